@@ -1,0 +1,28 @@
+//! All that one write did to one layer.
+
+use sea_orm::entity::prelude::*;
+
+use crate::AnyText;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "changeset")]
+pub struct Model {
+    /// Ascends in the order of commits, as does `created_at`.
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub number: i64,
+    pub layer: i32,
+    pub revision: i32,
+    pub created_at: i64,
+    pub author: AnyText,
+    pub cis_created: i64,
+    pub attributes_added: i64,
+    pub attributes_changed: i64,
+    pub attributes_removed: i64,
+    pub relations_added: i64,
+    pub relations_removed: i64,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

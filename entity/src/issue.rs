@@ -1,0 +1,25 @@
+//! Problems that did not stop an ingest. One that recurs after it was resolved gets a new row.
+
+use sea_orm::entity::prelude::*;
+
+use crate::AnyText;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "issue")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub key: i64,
+    pub layer: i32,
+    pub kind: String,
+    pub subject: AnyText,
+    pub message: AnyText,
+    /// The keys of the CIs concerned, each with a space on both sides.
+    pub cis: String,
+    pub first_seen_at: i64,
+    pub resolved_at: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

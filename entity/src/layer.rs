@@ -1,0 +1,29 @@
+//! Layers: their settings, and where each stands.
+
+use sea_orm::entity::prelude::*;
+
+use crate::AnyText;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "layer")]
+pub struct Model {
+    #[sea_orm(primary_key)]
+    pub key: i32,
+    pub id: String,
+    pub description: AnyText,
+    pub priority: Option<i32>,
+    pub max_removal_percent: Option<f64>,
+    /// The latest revision, or 0.
+    pub revision: i32,
+    /// How many CIs have attributes here.
+    pub size: i64,
+    /// A JSON list of the attribute names that `lookup` covers for this layer.
+    pub indexed_names: String,
+    /// A hash of the last successful ingest and of where its layers stood after it.
+    pub last_ingest: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

@@ -1,0 +1,74 @@
+//! Stratigraph's tables as sea-orm entities, one module a table.
+//!
+//! This crate is internal to Stratigraph and makes no promise of a stable API.
+//!
+//! Times are microseconds since 1970 in UTC. A *revision* counts one layer's changesets from 1, so
+//! a writer that holds the layer's lock knows its number before it commits.
+
+mod any_text;
+mod packed;
+
+pub mod attributes;
+pub mod changeset;
+pub mod ci;
+pub mod counter;
+pub mod history;
+pub mod issue;
+pub mod layer;
+pub mod lookup;
+pub mod past_relation;
+pub mod relation;
+pub mod run;
+
+pub use any_text::AnyText;
+pub use packed::PackedAttributes;
+
+/// Lets a type with `to_bytes` and `from_bytes` be a binary column.
+macro_rules! binary_column {
+    ($name:ident) => {
+        impl From<$name> for sea_orm::Value {
+            fn from(value: $name) -> Self {
+                value.to_bytes().into()
+            }
+        }
+
+        impl sea_orm::TryGetable for $name {
+            fn try_get_by<I: sea_orm::ColIdx>(
+                row: &sea_orm::QueryResult,
+                column: I,
+            ) -> Result<Self, sea_orm::TryGetError> {
+                Self::from_bytes(Vec::try_get_by(row, column)?).ok_or_else(|| {
+                    sea_orm::DbErr::Type(format!("column {column:?} holds no valid {}", stringify!($name))).into()
+                })
+            }
+        }
+
+        impl sea_orm::sea_query::ValueType for $name {
+            fn try_from(value: sea_orm::Value) -> Result<Self, sea_orm::sea_query::ValueTypeErr> {
+                Self::from_bytes(<Vec<u8> as sea_orm::sea_query::ValueType>::try_from(value)?)
+                    .ok_or(sea_orm::sea_query::ValueTypeErr)
+            }
+
+            fn type_name() -> String {
+                stringify!($name).to_owned()
+            }
+
+            fn array_type() -> sea_orm::sea_query::ArrayType {
+                sea_orm::sea_query::ArrayType::Bytes
+            }
+
+            fn column_type() -> sea_orm::ColumnType {
+                sea_orm::ColumnType::Blob
+            }
+        }
+
+        impl sea_orm::sea_query::Nullable for $name {
+            fn null() -> sea_orm::Value {
+                sea_orm::Value::Bytes(None)
+            }
+        }
+    };
+}
+
+binary_column!(AnyText);
+binary_column!(PackedAttributes);

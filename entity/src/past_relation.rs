@@ -1,0 +1,26 @@
+//! Relations that were removed. They stand apart so that the present does not pay for its past.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "past_relation")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub layer: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub from_ci: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub predicate: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub to_ci: i64,
+    /// The revision that added it.
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub added: i32,
+    /// The revision that removed it.
+    pub removed: i32,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}
