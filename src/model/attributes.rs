@@ -1,0 +1,116 @@
+//! A candidate's attributes, checked and made canonical as they are read.
+
+use std::ops::Range;
+
+use super::canonical::canonical;
+use super::record::push_text;
+use super::{Name, Record, Value, ValueType, quoted};
+
+/// What a candidate says: its valid attributes, and what was wrong with the others.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub struct Attributes {
+    pub valid: Record,
+    pub flaws: Vec<Flaw>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub enum Flaw {
+    /// The attribute at this position has an empty name.
+    Unnamed(usize),
+    /// The name was given again. The first counts.
+    Repeated(Name),
+    Invalid {
+        name: Name,
+        cause: String,
+    },
+}
+
+impl Attributes {
+    pub fn invalid_names(&self) -> impl Iterator<Item = &str> {
+        self.flaws.iter().filter_map(|flaw| match flaw {
+            Flaw::Invalid { name, .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
+/// Gathers attributes in the order given.
+#[derive(Default)]
+pub struct AttributesBuilder {
+    text: String,
+    entries: Vec<Entry>,
+    flaws: Vec<Flaw>,
+    given: usize,
+}
+
+/// The ranges point into the builder's `text`.
+struct Entry {
+    name: Range<usize>,
+    kind: ValueType,
+    is_array: bool,
+    body: Result<Range<usize>, String>,
+}
+
+impl AttributesBuilder {
+    pub fn with_capacity(attributes: usize) -> Self {
+        Self {
+            text: String::with_capacity(attributes * 32),
+            entries: Vec::with_capacity(attributes),
+            ..Self::default()
+        }
+    }
+
+    pub fn add(&mut self, name: &str, kind: ValueType, is_array: bool, values: &[impl AsRef<str>]) {
+        self.add_null(name);
+        let start = self.text.len();
+        self.text.push_str(name);
+        let name = start..self.text.len();
+        let is_array = is_array && kind != ValueType::Mask;
+        let body = write_body(&mut self.text, kind, is_array, values).map(|()| name.end..self.text.len());
+        self.entries.push(Entry { name, kind, is_array, body });
+    }
+
+    /// A null value says that there is no such attribute.
+    pub fn add_null(&mut self, name: &str) {
+        if name.is_empty() {
+            self.flaws.push(Flaw::Unnamed(self.given));
+        }
+        self.given += 1;
+    }
+
+    pub fn finish(self) -> Attributes {
+        let Self { text, mut entries, mut flaws, .. } = self;
+        let name_of = |entry: &Entry| &text.as_bytes()[entry.name.clone()];
+        entries.sort_by(|a, b| name_of(a).cmp(name_of(b)));
+
+        let mut previous = None;
+        let valid = Record::from_sorted(entries.into_iter().filter_map(|entry| {
+            let name = &text[entry.name];
+            let flaw = match entry.body {
+                _ if previous.replace(name) == Some(name) => Flaw::Repeated(name.into()),
+                Err(cause) => Flaw::Invalid { name: name.into(), cause },
+                Ok(body) => {
+                    return Some((name, Value { kind: entry.kind, is_array: entry.is_array, body: &text[body] }));
+                }
+            };
+            flaws.push(flaw);
+            None
+        }));
+        Attributes { valid, flaws }
+    }
+}
+
+fn write_body(text: &mut String, kind: ValueType, is_array: bool, values: &[impl AsRef<str>]) -> Result<(), String> {
+    if kind == ValueType::Mask {
+        return Ok(());
+    }
+    if !is_array && values.len() != 1 {
+        return Err(format!("a scalar has exactly one value, and this has {}; set isArray for a list", values.len()));
+    }
+    for given in values.iter().map(AsRef::as_ref) {
+        let item = canonical(kind, given)
+            .map_err(|cause| format!("{} is no {}: {cause}", quoted(given), <&str>::from(kind)))?;
+        if is_array { push_text(text, &item) } else { text.push_str(&item) }
+    }
+    Ok(())
+}

@@ -1,0 +1,186 @@
+//! What a layer holds, and the difference between two such states.
+
+use std::iter::Sum;
+
+use foldhash::{HashMap, HashSet};
+use itertools::{EitherOrBoth, Itertools};
+
+use super::{CiId, Direction, Name, Record, Value};
+
+/// A layer's attributes and relations, or some of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Content {
+    /// No record here is empty.
+    pub records: HashMap<CiId, Record>,
+    pub edges: HashSet<Edge>,
+}
+
+/// A relation between two CIs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Edge {
+    pub from: CiId,
+    pub predicate: Name,
+    pub to: CiId,
+}
+
+/// All that one write does to one layer. Every list is sorted.
+#[derive(Debug, Default, PartialEq)]
+pub struct Delta {
+    pub created: Vec<CiId>,
+    pub records: Vec<RecordChange>,
+    pub added: Vec<Edge>,
+    pub removed: Vec<Edge>,
+}
+
+/// One CI's attributes in one layer, before and after. An empty record means none.
+#[derive(Debug, PartialEq)]
+pub struct RecordChange {
+    pub ci: CiId,
+    pub before: Record,
+    pub after: Record,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub cis_created: usize,
+    pub attributes_added: usize,
+    pub attributes_changed: usize,
+    pub attributes_removed: usize,
+    pub relations_added: usize,
+    pub relations_removed: usize,
+}
+
+pub enum Change<'a> {
+    Attribute(&'a RecordChange, AttributeChange<'a>),
+    Relation(ChangeKind, &'a Edge),
+}
+
+pub struct AttributeChange<'a> {
+    pub name: &'a str,
+    pub before: Option<Value<'a>>,
+    pub after: Option<Value<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ChangeKind {
+    Added,
+    Changed,
+    Removed,
+}
+
+impl Content {
+    /// Every CI that has attributes or relations here, with repeats.
+    pub fn cis(&self) -> impl Iterator<Item = CiId> {
+        self.records.keys().copied().chain(self.edges.iter().flat_map(|edge| [edge.from, edge.to]))
+    }
+
+    /// The number of attributes and relations.
+    pub fn size(&self) -> usize {
+        self.records.values().map(|record| record.iter().count()).sum::<usize>() + self.edges.len()
+    }
+}
+
+impl Edge {
+    /// The CI for which this relation has that direction, and the other one.
+    pub fn ends(&self, direction: Direction) -> (CiId, CiId) {
+        match direction {
+            Direction::Outgoing => (self.from, self.to),
+            Direction::Incoming => (self.to, self.from),
+        }
+    }
+}
+
+impl Delta {
+    /// What turns `old` into `new`. The caller knows which CIs are `created`.
+    pub fn between(old: &Content, new: &Content) -> Self {
+        let record = |content: &Content, ci| content.records.get(ci).cloned().unwrap_or_default();
+        let written = new.records.iter().filter(|(ci, after)| old.records.get(ci) != Some(after));
+        let emptied = old.records.iter().filter(|(ci, _)| !new.records.contains_key(ci));
+        let records = written.chain(emptied).map(|(ci, _)| RecordChange {
+            ci: *ci,
+            before: record(old, ci),
+            after: record(new, ci),
+        });
+        Self {
+            created: Vec::new(),
+            records: records.sorted_unstable_by_key(|change| change.ci).collect(),
+            added: new.edges.difference(&old.edges).cloned().sorted_unstable().collect(),
+            removed: old.edges.difference(&new.edges).cloned().sorted_unstable().collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty() && self.added.is_empty() && self.removed.is_empty()
+    }
+
+    /// Attributes by CI and name, then the added relations, then the removed ones.
+    pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        let attributes = self.records.iter().flat_map(|record| record.changes().map(|c| Change::Attribute(record, c)));
+        attributes
+            .chain(self.added.iter().map(|edge| Change::Relation(ChangeKind::Added, edge)))
+            .chain(self.removed.iter().map(|edge| Change::Relation(ChangeKind::Removed, edge)))
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts {
+            cis_created: self.created.len(),
+            relations_added: self.added.len(),
+            relations_removed: self.removed.len(),
+            ..self.records.iter().flat_map(RecordChange::changes).map(|change| change.kind()).sum()
+        }
+    }
+}
+
+impl RecordChange {
+    /// The attributes that differ, in order of name.
+    pub fn changes(&self) -> impl Iterator<Item = AttributeChange<'_>> {
+        self.before.iter().merge_join_by(self.after.iter(), |old, new| old.0.cmp(new.0)).filter_map(|pair| {
+            let (name, before, after) = match pair {
+                EitherOrBoth::Both((name, old), (_, new)) => (name, Some(old), Some(new)),
+                EitherOrBoth::Left((name, old)) => (name, Some(old), None),
+                EitherOrBoth::Right((name, new)) => (name, None, Some(new)),
+            };
+            (before != after).then_some(AttributeChange { name, before, after })
+        })
+    }
+
+    pub fn display_name(&self) -> Option<&str> {
+        self.after.display_name().or_else(|| self.before.display_name())
+    }
+}
+
+impl AttributeChange<'_> {
+    pub fn kind(&self) -> ChangeKind {
+        match (self.before, self.after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Changed,
+        }
+    }
+}
+
+impl Counts {
+    /// The number of changes. Creating a CI is not one by itself.
+    pub fn total(&self) -> usize {
+        self.of_attributes() + self.relations_added + self.relations_removed
+    }
+
+    pub fn of_attributes(&self) -> usize {
+        self.attributes_added + self.attributes_changed + self.attributes_removed
+    }
+}
+
+/// Counts changes of attributes.
+impl Sum<ChangeKind> for Counts {
+    fn sum<I: Iterator<Item = ChangeKind>>(kinds: I) -> Self {
+        let mut counts = Self::default();
+        kinds.for_each(|kind| match kind {
+            ChangeKind::Added => counts.attributes_added += 1,
+            ChangeKind::Changed => counts.attributes_changed += 1,
+            ChangeKind::Removed => counts.attributes_removed += 1,
+        });
+        counts
+    }
+}

@@ -1,0 +1,76 @@
+//! The records that surround the graph: layers, changesets, runs and stored issues.
+
+use std::collections::BTreeSet;
+
+use super::{Counts, Issue};
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// A layer's number within the database. A layer that is made again under the same ID gets a new one.
+pub type LayerKey = i32;
+
+/// Counts one layer's changesets, from 1.
+pub type Revision = i32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layer {
+    pub key: LayerKey,
+    pub id: String,
+    pub settings: LayerSettings,
+    pub revision: Revision,
+    /// How many CIs have attributes here.
+    pub size: usize,
+    /// The attributes by whose values CIs can be found without a scan.
+    pub indexed_names: BTreeSet<String>,
+    /// The fingerprint of the last successful ingest.
+    pub last_ingest: Option<u128>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LayerSettings {
+    pub description: String,
+    pub priority: Option<i32>,
+    pub max_removal_percent: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Changeset {
+    /// Its ID. Numbers ascend in the order of commits, across layers.
+    pub number: i64,
+    pub layer: LayerKey,
+    pub revision: Revision,
+    pub created_at: Time,
+    pub author: String,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub key: i64,
+    pub layer: LayerKey,
+    pub started_at: Time,
+    pub error: Option<String>,
+    pub changeset: Option<Changeset>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredIssue {
+    pub key: i64,
+    pub layer: LayerKey,
+    pub issue: Issue,
+    pub first_seen_at: Time,
+    pub resolved_at: Option<Time>,
+}
+
+/// A request for up to `limit` items that follow the one with the key `after`.
+#[derive(Clone, Copy, Debug)]
+pub struct Page {
+    pub after: Option<i64>,
+    pub limit: usize,
+}
+
+impl Layer {
+    pub fn priority(&self) -> i32 {
+        self.settings.priority.unwrap_or(0)
+    }
+}

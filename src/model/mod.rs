@@ -1,0 +1,37 @@
+//! The words of the domain: IDs, values, records, payloads, changes and issues.
+//!
+//! This module knows no other, and nothing of SQL, HTTP or GraphQL.
+
+mod attributes;
+mod canonical;
+mod change;
+mod error;
+mod id;
+mod issue;
+mod ledger;
+mod payload;
+mod placeholder;
+mod record;
+mod value;
+mod view;
+
+pub use attributes::{Attributes, AttributesBuilder, Flaw};
+pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, RecordChange};
+pub use error::{Code, Error, Result, quoted};
+pub use id::{CiId, check_layer_id, check_predicate};
+pub use issue::{Issue, IssueKind};
+pub use ledger::{Changeset, Layer, LayerKey, LayerSettings, Page, Revision, Run, StoredIssue, Time};
+pub use payload::{
+    Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, Keep, KeepCis, NoTargetHandling,
+    Payload, Relation, SameTargetHandling, SameTempIdHandling, SourceIssue,
+};
+pub use placeholder::is_placeholder;
+pub use record::Record;
+pub use value::{Value, ValueType};
+pub use view::{CiState, Stamped, Statement, View, ViewLayer};
+
+/// A string that needs no allocation when it is short, as most names and tempIDs are.
+pub type Name = compact_str::CompactString;
+
+/// The attribute that holds a CI's display name.
+pub const DISPLAY_NAME: &str = "__name";

@@ -1,0 +1,215 @@
+//! All that a source knows, whichever door it came through.
+
+use std::sync::Arc;
+
+use strum::{IntoStaticStr, VariantArray};
+
+use super::{Attributes, AttributesBuilder, Error, Flaw, Name, Record, Result, ValueType, check_predicate};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Payload {
+    pub cis: Arc<Vec<Candidate>>,
+    pub relations: Arc<Vec<Relation>>,
+    pub keep: Keep,
+    pub source_issues: Vec<SourceIssue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Candidate {
+    pub temp_id: Name,
+    pub id_method: IdMethod,
+    pub same_temp_id: SameTempIdHandling,
+    pub same_target: SameTargetHandling,
+    pub no_target: NoTargetHandling,
+    pub attributes: Attributes,
+}
+
+/// How a candidate finds its CI.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub enum IdMethod {
+    Attribute(Vec<Name>, Comparison),
+    Data(Vec<(Name, Given)>, Comparison),
+    AttributeExists(Vec<Name>),
+    Related { temp_id: Name, predicate: Name, direction: Direction },
+    TempId(Name),
+    Union(Vec<IdMethod>),
+    Intersect(Vec<IdMethod>),
+    InOtherLayers(Box<IdMethod>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+pub struct Comparison {
+    pub case_insensitive: bool,
+    pub ignore_placeholders: bool,
+}
+
+/// A value that is written into an ID method.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub enum Given {
+    Null,
+    Invalid(String),
+    /// A record with this one attribute.
+    Valid(Record),
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Relation {
+    pub from: Name,
+    pub predicate: Name,
+    pub to: Name,
+    pub duplicate: DuplicateRelationHandling,
+}
+
+/// What stays although the payload lacks it, because the source was only partly read.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub struct Keep {
+    pub cis: Vec<KeepCis>,
+    pub predicates: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct KeepCis {
+    pub attribute: Name,
+    pub values: Vec<Name>,
+}
+
+/// A problem that the importer itself met.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceIssue {
+    pub subject: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    Outgoing,
+    Incoming,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+pub enum SameTempIdHandling {
+    Drop,
+    #[default]
+    DropAndWarn,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+pub enum SameTargetHandling {
+    #[default]
+    Error,
+    Drop,
+    DropAndWarn,
+    Evade,
+    EvadeAndWarn,
+    Merge,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+pub enum NoTargetHandling {
+    #[default]
+    CreateNew,
+    CreateNewAndWarn,
+    Drop,
+    DropAndWarn,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+pub enum DuplicateRelationHandling {
+    Error,
+    Drop,
+    #[default]
+    DropAndWarn,
+}
+
+impl Payload {
+    /// Finds the faults that refuse a whole payload and that its types cannot rule out.
+    pub fn check(&self) -> Result<()> {
+        for (i, candidate) in self.cis.iter().enumerate() {
+            candidate.check().map_err(|error| Error::invalid(format_args!("cis[{i}].{error}")))?;
+        }
+        for (i, relation) in self.relations.iter().enumerate() {
+            check_predicate(&relation.predicate).map_err(|error| error.at(format_args!("relations[{i}].predicate")))?;
+        }
+        for (i, predicate) in self.keep.predicates.iter().enumerate() {
+            check_predicate(predicate).map_err(|error| error.at(format_args!("keep.predicates[{i}]")))?;
+        }
+        match self.keep.cis.iter().position(|rule| rule.attribute.is_empty()) {
+            Some(i) => Err(Error::invalid(format_args!("keep.cis[{i}].attribute: it is empty"))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Candidate {
+    fn check(&self) -> Result<()> {
+        if self.temp_id.is_empty() {
+            return Err(Error::invalid("tempID: it is empty"));
+        }
+        if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
+            return Err(Error::invalid(format_args!("attributes[{i}].name: it is empty")));
+        }
+        let mut result = Ok(());
+        self.id_method.for_each_leaf(&mut |leaf| match leaf {
+            IdMethod::Related { predicate, .. } if result.is_ok() => result = check_predicate(predicate),
+            _ if leaf.names().any(str::is_empty) => result = Err(Error::invalid("an attribute name is empty")),
+            _ => {}
+        });
+        result.map_err(|error| error.at("idMethod"))
+    }
+}
+
+impl IdMethod {
+    /// Visits the methods within this one that have no inner method.
+    pub fn for_each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        match self {
+            Self::Union(inner) | Self::Intersect(inner) => inner.iter().for_each(|each| each.for_each_leaf(visit)),
+            Self::InOtherLayers(inner) => inner.for_each_leaf(visit),
+            leaf => visit(leaf),
+        }
+    }
+
+    /// The attribute names that this leaf looks at.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let (names, given): (&[Name], &[(Name, Given)]) = match self {
+            Self::Attribute(names, _) | Self::AttributeExists(names) => (names, &[]),
+            Self::Data(given, _) => (&[], given),
+            _ => (&[], &[]),
+        };
+        names.iter().chain(given.iter().map(|(name, _)| name)).map(Name::as_str)
+    }
+
+    /// The candidate that this leaf refers to.
+    pub fn temp_id(&self) -> Option<&str> {
+        match self {
+            Self::Related { temp_id, .. } | Self::TempId(temp_id) => Some(temp_id),
+            _ => None,
+        }
+    }
+}
+
+impl Given {
+    pub fn new(name: &str, kind: ValueType, is_array: bool, values: &[impl AsRef<str>]) -> Self {
+        let mut builder = AttributesBuilder::default();
+        builder.add(name, kind, is_array, values);
+        let Attributes { valid, mut flaws } = builder.finish();
+        match flaws.pop() {
+            Some(Flaw::Invalid { cause, .. }) => Self::Invalid(cause),
+            _ => Self::Valid(valid),
+        }
+    }
+}
+
+impl NoTargetHandling {
+    pub fn drops(self) -> bool {
+        matches!(self, Self::Drop | Self::DropAndWarn)
+    }
+}
+
+impl Direction {
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Outgoing => Self::Incoming,
+            Self::Incoming => Self::Outgoing,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Attribute values.
+
+use super::record::take_text;
+
+/// The numbers are stored, so they never change.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::FromRepr,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[repr(u8)]
+pub enum ValueType {
+    #[default]
+    Text = 0,
+    MultilineText = 1,
+    Integer = 2,
+    Double = 3,
+    Boolean = 4,
+    DateTimeWithOffset = 5,
+    #[strum(serialize = "JSON")]
+    Json = 6,
+    #[strum(serialize = "YAML")]
+    Yaml = 7,
+    Image = 8,
+    Mask = 9,
+}
+
+/// A value in canonical form, borrowed from its [`Record`](super::Record).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Value<'a> {
+    pub kind: ValueType,
+    pub is_array: bool,
+    /// A scalar's text, or an array's items with their lengths.
+    pub(super) body: &'a str,
+}
+
+impl<'a> Value<'a> {
+    pub fn is_mask(self) -> bool {
+        self.kind == ValueType::Mask
+    }
+
+    /// The texts: one for a scalar, none for a mask.
+    pub fn items(self) -> impl Iterator<Item = &'a str> {
+        let scalar = (!self.is_array && !self.is_mask()).then_some(self.body);
+        let mut rest = if self.is_array { self.body } else { "" };
+        scalar.into_iter().chain(std::iter::from_fn(move || take_text(&mut rest)))
+    }
+}

@@ -1,0 +1,141 @@
+//! Fills an ID method in with one candidate's values and the targets of earlier candidates.
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::shapes::{Compare, Key};
+use super::{Outcome, Placement};
+use crate::model::{Attributes, Candidate, CiId, Comparison, Given, IdMethod, Value, is_placeholder, quoted};
+
+/// An ID method that is ready to run on any index.
+pub enum Query {
+    Nothing,
+    One(CiId),
+    List(Key),
+    Union(Vec<Query>),
+    Intersect(Vec<Query>),
+    InOtherLayers(Box<Query>),
+}
+
+/// Why a method cannot run, to follow "its ID method".
+pub struct Unusable(pub String);
+
+/// The payload's tempIDs, and what has become of each so far.
+pub struct Roster<'a> {
+    /// Where each tempID first stands.
+    positions: HashMap<&'a str, usize>,
+    pub placements: Vec<Placement>,
+}
+
+pub enum Fate {
+    /// No candidate that was placed so far has the tempID.
+    Unknown,
+    Dropped,
+    Placed(CiId),
+}
+
+impl<'a> Roster<'a> {
+    pub fn of(candidates: &'a [Candidate]) -> Self {
+        let positions = candidates.iter().enumerate().rev().map(|(i, each)| (each.temp_id.as_str(), i)).collect();
+        Self { positions, placements: Vec::with_capacity(candidates.len()) }
+    }
+
+    pub fn position(&self, temp_id: &str) -> Option<usize> {
+        self.positions.get(temp_id).copied()
+    }
+
+    pub fn fate(&self, temp_id: &str) -> Fate {
+        match self.position(temp_id).and_then(|position| self.placements.get(position)) {
+            None => Fate::Unknown,
+            Some(Placement { outcome: Outcome::Dropped, .. } | Placement { ci: None, .. }) => Fate::Dropped,
+            Some(Placement { ci: Some(ci), .. }) => Fate::Placed(*ci),
+        }
+    }
+}
+
+impl Query {
+    pub fn of(method: &IdMethod, own: &Attributes, roster: &Roster) -> Result<Self, Unusable> {
+        let inner = |method| Self::of(method, own, roster);
+        match method {
+            IdMethod::Attribute(..) | IdMethod::Data(..) => {
+                Ok(Self::having(Compare::of(method), wanted_values(method, own)?))
+            }
+            IdMethod::AttributeExists(_) => {
+                Ok(Self::having(Compare::NamesOnly, method.names().map(|name| (name, None)).collect()))
+            }
+            IdMethod::Related { temp_id, predicate, direction } => Ok(target(temp_id, roster)?
+                .map_or(Self::Nothing, |other| Self::List(Key::of_relation(predicate, *direction, other)))),
+            IdMethod::TempId(temp_id) => Ok(target(temp_id, roster)?.map_or(Self::Nothing, Self::One)),
+            IdMethod::Intersect(parts) => parts.iter().map(inner).collect::<Result<_, _>>().map(Self::Intersect),
+            IdMethod::InOtherLayers(method) => Ok(Self::InOtherLayers(Box::new(inner(method)?))),
+            IdMethod::Union(parts) => {
+                let mut first_fault = None;
+                let usable: Vec<Self> = parts
+                    .iter()
+                    .filter_map(|part| inner(part).map_err(|fault| _ = first_fault.get_or_insert(fault)).ok())
+                    .collect();
+                match first_fault {
+                    Some(fault) if usable.is_empty() => Err(fault),
+                    _ => Ok(Self::Union(usable)),
+                }
+            }
+        }
+    }
+
+    fn having(compare: Compare, mut wanted: Wanted) -> Self {
+        if wanted.is_empty() {
+            return Self::Nothing;
+        }
+        wanted.sort_by_key(|(name, _)| *name);
+        Self::List(Key::of_attributes(compare, wanted.into_iter()))
+    }
+}
+
+pub type Wanted<'a> = SmallVec<[(&'a str, Option<Value<'a>>); 2]>;
+
+/// The values that a `byAttribute` or `byData` method looks for; none if it can find nothing.
+pub fn wanted_values<'a>(leaf: &'a IdMethod, own: &'a Attributes) -> Result<Wanted<'a>, Unusable> {
+    let wanted: Wanted = match leaf {
+        IdMethod::Attribute(names, how) => {
+            let own_value = |name: &'a str| match own.valid.get(name) {
+                Some(value) => identifying(name, value, *how),
+                None if own.invalid_names().any(|each| each == name) => Err(needs(name, "is invalid")),
+                None => Err(needs(name, "is missing")),
+            };
+            names.iter().map(|name| Ok((name.as_str(), Some(own_value(name)?)))).collect::<Result<_, _>>()?
+        }
+        IdMethod::Data(attributes, how) => {
+            let given_value = |name: &'a str, given: &'a Given| match given {
+                Given::Null => Ok(None),
+                Given::Invalid(cause) => Err(needs(name, &format!("is invalid ({cause})"))),
+                Given::Valid(record) => record.get(name).map(|value| identifying(name, value, *how)).transpose(),
+            };
+            let values = attributes.iter().map(|(name, given)| Ok((name.as_str(), given_value(name, given)?)));
+            values.collect::<Result<_, _>>()?
+        }
+        _ => Wanted::new(),
+    };
+    Ok(if wanted.iter().all(|(_, value)| value.is_some()) { wanted } else { Wanted::new() })
+}
+
+fn identifying<'a>(name: &str, value: Value<'a>, how: Comparison) -> Result<Value<'a>, Unusable> {
+    if value.items().next().is_none() {
+        return Err(needs(name, if value.is_mask() { "is a mask" } else { "is an empty array" }));
+    }
+    match value.items().find(|item| how.ignore_placeholders && is_placeholder(item)) {
+        Some(item) => Err(needs(name, &format!("is the placeholder {}", quoted(item)))),
+        None => Ok(value),
+    }
+}
+
+fn target(temp_id: &str, roster: &Roster) -> Result<Option<CiId>, Unusable> {
+    match roster.fate(temp_id) {
+        Fate::Unknown => Ok(None),
+        Fate::Dropped => Err(Unusable(format!("needs the candidate {}, which was dropped", quoted(temp_id)))),
+        Fate::Placed(ci) => Ok(Some(ci)),
+    }
+}
+
+fn needs(name: &str, fault: &str) -> Unusable {
+    Unusable(format!("needs the attribute {}, which {fault}", quoted(name)))
+}

@@ -1,0 +1,39 @@
+//! Turns the payload's relations between tempIDs into relations between CIs.
+
+use foldhash::{HashSet, HashSetExt};
+
+use super::issues::{Issues, relation_subject};
+use super::query::{Fate, Roster};
+use crate::model::{Code, DuplicateRelationHandling, Edge, Error, Relation, Result, quoted};
+
+pub fn relate(relations: &[Relation], roster: &Roster, issues: &mut Issues) -> Result<HashSet<Edge>> {
+    let mut edges = HashSet::with_capacity(relations.len());
+    for (position, relation) in relations.iter().enumerate() {
+        let edge = match (roster.fate(&relation.from), roster.fate(&relation.to)) {
+            (Fate::Placed(from), Fate::Placed(to)) => Edge { from, predicate: relation.predicate.clone(), to },
+            (Fate::Unknown, _) => {
+                issues.unknown_temp_id_in_relation(relation, &relation.from);
+                continue;
+            }
+            (_, Fate::Unknown) => {
+                issues.unknown_temp_id_in_relation(relation, &relation.to);
+                continue;
+            }
+            _ => continue,
+        };
+        let Some(repeated) = edges.replace(edge) else { continue };
+        match relation.duplicate {
+            DuplicateRelationHandling::Drop => {}
+            DuplicateRelationHandling::DropAndWarn => issues.duplicate_relation(relation, &repeated),
+            DuplicateRelationHandling::Error => {
+                let message = format!(
+                    "relations[{position}]: {} repeats an earlier relation. Remove it, or set its \
+                     duplicateRelationHandling to Drop",
+                    quoted(&relation_subject(relation))
+                );
+                return Err(Error::new(Code::DuplicateRelation, message));
+            }
+        }
+    }
+    Ok(edges)
+}

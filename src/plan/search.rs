@@ -1,0 +1,137 @@
+//! The three places where a candidate looks for its CI. Each is indexed when it is first needed.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::draft::Draft;
+use super::index::{Filter, Found, Index};
+use super::query::{Query, Roster};
+use super::shapes::Shapes;
+use super::{ReadLayer, Snapshot};
+use crate::model::{CiId, Content, Edge, Payload, Record};
+
+#[derive(Clone, Copy)]
+pub enum Scope {
+    /// The view of the read layers.
+    View,
+    /// The stored write layer alone.
+    Stored,
+    /// What this payload has placed so far.
+    Placed,
+}
+
+pub struct Search<'a> {
+    snapshot: &'a Snapshot,
+    payload: &'a Payload,
+    shapes: Shapes<'a>,
+    view: Option<Index>,
+    stored: Option<Index>,
+    placed: Option<PlacedIndex>,
+}
+
+struct PlacedIndex {
+    index: Index,
+    /// How many candidates it covers.
+    candidates: usize,
+    /// The relations that it does not cover yet, as the positions of the later end, of both ends and
+    /// of the relation itself. The next is last.
+    waiting: Vec<(usize, usize, usize, usize)>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(snapshot: &'a Snapshot, payload: &'a Payload) -> Self {
+        Self { snapshot, payload, shapes: Shapes::of(&payload.cis), view: None, stored: None, placed: None }
+    }
+
+    /// Where to look, in order. A candidate that only adds to other layers' CIs goes when they go.
+    pub fn scopes(&self, drops_when_not_found: bool) -> &'static [Scope] {
+        match self.snapshot.read_layers.as_slice() {
+            [ReadLayer::Own] => &[Scope::View, Scope::Placed],
+            layers if drops_when_not_found && !layers.iter().any(|layer| matches!(layer, ReadLayer::Own)) => {
+                &[Scope::View]
+            }
+            _ => &[Scope::View, Scope::Stored, Scope::Placed],
+        }
+    }
+
+    pub fn find(
+        &mut self,
+        scope: Scope,
+        query: &Query,
+        wanted: (Filter, usize),
+        draft: &Draft,
+        roster: &Roster,
+    ) -> Found {
+        let Snapshot { stored, read_layers, .. } = self.snapshot;
+        let index = match scope {
+            Scope::View => self.view.get_or_insert_with(|| {
+                let layers = read_layers.iter().map(|layer| match layer {
+                    ReadLayer::Own => stored,
+                    ReadLayer::Other(content) => content,
+                });
+                index_view(&self.shapes, &layers.collect_vec())
+            }),
+            Scope::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
+            Scope::Placed => {
+                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(self.payload, roster));
+                placed.catch_up(&self.shapes, self.payload, draft, roster);
+                &mut placed.index
+            }
+        };
+        let passes = |filter, ci| match filter {
+            Filter::Any => true,
+            Filter::Foreign => {
+                !stored.records.contains_key(&ci) && !draft.get(ci).is_some_and(|it| it.has_attributes())
+            }
+            Filter::Spare => stored.records.contains_key(&ci) && draft.get(ci).is_none(),
+        };
+        index.find(query, wanted.0, wanted.1, &passes)
+    }
+}
+
+fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
+    let mut entries = Vec::new();
+    let mut done: HashSet<CiId> = HashSet::default();
+    for (position, layer) in layers.iter().enumerate() {
+        for (ci, record) in layer.records.iter().filter(|(ci, _)| layers.len() == 1 || done.insert(**ci)) {
+            let lower = layers[position + 1..].iter().filter_map(|layer| layer.records.get(ci)).collect_vec();
+            let merged = (!lower.is_empty()).then(|| Record::overlay([record].into_iter().chain(lower)));
+            shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| entries.push((key, *ci)));
+        }
+        entries.extend(layer.edges.iter().flat_map(|edge| shapes.entries_of_edge(edge)));
+    }
+    entries.into_iter().collect()
+}
+
+impl PlacedIndex {
+    fn new(payload: &Payload, roster: &Roster) -> Self {
+        let positions = payload.relations.iter().enumerate().filter_map(|(position, relation)| {
+            let (from, to) = (roster.position(&relation.from)?, roster.position(&relation.to)?);
+            Some((from.max(to), from, to, position))
+        });
+        Self { index: Index::default(), candidates: 0, waiting: positions.sorted_unstable().rev().collect() }
+    }
+
+    fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, draft: &Draft, roster: &Roster) {
+        let placements = &roster.placements;
+        for (candidate, placement) in payload.cis[self.candidates..].iter().zip(&placements[self.candidates..]) {
+            let Some(ci) = placement.ci else { continue };
+            let record = &candidate.attributes.valid;
+            match draft.get(ci).and_then(|target| target.merged.as_ref()) {
+                None => shapes.keys_of_record(record, |key| self.index.insert((key, ci))),
+                Some(merged) => record
+                    .iter()
+                    .flat_map(|(name, _)| shapes.keys_with(name, |name| merged.get(name).copied()))
+                    .for_each(|key| self.index.insert((key, ci))),
+            }
+        }
+        self.candidates = placements.len();
+
+        while let Some((_, from, to, position)) = self.waiting.pop_if(|(later, ..)| *later < placements.len()) {
+            if let (Some(from), Some(to)) = (placements[from].ci, placements[to].ci) {
+                let edge = Edge { from, predicate: payload.relations[position].predicate.clone(), to };
+                shapes.entries_of_edge(&edge).for_each(|entry| self.index.insert(entry));
+            }
+        }
+    }
+}
