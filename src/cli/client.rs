@@ -1,0 +1,112 @@
+//! Talks to a server.
+
+use anyhow::{Context, anyhow};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use indicatif::{ProgressBar, ProgressStyle};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use reqwest::{RequestBuilder, Url};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::print;
+
+const UPLOAD_CHUNK: usize = 1 << 18;
+
+/// The options of every command that is a client.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection and output")]
+pub struct Client {
+    /// The server's address
+    #[arg(long, env = "STRATIGRAPH_SERVER", default_value = "http://127.0.0.1:8080", value_name = "URL", value_parser = server_url)]
+    server: Url,
+    /// The token, if the server asks for one
+    #[arg(long, env = "STRATIGRAPH_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Print the result, or the error, as JSON
+    #[arg(long, env = "STRATIGRAPH_JSON", value_parser = clap::builder::BoolishValueParser::new())]
+    pub json: bool,
+}
+
+/// The server's reason for a failure.
+#[derive(Debug, Deserialize, thiserror::Error)]
+#[error("{message} ({code})")]
+pub struct Refusal {
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Deserialize)]
+struct RefusalBody {
+    error: Refusal,
+}
+
+impl Client {
+    /// Posts a large body, with a progress bar if standard error is a terminal.
+    pub async fn upload<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        query: &[(&str, String)],
+        content_type: &str,
+        body: Bytes,
+    ) -> anyhow::Result<T> {
+        let bar = ProgressBar::new(body.len() as u64);
+        bar.set_style(ProgressStyle::with_template("{spinner} {msg:9} {wide_bar} {bytes}/{total_bytes} {elapsed}")?);
+        bar.enable_steady_tick(std::time::Duration::from_millis(100));
+
+        let (length, progress) = (body.len(), bar.clone());
+        let chunks = stream::iter((0..length).step_by(UPLOAD_CHUNK)).map(move |start| {
+            let end = length.min(start + UPLOAD_CHUNK);
+            progress.set_position(end as u64);
+            progress.set_message(if end < length { "Sending" } else { "Ingesting" });
+            Ok::<_, std::io::Error>(body.slice(start..end))
+        });
+        let request = self.post(route)?.query(query).header(CONTENT_TYPE, content_type).header(CONTENT_LENGTH, length);
+        let reply = self.send(request.body(reqwest::Body::wrap_stream(chunks))).await;
+        bar.finish_and_clear();
+        reply
+    }
+
+    /// With `--json`, also prints a failure as the REST routes write it.
+    pub fn show_failure(&self, error: &anyhow::Error) {
+        if self.json {
+            let (code, message) = match error.downcast_ref::<Refusal>() {
+                Some(refusal) => (refusal.code.as_str(), refusal.message.clone()),
+                None => ("CLIENT", format!("{error:#}")),
+            };
+            print(&json!({"error": {"code": code, "message": message}}).to_string()).ok();
+        }
+    }
+
+    fn post(&self, route: &str) -> anyhow::Result<RequestBuilder> {
+        let url = format!("{}{route}", self.server.as_str().trim_end_matches('/').trim_end_matches("/graphql"));
+        let request = crate::net::client_for(&self.server).build()?.post(url);
+        Ok(match &self.token {
+            Some(token) => request.bearer_auth(token.trim()),
+            None => request,
+        })
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+        let server = self.server.origin().ascii_serialization();
+        let response = request.send().await.map_err(|error| match error.is_connect() {
+            true => {
+                anyhow!(error.without_url()).context(format!("cannot reach {server}; is `stratigraph serve` running?"))
+            }
+            false => anyhow!(error.without_url())
+                .context(format!("{server} hung up; the body may be past its --max-body, or the token wrong")),
+        })?;
+        let (status, body) = (response.status(), response.bytes().await?);
+        let unexpected = || format!("{server} answered {status}, and not as Stratigraph does");
+        if status.is_success() {
+            return serde_json::from_slice(&body).with_context(unexpected);
+        }
+        Err(serde_json::from_slice::<RefusalBody>(&body).ok().with_context(unexpected)?.error.into())
+    }
+}
+
+fn server_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "expected a URL such as http://127.0.0.1:8080".to_owned())
+}

@@ -1,0 +1,52 @@
+//! The inventory of `serve --demo`: two sources that overlap, and corrections by hand.
+
+use crate::model::Result;
+use crate::service::{Caller, IngestOptions, LayerPatch, Service};
+use crate::sources::raw;
+
+struct DemoLayer {
+    id: &'static str,
+    description: &'static str,
+    priority: i32,
+    payload: &'static str,
+}
+
+const LAYERS: [DemoLayer; 3] = [
+    DemoLayer {
+        id: "demo_hypervisor",
+        description: "Machines, as the hypervisors list them",
+        priority: 0,
+        payload: include_str!("../../examples/demo/hypervisor.json"),
+    },
+    DemoLayer {
+        id: "demo_monitoring",
+        description: "Hosts and services, as monitoring sees them",
+        priority: 10,
+        payload: include_str!("../../examples/demo/monitoring.json"),
+    },
+    DemoLayer {
+        id: "demo_manual",
+        description: "Corrections by hand",
+        priority: 100,
+        payload: include_str!("../../examples/demo/manual.json"),
+    },
+];
+
+pub async fn load(service: &Service) -> Result<()> {
+    let session = service.session(Caller::admin("demo"));
+    for (position, layer) in LAYERS.iter().enumerate() {
+        let patch = LayerPatch {
+            description: Some(Some(layer.description.to_owned())),
+            priority: Some(Some(layer.priority)),
+            ..LayerPatch::default()
+        };
+        session.upsert_layer(layer.id, patch).await?;
+        let options = IngestOptions {
+            write_layer: layer.id.to_owned(),
+            read_layers: Some(LAYERS[..=position].iter().rev().map(|layer| layer.id.to_owned()).collect()),
+            ..IngestOptions::default()
+        };
+        session.ingest(options, raw::read(layer.payload)).await?;
+    }
+    Ok(())
+}

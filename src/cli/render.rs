@@ -1,0 +1,117 @@
+//! Reports for people.
+
+use console::style;
+use indicatif::HumanCount;
+use itertools::Itertools;
+
+use crate::http::report::{ChangeBody, IssueBody, ReportBody};
+use crate::model::{ChangeKind, Counts, ValueType, quoted};
+use crate::service::OwnedValue;
+
+pub fn report(report: &ReportBody) -> String {
+    let mut parts = Vec::new();
+    if report.dry_run && !report.changes.is_empty() {
+        parts.push(changes(&report.changes, report.counts.total()));
+    }
+    if report.issue_count > 0 {
+        parts.push(issues(&report.issues, report.issue_count));
+    }
+    let (candidates, layer) = (count(report.candidates, "candidate"), printable(&report.layer));
+    let outcome = match &report.changeset {
+        _ if report.counts.total() == 0 => "no changes".to_owned(),
+        Some(changeset) => format!("changeset {}", printable(&changeset.id)),
+        None => "nothing was stored".to_owned(),
+    };
+    let verb = if report.dry_run { "Dry run of" } else { "Ingested" };
+    let headline = format!("{verb} {candidates} into {layer}: {outcome}, {}.", count(report.issue_count, "issue"));
+    parts.push(format!("{}\n{}", style(headline).bold(), counts(&report.counts)));
+    parts.join("\n\n")
+}
+
+pub fn counts(counts: &Counts) -> String {
+    if counts.total() == 0 {
+        return String::new();
+    }
+    let n = |count: usize| HumanCount(count as u64);
+    format!(
+        "  CIs         {} created\n  Attributes  {} added, {} changed, {} removed\n  Relations   {} added, {} removed",
+        n(counts.cis_created),
+        n(counts.attributes_added),
+        n(counts.attributes_changed),
+        n(counts.attributes_removed),
+        n(counts.relations_added),
+        n(counts.relations_removed),
+    )
+}
+
+/// Lists attributes under their CI, and then relations.
+pub fn changes(changes: &[ChangeBody], total: usize) -> String {
+    let (mut lines, mut heading) = (Vec::new(), String::new());
+    for change in changes {
+        let (group, kind, text) = match change {
+            ChangeBody::Attribute { kind, ci, ci_name, name, before, after } => {
+                let values = before.iter().chain(after).map(value).join(" -> ");
+                (
+                    ci_name.as_ref().map_or(ci.clone(), |name| format!("{name} ({ci})")),
+                    kind,
+                    format!("{name} = {values}"),
+                )
+            }
+            ChangeBody::Relation { kind, from, from_name, predicate, to, to_name } => {
+                let text =
+                    format!("{} {predicate} {}", from_name.as_ref().unwrap_or(from), to_name.as_ref().unwrap_or(to));
+                ("Relations".to_owned(), kind, text)
+            }
+        };
+        if group != heading {
+            lines.push(style(one_line(&group)).bold().to_string());
+            heading = group;
+        }
+        let sign = match kind {
+            ChangeKind::Added => style("+").green(),
+            ChangeKind::Changed => style("~").yellow(),
+            ChangeKind::Removed => style("-").red(),
+        };
+        lines.push(format!("  {sign} {}", one_line(&text)));
+    }
+    lines.extend(more(total, changes.len(), "change"));
+    lines.join("\n")
+}
+
+pub fn issues(issues: &[IssueBody], total: usize) -> String {
+    let line = |issue: &IssueBody| format!("{} {}", style(one_line(&issue.kind)).yellow(), one_line(&issue.message));
+    issues.iter().map(line).chain(more(total, issues.len(), "issue")).join("\n")
+}
+
+/// Escapes what a terminal would act on, but for line feeds.
+pub fn printable(text: &str) -> String {
+    text.split('\n').map(one_line).join("\n")
+}
+
+pub fn one_line(text: &str) -> String {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if acts(c) { c.escape_debug().to_string() } else { c.to_string() }).collect()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
+}
+
+fn more(total: usize, listed: usize, noun: &str) -> Option<String> {
+    (total > listed)
+        .then(|| format!("… and {}; --show COUNT lists more", count(total - listed, &format!("more {noun}"))))
+}
+
+fn value(value: &OwnedValue) -> String {
+    let item = |text: &String| match value.kind {
+        ValueType::Integer | ValueType::Double | ValueType::Boolean | ValueType::DateTimeWithOffset => text.clone(),
+        _ => quoted(text),
+    };
+    let items =
+        value.values.iter().take(10).map(item).chain((value.values.len() > 10).then(|| "…".to_owned())).join(", ");
+    match value.kind {
+        ValueType::Mask => "(masked)".to_owned(),
+        _ if value.is_array => format!("[{items}]"),
+        _ => items,
+    }
+}

@@ -1,0 +1,126 @@
+//! `stratigraph serve`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+use clap::ValueEnum;
+use clap::builder::BoolishValueParser;
+use tokio::net::TcpListener;
+use tracing_subscriber::EnvFilter;
+
+use super::{demo, print};
+use crate::http::{self, Settings};
+use crate::service::Service;
+
+const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address and port to listen on
+    #[arg(long, env = "STRATIGRAPH_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
+    listen: String,
+    /// sqlite://FILE or postgres://USER@HOST/NAME [default: sqlite://stratigraph.db]
+    #[arg(long, env = "STRATIGRAPH_DATABASE", hide_env_values = true, value_name = "URL")]
+    database: Option<String>,
+    /// Load a small inventory, into a temporary database unless --database names one
+    #[arg(long, env = "STRATIGRAPH_DEMO", value_parser = BoolishValueParser::new())]
+    demo: bool,
+    /// Turn authentication on: callers must send this token. Prefer the variable, which others cannot see
+    #[arg(long, env = "STRATIGRAPH_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    admin_token: Option<String>,
+    /// Listen beyond loopback without authentication, so that anyone on the network can read and write
+    #[arg(long, env = "STRATIGRAPH_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
+    allow_anonymous: bool,
+    /// A host name under which to answer without authentication, besides localhost and addresses
+    #[arg(long, env = "STRATIGRAPH_ALLOW_HOST", value_delimiter = ',', value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// The largest request body, after decompression
+    #[arg(long, env = "STRATIGRAPH_MAX_BODY", default_value = "1GiB", value_name = "SIZE")]
+    max_body: ByteSize,
+    /// Where GraphiQL's npm packages are; if they are not, its page loads them from a CDN
+    #[arg(long, env = "STRATIGRAPH_WEB_MODULES", default_value = "web/node_modules", value_name = "DIR")]
+    web_modules: PathBuf,
+    /// Which messages to log: error, warn, info or debug, or a filter such as "warn,stratigraph=debug"
+    #[arg(long, env = "STRATIGRAPH_LOG", default_value = "warn,stratigraph=info", value_name = "FILTER")]
+    log: String,
+    /// How to write the log to standard error
+    #[arg(long, env = "STRATIGRAPH_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    start_log(&args)?;
+    let stop = stop_signal()?;
+    let listener = listen(&args).await?;
+    let scratch = (args.demo && args.database.is_none()).then(tempfile::tempdir).transpose()?;
+    let database = match &scratch {
+        Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
+        None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
+    };
+    let service = Service::open(&database).await?;
+    if args.demo {
+        demo::load(&service).await.context("cannot load the demo")?;
+    }
+
+    let settings = Settings {
+        admin_token: args.admin_token,
+        allowed_hosts: args.allow_host,
+        max_body_bytes: usize::try_from(args.max_body.as_u64())?,
+        web_modules: args.web_modules,
+    };
+    let address = listener.local_addr()?;
+    print(&format!("GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql"))?;
+    axum::serve(listener, http::router(service.clone(), settings)).with_graceful_shutdown(stop).await?;
+    service.close().await;
+    tracing::info!("stopped");
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn listen(args: &Args) -> anyhow::Result<TcpListener> {
+    let cannot = || format!("cannot listen on {}", args.listen);
+    let addresses: Vec<_> = tokio::net::lookup_host(&args.listen).await.with_context(cannot)?.collect();
+    ensure!(args.admin_token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the admin token is empty");
+    ensure!(
+        addresses.iter().all(|address| address.ip().is_loopback())
+            || args.admin_token.is_some()
+            || args.allow_anonymous,
+        "on {} anyone on the network could read and write. Set STRATIGRAPH_ADMIN_TOKEN, or pass --allow-anonymous",
+        args.listen
+    );
+    TcpListener::bind(addresses.as_slice()).await.with_context(cannot)
+}
+
+fn start_log(args: &Args) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_new(&args.log).context("--log")?;
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    match args.log_format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
+    Ok(())
+}
+
+/// Ends at the first SIGTERM or Ctrl-C. A second Ctrl-C does not wait for running requests.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        }
+        tracing::info!("stopping when running requests have ended");
+        tokio::spawn(async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(130)) });
+    })
+}

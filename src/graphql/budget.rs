@@ -1,0 +1,82 @@
+//! Stops a request whose answer grows too large.
+//!
+//! The cost is counted while fields are resolved. An estimate from the query would have to assume
+//! that every page is full, and would refuse ordinary requests.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
+use async_graphql::{ServerError, ServerResult, Value};
+
+use crate::model::{Code, Error, Result};
+
+/// A field or list item costs 1, and text 1 more for each [`BYTES_PER_UNIT`].
+const MAX_COST: i64 = 2_000_000;
+const BYTES_PER_UNIT: usize = 256;
+
+/// What one request may still spend.
+#[derive(Clone)]
+pub struct Budget(Arc<AtomicI64>);
+
+pub struct Metering;
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self(Arc::new(AtomicI64::new(MAX_COST)))
+    }
+}
+
+impl Budget {
+    /// Makes room for items whose number the caller's own payload has set.
+    pub fn allow_items(&self, count: usize) {
+        self.0.fetch_add(count as i64 * 16, Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) >= 0 {
+            return Ok(());
+        }
+        let message = "the answer would have more than 2,000,000 fields; ask for smaller pages or less nesting";
+        Err(Error::new(Code::LimitExceeded, message))
+    }
+
+    fn spend(&self, cost: usize) -> ServerResult<()> {
+        self.0.fetch_sub(cost as i64, Ordering::Relaxed);
+        self.check().map_err(|error| ServerError::new(error.message, None))
+    }
+}
+
+impl ExtensionFactory for Metering {
+    fn create(&self) -> Arc<dyn Extension> {
+        Arc::new(Self)
+    }
+}
+
+#[async_graphql::async_trait::async_trait]
+impl Extension for Metering {
+    async fn resolve(
+        &self,
+        ctx: &ExtensionContext<'_>,
+        info: ResolveInfo<'_>,
+        next: NextResolve<'_>,
+    ) -> ServerResult<Option<Value>> {
+        let (budget, field) = (ctx.data_unchecked::<Budget>(), info.field);
+        budget.spend(1)?;
+        let value = next.run(ctx, info).await?;
+        if let Some(leaf) = value.as_ref().filter(|_| field.selection_set.node.items.is_empty()) {
+            budget.spend(bytes(leaf) / BYTES_PER_UNIT)?;
+        }
+        Ok(value)
+    }
+}
+
+fn bytes(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::List(items) => items.iter().map(bytes).sum(),
+            Value::Object(members) => members.iter().map(|(name, member)| name.len() + bytes(member)).sum(),
+            _ => 0,
+        }
+}

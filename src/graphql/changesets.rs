@@ -1,0 +1,199 @@
+//! Changesets and their changes.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, SimpleObject, Union};
+use chrono::{DateTime, Utc};
+use futures_util::future::ready;
+
+use super::connection::{Connection, Paging};
+use super::enums::ChangeKind;
+use super::layers::Layer;
+use super::values::Value;
+use super::{Nullable, nullable, session};
+use crate::model::{self, Counts, Result};
+use crate::service::{ChangeItem, Session, no_changeset};
+
+#[derive(Default)]
+pub struct ChangesetQuery;
+
+pub struct Changeset {
+    session: Arc<Session>,
+    changeset: model::Changeset,
+}
+
+/// How much one write changed.
+#[derive(SimpleObject)]
+pub struct ChangeCounts {
+    /// New CIs.
+    cis_created: usize,
+    /// Attributes that the layer did not have.
+    attributes_added: usize,
+    /// Attributes that got another value or type.
+    attributes_changed: usize,
+    /// Attributes that the layer no longer has.
+    attributes_removed: usize,
+    /// Relations that the layer did not have.
+    relations_added: usize,
+    /// Relations that the layer no longer has.
+    relations_removed: usize,
+}
+
+/// One difference that a write made.
+#[derive(Union)]
+pub enum Change {
+    Attribute(AttributeChange),
+    Relation(RelationChange),
+}
+
+/// An attribute that was added, changed or removed.
+#[derive(SimpleObject)]
+pub struct AttributeChange {
+    /// What happened to it.
+    kind: ChangeKind,
+    /// Its CI. In a dry run, the ID of a CI that would be created is provisional.
+    #[graphql(name = "ciID")]
+    ci_id: ID,
+    /// The CI's `__name` in this layer at the time, or else in today's default view.
+    ci_name: Option<String>,
+    /// The attribute's name.
+    name: String,
+    /// Null if it was added.
+    before: Option<Value>,
+    /// Null if it was removed.
+    after: Option<Value>,
+}
+
+/// A relation that was added or removed.
+#[derive(SimpleObject)]
+pub struct RelationChange {
+    /// What happened to it.
+    kind: ChangeKind,
+    /// The CI at which it starts.
+    #[graphql(name = "fromID")]
+    from_id: ID,
+    /// That CI's name, if it has one.
+    from_name: Option<String>,
+    /// What it says.
+    predicate: String,
+    /// The CI at which it ends.
+    #[graphql(name = "toID")]
+    to_id: ID,
+    /// That CI's name, if it has one.
+    to_name: Option<String>,
+}
+
+#[Object]
+impl ChangesetQuery {
+    /// Changesets, newest first.
+    async fn changesets(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only those of this layer.")] layer: Option<ID>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Changeset>> {
+        let (session, paging) = (Arc::clone(session(ctx)), Paging::new(first, after)?);
+        let scope = session.scope(layer.as_ref().map(|id| id.as_str())).await?;
+        let page = session.changesets(&scope, paging.page()).await?;
+        let nodes: Vec<_> = page.into_iter().map(|it| (it.number, Changeset::new(&session, it))).collect();
+        Ok(paging.connection(nodes, async move { session.count_changesets(&scope).await }))
+    }
+
+    /// One changeset, or null if there is none with this ID.
+    async fn changeset(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The changeset's ID.")] id: ID,
+    ) -> Nullable<Changeset> {
+        let (session, number) = (session(ctx), changeset_number(&id).ok()?);
+        nullable(async { Ok(session.changeset(number).await?.map(|it| Changeset::new(session, it))) }).await
+    }
+}
+
+pub fn changeset_number(id: &ID) -> Result<i64> {
+    id.parse().map_err(|_| no_changeset(id))
+}
+
+impl Changeset {
+    pub fn new(session: &Arc<Session>, changeset: model::Changeset) -> Self {
+        Self { session: Arc::clone(session), changeset }
+    }
+}
+
+/// All that one write did to one layer.
+#[Object]
+impl Changeset {
+    /// Its ID, which `asOf` takes.
+    async fn id(&self) -> ID {
+        self.changeset.number.into()
+    }
+
+    /// The layer that it changed.
+    async fn layer(&self) -> Result<Layer> {
+        Layer::by_key(&self.session, self.changeset.layer).await
+    }
+
+    /// When it was committed. No two changesets have the same time.
+    async fn created_at(&self) -> DateTime<Utc> {
+        self.changeset.created_at
+    }
+
+    /// Who wrote it.
+    async fn author(&self) -> &str {
+        &self.changeset.author
+    }
+
+    /// How much it changed.
+    async fn counts(&self) -> ChangeCounts {
+        self.changeset.counts.into()
+    }
+
+    /// Its changes: attributes by CI and name, then added relations, then removed ones.
+    async fn changes(
+        &self,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Change>> {
+        let paging = Paging::new(first, after)?;
+        let changes = self.session.changes(&self.changeset, paging.after, paging.limit()).await?;
+        let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
+        Ok(paging.connection(nodes, ready(Ok(self.changeset.counts.total()))))
+    }
+}
+
+impl From<Counts> for ChangeCounts {
+    fn from(counts: Counts) -> Self {
+        Self {
+            cis_created: counts.cis_created,
+            attributes_added: counts.attributes_added,
+            attributes_changed: counts.attributes_changed,
+            attributes_removed: counts.attributes_removed,
+            relations_added: counts.relations_added,
+            relations_removed: counts.relations_removed,
+        }
+    }
+}
+
+impl From<ChangeItem> for Change {
+    fn from(item: ChangeItem) -> Self {
+        match item {
+            ChangeItem::Attribute { kind, ci, ci_name, name, before, after } => Self::Attribute(AttributeChange {
+                kind: kind.into(),
+                ci_id: ci.into(),
+                ci_name,
+                name,
+                before: before.map(Value),
+                after: after.map(Value),
+            }),
+            ChangeItem::Relation { kind, edge, from_name, to_name } => Self::Relation(RelationChange {
+                kind: kind.into(),
+                from_id: edge.from.into(),
+                from_name,
+                predicate: edge.predicate.into(),
+                to_id: edge.to.into(),
+                to_name,
+            }),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! CIs in a view, with their attributes and relations.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, OneofObject};
+use chrono::{DateTime, Utc};
+use foldhash::HashSet;
+use futures_util::future::{ready, try_join_all};
+
+use super::changesets::{Changeset, changeset_number};
+use super::connection::{Connection, Paging};
+use super::enums::Direction;
+use super::layers::Layer;
+use super::values::Value;
+use super::{Nullable, nullable, session};
+use crate::model::{CiId, Code, Edge, LayerKey, Result, Revision, Statement, View};
+use crate::service::{self, Batch, Moment, RelationQuery, RelationView, Session};
+
+#[derive(Default)]
+pub struct CiQuery;
+
+pub struct Ci(pub service::Ci);
+
+pub struct Attribute {
+    batch: Arc<Batch>,
+    name: String,
+    value: Value,
+    layer: LayerKey,
+    revision: Revision,
+    overridden: Vec<Arc<Attribute>>,
+}
+
+pub struct Relation(RelationView);
+
+/// A moment in the past.
+#[derive(OneofObject)]
+pub enum AsOf {
+    /// Just after this changeset, of whichever layer.
+    Changeset(ID),
+    /// At this time.
+    Time(DateTime<Utc>),
+}
+
+#[Object]
+impl CiQuery {
+    /// The CIs of a view, in order of ID, which is the order of their creation.
+    async fn cis(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Ci>> {
+        let (session, paging) = (Arc::clone(session(ctx)), Paging::new(first, after)?);
+        let view = view(&session, layers, as_of).await?;
+        let cis = session.cis(Arc::clone(&view), paging.page()).await?;
+        Ok(paging
+            .connection(cis.into_iter().map(|ci| (ci.id().0, Ci(ci))), async move { session.count_cis(&view).await }))
+    }
+
+    /// One CI, or null if it has no visible attribute and no relation in the view.
+    async fn ci(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI's UUID.")] id: ID,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+    ) -> Nullable<Ci> {
+        nullable(async {
+            let view = view(session(ctx), layers, as_of).await?;
+            match id.parse::<CiId>() {
+                Err(error) if error.code == Code::NotFound => Ok(None),
+                id => Ok(session(ctx).ci(view, id?).await?.map(Ci)),
+            }
+        })
+        .await
+    }
+}
+
+pub async fn view(session: &Session, layers: Option<Vec<ID>>, as_of: Option<AsOf>) -> Result<Arc<View>> {
+    let layers: Option<Vec<String>> = layers.map(|ids| ids.into_iter().map(|id| id.0).collect());
+    let moment = match as_of {
+        Some(AsOf::Changeset(id)) => Some(Moment::AfterChangeset(changeset_number(&id)?)),
+        Some(AsOf::Time(time)) => Some(Moment::At(time)),
+        None => None,
+    };
+    session.view(layers.as_deref(), moment).await.map(Arc::new)
+}
+
+/// A configuration item, such as a host, a user or a disk, as one view shows it.
+#[Object(name = "CI")]
+impl Ci {
+    /// A UUIDv7 that never changes.
+    async fn id(&self) -> ID {
+        self.0.id().into()
+    }
+
+    /// The value of `__name`.
+    async fn name(&self) -> Nullable<&str> {
+        nullable(async { Ok(self.0.state().await?.display_name()) }).await
+    }
+
+    /// Its visible attributes, in order of name.
+    async fn attributes(
+        &self,
+        #[graphql(desc = "Only these.")] names: Option<Vec<String>>,
+    ) -> Result<Vec<Arc<Attribute>>> {
+        let names: Option<HashSet<String>> = names.map(HashSet::from_iter);
+        self.attributes_where(|name| names.as_ref().is_none_or(|names| names.contains(name))).await
+    }
+
+    /// One attribute, or null if it is missing or masked.
+    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Arc<Attribute>> {
+        nullable(async { Ok(self.attributes_where(|each| each == name).await?.pop()) }).await
+    }
+
+    /// Its relations in any layer of the view.
+    async fn relations(
+        &self,
+        #[graphql(desc = "Only those that point this way.")] direction: Option<Direction>,
+        #[graphql(desc = "Only those with this predicate.")] predicate: Option<String>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Relation>> {
+        let paging = Paging::<EdgeCursor>::new(first, after)?;
+        let after = paging.after.as_ref().map(|cursor| cursor.0.clone());
+        let query = RelationQuery { direction: direction.map(Into::into), predicate, after, limit: paging.limit() };
+        let page = self.0.relations(query).await?;
+        let relations = page.relations.into_iter().map(|it| (EdgeCursor(it.edge.clone()), Relation(it)));
+        Ok(paging.connection(relations, ready(Ok(page.total))))
+    }
+}
+
+impl Ci {
+    async fn attributes_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Attribute>>> {
+        let stacks = self.0.state().await?.attributes(wanted).into_iter();
+        Ok(stacks.filter_map(|(name, stack)| self.attribute_of(name, &stack)).collect())
+    }
+
+    fn attribute_of(&self, name: &str, stack: &[Statement]) -> Option<Arc<Attribute>> {
+        let mut lower: Vec<Arc<Attribute>> = Vec::new();
+        for &Statement { layer, revision, value } in stack.iter().rev() {
+            let (batch, overridden) = (Arc::clone(&self.0.batch), lower.iter().rev().cloned().collect());
+            let value = Value(value.into());
+            lower.push(Arc::new(Attribute { batch, name: name.to_owned(), value, layer, revision, overridden }));
+        }
+        lower.pop()
+    }
+}
+
+/// One layer's value for one name.
+#[Object]
+impl Attribute {
+    /// Its name.
+    async fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its value.
+    async fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// The layer that says so.
+    async fn layer(&self) -> Result<Layer> {
+        Layer::by_key(&self.batch.session, self.layer).await
+    }
+
+    /// The changeset that wrote this value.
+    async fn changeset(&self) -> Result<Changeset> {
+        Ok(Changeset::new(&self.batch.session, self.batch.changeset(self.layer, self.revision).await?))
+    }
+
+    /// What the view's lower layers say, in order.
+    async fn overridden(&self) -> &[Arc<Attribute>] {
+        &self.overridden
+    }
+}
+
+/// A directed link between two CIs.
+#[Object]
+impl Relation {
+    /// The CI at which it starts.
+    async fn from(&self) -> Ci {
+        Ci(self.0.from.clone())
+    }
+
+    /// What it says, such as `runs_on`.
+    async fn predicate(&self) -> &str {
+        &self.0.edge.predicate
+    }
+
+    /// The CI at which it ends.
+    async fn to(&self) -> Ci {
+        Ci(self.0.to.clone())
+    }
+
+    /// The layers of the view that state it.
+    async fn layers(&self) -> Result<Vec<Layer>> {
+        try_join_all(self.0.layers.iter().map(|key| Layer::by_key(&self.0.from.batch.session, *key))).await
+    }
+}
+
+struct EdgeCursor(Edge);
+
+impl fmt::Display for EdgeCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}-{}", self.0.from.0, self.0.predicate, self.0.to.0)
+    }
+}
+
+impl FromStr for EdgeCursor {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (from, rest) = text.split_once('-').unwrap_or_default();
+        let (predicate, to) = rest.split_once('-').unwrap_or_default();
+        Ok(Self(Edge { from: CiId(from.parse()?), predicate: predicate.into(), to: CiId(to.parse()?) }))
+    }
+}

@@ -1,0 +1,161 @@
+//! The schema's enums. Each converts to and from its twin in the model.
+
+use async_graphql::Enum;
+use serde::Deserialize;
+
+use crate::{model, plan};
+
+/// What happens to a candidate whose tempID an earlier one has.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
+#[graphql(name = "SameTempIDHandling", remote = "model::SameTempIdHandling")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum SameTempIdHandling {
+    /// It is dropped.
+    Drop,
+    /// It is dropped, and `SAME_TEMP_ID` is raised.
+    #[default]
+    DropAndWarn,
+}
+
+/// What happens to a candidate that finds a CI which an earlier one has taken.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
+#[graphql(name = "SameTargetCIHandling", remote = "model::SameTargetHandling")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum SameTargetHandling {
+    /// The ingest fails with `SAME_TARGET_CI`.
+    #[default]
+    Error,
+    /// It is dropped.
+    Drop,
+    /// It is dropped, and `SAME_TARGET_CI` is raised.
+    DropAndWarn,
+    /// It gets a CI of its own: the one made for it last time, or a new one.
+    Evade,
+    /// It evades, and `SAME_TARGET_CI` is raised.
+    EvadeAndWarn,
+    /// Both share the CI. Where both have an attribute, the earlier wins.
+    Merge,
+}
+
+/// What happens to a candidate that finds no CI.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
+#[graphql(name = "NoFoundTargetCIHandling", remote = "model::NoTargetHandling")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum NoTargetHandling {
+    /// It gets a new CI.
+    #[default]
+    CreateNew,
+    /// It gets a new CI, and `NO_TARGET_CI` is raised.
+    CreateNewAndWarn,
+    /// It is dropped.
+    Drop,
+    /// It is dropped, and `NO_TARGET_CI` is raised.
+    DropAndWarn,
+}
+
+/// What happens to a relation with the same CIs and predicate as an earlier one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
+#[graphql(remote = "model::DuplicateRelationHandling")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum DuplicateRelationHandling {
+    /// The ingest fails with `DUPLICATE_RELATION`.
+    Error,
+    /// It is skipped.
+    Drop,
+    /// It is skipped, and `DUPLICATE_RELATION` is raised.
+    #[default]
+    DropAndWarn,
+}
+
+/// Which way a relation points, seen from a CI.
+#[derive(Clone, Copy, PartialEq, Eq, Enum, Deserialize)]
+#[graphql(remote = "model::Direction")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Direction {
+    /// From this CI to the other.
+    Outgoing,
+    /// From the other CI to this one.
+    Incoming,
+}
+
+/// The type of a value. It decides which texts are valid, and their canonical form.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
+#[graphql(remote = "model::ValueType")]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ValueType {
+    /// Any text, exactly as given.
+    #[default]
+    Text,
+    /// Any text, to be shown on several lines.
+    MultilineText,
+    /// A whole number of 64 bits.
+    Integer,
+    /// A finite number.
+    Double,
+    /// `true` or `false`.
+    Boolean,
+    /// A date and time with its offset, such as `2024-03-01T08:30:00+01:00`.
+    DateTimeWithOffset,
+    /// A JSON document. It is stored compactly, with sorted keys.
+    Json,
+    /// A YAML document, exactly as given.
+    Yaml,
+    /// A base64 `data:image/…` URI, or bare base64 of a PNG, JPEG, GIF or WebP.
+    Image,
+    /// Hides the attribute in the layers below. It has no values.
+    Mask,
+}
+
+/// What became of a candidate.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "plan::Outcome")]
+pub enum Outcome {
+    /// It found an existing CI.
+    Matched,
+    /// It got a new CI.
+    Created,
+    /// It shares the CI of an earlier candidate.
+    Merged,
+    /// It was left out.
+    Dropped,
+}
+
+/// What a change did.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "model::ChangeKind")]
+pub enum ChangeKind {
+    /// The layer did not have it before.
+    Added,
+    /// The layer had another value.
+    Changed,
+    /// The layer no longer has it.
+    Removed,
+}
+
+/// The kinds of problem that do not stop an ingest.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "model::IssueKind")]
+pub enum IssueKind {
+    /// A candidate has the tempID of an earlier one.
+    SameTempId,
+    /// A candidate found a CI that an earlier one has taken.
+    SameTargetCi,
+    /// A candidate found no CI.
+    NoTargetCi,
+    /// A candidate found several CIs, and took the first.
+    MultipleTargetCis,
+    /// A candidate lacks a value that its ID method needs, and was dropped.
+    Unidentifiable,
+    /// A repeated payload does not find its own CIs, so nothing was written.
+    UnstableIdentity,
+    /// A value is not valid for its type. The stored value stays.
+    InvalidValue,
+    /// A candidate gives an attribute twice. The first counts.
+    DuplicateAttribute,
+    /// A relation or an ID method names a tempID that is not there.
+    UnknownTempId,
+    /// A relation repeats another.
+    DuplicateRelation,
+    /// The importer, or the reader of its format, met a problem.
+    SourceProblem,
+}

@@ -1,0 +1,184 @@
+//! The `ingest` mutation and its report.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+
+use super::budget::Budget;
+use super::changesets::{Change, ChangeCounts, Changeset};
+use super::connection::count;
+use super::enums::Outcome;
+use super::input::{Text, Texts};
+use super::issues::Issue;
+use super::payload::{CandidateInput, RelationInput};
+use super::request::Direct;
+use super::session;
+use crate::model::{Keep, KeepCis, Payload, Result, SourceIssue};
+use crate::service::{IngestOptions, Report, Session};
+
+#[derive(Default)]
+pub struct IngestMutation;
+
+pub struct IngestReport {
+    session: Arc<Session>,
+    report: Report,
+}
+
+/// All that one source knows.
+#[derive(InputObject)]
+struct IngestInput {
+    /// The source's layer. What the payload lacks is removed from it.
+    write_layer: ID,
+    /// The view in which candidates look for their CIs. By default the write layer alone.
+    read_layers: Option<Vec<ID>>,
+    /// The candidates, which are placed from top to bottom. An empty list empties the layer.
+    cis: Vec<CandidateInput>,
+    /// The relations between them.
+    #[graphql(default)]
+    relations: Vec<RelationInput>,
+    /// Reports what would happen, and stores nothing.
+    #[graphql(default)]
+    dry_run: bool,
+    /// Fails with `STRICT` if any issue would be raised.
+    #[graphql(default)]
+    strict: bool,
+    /// Creates the write layer if it does not exist.
+    #[graphql(default)]
+    create_layer: bool,
+    /// Fails with `REMOVAL_LIMIT` if a larger share of the layer's attributes and relations would be
+    /// removed. By default the layer's own setting.
+    max_removal_percent: Option<f64>,
+    /// What must stay although the payload lacks it, because the source was only partly read.
+    keep: Option<KeepInput>,
+    /// Problems that the importer itself met. They become `SOURCE_PROBLEM` issues.
+    #[graphql(default)]
+    source_issues: Vec<SourceIssueInput>,
+}
+
+/// What an ingest must not remove.
+#[derive(InputObject)]
+struct KeepInput {
+    /// These CIs lose no attribute, and the relations among them stay.
+    #[graphql(default)]
+    cis: Vec<KeepCisInput>,
+    /// Relations with these predicates stay, unless one of their ends loses all its attributes.
+    #[graphql(default)]
+    predicates: Texts,
+}
+
+/// The CIs whose stored attribute in the write layer has one of some values.
+#[derive(InputObject)]
+#[graphql(name = "KeepCIsInput")]
+struct KeepCisInput {
+    /// The attribute's name, such as `_type`.
+    attribute: Text,
+    /// The values, in canonical form.
+    values: Texts,
+}
+
+/// A problem that the importer met.
+#[derive(InputObject)]
+struct SourceIssueInput {
+    /// What it is about. The issue stays open while ingests report the same subject.
+    subject: String,
+    /// What happened, and what to do about it.
+    message: String,
+}
+
+/// Where a candidate went.
+#[derive(SimpleObject)]
+struct Placement<'a> {
+    /// The candidate.
+    #[graphql(name = "tempID")]
+    temp_id: &'a str,
+    /// What became of it.
+    outcome: Outcome,
+    /// Its CI. Null if it was dropped, or if its new CI was not stored, as in a dry run.
+    ci: Option<ID>,
+}
+
+#[Object]
+impl IngestMutation {
+    /// Replaces all that a layer holds. Each candidate is matched to a CI, and only the differences are
+    /// written, as one changeset. An ingest that fails changes nothing.
+    async fn ingest(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layers, the data and the options.")] input: IngestInput,
+    ) -> Result<IngestReport> {
+        let direct = ctx.data_unchecked::<Direct>();
+        let payload = Payload {
+            cis: direct.cis(input.cis),
+            relations: direct.relations(input.relations),
+            keep: input.keep.map(Keep::from).unwrap_or_default(),
+            source_issues: input
+                .source_issues
+                .into_iter()
+                .map(|it| SourceIssue { subject: it.subject, message: it.message })
+                .collect(),
+        };
+        let options = IngestOptions {
+            write_layer: input.write_layer.0,
+            read_layers: input.read_layers.map(|ids| ids.into_iter().map(|id| id.0).collect()),
+            create_layer: input.create_layer,
+            dry_run: input.dry_run,
+            strict: input.strict,
+            max_removal_percent: input.max_removal_percent,
+        };
+        Ok(IngestReport::new(ctx, session(ctx).ingest(options, Ok(payload)).await?))
+    }
+}
+
+impl IngestReport {
+    pub fn new(ctx: &Context<'_>, report: Report) -> Self {
+        ctx.data_unchecked::<Budget>()
+            .allow_items(report.placements.len() + report.issues.len() + report.counts.total());
+        Self { session: session(ctx).fresh(), report }
+    }
+}
+
+/// What an ingest did, or in a dry run would do.
+#[Object]
+impl IngestReport {
+    /// Null for a dry run, and when nothing differs.
+    async fn changeset(&self) -> Option<Changeset> {
+        self.report.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+    }
+
+    /// How much differs.
+    async fn counts(&self) -> ChangeCounts {
+        self.report.counts.into()
+    }
+
+    /// The differences: attributes by CI and name, then added relations, then removed ones.
+    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+        Ok(self.session.reported_changes(&self.report, count(first)?).await?.into_iter().map(Change::from).collect())
+    }
+
+    /// How many issues it raised.
+    async fn issue_count(&self) -> usize {
+        self.report.issues.len()
+    }
+
+    /// The issues that it raised, new or recurring.
+    async fn issues(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Issue>> {
+        let issue =
+            |stored| Issue { session: Arc::clone(&self.session), layer: Arc::clone(&self.report.layer), stored };
+        Ok(self.report.issues.iter().take(count(first)?).cloned().map(issue).collect())
+    }
+
+    /// One for each candidate, in the payload's order.
+    async fn placements(&self) -> Vec<Placement<'_>> {
+        let placed = self.report.candidates.iter().zip(&self.report.placements);
+        placed
+            .map(|(it, at)| Placement { temp_id: &it.temp_id, outcome: at.outcome.into(), ci: at.ci.map(ID::from) })
+            .collect()
+    }
+}
+
+impl From<KeepInput> for Keep {
+    fn from(input: KeepInput) -> Self {
+        let cis = input.cis.into_iter().map(|it| KeepCis { attribute: it.attribute.0, values: it.values.0.into_vec() });
+        Self { cis: cis.collect(), predicates: input.predicates.0.into_vec() }
+    }
+}

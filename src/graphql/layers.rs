@@ -1,0 +1,108 @@
+//! Layers.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object};
+
+use super::changesets::Changeset;
+use super::{Nullable, nullable, session};
+use crate::model::{self, LayerKey, Result};
+use crate::service::{LayerPatch, Session};
+
+#[derive(Default)]
+pub struct LayerQuery;
+
+#[derive(Default)]
+pub struct LayerMutation;
+
+pub struct Layer {
+    session: Arc<Session>,
+    layer: Arc<model::Layer>,
+}
+
+/// A layer's settings. One that is left out stays as it is, and null resets it.
+#[derive(InputObject)]
+struct LayerInput {
+    /// The layer's name, in `a-z`, `0-9` and `_`.
+    id: ID,
+    /// What the layer holds, for people.
+    description: MaybeUndefined<String>,
+    /// Where it stands in the default view: the highest wins. 0 by default.
+    priority: MaybeUndefined<i32>,
+    /// The default of `maxRemovalPercent` for its ingests, from 0 to 100.
+    max_removal_percent: MaybeUndefined<f64>,
+}
+
+#[Object]
+impl LayerQuery {
+    /// All layers in the order of the default view: by priority, highest first, then by ID.
+    async fn layers(&self, ctx: &Context<'_>) -> Result<Vec<Layer>> {
+        let session = session(ctx);
+        Ok(session.layers().await?.iter().map(|layer| Layer::new(session, Arc::clone(layer))).collect())
+    }
+
+    /// One layer, or null if there is none with this ID.
+    async fn layer(&self, ctx: &Context<'_>, #[graphql(desc = "The layer's ID.")] id: ID) -> Nullable<Layer> {
+        nullable(async { Ok(self.layers(ctx).await?.into_iter().find(|each| each.layer.id == id.0)) }).await
+    }
+}
+
+#[Object]
+impl LayerMutation {
+    /// Creates a layer, or changes the settings that are given.
+    async fn upsert_layer(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Its ID and settings.")] input: LayerInput,
+    ) -> Result<Layer> {
+        let patch = LayerPatch {
+            description: input.description.into(),
+            priority: input.priority.into(),
+            max_removal_percent: input.max_removal_percent.into(),
+        };
+        let layer = session(ctx).upsert_layer(&input.id, patch).await?;
+        Ok(Layer::new(&session(ctx).fresh(), Arc::new(layer)))
+    }
+}
+
+impl Layer {
+    pub fn new(session: &Arc<Session>, layer: Arc<model::Layer>) -> Self {
+        Self { session: Arc::clone(session), layer }
+    }
+
+    pub async fn by_key(session: &Arc<Session>, key: LayerKey) -> Result<Self> {
+        Ok(Self::new(session, session.layer(key).await?))
+    }
+}
+
+/// What one source says about CIs: attributes and relations.
+#[Object]
+impl Layer {
+    /// The layer's name.
+    async fn id(&self) -> ID {
+        (&self.layer.id).into()
+    }
+
+    /// What the layer holds, for people.
+    async fn description(&self) -> &str {
+        &self.layer.settings.description
+    }
+
+    /// Where it stands in the default view: the highest wins.
+    async fn priority(&self) -> i32 {
+        self.layer.priority()
+    }
+
+    /// The largest share of its attributes and relations that one ingest may remove, if it has a limit.
+    async fn max_removal_percent(&self) -> Option<f64> {
+        self.layer.settings.max_removal_percent
+    }
+
+    /// Its newest changeset, or null if it was never written.
+    async fn latest_changeset(&self) -> Nullable<Changeset> {
+        nullable(async {
+            Ok(self.session.latest_changeset(&self.layer).await?.map(|it| Changeset::new(&self.session, it)))
+        })
+        .await
+    }
+}

@@ -1,0 +1,91 @@
+//! The GraphQL API, one file a topic. Resolvers convert and delegate to a [`Session`].
+//!
+//! Doc comments on the types here are the descriptions in `schema.graphql`.
+
+mod budget;
+mod changesets;
+mod cis;
+mod connection;
+mod edit;
+mod enums;
+mod ingest;
+mod input;
+mod issues;
+mod layers;
+mod payload;
+mod request;
+mod runs;
+mod values;
+
+use std::sync::Arc;
+
+use async_graphql::{Context, EmptySubscription, ErrorExtensions, MergedObject, Pos, Response, Schema};
+
+pub use request::Request;
+
+use crate::model::{Code, Error, Result};
+use crate::service::Session;
+
+/// Reads layers, CIs and their history. All fields of one request see the same moment.
+#[derive(Default, MergedObject)]
+struct Query(layers::LayerQuery, cis::CiQuery, changesets::ChangesetQuery, issues::IssueQuery, runs::RunQuery);
+
+/// Writes to layers. Each field is one transaction.
+#[derive(Default, MergedObject)]
+struct Mutation(layers::LayerMutation, ingest::IngestMutation, edit::EditMutation);
+
+#[derive(Clone)]
+pub struct Api(Schema<Query, Mutation, EmptySubscription>);
+
+impl Api {
+    pub fn new() -> Self {
+        let schema = Schema::build(Query::default(), Mutation::default(), EmptySubscription);
+        Self(schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish())
+    }
+
+    /// The text of `schema.graphql`.
+    pub fn sdl(&self) -> String {
+        self.0.sdl()
+    }
+
+    pub async fn execute(&self, session: Arc<Session>, request: Request) -> Response {
+        let budget = budget::Budget::default();
+        let mut response = self.0.execute(request.into_inner().data(session).data(budget.clone())).await;
+        if let Err(error) = budget.check() {
+            return refusal(error);
+        }
+        // Errors from resolvers have a code. The library's own are about the request, and have none.
+        for error in &mut response.errors {
+            let extensions = error.extensions.get_or_insert_default();
+            if extensions.get("code").is_none() {
+                extensions.set("code", <&str>::from(Code::InvalidInput));
+            }
+        }
+        response
+    }
+}
+
+/// The response to a request that cannot be run.
+pub fn refusal(error: Error) -> Response {
+    let mut error = async_graphql::Error::from(error).into_server_error(Pos::default());
+    error.locations.clear();
+    Response::from_errors(vec![error])
+}
+
+impl From<Error> for async_graphql::Error {
+    fn from(Error { code, message }: Error) -> Self {
+        Self::new(message).extend_with(|_, extensions| extensions.set("code", <&str>::from(code)))
+    }
+}
+
+fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
+    ctx.data_unchecked()
+}
+
+/// The type of a nullable field that can fail. With `Result<Option<T>>`, the library would null all
+/// of `data` and not just this field.
+type Nullable<T> = Option<Result<T>>;
+
+async fn nullable<T>(resolve: impl Future<Output = Result<Option<T>>>) -> Nullable<T> {
+    resolve.await.transpose()
+}

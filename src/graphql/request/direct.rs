@@ -1,0 +1,170 @@
+//! The direct path for large variables.
+//!
+//! The library would copy a variable several times as a tree of values, which for 100,000 CIs takes
+//! a minute and 7 GB. So serde reads lists of candidates and relations straight into the model. The
+//! library gets a list of one valid stand-in, which the resolver trades for the real list.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_graphql::parser::types::{BaseType, OperationDefinition, Type};
+use async_graphql::{Name, Value, Variables};
+use foldhash::HashMap;
+use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::graphql::input::converted_list;
+use crate::graphql::payload::{CandidateInput, RelationInput};
+use crate::model::{Candidate, Code, Error, Relation, Result};
+
+/// The most that may take the library's own path.
+const MAX_ORDINARY_BYTES: usize = 32 << 20;
+
+/// The lists that were read directly, by the random key in their stand-in.
+#[derive(Default)]
+pub struct Direct {
+    cis: HashMap<String, Arc<Vec<Candidate>>>,
+    relations: HashMap<String, Arc<Vec<Relation>>>,
+}
+
+impl Direct {
+    pub fn cis(&self, given: Vec<CandidateInput>) -> Arc<Vec<Candidate>> {
+        let direct = given.first().and_then(|first| self.cis.get(first.temp_id.0.as_str())).cloned();
+        direct.unwrap_or_else(|| Arc::new(given.into_iter().map(Candidate::from).collect()))
+    }
+
+    pub fn relations(&self, given: Vec<RelationInput>) -> Arc<Vec<Relation>> {
+        let direct = given.first().and_then(|first| self.relations.get(first.from.0.as_str())).cloned();
+        direct.unwrap_or_else(|| Arc::new(given.into_iter().map(Relation::from).collect()))
+    }
+}
+
+#[derive(Default)]
+pub struct ReadVariables<'a>(Vec<(String, Read<'a>)>);
+
+enum Read<'a> {
+    Ordinary(&'a str),
+    Cis(Vec<Candidate>),
+    Relations(Vec<Relation>),
+    Object(ReadVariables<'a>),
+}
+
+impl ReadVariables<'_> {
+    pub fn finish(self) -> Result<(Variables, Direct)> {
+        let (mut direct, mut allowance) = (Direct::default(), MAX_ORDINARY_BYTES);
+        Ok((Variables::from_value(Read::Object(self).into_value("variables", &mut direct, &mut allowance)?), direct))
+    }
+}
+
+impl Read<'_> {
+    fn into_value(self, path: &str, direct: &mut Direct, allowance: &mut usize) -> Result<Value> {
+        let key = || uuid::Uuid::new_v4().to_string();
+        let value = match self {
+            Self::Ordinary(json) => {
+                let message = "variables other than candidates and relations are limited to 32 MiB";
+                *allowance = allowance.checked_sub(json.len()).ok_or(Error::new(Code::LimitExceeded, message))?;
+                serde_json::from_str(json)
+            }
+            Self::Cis(cis) => {
+                let key = direct.cis.entry(key()).insert_entry(Arc::new(cis));
+                Value::from_json(json!([{"tempID": key.key(), "idMethod": {"byTempID": ""}}]))
+            }
+            Self::Relations(relations) => {
+                let key = direct.relations.entry(key()).insert_entry(Arc::new(relations));
+                Value::from_json(json!([{"from": key.key(), "predicate": "", "to": ""}]))
+            }
+            Self::Object(ReadVariables(fields)) => {
+                let field = |(name, read): (String, Self)| {
+                    Ok((Name::new(&name), read.into_value(&format!("{path}.{name}"), direct, allowance)?))
+                };
+                Ok(Value::Object(fields.into_iter().map(field).collect::<Result<_>>()?))
+            }
+        };
+        value.map_err(|error| Error::invalid(error).at(path))
+    }
+}
+
+/// How a variable, or a field of one, is read.
+#[derive(Clone, Copy)]
+enum Route {
+    Ordinary,
+    Cis,
+    Relations,
+    IngestInput,
+}
+
+impl Route {
+    fn of(declared: &Type) -> Self {
+        match &declared.base {
+            BaseType::Named(name) if name == "IngestInput" => Self::IngestInput,
+            BaseType::List(item) => match &item.base {
+                BaseType::Named(name) if name == "CandidateInput" => Self::Cis,
+                BaseType::Named(name) if name == "RelationInput" => Self::Relations,
+                _ => Self::Ordinary,
+            },
+            BaseType::Named(_) => Self::Ordinary,
+        }
+    }
+
+    fn of_ingest_field(name: &str) -> Self {
+        match name {
+            "cis" => Self::Cis,
+            "relations" => Self::Relations,
+            _ => Self::Ordinary,
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Route {
+    type Value = Read<'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Read<'de>, D::Error> {
+        match self {
+            Self::Ordinary => Ok(Read::Ordinary(<&RawValue>::deserialize(json)?.get())),
+            Self::Cis => converted_list::<_, CandidateInput, _, _>(json).map(Read::Cis),
+            Self::Relations => converted_list::<_, RelationInput, _, _>(json).map(Read::Relations),
+            Self::IngestInput => json.deserialize_map(Fields(Self::of_ingest_field)).map(Read::Object),
+        }
+    }
+}
+
+/// Reads the `variables` of a request for this operation.
+#[derive(Clone, Copy)]
+pub struct VariablesSeed<'a>(pub &'a OperationDefinition);
+
+impl<'de> DeserializeSeed<'de> for VariablesSeed<'_> {
+    type Value = ReadVariables<'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        let declared =
+            self.0.variable_definitions.iter().map(|it| (it.node.name.node.as_str(), &it.node.var_type.node));
+        let routes: HashMap<&str, Route> = declared.map(|(name, declared)| (name, Route::of(declared))).collect();
+        json.deserialize_any(Fields(|name: &str| routes.get(name).copied().unwrap_or(Route::Ordinary)))
+    }
+}
+
+/// Reads an object, each field by the route that the function gives for its name.
+struct Fields<F>(F);
+
+impl<'de, F: Fn(&str) -> Route> Visitor<'de> for Fields<F> {
+    type Value = ReadVariables<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(ReadVariables::default())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(name) = map.next_key::<String>()? {
+            let read = map.next_value_seed(self.0(&name))?;
+            fields.push((name, read));
+        }
+        Ok(ReadVariables(fields))
+    }
+}

@@ -1,0 +1,115 @@
+//! Reads the body of a GraphQL request, in place of the library's own reader.
+
+mod direct;
+mod document;
+mod nesting;
+
+use std::fmt;
+
+use async_graphql::Variables;
+use async_graphql::parser::types::OperationDefinition;
+use async_graphql::parser::{self, Positioned};
+use serde::Deserializer;
+use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+pub use direct::Direct;
+pub use nesting::MAX_NESTING;
+
+use crate::model::{Error, Result};
+use crate::sources::text::{decode, read_json};
+
+/// A request that is safe to hand to the library.
+pub struct Request(async_graphql::Request);
+
+impl Request {
+    pub fn read(body: &[u8]) -> Result<Self> {
+        let text = decode(body)?;
+        let envelope = read_json(&text, EnvelopeSeed)?;
+        let query = envelope.query.ok_or_else(|| Error::invalid(r#"the request has no "query""#))?;
+        let mut document = parse(&query)?;
+        let mut operation = document::take_operation(&mut document, envelope.operation_name.as_deref())?;
+        let (mut variables, direct) = match envelope.variables {
+            GivenVariables::Read(read) => read,
+            GivenVariables::Raw(raw) => {
+                read_json(raw, direct::VariablesSeed(&operation.node)).map_err(|error| error.at("variables"))?
+            }
+        }
+        .finish()?;
+        document::mend(&mut operation.node, &document.fragments, &mut variables)?;
+        Ok(Self::of(operation, variables, direct))
+    }
+
+    pub(super) fn into_inner(self) -> async_graphql::Request {
+        self.0
+    }
+
+    fn of(operation: Positioned<OperationDefinition>, variables: Variables, direct: Direct) -> Self {
+        let mut request = async_graphql::Request::new("").variables(variables).data(direct);
+        request.set_parsed_query(parser::types::ExecutableDocument {
+            operations: parser::types::DocumentOperations::Single(operation),
+            fragments: Default::default(),
+        });
+        Self(request)
+    }
+}
+
+fn parse(query: &str) -> Result<parser::types::ExecutableDocument> {
+    nesting::check(query)?;
+    parser::parse_query(query).map_err(|error| Error::invalid(format_args!("the query does not parse: {error:.2000}")))
+}
+
+struct Envelope<'a> {
+    query: Option<String>,
+    operation_name: Option<String>,
+    variables: GivenVariables<'a>,
+}
+
+/// Variables are read by their types. If the query came first, as it does from most clients, that
+/// happens in the same pass; otherwise they wait as text.
+enum GivenVariables<'a> {
+    Read(direct::ReadVariables<'a>),
+    Raw(&'a str),
+}
+
+#[derive(Clone, Copy)]
+struct EnvelopeSeed;
+
+impl<'de> DeserializeSeed<'de> for EnvelopeSeed {
+    type Value = Envelope<'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for EnvelopeSeed {
+    type Value = Envelope<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(r#"one GraphQL request: an object with a "query""#)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut envelope = Envelope { query: None, operation_name: None, variables: GivenVariables::Raw("null") };
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "query" => envelope.query = map.next_value()?,
+                "operationName" => envelope.operation_name = map.next_value()?,
+                "variables" => {
+                    let document = envelope.query.as_deref().and_then(|query| parse(query).ok());
+                    let name = envelope.operation_name.as_deref();
+                    envelope.variables = match document.and_then(|mut it| document::take_operation(&mut it, name).ok())
+                    {
+                        Some(operation) => {
+                            GivenVariables::Read(map.next_value_seed(direct::VariablesSeed(&operation.node))?)
+                        }
+                        None => GivenVariables::Raw(map.next_value::<&RawValue>()?.get()),
+                    };
+                }
+                _ => _ = map.next_value::<IgnoredAny>()?,
+            }
+        }
+        Ok(envelope)
+    }
+}

@@ -1,0 +1,101 @@
+//! An ingest's report as the REST routes write it and the command line reads it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ChangeKind, Counts, Result, StoredIssue};
+use crate::service::{ChangeItem, OwnedValue, Report, Session};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportBody {
+    pub layer: String,
+    pub dry_run: bool,
+    pub candidates: usize,
+    pub changeset: Option<ChangesetBody>,
+    pub counts: Counts,
+    pub issue_count: usize,
+    pub issues: Vec<IssueBody>,
+    pub changes: Vec<ChangeBody>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ChangesetBody {
+    pub id: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct IssueBody {
+    pub kind: String,
+    pub subject: String,
+    pub message: String,
+    #[serde(rename = "ciIDs")]
+    pub cis: Vec<String>,
+}
+
+/// Its fields are those of the schema's `Change`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub enum ChangeBody {
+    Attribute {
+        kind: ChangeKind,
+        #[serde(rename = "ciID")]
+        ci: String,
+        ci_name: Option<String>,
+        name: String,
+        before: Option<OwnedValue>,
+        after: Option<OwnedValue>,
+    },
+    Relation {
+        kind: ChangeKind,
+        #[serde(rename = "fromID")]
+        from: String,
+        from_name: Option<String>,
+        predicate: String,
+        #[serde(rename = "toID")]
+        to: String,
+        to_name: Option<String>,
+    },
+}
+
+impl ReportBody {
+    /// Lists the `first` issues and changes.
+    pub async fn of(session: &Arc<Session>, report: &Report, first: usize) -> Result<Self> {
+        Ok(Self {
+            layer: report.layer.id.clone(),
+            dry_run: report.dry_run,
+            candidates: report.candidates.len(),
+            changeset: report.changeset.as_ref().map(|changeset| ChangesetBody { id: changeset.number.to_string() }),
+            counts: report.counts,
+            issue_count: report.issues.len(),
+            issues: report.issues.iter().take(first).map(IssueBody::from).collect(),
+            changes: session.reported_changes(report, first).await?.into_iter().map(ChangeBody::from).collect(),
+        })
+    }
+}
+
+impl From<&StoredIssue> for IssueBody {
+    fn from(StoredIssue { issue, .. }: &StoredIssue) -> Self {
+        Self {
+            kind: <&str>::from(issue.kind).to_owned(),
+            subject: issue.subject.clone(),
+            message: issue.message.clone(),
+            cis: issue.cis.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+impl From<ChangeItem> for ChangeBody {
+    fn from(item: ChangeItem) -> Self {
+        match item {
+            ChangeItem::Attribute { kind, ci, ci_name, name, before, after } => {
+                Self::Attribute { kind, ci: ci.to_string(), ci_name, name, before, after }
+            }
+            ChangeItem::Relation { kind, edge, from_name, to_name } => {
+                let (from, predicate, to) = (edge.from.to_string(), edge.predicate.into(), edge.to.to_string());
+                Self::Relation { kind, from, from_name, predicate, to, to_name }
+            }
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Reads CIs in batches.
+//!
+//! CIs that are found together stay together. The first of them that is asked for its attributes
+//! or relations loads those of all, so the number of statements follows the shape of a query and
+//! not the size of its answer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::Session;
+use crate::model::{Changeset, CiId, CiState, Direction, Edge, Error, LayerKey, Page, Result, Revision, View};
+
+/// How many CIs a scan reads at a time.
+const SCAN_STEP: usize = 5000;
+
+#[derive(Clone)]
+pub struct Ci {
+    pub batch: Arc<Batch>,
+    position: usize,
+}
+
+pub struct Batch {
+    pub session: Arc<Session>,
+    view: Arc<View>,
+    ids: Vec<CiId>,
+    states: OnceCell<Vec<CiState>>,
+    changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
+    relations: Mutex<HashMap<RelationQuery, Arc<Vec<RelatedPage>>>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct RelationQuery {
+    pub direction: Option<Direction>,
+    pub predicate: Option<String>,
+    pub after: Option<Edge>,
+    pub limit: usize,
+}
+
+#[derive(Clone)]
+pub struct RelatedPage {
+    pub relations: Vec<RelationView>,
+    pub total: usize,
+}
+
+#[derive(Clone)]
+pub struct RelationView {
+    pub edge: Edge,
+    pub from: Ci,
+    pub to: Ci,
+    /// The layers that state it, in the view's order.
+    pub layers: Vec<LayerKey>,
+}
+
+impl Session {
+    /// The CI, if it is in the view.
+    pub async fn ci(self: &Arc<Self>, view: Arc<View>, id: CiId) -> Result<Option<Ci>> {
+        let members = self.reader().await?.members_among(&view, &[id]).await?;
+        Ok(self.loaded_batch(view, members).pop())
+    }
+
+    /// In order of ID.
+    pub async fn cis(self: &Arc<Self>, view: Arc<View>, page: Page) -> Result<Vec<Ci>> {
+        let mut members = Vec::new();
+        let (mut after, mut step) = (page.after.map_or(Some(CiId::MIN), |key| Some(CiId(key))), page.limit.max(1));
+        while let Some(start) = after.filter(|_| members.len() < page.limit) {
+            after = self.scan(&view, start, step, &mut members).await?;
+            step = (step * 4).min(SCAN_STEP);
+        }
+        members.truncate(page.limit);
+        Ok(self.loaded_batch(view, members))
+    }
+
+    pub async fn count_cis(&self, view: &View) -> Result<usize> {
+        if view.is_present() {
+            return self.reader().await?.count_present_members(view).await;
+        }
+        let (mut count, mut after) = (0, Some(CiId::MIN));
+        while let Some(start) = after {
+            let mut members = Vec::new();
+            after = self.scan(view, start, SCAN_STEP, &mut members).await?;
+            count += members.len();
+        }
+        Ok(count)
+    }
+
+    /// Looks at the next `step` CIs. Gives the last of them, unless there are no more.
+    async fn scan(
+        &self,
+        view: &View,
+        after: CiId,
+        step: usize,
+        members: &mut Vec<(CiId, CiState)>,
+    ) -> Result<Option<CiId>> {
+        let reader = self.reader().await?;
+        let ids = reader.possible_members(view, after, step).await?;
+        members.extend(reader.members_among(view, &ids).await?);
+        Ok(ids.last().copied().filter(|_| ids.len() == step))
+    }
+
+    fn loaded_batch(self: &Arc<Self>, view: Arc<View>, members: Vec<(CiId, CiState)>) -> Vec<Ci> {
+        let (ids, states) = members.into_iter().unzip();
+        self.batch(view, ids, Some(states))
+    }
+
+    /// `ids` has no repeats.
+    fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
+        let batch = Arc::new(Batch {
+            session: Arc::clone(self),
+            view,
+            ids,
+            states: OnceCell::new_with(states),
+            changesets: OnceCell::new(),
+            relations: Mutex::default(),
+        });
+        (0..batch.ids.len()).map(|position| Ci { batch: Arc::clone(&batch), position }).collect()
+    }
+}
+
+impl Ci {
+    pub fn id(&self) -> CiId {
+        self.batch.ids[self.position]
+    }
+
+    pub async fn state(&self) -> Result<&CiState> {
+        Ok(&self.batch.states().await?[self.position])
+    }
+
+    /// In order of `from`, predicate and `to`.
+    pub async fn relations(&self, query: RelationQuery) -> Result<RelatedPage> {
+        let mut loaded = self.batch.relations.lock().await;
+        if let Some(pages) = loaded.get(&query) {
+            return Ok(pages[self.position].clone());
+        }
+        let pages = self.batch.load_relations(&query).await?;
+        Ok(loaded.entry(query).or_insert(Arc::new(pages))[self.position].clone())
+    }
+}
+
+impl Batch {
+    /// The changeset that wrote one of the batch's attributes.
+    pub async fn changeset(&self, layer: LayerKey, revision: Revision) -> Result<Changeset> {
+        let load = async || {
+            let rows = self.states().await?.iter().flat_map(|state| &state.layers);
+            let revisions = rows.flat_map(|(layer, row)| row.revisions.iter().map(|revision| (*layer, *revision)));
+            let revisions = revisions.dedup().collect_vec();
+            self.session.reader().await?.changesets_by_revision(revisions).await
+        };
+        let changeset = self.changesets.get_or_try_init(load).await?.get(&(layer, revision)).cloned();
+        changeset.ok_or_else(|| Error::internal("an attribute's changeset is missing"))
+    }
+
+    async fn states(&self) -> Result<&Vec<CiState>> {
+        self.states.get_or_try_init(async || self.session.reader().await?.states(&self.view, &self.ids).await).await
+    }
+
+    /// One page for each CI. All ends on those pages make the next batch.
+    async fn load_relations(&self, query: &RelationQuery) -> Result<Vec<RelatedPage>> {
+        let mut by_ci: HashMap<CiId, BTreeMap<Edge, Vec<LayerKey>>> = HashMap::default();
+        for direction in [Direction::Outgoing, Direction::Incoming] {
+            if query.direction.is_none_or(|wanted| wanted == direction) {
+                for (edge, layer) in self.session.reader().await?.edges(&self.view, &self.ids, direction).await? {
+                    if query.predicate.as_ref().is_none_or(|wanted| edge.predicate == wanted) {
+                        by_ci.entry(edge.ends(direction).0).or_default().entry(edge).or_default().push(layer);
+                    }
+                }
+            }
+        }
+        let page_of = |ci| {
+            let all = by_ci.remove(ci).unwrap_or_default();
+            let total = all.len();
+            let later = all.into_iter().filter(|(edge, _)| query.after.as_ref().is_none_or(|after| edge > after));
+            (later.take(query.limit).collect_vec(), total)
+        };
+        let pages = self.ids.iter().map(page_of).collect_vec();
+
+        let ends = pages.iter().flat_map(|(page, _)| page).flat_map(|(edge, _)| [edge.from, edge.to]).unique();
+        let ends = self.session.batch(Arc::clone(&self.view), ends.collect(), None);
+        let ends: HashMap<CiId, Ci> = ends.into_iter().map(|ci| (ci.id(), ci)).collect();
+        let relation = |(edge, layers): (Edge, Vec<LayerKey>)| {
+            let layers = self.view.keys().filter(|key| layers.contains(key)).collect();
+            Some(RelationView { from: ends.get(&edge.from)?.clone(), to: ends.get(&edge.to)?.clone(), edge, layers })
+        };
+        let pages = pages
+            .into_iter()
+            .map(|(page, total)| RelatedPage { relations: page.into_iter().filter_map(relation).collect(), total });
+        Ok(pages.collect())
+    }
+}

@@ -1,0 +1,230 @@
+//! The one ingest, behind every door.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chrono::Utc;
+use itertools::Itertools;
+
+use super::layers::{check_percent, find};
+use super::{Session, compute};
+use crate::model::{
+    Candidate, Changeset, CiId, Counts, Delta, Error, Layer, Payload, Result, StoredIssue, Time, check_layer_id,
+};
+use crate::plan::{self, Fingerprint, Guards, Placement, Plan};
+use crate::store::Reader;
+
+#[derive(Clone, Debug, Default)]
+pub struct IngestOptions {
+    pub write_layer: String,
+    /// The write layer alone, if none are given.
+    pub read_layers: Option<Vec<String>>,
+    pub create_layer: bool,
+    pub dry_run: bool,
+    pub strict: bool,
+    pub max_removal_percent: Option<f64>,
+}
+
+pub struct Report {
+    pub layer: Arc<Layer>,
+    pub dry_run: bool,
+    pub changeset: Option<Changeset>,
+    pub counts: Counts,
+    pub delta: Delta,
+    pub issues: Vec<StoredIssue>,
+    pub candidates: Arc<Vec<Candidate>>,
+    pub placements: Vec<Placement>,
+}
+
+/// An ingest whose layers are found.
+struct Ingest<'a> {
+    options: &'a IngestOptions,
+    payload: Payload,
+    fingerprint: Fingerprint,
+    layer: Layer,
+    read_layers: Vec<Layer>,
+}
+
+impl Session {
+    /// Replaces the write layer's content with the payload. A source that could not make one passes
+    /// its error, so that the failed run is recorded like any other.
+    pub async fn ingest(&self, options: IngestOptions, payload: Result<Payload>) -> Result<Report> {
+        let session = self.fresh();
+        // As a task of its own it ends, and is recorded, even if the client hangs up.
+        let task = tokio::spawn(async move {
+            let started_at = Utc::now();
+            let result = session.try_ingest(&options, payload, started_at).await;
+            let (layer, dry_run, seconds) =
+                (&options.write_layer, options.dry_run, (Utc::now() - started_at).as_seconds_f32());
+            match &result {
+                Ok(report) => {
+                    tracing::info!(
+                        layer,
+                        dry_run,
+                        seconds,
+                        changes = report.counts.total(),
+                        issues = report.issues.len(),
+                        "ingested"
+                    );
+                }
+                Err(error) => {
+                    tracing::warn!(layer, dry_run, seconds, error = error.message, "ingest failed");
+                    if !dry_run {
+                        // Its own failure is logged, and must not hide the first.
+                        session.record_failure(layer, started_at, error).await.ok();
+                    }
+                }
+            }
+            result
+        });
+        task.await.map_err(Error::internal)?
+    }
+
+    async fn try_ingest(&self, options: &IngestOptions, payload: Result<Payload>, started_at: Time) -> Result<Report> {
+        options.check()?;
+        let (payload, fingerprint) = compute(move || {
+            let payload = payload?;
+            payload.check()?;
+            let fingerprint = Fingerprint::of(&payload);
+            Ok((payload, fingerprint))
+        })
+        .await?;
+        if options.dry_run {
+            return self.rehearse(options, payload, fingerprint).await;
+        }
+
+        let writer = self.service.store.write(&[&options.write_layer], &options.read_layer_ids()).await?;
+        let mut layers = writer.layers().await?;
+        if let Some(missing) = options.layer_to_create(&layers) {
+            layers.push(writer.create_layer(missing).await?);
+        }
+        let mut ingest = Ingest::new(options, payload, fingerprint, &layers)?;
+        let first_new = writer.reserve_keys(ingest.payload.cis.len()).await?;
+        let (mut plan, counts) = ingest.plan(&writer, first_new).await?;
+
+        let candidates = Arc::clone(&ingest.payload.cis);
+        let names = plan::identity_names(&candidates);
+        writer.index_names(&mut ingest.layer, &names).await?;
+        if !plan.delta.is_empty() {
+            writer.apply(&mut ingest.layer, &plan.delta).await?;
+        }
+        ingest.layer.last_ingest = Some(ingest.standing());
+        writer.save_layer(&ingest.layer).await?;
+
+        let raised = std::mem::take(&mut plan.issues);
+        let first_key = if raised.is_empty() { CiId::MIN } else { writer.reserve_keys(raised.len()).await? };
+        let update = writer.compare_issues(ingest.layer.key, raised, first_key, Utc::now()).await?;
+        let issues = writer.update_issues(update).await?;
+        let changeset = match plan.delta.is_empty() {
+            true => None,
+            false => Some(writer.add_changeset(&ingest.layer, counts, self.caller.name()).await?),
+        };
+        writer.add_run(ingest.layer.key, started_at, Ok(changeset.as_ref())).await?;
+        writer.commit().await?;
+
+        for layer in ingest.read_layers.iter().filter(|layer| layer.key != ingest.layer.key) {
+            // The ingest is done; without the index, the next is only slower.
+            self.index_names(layer, &names).await.ok();
+        }
+        Ok(ingest.report(plan, counts, changeset, issues))
+    }
+
+    /// A dry run reads one snapshot, and takes no lock.
+    async fn rehearse(&self, options: &IngestOptions, payload: Payload, fingerprint: Fingerprint) -> Result<Report> {
+        let reader = self.service.store.read().await?;
+        let mut layers = reader.layers().await?;
+        layers.extend(options.layer_to_create(&layers));
+        let ingest = Ingest::new(options, payload, fingerprint, &layers)?;
+        let first_new = reader.provisional_key().await?;
+        let (mut plan, counts) = ingest.plan(&reader, first_new).await?;
+        let update =
+            reader.compare_issues(ingest.layer.key, std::mem::take(&mut plan.issues), first_new, Utc::now()).await?;
+        Ok(ingest.report(plan, counts, None, update.open))
+    }
+
+    async fn record_failure(&self, layer: &str, started_at: Time, error: &Error) -> Result<()> {
+        let writer = self.service.store.write(&[], &[layer]).await?;
+        let key = find(&writer.layers().await?, layer)?.key;
+        writer.add_run(key, started_at, Err(error)).await?;
+        writer.commit().await
+    }
+
+    /// Lets the next ingest that reads this layer look these names up in it.
+    async fn index_names(&self, layer: &Layer, names: &BTreeSet<&str>) -> Result<()> {
+        if layer.names_to_index(names).is_empty() {
+            return Ok(());
+        }
+        let writer = self.service.store.write(&[&layer.id], &[]).await?;
+        let mut layer = find(&writer.layers().await?, &layer.id)?.clone();
+        writer.index_names(&mut layer, names).await?;
+        writer.save_layer(&layer).await?;
+        writer.commit().await
+    }
+}
+
+impl IngestOptions {
+    fn check(&self) -> Result<()> {
+        if self.create_layer {
+            check_layer_id(&self.write_layer)?;
+        }
+        if self.read_layers.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::invalid("readLayers: it is empty; leave it out to read the write layer alone"));
+        }
+        check_percent(self.max_removal_percent)
+    }
+
+    fn read_layer_ids(&self) -> Vec<&str> {
+        let ids = self.read_layers.as_deref().unwrap_or(std::slice::from_ref(&self.write_layer));
+        ids.iter().map(String::as_str).unique().collect()
+    }
+
+    fn layer_to_create(&self, layers: &[Layer]) -> Option<Layer> {
+        let is_due = self.create_layer && find(layers, &self.write_layer).is_err();
+        is_due.then(|| Layer { id: self.write_layer.clone(), ..Layer::default() })
+    }
+}
+
+impl<'a> Ingest<'a> {
+    fn new(options: &'a IngestOptions, payload: Payload, fingerprint: Fingerprint, layers: &[Layer]) -> Result<Self> {
+        let layer = find(layers, &options.write_layer)?.clone();
+        let read_layers = options.read_layer_ids().into_iter().map(|id| find(layers, id).cloned()).try_collect()?;
+        Ok(Self { options, payload, fingerprint, layer, read_layers })
+    }
+
+    /// The payload's fingerprint on its layers as they now stand.
+    fn standing(&self) -> u128 {
+        let current = self.read_layers.iter().map(|each| if each.key == self.layer.key { &self.layer } else { each });
+        self.fingerprint.on([&self.layer].into_iter().chain(current))
+    }
+
+    async fn plan(&self, reader: &Reader, first_new: CiId) -> Result<(Plan, Counts)> {
+        let snapshot = reader.snapshot(&self.layer, &self.read_layers, &self.payload.cis, first_new).await?;
+        let guards = Guards {
+            write_layer: self.layer.id.clone(),
+            is_repeat: self.layer.last_ingest == Some(self.standing()),
+            strict: self.options.strict,
+            max_removal_percent: self.options.max_removal_percent.or(self.layer.settings.max_removal_percent),
+            dry_run: self.options.dry_run,
+        };
+        let payload = self.payload.clone();
+        compute(move || {
+            let plan = plan::plan(&snapshot, &payload, &guards)?;
+            let counts = plan.delta.counts();
+            Ok((plan, counts))
+        })
+        .await
+    }
+
+    fn report(self, plan: Plan, counts: Counts, changeset: Option<Changeset>, issues: Vec<StoredIssue>) -> Report {
+        Report {
+            layer: Arc::new(self.layer),
+            dry_run: self.options.dry_run,
+            changeset,
+            counts,
+            delta: plan.delta,
+            issues,
+            candidates: self.payload.cis,
+            placements: plan.placements,
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Finds layers by their IDs, and changes their settings.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Moment, Session};
+use crate::model::{Code, Error, Layer, LayerKey, Result, View, check_layer_id, quoted};
+
+/// For each setting: `None` leaves it, and `Some(None)` resets it.
+#[derive(Default)]
+pub struct LayerPatch {
+    pub description: Option<Option<String>>,
+    pub priority: Option<Option<i32>>,
+    pub max_removal_percent: Option<Option<f64>>,
+}
+
+impl Session {
+    /// By priority, then by ID.
+    pub async fn layers(&self) -> Result<&[Arc<Layer>]> {
+        let load = async || Ok(self.reader().await?.layers().await?.into_iter().map(Arc::new).collect());
+        self.layers.get_or_try_init(load).await.map(Vec::as_slice)
+    }
+
+    pub async fn layer(&self, key: LayerKey) -> Result<Arc<Layer>> {
+        let layer = self.layers().await?.iter().find(|layer| layer.key == key).cloned();
+        layer.ok_or_else(|| Error::new(Code::UnknownLayer, "the layer does not exist"))
+    }
+
+    /// The key of the layer with this ID, or without one the keys of all.
+    pub async fn scope(&self, id: Option<&str>) -> Result<Vec<LayerKey>> {
+        let layers = self.layers().await?;
+        match id {
+            Some(id) => Ok(vec![find(layers, id)?.key]),
+            None => Ok(layers.iter().map(|layer| layer.key).collect()),
+        }
+    }
+
+    /// The given layers, or all, as they are or as they were.
+    pub async fn view(&self, ids: Option<&[String]>, moment: Option<Moment>) -> Result<View> {
+        let all = self.layers().await?;
+        let layers: Vec<&Layer> = match ids {
+            Some([]) => return Err(Error::invalid("layers: it is empty; leave it out to read all layers")),
+            Some(ids) => ids.iter().unique().map(|id| find(all, id)).try_collect()?,
+            None => all.iter().map(Arc::as_ref).collect(),
+        };
+        let Some(moment) = moment else { return Ok(View::present(layers)) };
+        if let Moment::AfterChangeset(number) = moment {
+            self.changeset(number).await?.ok_or_else(|| no_changeset(&number.to_string()))?;
+        }
+        self.reader().await?.view_at(&layers, moment).await
+    }
+
+    pub async fn upsert_layer(&self, id: &str, patch: LayerPatch) -> Result<Layer> {
+        check_layer_id(id).map_err(|error| error.at("id"))?;
+        check_percent(patch.max_removal_percent.flatten())?;
+        let writer = self.service.store.write(&[id], &[]).await?;
+        let mut layer = match find(&writer.layers().await?, id) {
+            Ok(layer) => layer.clone(),
+            Err(_) => writer.create_layer(Layer { id: id.to_owned(), ..Layer::default() }).await?,
+        };
+        let settings = &mut layer.settings;
+        if let Some(description) = patch.description {
+            settings.description = description.unwrap_or_default();
+        }
+        settings.priority = patch.priority.unwrap_or(settings.priority);
+        settings.max_removal_percent = patch.max_removal_percent.unwrap_or(settings.max_removal_percent);
+        writer.save_layer(&layer).await?;
+        writer.commit().await?;
+        Ok(layer)
+    }
+}
+
+pub(super) fn find<'a>(layers: &'a [impl Borrow<Layer>], id: &str) -> Result<&'a Layer> {
+    let layer = layers.iter().map(Borrow::borrow).find(|layer| layer.id == id);
+    layer.ok_or_else(|| Error::new(Code::UnknownLayer, format_args!("there is no layer {}", quoted(id))))
+}
+
+pub(super) fn check_percent(percent: Option<f64>) -> Result<()> {
+    match percent.filter(|percent| !(0.0..=100.0).contains(percent)) {
+        Some(percent) => Err(Error::invalid(format_args!("maxRemovalPercent: {percent} is not between 0 and 100"))),
+        None => Ok(()),
+    }
+}
+
+pub fn no_changeset(id: &str) -> Error {
+    Error::new(Code::NotFound, format_args!("there is no changeset {}", quoted(id)))
+}

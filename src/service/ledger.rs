@@ -1,0 +1,45 @@
+//! Lists changesets, issues and runs. Their layers come from [`Session::scope`].
+
+use super::{IssueFilter, Session};
+use crate::model::{Changeset, Layer, LayerKey, Page, Result, Run, StoredIssue};
+
+impl Session {
+    pub async fn changeset(&self, number: i64) -> Result<Option<Changeset>> {
+        let scope = self.scope(None).await?;
+        let mut found = self.reader().await?.changesets_by_number(vec![number]).await?;
+        Ok(found.remove(&number).filter(|changeset| scope.contains(&changeset.layer)))
+    }
+
+    /// One statement serves all layers.
+    pub async fn latest_changeset(&self, layer: &Layer) -> Result<Option<Changeset>> {
+        let layers = self.layers().await?;
+        let revisions = || layers.iter().map(|layer| (layer.key, layer.revision)).collect();
+        let load = async || self.reader().await?.changesets_by_revision(revisions()).await;
+        let latest = self.latest_changesets.get_or_try_init(load).await?;
+        Ok(latest.values().find(|changeset| changeset.layer == layer.key).cloned())
+    }
+
+    pub async fn changesets(&self, scope: &[LayerKey], page: Page) -> Result<Vec<Changeset>> {
+        self.reader().await?.changesets(scope, page).await
+    }
+
+    pub async fn count_changesets(&self, scope: &[LayerKey]) -> Result<usize> {
+        self.reader().await?.count_changesets(scope).await
+    }
+
+    pub async fn issues(&self, filter: &IssueFilter, page: Page) -> Result<Vec<StoredIssue>> {
+        self.reader().await?.issues(filter, page).await
+    }
+
+    pub async fn count_issues(&self, filter: &IssueFilter) -> Result<usize> {
+        self.reader().await?.count_issues(filter).await
+    }
+
+    pub async fn runs(&self, scope: &[LayerKey], page: Page) -> Result<Vec<Run>> {
+        self.reader().await?.runs(scope, page).await
+    }
+
+    pub async fn count_runs(&self, scope: &[LayerKey]) -> Result<usize> {
+        self.reader().await?.count_runs(scope).await
+    }
+}

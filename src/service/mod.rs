@@ -1,0 +1,85 @@
+//! What callers can do: authorize, lock, load, plan, apply.
+//!
+//! Every door opens a [`Session`] for its [`Caller`]. The store is private to this module, so there
+//! is no way around it.
+
+mod caller;
+mod changes;
+mod cis;
+mod edit;
+mod ingest;
+mod layers;
+mod ledger;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use tokio::sync::OnceCell;
+
+pub use caller::Caller;
+pub use changes::{ChangeItem, OwnedValue};
+pub use cis::{Batch, Ci, RelationQuery, RelationView};
+pub use ingest::{IngestOptions, Report};
+pub use layers::{LayerPatch, no_changeset};
+
+pub use crate::store::{IssueFilter, Moment};
+
+use crate::model::{Changeset, Error, Layer, LayerKey, Result, Revision};
+use crate::store::{Reader, Store};
+
+#[derive(Clone)]
+pub struct Service {
+    store: Store,
+}
+
+/// One caller's access. All its reads see the moment of its first; [`Session::fresh`] moves on.
+pub struct Session {
+    service: Service,
+    caller: Caller,
+    reader: OnceCell<Reader>,
+    layers: OnceCell<Vec<Arc<Layer>>>,
+    latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
+}
+
+impl Service {
+    pub async fn open(database: &str) -> anyhow::Result<Self> {
+        Ok(Self { store: Store::open(database).await? })
+    }
+
+    pub async fn close(self) {
+        self.store.close().await;
+    }
+
+    /// Succeeds when the database answers.
+    pub async fn health(&self) -> Result<()> {
+        self.store.ping().await
+    }
+
+    pub fn session(&self, caller: Caller) -> Arc<Session> {
+        Arc::new(Session {
+            service: self.clone(),
+            caller,
+            reader: OnceCell::new(),
+            layers: OnceCell::new(),
+            latest_changesets: OnceCell::new(),
+        })
+    }
+}
+
+impl Session {
+    /// A session of the same caller that sees all writes so far.
+    pub fn fresh(&self) -> Arc<Self> {
+        self.service.session(self.caller.clone())
+    }
+
+    async fn reader(&self) -> Result<&Reader> {
+        self.reader.get_or_try_init(|| self.service.store.read()).await
+    }
+}
+
+/// Runs heavy work on a thread of its own, so that other requests go on meanwhile.
+pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}

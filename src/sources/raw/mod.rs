@@ -1,0 +1,204 @@
+//! The raw JSON payload, in omnikeeper's spelling and in those that people really write.
+
+mod lenient;
+mod method;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use smallvec::SmallVec;
+
+use self::lenient::{Scalar, Strays, Word};
+use self::method::ReadMethod;
+use super::text::{decode, read_json};
+use crate::model::{
+    AttributesBuilder, Candidate, DuplicateRelationHandling, Error, Given, Keep, KeepCis, Name, NoTargetHandling,
+    Payload, Relation, Result, SameTargetHandling, SameTempIdHandling, SourceIssue, ValueType, quoted,
+};
+
+pub fn read_bytes(bytes: &[u8]) -> Result<Payload> {
+    read(&decode(bytes)?)
+}
+
+pub fn read(text: &str) -> Result<Payload> {
+    let RawPayload { cis, relations, keep, source_issues, mut strays } = read_json(text, PhantomData)?;
+    let Some(cis) = cis else {
+        let found = strays.first().map(|name| format!(", but there is {}", quoted(name))).unwrap_or_default();
+        return Err(Error::invalid(format_args!(r#"the field "cis" is missing{found}; "cis": [] empties a layer"#)));
+    };
+    strays.refuse_without("relations", &relations).map_err(Error::invalid)?;
+
+    let cis = cis.into_iter().map(|ReadCandidate(candidate, theirs)| strays.absorb(theirs, candidate)).collect();
+    let relations = relations.into_iter().flatten().map(|ReadRelation(it, theirs)| strays.absorb(theirs, it)).collect();
+    let mut source_issues: Vec<SourceIssue> = source_issues
+        .into_iter()
+        .flatten()
+        .map(|RawIssue { subject, message }| SourceIssue { subject, message })
+        .collect();
+    source_issues.extend(strays.into_iter().collect::<BTreeSet<_>>().into_iter().map(|name| SourceIssue {
+        message: format!("The payload has the unknown field {}, which was ignored. Check its spelling.", quoted(&name)),
+        subject: name,
+    }));
+    let keep = keep.map(Keep::from).unwrap_or_default();
+    Ok(Payload { cis: Arc::new(cis), relations: Arc::new(relations), keep, source_issues })
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = r#"an object with "cis""#)]
+struct RawPayload {
+    cis: Option<Vec<ReadCandidate>>,
+    #[serde(default, deserialize_with = "lenient::list_or_null")]
+    relations: Option<Vec<ReadRelation>>,
+    keep: Option<RawKeep>,
+    source_issues: Option<Vec<RawIssue>>,
+    #[serde(flatten)]
+    strays: Strays,
+}
+
+/// Each candidate is converted as soon as it is read, so that only one is ever held in both forms.
+#[derive(Deserialize)]
+#[serde(try_from = "RawCandidate<'de>")]
+struct ReadCandidate(Candidate, Strays);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a candidate")]
+struct RawCandidate<'a> {
+    #[serde(rename = "tempID")]
+    temp_id: Name,
+    id_method: ReadMethod,
+    #[serde(rename = "sameTempIDHandling")]
+    same_temp_id: Option<Word<SameTempIdHandling>>,
+    #[serde(rename = "sameTargetCIHandling")]
+    same_target: Option<Word<SameTargetHandling>>,
+    #[serde(rename = "noFoundTargetCIHandling")]
+    no_target: Option<Word<NoTargetHandling>>,
+    #[serde(borrow, default, deserialize_with = "lenient::list_or_null")]
+    attributes: Option<Vec<RawAttribute<'a>>>,
+    #[serde(flatten)]
+    strays: Strays,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an attribute")]
+struct RawAttribute<'a> {
+    name: Name,
+    #[serde(borrow, default, deserialize_with = "lenient::present")]
+    value: Option<Option<RawValue<'a>>>,
+    #[serde(flatten)]
+    strays: Strays,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = r#"a value: an object with "type" and "values""#)]
+struct RawValue<'a> {
+    #[serde(rename = "type")]
+    kind: Word<ValueType>,
+    is_array: Option<bool>,
+    #[serde(borrow)]
+    values: Option<SmallVec<[Scalar<'a>; 1]>>,
+    #[serde(flatten)]
+    strays: Strays,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "RawRelation")]
+struct ReadRelation(Relation, Strays);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a relation")]
+struct RawRelation {
+    from: Name,
+    predicate: Name,
+    to: Name,
+    duplicate_relation_handling: Option<Word<DuplicateRelationHandling>>,
+    #[serde(flatten)]
+    strays: Strays,
+}
+
+/// A typo here would delete data, so no unknown field is let through.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawKeep {
+    cis: Option<Vec<RawKeepCis>>,
+    predicates: Option<Vec<Name>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawKeepCis {
+    attribute: Name,
+    values: Vec<Name>,
+}
+
+#[derive(Deserialize)]
+struct RawIssue {
+    subject: String,
+    message: String,
+}
+
+/// A value's type, whether it is an array, and its texts.
+type ValueParts<'v, 'a> = (ValueType, bool, &'v [Scalar<'a>]);
+
+impl<'a> RawAttribute<'a> {
+    /// Hands its unknown fields to `strays`.
+    fn open(&mut self, strays: &mut Strays) -> Result<(&str, Option<ValueParts<'_, 'a>>), String> {
+        self.strays.refuse_without("value", &self.value)?;
+        strays.absorb(std::mem::take(&mut self.strays), ());
+        let Some(Some(value)) = &mut self.value else { return Ok((&self.name, None)) };
+        strays.absorb(std::mem::take(&mut value.strays), ());
+        let texts = match &value.values {
+            Some(texts) => texts.as_slice(),
+            None if value.kind.0 == ValueType::Mask => &[],
+            None => return Err(r#"its value lacks the field "values""#.to_owned()),
+        };
+        Ok((&self.name, Some((value.kind.0, value.is_array.unwrap_or(false), texts))))
+    }
+
+    fn into_given(mut self, strays: &mut Strays) -> Result<(Name, Given), String> {
+        let (name, value) = self.open(strays)?;
+        Ok((name.into(), value.map_or(Given::Null, |(kind, is_array, texts)| Given::new(name, kind, is_array, texts))))
+    }
+}
+
+impl TryFrom<RawCandidate<'_>> for ReadCandidate {
+    type Error = String;
+
+    fn try_from(raw: RawCandidate) -> Result<Self, String> {
+        let RawCandidate { id_method: ReadMethod(id_method, method_strays), attributes, mut strays, .. } = raw;
+        strays.refuse_without("attributes", &attributes)?;
+        let mut attributes = attributes.unwrap_or_default();
+        let mut builder = AttributesBuilder::with_capacity(attributes.len());
+        for (i, attribute) in attributes.iter_mut().enumerate() {
+            match attribute.open(&mut strays).map_err(|cause| format!("attributes[{i}]: {cause}"))? {
+                (name, Some((kind, is_array, texts))) => builder.add(name, kind, is_array, texts),
+                (name, None) => builder.add_null(name),
+            }
+        }
+        let candidate = Candidate {
+            temp_id: raw.temp_id,
+            id_method: strays.absorb(method_strays, id_method),
+            same_temp_id: Word::or_default(raw.same_temp_id),
+            same_target: Word::or_default(raw.same_target),
+            no_target: Word::or_default(raw.no_target),
+            attributes: builder.finish(),
+        };
+        Ok(Self(candidate, strays))
+    }
+}
+
+impl From<RawRelation> for ReadRelation {
+    fn from(RawRelation { from, predicate, to, duplicate_relation_handling, strays }: RawRelation) -> Self {
+        Self(Relation { from, predicate, to, duplicate: Word::or_default(duplicate_relation_handling) }, strays)
+    }
+}
+
+impl From<RawKeep> for Keep {
+    fn from(raw: RawKeep) -> Self {
+        let cis = raw.cis.into_iter().flatten().map(|RawKeepCis { attribute, values }| KeepCis { attribute, values });
+        Self { cis: cis.collect(), predicates: raw.predicates.unwrap_or_default() }
+    }
+}

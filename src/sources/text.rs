@@ -1,0 +1,33 @@
+//! Bytes to text, and JSON text to types, with errors that name the place.
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeSeed;
+
+use crate::model::{Error, Result};
+
+/// Reads UTF-8, or what a byte order mark announces.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if !is_malformed {
+        return Ok(text);
+    }
+    let line = text.chars().take_while(|c| *c != char::REPLACEMENT_CHARACTER).filter(|c| *c == '\n').count() + 1;
+    Err(Error::invalid(format_args!("line {line} is not valid {}; save the file as UTF-8", encoding.name())))
+}
+
+/// Reads one JSON document. An error has its path, line and column.
+pub fn read_json<'de, S: DeserializeSeed<'de> + Copy>(text: &'de str, seed: S) -> Result<S::Value> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let error = match seed.deserialize(&mut json).and_then(|value| json.end().map(|()| value)) {
+        Ok(value) => return Ok(value),
+        Err(error) => Error::invalid(error),
+    };
+    // Tracking the path is slow, so only input that has failed is read that way.
+    let mut track = serde_path_to_error::Track::new();
+    let mut json = serde_json::Deserializer::from_str(text);
+    drop(seed.deserialize(serde_path_to_error::Deserializer::new(&mut json, &mut track)));
+    let path = track.path().to_string();
+    let path = path.trim_end_matches(['?', '.']);
+    Err(if path.is_empty() { error } else { error.at(format_args!("{path:.300}")) })
+}

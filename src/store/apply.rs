@@ -1,0 +1,90 @@
+//! Writes a delta. Every change of a layer's content goes through here.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use stratigraph_entity::{attributes, ci, history, past_relation, relation};
+
+use super::Writer;
+use super::views::pack;
+use crate::model::{CiId, Delta, Edge, Layer, RecordChange, Result, Stamped, View};
+
+/// How many CIs are written at a time, which bounds the memory that their rows take.
+const CHUNK: usize = 10_000;
+
+impl Writer {
+    /// Makes the delta the layer's next revision. [`Self::add_changeset`] must follow.
+    pub async fn apply(&self, layer: &mut Layer, delta: &Delta) -> Result<()> {
+        layer.revision += 1;
+        self.insert(delta.created.iter().map(|ci| ci::Model { key: ci.0 }).collect_vec()).await?;
+        for changes in delta.records.chunks(CHUNK) {
+            self.write_records(layer, changes).await?;
+        }
+        self.update_lookups(layer, &delta.records).await?;
+        for edges in delta.removed.chunks(CHUNK) {
+            self.remove_edges(layer, edges).await?;
+        }
+        for edges in delta.added.chunks(CHUNK) {
+            self.add_edges(layer, edges).await?;
+        }
+        Ok(())
+    }
+
+    async fn write_records(&self, layer: &mut Layer, changes: &[RecordChange]) -> Result<()> {
+        let known = changes.iter().filter(|change| !change.before.is_empty()).map(|change| change.ci).collect_vec();
+        let rows = self.rows(&View::present([&*layer]), &known).await?;
+        let stored: HashMap<CiId, Stamped> = rows.into_iter().map(|((_, ci), stamped)| (ci, stamped)).collect();
+
+        let (mut written, mut emptied, mut past) = (Vec::new(), Vec::new(), Vec::new());
+        let nothing = Stamped::default();
+        for RecordChange { ci, after, .. } in changes {
+            let (present, replaced) = stored.get(ci).unwrap_or(&nothing).replace(after, layer.revision);
+            past.push(history::Model {
+                layer: layer.key,
+                revision: layer.revision,
+                ci: ci.0,
+                replaced: pack(replaced),
+            });
+            if after.is_empty() {
+                emptied.push([layer.key.into(), ci.0.into()]);
+            } else {
+                let has_masks = after.iter().any(|(_, value)| value.is_mask());
+                written.push(attributes::Model { layer: layer.key, ci: ci.0, has_masks, packed: pack(present) });
+            }
+        }
+        layer.size = layer.size + written.len() - known.len();
+        self.delete::<attributes::Entity, 2>(emptied, &[]).await?;
+        self.upsert(written).await?;
+        self.insert(past).await
+    }
+
+    async fn add_edges(&self, layer: &Layer, edges: &[Edge]) -> Result<()> {
+        let rows = edges.iter().map(|edge| relation::Model {
+            layer: layer.key,
+            from_ci: edge.from.0,
+            predicate: edge.predicate.to_string(),
+            to_ci: edge.to.0,
+            added: layer.revision,
+        });
+        self.insert(rows.collect_vec()).await
+    }
+
+    async fn remove_edges(&self, layer: &Layer, edges: &[Edge]) -> Result<()> {
+        use relation::Column::{Added, FromCi, Predicate, ToCi};
+        let key =
+            |edge: &Edge| [layer.key.into(), edge.from.0.into(), edge.predicate.as_str().into(), edge.to.0.into()];
+        let keys = edges.iter().map(key).collect_vec();
+        let mut past = Vec::new();
+        for row in self.delete::<relation::Entity, 4>(keys, &[FromCi, Predicate, ToCi, Added]).await? {
+            let (from_ci, predicate, to_ci, added) = row.try_get_many_by_index()?;
+            past.push(past_relation::Model {
+                layer: layer.key,
+                from_ci,
+                predicate,
+                to_ci,
+                added,
+                removed: layer.revision,
+            });
+        }
+        self.insert(past).await
+    }
+}

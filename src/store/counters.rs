@@ -1,0 +1,48 @@
+//! Keys, changeset numbers and commit times, which ascend across all servers.
+
+use chrono::Utc;
+use sea_orm::{ConnectionTrait, DbErr, EntityTrait, Statement};
+use stratigraph_entity::counter;
+
+use super::{Reader, Writer, time_of};
+use crate::model::{CiId, Result, Time};
+
+impl Reader {
+    /// A key above all that exist, which is not reserved.
+    pub async fn provisional_key(&self) -> Result<CiId> {
+        let next = counter::Entity::find_by_id("key").one(&self.txn).await?.map_or(0, |row| row.value);
+        Ok(CiId(next).max(key_of_now()))
+    }
+}
+
+impl Writer {
+    /// The first of `count` keys that are above all that exist, and that nobody else gets.
+    pub async fn reserve_keys(&self, count: usize) -> Result<CiId> {
+        let (floor, count) = (key_of_now().0, count as i64);
+        let end = match &self.keys {
+            Some(pool) => advance(pool, "key", floor, count).await?,
+            None => advance(&self.txn, "key", floor, count).await?,
+        };
+        Ok(CiId(end - count))
+    }
+
+    /// Other writers wait from here until this one commits, so numbers and times ascend with commits.
+    pub(super) async fn next_changeset(&self) -> Result<(i64, Time)> {
+        let number = advance(&self.txn, "changeset", 0, 1).await?;
+        Ok((number, time_of(advance(&self.txn, "time", Utc::now().timestamp_micros() - 1, 1).await?)))
+    }
+}
+
+fn key_of_now() -> CiId {
+    CiId::at(Utc::now(), uuid::Uuid::new_v4().as_fields().0)
+}
+
+/// Raises a counter to at least `floor`, adds `step`, and gives the result.
+async fn advance(database: &impl ConnectionTrait, name: &str, floor: i64, step: i64) -> Result<i64, DbErr> {
+    let sql =
+        "UPDATE counter SET value = CASE WHEN value > $1 THEN value ELSE $1 END + $2 WHERE name = $3 RETURNING value";
+    let values = [floor.into(), step.into(), name.into()];
+    let row =
+        database.query_one_raw(Statement::from_sql_and_values(database.get_database_backend(), sql, values)).await?;
+    row.ok_or_else(|| DbErr::RecordNotFound(format!("counter {name}")))?.try_get_by_index(0)
+}

@@ -1,0 +1,102 @@
+//! Finds CIs by the values that identify them, without a scan.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use stratigraph_entity::lookup;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::{Reader, Writer};
+use crate::model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, Result};
+
+const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
+/// Each name costs a row for each CI. A layer's further names are scanned.
+const MAX_INDEXED_NAMES: usize = 32;
+/// To choose between look-ups it is enough to know that one finds at least this many.
+const MAX_COUNTED: usize = 200;
+
+/// This is stored, so it never changes.
+pub fn hash(name: &str, item: &str) -> i64 {
+    xxh3_64_with_seed(item.to_lowercase().as_bytes(), xxh3_64(name.as_bytes())).cast_signed()
+}
+
+impl Layer {
+    /// Those of `names` that the layer has room to index, and does not yet.
+    pub fn names_to_index(&self, names: &BTreeSet<&str>) -> BTreeSet<String> {
+        let wanted = ALWAYS_INDEXED.iter().chain(names).unique().filter(|name| !self.indexed_names.contains(**name));
+        wanted.take(MAX_INDEXED_NAMES.saturating_sub(self.indexed_names.len())).map(|name| (*name).to_owned()).collect()
+    }
+}
+
+impl Reader {
+    /// The CIs that may have one of these values in one of the layers.
+    pub(super) async fn look_up(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<Vec<CiId>> {
+        let select = lookup::Entity::find()
+            .select_only()
+            .column(lookup::Column::Ci)
+            .filter(lookup::Column::Layer.is_in(layers.iter().copied()))
+            .filter(self.any_of(lookup::Column::Hash, hashes));
+        Ok(select.into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect())
+    }
+
+    /// About how many CIs each look-up would find.
+    pub(super) async fn count_hits(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<HashMap<i64, usize>> {
+        let (function, list) = self.key_list(hashes);
+        let sql = format!(
+            "SELECT value.value, (SELECT count(*) FROM (
+                 SELECT 1 FROM lookup WHERE layer IN ({}) AND hash = value.value LIMIT {MAX_COUNTED}) AS hits)
+             FROM {function}($1) AS value",
+            layers.iter().join(", ")
+        );
+        let rows = self.query(&sql, [list]).await?;
+        let counts = rows.iter().map(|row| row.try_get_many_by_index().map(|(hash, n): (i64, i64)| (hash, n as usize)));
+        Ok(counts.collect::<Result<_, _>>()?)
+    }
+}
+
+impl Writer {
+    /// Starts to index `names` in the layer, which the caller then saves.
+    pub async fn index_names(&self, layer: &mut Layer, names: &BTreeSet<&str>) -> Result<()> {
+        let new = layer.names_to_index(names);
+        if !new.is_empty() {
+            let records = self.all_records(layer.key).await?;
+            let entries =
+                records.iter().flat_map(|(ci, record)| hashes(record, &new).into_iter().map(|hash| (hash, *ci)));
+            self.insert_lookups(layer, entries.collect_vec()).await?;
+            layer.indexed_names.extend(new);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn update_lookups(&self, layer: &Layer, changes: &[RecordChange]) -> Result<()> {
+        let (mut gone, mut come) = (Vec::new(), Vec::new());
+        for RecordChange { ci, before, after } in changes {
+            let (before, after) = (hashes(before, &layer.indexed_names), hashes(after, &layer.indexed_names));
+            gone.extend(before.difference(&after).map(|hash| [layer.key.into(), (*hash).into(), ci.0.into()]));
+            come.extend(after.difference(&before).map(|hash| (*hash, *ci)));
+        }
+        self.delete::<lookup::Entity, 3>(gone, &[]).await?;
+        self.insert_lookups(layer, come).await
+    }
+
+    async fn insert_lookups(&self, layer: &Layer, mut entries: Vec<(i64, CiId)>) -> Result<()> {
+        entries.sort_unstable();
+        let rows = entries.into_iter().map(|(hash, ci)| lookup::Model { layer: layer.key, hash, ci: ci.0 });
+        self.insert(rows.collect_vec()).await
+    }
+}
+
+fn hashes(record: &Record, names: &BTreeSet<String>) -> BTreeSet<i64> {
+    let indexed = record.iter().filter(|(name, _)| names.contains(*name));
+    indexed.flat_map(|(name, value)| value.items().map(move |item| hash(name, item))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_stored_hash_does_not_change() {
+        assert_eq!(super::hash("serial", "SN-Ä1"), 0);
+    }
+}

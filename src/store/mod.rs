@@ -1,0 +1,139 @@
+//! The database. All SQL is here, and none of it leaks out: callers see model types.
+//!
+//! A [`Reader`] is one consistent snapshot. A [`Writer`] is one transaction that holds the locks of
+//! its layers. `docs/storage.md` explains the tables.
+
+mod apply;
+mod bulk;
+mod changesets;
+mod connect;
+mod counters;
+mod issues;
+mod layers;
+mod lookup;
+mod members;
+mod runs;
+mod snapshot;
+#[cfg(test)]
+pub mod testing;
+mod views;
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use sea_orm::{
+    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel, RuntimeErr,
+    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, sqlx,
+};
+use xxhash_rust::xxh3::xxh3_64;
+
+pub use changesets::Moment;
+pub use issues::IssueFilter;
+
+use crate::model::{Code, Error, Result, Time};
+
+#[derive(Clone)]
+pub struct Store {
+    /// Queries have a pool of their own, so that they never wait for a write.
+    readers: DatabaseConnection,
+    writers: DatabaseConnection,
+    /// On PostgreSQL, hands out keys outside any transaction, so that writers do not queue for them.
+    keys: Option<DatabaseConnection>,
+}
+
+pub struct Reader {
+    txn: DatabaseTransaction,
+}
+
+/// Dropping it without [`Writer::commit`] undoes all that it wrote.
+pub struct Writer {
+    reader: Reader,
+    keys: Option<DatabaseConnection>,
+}
+
+impl Store {
+    pub async fn read(&self) -> Result<Reader> {
+        let txn = match self.readers.get_database_backend() {
+            DbBackend::Postgres => {
+                self.readers.begin_with_config(Some(IsolationLevel::RepeatableRead), Some(AccessMode::ReadOnly)).await
+            }
+            _ => self.readers.begin().await,
+        };
+        Ok(Reader { txn: txn? })
+    }
+
+    /// Waits until nobody else uses the layers to `write` or writes the layers to `read`.
+    ///
+    /// SQLite has one writer at a time. PostgreSQL takes an advisory lock for each layer, in a fixed
+    /// order so that there is no deadlock. It reads what is committed, because a snapshot would date
+    /// from before the wait.
+    pub async fn write(&self, write: &[&str], read: &[&str]) -> Result<Writer> {
+        let is_postgres = self.writers.get_database_backend() == DbBackend::Postgres;
+        let options = TransactionOptions {
+            isolation_level: is_postgres.then_some(IsolationLevel::ReadCommitted),
+            access_mode: None,
+            sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
+        };
+        let txn = self.writers.begin_with_options(options).await?;
+        if is_postgres {
+            let shared = read.iter().map(|id| (id, "SELECT pg_advisory_xact_lock_shared($1)"));
+            let exclusive = write.iter().map(|id| (id, "SELECT pg_advisory_xact_lock($1)"));
+            let locks: BTreeMap<i64, &str> =
+                shared.chain(exclusive).map(|(id, sql)| (xxh3_64(id.as_bytes()).cast_signed(), sql)).collect();
+            for (lock, sql) in locks {
+                txn.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, [lock.into()])).await?;
+            }
+        }
+        Ok(Writer { reader: Reader { txn }, keys: self.keys.clone() })
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        Ok(self.readers.ping().await?)
+    }
+}
+
+impl Writer {
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.reader.txn.commit().await?)
+    }
+}
+
+impl Deref for Writer {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.reader
+    }
+}
+
+/// Details of the database stay in the log.
+impl From<DbErr> for Error {
+    fn from(error: DbErr) -> Self {
+        if !is_outage(&error) {
+            return Self::internal(error);
+        }
+        tracing::error!(%error, "the database is unavailable");
+        Self::new(Code::Unavailable, "the database is unreachable, busy or out of space; try again later")
+    }
+}
+
+/// Whether the same request may succeed later.
+fn is_outage(error: &DbErr) -> bool {
+    let cause = match error {
+        DbErr::ConnectionAcquire(_) | DbErr::Conn(_) => return true,
+        DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) => cause,
+        _ => return false,
+    };
+    let sqlx::Error::Database(cause) = &**cause else { return matches!(**cause, sqlx::Error::Io(_)) };
+    let code = cause.code().unwrap_or_default();
+    match cause.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
+        // Busy, an I/O error, or a full disk.
+        Some(_) => code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 5 | 10 | 13)),
+        // A lost connection, too few resources, or a shutdown.
+        None => ["08", "53", "57"].iter().any(|class| code.starts_with(class)),
+    }
+}
+
+fn time_of(micros: i64) -> Time {
+    Time::from_timestamp_micros(micros).unwrap_or_default()
+}

@@ -1,0 +1,136 @@
+//! Loads what the planner needs.
+
+use foldhash::{HashMap, HashSet};
+use futures_util::TryStreamExt;
+use itertools::Itertools;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use stratigraph_entity::{attributes, ci, relation};
+
+use super::views::unpack;
+use super::{Reader, lookup};
+use crate::model::{Candidate, CiId, Content, Direction, Edge, Layer, LayerKey, Record, Result, View};
+use crate::plan::{Reach, ReadLayer, Snapshot};
+
+/// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
+const MAX_HOPS: usize = 8;
+/// Up to this many CIs, look-ups are cheap whatever the size of the layers.
+const ALWAYS_PARTIAL: usize = 1000;
+/// How many times more a CI costs by look-up than in a scan.
+const LOOKUP_COST: usize = 4;
+
+impl Reader {
+    pub async fn snapshot(
+        &self,
+        write_layer: &Layer,
+        read_layers: &[Layer],
+        candidates: &[Candidate],
+        first_new: CiId,
+    ) -> Result<Snapshot> {
+        let stored = self.content(write_layer.key).await?;
+        let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
+        let mut parts = self.reachable(&others, &stored, candidates).await?;
+        let mut loaded = Vec::new();
+        for layer in read_layers {
+            loaded.push(match &mut parts {
+                _ if layer.key == write_layer.key => ReadLayer::Own,
+                Some(parts) => ReadLayer::Other(parts.remove(&layer.key).unwrap_or_default()),
+                None => ReadLayer::Other(self.content(layer.key).await?),
+            });
+        }
+        Ok(Snapshot { stored, read_layers: loaded, first_new })
+    }
+
+    /// All that a layer holds now.
+    pub async fn content(&self, layer: LayerKey) -> Result<Content> {
+        use relation::Column::{FromCi, Layer, Predicate, ToCi};
+        let records = self.all_records(layer).await?;
+        let select = relation::Entity::find().select_only().columns([FromCi, Predicate, ToCi]).filter(Layer.eq(layer));
+        let rows = select.into_tuple::<(i64, String, i64)>().stream(&self.txn).await?;
+        let edges =
+            rows.map_ok(|(from, predicate, to)| Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) });
+        Ok(Content { records, edges: edges.try_collect().await? })
+    }
+
+    /// The attributes and outgoing relations that a layer has for these CIs.
+    pub async fn content_of(&self, layer: &Layer, cis: &[CiId]) -> Result<Content> {
+        let view = View::present([layer]);
+        let (rows, edges) = (self.rows(&view, cis).await?, self.edges(&view, cis, Direction::Outgoing).await?);
+        Ok(Content {
+            records: rows.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect(),
+            edges: edges.into_iter().map(|(edge, _)| edge).collect(),
+        })
+    }
+
+    /// One of `cis` that was never created, if there is one.
+    pub async fn unknown_ci(&self, cis: &[CiId]) -> Result<Option<CiId>> {
+        let rows = ci::Entity::find().filter(self.any_ci(ci::Column::Key, cis)).all(&self.txn).await?;
+        let known: HashSet<CiId> = rows.into_iter().map(|row| CiId(row.key)).collect();
+        Ok(cis.iter().copied().find(|ci| !known.contains(ci)))
+    }
+
+    pub(super) async fn all_records(&self, layer: LayerKey) -> Result<HashMap<CiId, Record>> {
+        use attributes::Column::{Ci, Layer, Packed};
+        let select = attributes::Entity::find().select_only().columns([Ci, Packed]).filter(Layer.eq(layer));
+        let mut rows = select.into_tuple().stream(&self.txn).await?;
+        let mut records = HashMap::default();
+        while let Some((ci, packed)) = rows.try_next().await? {
+            records.insert(CiId(ci), unpack(packed)?.record);
+        }
+        Ok(records)
+    }
+
+    /// The parts of `layers` that the candidates can reach, or `None` if it is better to scan them.
+    ///
+    /// The write layer's CIs count as reached: another layer may override what identifies them.
+    async fn reachable(
+        &self,
+        layers: &[&Layer],
+        stored: &Content,
+        candidates: &[Candidate],
+    ) -> Result<Option<HashMap<LayerKey, Content>>> {
+        let wanted = candidates.len() + stored.records.len();
+        let size: usize = layers.iter().map(|layer| layer.size).sum();
+        if layers.is_empty() || (wanted > ALWAYS_PARTIAL && wanted * LOOKUP_COST > size) {
+            return Ok(None);
+        }
+        let reach = Reach::of(candidates);
+        let Some(found) = self.probe(layers, &reach).await? else { return Ok(None) };
+
+        let view = View::present(layers.iter().copied());
+        let mut parts: HashMap<LayerKey, Content> = HashMap::default();
+        let mut reached: HashSet<CiId> = stored.cis().chain(found).collect();
+        let mut frontier = reached.iter().copied().collect_vec();
+        for _ in 0..reach.depth {
+            let known = std::mem::take(&mut frontier);
+            for direction in reach.hops.iter().map(|(_, direction)| *direction).unique().collect_vec() {
+                for (edge, layer) in self.edges(&view, &known, direction).await? {
+                    if reach.hops.contains(&(&edge.predicate, direction)) {
+                        let (_, other) = edge.ends(direction);
+                        frontier.extend(reached.insert(other).then_some(other));
+                        parts.entry(layer).or_default().edges.insert(edge);
+                    }
+                }
+            }
+        }
+        for ((layer, ci), stamped) in self.rows(&view, &reached.into_iter().collect_vec()).await? {
+            parts.entry(layer).or_default().records.insert(ci, stamped.record);
+        }
+        Ok(Some(parts))
+    }
+
+    /// The CIs that have the values which the ID methods look for, or `None` if only a scan can tell.
+    async fn probe(&self, layers: &[&Layer], reach: &Reach<'_>) -> Result<Option<Vec<CiId>>> {
+        if reach.depth > MAX_HOPS {
+            return Ok(None);
+        }
+        let keys = layers.iter().map(|layer| layer.key).collect_vec();
+        let is_indexed = |name: &str| layers.iter().all(|layer| layer.size == 0 || layer.indexed_names.contains(name));
+        let probes = reach.probes().into_iter().filter(|(name, _)| is_indexed(name));
+        let hits = self.count_hits(&keys, probes.map(|(name, item)| lookup::hash(name, item)).collect_vec()).await?;
+        let Some(chosen) = reach.choose(&|(name, item)| hits.get(&lookup::hash(name, item)).copied()) else {
+            return Ok(None);
+        };
+        let hashes = chosen.into_iter().map(|(name, item)| lookup::hash(name, item)).unique().collect_vec();
+        self.look_up(&keys, hashes).await.map(Some)
+    }
+}

@@ -1,0 +1,95 @@
+//! The attributes and relations of given CIs in a view, present or past.
+
+use foldhash::HashMap;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use stratigraph_entity::{PackedAttributes, attributes, history, past_relation, relation};
+
+use super::Reader;
+use crate::model::{CiId, CiState, Direction, Edge, Error, LayerKey, Record, Result, Stamped, View};
+
+impl Reader {
+    /// One state for each of `cis`, which has no repeats.
+    pub async fn states(&self, view: &View, cis: &[CiId]) -> Result<Vec<CiState>> {
+        let mut rows = self.rows(view, cis).await?;
+        let mut state = |ci| view.keys().filter_map(|layer| Some((layer, rows.remove(&(layer, ci))?))).collect();
+        Ok(cis.iter().map(|ci| CiState { layers: state(*ci) }).collect())
+    }
+
+    /// The relations that have this direction for one of `cis`, once for each layer that states them.
+    pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<(Edge, LayerKey)>> {
+        if cis.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut rows: Vec<(LayerKey, i32, i64, String, i64)> = {
+            use relation::Column::{Added, FromCi, Layer, Predicate, ToCi};
+            let select = relation::Entity::find()
+                .select_only()
+                .columns([Layer, Added, FromCi, Predicate, ToCi])
+                .filter(Layer.is_in(view.keys()))
+                .filter(self.any_ci(if direction == Direction::Outgoing { FromCi } else { ToCi }, cis));
+            select.into_tuple().all(&self.txn).await?
+        };
+        if !view.is_present() {
+            use past_relation::Column::{Added, FromCi, Layer, Predicate, Removed, ToCi};
+            let select = past_relation::Entity::find()
+                .select_only()
+                .columns([Layer, Added, FromCi, Predicate, ToCi])
+                .filter(later_than(view, Layer, Removed))
+                .filter(self.any_ci(if direction == Direction::Outgoing { FromCi } else { ToCi }, cis));
+            rows.extend(select.into_tuple::<(LayerKey, i32, i64, String, i64)>().all(&self.txn).await?);
+            let is_later =
+                |layer, added| view.layers.iter().any(|it| it.key == layer && it.past.is_some_and(|at| added > at));
+            rows.retain(|(layer, added, ..)| !is_later(*layer, *added));
+        }
+        let edge = |from, predicate: String, to| Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) };
+        Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
+    }
+
+    /// The past is the present with every later revision undone.
+    pub(super) async fn rows(&self, view: &View, cis: &[CiId]) -> Result<HashMap<(LayerKey, CiId), Stamped>> {
+        let mut rows = HashMap::default();
+        if cis.is_empty() {
+            return Ok(rows);
+        }
+        use attributes::Column::{Ci, Layer, Packed};
+        let present = attributes::Entity::find()
+            .select_only()
+            .columns([Layer, Ci, Packed])
+            .filter(Layer.is_in(view.keys()))
+            .filter(self.any_ci(Ci, cis));
+        for (layer, ci, packed) in present.into_tuple().all(&self.txn).await? {
+            rows.insert((layer, CiId(ci)), unpack(packed)?);
+        }
+        if !view.is_present() {
+            let later = history::Entity::find()
+                .filter(history::Column::Layer.is_in(view.keys()))
+                .filter(self.any_ci(history::Column::Ci, cis))
+                .filter(later_than(view, history::Column::Layer, history::Column::Revision))
+                .order_by_desc(history::Column::Revision);
+            for step in later.all(&self.txn).await? {
+                let row = rows.entry((step.layer, CiId(step.ci))).or_default();
+                *row = row.undo(step.revision, &unpack(step.replaced)?);
+            }
+            rows.retain(|_, row| !row.record.is_empty());
+        }
+        Ok(rows)
+    }
+}
+
+/// Rows whose `revision` is after the one at which the view reads their layer.
+fn later_than(view: &View, layer: impl ColumnTrait, revision: impl ColumnTrait) -> Condition {
+    use sea_orm::sea_query::{Expr, ExprTrait};
+    // Adding 0 keeps the planners from choosing the index by revision over the one by CI.
+    let after = |past| Expr::col(revision.as_column_ref()).add(0).gt(past);
+    let layers = view.layers.iter().filter_map(|it| Some(ColumnTrait::eq(&layer, it.key).and(after(it.past?))));
+    layers.fold(Condition::any(), Condition::add)
+}
+
+pub fn pack(stamped: Stamped) -> PackedAttributes {
+    PackedAttributes { record: stamped.record.packed(), revisions: stamped.revisions }
+}
+
+pub fn unpack(PackedAttributes { record, revisions }: PackedAttributes) -> Result<Stamped> {
+    let record = Record::from_packed(record, revisions.len());
+    Ok(Stamped { record: record.ok_or_else(|| Error::internal("a stored record is damaged"))?, revisions })
+}
