@@ -15,11 +15,15 @@ mod layers;
 mod payload;
 mod request;
 mod runs;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::sync::Arc;
 
-use async_graphql::{Context, EmptySubscription, ErrorExtensions, MergedObject, Pos, Response, Schema};
+use async_graphql::{
+    Context, EmptySubscription, ErrorExtensions, MergedObject, Pos, Response, SDLExportOptions, Schema,
+};
 
 pub use request::Request;
 
@@ -45,7 +49,9 @@ impl Api {
 
     /// The text of `schema.graphql`.
     pub fn sdl(&self) -> String {
-        self.0.sdl()
+        self.0.sdl_with_options(
+            SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2),
+        )
     }
 
     pub async fn execute(&self, session: Arc<Session>, request: Request) -> Response {

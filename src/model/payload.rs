@@ -122,6 +122,10 @@ pub enum DuplicateRelationHandling {
 }
 
 impl Payload {
+    pub fn new(cis: Vec<Candidate>, relations: Vec<Relation>) -> Self {
+        Self { cis: Arc::new(cis), relations: Arc::new(relations), ..Self::default() }
+    }
+
     /// Finds the faults that refuse a whole payload and that its types cannot rule out.
     pub fn check(&self) -> Result<()> {
         for (i, candidate) in self.cis.iter().enumerate() {
@@ -141,6 +145,12 @@ impl Payload {
 }
 
 impl Candidate {
+    /// A candidate with the default handlings.
+    pub fn new(temp_id: &str, id_method: IdMethod, attributes: Attributes) -> Self {
+        let (same_temp_id, same_target, no_target) = Default::default();
+        Self { temp_id: temp_id.into(), id_method, same_temp_id, same_target, no_target, attributes }
+    }
+
     fn check(&self) -> Result<()> {
         if self.temp_id.is_empty() {
             return Err(Error::invalid("tempID: it is empty"));
@@ -184,6 +194,12 @@ impl IdMethod {
             Self::Related { temp_id, .. } | Self::TempId(temp_id) => Some(temp_id),
             _ => None,
         }
+    }
+}
+
+impl Relation {
+    pub fn new(from: &str, predicate: &str, to: &str) -> Self {
+        Self { from: from.into(), predicate: predicate.into(), to: to.into(), duplicate: Default::default() }
     }
 }
 

@@ -1,1 +1,177 @@
+//! Short ways to write payloads, layers held in memory, and random payloads.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rand::prelude::*;
+use strum::VariantArray;
+
+use super::{Guards, Plan, ReadLayer, Snapshot, plan};
+use crate::model::*;
+
+pub const LAYERS: [&str; 3] = ["a", "b", "c"];
+
+/// `name=text`, `name=#integer`, `name=!` for a mask, or `name=[a,b]`.
+pub fn attributes(text: &str) -> Attributes {
+    let mut builder = AttributesBuilder::default();
+    for (name, value) in text.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+        match (value.strip_prefix('#'), value.strip_prefix('[')) {
+            _ if value == "!" => builder.add(name, ValueType::Mask, false, &[""]),
+            (Some(number), _) => builder.add(name, ValueType::Integer, false, &[number]),
+            (_, Some(items)) => {
+                builder.add(name, ValueType::Text, true, &items.split_terminator([',', ']']).collect_vec())
+            }
+            _ => builder.add(name, ValueType::Text, false, &[value]),
+        }
+    }
+    builder.finish()
+}
+
+/// A candidate that is matched by its own `name`.
+pub fn ci(temp_id: &str, text: &str) -> Candidate {
+    Candidate::new(temp_id, by("name"), attributes(text))
+}
+
+pub fn by(names: &str) -> IdMethod {
+    IdMethod::Attribute(names.split_whitespace().map(Name::from).collect(), Comparison::default())
+}
+
+pub fn by_data(name: &str, value: &str) -> IdMethod {
+    IdMethod::Data(vec![(name.into(), Given::new(name, ValueType::Text, false, &[value]))], Comparison::default())
+}
+
+pub fn related(temp_id: &str, predicate: &str, direction: Direction) -> IdMethod {
+    IdMethod::Related { temp_id: temp_id.into(), predicate: predicate.into(), direction }
+}
+
+/// Each relation is `from predicate to`.
+pub fn payload(cis: impl IntoIterator<Item = Candidate>, relations: &[&str]) -> Payload {
+    let relations = relations.iter().filter_map(|text| text.split(' ').collect_tuple());
+    Payload::new(
+        cis.into_iter().collect(),
+        relations.map(|(from, predicate, to)| Relation::new(from, predicate, to)).collect(),
+    )
+}
+
+impl Candidate {
+    pub fn by(self, id_method: IdMethod) -> Self {
+        Self { id_method, ..self }
+    }
+
+    pub fn same(self, same_target: SameTargetHandling) -> Self {
+        Self { same_target, ..self }
+    }
+
+    pub fn missing(self, no_target: NoTargetHandling) -> Self {
+        Self { no_target, ..self }
+    }
+}
+
+/// Layers in memory, whose CIs are numbered from 1.
+#[derive(Clone, Default)]
+pub struct World {
+    pub layers: BTreeMap<String, Content>,
+    created: usize,
+}
+
+impl World {
+    /// Ingests into layer `a`, which reads itself.
+    pub fn ingest(&mut self, payload: &Payload) -> Plan {
+        self.ingest_into("a", &["a"], payload, Guards::default()).unwrap()
+    }
+
+    pub fn ingest_into(&mut self, layer: &str, reads: &[&str], payload: &Payload, guards: Guards) -> Result<Plan> {
+        let read = |id: &&str| if *id == layer { ReadLayer::Own } else { ReadLayer::Other(self.content(id)) };
+        let snapshot = Snapshot {
+            stored: self.content(layer),
+            read_layers: reads.iter().map(read).collect(),
+            first_new: CiId(1).plus(self.created),
+        };
+        let plan = plan(&snapshot, payload, &guards)?;
+        self.created = plan.delta.created.last().map_or(self.created, |last| last.0 as usize);
+        apply(self.layers.entry(layer.to_owned()).or_default(), &plan.delta);
+        Ok(plan)
+    }
+
+    pub fn content(&self, layer: &str) -> Content {
+        self.layers.get(layer).cloned().unwrap_or_default()
+    }
+
+    /// The layer's CIs and then its relations, as text.
+    pub fn show(&self, layer: &str) -> Vec<String> {
+        let content = self.content(layer);
+        let text = |record: &Record| {
+            record.iter().map(|(name, value)| format!("{name}={}", value.items().join(","))).join(" ")
+        };
+        let cis =
+            content.records.iter().sorted_by_key(|(ci, _)| **ci).map(|(ci, it)| format!("{}: {}", ci.0, text(it)));
+        cis.chain(content.edges.iter().sorted().map(|it| format!("{} {} {}", it.from.0, it.predicate, it.to.0)))
+            .collect()
+    }
+}
+
+pub fn apply(content: &mut Content, delta: &Delta) {
+    for change in &delta.records {
+        assert_eq!(content.records.remove(&change.ci).unwrap_or_default(), change.before);
+        content.records.extend((!change.after.is_empty()).then(|| (change.ci, change.after.clone())));
+    }
+    assert!(delta.removed.iter().all(|edge| content.edges.remove(edge)));
+    assert!(delta.added.iter().all(|edge| content.edges.insert(edge.clone())));
+}
+
+const NAMES: [&str; 3] = ["name", "serial", "site"];
+const PREDICATES: [&str; 2] = ["has", "runs_on"];
+
+/// Few names and values, so that candidates collide in every way.
+pub fn random_payload(rng: &mut StdRng) -> Payload {
+    let count = rng.random_range(0..8);
+    let temp_id = |rng: &mut StdRng, below: usize| format!("t{}", rng.random_range(0..=below));
+    let cis = (0..count).map(|i| {
+        let values = ["m", "m", "M", "n", "n", "1", "0", "#01", "#?", "!", "[m]", "[m,n]"];
+        let text = NAMES
+            .iter()
+            .filter_map(|name| rng.random_bool(0.85).then(|| format!("{name}={}", pick(rng, &values))))
+            .join(" ");
+        let same = pick(rng, &SameTargetHandling::VARIANTS[1..]);
+        let missing =
+            if rng.random_bool(0.7) { NoTargetHandling::CreateNew } else { pick(rng, NoTargetHandling::VARIANTS) };
+        ci(&format!("t{i}"), &text).by(random_method(rng, i, 0)).same(same).missing(missing)
+    });
+    let cis = Arc::new(cis.collect_vec());
+    let relations = (0..rng.random_range(0..7))
+        .map(|_| Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count)));
+    Payload { cis, relations: Arc::new(relations.collect()), ..Payload::default() }
+}
+
+/// A write layer and its read layers.
+pub fn random_layers(rng: &mut StdRng) -> (&'static str, Vec<&'static str>) {
+    let mut reads = LAYERS.to_vec();
+    reads.shuffle(rng);
+    reads.truncate(rng.random_range(1..=LAYERS.len()));
+    (pick(rng, &LAYERS), reads)
+}
+
+fn random_method(rng: &mut StdRng, earlier: usize, depth: usize) -> IdMethod {
+    let other = format!("t{}", rng.random_range(0..earlier.max(1)));
+    let names = (0..rng.random_range(1..=2)).map(|_| Name::from(pick(rng, &NAMES))).collect_vec();
+    let inner =
+        |rng: &mut StdRng| (0..rng.random_range(1..=3)).map(|_| random_method(rng, earlier, depth + 1)).collect();
+    match rng.random_range(0..if depth < 2 { 14 } else { 10 }) {
+        0..5 => IdMethod::Attribute(
+            names,
+            Comparison { case_insensitive: rng.random(), ignore_placeholders: rng.random_bool(0.2) },
+        ),
+        5 => by_data(&names[0], pick(rng, &["m", "n", "1"])),
+        6 => IdMethod::AttributeExists(names),
+        7 | 8 => related(&other, pick(rng, &PREDICATES), pick(rng, &[Direction::Outgoing, Direction::Incoming])),
+        9 => IdMethod::TempId(other.into()),
+        10 => IdMethod::InOtherLayers(Box::new(random_method(rng, earlier, depth + 1))),
+        11 => IdMethod::Union(inner(rng)),
+        _ => IdMethod::Intersect(inner(rng)),
+    }
+}
+
+pub fn pick<T: Copy>(rng: &mut StdRng, items: &[T]) -> T {
+    items[rng.random_range(0..items.len())]
+}

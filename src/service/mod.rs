@@ -11,6 +11,8 @@ mod ingest;
 mod layers;
 mod ledger;
 #[cfg(test)]
+pub mod testing;
+#[cfg(test)]
 mod tests;
 
 use std::sync::Arc;

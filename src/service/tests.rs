@@ -1,1 +1,141 @@
+//! Holds the database against layers in memory, over random ingests.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rand::prelude::*;
+
+use super::testing::TestService;
+use super::{ChangeItem, Moment, RelationQuery, Report};
+use crate::model::{Changeset, CiId, Content, Edge, Page, Record};
+use crate::plan::Guards;
+use crate::plan::testing::*;
+
+/// Each CI of a view, with its visible attributes and all its relations.
+type Picture = BTreeMap<CiId, (Record, BTreeSet<Edge>)>;
+
+fn picture(layers: &[Content]) -> Picture {
+    let mut picture = Picture::new();
+    for ci in layers.iter().flat_map(Content::cis) {
+        let merged = Record::overlay(layers.iter().filter_map(|layer| layer.records.get(&ci)));
+        let visible = Record::from_sorted(merged.iter().filter(|(_, value)| !value.is_mask()));
+        let edges = layers.iter().flat_map(|layer| &layer.edges).filter(|edge| edge.from == ci || edge.to == ci);
+        picture.insert(ci, (visible, edges.cloned().collect()));
+    }
+    picture.retain(|_, (record, edges)| !record.is_empty() || !edges.is_empty());
+    picture
+}
+
+/// Reads a view in pages of three.
+async fn read(test: &TestService, layers: &[&str], moment: Option<Moment>) -> Picture {
+    let (session, layers) = (test.session(), layers.iter().map(|id| (*id).to_owned()).collect_vec());
+    let view = Arc::new(session.view(Some(&layers), moment).await.unwrap());
+    let mut picture = Picture::new();
+    loop {
+        let page = Page { after: picture.last_key_value().map(|(ci, _)| ci.0), limit: 3 };
+        let cis = session.cis(Arc::clone(&view), page).await.unwrap();
+        for ci in &cis {
+            let stacks = ci.state().await.unwrap().attributes(|_| true);
+            let record = Record::from_sorted(stacks.iter().map(|(name, stack)| (*name, stack[0].value)));
+            let all = RelationQuery { direction: None, predicate: None, after: None, limit: 1000 };
+            let edges = ci.relations(all).await.unwrap().relations.into_iter().map(|it| it.edge).collect();
+            picture.insert(ci.id(), (record, edges));
+        }
+        if cis.len() < page.limit {
+            assert_eq!(session.count_cis(&view).await.unwrap(), picture.len());
+            return picture;
+        }
+    }
+}
+
+/// Reads a changeset in pages of two.
+async fn changes(test: &TestService, changeset: &Changeset) -> BTreeSet<String> {
+    let (session, mut all) = (test.session(), Vec::<(_, ChangeItem)>::new());
+    loop {
+        let page = session.changes(changeset, all.last().map(|(cursor, _)| *cursor), 2).await.unwrap();
+        if page.is_empty() {
+            assert_eq!(all.len(), changeset.counts.total());
+            return all.iter().map(|(_, item)| format!("{item:?}")).collect();
+        }
+        all.extend(page);
+    }
+}
+
+#[tokio::test]
+async fn every_past_state_and_changeset_reads_back() {
+    for seed in 0..4 {
+        let (rng, test) = (&mut StdRng::seed_from_u64(seed), TestService::start().await);
+        let mut contents: BTreeMap<&str, Content> = LAYERS.map(|id| (id, Content::default())).into();
+        let mut history: Vec<(Report, Vec<&str>, Picture)> = Vec::new();
+        for _ in 0..20 {
+            let (layer, reads) = random_layers(rng);
+            let report = test.ingest(layer, &reads, &random_payload(rng)).await.unwrap();
+            apply(contents.get_mut(layer).unwrap(), &report.delta);
+            let (_, view) = random_layers(rng);
+            let expected = picture(&view.iter().map(|id| contents[id].clone()).collect_vec());
+            assert_eq!(read(&test, &view, None).await, expected, "seed {seed}");
+            history.push((report, view, expected));
+        }
+        for (report, view, expected) in &history {
+            let Some(changeset) = &report.changeset else { continue };
+            for moment in [Moment::AfterChangeset(changeset.number), Moment::At(changeset.created_at)] {
+                assert_eq!(&read(&test, view, Some(moment)).await, expected, "seed {seed}");
+            }
+            let made = report.delta.changes().map(|change| format!("{:?}", ChangeItem::from(change))).collect();
+            assert_eq!(changes(&test, changeset).await, made, "seed {seed}");
+        }
+    }
+}
+
+/// The server loads only what a payload can reach of its read layers; in memory the planner has all.
+#[tokio::test]
+async fn a_partial_snapshot_places_candidates_as_a_whole_one_does() {
+    for seed in 0..6 {
+        let (rng, test, mut world) = (&mut StdRng::seed_from_u64(seed), TestService::start().await, World::default());
+        let mut same_ci = BTreeMap::from([(None, None)]);
+        for _ in 0..40 {
+            let ((layer, reads), payload) = (random_layers(rng), random_payload(rng));
+            let plan = world.ingest_into(layer, &reads, &payload, Guards::default()).unwrap();
+            let report = test.ingest(layer, &reads, &payload).await.unwrap();
+            for (expected, placed) in plan.placements.iter().zip(&report.placements) {
+                assert_eq!(
+                    (expected.outcome, *same_ci.entry(expected.ci).or_insert(placed.ci)),
+                    (placed.outcome, placed.ci)
+                );
+            }
+            assert_eq!((plan.delta.counts(), plan.issues.len()), (report.counts, report.issues.len()), "seed {seed}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn no_payload_makes_a_second_changeset_when_it_is_repeated() {
+    let (rng, test) = (&mut StdRng::seed_from_u64(0), TestService::start().await);
+    for _ in 0..80 {
+        let ((layer, reads), payload) = (random_layers(rng), random_payload(rng));
+        test.ingest(layer, &reads, &payload).await.unwrap();
+        assert!(test.ingest(layer, &reads, &payload).await.unwrap().changeset.is_none());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sources_that_race_on_new_hosts_make_each_once() {
+    let test = TestService::start().await;
+    let hosts = payload((0..200).map(|i| ci(&i.to_string(), &format!("name={i}"))), &[]);
+    let reports =
+        futures_util::future::try_join_all(LAYERS.map(|layer| test.ingest(layer, &LAYERS, &hosts))).await.unwrap();
+    assert_eq!(reports.iter().map(|report| report.counts.cis_created).sum::<usize>(), 200);
+}
+
+#[tokio::test]
+async fn a_session_keeps_its_moment_and_does_not_wait_for_a_writer() {
+    let test = TestService::start().await;
+    let session = test.session();
+    let view = session.view(None, None).await.unwrap();
+    test.ingest("a", &["a"], &payload([ci("t", "name=a")], &[])).await.unwrap();
+
+    let _locks = session.service.store.write(&LAYERS, &[]).await.unwrap();
+    assert_eq!(session.count_cis(&view).await.unwrap(), 0);
+    assert_eq!(session.fresh().count_cis(&view).await.unwrap(), 1);
+}

@@ -15,7 +15,7 @@ mod members;
 mod runs;
 mod snapshot;
 #[cfg(test)]
-pub mod testing;
+mod testing;
 mod views;
 
 use std::collections::BTreeMap;

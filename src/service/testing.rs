@@ -1,0 +1,40 @@
+//! A service on an empty database.
+
+#[path = "../../tests/api/database.rs"]
+mod database;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use super::{Caller, IngestOptions, LayerPatch, Report, Service, Session};
+use crate::model::{Payload, Result};
+use crate::plan::testing::LAYERS;
+
+pub struct TestService {
+    service: Service,
+    pub statements: Arc<AtomicUsize>,
+    _database: database::TestDatabase,
+}
+
+impl TestService {
+    /// It has the layers `a`, `b` and `c`.
+    pub async fn start() -> Self {
+        let database = database::TestDatabase::new();
+        let mut service = Service::open(&database.url).await.unwrap();
+        let test = Self { statements: service.store.count_statements(), service, _database: database };
+        for layer in LAYERS {
+            test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();
+        }
+        test
+    }
+
+    pub fn session(&self) -> Arc<Session> {
+        self.service.session(Caller::admin("test"))
+    }
+
+    pub async fn ingest(&self, layer: &str, reads: &[&str], payload: &Payload) -> Result<Report> {
+        let read_layers = Some(reads.iter().map(|id| (*id).to_owned()).collect());
+        let options = IngestOptions { write_layer: layer.to_owned(), read_layers, ..IngestOptions::default() };
+        self.session().ingest(options, Ok(payload.clone())).await
+    }
+}

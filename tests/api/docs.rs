@@ -1,0 +1,85 @@
+//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server.
+//!
+//! A `graphql` block must run without an error, and give the `json` block that follows it, if one
+//! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::support::*;
+
+fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let all = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = all.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
+    files.sort();
+    files
+}
+
+#[track_caller]
+fn assert_like(actual: &str, expected: &str, page: &Path) {
+    let pattern = expected.trim().split('…').map(regex::escape).collect::<Vec<_>>().join(".*");
+    let is_alike = Regex::new(&format!("(?s)^{pattern}$")).unwrap().is_match(actual.trim());
+    assert!(is_alike, "{} shows:\n{expected}\nbut the result is:\n{actual}", page.display());
+}
+
+fn run_console(server: &Server, block: &str, page: &Path) {
+    let folder = Path::new(env!("CARGO_BIN_EXE_stratigraph")).parent().unwrap();
+    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    for step in format!("\n{}", block.replace("\\\n", "")).split("\n$ ").skip(1) {
+        let (line, expected) = step.split_once('\n').unwrap_or((step, ""));
+        let script = format!("exec 2>&1; {}", line.replace("http://127.0.0.1:8080", &server.url));
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &script])
+            .env("PATH", &path)
+            .env("STRATIGRAPH_SERVER", &server.url)
+            .env("no_proxy", "127.0.0.1");
+        assert_like(&run(&mut shell, "").out, expected, page);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn the_examples_in_the_docs_do_what_they_say() {
+    let blocks = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
+    for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
+        let (server, markdown) = (Server::with(&["--demo"]), std::fs::read_to_string(&page).unwrap());
+        let mut reply: Option<Value> = None;
+        for (_, [language, block]) in blocks.captures_iter(&markdown).map(|found| found.extract()) {
+            match (language, reply.take()) {
+                ("graphql", _) => reply = Some(server.query(block)),
+                ("json", Some(reply)) => {
+                    assert_like(&reply.to_string(), &serde_json::from_str::<Value>(block).unwrap().to_string(), &page);
+                }
+                ("json", None) if block.contains("\"cis\"") => {
+                    let outcome =
+                        server.cli(&["ingest", "-", "--layer", "example", "--create-layer", "--strict"], block);
+                    assert_eq!(outcome.err, "", "{}", page.display());
+                }
+                ("console", _) => run_console(&server, block, &page),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[test]
+fn graphiqls_tabs_run_in_order() {
+    let server = Server::start();
+    let tabs =
+        files("web/graphiql", "graphql").into_iter().map(|tab| server.query(&std::fs::read_to_string(tab).unwrap()));
+    let [ingest, read, issues]: [Value; 3] = tabs.collect::<Vec<_>>().try_into().unwrap();
+    assert_eq!(ingest["ingest"]["counts"]["cisCreated"], 2);
+    assert_eq!(texts(&read["cis"]["nodes"], "/name"), ["build-1", "compiler"]);
+    assert_eq!(texts(&issues["open"]["nodes"], "/kind"), ["INVALID_VALUE"]);
+}
+
+#[test]
+fn the_demo_joins_its_sources_and_loads_again_without_a_change() {
+    let mut server = Server::with(&["--demo"]);
+    server.restart(&["--demo"]);
+    assert_eq!((server.count("cis"), server.count("changesets"), server.count("issues")), (9, 3, 1));
+}

@@ -1,0 +1,15 @@
+//! Tests of the built program, from outside. Each has a server and a database of its own.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+mod cli;
+mod database;
+mod docs;
+mod door;
+mod history;
+mod ingest;
+mod requests;
+mod rest;
+mod schema;
+mod support;
+mod views;
