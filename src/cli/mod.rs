@@ -13,6 +13,9 @@ use clap::{Parser, Subcommand};
 
 use crate::graphql::Api;
 
+/// Leaves room for the deepest query and expression that the limits allow. Only what is used is paid for.
+const STACK_BYTES: usize = 16 << 20;
+
 /// Keeps one inventory graph true from many sources.
 #[derive(Parser)]
 #[command(name = "stratigraph", version)]
@@ -32,13 +35,19 @@ enum Command {
 }
 
 /// Runs the `stratigraph` program with this process's arguments.
-#[tokio::main]
-pub async fn main() -> ExitCode {
-    let result = match Cli::parse().command {
-        Command::Serve(args) => serve::run(args).await,
-        Command::Ingest(args) => ingest::run(args).await,
-        Command::Schema => print(&Api::new().sdl()).map(|()| ExitCode::SUCCESS),
-    };
+pub fn main() -> ExitCode {
+    exit_with(async {
+        match Cli::parse().command {
+            Command::Serve(args) => serve::run(args).await,
+            Command::Ingest(args) => ingest::run(args).await,
+            Command::Schema => print(&Api::new().sdl()).map(|()| ExitCode::SUCCESS),
+        }
+    })
+}
+
+fn exit_with(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(command));
     result.unwrap_or_else(|error| {
         eprintln!("error: {}", render::printable(&format!("{error:#}")));
         ExitCode::FAILURE

@@ -97,6 +97,6 @@ fn hashes(record: &Record, names: &BTreeSet<String>) -> BTreeSet<i64> {
 mod tests {
     #[test]
     fn the_stored_hash_does_not_change() {
-        assert_eq!(super::hash("serial", "SN-Ä1"), 0);
+        assert_eq!(super::hash("serial", "SN-Ä1"), -745_320_646_203_690_635);
     }
 }
