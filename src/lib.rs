@@ -1,5 +1,7 @@
 //! Stratigraph keeps one inventory graph true from many sources.
 //!
+//! The Rust API is for writing integrations: see [`steps`] and [`run`].
+//!
 //! `docs/architecture.md` follows an ingest and a query through the modules.
 
 mod cli;
@@ -10,7 +12,9 @@ mod net;
 mod plan;
 mod service;
 mod sources;
+pub mod steps;
 mod store;
 
 #[doc(hidden)]
 pub use cli::main;
+pub use cli::run;

@@ -13,12 +13,15 @@ pub mod changeset;
 pub mod ci;
 pub mod counter;
 pub mod history;
+pub mod integration_run;
 pub mod issue;
 pub mod layer;
 pub mod lookup;
 pub mod past_relation;
 pub mod relation;
 pub mod run;
+pub mod upload;
+pub mod upload_job;
 
 pub use any_text::AnyText;
 pub use packed::PackedAttributes;

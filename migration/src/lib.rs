@@ -4,6 +4,7 @@
 //! is never edited: a change of the tables is a new one.
 
 mod m0001_inventory;
+mod m0002_integrations;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -13,6 +14,22 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_inventory::Migration)]
+        vec![Box::new(m0001_inventory::Migration), Box::new(m0002_integrations::Migration)]
     }
+}
+
+fn table(name: &'static str, columns: Vec<ColumnDef>) -> TableCreateStatement {
+    let mut table = Table::create().table(name).take();
+    for column in columns {
+        table.col(column);
+    }
+    table
+}
+
+fn index(name: &'static str, table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
+    let mut index = Index::create().name(name).table(table).take();
+    for column in columns {
+        index.col(*column);
+    }
+    index
 }

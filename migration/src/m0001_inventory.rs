@@ -4,6 +4,8 @@ use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::*;
 use sea_orm_migration::sea_orm::DbBackend;
 
+use crate::{index, table};
+
 #[derive(DeriveMigrationName)]
 pub struct Migration;
 
@@ -132,20 +134,4 @@ fn indexes() -> Vec<IndexCreateStatement> {
         index("issue_by_layer", "issue", &["layer", "resolved_at"]),
         index("run_by_layer", "run", &["layer", "key"]),
     ]
-}
-
-fn table(name: &'static str, columns: Vec<ColumnDef>) -> TableCreateStatement {
-    let mut table = Table::create().table(name).take();
-    for column in columns {
-        table.col(column);
-    }
-    table
-}
-
-fn index(name: &'static str, table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
-    let mut index = Index::create().name(name).table(table).take();
-    for column in columns {
-        index.col(*column);
-    }
-    index
 }

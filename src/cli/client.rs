@@ -6,9 +6,8 @@ use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::{RequestBuilder, Url};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::print;
 
@@ -30,16 +29,20 @@ pub struct Client {
 }
 
 /// The server's reason for a failure.
-#[derive(Debug, Deserialize, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[error("{message} ({code})")]
 pub struct Refusal {
     pub code: String,
     pub message: String,
 }
 
-#[derive(Deserialize)]
-struct RefusalBody {
-    error: Refusal,
+impl Refusal {
+    /// The error in a reply of a REST route or of GraphQL.
+    fn within(reply: &Value) -> Option<Self> {
+        let error = reply.get("error").or_else(|| reply.pointer("/errors/0"))?;
+        let code = error.get("extensions").unwrap_or(error)["code"].as_str()?;
+        Some(Self { code: code.to_owned(), message: error["message"].as_str()?.to_owned() })
+    }
 }
 
 impl Client {
@@ -48,7 +51,6 @@ impl Client {
         &self,
         route: &str,
         query: &[(&str, String)],
-        content_type: &str,
         body: Bytes,
     ) -> anyhow::Result<T> {
         let bar = ProgressBar::new(body.len() as u64);
@@ -62,10 +64,22 @@ impl Client {
             progress.set_message(if end < length { "Sending" } else { "Ingesting" });
             Ok::<_, std::io::Error>(body.slice(start..end))
         });
-        let request = self.post(route)?.query(query).header(CONTENT_TYPE, content_type).header(CONTENT_LENGTH, length);
+        let request =
+            self.post(route)?.query(query).header(CONTENT_TYPE, "application/json").header(CONTENT_LENGTH, length);
         let reply = self.send(request.body(reqwest::Body::wrap_stream(chunks))).await;
         bar.finish_and_clear();
         reply
+    }
+
+    /// Runs an operation with one field, and gives that field's value.
+    pub async fn graphql<T: DeserializeOwned>(&self, query: &str, variables: Value) -> anyhow::Result<T> {
+        let reply: Value =
+            self.send(self.post("/graphql")?.json(&json!({"query": query, "variables": variables}))).await?;
+        if let Some(refusal) = Refusal::within(&reply) {
+            return Err(refusal.into());
+        }
+        let field = reply["data"].as_object().and_then(|data| data.values().next());
+        T::deserialize(field.unwrap_or_default()).context("the server's answer is not as this version expects")
     }
 
     /// With `--json`, also prints a failure as the REST routes write it.
@@ -102,7 +116,7 @@ impl Client {
         if status.is_success() {
             return serde_json::from_slice(&body).with_context(unexpected);
         }
-        Err(serde_json::from_slice::<RefusalBody>(&body).ok().with_context(unexpected)?.error.into())
+        Err(serde_json::from_slice(&body).ok().as_ref().and_then(Refusal::within).with_context(unexpected)?.into())
     }
 }
 

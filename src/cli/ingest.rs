@@ -1,16 +1,17 @@
 //! `stratigraph ingest`.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
+use serde_json::{Value, json};
 
 use super::client::{Client, Refusal};
-use super::{print, render};
+use super::{files, print, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
+use crate::model::{Code, quoted};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,40 +56,31 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn send(args: &Args) -> anyhow::Result<ReportBody> {
-    let body = read(&args.path).with_context(|| format!("cannot read {}", args.path.display()))?;
-    let mut query = args.options.query(&args.layer);
+    let body = files::read(&args.path)?;
+    args.options.check_layer(&args.client, &args.layer).await?;
+    let mut query = args.options.query();
+    query.push(("writeLayerID", args.layer.clone()));
     query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
-    let reply = args.client.upload(RAW_JSON_ROUTE, &query, "application/json", body.into()).await;
-    reply.map_err(|error| {
-        args.options.with_hint(error, &args.layer).context(format!("{} was not ingested", args.path.display()))
-    })
-}
-
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return std::fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    let reply = args.client.upload(RAW_JSON_ROUTE, &query, body.into()).await;
+    reply.with_context(|| format!("{} was not ingested", args.path.display()))
 }
 
 impl Options {
-    pub fn query(&self, layer: &str) -> Vec<(&'static str, String)> {
+    pub fn query(&self) -> Vec<(&'static str, String)> {
         let flags = [("createLayer", self.create_layer), ("dryRun", self.dry_run), ("strict", self.strict)];
-        let mut query = vec![("writeLayerID", layer.to_owned()), ("first", self.show.to_string())];
+        let mut query = vec![("first", self.show.to_string())];
         query.extend(flags.map(|(name, is_set)| (name, is_set.to_string())));
         query.extend(self.max_removal_percent.map(|percent| ("maxRemovalPercent", percent.to_string())));
         query
     }
 
-    /// Names the flag that would have let the ingest pass.
-    pub fn with_hint(&self, mut error: anyhow::Error, layer: &str) -> anyhow::Error {
-        if let Some(Refusal { code, message }) = error.downcast_mut()
-            && code == "UNKNOWN_LAYER"
-            && message.ends_with(&format!("{layer:?}"))
-        {
-            message.push_str("; --create-layer creates it");
+    /// Finds a wrong server, token or layer before any long work is done.
+    pub async fn check_layer(&self, client: &Client, layer: &str) -> anyhow::Result<()> {
+        let found: Value = client.graphql("query($id: ID!) { layer(id: $id) { id } }", json!({"id": layer})).await?;
+        if found.is_null() && !self.create_layer {
+            let message = format!("there is no layer {}; --create-layer creates it", quoted(layer));
+            return Err(Refusal { code: <&str>::from(Code::UnknownLayer).to_owned(), message }.into());
         }
-        error
+        Ok(())
     }
 }

@@ -2,16 +2,22 @@
 
 mod client;
 mod demo;
+mod files;
 mod ingest;
 mod render;
+mod run;
 mod serve;
 
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 use crate::graphql::Api;
+use crate::steps::scaffold::scaffold;
+use crate::steps::{self, Integration};
 
 /// Leaves room for the deepest query and expression that the limits allow. Only what is used is paid for.
 const STACK_BYTES: usize = 16 << 20;
@@ -30,19 +36,55 @@ enum Command {
     Serve(serve::Args),
     /// Replace a layer's content with what a file says
     Ingest(ingest::Args),
+    /// Run an integration, and replace its layer with what it finds
+    Run(run::FileArgs),
+    /// Print a starting integration for an API
+    Scaffold {
+        /// The API's OpenAPI document, in JSON or YAML
+        file: PathBuf,
+    },
     /// Print the GraphQL schema
-    Schema,
+    Schema {
+        /// Print the JSON Schema of integration files instead
+        #[arg(long)]
+        integration: bool,
+    },
 }
 
 /// Runs the `stratigraph` program with this process's arguments.
 pub fn main() -> ExitCode {
     exit_with(async {
-        match Cli::parse().command {
+        match parse::<Cli>().command {
             Command::Serve(args) => serve::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
-            Command::Schema => print(&Api::new().sdl()).map(|()| ExitCode::SUCCESS),
+            Command::Run(args) => run::run_file(args).await,
+            Command::Scaffold { file } => {
+                succeed_with(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)
+            }
+            Command::Schema { integration: true } => succeed_with(&steps::file::json_schema()),
+            Command::Schema { integration: false } => succeed_with(&Api::new().sdl()),
         }
     })
+}
+
+/// Runs an integration as `stratigraph run` does, with this process's arguments as that command's flags.
+///
+/// Call it from `main`, outside any async runtime. The exit code is 0 if every step succeeded, 2 if
+/// the run was ingested in part, and 1 if it was not ingested.
+pub fn run(integration: Integration) -> ExitCode {
+    exit_with(run::run(integration, parse()))
+}
+
+/// Wrong arguments exit with 1, because 2 says that something was ingested.
+fn parse<T: Parser>() -> T {
+    T::try_parse().unwrap_or_else(|error| {
+        error.print().ok();
+        std::process::exit(error.use_stderr().into())
+    })
+}
+
+fn succeed_with(text: &str) -> anyhow::Result<ExitCode> {
+    print(text).map(|()| ExitCode::SUCCESS)
 }
 
 fn exit_with(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {

@@ -1,6 +1,6 @@
 //! Reports for people.
 
-use console::style;
+use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::HumanCount;
 use itertools::Itertools;
 
@@ -114,4 +114,17 @@ fn value(value: &OwnedValue) -> String {
         _ if value.is_array => format!("[{items}]"),
         _ => items,
     }
+}
+
+/// Columns as wide as their cells. One whose heading starts with `>` is aligned right.
+pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let titles = headings.map(|heading| heading.trim_start_matches('>').to_owned());
+    let rows = [titles].into_iter().chain(rows).map(|row| row.map(|cell| one_line(&cell))).collect_vec();
+    let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let side = |column: usize| if headings[column].starts_with('>') { Alignment::Right } else { Alignment::Left };
+        (0..N).map(|column| pad_str(&row[column], widths[column], side(column), None)).join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).join("\n")
 }

@@ -1,19 +1,21 @@
 //! `stratigraph serve`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
+use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
-use super::{demo, print};
+use super::{demo, files, print};
 use crate::http::{self, Settings};
 use crate::service::Service;
+use crate::steps::{self, Integration};
 
 const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
 
@@ -28,6 +30,9 @@ pub struct Args {
     /// Load a small inventory, into a temporary database unless --database names one
     #[arg(long, env = "STRATIGRAPH_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
+    /// Load the integrations in this folder's YAML files, and run them on their schedules
+    #[arg(long, env = "STRATIGRAPH_INTEGRATIONS", value_name = "DIR")]
+    integrations: Option<PathBuf>,
     /// Turn authentication on: callers must send this token. Prefer the variable, which others cannot see
     #[arg(long, env = "STRATIGRAPH_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     admin_token: Option<String>,
@@ -60,13 +65,14 @@ enum LogFormat {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     start_log(&args)?;
     let stop = stop_signal()?;
+    let integrations = args.integrations.as_deref().map(load_integrations).transpose()?.unwrap_or_default();
     let listener = listen(&args).await?;
     let scratch = (args.demo && args.database.is_none()).then(tempfile::tempdir).transpose()?;
     let database = match &scratch {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
         None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
     };
-    let service = Service::open(&database).await?;
+    let service = Service::open(&database, integrations).await?;
     if args.demo {
         demo::load(&service).await.context("cannot load the demo")?;
     }
@@ -76,13 +82,32 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         allowed_hosts: args.allow_host,
         max_body_bytes: usize::try_from(args.max_body.as_u64())?,
         web_modules: args.web_modules,
+        demo: args.demo,
     };
     let address = listener.local_addr()?;
     print(&format!("GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql"))?;
+    service.start_schedules();
+    let stopped = service.clone();
+    let stop = stop.map(move |()| stopped.stop());
     axum::serve(listener, http::router(service.clone(), settings)).with_graceful_shutdown(stop).await?;
     service.close().await;
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
+}
+
+fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
+    let is_yaml = |path: &PathBuf| {
+        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+    };
+    let mut all: Vec<Integration> = Vec::new();
+    for path in files::list(folder)?.into_iter().filter(is_yaml) {
+        let new = steps::file::read(&files::read(&path)?).with_context(|| path.display().to_string())?;
+        // Each would delete what the other writes.
+        let rival = all.iter().find(|other| other.id == new.id || other.layer == new.layer);
+        ensure!(rival.is_none(), "{}: another integration has the same ID or layer", path.display());
+        all.push(new);
+    }
+    Ok(all)
 }
 
 async fn listen(args: &Args) -> anyhow::Result<TcpListener> {

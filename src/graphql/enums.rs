@@ -159,3 +159,21 @@ pub enum IssueKind {
     /// The importer, or the reader of its format, met a problem.
     SourceProblem,
 }
+
+/// Where a step of a run stands.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "model::StepStatus")]
+pub enum StepStatus {
+    /// It has not started.
+    Pending,
+    /// It has started, and not ended.
+    Running,
+    /// It read all that it should.
+    Success,
+    /// It could not read everything. Nothing of its types was removed.
+    Failure,
+    /// It ran, but a step that it depends on failed. Nothing of its types was removed.
+    Partial,
+    /// It, or a step that it depends on, was switched off. Nothing of its types was removed.
+    Disabled,
+}

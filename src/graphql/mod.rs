@@ -10,6 +10,7 @@ mod edit;
 mod enums;
 mod ingest;
 mod input;
+mod integrations;
 mod issues;
 mod layers;
 mod payload;
@@ -32,11 +33,18 @@ use crate::service::Session;
 
 /// Reads layers, CIs and their history. All fields of one request see the same moment.
 #[derive(Default, MergedObject)]
-struct Query(layers::LayerQuery, cis::CiQuery, changesets::ChangesetQuery, issues::IssueQuery, runs::RunQuery);
+struct Query(
+    layers::LayerQuery,
+    cis::CiQuery,
+    changesets::ChangesetQuery,
+    issues::IssueQuery,
+    runs::RunQuery,
+    integrations::IntegrationQuery,
+);
 
 /// Writes to layers. Each field is one transaction.
 #[derive(Default, MergedObject)]
-struct Mutation(layers::LayerMutation, ingest::IngestMutation, edit::EditMutation);
+struct Mutation(layers::LayerMutation, ingest::IngestMutation, edit::EditMutation, integrations::IntegrationMutation);
 
 #[derive(Clone)]
 pub struct Api(Schema<Query, Mutation, EmptySubscription>);

@@ -14,7 +14,7 @@ pub async fn read(request: Request, limit: usize) -> Result<Vec<u8>> {
     let too_large = || {
         Error::new(
             Code::LimitExceeded,
-            format_args!("the body is larger than the server's --max-body of {limit} bytes"),
+            format_args!("the body is larger than {limit} bytes; for ingests, --max-body sets that limit"),
         )
     };
     let announced =

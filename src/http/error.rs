@@ -28,6 +28,7 @@ fn respond(code: Code, body: impl IntoResponse) -> Response {
         }
         Code::Unavailable => return (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "5")], body).into_response(),
         Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::Conflict => StatusCode::CONFLICT,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::LimitExceeded => StatusCode::PAYLOAD_TOO_LARGE,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,

@@ -1,10 +1,12 @@
 //! The HTTP server: routes, the checks at the door, and pages.
 
 mod body;
+mod demo_api;
 mod error;
 mod graphiql;
 mod guard;
 mod ingest;
+mod jupiterone;
 mod params;
 pub mod report;
 
@@ -36,6 +38,8 @@ pub struct Settings {
     pub max_body_bytes: usize,
     /// Where GraphiQL's npm packages may be.
     pub web_modules: PathBuf,
+    /// Serves the made-up Acme API too.
+    pub demo: bool,
 }
 
 struct App {
@@ -45,16 +49,20 @@ struct App {
 }
 
 type AppState = State<Arc<App>>;
+/// The session that the guard opened for this request.
+type Caller = Extension<Arc<Session>>;
 
 pub fn router(service: Service, settings: Settings) -> Router {
     let app = Arc::new(App { service, api: Api::new(), settings });
     let routes = Router::new()
         .route("/graphql", post(run_graphql))
         .merge(ingest::routes())
+        .merge(jupiterone::routes())
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
         .route("/", get(Redirect::temporary("graphiql")))
         .route("/health", get(health))
         .merge(graphiql::routes())
+        .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })
         .fallback(async |uri: Uri| Error::new(Code::NotFound, format_args!("there is no route {}", quoted(uri.path()))))
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .layer(CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()))
@@ -68,7 +76,7 @@ async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
     Ok(Json(json!({"status": "ok"})))
 }
 
-async fn run_graphql(State(app): AppState, Extension(session): Extension<Arc<Session>>, request: Request) -> Response {
+async fn run_graphql(State(app): AppState, Extension(session): Caller, request: Request) -> Response {
     let body = match body::read(request, app.settings.max_body_bytes).await {
         Ok(body) => body,
         Err(error) => return error::graphql_refusal(error),

@@ -23,6 +23,8 @@ pub enum Code {
     DuplicateRelation,
     RemovalLimit,
     Strict,
+    Conflict,
+    JobNotAwaitingUploads,
     Unauthenticated,
     Forbidden,
     LimitExceeded,

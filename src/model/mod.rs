@@ -7,8 +7,10 @@ mod canonical;
 mod change;
 mod error;
 mod id;
+mod integration;
 mod issue;
 mod ledger;
+mod mermaid;
 mod payload;
 mod placeholder;
 mod record;
@@ -19,8 +21,10 @@ pub use attributes::{Attributes, AttributesBuilder, Flaw};
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, RecordChange};
 pub use error::{Code, Error, Result, quoted};
 pub use id::{CiId, check_layer_id, check_predicate};
+pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
 pub use issue::{Issue, IssueKind};
 pub use ledger::{Changeset, Layer, LayerKey, LayerSettings, Page, Revision, Run, StoredIssue, Time};
+pub use mermaid::mermaid_label;
 pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, Keep, KeepCis, NoTargetHandling,
     Payload, Relation, SameTargetHandling, SameTempIdHandling, SourceIssue,
@@ -35,3 +39,6 @@ pub type Name = compact_str::CompactString;
 
 /// The attribute that holds a CI's display name.
 pub const DISPLAY_NAME: &str = "__name";
+
+/// In a list of layer IDs, all those that are not named.
+pub const ALL_LAYERS: &str = "*";

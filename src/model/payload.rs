@@ -169,6 +169,11 @@ impl Candidate {
 }
 
 impl IdMethod {
+    /// Matches by the candidate's own values, exactly.
+    pub fn by(names: &[&str]) -> Self {
+        Self::Attribute(names.iter().copied().map(Name::from).collect(), Comparison::default())
+    }
+
     /// Visits the methods within this one that have no inner method.
     pub fn for_each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         match self {

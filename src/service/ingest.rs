@@ -9,7 +9,8 @@ use itertools::Itertools;
 use super::layers::{check_percent, find};
 use super::{Session, compute};
 use crate::model::{
-    Candidate, Changeset, CiId, Counts, Delta, Error, Layer, Payload, Result, StoredIssue, Time, check_layer_id,
+    ALL_LAYERS, Candidate, Changeset, CiId, Counts, Delta, Error, Layer, Payload, Result, StoredIssue, Time,
+    check_layer_id,
 };
 use crate::plan::{self, Fingerprint, Guards, Placement, Plan};
 use crate::store::Reader;
@@ -48,7 +49,8 @@ struct Ingest<'a> {
 impl Session {
     /// Replaces the write layer's content with the payload. A source that could not make one passes
     /// its error, so that the failed run is recorded like any other.
-    pub async fn ingest(&self, options: IngestOptions, payload: Result<Payload>) -> Result<Report> {
+    pub async fn ingest(&self, mut options: IngestOptions, payload: Result<Payload>) -> Result<Report> {
+        self.spell_out(&mut options.read_layers).await?;
         let session = self.fresh();
         // As a task of its own it ends, and is recorded, even if the client hangs up.
         let task = tokio::spawn(async move {
@@ -78,6 +80,16 @@ impl Session {
             result
         });
         task.await.map_err(Error::internal)?
+    }
+
+    /// Puts all layers, in the order of the default view, in place of [`ALL_LAYERS`].
+    async fn spell_out(&self, ids: &mut Option<Vec<String>>) -> Result<()> {
+        if let Some(ids) = ids
+            && let Some(position) = ids.iter().position(|id| id == ALL_LAYERS)
+        {
+            ids.splice(position..=position, self.fresh().layers().await?.iter().map(|layer| layer.id.clone()));
+        }
+        Ok(())
     }
 
     async fn try_ingest(&self, options: &IngestOptions, payload: Result<Payload>, started_at: Time) -> Result<Report> {

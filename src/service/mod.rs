@@ -8,17 +8,19 @@ mod changes;
 mod cis;
 mod edit;
 mod ingest;
+mod integrations;
 mod layers;
 mod ledger;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod uploads;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, RwLock, SetOnce};
 
 pub use caller::Caller;
 pub use changes::{ChangeItem, OwnedValue};
@@ -29,11 +31,16 @@ pub use layers::{LayerPatch, no_changeset};
 pub use crate::store::{IssueFilter, Moment};
 
 use crate::model::{Changeset, Error, Layer, LayerKey, Result, Revision};
+use crate::steps::Integration;
 use crate::store::{Reader, Store};
 
 #[derive(Clone)]
 pub struct Service {
     store: Store,
+    integrations: Arc<[Arc<Integration>]>,
+    stopping: Arc<SetOnce<()>>,
+    /// Work that outlives its request holds this for reading, so that closing can wait for it.
+    background: Arc<RwLock<()>>,
 }
 
 /// One caller's access. All its reads see the moment of its first; [`Session::fresh`] moves on.
@@ -46,11 +53,19 @@ pub struct Session {
 }
 
 impl Service {
-    pub async fn open(database: &str) -> anyhow::Result<Self> {
-        Ok(Self { store: Store::open(database).await? })
+    pub async fn open(database: &str, integrations: Vec<Integration>) -> anyhow::Result<Self> {
+        let (store, integrations) = (Store::open(database).await?, integrations.into_iter().map(Arc::new).collect());
+        Ok(Self { store, integrations, stopping: Arc::default(), background: Arc::default() })
+    }
+
+    /// Ends the work that would otherwise go on for long. Running ingests finish.
+    pub fn stop(&self) {
+        self.stopping.set(()).ok();
     }
 
     pub async fn close(self) {
+        self.stop();
+        let _idle = self.background.write().await;
         self.store.close().await;
     }
 

@@ -20,7 +20,7 @@ impl TestService {
     /// It has the layers `a`, `b` and `c`.
     pub async fn start() -> Self {
         let database = database::TestDatabase::new();
-        let mut service = Service::open(&database.url).await.unwrap();
+        let mut service = Service::open(&database.url, Vec::new()).await.unwrap();
         let test = Self { statements: service.store.count_statements(), service, _database: database };
         for layer in LAYERS {
             test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();

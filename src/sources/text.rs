@@ -1,8 +1,8 @@
-//! Bytes to text, and JSON text to types, with errors that name the place.
+//! Bytes to text, and JSON or YAML text to types, with errors that name the place.
 
 use std::borrow::Cow;
 
-use serde::de::DeserializeSeed;
+use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use crate::model::{Error, Result};
 
@@ -30,4 +30,18 @@ pub fn read_json<'de, S: DeserializeSeed<'de> + Copy>(text: &'de str, seed: S) -
     let path = track.path().to_string();
     let path = path.trim_end_matches(['?', '.']);
     Err(if path.is_empty() { error } else { error.at(format_args!("{path:.300}")) })
+}
+
+/// Reads one YAML document. An error has its line and column, but none of the text, which may be secret.
+pub fn read_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let budget =
+        serde_saphyr::budget! { max_nodes: 5_000_000, max_events: 10_000_000, enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { budget: budget, strict_booleans: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let line = error.location().and_then(|place| text.lines().nth((place.line() as usize).checked_sub(1)?));
+        let has_bare_braces =
+            line.is_some_and(|line| line.contains(": ${") || line.contains("get: /") && line.contains("/{"));
+        let hint = if has_bare_braces { "; within { }, text with braces needs quotes" } else { "" };
+        Error::invalid(format_args!("{}{hint}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
+    })
 }

@@ -8,6 +8,7 @@ mod bulk;
 mod changesets;
 mod connect;
 mod counters;
+mod integration_runs;
 mod issues;
 mod layers;
 mod lookup;
@@ -16,6 +17,7 @@ mod runs;
 mod snapshot;
 #[cfg(test)]
 mod testing;
+mod uploads;
 mod views;
 
 use std::collections::BTreeMap;

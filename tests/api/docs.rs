@@ -2,6 +2,7 @@
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
+//! A `yaml` block must be part of a file in `examples`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,6 +37,7 @@ fn run_console(server: &Server, block: &str, page: &Path) {
             .args(["-c", &script])
             .env("PATH", &path)
             .env("STRATIGRAPH_SERVER", &server.url)
+            .env("ACME_BASE_URL", format!("{}/demo/acme", server.url))
             .env("no_proxy", "127.0.0.1");
         assert_like(&run(&mut shell, "").out, expected, page);
     }
@@ -45,6 +47,7 @@ fn run_console(server: &Server, block: &str, page: &Path) {
 #[cfg(unix)]
 fn the_examples_in_the_docs_do_what_they_say() {
     let blocks = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
+    let examples: String = files("examples", "yaml").iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (Server::with(&["--demo"]), std::fs::read_to_string(&page).unwrap());
         let mut reply: Option<Value> = None;
@@ -58,6 +61,10 @@ fn the_examples_in_the_docs_do_what_they_say() {
                     let outcome =
                         server.cli(&["ingest", "-", "--layer", "example", "--create-layer", "--strict"], block);
                     assert_eq!(outcome.err, "", "{}", page.display());
+                }
+                ("yaml", _) => assert!(examples.contains(block), "this is in no example:\n{block}"),
+                ("mermaid", _) if page.ends_with("integrations.md") => {
+                    assert_eq!(server.cli(&["run", "examples/acme.yaml", "--graph"], "").out, block);
                 }
                 ("console", _) => run_console(&server, block, &page),
                 _ => {}

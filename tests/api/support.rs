@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
 
 use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::{Value, json};
@@ -13,7 +15,7 @@ pub const RAW_ROUTE: &str = "/api/v1/ingest/genericJSON/data";
 pub struct Server {
     pub url: String,
     pub process: Child,
-    pub database: TestDatabase,
+    pub database: Arc<TestDatabase>,
     client: Client,
 }
 
@@ -23,7 +25,15 @@ impl Server {
     }
 
     pub fn with(flags: &[&str]) -> Self {
-        let database = TestDatabase::new();
+        Self::on(Arc::new(TestDatabase::new()), flags)
+    }
+
+    /// A second server on the same database.
+    pub fn twin(&self, flags: &[&str]) -> Self {
+        Self::on(Arc::clone(&self.database), flags)
+    }
+
+    pub fn on(database: Arc<TestDatabase>, flags: &[&str]) -> Self {
         let (process, url) = spawn(&database, flags);
         #[allow(deprecated, reason = "it is the provider that the program is built with")]
         rustls::crypto::ring::default_provider().install_default().ok();
@@ -184,4 +194,10 @@ pub fn texts<'a>(list: &'a Value, pointer: &str) -> Vec<&'a str> {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn wait_until(mut is_done: impl FnMut() -> bool) {
+    let came = (0..3000).any(|_| is_done() || (std::thread::sleep(Duration::from_millis(20)), false).1);
+    assert!(came, "it did not happen within a minute");
 }

@@ -4,6 +4,7 @@ mod lenient;
 mod method;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
@@ -11,6 +12,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use smallvec::SmallVec;
+
+pub use self::write::write;
 
 use self::lenient::{Scalar, Strays, Word};
 use self::method::ReadMethod;

@@ -104,3 +104,27 @@ fn an_error_names_its_place() {
             .contains("recursion limit")
     );
 }
+
+#[test]
+fn a_written_payload_reads_back() {
+    use rand::SeedableRng;
+    let mut rng = rand::rngs::StdRng::seed_from_u64(7);
+    for _ in 0..200 {
+        let payload = crate::plan::testing::random_payload(&mut rng);
+        let read = super::read_bytes(&super::write(&payload).unwrap()).unwrap();
+        // An invalid value stays invalid, for another cause.
+        let outline = |it: &crate::model::Candidate| {
+            let invalid: Vec<String> = it.attributes.invalid_names().map(str::to_owned).collect();
+            (
+                it.temp_id.clone(),
+                it.id_method.clone(),
+                it.same_target,
+                it.no_target,
+                it.attributes.valid.clone(),
+                invalid,
+            )
+        };
+        assert!(read.cis.iter().map(outline).eq(payload.cis.iter().map(outline)));
+        assert_eq!(read.relations, payload.relations);
+    }
+}

@@ -1,0 +1,30 @@
+//! Each run of an integration that a server made.
+
+use sea_orm::entity::prelude::*;
+
+use crate::AnyText;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "integration_run")]
+pub struct Model {
+    #[sea_orm(primary_key)]
+    pub key: i64,
+    pub integration: String,
+    /// The time on the schedule for which it ran, so that no other server runs for it too.
+    pub slot: Option<i64>,
+    pub started_at: i64,
+    /// When its server last showed that it is still at work.
+    pub seen_at: i64,
+    pub finished_at: Option<i64>,
+    /// Why nothing was ingested.
+    pub error: Option<AnyText>,
+    /// The number of its changeset, if it made one.
+    pub changeset: Option<i64>,
+    /// A JSON list with each step's result.
+    pub steps: String,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

@@ -1,0 +1,21 @@
+//! The jobs of JupiterOne integrations.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "upload_job")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: String,
+    /// The layer's ID.
+    pub layer: String,
+    pub status: String,
+    pub started_at: i64,
+    /// A JSON object with the protocol's counts.
+    pub counts: String,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

@@ -1,0 +1,27 @@
+//! Reads the files and folders that a command names.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+/// `-` is standard input.
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut input = Vec::new();
+    let bytes = if path == Path::new("-") {
+        std::io::stdin().read_to_end(&mut input).map(|_| input)
+    } else {
+        std::fs::read(path)
+    };
+    bytes.with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The files of a folder in order of name, but for hidden ones.
+pub fn list(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?.into_iter();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut paths: Vec<PathBuf> = visible.map(|entry| entry.path()).filter(|path| !path.is_dir()).collect();
+    paths.sort();
+    Ok(paths)
+}

@@ -1,0 +1,104 @@
+//! `stratigraph run`: runs an integration here, and sends the result to a server.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::BoolishValueParser;
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::client::Client;
+use super::ingest::Options;
+use super::{files, print, render};
+use crate::http::RAW_JSON_ROUTE;
+use crate::http::report::ReportBody;
+use crate::model::{StepResult, StepStatus};
+use crate::sources::raw;
+use crate::steps::{Integration, Run, file};
+
+/// The exit code of a run that was ingested in part.
+const PARTIAL: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct FileArgs {
+    /// The integration, in YAML
+    file: PathBuf,
+    #[command(flatten)]
+    args: Args,
+}
+
+/// Run the integration, and replace its layer with what it finds
+#[derive(clap::Parser)]
+pub struct Args {
+    /// A step to leave out, with those that depend on it; their data stays
+    #[arg(long, env = "STRATIGRAPH_DISABLE", value_delimiter = ',', value_name = "STEP")]
+    disable: Vec<String>,
+    /// Print the step graph as Mermaid, and call nothing
+    #[arg(long, env = "STRATIGRAPH_GRAPH", value_parser = BoolishValueParser::new())]
+    graph: bool,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    client: Client,
+}
+
+pub async fn run_file(FileArgs { file, args }: FileArgs) -> anyhow::Result<ExitCode> {
+    let read = if args.graph { file::outline } else { file::read };
+    let integration = files::read(&file).and_then(|bytes| read(&bytes).with_context(|| file.display().to_string()));
+    run(integration.inspect_err(|error| args.client.show_failure(error))?, args).await
+}
+
+pub async fn run(integration: Integration, args: Args) -> anyhow::Result<ExitCode> {
+    let integration = Arc::new(integration);
+    let run = Run::new(Arc::clone(&integration), &args.disable)?;
+    if args.graph {
+        return print(&integration.mermaid()).map(|()| ExitCode::SUCCESS);
+    }
+    let report = ingest(&integration.layer, &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
+    let steps = run.results();
+    print(&match args.client.json {
+        true => format!("{:#}", json!({"steps": steps, "report": report})),
+        false => render::report(&report),
+    })?;
+    let is_whole = steps.iter().all(|step| step.status == StepStatus::Success);
+    Ok(if is_whole { ExitCode::SUCCESS } else { PARTIAL.into() })
+}
+
+async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBody> {
+    args.options.check_layer(&args.client, layer).await?;
+    let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg}")?);
+    let show_progress = async {
+        loop {
+            bar.set_message(table(&run.results()));
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let harvest = tokio::select! {
+        harvest = run.execute() => harvest,
+        never = show_progress => never,
+    };
+    bar.finish_and_clear();
+    if !args.client.json {
+        print(&table(&run.results()))?;
+        print("")?;
+    }
+    let (harvest, mut query) = (harvest?, args.options.query());
+    query.push(("writeLayerID", layer.to_owned()));
+    query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
+    let body = raw::write(&harvest.payload)?;
+    args.client.upload(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
+}
+
+fn table(results: &[StepResult]) -> String {
+    let rows = results.iter().map(|step| {
+        let [requests, entities, relationships] =
+            [step.requests, step.entities, step.relationships].map(|count| HumanCount(count as u64).to_string());
+        let time =
+            if step.status.has_ended() { format!("{:.1} s", step.milliseconds as f64 / 1000.0) } else { String::new() };
+        [step.id.clone(), <&str>::from(step.status).to_owned(), requests, entities, relationships, time]
+    });
+    render::table(["Step", "Status", ">Requests", ">Entities", ">Relationships", ">Time"], rows)
+}

@@ -1,0 +1,98 @@
+//! JupiterOne's upload protocol.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use axum::extract::{Path, Request, State};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{App, AppState, Caller, body};
+use crate::model::{Error, Result, UploadJob, quoted};
+use crate::sources::text::{decode, read_json};
+
+const JOBS: &str = "/persister/synchronization/jobs";
+const MAX_COMMAND_BYTES: usize = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Start {
+    scope: Option<String>,
+    integration_instance_id: Option<String>,
+    sync_mode: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Finalize {
+    partial_datasets: Option<PartialDatasets>,
+}
+
+#[derive(Deserialize)]
+struct PartialDatasets {
+    types: Vec<String>,
+}
+
+pub fn routes() -> Router<Arc<App>> {
+    let job = Router::new()
+        .route("/", get(async |Extension(session): Caller, Path(id): Path<String>| reply(session.job(&id).await)))
+        .route("/entities", post(upload))
+        .route("/relationships", post(upload))
+        .route("/events", post(upload))
+        .route("/finalize", post(finalize))
+        .route(
+            "/abort",
+            post(async |Extension(session): Caller, Path(id): Path<String>| reply(session.abort_job(&id).await)),
+        );
+    Router::new().route(JOBS, post(start)).nest(&format!("{JOBS}/{{id}}"), job)
+}
+
+async fn start(Extension(session): Caller, request: Request) -> Result<Json<Value>> {
+    let Start { scope, integration_instance_id, sync_mode } = command(request).await?;
+    if let Some(mode) = sync_mode.filter(|mode| mode != "DIFF") {
+        return Err(Error::invalid(format_args!(
+            "syncMode: {} is not supported; a job replaces its layer",
+            quoted(&mode)
+        )));
+    }
+    let name = scope
+        .or(integration_instance_id)
+        .ok_or_else(|| Error::invalid("a job needs a scope or an integrationInstanceId"))?;
+    reply(session.start_job(&name.replace('-', "_")).await)
+}
+
+async fn upload(
+    State(app): AppState,
+    Extension(session): Caller,
+    Path(id): Path<String>,
+    request: Request,
+) -> Result<Json<Value>> {
+    session.job(&id).await?;
+    let limit = app.settings.max_body_bytes;
+    reply(session.upload(&id, body::read(request, limit).await?, limit).await)
+}
+
+async fn finalize(Extension(session): Caller, Path(id): Path<String>, request: Request) -> Result<Json<Value>> {
+    let Finalize { partial_datasets } = command(request).await?;
+    reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
+}
+
+async fn command<T: DeserializeOwned + Default>(request: Request) -> Result<T> {
+    let body = body::read(request, MAX_COMMAND_BYTES).await?;
+    if body.is_empty() { Ok(T::default()) } else { read_json(&decode(&body)?, PhantomData) }
+}
+
+fn reply(job: Result<UploadJob>) -> Result<Json<Value>> {
+    let UploadJob { id, layer, status, started_at, counts } = job?;
+    let mut job = json!(counts);
+    job["status"] = json!(<&str>::from(status));
+    job["startTimestamp"] = json!(started_at.timestamp_millis());
+    job["scope"] = json!(layer);
+    // The client sends its events, and with them its failures, only to a job that has this.
+    job["integrationJobId"] = json!(id);
+    job["id"] = json!(id);
+    Ok(Json(json!({"job": job})))
+}

@@ -1,0 +1,84 @@
+//! Entities and relationships, as integrations know them, in the terms of a payload.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::model::{
+    AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, IdMethod, Keep, KeepCis, Name, Relation,
+    SameTargetHandling, ValueType,
+};
+
+const SOURCE: &str = "_source";
+const TYPE: &str = "_type";
+const KEY: &str = "_key";
+/// The types of the relationships whose target a CI is, when the source does not list it itself.
+pub const MAPPED_BY: &str = "_mappedBy";
+
+/// What every entity has besides its properties.
+pub struct Header<'a> {
+    /// The layer's ID.
+    pub source: &'a str,
+    pub kind: Option<&'a str>,
+    pub key: Option<&'a str>,
+    pub classes: &'a [String],
+    pub name: Option<&'a str>,
+}
+
+impl Header<'_> {
+    pub fn attributes<'v>(&self, properties: impl IntoIterator<Item = (&'v String, &'v Value)>) -> AttributesBuilder {
+        let mut builder = AttributesBuilder::with_capacity(12);
+        for (name, text) in [(SOURCE, Some(self.source)), (TYPE, self.kind), (KEY, self.key), (DISPLAY_NAME, self.name)]
+        {
+            text.inspect(|text| builder.add_text(name, text));
+        }
+        if !self.classes.is_empty() {
+            builder.add("_class", ValueType::Text, self.classes.len() > 1, self.classes);
+        }
+        properties.into_iter().for_each(|(name, value)| builder.add_json(name, value));
+        builder
+    }
+}
+
+/// An entity is matched by its source, type and key.
+pub fn candidate(temp_id: &str, attributes: AttributesBuilder) -> Candidate {
+    let identity = IdMethod::by(&[SOURCE, TYPE, KEY]);
+    Candidate {
+        same_target: SameTargetHandling::EvadeAndWarn,
+        ..Candidate::new(temp_id, identity, attributes.finish())
+    }
+}
+
+pub fn relation(from: &str, kind: &str, to: &str) -> Relation {
+    Relation { duplicate: DuplicateRelationHandling::Drop, ..Relation::new(from, &predicate(kind), to) }
+}
+
+/// Keeps all entities and relationships of these types.
+pub fn keep<'a>(types: impl IntoIterator<Item = &'a str>) -> Keep {
+    let types = types.into_iter().filter(|kind| !kind.is_empty()).map(Name::from).sorted().dedup().collect_vec();
+    let by = |attribute: &str| KeepCis { attribute: attribute.into(), values: types.clone() };
+    Keep { cis: vec![by(TYPE), by(MAPPED_BY)], predicates: types.iter().map(|kind| predicate(kind)).collect() }
+}
+
+/// `<from>_<class>_<to>`, where `to` loses the leading words that it shares with `from`, but never its last.
+pub fn relationship_type(from: &str, class: &str, to: &str) -> Name {
+    let words = to.split('_').collect_vec();
+    let shared = from.split('_').zip(&words[..words.len() - 1]).take_while(|(ours, theirs)| ours == *theirs).count();
+    predicate(&format!("{from}_{class}_{}", words[shared..].join("_")))
+}
+
+fn predicate(kind: &str) -> Name {
+    kind.chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c.to_ascii_lowercase() } else { '_' }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relationships_type_drops_the_shared_words() {
+        assert_eq!(relationship_type("acme_account", "HAS", "acme_user"), "acme_account_has_user");
+        assert_eq!(relationship_type("acme_device", "HAS", "acme_device_application"), "acme_device_has_application");
+        assert_eq!(relationship_type("acme_user", "MANAGES", "acme_user"), "acme_user_manages_user");
+        assert_eq!(relationship_type("acme_user", "Is-A", "aws_user"), "acme_user_is_a_aws_user");
+    }
+}

@@ -1,0 +1,156 @@
+//! JMESPath expressions that are safe to parse and to run.
+
+use std::sync::LazyLock;
+
+use jmespath::ast::Ast;
+use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime};
+
+use crate::model::{Code, Error, Result, quoted};
+
+const MAX_BYTES: usize = 64 << 10;
+/// Brackets and chained operators both count: the library recurses on each.
+const MAX_DEPTH: usize = 128;
+
+static STANDARD: LazyLock<Runtime> = LazyLock::new(standard_runtime);
+
+#[derive(Clone, Debug)]
+pub struct Expression {
+    text: String,
+    ast: Ast,
+}
+
+/// The functions of the JMESPath specification.
+pub fn standard_runtime() -> Runtime {
+    let mut runtime = Runtime::new();
+    runtime.register_builtin_functions();
+    runtime
+}
+
+impl Expression {
+    pub fn new(text: &str) -> Result<Self> {
+        Self::for_runtime(text, &STANDARD)
+    }
+
+    /// Also refuses a function that `runtime` lacks.
+    pub fn for_runtime(text: &str, runtime: &Runtime) -> Result<Self> {
+        check_size(text)?;
+        let ast = jmespath::parse(text).map_err(|error| describe(text, &error))?;
+        match unknown_function(&ast, runtime) {
+            Some((name, offset)) => Err(fault_at(text, offset, &format!("there is no function {}", quoted(name)))),
+            None => Ok(Self { text: text.to_owned(), ast }),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn evaluate(&self, data: &Rcvar) -> Result<Rcvar> {
+        self.evaluate_with(data, &STANDARD)
+    }
+
+    pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
+        let result = jmespath::interpret(data, &self.ast, &mut Context::new(&self.text, runtime));
+        result.map_err(|error| describe(&self.text, &error))
+    }
+}
+
+fn check_size(text: &str) -> Result<()> {
+    if text.len() > MAX_BYTES {
+        return Err(Error::new(Code::LimitExceeded, "the expression is longer than 64 KiB"));
+    }
+    let (mut bytes, mut outer, mut depth) = (text.bytes(), Vec::new(), 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' | b'\'' | b'`' => {
+                while let Some(inner) = bytes.next().filter(|inner| *inner != byte) {
+                    if inner == b'\\' {
+                        bytes.next();
+                    }
+                }
+            }
+            b'(' | b'[' | b'{' => {
+                depth += 1;
+                outer.push(depth);
+            }
+            b')' | b']' | b'}' => depth = outer.pop().unwrap_or(depth),
+            b',' => depth = outer.last().copied().unwrap_or(depth),
+            b'.' | b'|' | b'&' | b'!' | b'*' | b'<' | b'>' | b'=' => depth += 1,
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            let message = format!("the expression nests or chains more than {MAX_DEPTH} brackets and operators");
+            return Err(Error::new(Code::LimitExceeded, message));
+        }
+    }
+    Ok(())
+}
+
+fn unknown_function<'a>(ast: &'a Ast, runtime: &Runtime) -> Option<(&'a str, usize)> {
+    let inner: Vec<&Ast> = match ast {
+        Ast::Function { name, offset, .. } if runtime.get_function(name).is_none() => return Some((name, *offset)),
+        Ast::Function { args: inner, .. } | Ast::MultiList { elements: inner, .. } => inner.iter().collect(),
+        Ast::MultiHash { elements, .. } => elements.iter().map(|pair| &pair.value).collect(),
+        Ast::Comparison { lhs, rhs, .. }
+        | Ast::Condition { predicate: lhs, then: rhs, .. }
+        | Ast::Projection { lhs, rhs, .. }
+        | Ast::And { lhs, rhs, .. }
+        | Ast::Or { lhs, rhs, .. }
+        | Ast::Subexpr { lhs, rhs, .. } => vec![lhs, rhs],
+        Ast::Expref { ast: node, .. }
+        | Ast::Flatten { node, .. }
+        | Ast::Not { node, .. }
+        | Ast::ObjectValues { node, .. } => vec![node],
+        Ast::Identity { .. } | Ast::Field { .. } | Ast::Index { .. } | Ast::Literal { .. } | Ast::Slice { .. } => {
+            vec![]
+        }
+    };
+    inner.into_iter().find_map(|each| unknown_function(each, runtime))
+}
+
+fn describe(text: &str, error: &JmespathError) -> Error {
+    match &error.reason {
+        ErrorReason::Parse(cause) => fault_at(text, error.offset, cause),
+        ErrorReason::Runtime(cause) => fault_at(text, error.offset, &cause.to_string()),
+    }
+}
+
+fn fault_at(text: &str, offset: usize, cause: &str) -> Error {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line = before.matches('\n').count() + 1;
+    let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+    Error::invalid(format_args!("at line {line}, column {column} of the expression: {cause:.300}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whatever_makes_the_library_recurse_is_bounded() {
+        // A test's own thread has a smaller stack than the program's.
+        std::thread::Builder::new().stack_size(8 << 20).spawn(try_deep_expressions).unwrap().join().unwrap();
+    }
+
+    fn try_deep_expressions() {
+        for (before, after) in
+            [("(", ")"), ("[", "]"), ("!", ""), ("&", ""), ("", ".a"), ("", "[]"), ("", ".*"), ("a|", "")]
+        {
+            let nested = |n: usize| Expression::new(&format!("{}a{}", before.repeat(n), after.repeat(n)));
+            assert_eq!(nested(5000).unwrap_err().code, Code::LimitExceeded, "{before}{after}");
+            let deepest = (1..=MAX_DEPTH).rev().find_map(|n| nested(n).ok()).unwrap();
+            deepest.evaluate(&Rcvar::new(jmespath::Variable::Bool(true))).unwrap();
+        }
+        Expression::new(&format!("[{}'[[.']", "a.b.c, ".repeat(2000))).unwrap();
+    }
+
+    #[test]
+    fn a_fault_has_its_position() {
+        let message = |text| Expression::new(text).unwrap_err().message;
+        assert_eq!(
+            message("{a: 'é',\r\n b: lenght(@)}"),
+            r#"at line 2, column 11 of the expression: there is no function "lenght""#
+        );
+        assert!(message("a.\n.b").starts_with("at line 2, column 1 of the expression"));
+    }
+}

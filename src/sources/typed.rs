@@ -1,0 +1,70 @@
+//! JSON values as attributes of the type that they have.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::model::{AttributesBuilder, ValueType};
+
+impl AttributesBuilder {
+    pub fn add_text(&mut self, name: &str, text: &str) {
+        self.add(name, ValueType::Text, false, &[text]);
+    }
+
+    /// A scalar keeps its type, a list of like scalars is an array, and anything else is JSON.
+    pub fn add_json(&mut self, name: &str, value: &Value) {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        match common_type(items) {
+            _ if value.is_null() || name.is_empty() => {}
+            Some(kind) => self.add(name, kind, value.is_array(), &items.iter().map(text_of).collect_vec()),
+            None => self.add(name, ValueType::Json, false, &[value.to_string()]),
+        }
+    }
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn text_of(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+}
+
+fn common_type(items: &[Value]) -> Option<ValueType> {
+    let all = |test: fn(&Value) -> bool| items.iter().all(test);
+    let is_double = |item: &Value| item.is_f64() || item.as_i64().is_some_and(|whole| whole.unsigned_abs() < 1 << 53);
+    [
+        (ValueType::Text, all(Value::is_string)),
+        (ValueType::Boolean, all(Value::is_boolean)),
+        (ValueType::Integer, all(Value::is_i64)),
+        (ValueType::Double, all(is_double)),
+    ]
+    .into_iter()
+    .find_map(|(kind, fits)| fits.then_some(kind))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_value_gets_the_type_that_loses_nothing() {
+        for (value, expected) in [
+            (json!("1"), "Text 1"),
+            (json!(1), "Integer 1"),
+            (json!(1.5), "Double 1.5"),
+            (json!(u64::MAX), "Json 18446744073709551615"),
+            (json!([1, 2.5]), "Double[] 1 2.5"),
+            (json!([]), "Text[] "),
+            (json!([1, "a", null]), r#"Json [1,"a",null]"#),
+            (json!({"b": true}), r#"Json {"b":true}"#),
+        ] {
+            let mut builder = AttributesBuilder::default();
+            builder.add_json("a", &value);
+            let record = builder.finish().valid;
+            let got = record.get("a").unwrap();
+            let shape = if got.is_array { "[]" } else { "" };
+            assert_eq!(format!("{:?}{shape} {}", got.kind, got.items().join(" ")), expected);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Credentials: puts them on requests, and keeps them out of messages.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::Url;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use super::settings::{Auth, Settings, Template};
+use crate::model::{Error, Result, quoted};
+
+/// Hiding a shorter text would garble messages, and such a secret is none.
+const SHORTEST_SECRET: usize = 4;
+
+#[derive(Default)]
+pub struct Credentials {
+    pub headers: HeaderMap,
+    query: Option<(String, String)>,
+    pub oauth: Option<OAuth>,
+    secrets: Vec<String>,
+}
+
+pub struct OAuth {
+    pub url: Url,
+    pub form: Vec<(&'static str, String)>,
+    pub token: Mutex<Option<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct TokenReply {
+    pub access_token: String,
+}
+
+impl Credentials {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let mut all = Self::default();
+        for (name, template) in &settings.headers {
+            let (value, from_environment) = template.fill()?;
+            all.secrets.extend(from_environment);
+            all.add_header(name, &value)?;
+        }
+        match &settings.auth {
+            None => {}
+            Some(Auth::Bearer(token)) => {
+                let token = all.secret(token)?;
+                all.add_header(AUTHORIZATION.as_str(), &format!("Bearer {token}"))?;
+            }
+            Some(Auth::Basic { username, password }) => {
+                let pair = BASE64_STANDARD.encode(format!("{}:{}", username.fill()?.0, all.secret(password)?));
+                all.add_header(AUTHORIZATION.as_str(), &format!("Basic {pair}"))?;
+                all.secrets.push(pair);
+            }
+            Some(Auth::Header { name, value }) => {
+                let value = all.secret(value)?;
+                all.add_header(name, &value)?;
+            }
+            Some(Auth::Query { name, value }) => all.query = Some((name.clone(), all.secret(value)?)),
+            Some(Auth::Oauth2 { token_url, client_id, client_secret, scope }) => {
+                let mut form =
+                    vec![("grant_type", "client_credentials".to_owned()), ("client_id", client_id.fill()?.0)];
+                form.push(("client_secret", all.secret(client_secret)?));
+                form.extend(scope.clone().map(|scope| ("scope", scope)));
+                let url = web_url(token_url).map_err(|error| error.at("tokenUrl"))?;
+                all.oauth = Some(OAuth { url, form, token: Mutex::default() });
+            }
+        }
+        Ok(all)
+    }
+
+    /// The URL to request.
+    pub fn sign(&self, url: &Url) -> Url {
+        self.query.as_ref().map_or_else(|| url.clone(), |(name, key)| with_param(url, name, Some(key)))
+    }
+
+    /// The URL for a message. A next link may carry a credential under any name.
+    pub fn show(&self, url: &Url) -> String {
+        let mut url = self.query.as_ref().map_or_else(|| url.clone(), |(name, _)| with_param(url, name, None));
+        let token = self.oauth.as_ref().and_then(|oauth| oauth.token.try_lock().ok()?.clone());
+        let secrets = || self.secrets.iter().chain(&token).filter(|secret| secret.len() >= SHORTEST_SECRET);
+        for (name, value) in url.clone().query_pairs() {
+            if name == "access_token" || secrets().any(|secret| value.contains(secret)) {
+                url = with_param(&url, &name, Some("***"));
+            }
+        }
+        secrets().fold(url.into(), |text: String, secret| text.replace(secret, "***"))
+    }
+
+    fn secret(&mut self, template: &Template) -> Result<String> {
+        let (text, from_environment) = template.fill()?;
+        self.secrets.extend(from_environment.into_iter().chain([text.clone()]));
+        Ok(text)
+    }
+
+    fn add_header(&mut self, name: &str, value: &str) -> Result<()> {
+        let fault = |text: &str| Error::invalid(format_args!("the header {} {text}", quoted(name)));
+        let mut value =
+            HeaderValue::from_str(value).map_err(|_| fault("has a line break or another control character"))?;
+        value.set_sensitive(true);
+        self.headers.insert(HeaderName::try_from(name).map_err(|_| fault("has no valid name"))?, value);
+        Ok(())
+    }
+}
+
+pub fn web_url(template: &Template) -> Result<Url> {
+    match Url::parse(&template.fill()?.0).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+        None => Err(Error::invalid("expected a URL that starts with https:// or http://")),
+        Some(url) if !url.username().is_empty() || url.password().is_some() || url.query().is_some() => {
+            Err(Error::invalid("it must have no user name, password or query; credentials go under auth"))
+        }
+        Some(url) => Ok(url),
+    }
+}
+
+/// Sets or removes a query parameter. The others stay as they are written.
+pub fn with_param(url: &Url, name: &str, value: Option<&str>) -> Url {
+    let is_other = |pair: &&str| form_urlencoded::parse(pair.as_bytes()).any(|(key, _)| key != name);
+    let others: Vec<&str> = url.query().unwrap_or_default().split('&').filter(is_other).collect();
+    let mut result = url.clone();
+    result.set_query(Some(others.join("&")).filter(|query| !query.is_empty()).as_deref());
+    value.inspect(|value| _ = result.query_pairs_mut().append_pair(name, value));
+    result
+}

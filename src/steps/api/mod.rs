@@ -1,0 +1,53 @@
+//! Calls a REST API: logs in, tries again, and follows pages.
+
+mod auth;
+mod client;
+mod paging;
+pub mod settings;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use self::client::Client;
+use self::settings::{Paging, Path, Settings};
+use super::StepError;
+use crate::model::Result;
+
+/// A REST API. Clones share its limits on concurrency and rate.
+#[derive(Clone)]
+pub struct Api {
+    client: Arc<Client>,
+    items: Option<Path>,
+    paging: Paging,
+}
+
+/// Hears of the requests that are made for a step.
+pub trait Meter: Sync {
+    fn count_request(&self);
+    /// The credential was rejected.
+    fn stop(&self, cause: &str);
+}
+
+impl Api {
+    /// Takes the settings that stand under `api` in an integration's file; see `docs/integrations.md`.
+    pub fn new(settings: Value) -> Result<Self, StepError> {
+        Ok(Self::of(&serde_path_to_error::deserialize(settings)?)?)
+    }
+
+    pub(super) fn of(settings: &Settings) -> Result<Self> {
+        let api = Self { client: Arc::new(Client::new(settings)?), items: None, paging: Paging::default() };
+        api.with(settings.items.as_ref(), settings.paging.as_ref())
+    }
+
+    /// The same API, for an endpoint whose replies differ from the others.
+    pub(super) fn with(&self, items: Option<&Path>, paging: Option<&Paging>) -> Result<Self> {
+        let paging = paging.unwrap_or(&self.paging).clone();
+        paging.check()?;
+        Ok(Self { client: Arc::clone(&self.client), items: items.or(self.items.as_ref()).cloned(), paging })
+    }
+
+    pub(super) async fn get(&self, path: &str, meter: &dyn Meter) -> Result<Value> {
+        settings::plain(&self.client.fetch(&self.client.url(path)?, meter).await?.body)
+    }
+}

@@ -1,0 +1,182 @@
+//! How to reach an API, as an integration's file says it.
+//!
+//! Doc comments here are the descriptions in `integration.schema.json`.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32};
+
+use jmespath::{Rcvar, Variable};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::{Error, Result};
+use crate::sources::expression::Expression;
+
+/// The API that the steps call.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Settings {
+    /// Paths are added to this URL. No request goes to another origin.
+    pub base_url: Template,
+    /// How to log in.
+    pub auth: Option<Auth>,
+    /// Headers for every request.
+    #[serde(default)]
+    pub headers: BTreeMap<String, Template>,
+    /// Where the list is in a reply. By default the reply itself.
+    pub items: Option<Path>,
+    /// How to get the next page. By default there is only one.
+    pub paging: Option<Paging>,
+    /// How many requests may run at a time; 8 by default.
+    pub concurrency: Option<NonZeroU16>,
+    /// The most requests to start in a second.
+    pub requests_per_second: Option<f64>,
+    /// How often to try again after a 5xx status or a network error; 4 by default.
+    pub retries: Option<u8>,
+    /// How long one request may take; 60 by default.
+    pub timeout_seconds: Option<NonZeroU16>,
+}
+
+/// One way to log in.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase", deny_unknown_fields)]
+pub enum Auth {
+    /// Sends `Authorization: Bearer` and this token.
+    Bearer(Template),
+    /// HTTP basic authentication.
+    Basic { username: Template, password: Template },
+    /// Sends an API key in a header.
+    Header { name: String, value: Template },
+    /// Sends an API key as a query parameter.
+    Query { name: String, value: Template },
+    /// Gets a token with OAuth2 client credentials, and a new one when it is rejected.
+    Oauth2 { token_url: Template, client_id: Template, client_secret: Template, scope: Option<String> },
+}
+
+/// How a list is cut into pages.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Paging {
+    pub style: Style,
+    /// For `nextUrl` and `cursor`: where that is in a reply. The list ends where it is null or empty.
+    pub next: Option<Path>,
+    /// The query parameter for the cursor, offset or page; by default the style's name.
+    pub param: Option<String>,
+    /// For `page`: the number of the first; 1 by default.
+    pub first_page: Option<u32>,
+    /// For `page`: where the number of pages is in a reply.
+    pub total_pages: Option<Path>,
+    /// Where the number of all items is in a reply. Getting fewer is a failure.
+    pub total: Option<Path>,
+    /// How many items to ask for in a page.
+    pub size: Option<NonZeroU32>,
+    /// The query parameter for `size`; `limit` by default.
+    pub size_param: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Style {
+    /// One reply has all items.
+    #[default]
+    None,
+    /// The `Link` header has the next URL.
+    Link,
+    /// The body has the next URL.
+    NextUrl,
+    /// The body has a cursor to send back.
+    Cursor,
+    /// The number of items so far is sent, up to the total or an empty page.
+    Offset,
+    /// Pages are numbered, up to a total or an empty page.
+    Page,
+}
+
+/// Text in which `${NAME}` or `${NAME:-default}` stands for an environment variable.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Template(String);
+
+/// A JMESPath expression, such as `id` or `device.id`.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Path(#[schemars(with = "String")] Expression);
+
+impl Paging {
+    pub fn check(&self) -> Result<()> {
+        let misplaced = [
+            ("next", self.next.is_some() && !matches!(self.style, Style::NextUrl | Style::Cursor)),
+            ("param", self.param.is_some() && !matches!(self.style, Style::Cursor | Style::Offset | Style::Page)),
+            ("firstPage", self.first_page.is_some() && self.style != Style::Page),
+            ("totalPages", self.total_pages.is_some() && self.style != Style::Page),
+        ];
+        if let Some((name, _)) = misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
+            return Err(Error::invalid(format_args!("paging: this style has no use for {name}")));
+        }
+        if self.next.is_none() && matches!(self.style, Style::NextUrl | Style::Cursor) {
+            return Err(Error::invalid("paging: this style needs next, which says where that is in a reply"));
+        }
+        Ok(())
+    }
+}
+
+impl Template {
+    /// The text, and the values that came from the environment.
+    pub fn fill(&self) -> Result<(String, Vec<String>)> {
+        let (mut text, mut values, mut rest) = (String::new(), Vec::new(), self.0.as_str());
+        while let Some((before, after)) = rest.split_once("${") {
+            let (variable, after) = after.split_once('}').ok_or_else(|| Error::invalid("a ${ is not closed"))?;
+            let (name, default) = variable.split_once(":-").map_or((variable, None), |(name, it)| (name, Some(it)));
+            let set = std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+            let unset = || Error::invalid(format_args!("the environment variable {name} is not set"));
+            text.extend([before, set.as_deref().or(default).ok_or_else(unset)?]);
+            values.extend(set);
+            rest = after;
+        }
+        Ok((text + rest, values))
+    }
+}
+
+impl Path {
+    pub fn of(&self, data: &Rcvar) -> Result<Rcvar> {
+        self.0.evaluate(data).map_err(|error| error.at(self.text()))
+    }
+
+    /// A string or a number as text, or `None` for null and the empty string.
+    pub fn scalar_of(&self, data: &Rcvar) -> Result<Option<String>> {
+        self.scalar(&*self.of(data)?)
+    }
+
+    pub fn scalar(&self, value: &Variable) -> Result<Option<String>> {
+        match value {
+            Variable::Null => Ok(None),
+            Variable::String(text) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
+            Variable::Number(number) => Ok(Some(number.to_string())),
+            other => Err(Error::invalid(format_args!(
+                "{} gives {}, not a string or a number",
+                self.text(),
+                other.get_type()
+            ))),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        self.0.text()
+    }
+}
+
+impl TryFrom<String> for Path {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Expression::new(&text).map(Self)
+    }
+}
+
+pub fn searchable(value: &Value) -> Result<Rcvar> {
+    Variable::try_from(value).map(Rcvar::new).map_err(Error::invalid)
+}
+
+pub fn plain(value: &Rcvar) -> Result<Value> {
+    serde_json::to_value(value).map_err(Error::invalid)
+}

@@ -1,0 +1,87 @@
+//! One thing that an integration found.
+
+use serde_json::Value;
+
+use crate::model::{Candidate, Name};
+use crate::sources::entities::{self, Header};
+
+/// It becomes a CI with the attributes `_source`, `_type`, `_key`, `_class`, `__name` and its properties.
+#[derive(Clone, Debug)]
+pub struct Entity {
+    kind: String,
+    key: String,
+    classes: Vec<String>,
+    name: Option<String>,
+    properties: Value,
+    /// If it differs from the properties.
+    raw: Option<Value>,
+    pub(super) joins: Vec<Name>,
+}
+
+impl Entity {
+    /// `key` identifies it among the entities of its type, from run to run.
+    pub fn new(entity_type: &str, key: &str) -> Self {
+        let (kind, key) = (entity_type.to_owned(), key.to_owned());
+        Self { kind, key, classes: Vec::new(), name: None, properties: Value::Null, raw: None, joins: Vec::new() }
+    }
+
+    /// Adds a general kind, such as `User`.
+    #[must_use]
+    pub fn class(mut self, class: &str) -> Self {
+        self.classes.push(class.to_owned());
+        self
+    }
+
+    /// Sets the display name.
+    #[must_use]
+    pub fn name(mut self, name: &str) -> Self {
+        self.name = Some(name.to_owned());
+        self
+    }
+
+    /// Each field of this object becomes an attribute, typed as in the JSON.
+    #[must_use]
+    pub fn properties(mut self, object: Value) -> Self {
+        self.properties = object;
+        self
+    }
+
+    /// Keeps the API's own record for later steps. It is not stored.
+    #[must_use]
+    pub fn raw_data(mut self, raw: Value) -> Self {
+        self.raw = Some(raw);
+        self
+    }
+
+    /// While it is new, it joins a CI of another layer that has its value of this property.
+    #[must_use]
+    pub fn matched_by(mut self, property: &str) -> Self {
+        self.joins.push(property.into());
+        self
+    }
+
+    /// Its type and key.
+    pub fn id(&self) -> (&str, &str) {
+        (&self.kind, &self.key)
+    }
+
+    /// Its raw data, or else its properties.
+    pub fn raw(&self) -> &Value {
+        self.raw.as_ref().unwrap_or(&self.properties)
+    }
+
+    pub(super) fn candidate(&self, source: &str) -> Candidate {
+        let (kind, key, name) = (Some(self.kind.as_str()), Some(self.key.as_str()), self.name.as_deref());
+        let header = Header { source, kind, key, classes: &self.classes, name };
+        entities::candidate(&temp_id(self.id()), header.attributes(self.properties.as_object().into_iter().flatten()))
+    }
+}
+
+pub fn temp_id((kind, key): (&str, &str)) -> String {
+    format!("{}/{key}", escape_slashes(kind))
+}
+
+/// Lets the text be a part of a key whose parts are joined by `/`.
+pub fn escape_slashes(text: &str) -> String {
+    text.replace('%', "%25").replace('/', "%2F")
+}

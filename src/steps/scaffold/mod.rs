@@ -1,0 +1,270 @@
+//! Writes a starting file from an OpenAPI document, by sorting its GET endpoints into the patterns.
+
+mod api;
+mod spec;
+
+use std::marker::PhantomData;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use self::api::{first_of, letters};
+use self::spec::{Endpoint, Fields, Shape, Spec, schema_name};
+use crate::model::{Error, Result};
+use crate::sources::text::{decode, read_json, read_yaml};
+
+/// A type of entity that has an endpoint without a parameter.
+struct Resource<'a> {
+    endpoint: &'a Endpoint<'a>,
+    /// In the singular, and unique.
+    noun: String,
+    schema: Option<&'a str>,
+    fields: Fields<'a>,
+}
+
+struct Scaffold<'a> {
+    spec: Spec<'a>,
+    id: String,
+    resources: Vec<Resource<'a>>,
+    /// The `items` and `paging` of most lists.
+    usual: (String, Option<String>),
+    lines: Vec<String>,
+    step_ids: Vec<String>,
+}
+
+pub fn scaffold(bytes: &[u8]) -> Result<String> {
+    let text = decode(bytes)?;
+    let document: Value =
+        if text.trim_start().starts_with('{') { read_json(&text, PhantomData)? } else { read_yaml(&text)? };
+    let spec = Spec(&document);
+    let endpoints = spec.endpoints();
+    let lists = endpoints.iter().filter(|it| matches!(it.shape, Shape::List { .. })).map(list_settings);
+    let title = document["info"]["title"].as_str().unwrap_or_default();
+    let mut scaffold = Scaffold {
+        spec,
+        id: title.split_whitespace().map(letters).find(|word| !word.is_empty()).unwrap_or_else(|| "api".to_owned()),
+        resources: resources(spec, &endpoints),
+        usual: lists.counts().into_iter().max_by_key(|(it, count)| (*count, it.clone())).unwrap_or_default().0,
+        lines: Vec::new(),
+        step_ids: Vec::new(),
+    };
+    if scaffold.resources.is_empty() {
+        return Err(Error::invalid("it has no GET endpoint that answers with JSON; is it an OpenAPI document?"));
+    }
+    scaffold.write(&endpoints);
+    Ok(scaffold.lines.join("\n"))
+}
+
+fn resources<'a>(spec: Spec<'a>, endpoints: &'a [Endpoint<'a>]) -> Vec<Resource<'a>> {
+    let mut resources: Vec<Resource> = Vec::new();
+    for endpoint in endpoints.iter().filter(|it| !it.path.contains('{') && it.path.starts_with('/')) {
+        let (Shape::Object(item) | Shape::List { item, .. }) = endpoint.shape else { continue };
+        let mut nouns = [singular(last_segment(endpoint.path)), singular(endpoint.path)].into_iter();
+        if let Some(noun) = nouns.find(|noun| !noun.is_empty() && resources.iter().all(|other| other.noun != *noun)) {
+            resources.push(Resource { endpoint, noun, schema: schema_name(item), fields: spec.fields(item) });
+        }
+    }
+    resources.sort_by_key(|it| !it.is_singleton());
+    resources
+}
+
+impl<'a> Scaffold<'a> {
+    fn write(&mut self, endpoints: &'a [Endpoint<'a>]) {
+        let (resources, prefix) = (std::mem::take(&mut self.resources), self.id.to_uppercase());
+        self.lines.extend([format!("id: {}", yaml(&self.id)), "api:".to_owned()]);
+        self.lines.push(format!("  baseUrl: {}", api::base_url(self.spec, &prefix)));
+        let auth = api::auth(self.spec, &prefix).map(|auth| format!("  auth: {auth}"));
+        self.lines.push(
+            auth.unwrap_or_else(|| "  # TODO: the spec names no way to log in; add auth if there is one".to_owned()),
+        );
+        if !self.usual.0.is_empty() {
+            self.write_list_settings("  ", &self.usual.clone(), (true, true));
+        }
+        self.lines.push("steps:".to_owned());
+        let root = resources.iter().filter(|it| it.is_singleton()).exactly_one().ok();
+        resources.iter().for_each(|resource| self.write_resource(resource, root));
+        for endpoint in endpoints.iter().filter(|it| resources.iter().all(|resource| resource.endpoint.path != it.path))
+        {
+            if let Err(reason) = self.write_nested(endpoint, &resources) {
+                self.lines.push(format!("  # Left out {}: {reason}", json!(endpoint.path)));
+            }
+        }
+        resources.iter().for_each(|resource| self.write_references(resource, &resources));
+    }
+
+    fn write_resource(&mut self, resource: &Resource, root: Option<&Resource>) {
+        let pattern = if resource.is_singleton() { "singleton" } else { "fetchEntities" };
+        self.start_step(&format!("fetch_{}", words(last_segment(resource.endpoint.path))), pattern);
+        self.write_get(resource.endpoint.path, resource.endpoint);
+        self.write_entity(&resource.noun, &resource.fields);
+        if let Some(root) = root.filter(|_| !resource.is_singleton()) {
+            self.write_field("parent", format!("{{ type: {}, class: HAS }}", self.kind(&root.noun)));
+        }
+    }
+
+    /// A list under a parent has relationships if its items are listed at the top too, and else children.
+    fn write_nested(&mut self, endpoint: &Endpoint<'a>, resources: &[Resource]) -> Result<(), &'static str> {
+        let Shape::List { item, .. } = endpoint.shape else { return Err("it answers with no list") };
+        let parts = endpoint.path.split(['{', '}']).collect_tuple();
+        let (before, parameter, after) = parts.ok_or("it has not exactly one parameter")?;
+        let lists = || resources.iter().filter(|it| !it.is_singleton());
+        let parent = lists().find(|it| it.endpoint.path.trim_end_matches('/') == before.trim_end_matches('/'));
+        let parent = parent.ok_or("no list has its parents")?;
+        let (noun, fields) = (singular(last_segment(after)), self.spec.fields(item));
+        let listed = lists().find(|it| schema_name(item).map_or(it.noun == noun, |name| it.is_described_by(name)));
+
+        let (id, pattern) = match listed {
+            Some(other) => (format!("fetch_{}_to_{}_relationships", parent.noun, other.noun), "fetchRelationships"),
+            None => (format!("fetch_{}_{}", parent.noun, words(last_segment(after))), "fetchChildEntities"),
+        };
+        self.start_step(&id, pattern);
+        self.write_field("forEach", self.kind(&parent.noun));
+        let place = if parent.fields.contains_key(parameter) { parameter } else { key(&parent.fields).unwrap_or("id") };
+        self.write_get(&format!("{before}{{{}}}{after}", identifier(place)), endpoint);
+        self.write_field("class", "HAS".to_owned());
+        match listed {
+            Some(other) => self.write_target(other, identifier(key(&other.fields).unwrap_or("id"))),
+            None => self.write_entity(&format!("{}_{noun}", parent.noun), &fields),
+        }
+        Ok(())
+    }
+
+    /// Finds the fields that refer to another type, by their schemas or their names.
+    fn write_references(&mut self, resource: &Resource<'a>, resources: &[Resource]) {
+        for (name, schema) in &resource.fields {
+            let item = self.spec.item(schema);
+            let (schema, field) = (item.unwrap_or(schema), identifier(name) + if item.is_some() { "[]" } else { "" });
+            let inner = self.spec.fields(schema);
+            let noun = singular(words(name).trim_end_matches("_ids").trim_end_matches("_id"));
+            let is_named =
+                |it: &&Resource| it.noun == noun || schema_name(schema).is_some_and(|name| it.is_described_by(name));
+            let Some(other) = resources.iter().filter(|it| !it.is_singleton()).find(is_named) else { continue };
+            let path = match key(&other.fields) {
+                Some(key) if inner.contains_key(key) => format!("{field}.{}", identifier(key)),
+                _ if inner.is_empty() && noun != resource.noun && noun != singular(name) => field,
+                _ => continue,
+            };
+            self.start_step(&format!("build_{}_{noun}_relationships", resource.noun), "buildChildRelationships");
+            self.write_field("forEach", self.kind(&resource.noun));
+            self.write_field("class", "HAS # TODO: check the verb, and whether it should point this way".to_owned());
+            self.write_target(other, path);
+        }
+    }
+
+    fn start_step(&mut self, id: &str, pattern: &str) {
+        let id = id.replace('_', "-");
+        let repeats = self.step_ids.iter().filter(|other| **other == id).count();
+        let suffix = if repeats == 0 { String::new() } else { format!("-{}", repeats + 1) };
+        self.lines.extend([format!("  - id: {id}{suffix}"), format!("    {pattern}:")]);
+        self.step_ids.push(id);
+    }
+
+    fn write_get(&mut self, path: &str, endpoint: &Endpoint) {
+        self.write_field("get", yaml(path));
+        if matches!(endpoint.shape, Shape::List { .. }) {
+            let own = list_settings(endpoint);
+            self.write_list_settings("      ", &own, (own.0 != self.usual.0, own.1 != self.usual.1));
+        }
+    }
+
+    fn write_list_settings(&mut self, indent: &str, (items, paging): &(String, Option<String>), wanted: (bool, bool)) {
+        let unknown = "{ style: none } # TODO: the spec shows no paging; a missed page would remove CIs";
+        self.lines.extend(wanted.0.then(|| format!("{indent}items: {items}")));
+        self.lines.extend(wanted.1.then(|| format!("{indent}paging: {}", paging.as_deref().unwrap_or(unknown))));
+    }
+
+    fn write_entity(&mut self, noun: &str, fields: &Fields) {
+        let last_word = noun.rsplit('_').next().unwrap_or_default();
+        let class: String =
+            last_word.char_indices().map(|(i, c)| if i == 0 { c.to_ascii_uppercase() } else { c }).collect();
+        let name = first_of(fields.keys().copied(), &["name", "displayname", "display", "title", "label", "username"]);
+        let name = name.map(|name| format!(", name: {}", field_path(name))).unwrap_or_default();
+        let doubt = if key(fields).is_none() { " # TODO: no field looks like a key" } else { "" };
+        let (kind, key) = (self.kind(noun), field_path(key(fields).unwrap_or("id")));
+        self.write_field("entity", format!("{{ type: {kind}, class: {}, key: {key}{name} }}{doubt}", yaml(&class)));
+    }
+
+    fn write_target(&mut self, other: &Resource, path: String) {
+        self.write_field("to", format!("{{ type: {}, key: {} }}", self.kind(&other.noun), yaml(&path)));
+    }
+
+    fn write_field(&mut self, name: &str, value: String) {
+        self.lines.push(format!("      {name}: {value}"));
+    }
+
+    fn kind(&self, noun: &str) -> String {
+        format!("{}_{noun}", self.id)
+    }
+}
+
+impl Resource<'_> {
+    fn is_singleton(&self) -> bool {
+        matches!(self.endpoint.shape, Shape::Object(_))
+    }
+
+    /// Whether a schema of this name is its own, or a short form such as `BriefSite`.
+    fn is_described_by(&self, schema: &str) -> bool {
+        let short = ["Brief", "Nested", "Simple"].iter().find_map(|prefix| schema.strip_prefix(prefix));
+        self.schema.is_some_and(|own| own == schema || Some(own) == short)
+    }
+}
+
+fn list_settings(endpoint: &Endpoint) -> (String, Option<String>) {
+    let field = if let Shape::List { field, .. } = endpoint.shape { field } else { None };
+    (field.map_or_else(|| yaml("@"), field_path), api::paging(endpoint))
+}
+
+fn key<'a>(fields: &Fields<'a>) -> Option<&'a str> {
+    first_of(fields.keys().copied(), &["id", "uuid", "key", "slug", "name"])
+}
+
+fn last_segment(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+}
+
+/// In snake case.
+fn words(text: &str) -> String {
+    let pairs = [' '].into_iter().chain(text.chars()).tuple_windows();
+    let spaced = pairs
+        .flat_map(|(a, b)| (a.is_ascii_lowercase() && b.is_ascii_uppercase()).then_some(' ').into_iter().chain([b]));
+    spaced
+        .collect::<String>()
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .join("_")
+        .to_lowercase()
+}
+
+fn singular(text: &str) -> String {
+    let word = words(text);
+    let endings = [
+        ("ies", "y"),
+        ("sses", "ss"),
+        ("xes", "x"),
+        ("ches", "ch"),
+        ("ss", "ss"),
+        ("us", "us"),
+        ("is", "is"),
+        ("s", ""),
+    ];
+    endings.iter().find_map(|(plural, one)| Some(format!("{}{one}", word.strip_suffix(plural)?))).unwrap_or(word)
+}
+
+/// A field's name in JMESPath.
+fn identifier(name: &str) -> String {
+    let is_plain =
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_plain { name.to_owned() } else { json!(name).to_string() }
+}
+
+fn field_path(name: &str) -> String {
+    yaml(&identifier(name))
+}
+
+/// A string in YAML, quoted unless it is plain beyond doubt.
+fn yaml(text: &str) -> String {
+    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_./-".contains(c))
+        && !text.eq_ignore_ascii_case("null");
+    if is_plain { text.to_owned() } else { json!(text).to_string() }
+}

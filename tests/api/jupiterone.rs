@@ -1,0 +1,99 @@
+//! JupiterOne's upload protocol. `tests/interop` drives it with the real client.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const JOBS: &str = "/persister/synchronization/jobs";
+
+fn start(server: &Server) -> String {
+    server.query(r#"mutation { upsertLayer(input: { id: "j_1" }) { id } }"#);
+    format!("{JOBS}/{}", text(&send(server.post(JOBS).json(&json!({"source": "api", "scope": "j-1"}))).1["job"]["id"]))
+}
+
+fn call(server: &Server, job: &str, route: &str, body: &Value) -> Value {
+    send(server.post(&format!("{job}/{route}")).json(body)).1
+}
+
+fn sync(server: &Server, entities: Value, relationships: Value, partial: &[&str]) -> Value {
+    let job = start(server);
+    call(server, &job, "relationships", &json!({"relationships": relationships}));
+    call(server, &job, "entities", &json!({"entities": entities}));
+    call(server, &job, "finalize", &json!({"partialDatasets": {"types": partial}}))["job"].take()
+}
+
+fn entity(key: &str) -> Value {
+    json!({"_key": key, "_type": &key[..1], "_class": ["Host"], "_rawData": [{"secret": 1}], "gone": null})
+}
+
+fn mapped(kind: &str, ip: &str, skip: bool) -> Value {
+    json!({"_type": kind, "_mapping": {"sourceEntityKey": "h1", "relationshipDirection": "REVERSE", "skipTargetCreation": skip,
+        "targetEntity": {"_type": "peer", "ip": ip}, "targetFilterKeys": [["_type", "_key"], "ip"]}})
+}
+
+#[test]
+fn uploads_survive_repeats_and_a_restart_and_end_in_one_changeset() {
+    let mut server = Server::start();
+    let job = start(&server);
+    let link =
+        json!({"relationships": [{"_type": "Has-Disk", "_fromEntityKey": "h1", "_toEntityKey": "d1", "slot": 2}]});
+    call(&server, &job, "relationships", &link);
+    call(&server, &job, "relationships", &link);
+    call(&server, &job, "entities", &json!({"entities": [entity("h1")]}));
+    server.restart(&[]);
+    call(&server, &job, "entities", &json!({"entities": [entity("d1"), entity("h1")]}));
+    let finished = send(server.post(&format!("{job}/finalize"))).1;
+    assert_eq!(call(&server, &job, "finalize", &json!({})), finished);
+    let figures =
+        ["status", "numEntitiesCreated", "numRelationshipsUploaded"].map(|name| finished["job"][name].clone());
+    assert_eq!(figures, [json!("FINISHED"), json!(2), json!(1)]);
+
+    assert_eq!(
+        server.rows(&["j_1"]),
+        ["_class=Host _key=d1 _source=j_1 _type=d", "_class=Host _key=h1 _source=j_1 _type=h"]
+    );
+    assert_eq!(
+        texts(&server.query("{ issues { nodes { subject } } }")["issues"]["nodes"], "/subject"),
+        ["properties of Has-Disk"]
+    );
+    assert_eq!(call(&server, &job, "relationships", &link)["error"]["code"], "JOB_NOT_AWAITING_UPLOADS");
+    assert_eq!(server.count("changesets"), 1);
+}
+
+#[test]
+fn mapped_targets_are_found_or_created_and_partial_types_stay() {
+    let server = Server::start();
+    server.ingest("other", json!({"cis": [host("known", "ip=10.0.0.1")]}));
+    let links = json!([
+        mapped("m", "10.0.0.1", true),
+        mapped("m", "10.0.0.2", false),
+        mapped("n", "10.0.0.2", false),
+        mapped("m", "10.0.0.3", true)
+    ]);
+    assert_eq!(sync(&server, json!([entity("h1"), entity("d1")]), links.clone(), &[])["numRelationshipsCreated"], 3);
+    let rows = server.rows(&["j_1", "other"]);
+    assert_eq!(rows[0], "_mappedBy=m _source=j_1 _type=peer ip=10.0.0.1 name=known");
+    assert_eq!(rows[3..], ["_mappedBy=m,n _source=j_1 _type=peer ip=10.0.0.2"]);
+
+    sync(&server, json!([entity("d1"), entity("h1")]), links, &[]);
+    sync(&server, json!([entity("h1")]), json!([]), &["d", "m", "n"]);
+    assert_eq!(server.count(r#"changesets(layer: "j_1")"#), 1);
+    assert_eq!(sync(&server, json!([entity("h1")]), json!([]), &[])["numEntitiesDeleted"], 3);
+}
+
+#[test]
+fn a_job_that_was_aborted_or_lost_an_upload_ingests_nothing() {
+    let server = Server::start();
+    for (route, status) in [("abort", "ABORTED"), ("entities", "ERROR_BAD_DATA")] {
+        let job = start(&server);
+        call(&server, &job, route, &json!({"entities": [{"_type": "keyless"}]}));
+        assert_eq!(call(&server, &job, "finalize", &json!({}))["error"]["code"], "JOB_NOT_AWAITING_UPLOADS");
+        assert_eq!(send(server.get(&job)).1["job"]["status"], status);
+    }
+    for (body, code) in
+        [(json!({"scope": "j_1", "syncMode": "PATCH"}), "INVALID_INPUT"), (json!({"scope": "none"}), "UNKNOWN_LAYER")]
+    {
+        assert_eq!(send(server.post(JOBS).json(&body)).1["error"]["code"], code);
+    }
+    assert_eq!(server.count("ingestRuns"), 0);
+}

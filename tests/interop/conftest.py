@@ -1,0 +1,73 @@
+"""Tests against other people's clients and files.
+
+STRATIGRAPH_BIN names the program. A test that needs something from outside the project is skipped
+unless its variable is set: ACME_API (a mock of the Acme API), ACME_JUPITERONE (an installed
+JupiterOne integration for it) and SAMPLE_DATA (a folder of real exports).
+"""
+
+import json
+import os
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BINARY = os.environ.get("STRATIGRAPH_BIN", str(ROOT / "target/debug/stratigraph"))
+os.environ["no_proxy"] = "127.0.0.1"
+
+
+class Server:
+    def __init__(self, url):
+        self.url = url
+
+    def query(self, query):
+        request = urllib.request.Request(f"{self.url}/graphql", json.dumps({"query": query}).encode())
+        reply = json.load(urllib.request.urlopen(request))
+        assert "errors" not in reply, reply
+        return reply["data"]
+
+    def count(self, field):
+        return self.query(f"{{ all: {field} {{ totalCount }} }}")["all"]["totalCount"]
+
+    def issues(self):
+        return [issue["message"] for issue in self.query("{ issues { nodes { message } } }")["issues"]["nodes"]]
+
+    def cis(self):
+        """Each CI's attributes, with its outgoing predicates under `->`."""
+        fields = "attributes { name value { json } } relations(direction: OUTGOING, first: 10000) { nodes { predicate } }"
+        return [
+            {it["name"]: it["value"]["json"] for it in ci["attributes"]}
+            | {"->": [it["predicate"] for it in ci["relations"]["nodes"]]}
+            for ci in self.query(f"{{ cis(first: 10000) {{ nodes {{ {fields} }} }} }}")["cis"]["nodes"]
+        ]
+
+    def cli(self, *arguments, **variables):
+        environment = os.environ | variables | {"STRATIGRAPH_SERVER": self.url}
+        return subprocess.run([BINARY, *arguments], env=environment, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture
+def spawn():
+    """Starts a server, and gives the URL at the end of its first line."""
+    processes = []
+
+    def start(*command):
+        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return processes[-1].stdout.readline().split()[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def server(spawn, tmp_path):
+    url = spawn(BINARY, "serve", "--listen", "127.0.0.1:0", "--database", f"sqlite://{tmp_path}/test.db")
+    return Server(url.removesuffix("/graphql"))
+
+
+def outside(variable):
+    return Path(os.environ.get(variable) or pytest.skip(f"{variable} is not set"))

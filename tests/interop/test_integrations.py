@@ -1,0 +1,118 @@
+"""The example integrations, and JupiterOne's own command line."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import urllib.request
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from conftest import ROOT, outside
+
+PAGING = {
+    "link": "link",
+    "cursor": "cursor, next: next_cursor",
+    "offset": "offset, total: total",
+    "page": "page, totalPages: total_pages",
+    "none": "none",
+}
+
+
+@pytest.fixture
+def acme(spawn):
+    return lambda *flags: spawn(sys.executable, outside("ACME_API"), "--token", "secret", "--page-size", "7", *flags)
+
+
+def run(server, api, file="examples/acme.yaml"):
+    return server.cli("run", file, "--create-layer", "--json", ACME_BASE_URL=api, ACME_TOKEN="secret")
+
+
+def assert_equals_api(server, api):
+    expected, cis = json.load(urllib.request.urlopen(f"{api}/_expected")), server.cis()
+    assert Counter(ci["_type"] for ci in cis) == expected["entities"]
+    assert Counter(predicate for ci in cis for predicate in ci["->"]) == expected["relationships"]
+
+
+@pytest.mark.parametrize("style", PAGING)
+def test_the_layer_equals_the_api_despite_faults(server, acme, tmp_path, style):
+    file = tmp_path / "acme.yaml"
+    file.write_text((ROOT / "examples/acme.yaml").read_text().replace("style: link", f"style: {PAGING[style]}"))
+    api = acme("--paging", style, "--rate-limit-every", "5", "--retry-after", "0", "--flaky-every", "7")
+    assert [run(server, api, file).returncode for _ in range(2)] == [0, 0]
+    assert_equals_api(server, api)
+    assert server.count("changesets") == 1
+    [issue] = server.issues()
+    assert "user-1" in issue and "device-missing" in issue
+
+
+def test_a_new_generation_changes_only_what_differs(server, acme):
+    run(server, acme())
+    before, api = {ci["_key"]: ci for ci in server.cis()}, acme("--generation", "1")
+    counts = json.loads(run(server, api).stdout)["report"]["counts"]
+    assert_equals_api(server, api)
+    after = {ci["_key"]: ci for ci in server.cis()}
+    assert counts["cisCreated"] == len(after.keys() - before.keys()) > 0
+    differing = [name for key in after.keys() & before.keys() for name in after[key] if after[key][name] != before[key][name]]
+    assert counts["attributesChanged"] == len([name for name in differing if name != "->"]) > 0
+
+
+@pytest.mark.parametrize(
+    ("path", "step", "kept"),
+    [("/groups", "fetch-groups", "acme_group"), ("/devices/device-3/*", "fetch-device-applications", "acme_device_application")],
+)
+def test_a_failure_loses_nothing(server, acme, path, step, kept):
+    def keys(kind):
+        return {ci["_key"] for ci in server.cis() if ci["_type"] == kind}
+
+    run(server, acme())
+    before, users, api = keys(kept), keys("acme_user"), acme("--generation", "1", "--fail", path)
+    assert run(server, api).returncode == 2
+    assert keys(kept) >= before and keys("acme_user") != users
+    assert any(step in issue and api + path.rstrip("*") in issue for issue in server.issues())
+    api = acme("--generation", "1")
+    assert run(server, api).returncode == 0
+    assert_equals_api(server, api)
+    assert len(server.issues()) == 1
+
+
+def test_a_jupiterone_integration_runs_unchanged(server, acme):
+    def j1(api, *arguments):
+        variables = {"ACME_BASE_URL": api, "ACME_TOKEN": "secret", "JUPITERONE_API_KEY": "any", "JUPITERONE_ACCOUNT": "any"}
+        command = ["node_modules/.bin/j1-integration", *arguments, "--api-base-url", server.url]
+        subprocess.run(command, cwd=outside("ACME_JUPITERONE"), env=os.environ | variables, check=True, capture_output=True)
+
+    server.query('mutation { upsertLayer(input: { id: "acme" }) { id } }')
+    api = acme()
+    j1(api, "run", "-i", "acme")
+    assert_equals_api(server, api)
+    j1(api, "run", "--source", "api", "--scope", "acme")
+    j1(api, "sync", "-i", "acme")
+    j1(acme("--fail", "/groups"), "run", "-i", "acme")
+    assert (server.count("changesets"), server.count("ingestRuns")) == (1, 4)
+    assert any("Fetch Groups" in issue for issue in server.issues()), server.issues()
+
+
+def test_the_netbox_example_reads_a_real_reply(server):
+    reply = json.loads((outside("SAMPLE_DATA") / "api-replies/netbox-devices.json").read_text())
+    sites = list({device["site"]["id"]: device["site"] for device in reply["results"]}.values())
+    port = {"id": 1, "name": "eth0", "device": reply["results"][0]}
+    pages = {"devices": reply, "sites": {"count": len(sites), "results": sites}, "interfaces": {"count": 1, "results": [port]}}
+
+    class NetBox(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.headers["Authorization"] == "Token abcd" else 401)
+            self.end_headers()
+            self.wfile.write(json.dumps(pages[self.path.split("/")[3]]).encode())
+
+    with HTTPServer(("127.0.0.1", 0), NetBox) as netbox:
+        threading.Thread(target=netbox.serve_forever, daemon=True).start()
+        variables = {"NETBOX_URL": f"http://127.0.0.1:{netbox.server_port}", "NETBOX_TOKEN": "abcd"}
+        codes = [server.cli("run", "examples/netbox.yaml", "--create-layer", **variables).returncode for _ in range(2)]
+        netbox.shutdown()
+    cis = server.cis()
+    assert (codes, server.count("changesets"), server.issues()) == ([0, 0], 1, [])
+    assert Counter(it for ci in cis for it in ci["->"]) == {"netbox_site_has_device": 21, "netbox_device_has_interface": 1}
+    assert any(ci.get("serial") == "92FLOEX1LZFKOTZIXCF0A" and ci["manufacturer"] == "Cisco" for ci in cis)
