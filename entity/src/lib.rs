@@ -11,6 +11,7 @@ mod packed;
 pub mod attributes;
 pub mod changeset;
 pub mod ci;
+pub mod context;
 pub mod counter;
 pub mod history;
 pub mod integration_run;

@@ -5,6 +5,7 @@
 
 mod m0001_inventory;
 mod m0002_integrations;
+mod m0003_contexts;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -14,7 +15,11 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_inventory::Migration), Box::new(m0002_integrations::Migration)]
+        vec![
+            Box::new(m0001_inventory::Migration),
+            Box::new(m0002_integrations::Migration),
+            Box::new(m0003_contexts::Migration),
+        ]
     }
 }
 

@@ -1,5 +1,7 @@
 //! Talks to a server.
 
+use std::io::Write;
+
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -10,6 +12,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::print;
+use crate::http::report::ReportBody;
+use crate::sources::File;
+
+type Query<'a> = &'a [(&'a str, String)];
 
 const UPLOAD_CHUNK: usize = 1 << 18;
 
@@ -46,13 +52,34 @@ impl Refusal {
 }
 
 impl Client {
+    pub async fn upload_json(&self, route: &str, query: Query<'_>, json: Bytes) -> anyhow::Result<ReportBody> {
+        self.upload(route, query, "application/json", json).await
+    }
+
+    /// The library's own multipart body recurses once for each part, which thousands of files overflow.
+    pub async fn upload_files(&self, route: &str, query: Query<'_>, files: Vec<File>) -> anyhow::Result<ReportBody> {
+        let (boundary, mut body) = (uuid::Uuid::new_v4().simple(), Vec::new());
+        for File { name, bytes } in files {
+            let name = name.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
+            write!(
+                body,
+                "--{boundary}\r\nContent-Disposition: form-data; name=\"files\"; filename=\"{name}\"\r\n\r\n"
+            )?;
+            body.extend_from_slice(&bytes);
+            body.extend(b"\r\n");
+        }
+        write!(body, "--{boundary}--\r\n")?;
+        self.upload(route, query, &format!("multipart/form-data; boundary={boundary}"), body.into()).await
+    }
+
     /// Posts a large body, with a progress bar if standard error is a terminal.
-    pub async fn upload<T: DeserializeOwned>(
+    async fn upload(
         &self,
         route: &str,
-        query: &[(&str, String)],
+        query: Query<'_>,
+        content_type: &str,
         body: Bytes,
-    ) -> anyhow::Result<T> {
+    ) -> anyhow::Result<ReportBody> {
         let bar = ProgressBar::new(body.len() as u64);
         bar.set_style(ProgressStyle::with_template("{spinner} {msg:9} {wide_bar} {bytes}/{total_bytes} {elapsed}")?);
         bar.enable_steady_tick(std::time::Duration::from_millis(100));
@@ -64,8 +91,7 @@ impl Client {
             progress.set_message(if end < length { "Sending" } else { "Ingesting" });
             Ok::<_, std::io::Error>(body.slice(start..end))
         });
-        let request =
-            self.post(route)?.query(query).header(CONTENT_TYPE, "application/json").header(CONTENT_LENGTH, length);
+        let request = self.post(route)?.query(query).header(CONTENT_TYPE, content_type).header(CONTENT_LENGTH, length);
         let reply = self.send(request.body(reqwest::Body::wrap_stream(chunks))).await;
         bar.finish_and_clear();
         reply
@@ -80,6 +106,17 @@ impl Client {
         }
         let field = reply["data"].as_object().and_then(|data| data.values().next());
         T::deserialize(field.unwrap_or_default()).context("the server's answer is not as this version expects")
+    }
+
+    /// Runs an operation with one field, and prints that as JSON or as `describe` words it.
+    pub async fn show<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        variables: Value,
+        describe: impl FnOnce(T) -> String,
+    ) -> anyhow::Result<()> {
+        let field: Value = self.graphql(query, variables).await.inspect_err(|error| self.show_failure(error))?;
+        print(&if self.json { format!("{field:#}") } else { describe(T::deserialize(field)?) })
     }
 
     /// With `--json`, also prints a failure as the REST routes write it.

@@ -5,6 +5,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::sources::File;
+
+/// The files that are named, and those in the folders that are.
+pub fn gather(paths: &[PathBuf]) -> anyhow::Result<Vec<File>> {
+    let mut files = Vec::new();
+    for path in paths {
+        for file in if path.is_dir() { list(path)? } else { vec![path.clone()] } {
+            let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            files.push(File { name, bytes: read(&file)?.into() });
+        }
+    }
+    Ok(files)
+}
+
 /// `-` is standard input.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     let mut input = Vec::new();

@@ -1,7 +1,6 @@
 //! `stratigraph ingest`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
@@ -9,17 +8,28 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Refusal};
 use super::{files, print, render};
-use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
+use crate::http::{FILES_ROUTE, RAW_JSON_ROUTE};
 use crate::model::{Code, quoted};
+use crate::sources::Format;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The payload, in raw JSON; - is standard input
-    path: PathBuf,
+    /// Files or folders; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// The layer to replace
-    #[arg(long, env = "STRATIGRAPH_LAYER")]
-    layer: String,
+    #[arg(long, env = "STRATIGRAPH_LAYER", required_unless_present = "context")]
+    layer: Option<String>,
+    /// The context that converts the files, and names the layers
+    #[arg(long, env = "STRATIGRAPH_CONTEXT", value_name = "ID")]
+    context: Option<String>,
+    /// What kind of files they are
+    #[arg(long, env = "STRATIGRAPH_FORMAT", default_value = "payload")]
+    format: Format,
+    /// Let a scan or a context that yields no CI empty the layer
+    #[arg(long, env = "STRATIGRAPH_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
+    allow_empty: bool,
     /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself]
     #[arg(long, env = "STRATIGRAPH_READ_LAYER", value_delimiter = ',', value_name = "LAYER")]
     read_layer: Vec<String>,
@@ -49,20 +59,31 @@ pub struct Options {
     show: usize,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args) -> anyhow::Result<()> {
     let report = send(&args).await.inspect_err(|error| args.client.show_failure(error))?;
     print(&if args.client.json { serde_json::to_string_pretty(&report)? } else { render::report(&report) })?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 async fn send(args: &Args) -> anyhow::Result<ReportBody> {
-    let body = files::read(&args.path)?;
-    args.options.check_layer(&args.client, &args.layer).await?;
-    let mut query = args.options.query();
-    query.push(("writeLayerID", args.layer.clone()));
+    let Args { client, options, format, .. } = args;
+    let (files, mut query) = (files::gather(&args.paths)?, options.query());
+    if let Some(layer) = &args.layer {
+        options.check_layer(client, layer).await?;
+        query.push(("writeLayerID", layer.clone()));
+    }
     query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
-    let reply = args.client.upload(RAW_JSON_ROUTE, &query, body.into()).await;
-    reply.with_context(|| format!("{} was not ingested", args.path.display()))
+    query.extend(args.context.iter().map(|id| ("context", id.clone())));
+    query.push(("allowEmpty", args.allow_empty.to_string()));
+    let reply = match (files.as_slice(), format, &args.context) {
+        ([payload], Format::Payload, None) => client.upload_json(RAW_JSON_ROUTE, &query, payload.bytes.clone()).await,
+        _ => {
+            query.push(("format", <&str>::from(format).to_owned()));
+            client.upload_files(FILES_ROUTE, &query, files).await
+        }
+    };
+    let what = if let [only] = args.paths.as_slice() { only.display().to_string() } else { "the input".to_owned() };
+    reply.with_context(|| format!("{what} was not ingested"))
 }
 
 impl Options {

@@ -1,6 +1,7 @@
 //! The command line: `serve`, and the commands that are clients of a server.
 
 mod client;
+mod context;
 mod demo;
 mod files;
 mod ingest;
@@ -34,8 +35,11 @@ struct Cli {
 enum Command {
     /// Run the server
     Serve(serve::Args),
-    /// Replace a layer's content with what a file says
+    /// Replace a layer's content with what files say
     Ingest(ingest::Args),
+    /// Try, save and list the JMESPath expressions that convert JSON files
+    #[command(subcommand)]
+    Context(context::Command),
     /// Run an integration, and replace its layer with what it finds
     Run(run::FileArgs),
     /// Print a starting integration for an API
@@ -55,15 +59,17 @@ enum Command {
 pub fn main() -> ExitCode {
     exit_with(async {
         match parse::<Cli>().command {
-            Command::Serve(args) => serve::run(args).await,
-            Command::Ingest(args) => ingest::run(args).await,
-            Command::Run(args) => run::run_file(args).await,
+            Command::Run(args) => return run::run_file(args).await,
+            Command::Serve(args) => serve::run(args).await?,
+            Command::Ingest(args) => ingest::run(args).await?,
+            Command::Context(command) => context::run(command).await?,
             Command::Scaffold { file } => {
-                succeed_with(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)
+                print(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)?
             }
-            Command::Schema { integration: true } => succeed_with(&steps::file::json_schema()),
-            Command::Schema { integration: false } => succeed_with(&Api::new().sdl()),
+            Command::Schema { integration: true } => print(&steps::file::json_schema())?,
+            Command::Schema { integration: false } => print(&Api::new().sdl())?,
         }
+        Ok(ExitCode::SUCCESS)
     })
 }
 
@@ -81,10 +87,6 @@ fn parse<T: Parser>() -> T {
         error.print().ok();
         std::process::exit(error.use_stderr().into())
     })
-}
-
-fn succeed_with(text: &str) -> anyhow::Result<ExitCode> {
-    print(text).map(|()| ExitCode::SUCCESS)
 }
 
 fn exit_with(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {

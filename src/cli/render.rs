@@ -3,10 +3,12 @@
 use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::HumanCount;
 use itertools::Itertools;
+use serde_json::Value;
 
 use crate::http::report::{ChangeBody, IssueBody, ReportBody};
 use crate::model::{ChangeKind, Counts, ValueType, quoted};
 use crate::service::OwnedValue;
+use crate::sources::typed::text_of;
 
 pub fn report(report: &ReportBody) -> String {
     let mut parts = Vec::new();
@@ -127,4 +129,13 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
         (0..N).map(|column| pad_str(&row[column], widths[column], side(column), None)).join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).join("\n")
+}
+
+/// The value at a JSON pointer, as one line of text.
+pub fn cell(object: &Value, pointer: &str) -> String {
+    match object.pointer(pointer).unwrap_or_default() {
+        Value::Null => String::new(),
+        Value::Array(items) => items.iter().map(|item| cell(item, "")).join(", "),
+        other => one_line(&text_of(other)),
+    }
 }

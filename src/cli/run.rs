@@ -89,7 +89,7 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
     query.push(("writeLayerID", layer.to_owned()));
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
     let body = raw::write(&harvest.payload)?;
-    args.client.upload(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
+    args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
 }
 
 fn table(results: &[StepResult]) -> String {

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
@@ -62,7 +61,7 @@ enum LogFormat {
     Json,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args) -> anyhow::Result<()> {
     start_log(&args)?;
     let stop = stop_signal()?;
     let integrations = args.integrations.as_deref().map(load_integrations).transpose()?.unwrap_or_default();
@@ -92,7 +91,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     axum::serve(listener, http::router(service.clone(), settings)).with_graceful_shutdown(stop).await?;
     service.close().await;
     tracing::info!("stopped");
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {

@@ -14,7 +14,7 @@ use super::connection::{Connection, Paging};
 use super::enums::Direction;
 use super::layers::Layer;
 use super::values::Value;
-use super::{Nullable, nullable, session};
+use super::{Nullable, ids, nullable, session};
 use crate::model::{CiId, Code, Edge, LayerKey, Result, Revision, Statement, View};
 use crate::service::{self, Batch, Moment, RelationQuery, RelationView, Session};
 
@@ -81,13 +81,12 @@ impl CiQuery {
 }
 
 pub async fn view(session: &Session, layers: Option<Vec<ID>>, as_of: Option<AsOf>) -> Result<Arc<View>> {
-    let layers: Option<Vec<String>> = layers.map(|ids| ids.into_iter().map(|id| id.0).collect());
     let moment = match as_of {
         Some(AsOf::Changeset(id)) => Some(Moment::AfterChangeset(changeset_number(&id)?)),
         Some(AsOf::Time(time)) => Some(Moment::At(time)),
         None => None,
     };
-    session.view(layers.as_deref(), moment).await.map(Arc::new)
+    session.view(layers.map(ids).as_deref(), moment).await.map(Arc::new)
 }
 
 /// A configuration item, such as a host, a user or a disk, as one view shows it.

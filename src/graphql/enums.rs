@@ -3,7 +3,7 @@
 use async_graphql::Enum;
 use serde::Deserialize;
 
-use crate::{model, plan};
+use crate::{model, plan, sources};
 
 /// What happens to a candidate whose tempID an earlier one has.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
@@ -176,4 +176,17 @@ pub enum StepStatus {
     Partial,
     /// It, or a step that it depends on, was switched off. Nothing of its types was removed.
     Disabled,
+}
+
+/// What kind of files these are.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum)]
+#[graphql(remote = "sources::Format")]
+pub enum FileFormat {
+    /// One payload in raw JSON; for a context, any JSON.
+    #[default]
+    Payload,
+    /// Ansible facts: a file for each host, named as in the inventory.
+    Ansible,
+    /// Insight Discovery's XML.
+    Insight,
 }

@@ -12,7 +12,7 @@ use super::input::{Text, Texts};
 use super::issues::Issue;
 use super::payload::{CandidateInput, RelationInput};
 use super::request::Direct;
-use super::session;
+use super::{ids, session};
 use crate::model::{Keep, KeepCis, Payload, Result, SourceIssue};
 use crate::service::{IngestOptions, Report, Session};
 
@@ -119,7 +119,7 @@ impl IngestMutation {
         };
         let options = IngestOptions {
             write_layer: input.write_layer.0,
-            read_layers: input.read_layers.map(|ids| ids.into_iter().map(|id| id.0).collect()),
+            read_layers: input.read_layers.map(ids),
             create_layer: input.create_layer,
             dry_run: input.dry_run,
             strict: input.strict,

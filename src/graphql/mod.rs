@@ -8,6 +8,7 @@ mod cis;
 mod connection;
 mod edit;
 mod enums;
+mod files;
 mod ingest;
 mod input;
 mod integrations;
@@ -23,7 +24,7 @@ mod values;
 use std::sync::Arc;
 
 use async_graphql::{
-    Context, EmptySubscription, ErrorExtensions, MergedObject, Pos, Response, SDLExportOptions, Schema,
+    Context, EmptySubscription, ErrorExtensions, ID, MergedObject, Pos, Response, SDLExportOptions, Schema,
 };
 
 pub use request::Request;
@@ -39,12 +40,19 @@ struct Query(
     changesets::ChangesetQuery,
     issues::IssueQuery,
     runs::RunQuery,
+    files::ContextQuery,
     integrations::IntegrationQuery,
 );
 
 /// Writes to layers. Each field is one transaction.
 #[derive(Default, MergedObject)]
-struct Mutation(layers::LayerMutation, ingest::IngestMutation, edit::EditMutation, integrations::IntegrationMutation);
+struct Mutation(
+    layers::LayerMutation,
+    ingest::IngestMutation,
+    edit::EditMutation,
+    files::FileMutation,
+    integrations::IntegrationMutation,
+);
 
 #[derive(Clone)]
 pub struct Api(Schema<Query, Mutation, EmptySubscription>);
@@ -94,6 +102,10 @@ impl From<Error> for async_graphql::Error {
 
 fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
     ctx.data_unchecked()
+}
+
+fn ids(ids: Vec<ID>) -> Vec<String> {
+    ids.into_iter().map(|id| id.0).collect()
 }
 
 /// The type of a nullable field that can fail. With `Result<Option<T>>`, the library would null all

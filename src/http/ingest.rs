@@ -1,4 +1,4 @@
-//! omnikeeper's ingest routes.
+//! omnikeeper's ingest routes, and one for files of any format.
 
 use std::sync::Arc;
 
@@ -8,33 +8,53 @@ use axum::{Extension, Json, Router};
 
 use super::params::Params;
 use super::report::ReportBody;
-use super::{App, AppState, body};
-use crate::model::Result;
-use crate::service::{Session, compute};
-use crate::sources::raw;
+use super::{App, AppState, Caller, body};
+use crate::model::{Payload, Result};
+use crate::sources::{Format, ansible, raw};
 
 /// Routes are in lower case, as paths are by the time that they get here.
 pub const RAW_JSON_ROUTE: &str = "/api/v1/ingest/genericjson/data";
-
-/// How many issues and changes a report lists, unless the parameter `first` says otherwise.
-const LISTED: usize = 100;
+pub const FILES_ROUTE: &str = "/api/v1/ingest/files";
 
 pub fn routes() -> Router<Arc<App>> {
-    Router::new().route(RAW_JSON_ROUTE, post(raw_json))
+    let whole = |format, convert| post(move |app, caller, request| ingest_body(app, caller, request, format, convert));
+    let parts = |format| post(move |app, caller, request| ingest_parts(app, caller, request, format));
+    Router::new()
+        .route(RAW_JSON_ROUTE, whole(Format::Payload, raw::read_bytes as Converter))
+        .route("/api/v1/ingest/ansibleinventoryscan", whole(Format::Ansible, ansible::convert_body))
+        .route("/api/v1/ingest/genericjson/files", parts(Format::Payload))
+        .route("/api/v1/ingest/insight-discovery/file", parts(Format::Insight))
+        .route(FILES_ROUTE, parts(Format::Payload))
 }
 
-async fn raw_json(
+type Converter = fn(&[u8]) -> Result<Payload>;
+
+async fn ingest_body(
     State(app): AppState,
-    Extension(session): Extension<Arc<Session>>,
+    Extension(session): Caller,
     request: Request,
+    format: Format,
+    convert: Converter,
 ) -> Result<Json<ReportBody>> {
-    let mut params = Params::of(request.uri());
-    let options = params.ingest_options();
-    let first = params.number("first");
+    let params = Params::of(request.uri());
     // A client that is refused in mid-send sees only a broken connection, so the body is read first.
     let body = body::read(request, app.settings.max_body_bytes).await;
-    let (options, first) = (options?, first?.unwrap_or(LISTED));
-    params.finish()?;
-    let report = session.ingest(options, compute(move || raw::read_bytes(&body?)).await).await?;
+    let (options, first) = params.into_options(format)?;
+    let report = session.ingest_converted(options, move || convert(&body?)).await?;
+    Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
+}
+
+async fn ingest_parts(
+    State(app): AppState,
+    Extension(session): Caller,
+    request: Request,
+    format: Format,
+) -> Result<Json<ReportBody>> {
+    let mut params = Params::of(request.uri());
+    let files = body::read_files(request, app.settings.max_body_bytes).await;
+    let (context, format) = (params.one("context")?, params.parsed("format")?.unwrap_or(format));
+    let (mut options, first) = params.into_options(format)?;
+    options.context = context;
+    let report = session.ingest_files(options, files).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
 }

@@ -1,6 +1,7 @@
 //! The HTTP server: routes, the checks at the door, and pages.
 
 mod body;
+mod contexts;
 mod demo_api;
 mod error;
 mod graphiql;
@@ -27,7 +28,7 @@ use crate::graphql::{self, Api};
 use crate::model::{Code, Error, Result, quoted};
 use crate::service::{Service, Session, compute};
 
-pub use ingest::RAW_JSON_ROUTE;
+pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
 
 pub struct Settings {
     /// Turns authentication on.
@@ -57,6 +58,7 @@ pub fn router(service: Service, settings: Settings) -> Router {
     let routes = Router::new()
         .route("/graphql", post(run_graphql))
         .merge(ingest::routes())
+        .merge(contexts::routes())
         .merge(jupiterone::routes())
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
         .route("/", get(Redirect::temporary("graphiql")))

@@ -6,7 +6,10 @@ use axum::extract::Request;
 use axum::http::Uri;
 
 use crate::model::{Error, Result, quoted};
-use crate::service::IngestOptions;
+use crate::service::{FileOptions, IngestOptions};
+use crate::sources::Format;
+
+const LISTED: usize = 100;
 
 /// The parameters that no handler has taken yet.
 pub struct Params(Vec<(String, String)>);
@@ -38,8 +41,8 @@ impl Params {
         }
     }
 
-    pub fn number<T: FromStr>(&mut self, name: &str) -> Result<Option<T>> {
-        let refuse = |text: &str| Error::invalid(format_args!("{name}: {} is no valid number", quoted(text)));
+    pub fn parsed<T: FromStr>(&mut self, name: &str) -> Result<Option<T>> {
+        let refuse = |text: &str| Error::invalid(format_args!("{name}: {} is not a valid value", quoted(text)));
         self.one(name)?.map(|text| text.parse().map_err(|_| refuse(&text))).transpose()
     }
 
@@ -52,25 +55,24 @@ impl Params {
         }
     }
 
-    pub fn ingest_options(&mut self) -> Result<IngestOptions> {
+    /// Gives an ingest's options, and how many issues and changes its report lists.
+    ///
+    /// It refuses any parameter that is left: a mistyped `dryRun` must not ingest.
+    pub fn into_options(mut self, format: Format) -> Result<(FileOptions, usize)> {
         let read_layers = [self.list("readLayerIDs"), self.list("searchLayerIDs")].concat();
-        Ok(IngestOptions {
-            write_layer: self
-                .one("writeLayerID")?
-                .ok_or_else(|| Error::invalid("the parameter writeLayerID is missing"))?,
+        let ingest = IngestOptions {
+            write_layer: self.one("writeLayerID")?.unwrap_or_default(),
             read_layers: (!read_layers.is_empty()).then_some(read_layers),
             create_layer: self.flag("createLayer")?,
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
-            max_removal_percent: self.number("maxRemovalPercent")?,
-        })
-    }
-
-    /// Refuses what is left: a mistyped `dryRun` must not ingest.
-    pub fn finish(self) -> Result<()> {
+            max_removal_percent: self.parsed("maxRemovalPercent")?,
+        };
+        let options = FileOptions { format, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
+        let first = self.parsed("first")?.unwrap_or(LISTED);
         match self.0.first() {
             Some((name, _)) => Err(Error::invalid(format_args!("this route has no parameter {}", quoted(name)))),
-            None => Ok(()),
+            None => Ok((options, first)),
         }
     }
 }

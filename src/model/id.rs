@@ -63,6 +63,10 @@ pub fn check_layer_id(id: &str) -> Result<()> {
     check_identifier(id, b"_", "a layer ID, which has only a-z, 0-9 and _")
 }
 
+pub fn check_context_id(id: &str) -> Result<()> {
+    check_identifier(&id.to_ascii_lowercase(), b"_-", "a context ID, which has only letters, digits, _ and -")
+}
+
 pub fn check_predicate(predicate: &str) -> Result<()> {
     check_identifier(predicate, b"_.", "a predicate, which has only a-z, 0-9, _ and .")
 }

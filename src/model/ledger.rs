@@ -1,4 +1,4 @@
-//! The records that surround the graph: layers, changesets, runs and stored issues.
+//! The records that surround the graph: layers, changesets, runs, stored issues and contexts.
 
 use std::collections::BTreeSet;
 
@@ -60,6 +60,16 @@ pub struct StoredIssue {
     pub issue: Issue,
     pub first_seen_at: Time,
     pub resolved_at: Option<Time>,
+}
+
+/// A stored JMESPath expression that makes a payload of files, and the layers of its ingests.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Context {
+    pub id: String,
+    pub expression: String,
+    pub write_layer: String,
+    /// The write layer alone, if it is empty.
+    pub read_layers: Vec<String>,
 }
 
 /// A request for up to `limit` items that follow the one with the key `after`.

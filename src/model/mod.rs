@@ -20,10 +20,10 @@ mod view;
 pub use attributes::{Attributes, AttributesBuilder, Flaw};
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, RecordChange};
 pub use error::{Code, Error, Result, quoted};
-pub use id::{CiId, check_layer_id, check_predicate};
+pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
 pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
 pub use issue::{Issue, IssueKind};
-pub use ledger::{Changeset, Layer, LayerKey, LayerSettings, Page, Revision, Run, StoredIssue, Time};
+pub use ledger::{Changeset, Context, Layer, LayerKey, LayerSettings, Page, Revision, Run, StoredIssue, Time};
 pub use mermaid::mermaid_label;
 pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, Keep, KeepCis, NoTargetHandling,

@@ -6,7 +6,9 @@
 mod caller;
 mod changes;
 mod cis;
+mod contexts;
 mod edit;
+mod files;
 mod ingest;
 mod integrations;
 mod layers;
@@ -25,6 +27,7 @@ use tokio::sync::{OnceCell, RwLock, SetOnce};
 pub use caller::Caller;
 pub use changes::{ChangeItem, OwnedValue};
 pub use cis::{Batch, Ci, RelationQuery, RelationView};
+pub use files::FileOptions;
 pub use ingest::{IngestOptions, Report};
 pub use layers::{LayerPatch, no_changeset};
 

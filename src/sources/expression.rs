@@ -41,6 +41,12 @@ impl Expression {
         }
     }
 
+    /// Lets `rewrite` change the syntax tree.
+    pub fn rewritten(mut self, rewrite: fn(&mut Ast)) -> Self {
+        rewrite(&mut self.ast);
+        self
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -1,9 +1,15 @@
 //! Turns what sources send into payloads. There is no SQL and no HTTP here.
 
+pub mod ansible;
+pub mod context;
 pub mod entities;
 pub mod expression;
+mod format;
+mod insight;
 pub mod joins;
 pub mod jupiterone;
 pub mod raw;
 pub mod text;
-mod typed;
+pub mod typed;
+
+pub use format::{File, Format, MAX_FILES};

@@ -1,4 +1,4 @@
-//! JSON values as attributes of the type that they have.
+//! Other tools' fields as attributes.
 
 use std::borrow::Cow;
 
@@ -10,6 +10,21 @@ use crate::model::{AttributesBuilder, ValueType};
 impl AttributesBuilder {
     pub fn add_text(&mut self, name: &str, text: &str) {
         self.add(name, ValueType::Text, false, &[text]);
+    }
+
+    /// As text, unless it is null, empty or no scalar.
+    pub fn add_scalar(&mut self, name: &str, value: &Value) {
+        if value.is_number() || value.is_boolean() || value.as_str().is_some_and(|text| !text.is_empty()) {
+            self.add_text(name, &text_of(value));
+        }
+    }
+
+    /// As an integer, unless it is none: tools write `N/A` and the like for a missing number.
+    pub fn add_integer(&mut self, name: &str, value: &Value) {
+        let text = text_of(value);
+        if text.trim().parse::<i64>().is_ok() {
+            self.add(name, ValueType::Integer, false, &[text]);
+        }
     }
 
     /// A scalar keeps its type, a list of like scalars is an array, and anything else is JSON.
@@ -26,6 +41,17 @@ impl AttributesBuilder {
 /// A string as it is, and anything else as JSON.
 pub fn text_of(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+}
+
+/// `MaxCPUSpeed` and `max-cpu speed` both give `max_cpu_speed`.
+pub fn snake_case(text: &str) -> String {
+    let mut spaced = String::new();
+    for (before, letter, after) in format!(" {text} ").chars().tuple_windows() {
+        let starts_word = before.is_ascii_lowercase() || before.is_ascii_alphanumeric() && after.is_ascii_lowercase();
+        spaced.extend((letter.is_ascii_uppercase() && starts_word).then_some(' '));
+        spaced.push(letter.to_ascii_lowercase());
+    }
+    spaced.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("_")
 }
 
 fn common_type(items: &[Value]) -> Option<ValueType> {

@@ -7,6 +7,7 @@ mod apply;
 mod bulk;
 mod changesets;
 mod connect;
+mod contexts;
 mod counters;
 mod integration_runs;
 mod issues;

@@ -6,6 +6,7 @@ mod cli;
 mod database;
 mod docs;
 mod door;
+mod files;
 mod history;
 mod ingest;
 mod integrations;

@@ -36,7 +36,9 @@ class Server:
 
     def cis(self):
         """Each CI's attributes, with its outgoing predicates under `->`."""
-        fields = "attributes { name value { json } } relations(direction: OUTGOING, first: 10000) { nodes { predicate } }"
+        fields = (
+            "attributes { name value { json } } relations(direction: OUTGOING, first: 10000) { nodes { predicate } }"
+        )
         return [
             {it["name"]: it["value"]["json"] for it in ci["attributes"]}
             | {"->": [it["predicate"] for it in ci["relations"]["nodes"]]}
@@ -45,7 +47,9 @@ class Server:
 
     def cli(self, *arguments, **variables):
         environment = os.environ | variables | {"STRATIGRAPH_SERVER": self.url}
-        return subprocess.run([BINARY, *arguments], env=environment, cwd=ROOT, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            [BINARY, *arguments], env=environment, cwd=ROOT, capture_output=True, text=True, check=False
+        )
 
 
 @pytest.fixture

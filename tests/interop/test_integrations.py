@@ -55,13 +55,18 @@ def test_a_new_generation_changes_only_what_differs(server, acme):
     assert_equals_api(server, api)
     after = {ci["_key"]: ci for ci in server.cis()}
     assert counts["cisCreated"] == len(after.keys() - before.keys()) > 0
-    differing = [name for key in after.keys() & before.keys() for name in after[key] if after[key][name] != before[key][name]]
+    differing = [
+        name for key in after.keys() & before.keys() for name in after[key] if after[key][name] != before[key][name]
+    ]
     assert counts["attributesChanged"] == len([name for name in differing if name != "->"]) > 0
 
 
 @pytest.mark.parametrize(
     ("path", "step", "kept"),
-    [("/groups", "fetch-groups", "acme_group"), ("/devices/device-3/*", "fetch-device-applications", "acme_device_application")],
+    [
+        ("/groups", "fetch-groups", "acme_group"),
+        ("/devices/device-3/*", "fetch-device-applications", "acme_device_application"),
+    ],
 )
 def test_a_failure_loses_nothing(server, acme, path, step, kept):
     def keys(kind):
@@ -80,9 +85,16 @@ def test_a_failure_loses_nothing(server, acme, path, step, kept):
 
 def test_a_jupiterone_integration_runs_unchanged(server, acme):
     def j1(api, *arguments):
-        variables = {"ACME_BASE_URL": api, "ACME_TOKEN": "secret", "JUPITERONE_API_KEY": "any", "JUPITERONE_ACCOUNT": "any"}
+        variables = {
+            "ACME_BASE_URL": api,
+            "ACME_TOKEN": "secret",
+            "JUPITERONE_API_KEY": "any",
+            "JUPITERONE_ACCOUNT": "any",
+        }
         command = ["node_modules/.bin/j1-integration", *arguments, "--api-base-url", server.url]
-        subprocess.run(command, cwd=outside("ACME_JUPITERONE"), env=os.environ | variables, check=True, capture_output=True)
+        subprocess.run(
+            command, cwd=outside("ACME_JUPITERONE"), env=os.environ | variables, check=True, capture_output=True
+        )
 
     server.query('mutation { upsertLayer(input: { id: "acme" }) { id } }')
     api = acme()
@@ -99,7 +111,11 @@ def test_the_netbox_example_reads_a_real_reply(server):
     reply = json.loads((outside("SAMPLE_DATA") / "api-replies/netbox-devices.json").read_text())
     sites = list({device["site"]["id"]: device["site"] for device in reply["results"]}.values())
     port = {"id": 1, "name": "eth0", "device": reply["results"][0]}
-    pages = {"devices": reply, "sites": {"count": len(sites), "results": sites}, "interfaces": {"count": 1, "results": [port]}}
+    pages = {
+        "devices": reply,
+        "sites": {"count": len(sites), "results": sites},
+        "interfaces": {"count": 1, "results": [port]},
+    }
 
     class NetBox(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -114,5 +130,8 @@ def test_the_netbox_example_reads_a_real_reply(server):
         netbox.shutdown()
     cis = server.cis()
     assert (codes, server.count("changesets"), server.issues()) == ([0, 0], 1, [])
-    assert Counter(it for ci in cis for it in ci["->"]) == {"netbox_site_has_device": 21, "netbox_device_has_interface": 1}
+    assert Counter(it for ci in cis for it in ci["->"]) == {
+        "netbox_site_has_device": 21,
+        "netbox_device_has_interface": 1,
+    }
     assert any(ci.get("serial") == "92FLOEX1LZFKOTZIXCF0A" and ci["manufacturer"] == "Cisco" for ci in cis)

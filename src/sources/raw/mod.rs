@@ -15,7 +15,8 @@ use smallvec::SmallVec;
 
 pub use self::write::write;
 
-use self::lenient::{Scalar, Strays, Word};
+pub use self::lenient::Word;
+use self::lenient::{Scalar, Strays};
 use self::method::ReadMethod;
 use super::text::{decode, read_json};
 use crate::model::{

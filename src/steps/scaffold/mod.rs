@@ -12,6 +12,7 @@ use self::api::{first_of, letters};
 use self::spec::{Endpoint, Fields, Shape, Spec, schema_name};
 use crate::model::{Error, Result};
 use crate::sources::text::{decode, read_json, read_yaml};
+use crate::sources::typed::snake_case;
 
 /// A type of entity that has an endpoint without a parameter.
 struct Resource<'a> {
@@ -94,7 +95,7 @@ impl<'a> Scaffold<'a> {
 
     fn write_resource(&mut self, resource: &Resource, root: Option<&Resource>) {
         let pattern = if resource.is_singleton() { "singleton" } else { "fetchEntities" };
-        self.start_step(&format!("fetch_{}", words(last_segment(resource.endpoint.path))), pattern);
+        self.start_step(&format!("fetch_{}", snake_case(last_segment(resource.endpoint.path))), pattern);
         self.write_get(resource.endpoint.path, resource.endpoint);
         self.write_entity(&resource.noun, &resource.fields);
         if let Some(root) = root.filter(|_| !resource.is_singleton()) {
@@ -115,7 +116,7 @@ impl<'a> Scaffold<'a> {
 
         let (id, pattern) = match listed {
             Some(other) => (format!("fetch_{}_to_{}_relationships", parent.noun, other.noun), "fetchRelationships"),
-            None => (format!("fetch_{}_{}", parent.noun, words(last_segment(after))), "fetchChildEntities"),
+            None => (format!("fetch_{}_{}", parent.noun, snake_case(last_segment(after))), "fetchChildEntities"),
         };
         self.start_step(&id, pattern);
         self.write_field("forEach", self.kind(&parent.noun));
@@ -135,7 +136,7 @@ impl<'a> Scaffold<'a> {
             let item = self.spec.item(schema);
             let (schema, field) = (item.unwrap_or(schema), identifier(name) + if item.is_some() { "[]" } else { "" });
             let inner = self.spec.fields(schema);
-            let noun = singular(words(name).trim_end_matches("_ids").trim_end_matches("_id"));
+            let noun = singular(snake_case(name).trim_end_matches("_ids").trim_end_matches("_id"));
             let is_named =
                 |it: &&Resource| it.noun == noun || schema_name(schema).is_some_and(|name| it.is_described_by(name));
             let Some(other) = resources.iter().filter(|it| !it.is_singleton()).find(is_named) else { continue };
@@ -222,21 +223,8 @@ fn last_segment(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
 }
 
-/// In snake case.
-fn words(text: &str) -> String {
-    let pairs = [' '].into_iter().chain(text.chars()).tuple_windows();
-    let spaced = pairs
-        .flat_map(|(a, b)| (a.is_ascii_lowercase() && b.is_ascii_uppercase()).then_some(' ').into_iter().chain([b]));
-    spaced
-        .collect::<String>()
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .join("_")
-        .to_lowercase()
-}
-
 fn singular(text: &str) -> String {
-    let word = words(text);
+    let word = snake_case(text);
     let endings = [
         ("ies", "y"),
         ("sses", "ss"),

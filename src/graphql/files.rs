@@ -1,0 +1,150 @@
+//! Ingests of files, and the contexts that convert them.
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+
+use super::enums::FileFormat;
+use super::ingest::IngestReport;
+use super::{ids, session};
+use crate::model::{self, Result};
+use crate::service::{FileOptions, IngestOptions};
+use crate::sources::File;
+
+#[derive(Default)]
+pub struct ContextQuery;
+
+#[derive(Default)]
+pub struct FileMutation;
+
+/// A stored JMESPath expression that makes a payload of files, and the layers of its ingests.
+#[derive(SimpleObject, InputObject)]
+#[graphql(name = "Context", input_name = "ContextInput")]
+struct StoredContext {
+    /// Its name, in letters, digits, `_` and `-`. Letter case does not count.
+    id: ID,
+    /// It gets `[{"document": name, "data": content}, …]`, and gives a payload in raw JSON.
+    expression: String,
+    /// The layer that its ingests replace.
+    write_layer: ID,
+    /// The view in which its candidates look for their CIs. If empty, the write layer alone.
+    #[graphql(default)]
+    read_layers: Vec<ID>,
+}
+
+/// A file.
+#[derive(InputObject)]
+struct FileInput {
+    /// Its name, without a folder.
+    name: String,
+    /// Its text.
+    content: String,
+}
+
+/// Files, and how to ingest them. Together they may have 32 MiB; the REST routes take more.
+#[derive(InputObject)]
+struct IngestFilesInput {
+    /// All that the source knows.
+    files: Vec<FileInput>,
+    /// What kind of files they are.
+    #[graphql(default)]
+    format: FileFormat,
+    /// The context that converts them, in place of the layers.
+    context: Option<ID>,
+    /// The layer to replace.
+    write_layer: Option<ID>,
+    /// The view in which candidates look for their CIs.
+    read_layers: Option<Vec<ID>>,
+    /// Lets files that yield no CI empty the layer.
+    #[graphql(default)]
+    allow_empty: bool,
+    /// Reports what would happen, and stores nothing.
+    #[graphql(default)]
+    dry_run: bool,
+    /// Fails with `STRICT` if any issue would be raised.
+    #[graphql(default)]
+    strict: bool,
+    /// Creates the write layer if it does not exist.
+    #[graphql(default)]
+    create_layer: bool,
+    /// Fails with `REMOVAL_LIMIT` if a larger share of the layer would be removed.
+    max_removal_percent: Option<f64>,
+}
+
+#[Object]
+impl ContextQuery {
+    /// The stored contexts, in order of ID.
+    async fn contexts(&self, ctx: &Context<'_>) -> Result<Vec<StoredContext>> {
+        Ok(session(ctx).contexts().await?.into_iter().map(StoredContext::from).collect())
+    }
+
+    /// The payload that an expression makes of sample files, as raw JSON. Nothing is stored.
+    async fn preview_context(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The JMESPath expression.")] expression: String,
+        #[graphql(desc = "The sample files.")] files: Vec<FileInput>,
+        #[graphql(desc = "What kind of files they are.", default)] format: FileFormat,
+    ) -> Result<String> {
+        session(ctx).preview_context(expression, format.into(), files.into_iter().map(File::from).collect()).await
+    }
+}
+
+#[Object]
+impl FileMutation {
+    /// Converts files to a payload, and ingests that.
+    async fn ingest_files(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The files, the layers and the options.")] input: IngestFilesInput,
+    ) -> Result<IngestReport> {
+        let ingest = IngestOptions {
+            write_layer: input.write_layer.unwrap_or_default().0,
+            read_layers: input.read_layers.map(ids),
+            create_layer: input.create_layer,
+            dry_run: input.dry_run,
+            strict: input.strict,
+            max_removal_percent: input.max_removal_percent,
+        };
+        let (format, context) = (input.format.into(), input.context.map(|id| id.0));
+        let options = FileOptions { format, context, allow_empty: input.allow_empty, ingest };
+        let files = input.files.into_iter().map(File::from).collect();
+        Ok(IngestReport::new(ctx, session(ctx).ingest_files(options, Ok(files)).await?))
+    }
+
+    /// Creates or replaces a context. An expression that does not compile is refused.
+    async fn upsert_context(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The context.")] input: StoredContext,
+    ) -> Result<StoredContext> {
+        let StoredContext { id, expression, write_layer, read_layers } = input;
+        let context =
+            model::Context { id: id.0, expression, write_layer: write_layer.0, read_layers: ids(read_layers) };
+        session(ctx).save_context(context.clone()).await.map(|()| context.into())
+    }
+
+    /// Deletes a context, and gives it as it was. Its layer stays.
+    async fn delete_context(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The context's ID.")] id: ID,
+    ) -> Result<StoredContext> {
+        session(ctx).delete_context(&id).await.map(StoredContext::from)
+    }
+}
+
+impl From<model::Context> for StoredContext {
+    fn from(model::Context { id, expression, write_layer, read_layers }: model::Context) -> Self {
+        Self {
+            id: ID(id),
+            expression,
+            write_layer: ID(write_layer),
+            read_layers: read_layers.into_iter().map(ID).collect(),
+        }
+    }
+}
+
+impl From<FileInput> for File {
+    fn from(FileInput { name, content }: FileInput) -> Self {
+        Self { name, bytes: content.into() }
+    }
+}

@@ -1,0 +1,37 @@
+//! omnikeeper's routes for managing contexts.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Request};
+use axum::routing::get;
+use axum::{Extension, Json, Router};
+use serde_json::Value;
+
+use super::{App, Caller, body};
+use crate::model::Result;
+use crate::sources::context::{definition, read_definition};
+
+const CONTEXTS: &str = "/api/v1/ingest/genericjson/manage/context";
+const MAX_DEFINITION_BYTES: usize = 1 << 20;
+
+pub fn routes() -> Router<Arc<App>> {
+    Router::new().route(CONTEXTS, get(list).post(save)).route(&format!("{CONTEXTS}/{{id}}"), get(show).delete(delete))
+}
+
+async fn list(Extension(session): Caller) -> Result<Json<Value>> {
+    Ok(Json(session.contexts().await?.iter().map(definition).collect()))
+}
+
+async fn save(Extension(session): Caller, request: Request) -> Result<Json<Value>> {
+    let context = read_definition(&body::read(request, MAX_DEFINITION_BYTES).await?)?;
+    session.save_context(context.clone()).await?;
+    Ok(Json(definition(&context)))
+}
+
+async fn show(Extension(session): Caller, Path(id): Path<String>) -> Result<Json<Value>> {
+    Ok(Json(definition(&session.context(&id).await?)))
+}
+
+async fn delete(Extension(session): Caller, Path(id): Path<String>) -> Result<Json<Value>> {
+    Ok(Json(definition(&session.delete_context(&id).await?)))
+}

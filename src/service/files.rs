@@ -1,0 +1,59 @@
+//! Ingests files, by their format's converter or by a context.
+
+use super::{IngestOptions, Report, Session, compute};
+use crate::model::{Code, Error, Payload, Result};
+use crate::sources::{File, Format, MAX_FILES, context};
+
+#[derive(Default)]
+pub struct FileOptions {
+    pub format: Format,
+    /// A context brings its own layers, so `ingest` must then name none.
+    pub context: Option<String>,
+    pub allow_empty: bool,
+    pub ingest: IngestOptions,
+}
+
+impl Session {
+    pub async fn ingest_files(&self, mut options: FileOptions, files: Result<Vec<File>>) -> Result<Report> {
+        let too_many = || Error::new(Code::LimitExceeded, "an ingest has at most 100,000 files");
+        let files = files.and_then(|files| if files.len() > MAX_FILES { Err(too_many()) } else { Ok(files) });
+        let format = options.format;
+        let Some(id) = &options.context else {
+            return self.ingest_converted(options, move || format.convert(&files?)).await;
+        };
+        if !options.ingest.write_layer.is_empty() || options.ingest.read_layers.is_some() {
+            return Err(Error::invalid("a context has its own layers; name either a context or layers"));
+        }
+        let context = self.context(id).await?;
+        options.ingest.write_layer = context.write_layer;
+        options.ingest.read_layers = Some(context.read_layers).filter(|layers| !layers.is_empty());
+        self.ingest_converted(options, move || context::convert(&context.expression, format, &files?)).await
+    }
+
+    /// Ingests what `convert` makes of files in the options' format.
+    pub async fn ingest_converted(
+        &self,
+        options: FileOptions,
+        convert: impl FnOnce() -> Result<Payload> + Send + 'static,
+    ) -> Result<Report> {
+        let FileOptions { format, context, allow_empty, mut ingest } = options;
+        if ingest.write_layer.is_empty() {
+            return Err(Error::invalid("writeLayerID is missing: name the layer to write, or a context"));
+        }
+        if format.is_scan() && context.is_none() {
+            ingest.read_layers.get_or_insert_default().insert(0, ingest.write_layer.clone());
+        }
+        let may_be_empty = allow_empty || !format.is_scan() && context.is_none();
+        let payload = compute(convert).await.and_then(|it| if may_be_empty { Ok(it) } else { refuse_empty(it) });
+        self.ingest(ingest, payload).await
+    }
+}
+
+/// No CI at all is far more often an error page or a wrong folder than an empty inventory.
+fn refuse_empty(payload: Payload) -> Result<Payload> {
+    if !payload.cis.is_empty() {
+        return Ok(payload);
+    }
+    let cause = payload.source_issues.first().map(|issue| format!(". {}", issue.message)).unwrap_or_default();
+    Err(Error::invalid(format_args!("the input yields no CI; if that is right, set allowEmpty{cause}")))
+}

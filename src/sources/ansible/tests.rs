@@ -1,0 +1,72 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::plan::testing::World;
+
+fn show(payload: &Payload) -> Vec<String> {
+    let mut world = World::default();
+    world.ingest(payload);
+    assert!(world.ingest(payload).delta.is_empty());
+    world.show("a")
+}
+
+fn tree(facts: Value) -> Value {
+    json!({"ansible_facts": facts, "changed": false})
+}
+
+#[test]
+fn each_system_gives_what_it_has() {
+    let linux = json!({"ansible_hostname": "l", "ansible_interfaces": ["br-0"], "ansible_br_0": {"ipv4": {"address": "a"},
+        "ipv4_secondaries": [{"address": "b"}]}, "ansible_mounts": [{"mount": "/", "size_total": "N/A"}, {"mount": "/", "size_total": 1}]});
+    let bsd = json!({"hostname": "b", "processor_count": "2", "interfaces": ["em0"], "em0": {"ipv4": [{"address": "c"}], "ipv6": []}});
+    let windows =
+        json!({"ansible_os_family": "Windows", "ansible_interfaces": [{"connection_name": "LAN", "macaddress": "m"}]});
+    let cached = json!({"__payload__": windows.to_string()});
+    let files = [File::new("l", tree(linux)), File::new("b.json", bsd), File::new("s1_w", cached)];
+    let rows = show(&convert(&files).unwrap());
+    assert_eq!(
+        rows[..8],
+        [
+            "1: __name=b ansible.host=b ansible.type=host hostname=b interfaces=em0 processor_count=2",
+            "2: __name=l ansible.host=l ansible.type=host hostname=l interfaces=br-0",
+            "3: __name=w ansible.host=w ansible.type=host interfaces=LAN os_family=Windows",
+            "4: __name=b:em0 ansible.host=b ansible.type=interface device=em0 ipv4_addresses=c",
+            "5: __name=l:/ ansible.host=l ansible.type=mount mount=/",
+            "6: __name=l:/ ansible.host=l ansible.type=mount mount=/ size_total=1",
+            "7: __name=l:br-0 ansible.host=l ansible.type=interface device=br-0 ipv4_addresses=a,b",
+            "8: __name=w:LAN ansible.host=w ansible.type=interface device=LAN macaddress=m",
+        ]
+    );
+}
+
+#[test]
+fn a_host_that_cannot_be_read_loses_nothing() {
+    let good = File::new("h", include_str!("../../../examples/ansible/web-1"));
+    for (text, cause) in [
+        (r#"{"unreachable": true, "msg": "no route"}"#, "no route"),
+        ("{\n\"a\": ", "line 2"),
+        ("", "line 1"),
+        ("{}", "no facts"),
+    ] {
+        let mut world = World::default();
+        world.ingest(&convert(std::slice::from_ref(&good)).unwrap());
+        let plan = world.ingest(&convert(&[File::new("h", text)]).unwrap());
+        assert!(plan.delta.is_empty() && plan.issues[0].message.contains(cause), "{plan:?}");
+    }
+}
+
+#[test]
+fn the_routes_body_has_outputs_as_strings_or_objects() {
+    let facts = tree(json!({"ansible_hostname": "h"}));
+    let body = |installed: Value| {
+        json!({"setupFacts": {"h.json": facts.to_string()}, "yumInstalled": {"h": installed}}).to_string()
+    };
+    let mut world = World::default();
+    world.ingest(&convert_body(body(json!({"results": [{"name": "vim"}]})).as_bytes()).unwrap());
+    let plan = world.ingest(&convert(&[File::new("scan", body(json!({"failed": true})))]).unwrap());
+    assert_eq!(plan.issues.len(), 1);
+    assert_eq!(
+        world.show("a"),
+        [r#"1: __name=h ansible.host=h ansible.type=host hostname=h yum.installed={"name":"vim"}"#]
+    );
+}
