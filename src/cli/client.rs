@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use reqwest::{RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -91,7 +91,11 @@ impl Client {
             progress.set_message(if end < length { "Sending" } else { "Ingesting" });
             Ok::<_, std::io::Error>(body.slice(start..end))
         });
-        let request = self.post(route)?.query(query).header(CONTENT_TYPE, content_type).header(CONTENT_LENGTH, length);
+        let request = self
+            .request(Method::POST, route)?
+            .query(query)
+            .header(CONTENT_TYPE, content_type)
+            .header(CONTENT_LENGTH, length);
         let reply = self.send(request.body(reqwest::Body::wrap_stream(chunks))).await;
         bar.finish_and_clear();
         reply
@@ -99,8 +103,9 @@ impl Client {
 
     /// Runs an operation with one field, and gives that field's value.
     pub async fn graphql<T: DeserializeOwned>(&self, query: &str, variables: Value) -> anyhow::Result<T> {
-        let reply: Value =
-            self.send(self.post("/graphql")?.json(&json!({"query": query, "variables": variables}))).await?;
+        let reply: Value = self
+            .send(self.request(Method::POST, "/graphql")?.json(&json!({"query": query, "variables": variables})))
+            .await?;
         if let Some(refusal) = Refusal::within(&reply) {
             return Err(refusal.into());
         }
@@ -116,6 +121,10 @@ impl Client {
         describe: impl FnOnce(T) -> String,
     ) -> anyhow::Result<()> {
         let field: Value = self.graphql(query, variables).await.inspect_err(|error| self.show_failure(error))?;
+        self.print(field, describe)
+    }
+
+    pub fn print<T: DeserializeOwned>(&self, field: Value, describe: impl FnOnce(T) -> String) -> anyhow::Result<()> {
         print(&if self.json { format!("{field:#}") } else { describe(T::deserialize(field)?) })
     }
 
@@ -130,9 +139,13 @@ impl Client {
         }
     }
 
-    fn post(&self, route: &str) -> anyhow::Result<RequestBuilder> {
+    pub async fn download(&self, route: &str, query: Query<'_>) -> anyhow::Result<String> {
+        Ok(self.answer(self.request(Method::GET, route)?.query(query)).await?.text().await?)
+    }
+
+    fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {
         let url = format!("{}{route}", self.server.as_str().trim_end_matches('/').trim_end_matches("/graphql"));
-        let request = crate::net::client_for(&self.server).build()?.post(url);
+        let request = crate::net::client_for(&self.server).build()?.request(method, url);
         Ok(match &self.token {
             Some(token) => request.bearer_auth(token.trim()),
             None => request,
@@ -140,6 +153,10 @@ impl Client {
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+        self.answer(request).await?.json().await.context("the server does not answer as Stratigraph does")
+    }
+
+    async fn answer(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let server = self.server.origin().ascii_serialization();
         let response = request.send().await.map_err(|error| match error.is_connect() {
             true => {
@@ -148,12 +165,12 @@ impl Client {
             false => anyhow!(error.without_url())
                 .context(format!("{server} hung up; the body may be past its --max-body, or the token wrong")),
         })?;
-        let (status, body) = (response.status(), response.bytes().await?);
-        let unexpected = || format!("{server} answered {status}, and not as Stratigraph does");
+        let status = response.status();
         if status.is_success() {
-            return serde_json::from_slice(&body).with_context(unexpected);
+            return Ok(response);
         }
-        Err(serde_json::from_slice(&body).ok().as_ref().and_then(Refusal::within).with_context(unexpected)?.into())
+        let refusal = response.json().await.ok().as_ref().and_then(Refusal::within);
+        Err(refusal.with_context(|| format!("{server} answered {status}, and not as Stratigraph does"))?.into())
     }
 }
 

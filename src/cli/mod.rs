@@ -3,8 +3,10 @@
 mod client;
 mod context;
 mod demo;
+mod export;
 mod files;
 mod ingest;
+mod lists;
 mod render;
 mod run;
 mod serve;
@@ -47,6 +49,17 @@ enum Command {
         /// The API's OpenAPI document, in JSON or YAML
         file: PathBuf,
     },
+    /// List the layers, with their last runs
+    Layers(client::Client),
+    /// List the open issues
+    Issues(lists::ListArgs),
+    /// List the changesets, newest first
+    Changesets(lists::ListArgs),
+    /// Show what one changeset changed
+    Changeset(lists::ChangesetArgs),
+    /// Print a layer, a view or a neighbourhood
+    #[command(subcommand)]
+    Export(export::Command),
     /// Print the GraphQL schema
     Schema {
         /// Print the JSON Schema of integration files instead
@@ -63,6 +76,11 @@ pub fn main() -> ExitCode {
             Command::Serve(args) => serve::run(args).await?,
             Command::Ingest(args) => ingest::run(args).await?,
             Command::Context(command) => context::run(command).await?,
+            Command::Layers(client) => lists::layers(client).await?,
+            Command::Issues(args) => lists::issues(args).await?,
+            Command::Changesets(args) => lists::changesets(args).await?,
+            Command::Changeset(args) => lists::changeset(args).await?,
+            Command::Export(command) => export::run(command).await?,
             Command::Scaffold { file } => {
                 print(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)?
             }

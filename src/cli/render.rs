@@ -99,7 +99,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
 
-fn more(total: usize, listed: usize, noun: &str) -> Option<String> {
+pub fn more(total: usize, listed: usize, noun: &str) -> Option<String> {
     (total > listed)
         .then(|| format!("… and {}; --show COUNT lists more", count(total - listed, &format!("more {noun}"))))
 }

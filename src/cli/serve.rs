@@ -84,7 +84,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         demo: args.demo,
     };
     let address = listener.local_addr()?;
-    print(&format!("GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql"))?;
+    print(&format!(
+        "GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql\nExplorer     http://{address}/"
+    ))?;
     service.start_schedules();
     let stopped = service.clone();
     let stop = stop.map(move |()| stopped.stop());

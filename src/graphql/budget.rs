@@ -33,7 +33,14 @@ impl Budget {
         self.0.fetch_add(count as i64 * 16, Ordering::Relaxed);
     }
 
-    pub fn check(&self) -> Result<()> {
+    /// Ends one answer. The next, of a subscription, starts afresh.
+    pub fn settle(&self) -> Result<()> {
+        let outcome = self.check();
+        self.0.store(MAX_COST, Ordering::Relaxed);
+        outcome
+    }
+
+    fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) >= 0 {
             return Ok(());
         }

@@ -12,11 +12,12 @@ use futures_util::future::{ready, try_join_all};
 use super::changesets::{Changeset, changeset_number};
 use super::connection::{Connection, Paging};
 use super::enums::Direction;
+use super::filter::{CiFilter, CiOrder};
 use super::layers::Layer;
 use super::values::Value;
 use super::{Nullable, ids, nullable, session};
-use crate::model::{CiId, Code, Edge, LayerKey, Result, Revision, Statement, View};
-use crate::service::{self, Batch, Moment, RelationQuery, RelationView, Session};
+use crate::model::{CiId, Code, Edge, LayerKey, Page, Result, Revision, Statement, View};
+use crate::service::{self, Batch, CiCursor, Moment, RelationQuery, RelationView, Search, Session};
 
 #[derive(Default)]
 pub struct CiQuery;
@@ -32,7 +33,7 @@ pub struct Attribute {
     overridden: Vec<Arc<Attribute>>,
 }
 
-pub struct Relation(RelationView);
+pub struct Relation(pub RelationView);
 
 /// A moment in the past.
 #[derive(OneofObject)]
@@ -45,20 +46,29 @@ pub enum AsOf {
 
 #[Object]
 impl CiQuery {
-    /// The CIs of a view, in order of ID, which is the order of their creation.
+    /// The CIs of a view, by default in order of ID, which is the order of their creation.
     async fn cis(
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+        #[graphql(name = "where", desc = "Only those that meet this condition.")] filter: Option<CiFilter>,
+        #[graphql(desc = "Puts them in the order of an attribute.")] order_by: Option<CiOrder>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Ci>> {
-        let (session, paging) = (Arc::clone(session(ctx)), Paging::new(first, after)?);
+        let (session, paging) = (Arc::clone(session(ctx)), Paging::<CiCursor>::new(first, after)?);
         let view = view(&session, layers, as_of).await?;
-        let cis = session.cis(Arc::clone(&view), paging.page()).await?;
-        Ok(paging
-            .connection(cis.into_iter().map(|ci| (ci.id().0, Ci(ci))), async move { session.count_cis(&view).await }))
+        if filter.is_some() || order_by.is_some() {
+            let search =
+                Search { filter: filter.map(CiFilter::into_filter).transpose()?, order: order_by.map(Into::into) };
+            let (cis, total) = session.search(view, &search, paging.after.as_ref(), paging.limit()).await?;
+            return Ok(paging.connection(cis.into_iter().map(|(cursor, ci)| (cursor, Ci(ci))), ready(Ok(total))));
+        }
+        let page = Page { after: paging.after.as_ref().map(|cursor| cursor.ci.0), limit: paging.limit() };
+        let cis = session.cis(Arc::clone(&view), page).await?.into_iter();
+        let nodes = cis.map(|ci| (CiCursor { key: None, ci: ci.id() }, Ci(ci)));
+        Ok(paging.connection(nodes, async move { session.count_cis(&view).await }))
     }
 
     /// One CI, or null if it has no visible attribute and no relation in the view.
@@ -134,7 +144,7 @@ impl Ci {
 }
 
 impl Ci {
-    async fn attributes_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Attribute>>> {
+    pub async fn attributes_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Attribute>>> {
         let stacks = self.0.state().await?.attributes(wanted).into_iter();
         Ok(stacks.filter_map(|(name, stack)| self.attribute_of(name, &stack)).collect())
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use async_graphql::{Object, OutputType, SimpleObject, TypeName};
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
+use futures_util::future::{BoxFuture, Shared, ready};
 
 use crate::model::{Code, Error, Page, Result, quoted};
 
@@ -81,6 +81,18 @@ impl<C: FromStr + Display> Paging<C> {
 impl Paging<i64> {
     pub fn page(&self) -> Page {
         Page { after: self.after, limit: self.limit() }
+    }
+}
+
+/// For a list that is computed anew for each page, the cursor is a position.
+impl Paging<u32> {
+    pub fn skip(&self) -> usize {
+        self.after.unwrap_or(0) as usize
+    }
+
+    pub fn slice<T>(&self, items: impl IntoIterator<Item = T>, total: usize) -> Connection<T> {
+        let position = |index: usize| (self.skip() + index + 1) as u32;
+        self.connection(items.into_iter().enumerate().map(|(index, item)| (position(index), item)), ready(Ok(total)))
     }
 }
 

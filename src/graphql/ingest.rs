@@ -43,8 +43,7 @@ struct IngestInput {
     #[graphql(default)]
     strict: bool,
     /// Creates the write layer if it does not exist.
-    #[graphql(default)]
-    create_layer: bool,
+    create_layer: Option<bool>,
     /// Fails with `REMOVAL_LIMIT` if a larger share of the layer's attributes and relations would be
     /// removed. By default the layer's own setting.
     max_removal_percent: Option<f64>,
@@ -120,7 +119,7 @@ impl IngestMutation {
         let options = IngestOptions {
             write_layer: input.write_layer.0,
             read_layers: input.read_layers.map(ids),
-            create_layer: input.create_layer,
+            create_layer: input.create_layer.unwrap_or(false),
             dry_run: input.dry_run,
             strict: input.strict,
             max_removal_percent: input.max_removal_percent,
@@ -152,7 +151,13 @@ impl IngestReport {
 
     /// The differences: attributes by CI and name, then added relations, then removed ones.
     async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
-        Ok(self.session.reported_changes(&self.report, count(first)?).await?.into_iter().map(Change::from).collect())
+        Ok(self
+            .session
+            .listed_changes(&self.report.delta, 0, count(first)?)
+            .await?
+            .into_iter()
+            .map(Change::from)
+            .collect())
     }
 
     /// How many issues it raised.

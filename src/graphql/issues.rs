@@ -34,7 +34,6 @@ enum IssueState {
 #[Object]
 impl IssueQuery {
     /// Issues, oldest first.
-    #[expect(clippy::too_many_arguments, reason = "they are the field's arguments")]
     async fn issues(
         &self,
         ctx: &Context<'_>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object};
 
 use super::changesets::Changeset;
+use super::runs::IngestRun;
 use super::{Nullable, nullable, session};
 use crate::model::{self, LayerKey, Result};
 use crate::service::{LayerPatch, Session};
@@ -96,6 +97,22 @@ impl Layer {
     /// The largest share of its attributes and relations that one ingest may remove, if it has a limit.
     async fn max_removal_percent(&self) -> Option<f64> {
         self.layer.settings.max_removal_percent
+    }
+
+    /// How many CIs have attributes in it.
+    async fn ci_count(&self) -> usize {
+        self.layer.size
+    }
+
+    /// How many of its issues are open.
+    async fn open_issue_count(&self) -> Result<usize> {
+        Ok(self.session.standing(&self.layer).await?.open_issues)
+    }
+
+    /// Its newest ingest, however that ended.
+    async fn latest_run(&self) -> Nullable<IngestRun> {
+        let run = |run| IngestRun { session: Arc::clone(&self.session), run };
+        nullable(async { Ok(self.session.standing(&self.layer).await?.latest_run.map(run)) }).await
     }
 
     /// Its newest changeset, or null if it was never written.

@@ -2,6 +2,8 @@
 //!
 //! Doc comments on the types here are the descriptions in `schema.graphql`.
 
+#![allow(clippy::too_many_arguments, reason = "a resolver's arguments are those of its field")]
+
 mod budget;
 mod changesets;
 mod cis;
@@ -9,6 +11,8 @@ mod connection;
 mod edit;
 mod enums;
 mod files;
+mod filter;
+mod history;
 mod ingest;
 mod input;
 mod integrations;
@@ -17,17 +21,21 @@ mod layers;
 mod payload;
 mod request;
 mod runs;
+mod subscription;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod traverse;
 mod values;
 
 use std::sync::Arc;
 
-use async_graphql::{
-    Context, EmptySubscription, ErrorExtensions, ID, MergedObject, Pos, Response, SDLExportOptions, Schema,
-};
+use async_graphql::{Context, ErrorExtensions, Executor, ID, MergedObject, Pos, Response, SDLExportOptions, Schema};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 
 pub use request::Request;
+use subscription::Subscription;
 
 use crate::model::{Code, Error, Result};
 use crate::service::Session;
@@ -37,6 +45,9 @@ use crate::service::Session;
 struct Query(
     layers::LayerQuery,
     cis::CiQuery,
+    traverse::TraversalQuery,
+    survey::SurveyQuery,
+    history::HistoryQuery,
     changesets::ChangesetQuery,
     issues::IssueQuery,
     runs::RunQuery,
@@ -55,11 +66,11 @@ struct Mutation(
 );
 
 #[derive(Clone)]
-pub struct Api(Schema<Query, Mutation, EmptySubscription>);
+pub struct Api(Schema<Query, Mutation, Subscription>);
 
 impl Api {
     pub fn new() -> Self {
-        let schema = Schema::build(Query::default(), Mutation::default(), EmptySubscription);
+        let schema = Schema::build(Query::default(), Mutation::default(), Subscription);
         Self(schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish())
     }
 
@@ -72,19 +83,30 @@ impl Api {
 
     pub async fn execute(&self, session: Arc<Session>, request: Request) -> Response {
         let budget = budget::Budget::default();
-        let mut response = self.0.execute(request.into_inner().data(session).data(budget.clone())).await;
-        if let Err(error) = budget.check() {
-            return refusal(error);
-        }
-        // Errors from resolvers have a code. The library's own are about the request, and have none.
-        for error in &mut response.errors {
-            let extensions = error.extensions.get_or_insert_default();
-            if extensions.get("code").is_none() {
-                extensions.set("code", <&str>::from(Code::InvalidInput));
-            }
-        }
-        response
+        finish(self.0.execute(request.into_inner().data(session).data(budget.clone())).await, &budget)
     }
+
+    /// One response for a query or a mutation, and one for each event of a subscription.
+    pub fn stream(&self, session: Arc<Session>, request: Request) -> BoxStream<'static, Response> {
+        let budget = budget::Budget::default();
+        let responses =
+            Executor::execute_stream(&self.0, request.into_inner().data(session).data(budget.clone()), None);
+        responses.map(move |response| finish(response, &budget)).boxed()
+    }
+}
+
+fn finish(mut response: Response, budget: &budget::Budget) -> Response {
+    if let Err(error) = budget.settle() {
+        return refusal(error);
+    }
+    // Errors from resolvers have a code. The library's own are about the request, and have none.
+    for error in &mut response.errors {
+        let extensions = error.extensions.get_or_insert_default();
+        if extensions.get("code").is_none() {
+            extensions.set("code", <&str>::from(Code::InvalidInput));
+        }
+    }
+    response
 }
 
 /// The response to a request that cannot be run.

@@ -58,6 +58,10 @@ enum IdMethodInput {
     #[graphql(name = "byTempID")]
     #[serde(rename = "byTempID")]
     ByTempId(Text),
+    /// The CI with this ID, if there is one.
+    #[graphql(name = "byID")]
+    #[serde(rename = "byID")]
+    ById(Text),
     /// What the first method finds, then what the second finds, and so on.
     ByUnion(#[serde(deserialize_with = "list")] Vec<IdMethodInput>),
     /// CIs that every method finds, in the order of the first.
@@ -214,6 +218,7 @@ impl From<IdMethodInput> for IdMethod {
                 Self::Related { temp_id: temp_id.0, predicate: predicate.0, direction: direction.into() }
             }
             IdMethodInput::ByTempId(temp_id) => Self::TempId(temp_id.0),
+            IdMethodInput::ById(id) => Self::Ci(id.0),
             IdMethodInput::ByUnion(inner) => Self::Union(inner.into_iter().map(Self::from).collect()),
             IdMethodInput::ByIntersect(inner) => Self::Intersect(inner.into_iter().map(Self::from).collect()),
             IdMethodInput::InOtherLayers(inner) => Self::InOtherLayers(Box::new((*inner).into())),

@@ -16,8 +16,8 @@ use crate::service::Session;
 pub struct RunQuery;
 
 pub struct IngestRun {
-    session: Arc<Session>,
-    run: Run,
+    pub session: Arc<Session>,
+    pub run: Run,
 }
 
 /// How an ingest ended.

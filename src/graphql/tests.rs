@@ -24,6 +24,9 @@ async fn the_number_of_statements_does_not_grow_with_the_number_of_cis() {
     let query = r#"{
         now: cis(first: 500) { totalCount nodes { ...neighbours } }
         then: cis(first: 500, asOf: {changeset: "1"}) { totalCount nodes { ...neighbours } }
+        some: cis(first: 500, where: {relation: {other: {not: {text: "x"}}}}, orderBy: {attribute: "os"}) { nodes { ...neighbours } }
+        disagreements(first: 500) { nodes { ci { ...neighbours } attribute { changeset { id } } } }
+        diff(from: {asOf: {changeset: "1"}}, first: 500) { nodes { __typename } }
         changeset(id: "3") { changes(first: 2000) { nodes { __typename } } }
     }
     fragment neighbours on CI { ...own relations { nodes { layers { id } to { ...own relations { totalCount } } } } }

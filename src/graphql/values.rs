@@ -1,10 +1,8 @@
 //! Attribute values.
 
 use async_graphql::{Json, Object};
-use serde_json::json;
 
 use super::enums::ValueType;
-use crate::model;
 use crate::service::OwnedValue;
 
 pub struct Value(pub OwnedValue);
@@ -31,11 +29,6 @@ impl Value {
     /// It as JSON of its own type: a number, a boolean, an object, a list. A number that needs more
     /// than 64 bits keeps all its digits only in `values`.
     async fn json(&self) -> Option<Json<serde_json::Value>> {
-        use model::ValueType::{Boolean, Double, Integer, Json as Document};
-        let mut items = self.0.values.iter().map(|text| match self.0.kind {
-            Integer | Double | Boolean | Document => serde_json::from_str(text).unwrap_or_else(|_| json!(text)),
-            _ => json!(text),
-        });
-        if self.0.is_array { Some(Json(items.collect())) } else { items.next().map(Json) }
+        Some(Json(self.0.json()))
     }
 }

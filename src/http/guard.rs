@@ -1,6 +1,7 @@
 //! Decides who is calling, before any of the body is read.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::HeaderMap;
@@ -11,15 +12,17 @@ use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
 
 use super::error::graphql_refusal;
-use super::{AppState, Settings};
+use super::{App, AppState, Settings};
 use crate::model::{Code, Error, Result, quoted};
-use crate::service::Caller;
+use crate::service::{Caller, Session};
 
 /// Gives the request a session, or refuses it.
 pub async fn admit(State(app): AppState, mut request: Request, next: Next) -> Response {
-    match identify(&app.settings, request.headers()) {
-        Ok(caller) => {
-            request.extensions_mut().insert(app.service.session(caller));
+    let headers = request.headers();
+    let admitted = async { check_page(&app.settings, headers).and(open_session(&app, authorization(headers)).await) };
+    match admitted.await {
+        Ok(session) => {
+            request.extensions_mut().insert(session);
             next.run(request).await
         }
         Err(error) if request.uri().path() == "/graphql" => graphql_refusal(error),
@@ -27,23 +30,34 @@ pub async fn admit(State(app): AppState, mut request: Request, next: Next) -> Re
     }
 }
 
-fn identify(settings: &Settings, headers: &HeaderMap) -> Result<Caller> {
-    let header = |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(HOST).unwrap_or_default();
-    check_origin(header(ORIGIN), host)?;
-    let Some(admin_token) = &settings.admin_token else {
-        check_host(host, &settings.allowed_hosts)?;
-        return Ok(Caller::admin("anonymous"));
+/// Refuses what a page from elsewhere makes a browser send.
+pub fn check_page(settings: &Settings, headers: &HeaderMap) -> Result<()> {
+    let host = header(headers, HOST).unwrap_or_default();
+    check_origin(header(headers, ORIGIN), host)?;
+    if settings.admin_token.is_some() { Ok(()) } else { check_host(host, &settings.allowed_hosts) }
+}
+
+pub fn authorization(headers: &HeaderMap) -> Option<&str> {
+    header(headers, AUTHORIZATION)
+}
+
+pub async fn open_session(app: &App, authorization: Option<&str>) -> Result<Arc<Session>> {
+    let Some(admin_token) = &app.settings.admin_token else {
+        return Ok(app.service.session(Caller::admin("anonymous")));
     };
-    match header(AUTHORIZATION).and_then(|value| value.split_once(' ')) {
+    match authorization.and_then(|value| value.split_once(' ')) {
         // Comparing hashes keeps the time taken from telling how much of a guess is right.
         Some((scheme, token))
             if scheme.eq_ignore_ascii_case("bearer") && Sha256::digest(token.trim()) == Sha256::digest(admin_token) =>
         {
-            Ok(Caller::admin("admin"))
+            Ok(app.service.session(Caller::admin("admin")))
         }
         _ => Err(Error::new(Code::Unauthenticated, "send a valid token, as the header Authorization: Bearer TOKEN")),
     }
+}
+
+fn header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 /// A browser names the page that makes a request. Only this server's own pages may.

@@ -4,12 +4,15 @@ mod body;
 mod contexts;
 mod demo_api;
 mod error;
+mod explorer;
+mod export;
 mod graphiql;
 mod guard;
 mod ingest;
 mod jupiterone;
 mod params;
 pub mod report;
+mod websocket;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +20,7 @@ use std::sync::Arc;
 use async_graphql_axum::GraphQLResponse;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, Uri};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
 use serde_json::json;
@@ -28,6 +31,7 @@ use crate::graphql::{self, Api};
 use crate::model::{Code, Error, Result, quoted};
 use crate::service::{Service, Session, compute};
 
+pub use export::EXPORT_ROUTE;
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
 
 pub struct Settings {
@@ -59,9 +63,11 @@ pub fn router(service: Service, settings: Settings) -> Router {
         .route("/graphql", post(run_graphql))
         .merge(ingest::routes())
         .merge(contexts::routes())
+        .merge(export::routes())
         .merge(jupiterone::routes())
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
-        .route("/", get(Redirect::temporary("graphiql")))
+        .route("/graphql", get(websocket::open))
+        .merge(explorer::routes())
         .route("/health", get(health))
         .merge(graphiql::routes())
         .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })

@@ -56,8 +56,6 @@ impl Params {
     }
 
     /// Gives an ingest's options, and how many issues and changes its report lists.
-    ///
-    /// It refuses any parameter that is left: a mistyped `dryRun` must not ingest.
     pub fn into_options(mut self, format: Format) -> Result<(FileOptions, usize)> {
         let read_layers = [self.list("readLayerIDs"), self.list("searchLayerIDs")].concat();
         let ingest = IngestOptions {
@@ -70,9 +68,14 @@ impl Params {
         };
         let options = FileOptions { format, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
+        self.finish().map(|()| (options, first))
+    }
+
+    /// Refuses what is left: a mistyped `dryRun` must not ingest.
+    pub fn finish(self) -> Result<()> {
         match self.0.first() {
             Some((name, _)) => Err(Error::invalid(format_args!("this route has no parameter {}", quoted(name)))),
-            None => Ok((options, first)),
+            None => Ok(()),
         }
     }
 }

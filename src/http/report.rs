@@ -70,7 +70,7 @@ impl ReportBody {
             counts: report.counts,
             issue_count: report.issues.len(),
             issues: report.issues.iter().take(first).map(IssueBody::from).collect(),
-            changes: session.reported_changes(report, first).await?.into_iter().map(ChangeBody::from).collect(),
+            changes: session.listed_changes(&report.delta, 0, first).await?.into_iter().map(ChangeBody::from).collect(),
         })
     }
 }

@@ -53,6 +53,14 @@ pub struct Run {
     pub changeset: Option<Changeset>,
 }
 
+/// How a layer's ingests have gone.
+#[derive(Clone, Debug, Default)]
+pub struct LayerStanding {
+    pub latest_run: Option<Run>,
+    pub last_success_at: Option<Time>,
+    pub open_issues: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct StoredIssue {
     pub key: i64,

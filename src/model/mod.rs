@@ -6,6 +6,7 @@ mod attributes;
 mod canonical;
 mod change;
 mod error;
+mod filter;
 mod id;
 mod integration;
 mod issue;
@@ -20,10 +21,13 @@ mod view;
 pub use attributes::{Attributes, AttributesBuilder, Flaw};
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, RecordChange};
 pub use error::{Code, Error, Result, quoted};
+pub use filter::{AttributeFilter, Filter, SortKey};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
 pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
 pub use issue::{Issue, IssueKind};
-pub use ledger::{Changeset, Context, Layer, LayerKey, LayerSettings, Page, Revision, Run, StoredIssue, Time};
+pub use ledger::{
+    Changeset, Context, Layer, LayerKey, LayerSettings, LayerStanding, Page, Revision, Run, StoredIssue, Time,
+};
 pub use mermaid::mermaid_label;
 pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, Keep, KeepCis, NoTargetHandling,

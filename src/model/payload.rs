@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use strum::{IntoStaticStr, VariantArray};
 
-use super::{Attributes, AttributesBuilder, Error, Flaw, Name, Record, Result, ValueType, check_predicate};
+use super::{Attributes, AttributesBuilder, CiId, Code, Error, Flaw, Name, Record, Result, ValueType, check_predicate};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Payload {
@@ -30,8 +30,14 @@ pub enum IdMethod {
     Attribute(Vec<Name>, Comparison),
     Data(Vec<(Name, Given)>, Comparison),
     AttributeExists(Vec<Name>),
-    Related { temp_id: Name, predicate: Name, direction: Direction },
+    Related {
+        temp_id: Name,
+        predicate: Name,
+        direction: Direction,
+    },
     TempId(Name),
+    /// A CI's ID, as it was written.
+    Ci(Name),
     Union(Vec<IdMethod>),
     Intersect(Vec<IdMethod>),
     InOtherLayers(Box<IdMethod>),
@@ -161,6 +167,9 @@ impl Candidate {
         let mut result = Ok(());
         self.id_method.for_each_leaf(&mut |leaf| match leaf {
             IdMethod::Related { predicate, .. } if result.is_ok() => result = check_predicate(predicate),
+            IdMethod::Ci(id) if let Err(error @ Error { code: Code::InvalidInput, .. }) = id.parse::<CiId>() => {
+                result = Err(error)
+            }
             _ if leaf.names().any(str::is_empty) => result = Err(Error::invalid("an attribute name is empty")),
             _ => {}
         });
@@ -227,6 +236,11 @@ impl NoTargetHandling {
 }
 
 impl Direction {
+    /// The one that is given, or else both.
+    pub fn each(given: Option<Self>) -> impl Iterator<Item = Self> {
+        [Self::Outgoing, Self::Incoming].into_iter().filter(move |each| given.is_none_or(|given| given == *each))
+    }
+
     pub fn reversed(self) -> Self {
         match self {
             Self::Outgoing => Self::Incoming,

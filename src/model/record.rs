@@ -47,6 +47,18 @@ impl Record {
         Self::from_sorted(winners)
     }
 
+    /// Only the attributes that pass.
+    pub fn only(&self, passes: impl Fn(&str, Value) -> bool) -> Self {
+        match self.iter().all(|(name, value)| passes(name, value)) {
+            true => self.clone(),
+            false => Self::from_sorted(self.iter().filter(|(name, value)| passes(name, *value))),
+        }
+    }
+
+    pub fn without_masks(&self) -> Self {
+        self.only(|_, value| !value.is_mask())
+    }
+
     pub fn packed(&self) -> Arc<str> {
         Arc::clone(&self.0)
     }

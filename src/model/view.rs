@@ -117,6 +117,14 @@ impl CiState {
         self.layers.iter().find_map(|(_, stamped)| stamped.record.get(name)).filter(|value| !value.is_mask())
     }
 
+    /// The winning values, without masks.
+    pub fn visible(&self) -> Record {
+        match self.layers.as_slice() {
+            [(_, only)] => only.record.without_masks(),
+            all => Record::overlay(all.iter().map(|(_, stamped)| &stamped.record)).without_masks(),
+        }
+    }
+
     pub fn display_name(&self) -> Option<&str> {
         self.get(super::DISPLAY_NAME)?.items().next()
     }

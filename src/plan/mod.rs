@@ -19,19 +19,21 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 pub use edit::Edit;
 pub use guards::{Fingerprint, Guards};
-pub use reach::{Reach, identity_names};
+pub use reach::{Reach, identity_names, named_cis};
 
-use crate::model::{CiId, Content, Delta, Issue, Payload, Result};
+use crate::model::{CiId, Content, Delta, Issue, Name, Payload, Result};
 
 /// The layers as they stood before the ingest.
 pub struct Snapshot {
     /// All of the write layer.
     pub stored: Content,
     pub read_layers: Vec<ReadLayer>,
+    /// The CIs that exist among those which the payload names by ID.
+    pub named: HashMap<Name, CiId>,
     /// New CIs are numbered from here. It is above every existing ID.
     pub first_new: CiId,
 }

@@ -28,7 +28,11 @@ impl Placed<'_> {
 }
 
 pub fn place_all<'a>(snapshot: &'a Snapshot, payload: &'a Payload, issues: &mut Issues) -> Result<Placed<'a>> {
-    let placed = Placed { roster: Roster::of(&payload.cis), draft: Draft::default(), identity_was_invalid: false };
+    let placed = Placed {
+        roster: Roster::of(&payload.cis, &snapshot.named),
+        draft: Draft::default(),
+        identity_was_invalid: false,
+    };
     let mut placer = Placer { placed, search: Search::new(snapshot, payload), next_ci: snapshot.first_new, issues };
     for candidate in payload.cis.iter() {
         let placement = placer.place(candidate)?;

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::shapes::{Compare, Key};
 use super::{Outcome, Placement};
-use crate::model::{Attributes, Candidate, CiId, Comparison, Given, IdMethod, Value, is_placeholder, quoted};
+use crate::model::{Attributes, Candidate, CiId, Comparison, Given, IdMethod, Name, Value, is_placeholder, quoted};
 
 /// An ID method that is ready to run on any index.
 pub enum Query {
@@ -24,6 +24,7 @@ pub struct Unusable(pub String);
 pub struct Roster<'a> {
     /// Where each tempID first stands.
     positions: HashMap<&'a str, usize>,
+    named: &'a HashMap<Name, CiId>,
     pub placements: Vec<Placement>,
 }
 
@@ -35,9 +36,9 @@ pub enum Fate {
 }
 
 impl<'a> Roster<'a> {
-    pub fn of(candidates: &'a [Candidate]) -> Self {
+    pub fn of(candidates: &'a [Candidate], named: &'a HashMap<Name, CiId>) -> Self {
         let positions = candidates.iter().enumerate().rev().map(|(i, each)| (each.temp_id.as_str(), i)).collect();
-        Self { positions, placements: Vec::with_capacity(candidates.len()) }
+        Self { positions, named, placements: Vec::with_capacity(candidates.len()) }
     }
 
     pub fn position(&self, temp_id: &str) -> Option<usize> {
@@ -66,6 +67,7 @@ impl Query {
             IdMethod::Related { temp_id, predicate, direction } => Ok(target(temp_id, roster)?
                 .map_or(Self::Nothing, |other| Self::List(Key::of_relation(predicate, *direction, other)))),
             IdMethod::TempId(temp_id) => Ok(target(temp_id, roster)?.map_or(Self::Nothing, Self::One)),
+            IdMethod::Ci(id) => Ok(roster.named.get(id).copied().map_or(Self::Nothing, Self::One)),
             IdMethod::Intersect(parts) => parts.iter().map(inner).collect::<Result<_, _>>().map(Self::Intersect),
             IdMethod::InOtherLayers(method) => Ok(Self::InOtherLayers(Box::new(inner(method)?))),
             IdMethod::Union(parts) => {

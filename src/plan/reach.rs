@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::query::wanted_values;
-use crate::model::{Attributes, Candidate, Direction, IdMethod};
+use crate::model::{Attributes, Candidate, CiId, Direction, IdMethod, Name};
 
 /// An attribute's name, and one item of its value.
 pub type Probe<'a> = (&'a str, &'a str);
@@ -87,7 +87,7 @@ impl<'a> Need<'a> {
                 _ => Self::Nothing,
             },
             IdMethod::AttributeExists(_) => Self::Cheapest(Vec::new()),
-            IdMethod::Related { .. } | IdMethod::TempId(_) => Self::Nothing,
+            IdMethod::Related { .. } | IdMethod::TempId(_) | IdMethod::Ci(_) => Self::Nothing,
             IdMethod::Union(parts) => Self::Each(inner(parts)),
             IdMethod::Intersect(parts) => match inner(parts) {
                 needs if needs.iter().any(|need| matches!(need, Self::Nothing)) => Self::Nothing,
@@ -126,4 +126,17 @@ pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<&str> {
         });
     }
     names
+}
+
+/// The CIs that ID methods name outright.
+pub fn named_cis(candidates: &[Candidate]) -> Vec<(&Name, CiId)> {
+    let mut named = Vec::new();
+    for candidate in candidates {
+        candidate.id_method.for_each_leaf(&mut |leaf| {
+            if let IdMethod::Ci(text) = leaf {
+                named.extend(text.parse().ok().map(|ci| (text, ci)));
+            }
+        });
+    }
+    named
 }

@@ -86,6 +86,7 @@ impl World {
         let snapshot = Snapshot {
             stored: self.content(layer),
             read_layers: reads.iter().map(read).collect(),
+            named: Default::default(),
             first_new: CiId(1).plus(self.created),
         };
         let plan = plan(&snapshot, payload, &guards)?;

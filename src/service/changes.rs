@@ -7,8 +7,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Report, Session};
-use crate::model::{Change, ChangeKind, Changeset, CiId, Edge, Result, Value, ValueType};
+use super::Session;
+use crate::model::{Change, ChangeKind, Changeset, CiId, Delta, Edge, Result, Value, ValueType};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ChangeItem {
@@ -77,10 +77,10 @@ impl Session {
         Ok(cursors.into_iter().zip(items).collect())
     }
 
-    /// The first changes that an ingest made, or in a dry run would make.
-    pub async fn reported_changes(self: &Arc<Self>, report: &Report, limit: usize) -> Result<Vec<ChangeItem>> {
-        let mut items = report.delta.changes().take(limit).map(ChangeItem::from).collect_vec();
-        let records = &report.delta.records;
+    /// Some of the changes of a delta, which need not be stored.
+    pub async fn listed_changes(&self, delta: &Delta, skip: usize, limit: usize) -> Result<Vec<ChangeItem>> {
+        let mut items = delta.changes().skip(skip).take(limit).map(ChangeItem::from).collect_vec();
+        let records = &delta.records;
         for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
             let position = records.binary_search_by_key(&ci, |change| change.ci).ok();
             *name = position.and_then(|position| records[position].display_name()).map(str::to_owned);
@@ -90,7 +90,7 @@ impl Session {
     }
 
     /// Where the changed layer has no name for a CI, takes today's from all layers.
-    async fn add_names(&self, items: &mut [ChangeItem]) -> Result<()> {
+    pub(super) async fn add_names(&self, items: &mut [ChangeItem]) -> Result<()> {
         let cis = items.iter_mut().flat_map(ChangeItem::unnamed_cis).map(|(ci, _)| ci).sorted().dedup().collect_vec();
         let states = self.reader().await?.states(&self.view(None, None).await?, &cis).await?;
         for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
@@ -124,6 +124,18 @@ impl From<Change<'_>> for ChangeItem {
             },
             Change::Relation(kind, edge) => Self::Relation { kind, edge: edge.clone(), from_name: None, to_name: None },
         }
+    }
+}
+
+impl OwnedValue {
+    /// As JSON of its own type. A mask is null.
+    pub fn json(&self) -> serde_json::Value {
+        use ValueType::{Boolean, Double, Integer, Json};
+        let mut items = self.values.iter().map(|text| match self.kind {
+            Integer | Double | Boolean | Json => serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into()),
+            _ => serde_json::Value::from(text.as_str()),
+        });
+        if self.is_array { items.collect() } else { items.next().unwrap_or_default() }
     }
 }
 

@@ -75,16 +75,42 @@ impl Session {
     }
 
     pub async fn count_cis(&self, view: &View) -> Result<usize> {
+        let reader = self.reader().await?;
         if view.is_present() {
-            return self.reader().await?.count_present_members(view).await;
+            reader.count_present_members(view).await
+        } else {
+            Ok(reader.all_members(view).await?.len())
         }
-        let (mut count, mut after) = (0, Some(CiId::MIN));
+    }
+
+    /// Shows all CIs of the view in order of ID, some thousands at a time.
+    pub(super) async fn for_each_batch(&self, view: &View, mut visit: impl FnMut(Vec<(CiId, CiState)>)) -> Result<()> {
+        let mut after = Some(CiId::MIN);
         while let Some(start) = after {
             let mut members = Vec::new();
             after = self.scan(view, start, SCAN_STEP, &mut members).await?;
-            count += members.len();
+            visit(members);
         }
-        Ok(count)
+        Ok(())
+    }
+
+    /// Each relation is given with the layers that state it. All their ends make one batch.
+    pub(super) fn relation_batch(
+        self: &Arc<Self>,
+        view: &Arc<View>,
+        edges: Vec<(Edge, Vec<LayerKey>)>,
+    ) -> Vec<RelationView> {
+        let ends = self.batch_by_id(Arc::clone(view), edges.iter().flat_map(|(edge, _)| [edge.from, edge.to]));
+        let relation = |(edge, layers): (Edge, Vec<LayerKey>)| {
+            let layers = view.keys().filter(|key| layers.contains(key)).collect();
+            RelationView { from: ends[&edge.from].clone(), to: ends[&edge.to].clone(), edge, layers }
+        };
+        edges.into_iter().map(relation).collect()
+    }
+
+    /// Has each of `ids`, which may repeat.
+    pub(super) fn batch_by_id(self: &Arc<Self>, view: Arc<View>, ids: impl Iterator<Item = CiId>) -> HashMap<CiId, Ci> {
+        self.batch(view, ids.unique().collect(), None).into_iter().map(|ci| (ci.id(), ci)).collect()
     }
 
     /// Looks at the next `step` CIs. Gives the last of them, unless there are no more.
@@ -107,7 +133,7 @@ impl Session {
     }
 
     /// `ids` has no repeats.
-    fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
+    pub(super) fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
         let batch = Arc::new(Batch {
             session: Arc::clone(self),
             view,
@@ -160,12 +186,10 @@ impl Batch {
     /// One page for each CI. All ends on those pages make the next batch.
     async fn load_relations(&self, query: &RelationQuery) -> Result<Vec<RelatedPage>> {
         let mut by_ci: HashMap<CiId, BTreeMap<Edge, Vec<LayerKey>>> = HashMap::default();
-        for direction in [Direction::Outgoing, Direction::Incoming] {
-            if query.direction.is_none_or(|wanted| wanted == direction) {
-                for (edge, layer) in self.session.reader().await?.edges(&self.view, &self.ids, direction).await? {
-                    if query.predicate.as_ref().is_none_or(|wanted| edge.predicate == wanted) {
-                        by_ci.entry(edge.ends(direction).0).or_default().entry(edge).or_default().push(layer);
-                    }
+        for direction in Direction::each(query.direction) {
+            for (edge, layer) in self.session.reader().await?.edges(&self.view, &self.ids, direction).await? {
+                if query.predicate.as_ref().is_none_or(|wanted| edge.predicate == wanted) {
+                    by_ci.entry(edge.ends(direction).0).or_default().entry(edge).or_default().push(layer);
                 }
             }
         }
@@ -177,16 +201,12 @@ impl Batch {
         };
         let pages = self.ids.iter().map(page_of).collect_vec();
 
-        let ends = pages.iter().flat_map(|(page, _)| page).flat_map(|(edge, _)| [edge.from, edge.to]).unique();
-        let ends = self.session.batch(Arc::clone(&self.view), ends.collect(), None);
-        let ends: HashMap<CiId, Ci> = ends.into_iter().map(|ci| (ci.id(), ci)).collect();
-        let relation = |(edge, layers): (Edge, Vec<LayerKey>)| {
-            let layers = self.view.keys().filter(|key| layers.contains(key)).collect();
-            Some(RelationView { from: ends.get(&edge.from)?.clone(), to: ends.get(&edge.to)?.clone(), edge, layers })
+        let all = pages.iter().flat_map(|(page, _)| page.iter().cloned()).collect();
+        let mut relations = self.session.relation_batch(&self.view, all).into_iter();
+        let page = |(page, total): &(Vec<_>, usize)| RelatedPage {
+            relations: relations.by_ref().take(page.len()).collect(),
+            total: *total,
         };
-        let pages = pages
-            .into_iter()
-            .map(|(page, total)| RelatedPage { relations: page.into_iter().filter_map(relation).collect(), total });
-        Ok(pages.collect())
+        Ok(pages.iter().map(page).collect())
     }
 }

@@ -15,7 +15,8 @@ impl Session {
         let writer = self.service.store.write(&[layer], &[]).await?;
         let mut layer = find(&writer.layers().await?, layer)?.clone();
         let cis = edit.cis().unique().collect_vec();
-        if let Some(ci) = writer.unknown_ci(&cis).await? {
+        let existing = writer.existing_cis(&cis).await?;
+        if let Some(ci) = cis.iter().find(|ci| !existing.contains(ci)) {
             return Err(Error::new(Code::NotFound, format_args!("there is no CI {ci}")));
         }
         let delta = edit.plan(&writer.content_of(&layer, &cis).await?)?;

@@ -1,7 +1,7 @@
 //! Lists changesets, issues and runs. Their layers come from [`Session::scope`].
 
 use super::{IssueFilter, Session};
-use crate::model::{Changeset, Layer, LayerKey, Page, Result, Run, StoredIssue};
+use crate::model::{Changeset, Layer, LayerKey, LayerStanding, Page, Result, Run, StoredIssue};
 
 impl Session {
     pub async fn changeset(&self, number: i64) -> Result<Option<Changeset>> {
@@ -17,6 +17,12 @@ impl Session {
         let load = async || self.reader().await?.changesets_by_revision(revisions()).await;
         let latest = self.latest_changesets.get_or_try_init(load).await?;
         Ok(latest.values().find(|changeset| changeset.layer == layer.key).cloned())
+    }
+
+    /// Two statements serve all layers.
+    pub async fn standing(&self, layer: &Layer) -> Result<LayerStanding> {
+        let standings = self.standings.get_or_try_init(async || self.reader().await?.standings().await).await?;
+        Ok(standings.get(&layer.key).cloned().unwrap_or_default())
     }
 
     pub async fn changesets(&self, scope: &[LayerKey], page: Page) -> Result<Vec<Changeset>> {

@@ -8,15 +8,21 @@ mod changes;
 mod cis;
 mod contexts;
 mod edit;
+mod export;
+mod feed;
 mod files;
+mod history;
 mod ingest;
 mod integrations;
 mod layers;
 mod ledger;
+mod search;
+mod survey;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod traverse;
 mod uploads;
 
 use std::sync::Arc;
@@ -28,12 +34,15 @@ pub use caller::Caller;
 pub use changes::{ChangeItem, OwnedValue};
 pub use cis::{Batch, Ci, RelationQuery, RelationView};
 pub use files::FileOptions;
+pub use history::HistoryCursor;
 pub use ingest::{IngestOptions, Report};
 pub use layers::{LayerPatch, no_changeset};
+pub use search::{CiCursor, Order, Search};
+pub use traverse::Walk;
 
 pub use crate::store::{IssueFilter, Moment};
 
-use crate::model::{Changeset, Error, Layer, LayerKey, Result, Revision};
+use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision};
 use crate::steps::Integration;
 use crate::store::{Reader, Store};
 
@@ -41,6 +50,7 @@ use crate::store::{Reader, Store};
 pub struct Service {
     store: Store,
     integrations: Arc<[Arc<Integration>]>,
+    feed: Arc<feed::Feed>,
     stopping: Arc<SetOnce<()>>,
     /// Work that outlives its request holds this for reading, so that closing can wait for it.
     background: Arc<RwLock<()>>,
@@ -53,12 +63,13 @@ pub struct Session {
     reader: OnceCell<Reader>,
     layers: OnceCell<Vec<Arc<Layer>>>,
     latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
+    standings: OnceCell<HashMap<LayerKey, LayerStanding>>,
 }
 
 impl Service {
     pub async fn open(database: &str, integrations: Vec<Integration>) -> anyhow::Result<Self> {
         let (store, integrations) = (Store::open(database).await?, integrations.into_iter().map(Arc::new).collect());
-        Ok(Self { store, integrations, stopping: Arc::default(), background: Arc::default() })
+        Ok(Self { store, integrations, feed: Arc::default(), stopping: Arc::default(), background: Arc::default() })
     }
 
     /// Ends the work that would otherwise go on for long. Running ingests finish.
@@ -84,6 +95,7 @@ impl Service {
             reader: OnceCell::new(),
             layers: OnceCell::new(),
             latest_changesets: OnceCell::new(),
+            standings: OnceCell::new(),
         })
     }
 }

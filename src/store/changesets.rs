@@ -1,11 +1,14 @@
 //! Changesets, and the changes in them.
 
+use std::str::FromStr;
+
 use foldhash::HashMap;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 use stratigraph_entity::changeset::{Column, Entity, Model};
 use stratigraph_entity::{AnyText, history};
 
+use super::edges::edge;
 use super::views::unpack;
 use super::{Reader, Writer, time_of};
 use crate::model::{
@@ -20,6 +23,15 @@ pub enum Moment {
     At(Time),
 }
 
+/// A changeset's ID, or a time in RFC 3339.
+impl FromStr for Moment {
+    type Err = chrono::ParseError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self::AfterChangeset).or_else(|_| text.parse().map(Self::At))
+    }
+}
+
 impl Reader {
     /// Newest first.
     pub async fn changesets(&self, layers: &[LayerKey], page: Page) -> Result<Vec<Changeset>> {
@@ -29,6 +41,20 @@ impl Reader {
             .order_by_desc(Column::Number)
             .limit(page.limit as u64);
         Ok(select.all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
+    /// Oldest first.
+    pub async fn changesets_after(&self, layers: &[LayerKey], after: i64, limit: usize) -> Result<Vec<Changeset>> {
+        let select =
+            Entity::find().filter(Column::Layer.is_in(layers.iter().copied())).filter(Column::Number.gt(after));
+        Ok(select
+            .order_by_asc(Column::Number)
+            .limit(limit as u64)
+            .all(&self.txn)
+            .await?
+            .into_iter()
+            .map(from_row)
+            .collect())
     }
 
     pub async fn count_changesets(&self, layers: &[LayerKey]) -> Result<usize> {
@@ -104,7 +130,7 @@ impl Reader {
         let changes = rows.iter().map(|row| {
             let (removed, from, predicate, to): (i32, i64, String, i64) = row.try_get_many_by_index()?;
             let kind = if removed == 1 { ChangeKind::Removed } else { ChangeKind::Added };
-            Ok((kind, Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) }))
+            Ok((kind, edge(from, predicate, to)))
         });
         changes.collect()
     }

@@ -10,8 +10,15 @@ use crate::model::{CiId, Result, Time};
 impl Reader {
     /// A key above all that exist, which is not reserved.
     pub async fn provisional_key(&self) -> Result<CiId> {
-        let next = counter::Entity::find_by_id("key").one(&self.txn).await?.map_or(0, |row| row.value);
-        Ok(CiId(next).max(key_of_now()))
+        Ok(CiId(self.counter("key").await?).max(key_of_now()))
+    }
+
+    pub async fn last_changeset_number(&self) -> Result<i64> {
+        self.counter("changeset").await
+    }
+
+    async fn counter(&self, name: &str) -> Result<i64> {
+        Ok(counter::Entity::find_by_id(name).one(&self.txn).await?.map_or(0, |row| row.value))
     }
 }
 

@@ -17,6 +17,9 @@ const MAX_INDEXED_NAMES: usize = 32;
 /// To choose between look-ups it is enough to know that one finds at least this many.
 const MAX_COUNTED: usize = 200;
 
+/// Layers with this many CIs in all are read whole where they lack an index, so that the large ones need not be.
+const SMALL_LAYERS: usize = 2000;
+
 /// This is stored, so it never changes.
 pub fn hash(name: &str, item: &str) -> i64 {
     xxh3_64_with_seed(item.to_lowercase().as_bytes(), xxh3_64(name.as_bytes())).cast_signed()
@@ -31,6 +34,32 @@ impl Layer {
 }
 
 impl Reader {
+    /// The CIs that may have one of `texts` as the attribute in a layer, or `None` if only a scan can tell.
+    pub async fn cis_that_may_have(
+        &self,
+        layers: &[&Layer],
+        name: &str,
+        texts: &BTreeSet<&str>,
+    ) -> Result<Option<Vec<CiId>>> {
+        let (indexed, others): (Vec<&Layer>, Vec<&Layer>) =
+            layers.iter().partition(|layer| layer.indexed_names.contains(name));
+        if others.iter().map(|layer| layer.size).sum::<usize>() > SMALL_LAYERS {
+            return Ok(None);
+        }
+        let keys = indexed.iter().map(|layer| layer.key).collect_vec();
+        let mut cis = self.look_up(&keys, texts.iter().map(|text| hash(name, text)).collect()).await?;
+        for layer in others.into_iter().filter(|layer| layer.size > 0).collect_vec() {
+            cis.extend(
+                self.all_records(layer.key)
+                    .await?
+                    .into_iter()
+                    .filter(|(_, it)| it.get(name).is_some())
+                    .map(|(ci, _)| ci),
+            );
+        }
+        Ok(Some(cis.into_iter().sorted_unstable().dedup().collect()))
+    }
+
     /// The CIs that may have one of these values in one of the layers.
     pub(super) async fn look_up(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<Vec<CiId>> {
         let select = lookup::Entity::find()

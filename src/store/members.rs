@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use itertools::Itertools;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use stratigraph_entity::attributes;
 
 use super::Reader;
 use crate::model::{CiId, CiState, Direction, Result, View};
@@ -44,6 +47,14 @@ impl Reader {
         Ok(cis.into_iter().take(limit).collect())
     }
 
+    pub async fn all_members(&self, view: &View) -> Result<BTreeSet<CiId>> {
+        if !view.is_present() {
+            return Ok(self.visible_content(view).await?.cis().collect());
+        }
+        let mentioned = self.possible_members(view, CiId::MIN, i32::MAX as usize).await?;
+        Ok(&BTreeSet::from_iter(mentioned) - &self.hidden_cis(view).await?)
+    }
+
     /// Counts a view of the present without reading any attributes but masked CIs'.
     pub async fn count_present_members(&self, view: &View) -> Result<usize> {
         if view.layers.is_empty() {
@@ -56,9 +67,21 @@ impl Reader {
              UNION SELECT to_ci FROM relation WHERE layer IN ({layers})) AS cis"
         );
         let mentioned: i64 = self.query(&all, []).await?.first().map_or(Ok(0), |row| row.try_get_by_index(0))?;
-        let masked = format!("SELECT DISTINCT ci FROM attributes WHERE has_masks AND layer IN ({layers})");
-        let masked: Vec<CiId> =
-            self.query(&masked, []).await?.iter().map(|row| row.try_get_by_index(0).map(CiId)).try_collect()?;
-        Ok(mentioned as usize - masked.len() + self.members_among(view, &masked).await?.len())
+        Ok(mentioned as usize - self.hidden_cis(view).await?.len())
+    }
+
+    /// The CIs that a view of the present mentions, and of which its masks leave nothing.
+    async fn hidden_cis(&self, view: &View) -> Result<BTreeSet<CiId>> {
+        use attributes::Column::{Ci, HasMasks, Layer};
+        let select = attributes::Entity::find()
+            .select_only()
+            .column(Ci)
+            .filter(Expr::col(HasMasks))
+            .filter(Layer.is_in(view.keys()));
+        let mut masked: BTreeSet<CiId> = select.into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect();
+        for (member, _) in self.members_among(view, &Vec::from_iter(masked.clone())).await? {
+            masked.remove(&member);
+        }
+        Ok(masked)
     }
 }

@@ -6,15 +6,18 @@
 mod apply;
 mod bulk;
 mod changesets;
+mod ci_history;
 mod connect;
 mod contexts;
 mod counters;
+mod edges;
 mod integration_runs;
 mod issues;
 mod layers;
 mod lookup;
 mod members;
 mod runs;
+mod scan;
 mod snapshot;
 #[cfg(test)]
 mod testing;

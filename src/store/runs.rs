@@ -1,12 +1,13 @@
 //! The record of each ingest.
 
+use foldhash::HashMap;
 use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use stratigraph_entity::AnyText;
 use stratigraph_entity::run::{ActiveModel, Column, Entity};
 
 use super::{Reader, Writer, time_of};
-use crate::model::{Changeset, Error, LayerKey, Page, Result, Run, Time};
+use crate::model::{Changeset, Error, LayerKey, LayerStanding, Page, Result, Run, Time};
 
 impl Reader {
     /// Newest first.
@@ -16,6 +17,31 @@ impl Reader {
             .apply_if(page.after, |select, after| select.filter(Column::Key.lt(after)))
             .order_by_desc(Column::Key)
             .limit(page.limit as u64);
+        self.runs_of(select).await
+    }
+
+    pub async fn standings(&self) -> Result<HashMap<LayerKey, LayerStanding>> {
+        let sql = "SELECT key,
+            (SELECT max(key) FROM run WHERE layer = layer.key),
+            (SELECT started_at FROM run WHERE layer = layer.key AND error IS NULL ORDER BY key DESC LIMIT 1),
+            (SELECT count(*) FROM issue WHERE layer = layer.key AND resolved_at IS NULL) FROM layer";
+        let (mut standings, mut latest) = (HashMap::default(), Vec::new());
+        for row in self.query(sql, []).await? {
+            let (layer, run, success, issues): (LayerKey, Option<i64>, Option<i64>, i64) =
+                row.try_get_many_by_index()?;
+            latest.extend(run);
+            standings.insert(
+                layer,
+                LayerStanding { latest_run: None, last_success_at: success.map(time_of), open_issues: issues as usize },
+            );
+        }
+        for run in self.runs_of(Entity::find().filter(self.any_of(Column::Key, latest))).await? {
+            standings.entry(run.layer).and_modify(|standing| standing.latest_run = Some(run));
+        }
+        Ok(standings)
+    }
+
+    async fn runs_of(&self, select: Select<Entity>) -> Result<Vec<Run>> {
         let rows = select.all(&self.txn).await?;
         let mut changesets = self.changesets_by_number(rows.iter().filter_map(|row| row.changeset).collect()).await?;
         let runs = rows.into_iter().map(|row| Run {

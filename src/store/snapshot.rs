@@ -4,12 +4,11 @@ use foldhash::{HashMap, HashSet};
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use stratigraph_entity::{attributes, ci, relation};
+use stratigraph_entity::{ci, relation};
 
-use super::views::unpack;
 use super::{Reader, lookup};
-use crate::model::{Candidate, CiId, Content, Direction, Edge, Layer, LayerKey, Record, Result, View};
-use crate::plan::{Reach, ReadLayer, Snapshot};
+use crate::model::{Candidate, CiId, Content, Direction, Edge, Layer, LayerKey, Result, View};
+use crate::plan::{Reach, ReadLayer, Snapshot, named_cis};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
 const MAX_HOPS: usize = 8;
@@ -28,7 +27,11 @@ impl Reader {
     ) -> Result<Snapshot> {
         let stored = self.content(write_layer.key).await?;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
-        let mut parts = self.reachable(&others, &stored, candidates).await?;
+        let named = named_cis(candidates);
+        let existing = self.existing_cis(&named.iter().map(|(_, ci)| *ci).collect_vec()).await?;
+        let named =
+            named.into_iter().filter(|(_, ci)| existing.contains(ci)).map(|(text, ci)| (text.clone(), ci)).collect();
+        let mut parts = self.reachable(&others, &stored, candidates, existing).await?;
         let mut loaded = Vec::new();
         for layer in read_layers {
             loaded.push(match &mut parts {
@@ -37,7 +40,7 @@ impl Reader {
                 None => ReadLayer::Other(self.content(layer.key).await?),
             });
         }
-        Ok(Snapshot { stored, read_layers: loaded, first_new })
+        Ok(Snapshot { stored, read_layers: loaded, named, first_new })
     }
 
     /// All that a layer holds now.
@@ -61,22 +64,13 @@ impl Reader {
         })
     }
 
-    /// One of `cis` that was never created, if there is one.
-    pub async fn unknown_ci(&self, cis: &[CiId]) -> Result<Option<CiId>> {
-        let rows = ci::Entity::find().filter(self.any_ci(ci::Column::Key, cis)).all(&self.txn).await?;
-        let known: HashSet<CiId> = rows.into_iter().map(|row| CiId(row.key)).collect();
-        Ok(cis.iter().copied().find(|ci| !known.contains(ci)))
-    }
-
-    pub(super) async fn all_records(&self, layer: LayerKey) -> Result<HashMap<CiId, Record>> {
-        use attributes::Column::{Ci, Layer, Packed};
-        let select = attributes::Entity::find().select_only().columns([Ci, Packed]).filter(Layer.eq(layer));
-        let mut rows = select.into_tuple().stream(&self.txn).await?;
-        let mut records = HashMap::default();
-        while let Some((ci, packed)) = rows.try_next().await? {
-            records.insert(CiId(ci), unpack(packed)?.record);
+    /// Those of `cis` that were ever created.
+    pub async fn existing_cis(&self, cis: &[CiId]) -> Result<HashSet<CiId>> {
+        if cis.is_empty() {
+            return Ok(HashSet::default());
         }
-        Ok(records)
+        let rows = ci::Entity::find().filter(self.any_ci(ci::Column::Key, cis)).all(&self.txn).await?;
+        Ok(rows.into_iter().map(|row| CiId(row.key)).collect())
     }
 
     /// The parts of `layers` that the candidates can reach, or `None` if it is better to scan them.
@@ -87,6 +81,7 @@ impl Reader {
         layers: &[&Layer],
         stored: &Content,
         candidates: &[Candidate],
+        mut reached: HashSet<CiId>,
     ) -> Result<Option<HashMap<LayerKey, Content>>> {
         let wanted = candidates.len() + stored.records.len();
         let size: usize = layers.iter().map(|layer| layer.size).sum();
@@ -98,7 +93,7 @@ impl Reader {
 
         let view = View::present(layers.iter().copied());
         let mut parts: HashMap<LayerKey, Content> = HashMap::default();
-        let mut reached: HashSet<CiId> = stored.cis().chain(found).collect();
+        reached.extend(stored.cis().chain(found));
         let mut frontier = reached.iter().copied().collect_vec();
         for _ in 0..reach.depth {
             let known = std::mem::take(&mut frontier);

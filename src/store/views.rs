@@ -1,11 +1,11 @@
-//! The attributes and relations of given CIs in a view, present or past.
+//! The attributes of given CIs in a view, present or past.
 
 use foldhash::HashMap;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
-use stratigraph_entity::{PackedAttributes, attributes, history, past_relation, relation};
+use stratigraph_entity::{PackedAttributes, attributes, history};
 
 use super::Reader;
-use crate::model::{CiId, CiState, Direction, Edge, Error, LayerKey, Record, Result, Stamped, View};
+use crate::model::{CiId, CiState, Error, LayerKey, Record, Result, Stamped, View};
 
 impl Reader {
     /// One state for each of `cis`, which has no repeats.
@@ -13,36 +13,6 @@ impl Reader {
         let mut rows = self.rows(view, cis).await?;
         let mut state = |ci| view.keys().filter_map(|layer| Some((layer, rows.remove(&(layer, ci))?))).collect();
         Ok(cis.iter().map(|ci| CiState { layers: state(*ci) }).collect())
-    }
-
-    /// The relations that have this direction for one of `cis`, once for each layer that states them.
-    pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<(Edge, LayerKey)>> {
-        if cis.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut rows: Vec<(LayerKey, i32, i64, String, i64)> = {
-            use relation::Column::{Added, FromCi, Layer, Predicate, ToCi};
-            let select = relation::Entity::find()
-                .select_only()
-                .columns([Layer, Added, FromCi, Predicate, ToCi])
-                .filter(Layer.is_in(view.keys()))
-                .filter(self.any_ci(if direction == Direction::Outgoing { FromCi } else { ToCi }, cis));
-            select.into_tuple().all(&self.txn).await?
-        };
-        if !view.is_present() {
-            use past_relation::Column::{Added, FromCi, Layer, Predicate, Removed, ToCi};
-            let select = past_relation::Entity::find()
-                .select_only()
-                .columns([Layer, Added, FromCi, Predicate, ToCi])
-                .filter(later_than(view, Layer, Removed))
-                .filter(self.any_ci(if direction == Direction::Outgoing { FromCi } else { ToCi }, cis));
-            rows.extend(select.into_tuple::<(LayerKey, i32, i64, String, i64)>().all(&self.txn).await?);
-            let is_later =
-                |layer, added| view.layers.iter().any(|it| it.key == layer && it.past.is_some_and(|at| added > at));
-            rows.retain(|(layer, added, ..)| !is_later(*layer, *added));
-        }
-        let edge = |from, predicate: String, to| Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) };
-        Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
     }
 
     /// The past is the present with every later revision undone.
@@ -77,7 +47,7 @@ impl Reader {
 }
 
 /// Rows whose `revision` is after the one at which the view reads their layer.
-fn later_than(view: &View, layer: impl ColumnTrait, revision: impl ColumnTrait) -> Condition {
+pub fn later_than(view: &View, layer: impl ColumnTrait, revision: impl ColumnTrait) -> Condition {
     use sea_orm::sea_query::{Expr, ExprTrait};
     // Adding 0 keeps the planners from choosing the index by revision over the one by CI.
     let after = |past| Expr::col(revision.as_column_ref()).add(0).gt(past);

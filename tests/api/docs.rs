@@ -2,7 +2,7 @@
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
-//! A `yaml` block must be part of a file in `examples`.
+//! A `yaml` block must be part of a file in `examples`. `ID-OF-db-1` is the ID of the demo's CI of that name.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -50,6 +50,9 @@ fn the_examples_in_the_docs_do_what_they_say() {
     let examples: String = files("examples", "yaml").iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (Server::with(&["--demo"]), std::fs::read_to_string(&page).unwrap());
+        let cis = server.query("{ cis(orderBy: { attribute: \"__name\", descending: true }) { nodes { id name } } }");
+        let with_id = |page: String, ci: &Value| page.replace(&format!("ID-OF-{}", text(&ci["name"])), text(&ci["id"]));
+        let markdown = items(&cis["cis"]["nodes"]).iter().fold(markdown, with_id);
         let mut reply: Option<Value> = None;
         for (_, [language, block]) in blocks.captures_iter(&markdown).map(|found| found.extract()) {
             match (language, reply.take()) {

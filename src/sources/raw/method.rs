@@ -35,6 +35,7 @@ struct RawMethod<'a> {
     #[serde(rename = "predicateID")]
     predicate: Option<Name>,
     outgoing_relation: Option<bool>,
+    id: Option<Name>,
     inner: Option<ObjectOr<Box<ReadMethod>, Vec<ReadMethod>>>,
     #[serde(flatten)]
     strays: Strays,
@@ -60,6 +61,8 @@ enum Kind {
     ByTemporaryCiId,
     #[strum(serialize = "ByTempID")]
     ByTempId,
+    #[strum(serialize = "ByID")]
+    ById,
     ByUnion,
     ByIntersect,
     InOtherLayers,
@@ -109,6 +112,7 @@ impl TryFrom<RawMethod<'_>> for ReadMethod {
                 },
             },
             (Kind::ByTemporaryCiId | Kind::ByTempId, _) => IdMethod::TempId(need(raw.temp_id, "tempID")?),
+            (Kind::ById, _) => IdMethod::Ci(need(raw.id, "id")?),
             (Kind::ByUnion, Some(Either::Right(list))) => IdMethod::Union(list.into_iter().map(open).collect()),
             (Kind::ByIntersect, Some(Either::Right(list))) => IdMethod::Intersect(list.into_iter().map(open).collect()),
             (Kind::ByUnion | Kind::ByIntersect, _) => return Err(r#""inner" must be a list of ID methods"#.to_owned()),

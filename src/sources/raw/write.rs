@@ -132,6 +132,7 @@ fn method(id_method: &IdMethod) -> Json {
             "outgoingRelation": *direction == Direction::Outgoing,
         }),
         IdMethod::TempId(temp_id) => json!({"type": "ByTempID", "tempID": temp_id}),
+        IdMethod::Ci(id) => json!({"type": "ByID", "id": id}),
         IdMethod::Union(inner) => json!({"type": "ByUnion", "inner": inner.iter().map(method).collect::<Json>()}),
         IdMethod::Intersect(inner) => {
             json!({"type": "ByIntersect", "inner": inner.iter().map(method).collect::<Json>()})

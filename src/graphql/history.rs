@@ -1,0 +1,90 @@
+//! A CI's history, and differences between views.
+
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use futures_util::future::ready;
+
+use super::changesets::{Change, Changeset};
+use super::cis::{AsOf, view};
+use super::connection::{Connection, Paging};
+use super::session;
+use crate::model::Result;
+use crate::service::HistoryCursor;
+
+#[derive(Default)]
+pub struct HistoryQuery;
+
+/// One change of a CI.
+#[derive(SimpleObject)]
+struct HistoryEntry {
+    /// The write that made it, with its layer, time and author.
+    changeset: Changeset,
+    /// What it was.
+    change: Change,
+}
+
+/// Some layers, now or in the past.
+#[derive(Default, InputObject)]
+struct ViewInput {
+    /// The layers; the first wins. By default all, by priority.
+    layers: Option<Vec<ID>>,
+    /// The moment. By default now.
+    as_of: Option<AsOf>,
+}
+
+#[Object]
+impl HistoryQuery {
+    /// The changes of one CI's attributes and relations, newest first.
+    async fn history(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI's ID.")] ci: ID,
+        #[graphql(desc = "Only the changes of this attribute, which are its past values.")] attribute: Option<String>,
+        #[graphql(desc = "Only the changes in these layers.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<HistoryEntry>> {
+        let (session, paging) = (session(ctx), Paging::<Cursor>::new(first, after)?);
+        let (view, after) = (view(session, layers, None).await?, paging.after.as_ref().map(|cursor| cursor.0));
+        let (page, total) = session.history(&view, ci.parse()?, attribute.as_deref(), after, paging.limit()).await?;
+        let nodes = page.into_iter().map(|(cursor, changeset, change)| {
+            (Cursor(cursor), HistoryEntry { changeset: Changeset::new(session, changeset), change: change.into() })
+        });
+        Ok(paging.connection(nodes, ready(Ok(total))))
+    }
+
+    /// What turns one view into another: visible attributes by CI and name, then added and removed relations.
+    async fn diff(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view before.")] from: ViewInput,
+        #[graphql(desc = "The view after. By default all layers, now.")] to: Option<ViewInput>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Change>> {
+        let (session, paging, to) = (session(ctx), Paging::new(first, after)?, to.unwrap_or_default());
+        let (from, to) = (view(session, from.layers, from.as_of).await?, view(session, to.layers, to.as_of).await?);
+        let (page, total) = session.diff(&from, &to, paging.skip(), paging.limit()).await?;
+        Ok(paging.slice(page.into_iter().map(Change::from), total))
+    }
+}
+
+struct Cursor(HistoryCursor);
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0.0, self.0.1)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        let (changeset, position) = text.split_once('.').unwrap_or_default();
+        Ok(Self((changeset.parse()?, position.parse()?)))
+    }
+}

@@ -1,0 +1,96 @@
+//! Questions about a whole view.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, SimpleObject};
+
+use super::cis::{AsOf, Attribute, Ci, view};
+use super::connection::{Connection, Paging};
+use super::enums::ValueType;
+use super::session;
+use crate::model::Result;
+
+#[derive(Default)]
+pub struct SurveyQuery;
+
+/// The name of some attributes in a view.
+#[derive(SimpleObject)]
+struct AttributeName {
+    /// The name.
+    name: String,
+    /// How many CIs show such an attribute.
+    count: usize,
+    /// The types of their values.
+    types: Vec<ValueType>,
+}
+
+/// The predicate of some relations in a view.
+#[derive(SimpleObject)]
+struct Predicate {
+    /// The predicate.
+    name: String,
+    /// How many relations have it.
+    count: usize,
+}
+
+/// An attribute for which layers have different values.
+#[derive(SimpleObject)]
+struct Disagreement {
+    /// Its CI.
+    ci: Ci,
+    /// The value that wins. Its `overridden` has the others.
+    attribute: Arc<Attribute>,
+}
+
+#[Object]
+impl SurveyQuery {
+    /// The names of a view's visible attributes, in order.
+    async fn attribute_names(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+    ) -> Result<Vec<AttributeName>> {
+        let names = session(ctx).attribute_names(&*view(session(ctx), layers, as_of).await?).await?.into_iter();
+        Ok(names
+            .map(|(name, (count, kinds))| AttributeName {
+                name: name.into(),
+                count,
+                types: kinds.into_iter().map(Into::into).collect(),
+            })
+            .collect())
+    }
+
+    /// The predicates of a view's relations, in order.
+    async fn predicates(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+    ) -> Result<Vec<Predicate>> {
+        let counts = session(ctx).predicates(&*view(session(ctx), layers, as_of).await?).await?;
+        Ok(counts.into_iter().map(|(name, count)| Predicate { name: name.into(), count }).collect())
+    }
+
+    /// The visible attributes whose layers differ in more than the type, by CI and name.
+    async fn disagreements(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+        #[graphql(desc = "Only attributes with these names.")] names: Option<Vec<String>>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Disagreement>> {
+        let (view, paging) = (view(session(ctx), layers, as_of).await?, Paging::new(first, after)?);
+        let (page, total) = session(ctx).disagreements(view, names.as_deref(), paging.skip(), paging.limit()).await?;
+        let mut nodes = Vec::new();
+        for (ci, name) in page {
+            let ci = Ci(ci);
+            nodes.extend(
+                ci.attributes_where(|each| each == name).await?.pop().map(|attribute| Disagreement { ci, attribute }),
+            );
+        }
+        Ok(paging.slice(nodes, total))
+    }
+}

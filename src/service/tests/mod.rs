@@ -1,0 +1,84 @@
+//! Holds the database against layers in memory, over random writes.
+
+mod ingests;
+mod questions;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rand::prelude::*;
+
+use super::testing::TestService;
+use super::*;
+use crate::model::*;
+use crate::plan::testing::*;
+
+/// Each CI of a view, with its visible attributes and all its relations.
+type Picture = BTreeMap<CiId, (Record, BTreeSet<Edge>)>;
+
+fn picture(layers: &[Content]) -> Picture {
+    let mut picture = Picture::new();
+    for ci in layers.iter().flat_map(Content::cis) {
+        let merged = Record::overlay(layers.iter().filter_map(|layer| layer.records.get(&ci)));
+        let visible = Record::from_sorted(merged.iter().filter(|(_, value)| !value.is_mask()));
+        let edges = layers.iter().flat_map(|layer| &layer.edges).filter(|edge| edge.from == ci || edge.to == ci);
+        picture.insert(ci, (visible, edges.cloned().collect()));
+    }
+    picture.retain(|_, (record, edges)| !record.is_empty() || !edges.is_empty());
+    picture
+}
+
+/// Reads a view in pages of three.
+async fn read(test: &TestService, layers: &[&str], moment: Option<Moment>) -> Picture {
+    let (session, layers) = (test.session(), layers.iter().map(|id| (*id).to_owned()).collect_vec());
+    let view = Arc::new(session.view(Some(&layers), moment).await.unwrap());
+    let mut picture = Picture::new();
+    loop {
+        let page = Page { after: picture.last_key_value().map(|(ci, _)| ci.0), limit: 3 };
+        let cis = session.cis(Arc::clone(&view), page).await.unwrap();
+        for ci in &cis {
+            let stacks = ci.state().await.unwrap().attributes(|_| true);
+            let record = Record::from_sorted(stacks.iter().map(|(name, stack)| (*name, stack[0].value)));
+            let all = RelationQuery { direction: None, predicate: None, after: None, limit: 1000 };
+            let edges = ci.relations(all).await.unwrap().relations.into_iter().map(|it| it.edge).collect();
+            picture.insert(ci.id(), (record, edges));
+        }
+        if cis.len() < page.limit {
+            assert_eq!(session.count_cis(&view).await.unwrap(), picture.len());
+            return picture;
+        }
+    }
+}
+
+/// A database with a random past, and its layers as they were after each changeset.
+struct Story {
+    test: TestService,
+    rng: StdRng,
+    moments: Vec<(Changeset, BTreeMap<&'static str, Content>)>,
+}
+
+impl Story {
+    async fn new(seed: u64) -> Self {
+        let (mut rng, test) = (StdRng::seed_from_u64(seed), TestService::start().await);
+        let (mut contents, mut moments) = (BTreeMap::from(LAYERS.map(|id| (id, Content::default()))), Vec::new());
+        while moments.len() < 12 {
+            let (layer, reads) = random_layers(&mut rng);
+            let report = test.ingest(layer, &reads, &random_payload(&mut rng)).await.unwrap();
+            apply(contents.get_mut(layer).unwrap(), &report.delta);
+            moments.extend(report.changeset.map(|changeset| (changeset, contents.clone())));
+        }
+        Self { test, rng, moments }
+    }
+
+    /// Some layers, now or in the past, and what they show.
+    async fn view(&mut self) -> (Arc<View>, Picture) {
+        let (_, layers) = random_layers(&mut self.rng);
+        let position =
+            if self.rng.random() { self.moments.len() - 1 } else { self.rng.random_range(0..self.moments.len()) };
+        let (changeset, contents) = &self.moments[position];
+        let ids = layers.iter().map(|id| (*id).to_owned()).collect_vec();
+        let view = self.test.session().view(Some(&ids), Some(Moment::AfterChangeset(changeset.number))).await.unwrap();
+        (Arc::new(view), picture(&layers.iter().map(|id| contents[id].clone()).collect_vec()))
+    }
+}

@@ -1,0 +1,52 @@
+//! The relations in a view, present or past. Each comes once for each layer that states it.
+
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
+use stratigraph_entity::{past_relation, relation};
+
+use super::Reader;
+use super::views::later_than;
+use crate::model::{CiId, Direction, Edge, LayerKey, Result, Revision, View};
+
+type Row = (LayerKey, Revision, i64, String, i64);
+
+impl Reader {
+    /// Those that have this direction for one of `cis`.
+    pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<(Edge, LayerKey)>> {
+        if cis.is_empty() { Ok(Vec::new()) } else { self.edges_at(view, Some((cis, direction))).await }
+    }
+
+    pub async fn all_edges(&self, view: &View) -> Result<Vec<(Edge, LayerKey)>> {
+        self.edges_at(view, None).await
+    }
+
+    async fn edges_at(&self, view: &View, ends: Option<(&[CiId], Direction)>) -> Result<Vec<(Edge, LayerKey)>> {
+        let mut rows: Vec<Row> = {
+            use relation::Column::{Added, FromCi, Layer, Predicate, ToCi};
+            let at_ends =
+                ends.map(|(cis, way)| self.any_ci(if way == Direction::Outgoing { FromCi } else { ToCi }, cis));
+            let select = relation::Entity::find().select_only().columns([Layer, Added, FromCi, Predicate, ToCi]);
+            select
+                .filter(Layer.is_in(view.keys()))
+                .apply_if(at_ends, QueryFilter::filter)
+                .into_tuple()
+                .all(&self.txn)
+                .await?
+        };
+        if !view.is_present() {
+            use past_relation::Column::{Added, FromCi, Layer, Predicate, Removed, ToCi};
+            let at_ends =
+                ends.map(|(cis, way)| self.any_ci(if way == Direction::Outgoing { FromCi } else { ToCi }, cis));
+            let select = past_relation::Entity::find().select_only().columns([Layer, Added, FromCi, Predicate, ToCi]);
+            let select = select.filter(later_than(view, Layer, Removed)).apply_if(at_ends, QueryFilter::filter);
+            rows.extend(select.into_tuple::<Row>().all(&self.txn).await?);
+            let is_later =
+                |layer, added| view.layers.iter().any(|it| it.key == layer && it.past.is_some_and(|at| added > at));
+            rows.retain(|(layer, added, ..)| !is_later(*layer, *added));
+        }
+        Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
+    }
+}
+
+pub fn edge(from: i64, predicate: String, to: i64) -> Edge {
+    Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) }
+}
