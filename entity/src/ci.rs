@@ -7,6 +7,8 @@ use sea_orm::entity::prelude::*;
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub key: i64,
+    /// The layer whose changeset created it, which may be gone.
+    pub layer: i32,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

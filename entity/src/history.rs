@@ -15,6 +15,8 @@ pub struct Model {
     pub revision: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub ci: i64,
+    /// Whether the revision left the CI without attributes in this layer.
+    pub emptied: bool,
     /// The attributes that the revision changed or removed, as they were.
     pub replaced: PackedAttributes,
 }

@@ -13,8 +13,12 @@ pub struct Model {
     pub description: AnyText,
     pub priority: Option<i32>,
     pub max_removal_percent: Option<f64>,
+    pub is_manual: bool,
+    pub remember_days: i32,
     /// The latest revision, or 0.
     pub revision: i32,
+    /// The history of the revisions up to this one is gone.
+    pub pruned: i32,
     /// How many CIs have attributes here.
     pub size: i64,
     /// A JSON list of the attribute names that `lookup` covers for this layer.

@@ -18,6 +18,7 @@ pub mod integration_run;
 pub mod issue;
 pub mod layer;
 pub mod lookup;
+pub mod merged_ci;
 pub mod past_relation;
 pub mod relation;
 pub mod run;

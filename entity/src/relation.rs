@@ -9,6 +9,7 @@ pub struct Model {
     pub layer: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub from_ci: i64,
+    /// After a `!`, the row is a mask that hides this relation in lower layers.
     #[sea_orm(primary_key, auto_increment = false)]
     pub predicate: String,
     #[sea_orm(primary_key, auto_increment = false)]

@@ -43,7 +43,7 @@ fn graph_tables(backend: DbBackend) -> Vec<TableCreateStatement> {
     let relation =
         || vec![integer("layer"), integer("added"), big_integer("from_ci"), big_integer("to_ci"), text("predicate")];
     vec![
-        clustered("ci", &["key"], vec![big_integer("key")]),
+        clustered("ci", &["key"], vec![big_integer("key"), integer("layer")]),
         clustered(
             "attributes",
             &["layer", "ci"],
@@ -52,7 +52,7 @@ fn graph_tables(backend: DbBackend) -> Vec<TableCreateStatement> {
         clustered(
             "history",
             &["layer", "revision", "ci"],
-            vec![integer("layer"), integer("revision"), big_integer("ci"), blob("replaced")],
+            vec![integer("layer"), integer("revision"), big_integer("ci"), boolean("emptied"), blob("replaced")],
         ),
         clustered("relation", &["layer", "from_ci", "predicate", "to_ci"], relation()),
         clustered(
@@ -74,7 +74,10 @@ fn ledger_tables() -> Vec<TableCreateStatement> {
                 blob("description"),
                 integer_null("priority"),
                 double_null("max_removal_percent"),
+                boolean("is_manual"),
+                integer("remember_days"),
                 integer("revision"),
+                integer("pruned"),
                 big_integer("size"),
                 text("indexed_names"),
                 blob_null("last_ingest"),
@@ -119,6 +122,7 @@ fn ledger_tables() -> Vec<TableCreateStatement> {
                 big_integer_null("changeset"),
             ],
         ),
+        table("merged_ci", vec![big_integer("key").primary_key().take(), big_integer("into_ci")]),
         table("counter", vec![text("name").primary_key().take(), big_integer("value")]),
     ]
 }
@@ -126,6 +130,8 @@ fn ledger_tables() -> Vec<TableCreateStatement> {
 fn indexes() -> Vec<IndexCreateStatement> {
     vec![
         index("attributes_with_masks", "attributes", &["layer"]).and_where(Expr::col("has_masks").into()).take(),
+        index("history_of_removals", "history", &["layer", "revision"]).and_where(Expr::col("emptied").into()).take(),
+        index("relation_masks", "relation", &["layer"]).and_where(Expr::cust("substr(predicate, 1, 1) = '!'")).take(),
         index("history_by_ci", "history", &["layer", "ci"]),
         index("relation_by_target", "relation", &["layer", "to_ci", "added"]),
         index("past_relation_by_target", "past_relation", &["layer", "to_ci", "removed"]),

@@ -17,6 +17,14 @@ use crate::sources::File;
 
 type Query<'a> = &'a [(&'a str, String)];
 
+/// The options that the server's advice names, as flags.
+const FLAGS: [(&str, &str); 5] = [
+    ("; includeLater ", "; --include-later "),
+    ("; withContent ", "; --with-content "),
+    (" with prefer ", " with --prefer "),
+    (" set allowEmpty", " pass --allow-empty"),
+    (" higher maxRemovalPercent", " higher --max-removal-percent"),
+];
 const UPLOAD_CHUNK: usize = 1 << 18;
 
 /// The options of every command that is a client.
@@ -47,7 +55,8 @@ impl Refusal {
     fn within(reply: &Value) -> Option<Self> {
         let error = reply.get("error").or_else(|| reply.pointer("/errors/0"))?;
         let code = error.get("extensions").unwrap_or(error)["code"].as_str()?;
-        Some(Self { code: code.to_owned(), message: error["message"].as_str()?.to_owned() })
+        let as_flag = |message: String, (option, flag): &(&str, &str)| message.replace(option, flag);
+        Some(Self { code: code.to_owned(), message: FLAGS.iter().fold(error["message"].as_str()?.to_owned(), as_flag) })
     }
 }
 

@@ -38,6 +38,7 @@ pub async fn load(service: &Service) -> Result<()> {
         let patch = LayerPatch {
             description: Some(Some(layer.description.to_owned())),
             priority: Some(Some(layer.priority)),
+            is_manual: Some(None),
             ..LayerPatch::default()
         };
         session.upsert_layer(layer.id, patch).await?;
@@ -48,5 +49,6 @@ pub async fn load(service: &Service) -> Result<()> {
         };
         session.ingest(options, raw::read(layer.payload)).await?;
     }
+    session.upsert_layer("demo_manual", LayerPatch { is_manual: Some(Some(true)), ..LayerPatch::default() }).await?;
     Ok(())
 }

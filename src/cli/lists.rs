@@ -1,5 +1,6 @@
-//! The commands that list layers, issues and changesets.
+//! The commands that list layers, issues, changesets, duplicates and orphans.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -7,9 +8,35 @@ use super::client::Client;
 use super::render::{self, cell};
 use crate::http::report::ChangeBody;
 use crate::model::Counts;
+use crate::service::no_changeset;
 
 pub const COUNTS: &str =
     "counts { cisCreated attributesAdded attributesChanged attributesRemoved relationsAdded relationsRemoved }";
+
+pub const CHANGE: &str = "{
+    ... on AttributeChange { kind ciID ciName name before { type isArray values } after { type isArray values } }
+    ... on RelationChange { kind fromID fromName predicate isMask toID toName } }";
+
+#[derive(clap::Args)]
+pub struct DuplicatesArgs {
+    /// The attributes that must all agree
+    #[arg(required = true, value_name = "ATTRIBUTE")]
+    attributes: Vec<String>,
+    /// How many groups to list
+    #[arg(long, env = "STRATIGRAPH_SHOW", default_value_t = 100, value_name = "COUNT")]
+    show: u16,
+    #[command(flatten)]
+    client: Client,
+}
+
+#[derive(clap::Args)]
+pub struct OrphansArgs {
+    /// How many to list
+    #[arg(long, env = "STRATIGRAPH_SHOW", default_value_t = 100, value_name = "COUNT")]
+    show: u16,
+    #[command(flatten)]
+    client: Client,
+}
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -41,7 +68,7 @@ struct Listing<T> {
 }
 
 #[derive(Deserialize)]
-struct Changeset {
+pub struct Changeset {
     counts: Counts,
     changes: Listing<ChangeBody>,
     #[serde(flatten)]
@@ -62,7 +89,7 @@ pub async fn layers(client: Client) -> anyhow::Result<()> {
 
 pub async fn issues(args: ListArgs) -> anyhow::Result<()> {
     let row = |issue: &Value| ["/layer/id", "/kind", "/message"].map(|at| cell(issue, at));
-    args.list("issues", "layer { id } kind subject message ciIDs firstSeenAt", ["Layer", "Kind", "Message"], row).await
+    args.list("issue", "layer { id } kind subject message ciIDs firstSeenAt", ["Layer", "Kind", "Message"], row).await
 }
 
 pub async fn changesets(args: ListArgs) -> anyhow::Result<()> {
@@ -71,47 +98,80 @@ pub async fn changesets(args: ListArgs) -> anyhow::Result<()> {
         [cell(it, "/id"), time(it, "/createdAt"), cell(it, "/layer/id"), cell(it, "/author"), total.to_string()]
     };
     let fields = format!("id createdAt layer {{ id }} author {COUNTS}");
-    args.list("changesets", &fields, [">ID", "Time (UTC)", "Layer", "Author", ">Changes"], row).await
+    args.list("changeset", &fields, [">ID", "Time (UTC)", "Layer", "Author", ">Changes"], row).await
 }
 
 pub async fn changeset(ChangesetArgs { id, show, client }: ChangesetArgs) -> anyhow::Result<()> {
-    let query = format!(
-        "query($id: ID!, $first: Int!) {{ changeset(id: $id) {{ id createdAt layer {{ id }} author {COUNTS}
-           changes(first: $first) {{ totalCount nodes {{
-             ... on AttributeChange {{ kind ciID ciName name before {{ ...value }} after {{ ...value }} }}
-             ... on RelationChange {{ kind fromID fromName predicate toID toName }} }} }} }} }}
-         fragment value on Value {{ type isArray values }}"
-    );
-    let variables = json!({"id": id, "first": show});
-    let describe = |Changeset { counts, changes, head }| {
-        let [id, layer, author] = ["/id", "/layer/id", "/author"].map(|at| cell(&head, at));
-        let headline = format!("Changeset {id} of {layer}, by {author} at {} UTC.", time(&head, "/createdAt"));
-        format!("{}\n\n{headline}\n{}", render::changes(&changes.nodes, changes.total_count), render::counts(&counts))
+    let query = format!("query($id: ID!) {{ changeset(id: $id) {} }}", changeset_fields(show));
+    let found: Value =
+        client.graphql(&query, json!({"id": id})).await.inspect_err(|error| client.show_failure(error))?;
+    anyhow::ensure!(!found.is_null(), no_changeset(&id));
+    client.print(found, describe_changeset)
+}
+
+pub fn changeset_fields(changes: u16) -> String {
+    format!(
+        "{{ id createdAt layer {{ id }} author {COUNTS} changes(first: {changes}) {{ totalCount nodes {CHANGE} }} }}"
+    )
+}
+
+pub fn describe_changeset(changeset: Option<Changeset>) -> String {
+    let Some(Changeset { counts, changes, head }) = changeset else { return "Nothing differs.".to_owned() };
+    let [id, layer, author] = ["/id", "/layer/id", "/author"].map(|at| cell(&head, at));
+    let headline = format!("Changeset {id} of {layer}, by {author} at {} UTC.", time(&head, "/createdAt"));
+    format!("{}\n\n{headline}\n{}", render::changes(&changes.nodes, changes.total_count), render::counts(&counts))
+}
+
+pub async fn duplicates(DuplicatesArgs { attributes, show, client }: DuplicatesArgs) -> anyhow::Result<()> {
+    let query = "query($names: [String!]!, $first: Int!) {
+        duplicates(attributes: $names, first: $first) { totalCount nodes { values cis { id name } } } }";
+    let rows = |group: &Value| {
+        let cis = group["cis"].as_array().into_iter().flatten();
+        cis.map(|ci| [cell(group, "/values"), cell(ci, "/id"), cell(ci, "/name")]).collect()
     };
-    let found: Value = client.graphql(&query, variables).await.inspect_err(|error| client.show_failure(error))?;
-    anyhow::ensure!(!found.is_null(), crate::service::no_changeset(&id));
-    client.print(found, describe)
+    let describe = |all: Listing<Value>| all.describe("group", ["Shared", "CI", "Name"], rows);
+    client.show(query, json!({"names": attributes, "first": show}), describe).await
+}
+
+pub async fn orphans(OrphansArgs { show, client }: OrphansArgs) -> anyhow::Result<()> {
+    let query = "query($first: Int!) { orphans(first: $first) { totalCount nodes { id attributes { name value { values } } } } }";
+    let rows = |ci: &Value| {
+        let pair = |it: &Value| format!("{}={}", cell(it, "/name"), cell(it, "/value/values"));
+        vec![[cell(ci, "/id"), ci["attributes"].as_array().into_iter().flatten().map(pair).join(" ")]]
+    };
+    client
+        .show(query, json!({"first": show}), |all: Listing<Value>| all.describe("orphan", ["CI", "Corrections"], rows))
+        .await
 }
 
 impl ListArgs {
     async fn list<const N: usize>(
         self,
-        name: &str,
+        noun: &str,
         fields: &str,
         headings: [&str; N],
         row: fn(&Value) -> [String; N],
     ) -> anyhow::Result<()> {
         let query = format!(
-            "query($layer: ID, $first: Int!) {{ {name}(layer: $layer, first: $first) {{ totalCount nodes {{ {fields} }} }} }}"
+            "query($layer: ID, $first: Int!) {{ {noun}s(layer: $layer, first: $first) {{ totalCount nodes {{ {fields} }} }} }}"
         );
-        let describe = |all: Listing<Value>| match all.total_count {
-            0 => format!("There are no {name}."),
-            total => {
-                let more = render::more(total, all.nodes.len(), name.trim_end_matches('s')).unwrap_or_default();
-                format!("{}\n{more}", render::table(headings, all.nodes.iter().map(row)))
-            }
-        };
+        let describe = |all: Listing<Value>| all.describe(noun, headings, |node| vec![row(node)]);
         self.client.show(&query, json!({"layer": self.layer, "first": self.show}), describe).await
+    }
+}
+
+impl Listing<Value> {
+    fn describe<const N: usize>(
+        &self,
+        noun: &str,
+        headings: [&str; N],
+        rows: impl Fn(&Value) -> Vec<[String; N]>,
+    ) -> String {
+        if self.total_count == 0 {
+            return format!("There are no {noun}s.");
+        }
+        let more = render::more(self.total_count, self.nodes.len(), noun).unwrap_or_default();
+        format!("{}\n{more}", render::table(headings, self.nodes.iter().flat_map(rows)))
     }
 }
 

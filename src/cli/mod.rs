@@ -2,10 +2,12 @@
 
 mod client;
 mod context;
+mod correct;
 mod demo;
 mod export;
 mod files;
 mod ingest;
+mod layer;
 mod lists;
 mod render;
 mod run;
@@ -57,6 +59,21 @@ enum Command {
     Changesets(lists::ListArgs),
     /// Show what one changeset changed
     Changeset(lists::ChangesetArgs),
+    /// List the CIs that share the values of some attributes
+    Duplicates(lists::DuplicatesArgs),
+    /// List the corrections on CIs that no source reports any more
+    Orphans(lists::OrphansArgs),
+    /// Change one CI by hand, or create one
+    Edit(correct::EditArgs),
+    /// Undo a changeset, with a new one
+    Revert(correct::RevertArgs),
+    /// Move all that is known about one CI onto another
+    Merge(correct::MergeArgs),
+    /// Create, change or delete a layer
+    #[command(subcommand)]
+    Layer(layer::Command),
+    /// Forget old history, runs and resolved issues, for good
+    Prune(layer::PruneArgs),
     /// Print a layer, a view or a neighbourhood
     #[command(subcommand)]
     Export(export::Command),
@@ -80,6 +97,13 @@ pub fn main() -> ExitCode {
             Command::Issues(args) => lists::issues(args).await?,
             Command::Changesets(args) => lists::changesets(args).await?,
             Command::Changeset(args) => lists::changeset(args).await?,
+            Command::Duplicates(args) => lists::duplicates(args).await?,
+            Command::Orphans(args) => lists::orphans(args).await?,
+            Command::Edit(args) => correct::edit(args).await?,
+            Command::Revert(args) => correct::revert(args).await?,
+            Command::Merge(args) => correct::merge(args).await?,
+            Command::Layer(command) => layer::run(command).await?,
+            Command::Prune(args) => layer::prune(args).await?,
             Command::Export(command) => export::run(command).await?,
             Command::Scaffold { file } => {
                 print(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)?

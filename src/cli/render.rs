@@ -59,10 +59,10 @@ pub fn changes(changes: &[ChangeBody], total: usize) -> String {
                     format!("{name} = {values}"),
                 )
             }
-            ChangeBody::Relation { kind, from, from_name, predicate, to, to_name } => {
+            ChangeBody::Relation { kind, from, from_name, predicate, is_mask, to, to_name } => {
                 let text =
                     format!("{} {predicate} {}", from_name.as_ref().unwrap_or(from), to_name.as_ref().unwrap_or(to));
-                ("Relations".to_owned(), kind, text)
+                ("Relations".to_owned(), kind, if *is_mask { text + " (masked)" } else { text })
             }
         };
         if group != heading {

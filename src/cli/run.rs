@@ -16,6 +16,7 @@ use super::{files, print, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
 use crate::model::{StepResult, StepStatus};
+use crate::service::SCAN_MEMORY_DAYS;
 use crate::sources::raw;
 use crate::steps::{Integration, Run, file};
 
@@ -86,7 +87,7 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
         print("")?;
     }
     let (harvest, mut query) = (harvest?, args.options.query());
-    query.push(("writeLayerID", layer.to_owned()));
+    query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
     let body = raw::write(&harvest.payload)?;
     args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")

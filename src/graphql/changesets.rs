@@ -76,6 +76,8 @@ pub struct RelationChange {
     from_name: Option<String>,
     /// What it says.
     predicate: String,
+    /// Whether it is a mask, which hides that relation in lower layers.
+    is_mask: bool,
     /// The CI at which it ends.
     #[graphql(name = "toID")]
     to_id: ID,
@@ -190,7 +192,8 @@ impl From<ChangeItem> for Change {
                 kind: kind.into(),
                 from_id: edge.from.into(),
                 from_name,
-                predicate: edge.predicate.into(),
+                predicate: edge.plain_predicate().to_owned(),
+                is_mask: edge.is_mask(),
                 to_id: edge.to.into(),
                 to_name,
             }),

@@ -1,21 +1,24 @@
 //! Changes by hand.
 
 use async_graphql::{Context, ID, InputObject, Object};
+use foldhash::HashMap;
 
-use super::changesets::Changeset;
+use super::changesets::{Changeset, changeset_number};
 use super::payload::ValueInput;
 use super::{Nullable, nullable, session};
-use crate::model::{Edge, Result};
+use crate::model::{CiId, Edge, Result};
 use crate::plan::Edit;
 
 #[derive(Default)]
 pub struct EditMutation;
 
-/// Small changes to one layer. The layer's next ingest replaces them, so keep them in a layer of their own.
+/// Small changes to one layer. The layer's next ingest replaces them, so keep them in a manual layer.
 #[derive(InputObject)]
 struct EditInput {
     /// The layer to change.
     layer: ID,
+    /// Names for new CIs, which the other fields use in place of IDs. The changeset's changes have their real IDs.
+    create: Option<Vec<ID>>,
     /// Attributes to write.
     #[graphql(default)]
     set: Vec<SetAttributeInput>,
@@ -25,9 +28,11 @@ struct EditInput {
     /// Relations to add.
     #[graphql(default)]
     relate: Vec<EdgeInput>,
-    /// Relations to remove from this layer.
+    /// Relations to remove from this layer, or to hide no longer.
     #[graphql(default)]
     unrelate: Vec<EdgeInput>,
+    /// Relations of lower layers to hide with a mask.
+    hide: Option<Vec<EdgeInput>>,
 }
 
 /// An attribute to write.
@@ -70,7 +75,22 @@ impl EditMutation {
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let changeset = session(ctx).edit(&input.layer, &input.to_edit()?).await?;
+            let changeset = session(ctx).edit(&input.layer, input.to_edit()?).await?;
+            Ok(changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+        })
+        .await
+    }
+
+    /// Puts a changeset's layer back as it was before it, as a new changeset. Null when nothing differs.
+    async fn revert(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The changeset to undo.")] changeset: ID,
+        #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
+        include_later: bool,
+    ) -> Nullable<Changeset> {
+        nullable(async {
+            let changeset = session(ctx).revert(changeset_number(&changeset)?, include_later).await?;
             Ok(changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
         })
         .await
@@ -79,13 +99,19 @@ impl EditMutation {
 
 impl EditInput {
     fn to_edit(&self) -> Result<Edit> {
+        let stand_ins = || (1..).map(|n| CiId(-n));
+        let new: HashMap<&str, CiId> =
+            self.create.iter().flatten().map(|name| name.as_str()).zip(stand_ins()).collect();
+        let ci = |id: &ID| new.get(id.as_str()).map_or_else(|| id.parse(), |stand_in| Ok(*stand_in));
         let edge =
-            |it: &EdgeInput| Ok(Edge { from: it.from.parse()?, predicate: (&it.predicate).into(), to: it.to.parse()? });
+            |it: &EdgeInput| Ok(Edge { from: ci(&it.from)?, predicate: (&it.predicate).into(), to: ci(&it.to)? });
         Ok(Edit {
-            set: each("set", &self.set, |it| Ok((it.ci.parse()?, (&it.name).into(), it.value.given_as(&it.name))))?,
-            unset: each("unset", &self.unset, |it| Ok((it.ci.parse()?, (&it.name).into())))?,
+            create: stand_ins().take(self.create.as_ref().map_or(0, Vec::len)).collect(),
+            set: each("set", &self.set, |it| Ok((ci(&it.ci)?, (&it.name).into(), it.value.given_as(&it.name))))?,
+            unset: each("unset", &self.unset, |it| Ok((ci(&it.ci)?, (&it.name).into())))?,
             relate: each("relate", &self.relate, edge)?,
             unrelate: each("unrelate", &self.unrelate, edge)?,
+            hide: each("hide", self.hide.as_deref().unwrap_or_default(), edge)?,
         })
     }
 }

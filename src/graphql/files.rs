@@ -103,6 +103,7 @@ impl FileMutation {
             dry_run: input.dry_run,
             strict: input.strict,
             max_removal_percent: input.max_removal_percent,
+            ..IngestOptions::default()
         };
         let (format, context) = (input.format.into(), input.context.map(|id| id.0));
         let options = FileOptions { format, context, allow_empty: input.allow_empty, ingest };

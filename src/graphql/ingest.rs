@@ -123,6 +123,7 @@ impl IngestMutation {
             dry_run: input.dry_run,
             strict: input.strict,
             max_removal_percent: input.max_removal_percent,
+            ..IngestOptions::default()
         };
         Ok(IngestReport::new(ctx, session(ctx).ingest(options, Ok(payload)).await?))
     }

@@ -28,10 +28,14 @@ struct LayerInput {
     id: ID,
     /// What the layer holds, for people.
     description: MaybeUndefined<String>,
-    /// Where it stands in the default view: the highest wins. 0 by default.
+    /// Where it stands in the default view: the highest wins. By default 0, or 1,000,000 for a manual layer.
     priority: MaybeUndefined<i32>,
     /// The default of `maxRemovalPercent` for its ingests, from 0 to 100.
     max_removal_percent: MaybeUndefined<f64>,
+    /// Makes it take edits, and refuse ingests.
+    manual: MaybeUndefined<bool>,
+    /// For how many days a CI that it removed may come back under its old ID. 0 by default.
+    remember_days: MaybeUndefined<u16>,
 }
 
 #[Object]
@@ -60,6 +64,8 @@ impl LayerMutation {
             description: input.description.into(),
             priority: input.priority.into(),
             max_removal_percent: input.max_removal_percent.into(),
+            is_manual: input.manual.into(),
+            remember_days: input.remember_days.into(),
         };
         let layer = session(ctx).upsert_layer(&input.id, patch).await?;
         Ok(Layer::new(&session(ctx).fresh(), Arc::new(layer)))
@@ -97,6 +103,16 @@ impl Layer {
     /// The largest share of its attributes and relations that one ingest may remove, if it has a limit.
     async fn max_removal_percent(&self) -> Option<f64> {
         self.layer.settings.max_removal_percent
+    }
+
+    /// Whether it takes edits only.
+    async fn manual(&self) -> bool {
+        self.layer.settings.is_manual
+    }
+
+    /// For how many days a CI that it removed may come back under its old ID.
+    async fn remember_days(&self) -> u16 {
+        self.layer.settings.remember_days
     }
 
     /// How many CIs have attributes in it.

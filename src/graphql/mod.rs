@@ -12,12 +12,14 @@ mod edit;
 mod enums;
 mod files;
 mod filter;
+mod forget;
 mod history;
 mod ingest;
 mod input;
 mod integrations;
 mod issues;
 mod layers;
+mod merge;
 mod payload;
 mod request;
 mod runs;
@@ -61,6 +63,8 @@ struct Mutation(
     layers::LayerMutation,
     ingest::IngestMutation,
     edit::EditMutation,
+    merge::MergeMutation,
+    forget::ForgetMutation,
     files::FileMutation,
     integrations::IntegrationMutation,
 );

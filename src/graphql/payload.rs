@@ -166,6 +166,8 @@ pub struct RelationInput {
     #[graphql(default)]
     #[serde(default)]
     duplicate_relation_handling: DuplicateRelationHandling,
+    /// Hides this relation in lower layers, in place of stating it.
+    mask: Option<bool>,
 }
 
 deserialize_from_object!(
@@ -233,7 +235,8 @@ impl ValueInput {
 }
 
 impl From<RelationInput> for Relation {
-    fn from(RelationInput { from, predicate, to, duplicate_relation_handling }: RelationInput) -> Self {
-        Self { from: from.0, predicate: predicate.0, to: to.0, duplicate: duplicate_relation_handling.into() }
+    fn from(RelationInput { from, predicate, to, duplicate_relation_handling, mask }: RelationInput) -> Self {
+        let (duplicate, is_mask) = (duplicate_relation_handling.into(), mask == Some(true));
+        Self { from: from.0, predicate: predicate.0, to: to.0, duplicate, is_mask }
     }
 }

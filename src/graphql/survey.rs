@@ -42,6 +42,15 @@ struct Disagreement {
     attribute: Arc<Attribute>,
 }
 
+/// CIs that may be one thing.
+#[derive(SimpleObject)]
+struct DuplicateGroup {
+    /// What they share, in lower case and in the order of the attributes.
+    values: Vec<String>,
+    /// The CIs, oldest first.
+    cis: Vec<Ci>,
+}
+
 #[Object]
 impl SurveyQuery {
     /// The names of a view's visible attributes, in order.
@@ -92,5 +101,34 @@ impl SurveyQuery {
             );
         }
         Ok(paging.slice(nodes, total))
+    }
+
+    /// The groups of CIs that share their values of some attributes, in any letter case, placeholders aside.
+    async fn duplicates(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The attributes that must all agree.")] attributes: Vec<String>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<DuplicateGroup>> {
+        let (view, paging) = (view(session(ctx), layers, None).await?, Paging::new(first, after)?);
+        let (page, total) = session(ctx).duplicates(view, &attributes, paging.skip(), paging.limit()).await?;
+        Ok(paging.slice(
+            page.into_iter().map(|(values, cis)| DuplicateGroup { values, cis: cis.into_iter().map(Ci).collect() }),
+            total,
+        ))
+    }
+
+    /// The CIs that have corrections in manual layers, and that no source reports any more.
+    async fn orphans(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Ci>> {
+        let paging = Paging::new(first, after)?;
+        let (page, total) = session(ctx).orphans(paging.skip(), paging.limit()).await?;
+        Ok(paging.slice(page.into_iter().map(Ci), total))
     }
 }

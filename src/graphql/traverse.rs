@@ -85,7 +85,8 @@ impl WalkInput {
         if depth > MAX_DEPTH {
             return Err(Error::new(Code::LimitExceeded, format_args!("depth: a walk goes at most {MAX_DEPTH} deep")));
         }
-        let (view, start) = (view(session, self.layers, self.as_of).await?, self.from.parse()?);
+        let view = view(session, self.layers, self.as_of).await?;
+        let start = session.current_ids(&view, vec![self.from.parse()?]).await?[0];
         Ok(Walk { view, start, direction: self.direction.map(Into::into), predicates: self.predicates, depth })
     }
 }

@@ -13,7 +13,7 @@ macro_rules! asset {
     };
 }
 
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: [(&str, &str, &str); 10] = [
     ("/", "text/html", include_str!("../../web/explorer/index.html")),
     asset!("style.css", "text/css"),
     asset!("main.js", "text/javascript"),
@@ -21,6 +21,7 @@ const FILES: [(&str, &str, &str); 9] = [
     asset!("dom.js", "text/javascript"),
     asset!("parts.js", "text/javascript"),
     asset!("lists.js", "text/javascript"),
+    asset!("attention.js", "text/javascript"),
     asset!("ci.js", "text/javascript"),
     asset!("picture.js", "text/javascript"),
 ];

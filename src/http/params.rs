@@ -62,6 +62,7 @@ impl Params {
             write_layer: self.one("writeLayerID")?.unwrap_or_default(),
             read_layers: (!read_layers.is_empty()).then_some(read_layers),
             create_layer: self.flag("createLayer")?,
+            remember_days: self.parsed("rememberDays")?.unwrap_or(0),
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
             max_removal_percent: self.parsed("maxRemovalPercent")?,

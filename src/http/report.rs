@@ -53,6 +53,7 @@ pub enum ChangeBody {
         from: String,
         from_name: Option<String>,
         predicate: String,
+        is_mask: bool,
         #[serde(rename = "toID")]
         to: String,
         to_name: Option<String>,
@@ -93,8 +94,9 @@ impl From<ChangeItem> for ChangeBody {
                 Self::Attribute { kind, ci: ci.to_string(), ci_name, name, before, after }
             }
             ChangeItem::Relation { kind, edge, from_name, to_name } => {
-                let (from, predicate, to) = (edge.from.to_string(), edge.predicate.into(), edge.to.to_string());
-                Self::Relation { kind, from, from_name, predicate, to, to_name }
+                let (from, predicate, to) =
+                    (edge.from.to_string(), edge.plain_predicate().to_owned(), edge.to.to_string());
+                Self::Relation { kind, from, from_name, predicate, is_mask: edge.is_mask(), to, to_name }
             }
         }
     }

@@ -15,7 +15,9 @@ pub struct Content {
     pub edges: HashSet<Edge>,
 }
 
-/// A relation between two CIs.
+/// A relation between two CIs, or a mask that hides one in lower layers.
+///
+/// A mask has a `!` before its predicate. So it is stored, compared and undone like any relation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Edge {
     pub from: CiId,
@@ -71,6 +73,15 @@ pub enum ChangeKind {
 }
 
 impl Content {
+    /// An empty record is none.
+    pub fn set_record(&mut self, ci: CiId, record: Record) {
+        if record.is_empty() {
+            self.records.remove(&ci)
+        } else {
+            self.records.insert(ci, record)
+        };
+    }
+
     /// Every CI that has attributes or relations here, with repeats.
     pub fn cis(&self) -> impl Iterator<Item = CiId> {
         self.records.keys().copied().chain(self.edges.iter().flat_map(|edge| [edge.from, edge.to]))
@@ -83,6 +94,19 @@ impl Content {
 }
 
 impl Edge {
+    pub fn is_mask(&self) -> bool {
+        self.predicate.starts_with('!')
+    }
+
+    pub fn plain_predicate(&self) -> &str {
+        self.predicate.trim_start_matches('!')
+    }
+
+    /// The mask that hides this relation.
+    pub fn mask(&self) -> Self {
+        Self { predicate: compact_str::format_compact!("!{}", self.plain_predicate()), ..*self }
+    }
+
     /// The CI for which this relation has that direction, and the other one.
     pub fn ends(&self, direction: Direction) -> (CiId, CiId) {
         match direction {

@@ -24,6 +24,7 @@ pub enum Code {
     RemovalLimit,
     Strict,
     Conflict,
+    Pruned,
     JobNotAwaitingUploads,
     Unauthenticated,
     Forbidden,

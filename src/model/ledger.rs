@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Counts, Issue};
+use super::{Code, Counts, Error, Issue, Result};
+
+const MANUAL_PRIORITY: i32 = 1_000_000;
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
@@ -18,6 +20,8 @@ pub struct Layer {
     pub id: String,
     pub settings: LayerSettings,
     pub revision: Revision,
+    /// The history of the revisions up to this one is gone.
+    pub pruned: Revision,
     /// How many CIs have attributes here.
     pub size: usize,
     /// The attributes by whose values CIs can be found without a scan.
@@ -31,6 +35,10 @@ pub struct LayerSettings {
     pub description: String,
     pub priority: Option<i32>,
     pub max_removal_percent: Option<f64>,
+    /// It takes edits, and refuses ingests.
+    pub is_manual: bool,
+    /// For how long a CI that an ingest removed may come back under its ID.
+    pub remember_days: u16,
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +97,14 @@ pub struct Page {
 
 impl Layer {
     pub fn priority(&self) -> i32 {
-        self.settings.priority.unwrap_or(0)
+        self.settings.priority.unwrap_or(if self.settings.is_manual { MANUAL_PRIORITY } else { 0 })
+    }
+
+    /// Fails if the layer cannot be read as it was after that revision.
+    pub fn check_kept(&self, revision: Revision) -> Result<()> {
+        if revision >= self.pruned {
+            return Ok(());
+        }
+        Err(Error::new(Code::Pruned, format_args!("the history of the layer {} up to that time was pruned", self.id)))
     }
 }

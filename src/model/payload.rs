@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use strum::{IntoStaticStr, VariantArray};
 
-use super::{Attributes, AttributesBuilder, CiId, Code, Error, Flaw, Name, Record, Result, ValueType, check_predicate};
+use super::{
+    Attributes, AttributesBuilder, CiId, Code, Edge, Error, Flaw, Name, Record, Result, ValueType, check_predicate,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Payload {
@@ -64,6 +66,8 @@ pub struct Relation {
     pub predicate: Name,
     pub to: Name,
     pub duplicate: DuplicateRelationHandling,
+    /// It hides this relation in lower layers.
+    pub is_mask: bool,
 }
 
 /// What stays although the payload lacks it, because the source was only partly read.
@@ -213,7 +217,18 @@ impl IdMethod {
 
 impl Relation {
     pub fn new(from: &str, predicate: &str, to: &str) -> Self {
-        Self { from: from.into(), predicate: predicate.into(), to: to.into(), duplicate: Default::default() }
+        Self {
+            from: from.into(),
+            predicate: predicate.into(),
+            to: to.into(),
+            duplicate: Default::default(),
+            is_mask: false,
+        }
+    }
+
+    pub fn between(&self, from: CiId, to: CiId) -> Edge {
+        let edge = Edge { from, predicate: self.predicate.clone(), to };
+        if self.is_mask { edge.mask() } else { edge }
     }
 }
 

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::model::{CiId, Content, Delta, Edge, Error, Given, Name, Record, Result, Value, check_predicate, quoted};
 
 #[derive(Default)]
 pub struct Edit {
+    /// New CIs. Until the write has its keys, they have stand-ins below [`CiId::MIN`].
+    pub create: Vec<CiId>,
     pub set: Vec<(CiId, Name, Given)>,
     pub unset: Vec<(CiId, Name)>,
     pub relate: Vec<Edge>,
     pub unrelate: Vec<Edge>,
+    pub hide: Vec<Edge>,
 }
 
 /// For each CI and name, the new value or none.
@@ -19,9 +22,10 @@ type Assignments<'a> = BTreeMap<CiId, BTreeMap<&'a str, Option<Value<'a>>>>;
 
 impl Edit {
     /// The CIs that it names, with repeats.
-    pub fn cis(&self) -> impl Iterator<Item = CiId> {
-        let ends = self.relate.iter().chain(&self.unrelate).flat_map(|edge| [edge.from, edge.to]);
-        self.set.iter().map(|(ci, ..)| *ci).chain(self.unset.iter().map(|(ci, _)| *ci)).chain(ends)
+    pub fn cis(&mut self) -> impl Iterator<Item = &mut CiId> {
+        let edges = self.relate.iter_mut().chain(&mut self.unrelate).chain(&mut self.hide);
+        let attributes = self.set.iter_mut().map(|(ci, ..)| ci).chain(self.unset.iter_mut().map(|(ci, _)| ci));
+        self.create.iter_mut().chain(attributes).chain(edges.flat_map(|edge| [&mut edge.from, &mut edge.to]))
     }
 
     /// `stored` holds what the layer says about [`Self::cis`].
@@ -31,26 +35,30 @@ impl Edit {
             for (name, value) in stored.records.get(&ci).into_iter().flat_map(Record::iter) {
                 values.entry(name).or_insert(Some(value));
             }
-            let record = Record::from_sorted(values.into_iter().filter_map(|(name, value)| Some((name, value?))));
-            if record.is_empty() {
-                new.records.remove(&ci)
-            } else {
-                new.records.insert(ci, record)
-            };
+            new.set_record(
+                ci,
+                Record::from_sorted(values.into_iter().filter_map(|(name, value)| Some((name, value?)))),
+            );
         }
 
-        let unrelated: HashSet<&Edge> = self.unrelate.iter().collect();
-        for (list, edges) in [("relate", &self.relate), ("unrelate", &self.unrelate)] {
+        let mut lists = HashMap::default();
+        for (list, edges) in [("relate", &self.relate), ("unrelate", &self.unrelate), ("hide", &self.hide)] {
             for (i, edge) in edges.iter().enumerate() {
                 check_predicate(&edge.predicate).map_err(|error| error.at(format_args!("{list}[{i}].predicate")))?;
+                if let Some(other) = lists.insert(edge, list).filter(|other| *other != list) {
+                    return Err(Error::invalid(format_args!("{list}[{i}]: the same relation is in {other}")));
+                }
+                new.edges.remove(edge);
+                new.edges.remove(&edge.mask());
             }
         }
-        if let Some(i) = self.relate.iter().position(|edge| unrelated.contains(edge)) {
-            return Err(Error::invalid(format_args!("relate[{i}]: the same relation is in unrelate")));
+        new.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));
+
+        let used: HashSet<CiId> = new.cis().collect();
+        match self.create.iter().position(|ci| !used.contains(ci)) {
+            Some(i) => Err(Error::invalid(format_args!("create[{i}]: the new CI gets no attribute and no relation"))),
+            None => Ok(Delta { created: self.create.clone(), ..Delta::between(stored, &new) }),
         }
-        new.edges.retain(|edge| !unrelated.contains(edge));
-        new.edges.extend(self.relate.iter().cloned());
-        Ok(Delta::between(stored, &new))
     }
 
     fn assignments(&self) -> Result<Assignments<'_>> {

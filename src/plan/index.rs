@@ -20,7 +20,7 @@ pub enum Filter {
     Any,
     /// It has no attribute in the write layer, stored or just placed.
     Foreign,
-    /// It has attributes in the stored write layer, and is nobody's target.
+    /// It has attributes in the stored write layer, or in what that remembers, and is nobody's target.
     Spare,
 }
 

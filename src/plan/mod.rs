@@ -8,6 +8,7 @@ mod guards;
 mod index;
 mod issues;
 mod keep;
+mod merge;
 mod place;
 mod query;
 mod reach;
@@ -23,6 +24,7 @@ use foldhash::{HashMap, HashSet};
 
 pub use edit::Edit;
 pub use guards::{Fingerprint, Guards};
+pub use merge::{Merge, Side};
 pub use reach::{Reach, identity_names, named_cis};
 
 use crate::model::{CiId, Content, Delta, Issue, Name, Payload, Result};
@@ -32,6 +34,8 @@ pub struct Snapshot {
     /// All of the write layer.
     pub stored: Content,
     pub read_layers: Vec<ReadLayer>,
+    /// The CIs that the write layer removed and still remembers, as they last were.
+    pub remembered: Content,
     /// The CIs that exist among those which the payload names by ID.
     pub named: HashMap<Name, CiId>,
     /// New CIs are numbered from here. It is above every existing ID.

@@ -1,11 +1,13 @@
 //! Gives each candidate its target CI, from top to bottom.
 
+use foldhash::HashSet;
+
 use super::draft::Draft;
 use super::index::{Filter, Found};
 use super::issues::{Issues, MAX_LISTED};
 use super::query::{Fate, Query, Roster};
 use super::search::{Scope, Search};
-use super::{Outcome, Placement, Snapshot};
+use super::{Outcome, Placement, ReadLayer, Snapshot};
 use crate::model::{
     Candidate, CiId, Code, Error, Given, IdMethod, NoTargetHandling, Payload, Result, SameTargetHandling,
     SameTempIdHandling, quoted,
@@ -28,12 +30,33 @@ impl Placed<'_> {
 }
 
 pub fn place_all<'a>(snapshot: &'a Snapshot, payload: &'a Payload, issues: &mut Issues) -> Result<Placed<'a>> {
+    let remembered = &snapshot.remembered.records;
+    let lives_on =
+        |layer: &ReadLayer| matches!(layer, ReadLayer::Other(it) if it.cis().any(|ci| remembered.contains_key(&ci)));
+    let mut reserved = HashSet::default();
+    // Live matches go first, even those of later candidates. Only a rehearsal without memory can tell them.
+    if !remembered.is_empty() && (snapshot.read_layers.iter().any(lives_on) || !snapshot.named.is_empty()) {
+        let rehearsal = place(snapshot, payload, remembered.keys().copied().collect(), &mut Issues::default());
+        reserved
+            .extend(rehearsal.iter().flat_map(|placed| &placed.roster.placements).filter_map(|placement| placement.ci));
+        reserved.retain(|ci| remembered.contains_key(ci));
+    }
+    place(snapshot, payload, reserved, issues)
+}
+
+fn place<'a>(
+    snapshot: &'a Snapshot,
+    payload: &'a Payload,
+    reserved: HashSet<CiId>,
+    issues: &mut Issues,
+) -> Result<Placed<'a>> {
     let placed = Placed {
         roster: Roster::of(&payload.cis, &snapshot.named),
         draft: Draft::default(),
         identity_was_invalid: false,
     };
-    let mut placer = Placer { placed, search: Search::new(snapshot, payload), next_ci: snapshot.first_new, issues };
+    let mut placer =
+        Placer { placed, search: Search::new(snapshot, payload, reserved), next_ci: snapshot.first_new, issues };
     for candidate in payload.cis.iter() {
         let placement = placer.place(candidate)?;
         placer.placed.roster.placements.push(placement);
@@ -92,8 +115,9 @@ impl<'a> Placer<'a, '_> {
             return Ok(Placement { outcome: Outcome::Matched, ci: Some(best) });
         }
 
-        let placement = if candidate.no_target.drops() { DROPPED } else { self.create() };
-        if matches!(candidate.no_target, NoTargetHandling::CreateNewAndWarn | NoTargetHandling::DropAndWarn) {
+        let placement = if candidate.no_target.drops() { DROPPED } else { self.recall_or_create(query) };
+        let warns = matches!(candidate.no_target, NoTargetHandling::CreateNewAndWarn | NoTargetHandling::DropAndWarn);
+        if warns && placement.outcome != Outcome::Matched {
             self.issues.no_target(candidate, placement.ci);
         }
         Ok(placement)
@@ -115,7 +139,7 @@ impl<'a> Placer<'a, '_> {
             Handling::Evade | Handling::EvadeAndWarn => match self.find(found_by.0, found_by.1, Filter::Spare, 1).pop()
             {
                 Some(spare) => Placement { outcome: Outcome::Matched, ci: Some(spare) },
-                None => self.create(),
+                None => self.recall_or_create(found_by.1),
             },
         };
         if matches!(candidate.same_target, Handling::DropAndWarn | Handling::EvadeAndWarn) {
@@ -128,7 +152,10 @@ impl<'a> Placer<'a, '_> {
         self.search.find(scope, query, (filter, limit), &self.placed.draft, &self.placed.roster)
     }
 
-    fn create(&mut self) -> Placement {
+    fn recall_or_create(&mut self, query: &Query) -> Placement {
+        if let Some(ci) = self.find(Scope::Remembered, query, Filter::Spare, 1).pop() {
+            return Placement { outcome: Outcome::Matched, ci: Some(ci) };
+        }
         let ci = self.next_ci;
         self.next_ci = ci.plus(1);
         Placement { outcome: Outcome::Created, ci: Some(ci) }

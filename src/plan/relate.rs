@@ -10,7 +10,7 @@ pub fn relate(relations: &[Relation], roster: &Roster, issues: &mut Issues) -> R
     let mut edges = HashSet::with_capacity(relations.len());
     for (position, relation) in relations.iter().enumerate() {
         let edge = match (roster.fate(&relation.from), roster.fate(&relation.to)) {
-            (Fate::Placed(from), Fate::Placed(to)) => Edge { from, predicate: relation.predicate.clone(), to },
+            (Fate::Placed(from), Fate::Placed(to)) => relation.between(from, to),
             (Fate::Unknown, _) => {
                 issues.unknown_temp_id_in_relation(relation, &relation.from);
                 continue;

@@ -1,4 +1,4 @@
-//! The three places where a candidate looks for its CI. Each is indexed when it is first needed.
+//! The places where a candidate looks for its CI. Each is indexed when it is first needed.
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -18,15 +18,20 @@ pub enum Scope {
     Stored,
     /// What this payload has placed so far.
     Placed,
+    /// What the write layer removed not long ago.
+    Remembered,
 }
 
 pub struct Search<'a> {
     snapshot: &'a Snapshot,
     payload: &'a Payload,
     shapes: Shapes<'a>,
+    /// Remembered CIs that some candidate finds among the living, and that no other may take.
+    reserved: HashSet<CiId>,
     view: Option<Index>,
     stored: Option<Index>,
     placed: Option<PlacedIndex>,
+    remembered: Option<Index>,
 }
 
 struct PlacedIndex {
@@ -39,8 +44,17 @@ struct PlacedIndex {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(snapshot: &'a Snapshot, payload: &'a Payload) -> Self {
-        Self { snapshot, payload, shapes: Shapes::of(&payload.cis), view: None, stored: None, placed: None }
+    pub fn new(snapshot: &'a Snapshot, payload: &'a Payload, reserved: HashSet<CiId>) -> Self {
+        Self {
+            snapshot,
+            payload,
+            shapes: Shapes::of(&payload.cis),
+            reserved,
+            view: None,
+            stored: None,
+            placed: None,
+            remembered: None,
+        }
     }
 
     /// Where to look, in order. A candidate that only adds to other layers' CIs goes when they go.
@@ -62,7 +76,7 @@ impl<'a> Search<'a> {
         draft: &Draft,
         roster: &Roster,
     ) -> Found {
-        let Snapshot { stored, read_layers, .. } = self.snapshot;
+        let Snapshot { stored, read_layers, remembered, .. } = self.snapshot;
         let index = match scope {
             Scope::View => self.view.get_or_insert_with(|| {
                 let layers = read_layers.iter().map(|layer| match layer {
@@ -72,18 +86,20 @@ impl<'a> Search<'a> {
                 index_view(&self.shapes, &layers.collect_vec())
             }),
             Scope::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
+            Scope::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
             Scope::Placed => {
                 let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(self.payload, roster));
                 placed.catch_up(&self.shapes, self.payload, draft, roster);
                 &mut placed.index
             }
         };
+        let own = if matches!(scope, Scope::Remembered) { remembered } else { stored };
         let passes = |filter, ci| match filter {
             Filter::Any => true,
             Filter::Foreign => {
                 !stored.records.contains_key(&ci) && !draft.get(ci).is_some_and(|it| it.has_attributes())
             }
-            Filter::Spare => stored.records.contains_key(&ci) && draft.get(ci).is_none(),
+            Filter::Spare => own.records.contains_key(&ci) && draft.get(ci).is_none() && !self.reserved.contains(&ci),
         };
         index.find(query, wanted.0, wanted.1, &passes)
     }
@@ -91,6 +107,7 @@ impl<'a> Search<'a> {
 
 fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
     let mut entries = Vec::new();
+    let mut masks: HashSet<&Edge> = HashSet::default();
     let mut done: HashSet<CiId> = HashSet::default();
     for (position, layer) in layers.iter().enumerate() {
         for (ci, record) in layer.records.iter().filter(|(ci, _)| layers.len() == 1 || done.insert(**ci)) {
@@ -98,7 +115,9 @@ fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
             let merged = (!lower.is_empty()).then(|| Record::overlay([record].into_iter().chain(lower)));
             shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| entries.push((key, *ci)));
         }
-        entries.extend(layer.edges.iter().flat_map(|edge| shapes.entries_of_edge(edge)));
+        let shown = layer.edges.iter().filter(|edge| masks.is_empty() || !masks.contains(&edge.mask()));
+        entries.extend(shown.flat_map(|edge| shapes.entries_of_edge(edge)));
+        masks.extend(layer.edges.iter().filter(|edge| position + 1 < layers.len() && edge.is_mask()));
     }
     entries.into_iter().collect()
 }
@@ -129,7 +148,7 @@ impl PlacedIndex {
 
         while let Some((_, from, to, position)) = self.waiting.pop_if(|(later, ..)| *later < placements.len()) {
             if let (Some(from), Some(to)) = (placements[from].ci, placements[to].ci) {
-                let edge = Edge { from, predicate: payload.relations[position].predicate.clone(), to };
+                let edge = payload.relations[position].between(from, to);
                 shapes.entries_of_edge(&edge).for_each(|entry| self.index.insert(entry));
             }
         }

@@ -72,6 +72,7 @@ impl Candidate {
 #[derive(Clone, Default)]
 pub struct World {
     pub layers: BTreeMap<String, Content>,
+    pub remembered: Content,
     created: usize,
 }
 
@@ -87,6 +88,7 @@ impl World {
             stored: self.content(layer),
             read_layers: reads.iter().map(read).collect(),
             named: Default::default(),
+            remembered: self.remembered.clone(),
             first_new: CiId(1).plus(self.created),
         };
         let plan = plan(&snapshot, payload, &guards)?;
@@ -140,8 +142,10 @@ pub fn random_payload(rng: &mut StdRng) -> Payload {
         ci(&format!("t{i}"), &text).by(random_method(rng, i, 0)).same(same).missing(missing)
     });
     let cis = Arc::new(cis.collect_vec());
-    let relations = (0..rng.random_range(0..7))
-        .map(|_| Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count)));
+    let relations = (0..rng.random_range(0..7)).map(|_| Relation {
+        is_mask: rng.random_bool(0.15),
+        ..Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count))
+    });
     Payload { cis, relations: Arc::new(relations.collect()), ..Payload::default() }
 }
 

@@ -54,6 +54,7 @@ impl Session {
         after: Option<ChangeCursor>,
         limit: usize,
     ) -> Result<Vec<(ChangeCursor, ChangeItem)>> {
+        self.layer(changeset.layer).await?.check_kept(changeset.revision - 1)?;
         let reader = self.reader().await?;
         let (mut cursors, mut items, mut relations_done) = (Vec::new(), Vec::new(), 0);
         match after.unwrap_or(ChangeCursor::Attributes(CiId::MIN, 0)) {

@@ -56,10 +56,23 @@ pub struct RelationView {
 }
 
 impl Session {
-    /// The CI, if it is in the view.
+    /// The CI, if it is in the view. In the present, a merged CI's ID leads to the one that took its place.
     pub async fn ci(self: &Arc<Self>, view: Arc<View>, id: CiId) -> Result<Option<Ci>> {
-        let members = self.reader().await?.members_among(&view, &[id]).await?;
+        let reader = self.reader().await?;
+        let mut members = reader.members_among(&view, &[id]).await?;
+        if members.is_empty() {
+            members = reader.members_among(&view, &self.current_ids(&view, vec![id]).await?).await?;
+        }
         Ok(self.loaded_batch(view, members).pop())
+    }
+
+    /// In a view of the present, puts in place of each merged CI the one that took its place.
+    pub async fn current_ids(&self, view: &View, mut ids: Vec<CiId>) -> Result<Vec<CiId>> {
+        if view.is_present() {
+            let current = self.reader().await?.current_ids(&ids).await?;
+            ids.iter_mut().for_each(|id| *id = *current.get(id).unwrap_or(id));
+        }
+        Ok(ids)
     }
 
     /// In order of ID.

@@ -28,11 +28,10 @@ impl Session {
                     Attributes { valid: content.records.get(&ci).cloned().unwrap_or_default(), flaws: Vec::new() };
                 Candidate::new(&ci.to_string(), IdMethod::Ci(ci.to_string().into()), attributes)
             });
-            let relations = content
-                .edges
-                .iter()
-                .sorted()
-                .map(|it| Relation::new(&it.from.to_string(), &it.predicate, &it.to.to_string()));
+            let relations = content.edges.iter().sorted().map(|it| Relation {
+                is_mask: it.is_mask(),
+                ..Relation::new(&it.from.to_string(), it.plain_predicate(), &it.to.to_string())
+            });
             raw::write(&Payload::new(cis.collect(), relations.collect())).map_err(Error::internal)
         })
         .await

@@ -1,6 +1,6 @@
 //! Ingests files, by their format's converter or by a context.
 
-use super::{IngestOptions, Report, Session, compute};
+use super::{IngestOptions, Report, SCAN_MEMORY_DAYS, Session, compute};
 use crate::model::{Code, Error, Payload, Result};
 use crate::sources::{File, Format, MAX_FILES, context};
 
@@ -42,6 +42,9 @@ impl Session {
         }
         if format.is_scan() && context.is_none() {
             ingest.read_layers.get_or_insert_default().insert(0, ingest.write_layer.clone());
+        }
+        if format.is_scan() && ingest.remember_days == 0 {
+            ingest.remember_days = SCAN_MEMORY_DAYS;
         }
         let may_be_empty = allow_empty || !format.is_scan() && context.is_none();
         let payload = compute(convert).await.and_then(|it| if may_be_empty { Ok(it) } else { refuse_empty(it) });

@@ -22,7 +22,8 @@ impl Session {
         limit: usize,
     ) -> Result<(Vec<(HistoryCursor, Changeset, ChangeItem)>, usize)> {
         let reader = self.reader().await?;
-        let deltas = reader.ci_history(view, ci).await?;
+        let (mut deltas, layers) = (reader.ci_history(view, ci).await?, self.layers().await?);
+        deltas.retain(|(key, revision), _| layers.iter().any(|layer| layer.key == *key && *revision > layer.pruned));
         let changesets = reader.changesets_by_revision(deltas.keys().copied().collect()).await?;
         let is_wanted = |change: &Change| {
             attribute.is_none_or(|name| matches!(change, Change::Attribute(_, it) if it.name == name))

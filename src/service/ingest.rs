@@ -9,11 +9,14 @@ use itertools::Itertools;
 use super::layers::{check_percent, find};
 use super::{Session, compute};
 use crate::model::{
-    ALL_LAYERS, Candidate, Changeset, CiId, Counts, Delta, Error, Layer, Payload, Result, StoredIssue, Time,
-    check_layer_id,
+    ALL_LAYERS, Candidate, Changeset, CiId, Code, Counts, Delta, Error, Layer, LayerSettings, Payload, Result,
+    StoredIssue, Time, check_layer_id,
 };
 use crate::plan::{self, Fingerprint, Guards, Placement, Plan};
 use crate::store::Reader;
+
+/// The `remember_days` of layers that are created for integrations and scans, whose hosts come and go.
+pub const SCAN_MEMORY_DAYS: u16 = 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct IngestOptions {
@@ -21,6 +24,8 @@ pub struct IngestOptions {
     /// The write layer alone, if none are given.
     pub read_layers: Option<Vec<String>>,
     pub create_layer: bool,
+    /// The setting of a layer that this ingest creates.
+    pub remember_days: u16,
     pub dry_run: bool,
     pub strict: bool,
     pub max_removal_percent: Option<f64>,
@@ -192,13 +197,18 @@ impl IngestOptions {
 
     fn layer_to_create(&self, layers: &[Layer]) -> Option<Layer> {
         let is_due = self.create_layer && find(layers, &self.write_layer).is_err();
-        is_due.then(|| Layer { id: self.write_layer.clone(), ..Layer::default() })
+        let settings = LayerSettings { remember_days: self.remember_days, ..LayerSettings::default() };
+        is_due.then(|| Layer { id: self.write_layer.clone(), settings, ..Layer::default() })
     }
 }
 
 impl<'a> Ingest<'a> {
     fn new(options: &'a IngestOptions, payload: Payload, fingerprint: Fingerprint, layers: &[Layer]) -> Result<Self> {
         let layer = find(layers, &options.write_layer)?.clone();
+        if layer.settings.is_manual {
+            let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
+            return Err(Error::new(Code::Conflict, message));
+        }
         let read_layers = options.read_layer_ids().into_iter().map(|id| find(layers, id).cloned()).try_collect()?;
         Ok(Self { options, payload, fingerprint, layer, read_layers })
     }

@@ -7,7 +7,7 @@ use chrono::Utc;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use super::{Caller, IngestOptions, Service, Session};
+use super::{Caller, IngestOptions, SCAN_MEMORY_DAYS, Service, Session};
 use crate::model::{Changeset, Code, Error, IntegrationRun, Page, Result, Time, quoted};
 use crate::steps::{Integration, Run};
 use crate::store::Writer;
@@ -126,6 +126,7 @@ impl Session {
                 write_layer: integration.layer.clone(),
                 read_layers: Some(harvest.read_layers),
                 create_layer: true,
+                remember_days: SCAN_MEMORY_DAYS,
                 ..IngestOptions::default()
             };
             Ok(self.ingest(options, Ok(harvest.payload)).await?.changeset)

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::{Moment, Session};
 use crate::model::{Code, Error, Layer, LayerKey, Result, View, check_layer_id, quoted};
+use crate::store::Writer;
 
 /// For each setting: `None` leaves it, and `Some(None)` resets it.
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub struct LayerPatch {
     pub description: Option<Option<String>>,
     pub priority: Option<Option<i32>>,
     pub max_removal_percent: Option<Option<f64>>,
+    pub is_manual: Option<Option<bool>>,
+    pub remember_days: Option<Option<u16>>,
 }
 
 impl Session {
@@ -66,9 +69,24 @@ impl Session {
         }
         settings.priority = patch.priority.unwrap_or(settings.priority);
         settings.max_removal_percent = patch.max_removal_percent.unwrap_or(settings.max_removal_percent);
+        settings.is_manual = patch.is_manual.map_or(settings.is_manual, Option::unwrap_or_default);
+        settings.remember_days = patch.remember_days.map_or(settings.remember_days, Option::unwrap_or_default);
         writer.save_layer(&layer).await?;
         writer.commit().await?;
         Ok(layer)
+    }
+
+    pub(super) async fn lock_all_layers(&self) -> Result<(Writer, Vec<Layer>)> {
+        let mut ids: Vec<String> = Vec::new();
+        loop {
+            let writer = self.service.store.write(&ids.iter().map(String::as_str).collect_vec(), &[]).await?;
+            let layers = writer.layers().await?;
+            // Their names are known only once they are read, and one may be created meanwhile.
+            if layers.iter().all(|layer| ids.contains(&layer.id)) {
+                return Ok((writer, layers));
+            }
+            ids = layers.into_iter().map(|layer| layer.id).collect();
+        }
     }
 }
 

@@ -11,11 +11,13 @@ mod edit;
 mod export;
 mod feed;
 mod files;
+mod forget;
 mod history;
 mod ingest;
 mod integrations;
 mod layers;
 mod ledger;
+mod merge;
 mod search;
 mod survey;
 #[cfg(test)]
@@ -35,12 +37,13 @@ pub use changes::{ChangeItem, OwnedValue};
 pub use cis::{Batch, Ci, RelationQuery, RelationView};
 pub use files::FileOptions;
 pub use history::HistoryCursor;
-pub use ingest::{IngestOptions, Report};
+pub use ingest::{IngestOptions, Report, SCAN_MEMORY_DAYS};
 pub use layers::{LayerPatch, no_changeset};
+pub use merge::LayerMerge;
 pub use search::{CiCursor, Order, Search};
 pub use traverse::Walk;
 
-pub use crate::store::{IssueFilter, Moment};
+pub use crate::store::{IssueFilter, Moment, Pruned};
 
 use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision};
 use crate::steps::Integration;

@@ -40,6 +40,7 @@ pub struct CiCursor {
 }
 
 struct Evaluation<'a> {
+    session: &'a Session,
     reader: &'a Reader,
     view: &'a View,
     layers: Vec<&'a Layer>,
@@ -61,6 +62,7 @@ impl Session {
         let (filter, sorted_by) =
             (search.filter.as_ref().unwrap_or(&everything), search.order.as_ref().map(|it| it.attribute.as_str()));
         let evaluation = Evaluation {
+            session: self,
             reader: self.reader().await?,
             view: &view,
             layers: self
@@ -123,9 +125,9 @@ impl Evaluation<'_> {
                 }
                 Filter::Not(inner) => Ok(&self.all(among).await? - &self.passing(inner, among).await?),
                 Filter::Ids(ids) => {
+                    let ids = self.session.current_ids(self.view, ids.clone()).await?;
                     let ids = ids
-                        .iter()
-                        .copied()
+                        .into_iter()
                         .filter(|ci| among.is_none_or(|among| among.contains(ci)))
                         .unique()
                         .collect_vec();

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Ci, Session};
-use crate::model::{CiId, Name, Result, Statement, ValueType, View};
+use crate::model::{CiId, Error, Name, Record, Result, Statement, ValueType, View};
+use crate::sources::joins::is_meaningless;
 
 impl Session {
     /// For each attribute name, how many CIs show it and with which types.
@@ -57,5 +58,55 @@ impl Session {
         let page = || all.iter().skip(skip).take(limit);
         let cis = self.batch_by_id(view, page().map(|(ci, _)| *ci));
         Ok((page().map(|(ci, name)| (cis[ci].clone(), name.clone())).collect(), all.len()))
+    }
+
+    /// A page of the groups of CIs that share their values of all `names`, and the number of all groups.
+    pub async fn duplicates(
+        self: &Arc<Self>,
+        view: Arc<View>,
+        names: &[String],
+        skip: usize,
+        limit: usize,
+    ) -> Result<(Vec<(Vec<String>, Vec<Ci>)>, usize)> {
+        if names.is_empty() {
+            return Err(Error::invalid("attributes: name at least one"));
+        }
+        let values = |record: &Record| {
+            let value = |name: &String| {
+                record.get(name).filter(|it| !it.items().any(is_meaningless) && it.items().next().is_some())
+            };
+            names
+                .iter()
+                .map(|name| Some(value(name)?.items().map(str::trim).join(", ").to_lowercase()))
+                .collect::<Option<Vec<_>>>()
+        };
+        let records =
+            self.reader().await?.visible_records(&view, Some(&names.iter().map(String::as_str).collect())).await?;
+        let groups = records.iter().filter_map(|(ci, record)| Some((values(record)?, *ci))).into_group_map();
+        let groups = groups.into_iter().filter(|(_, cis)| cis.len() > 1).sorted().collect_vec();
+        let page = || groups.iter().skip(skip).take(limit);
+        let cis = self.batch_by_id(view, page().flat_map(|(_, ids)| ids.iter().copied()));
+        Ok((
+            page()
+                .map(|(values, ids)| (values.clone(), ids.iter().sorted().map(|id| cis[id].clone()).collect()))
+                .collect(),
+            groups.len(),
+        ))
+    }
+
+    /// A page of the CIs that a source made, and of which only manual layers still speak; and the number of all.
+    pub async fn orphans(self: &Arc<Self>, skip: usize, limit: usize) -> Result<(Vec<Ci>, usize)> {
+        let (reader, layers) = (self.reader().await?, self.layers().await?);
+        let [manual, sources] = [true, false].map(|wanted| {
+            View::present(layers.iter().map(Arc::as_ref).filter(|layer| layer.settings.is_manual == wanted))
+        });
+        let corrected = reader.possible_members(&manual, CiId::MIN, i32::MAX as usize).await?;
+        let mut orphans = reader.creators(&corrected).await?;
+        orphans.retain(|_, creator| !manual.keys().contains(creator));
+        for (reported, _) in reader.members_among(&sources, &corrected).await? {
+            orphans.remove(&reported);
+        }
+        let page = orphans.keys().copied().sorted().skip(skip).take(limit).collect();
+        Ok((self.batch(Arc::new(self.view(None, None).await?), page, None), orphans.len()))
     }
 }

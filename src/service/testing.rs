@@ -13,7 +13,7 @@ use crate::plan::testing::LAYERS;
 pub struct TestService {
     service: Service,
     pub statements: Arc<AtomicUsize>,
-    _database: database::TestDatabase,
+    database: database::TestDatabase,
 }
 
 impl TestService {
@@ -21,11 +21,16 @@ impl TestService {
     pub async fn start() -> Self {
         let database = database::TestDatabase::new();
         let mut service = Service::open(&database.url, Vec::new()).await.unwrap();
-        let test = Self { statements: service.store.count_statements(), service, _database: database };
+        let test = Self { statements: service.store.count_statements(), service, database };
         for layer in LAYERS {
             test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();
         }
         test
+    }
+
+    pub fn let_days_pass(&self, days: i64) {
+        let sql = format!("UPDATE changeset SET created_at = created_at - {}", days * 86_400_000_000);
+        database::execute(&self.database.url, &sql);
     }
 
     pub fn session(&self) -> Arc<Session> {

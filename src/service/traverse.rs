@@ -43,6 +43,7 @@ impl Session {
 
     /// The relations from the walk's start to `goal`, in order, if it gets there.
     pub async fn shortest_path(self: &Arc<Self>, walk: &Walk, goal: CiId) -> Result<Option<Vec<RelationView>>> {
+        let goal = self.current_ids(&walk.view, vec![goal]).await?[0];
         let mut reached = self.walk(walk, |reached| goal == walk.start || reached.contains_key(&goal)).await?;
         let (mut path, mut ci) = (Vec::new(), goal);
         while let Some((_, via)) = reached.swap_remove(&ci) {

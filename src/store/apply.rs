@@ -15,7 +15,7 @@ impl Writer {
     /// Makes the delta the layer's next revision. [`Self::add_changeset`] must follow.
     pub async fn apply(&self, layer: &mut Layer, delta: &Delta) -> Result<()> {
         layer.revision += 1;
-        self.insert(delta.created.iter().map(|ci| ci::Model { key: ci.0 }).collect_vec()).await?;
+        self.insert(delta.created.iter().map(|ci| ci::Model { key: ci.0, layer: layer.key }).collect_vec()).await?;
         for changes in delta.records.chunks(CHUNK) {
             self.write_records(layer, changes).await?;
         }
@@ -42,6 +42,7 @@ impl Writer {
                 layer: layer.key,
                 revision: layer.revision,
                 ci: ci.0,
+                emptied: after.is_empty(),
                 replaced: pack(replaced),
             });
             if after.is_empty() {

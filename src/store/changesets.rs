@@ -81,6 +81,16 @@ impl Reader {
 
     /// The layers as they were at that moment.
     pub async fn view_at(&self, layers: &[&Layer], moment: Moment) -> Result<View> {
+        let next = self.revisions_after(moment).await?;
+        let at = |layer: &&Layer| {
+            let past = next.get(&layer.key).map(|next| next - 1);
+            past.map_or(Ok(()), |past| layer.check_kept(past)).map(|()| ViewLayer { key: layer.key, past })
+        };
+        Ok(View { layers: layers.iter().map(at).try_collect()? })
+    }
+
+    /// For each layer that has changed since that moment, its first revision after it.
+    pub(super) async fn revisions_after(&self, moment: Moment) -> Result<HashMap<LayerKey, Revision>> {
         let select = Entity::find()
             .select_only()
             .column(Column::Layer)
@@ -90,9 +100,7 @@ impl Reader {
                 Moment::At(time) => Column::CreatedAt.gt(time.timestamp_micros()),
             })
             .group_by(Column::Layer);
-        let next: HashMap<LayerKey, Revision> = select.into_tuple().all(&self.txn).await?.into_iter().collect();
-        let at = |layer: &&Layer| ViewLayer { key: layer.key, past: next.get(&layer.key).map(|next| next - 1) };
-        Ok(View { layers: layers.iter().map(at).collect() })
+        Ok(select.into_tuple::<(LayerKey, Revision)>().all(&self.txn).await?.into_iter().collect())
     }
 
     /// What the changeset did to the attributes of its first `limit` CIs from `from` on.

@@ -1,5 +1,6 @@
 //! The relations in a view, present or past. Each comes once for each layer that states it.
 
+use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
 use stratigraph_entity::{past_relation, relation};
 
@@ -12,14 +13,22 @@ type Row = (LayerKey, Revision, i64, String, i64);
 impl Reader {
     /// Those that have this direction for one of `cis`.
     pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<(Edge, LayerKey)>> {
-        if cis.is_empty() { Ok(Vec::new()) } else { self.edges_at(view, Some((cis, direction))).await }
+        Ok(unmasked(view, self.stated_edges(view, Some((cis, direction))).await?))
     }
 
     pub async fn all_edges(&self, view: &View) -> Result<Vec<(Edge, LayerKey)>> {
-        self.edges_at(view, None).await
+        Ok(unmasked(view, self.stated_edges(view, None).await?))
     }
 
-    async fn edges_at(&self, view: &View, ends: Option<(&[CiId], Direction)>) -> Result<Vec<(Edge, LayerKey)>> {
+    /// As the layers have them, with masks and what those hide.
+    pub(super) async fn stated_edges(
+        &self,
+        view: &View,
+        ends: Option<(&[CiId], Direction)>,
+    ) -> Result<Vec<(Edge, LayerKey)>> {
+        if ends.is_some_and(|(cis, _)| cis.is_empty()) {
+            return Ok(Vec::new());
+        }
         let mut rows: Vec<Row> = {
             use relation::Column::{Added, FromCi, Layer, Predicate, ToCi};
             let at_ends =
@@ -45,6 +54,17 @@ impl Reader {
         }
         Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
     }
+}
+
+/// Takes out the masks, and what they hide in the layers below them.
+fn unmasked(view: &View, mut edges: Vec<(Edge, LayerKey)>) -> Vec<(Edge, LayerKey)> {
+    let rank = |layer: LayerKey| view.keys().position(|key| key == layer);
+    let masks = edges.extract_if(.., |(edge, _)| edge.is_mask()).map(|(mask, layer)| (mask, rank(layer)));
+    let highest = masks.into_grouping_map().min();
+    edges.retain(|(edge, layer)| {
+        highest.is_empty() || highest.get(&edge.mask()).is_none_or(|mask| rank(*layer) <= *mask)
+    });
+    edges
 }
 
 pub fn edge(from: i64, predicate: String, to: i64) -> Edge {

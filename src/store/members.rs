@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use stratigraph_entity::attributes;
+use stratigraph_entity::{attributes, relation};
 
 use super::Reader;
 use crate::model::{CiId, CiState, Direction, Result, View};
@@ -79,6 +79,16 @@ impl Reader {
             .filter(Expr::col(HasMasks))
             .filter(Layer.is_in(view.keys()));
         let mut masked: BTreeSet<CiId> = select.into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect();
+        use relation::Column::{FromCi, ToCi};
+        let select = relation::Entity::find()
+            .select_only()
+            .columns([FromCi, ToCi])
+            .filter(relation::Column::Layer.is_in(view.keys()));
+        for ends in
+            select.filter(Expr::cust("substr(predicate, 1, 1) = '!'")).into_tuple::<(i64, i64)>().all(&self.txn).await?
+        {
+            masked.extend([CiId(ends.0), CiId(ends.1)]);
+        }
         for (member, _) in self.members_among(view, &Vec::from_iter(masked.clone())).await? {
             masked.remove(&member);
         }

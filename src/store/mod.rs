@@ -11,11 +11,14 @@ mod connect;
 mod contexts;
 mod counters;
 mod edges;
+mod forget;
 mod integration_runs;
 mod issues;
 mod layers;
 mod lookup;
 mod members;
+mod merges;
+mod removed;
 mod runs;
 mod scan;
 mod snapshot;
@@ -34,6 +37,7 @@ use sea_orm::{
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use changesets::Moment;
+pub use forget::Pruned;
 pub use issues::IssueFilter;
 
 use crate::model::{Code, Error, Result, Time};

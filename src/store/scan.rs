@@ -65,7 +65,7 @@ impl Reader {
     }
 
     /// The CIs whose attributes in the view are no longer as it shows them.
-    async fn changed_since(&self, view: &View) -> Result<Vec<CiId>> {
+    pub(super) async fn changed_since(&self, view: &View) -> Result<Vec<CiId>> {
         use history::Column::{Ci, Layer, Revision};
         let mut cis = HashSet::<i64>::default();
         for (layer, past) in view.layers.iter().filter_map(|layer| Some((layer.key, layer.past?))).collect_vec() {

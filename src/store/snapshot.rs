@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use stratigraph_entity::{ci, relation};
+use stratigraph_entity::relation;
 
 use super::{Reader, lookup};
-use crate::model::{Candidate, CiId, Content, Direction, Edge, Layer, LayerKey, Result, View};
+use crate::model::{Candidate, CiId, Content, Delta, Direction, Edge, Layer, LayerKey, Result, Revision, View};
 use crate::plan::{Reach, ReadLayer, Snapshot, named_cis};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
@@ -28,10 +28,11 @@ impl Reader {
         let stored = self.content(write_layer.key).await?;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
         let named = named_cis(candidates);
-        let existing = self.existing_cis(&named.iter().map(|(_, ci)| *ci).collect_vec()).await?;
-        let named =
-            named.into_iter().filter(|(_, ci)| existing.contains(ci)).map(|(text, ci)| (text.clone(), ci)).collect();
-        let mut parts = self.reachable(&others, &stored, candidates, existing).await?;
+        let current = self.current_ids(&named.iter().map(|(_, ci)| *ci).collect_vec()).await?;
+        let named = named.into_iter().filter_map(|(text, ci)| Some((text.clone(), *current.get(&ci)?))).collect();
+        let remembered = self.remembered(write_layer, &stored).await?;
+        let known = current.into_values().chain(remembered.records.keys().copied()).collect();
+        let mut parts = self.reachable(&others, &stored, candidates, known).await?;
         let mut loaded = Vec::new();
         for layer in read_layers {
             loaded.push(match &mut parts {
@@ -40,7 +41,7 @@ impl Reader {
                 None => ReadLayer::Other(self.content(layer.key).await?),
             });
         }
-        Ok(Snapshot { stored, read_layers: loaded, named, first_new })
+        Ok(Snapshot { stored, read_layers: loaded, remembered, named, first_new })
     }
 
     /// All that a layer holds now.
@@ -54,23 +55,31 @@ impl Reader {
         Ok(Content { records, edges: edges.try_collect().await? })
     }
 
-    /// The attributes and outgoing relations that a layer has for these CIs.
-    pub async fn content_of(&self, layer: &Layer, cis: &[CiId]) -> Result<Content> {
-        let view = View::present([layer]);
-        let (rows, edges) = (self.rows(&view, cis).await?, self.edges(&view, cis, Direction::Outgoing).await?);
-        Ok(Content {
-            records: rows.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect(),
-            edges: edges.into_iter().map(|(edge, _)| edge).collect(),
-        })
+    /// The attributes of these CIs in a layer, and their relations and masks that point the given ways.
+    pub async fn content_of(&self, layer: &Layer, cis: &[CiId], direction: Option<Direction>) -> Result<Content> {
+        let (view, mut content) = (View::present([layer]), Content::default());
+        content.records.extend(self.rows(&view, cis).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)));
+        for direction in Direction::each(direction) {
+            content
+                .edges
+                .extend(self.stated_edges(&view, Some((cis, direction))).await?.into_iter().map(|(edge, _)| edge));
+        }
+        Ok(content)
     }
 
-    /// Those of `cis` that were ever created.
-    pub async fn existing_cis(&self, cis: &[CiId]) -> Result<HashSet<CiId>> {
-        if cis.is_empty() {
-            return Ok(HashSet::default());
-        }
-        let rows = ci::Entity::find().filter(self.any_ci(ci::Column::Key, cis)).all(&self.txn).await?;
-        Ok(rows.into_iter().map(|row| CiId(row.key)).collect())
+    /// What would put the layer back as it was after that revision.
+    pub async fn way_back(&self, layer: &Layer, revision: Revision) -> Result<Delta> {
+        let (now, then) = (View::present([layer]), View::of_revision(layer.key, revision));
+        let changed = self.changed_since(&then).await?;
+        let content = async |view: &View| -> Result<Content> {
+            let records =
+                self.rows(view, &changed).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect();
+            Ok(Content {
+                records,
+                edges: self.stated_edges(view, None).await?.into_iter().map(|(edge, _)| edge).collect(),
+            })
+        };
+        Ok(Delta::between(&content(&now).await?, &content(&then).await?))
     }
 
     /// The parts of `layers` that the candidates can reach, or `None` if it is better to scan them.
@@ -98,8 +107,8 @@ impl Reader {
         for _ in 0..reach.depth {
             let known = std::mem::take(&mut frontier);
             for direction in reach.hops.iter().map(|(_, direction)| *direction).unique().collect_vec() {
-                for (edge, layer) in self.edges(&view, &known, direction).await? {
-                    if reach.hops.contains(&(&edge.predicate, direction)) {
+                for (edge, layer) in self.stated_edges(&view, Some((&known, direction))).await? {
+                    if reach.hops.contains(&(edge.plain_predicate(), direction)) {
                         let (_, other) = edge.ends(direction);
                         frontier.extend(reached.insert(other).then_some(other));
                         parts.entry(layer).or_default().edges.insert(edge);

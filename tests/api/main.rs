@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod cli;
+mod corrections;
 mod database;
 mod docs;
 mod door;

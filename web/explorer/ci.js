@@ -28,7 +28,7 @@ export async function ci({ id }) {
       outgoing: relations(direction: OUTGOING, first: ${DRAWN}) { totalCount nodes { predicate other: to { id name } } } } }`,
     { id },
   );
-  const past = [html("h2", {}, "History"), await history(id)];
+  const past = [html("h2", {}, "History"), await history(ci?.id ?? id)];
   if (!ci) return [html("h1", {}, id), html("p", { class: "muted" }, "No layer reports this CI now."), ...past];
 
   const isAllDrawn = ci.incoming.totalCount <= DRAWN && ci.outgoing.totalCount <= DRAWN;
@@ -53,10 +53,11 @@ export async function ci({ id }) {
 
 /** @param {any} winner */
 function attribute(winner) {
-  const label = () => html("span", { class: "muted" }, "↳ overrides");
-  const lower = winner.overridden.map((/** @type {any} */ it) =>
-    row([label(), html("del", {}, value(it.value)), layerTag(it.layer)]),
-  );
+  const lower = winner.overridden.map((/** @type {any} */ it) => {
+    const agrees = JSON.stringify(it.value.values) === JSON.stringify(winner.value.values);
+    const label = html("span", { class: "muted" }, agrees ? "↳ agrees with" : "↳ overrides");
+    return row([label, !agrees && html("del", {}, value(it.value)), layerTag(it.layer)]);
+  });
   return [row([winner.name, value(winner.value), layerTag(winner.layer)]), ...lower];
 }
 

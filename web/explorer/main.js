@@ -1,13 +1,14 @@
 // Shows the page that the address names.
 
 import { Refusal, setToken } from "./api.js";
+import { attention } from "./attention.js";
 import { ci } from "./ci.js";
 import { html } from "./dom.js";
 import * as lists from "./lists.js";
 import { address } from "./parts.js";
 
 /** @type {Map<string, (options: Record<string, string>) => Promise<Node[]>>} */
-const pages = new Map(Object.entries({ ...lists, ci }));
+const pages = new Map(Object.entries({ ...lists, attention, ci }));
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const searchBox = /** @type {HTMLInputElement} */ (document.querySelector("#search input"));
 

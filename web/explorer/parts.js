@@ -11,7 +11,7 @@ const LONG_VALUE = 300;
 export const PAGE = "totalCount pageInfo { hasNextPage endCursor }";
 export const VALUE = "{ type isArray values }";
 export const CHANGE = `... on AttributeChange { kind ciID ciName name before ${VALUE} after ${VALUE} }
-  ... on RelationChange { kind fromID fromName predicate toID toName }`;
+  ... on RelationChange { kind fromID fromName predicate isMask toID toName }`;
 
 /**
  * @param {string} page
@@ -64,7 +64,12 @@ export function value({ type, isArray, values }) {
  */
 export function difference(change) {
   if (change.predicate) {
-    return [ciLink(change.fromID, change.fromName), ` ${change.predicate} `, ciLink(change.toID, change.toName)];
+    return [
+      ciLink(change.fromID, change.fromName),
+      ` ${change.predicate} `,
+      ciLink(change.toID, change.toName),
+      change.isMask && " (masked)",
+    ];
   }
   const { name, before, after } = change;
   return [`${name}: `, before && html("del", {}, value(before)), before && after && " → ", after && value(after)];

@@ -36,7 +36,10 @@ test("GraphiQL runs its tabs in order", async (context) => {
   const page = await open(context, `${await startServer(context)}/graphiql`);
   for (const [position, expected] of ["cisCreated", "build-1", "INVALID_VALUE"].entries()) {
     await page.locator(".graphiql-tab-button").nth(position).click();
+    await page.locator(".graphiql-tab-active").getByText(["Ingest", "Read", "Issues"][position]).waitFor();
     await page.locator(".graphiql-execute-button").click();
+    await page.waitForTimeout(1500);
+    await shoot(page, "g" + position);
     await page.locator(".result-window").getByText(expected).first().waitFor();
   }
   await shoot(page, "graphiql");
@@ -83,6 +86,9 @@ for (const colorScheme of ["light", "dark"]) {
 
     await follow(page, "Issues");
     await arrive("Open issues", "issues");
+    await follow(page, "Needs a hand");
+    await page.getByRole("row", { name: /^vpn VPN VPN/ }).waitFor();
+    await arrive("Needs a hand", "attention");
     await follow(page, "Integrations");
     await page.getByRole("row", { name: "fetch-users success 3 12 12" }).waitFor();
     await arrive("Integrations", "integrations");

@@ -128,3 +128,13 @@ fn a_message_lists_at_most_ten_cis() {
     assert_eq!((issue.kind, issue.cis.len()), (MultipleTargetCis, 10));
     assert!(issue.message.contains("and more"));
 }
+
+#[test]
+fn a_live_match_goes_before_a_remembered_one_even_for_a_later_candidate() {
+    let mut world = World::default();
+    world.ingest_into("b", &["b"], &payload([ci("t", "name=old serial=1")], &[]), Guards::default()).unwrap();
+    world.remembered.records.insert(crate::model::CiId(1), attributes("name=reused").valid);
+    let cis = [ci("new", "name=reused"), ci("renamed", "serial=1").by(by("serial"))];
+    world.ingest_into("a", &["a", "b"], &payload(cis, &[]), Guards::default()).unwrap();
+    assert_eq!(world.show("a"), ["1: serial=1", "2: name=reused"]);
+}

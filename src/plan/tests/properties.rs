@@ -28,7 +28,7 @@ fn the_layer_equals_the_payload_and_no_other_layer_changes() {
             let records =
                 by_ci.into_iter().map(|(ci, all)| (ci, Record::overlay(all))).filter(|(_, it)| !it.is_empty());
             let edges = (payload.relations.iter()).filter_map(|it| {
-                Some(Edge { from: target(&it.from)?, predicate: it.predicate.clone(), to: target(&it.to)? })
+                Some(it.between(target(&it.from)?, target(&it.to)?))
             });
             expected.insert(layer.to_owned(), Content { records: records.collect(), edges: edges.collect() });
             assert_eq!(world.layers, expected, "seed {seed}");

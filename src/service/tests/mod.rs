@@ -1,5 +1,6 @@
 //! Holds the database against layers in memory, over random writes.
 
+mod corrections;
 mod ingests;
 mod questions;
 
@@ -22,7 +23,12 @@ fn picture(layers: &[Content]) -> Picture {
     for ci in layers.iter().flat_map(Content::cis) {
         let merged = Record::overlay(layers.iter().filter_map(|layer| layer.records.get(&ci)));
         let visible = Record::from_sorted(merged.iter().filter(|(_, value)| !value.is_mask()));
-        let edges = layers.iter().flat_map(|layer| &layer.edges).filter(|edge| edge.from == ci || edge.to == ci);
+        let shown = layers.iter().enumerate().flat_map(|(i, layer)| {
+            layer.edges.iter().filter(move |edge| {
+                !edge.is_mask() && layers[..i].iter().all(|upper| !upper.edges.contains(&edge.mask()))
+            })
+        });
+        let edges = shown.filter(|edge| edge.from == ci || edge.to == ci);
         picture.insert(ci, (visible, edges.cloned().collect()));
     }
     picture.retain(|_, (record, edges)| !record.is_empty() || !edges.is_empty());

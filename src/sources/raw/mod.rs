@@ -119,6 +119,7 @@ struct RawRelation {
     predicate: Name,
     to: Name,
     duplicate_relation_handling: Option<Word<DuplicateRelationHandling>>,
+    mask: Option<bool>,
     #[serde(flatten)]
     strays: Strays,
 }
@@ -195,8 +196,9 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
 }
 
 impl From<RawRelation> for ReadRelation {
-    fn from(RawRelation { from, predicate, to, duplicate_relation_handling, strays }: RawRelation) -> Self {
-        Self(Relation { from, predicate, to, duplicate: Word::or_default(duplicate_relation_handling) }, strays)
+    fn from(RawRelation { from, predicate, to, duplicate_relation_handling, mask, strays }: RawRelation) -> Self {
+        let (duplicate, is_mask) = (Word::or_default(duplicate_relation_handling), mask == Some(true));
+        Self(Relation { from, predicate, to, duplicate, is_mask }, strays)
     }
 }
 

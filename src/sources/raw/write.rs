@@ -93,6 +93,9 @@ impl Serialize for Raw<&Relation> {
             map.serialize_entry(name, text)?;
         }
         unless_default(&mut map, "duplicateRelationHandling", self.0.duplicate)?;
+        if self.0.is_mask {
+            map.serialize_entry("mask", &true)?;
+        }
         map.end()
     }
 }

@@ -1,0 +1,138 @@
+//! The commands that put things right by hand: `edit`, `revert` and `merge`.
+
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::lists::{CHANGE, COUNTS, changeset_fields, describe_changeset};
+use super::render;
+use crate::http::report::ChangeBody;
+use crate::model::{Counts, ValueType};
+use crate::sources::raw::Word;
+
+const SHOWN: u16 = 100;
+
+type Pair = (String, String);
+
+#[derive(clap::Args)]
+pub struct EditArgs {
+    /// The CI's ID, or "new" to create one
+    ci: String,
+    /// The layer to change
+    #[arg(long, env = "STRATIGRAPH_LAYER")]
+    layer: String,
+    /// An attribute to write
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    set: Vec<Pair>,
+    /// The type of those values
+    #[arg(long = "type", default_value = "text", value_name = "TYPE", value_parser = Word::<ValueType>::parse)]
+    kind: ValueType,
+    /// An attribute of lower layers to hide
+    #[arg(long, value_name = "NAME")]
+    mask: Vec<String>,
+    /// An attribute or mask to remove from this layer
+    #[arg(long, value_name = "NAME")]
+    unset: Vec<String>,
+    /// A relation to add, from this CI
+    #[arg(long, value_name = "PREDICATE=CI", value_parser = pair)]
+    relate: Vec<Pair>,
+    /// A relation of lower layers to hide
+    #[arg(long, value_name = "PREDICATE=CI", value_parser = pair)]
+    hide: Vec<Pair>,
+    /// A relation to remove from this layer, or to hide no longer
+    #[arg(long, value_name = "PREDICATE=CI", value_parser = pair)]
+    unrelate: Vec<Pair>,
+    #[command(flatten)]
+    client: Client,
+}
+
+#[derive(clap::Args)]
+pub struct RevertArgs {
+    /// The changeset's ID
+    changeset: String,
+    /// Undo the layer's later changesets too
+    #[arg(long)]
+    include_later: bool,
+    #[command(flatten)]
+    client: Client,
+}
+
+#[derive(clap::Args)]
+pub struct MergeArgs {
+    /// The ID of the CI that goes
+    from: String,
+    /// The ID of the CI that stays
+    into: String,
+    /// Whose value stays where one layer has two
+    #[arg(long, value_parser = ["from", "into"])]
+    prefer: Option<String>,
+    /// Show what would change, and store nothing
+    #[arg(long, env = "STRATIGRAPH_DRY_RUN", value_parser = clap::builder::BoolishValueParser::new())]
+    dry_run: bool,
+    #[command(flatten)]
+    client: Client,
+}
+
+#[derive(Deserialize)]
+struct LayerMerge {
+    layer: Value,
+    changeset: Value,
+    counts: Counts,
+    changes: Vec<ChangeBody>,
+}
+
+pub async fn edit(args: EditArgs) -> anyhow::Result<()> {
+    let ci = &args.ci;
+    let attribute =
+        |name: &str, kind, text: &str| json!({"ci": ci, "name": name, "value": {"type": kind, "values": [text]}});
+    let values = args.set.iter().map(|(name, text)| attribute(name, args.kind, text));
+    let edges = |pairs: &[Pair]| {
+        pairs.iter().map(|(predicate, to)| json!({"from": ci, "predicate": predicate, "to": to})).collect_vec()
+    };
+    let input = json!({
+        "layer": args.layer,
+        "create": (ci == "new").then_some([ci]),
+        "set": values.chain(args.mask.iter().map(|name| attribute(name, ValueType::Mask, ""))).collect_vec(),
+        "unset": args.unset.iter().map(|name| json!({"ci": ci, "name": name})).collect_vec(),
+        "relate": edges(&args.relate),
+        "hide": edges(&args.hide),
+        "unrelate": edges(&args.unrelate),
+    });
+    let query = format!("mutation($input: EditInput!) {{ edit(input: $input) {} }}", changeset_fields(SHOWN));
+    args.client.show(&query, json!({"input": input}), describe_changeset).await
+}
+
+pub async fn revert(RevertArgs { changeset, include_later, client }: RevertArgs) -> anyhow::Result<()> {
+    let query = format!(
+        "mutation($id: ID!) {{ revert(changeset: $id, includeLater: {include_later}) {} }}",
+        changeset_fields(SHOWN)
+    );
+    client.show(&query, json!({"id": changeset}), describe_changeset).await
+}
+
+pub async fn merge(MergeArgs { from, into, prefer, dry_run, client }: MergeArgs) -> anyhow::Result<()> {
+    let query = format!(
+        "mutation($from: ID!, $into: ID!, $prefer: MergeSide) {{ mergeCIs(from: $from, into: $into, prefer: $prefer,
+           dryRun: {dry_run}) {{ layer {{ id }} changeset {{ id }} {COUNTS} changes {CHANGE} }} }}"
+    );
+    let part = |it: &LayerMerge| {
+        let outcome = if dry_run {
+            "would change".to_owned()
+        } else {
+            format!("has changeset {}", render::cell(&it.changeset, "/id"))
+        };
+        format!(
+            "The layer {} {outcome}:\n{}\n\n",
+            render::cell(&it.layer, "/id"),
+            render::changes(&it.changes, it.counts.total())
+        )
+    };
+    let end = if dry_run { "Nothing was stored.".to_owned() } else { format!("{from} now leads to {into}.") };
+    let variables = json!({"from": from, "into": into, "prefer": prefer.map(|side| side.to_uppercase())});
+    client.show(&query, variables, |parts: Vec<LayerMerge>| parts.iter().map(part).join("") + &end).await
+}
+
+fn pair(text: &str) -> Result<Pair, &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("it has no =")
+}

@@ -1,0 +1,92 @@
+//! `stratigraph layer` and `stratigraph prune`.
+
+use chrono::{NaiveDate, NaiveTime};
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::render::{self, cell};
+use crate::model::Time;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create a layer, or change the settings that are given
+    Set {
+        id: String,
+        /// What it holds, for people
+        #[arg(long)]
+        description: Option<String>,
+        /// Where it stands in the default view; the highest wins
+        #[arg(long, allow_negative_numbers = true)]
+        priority: Option<i32>,
+        /// Make it take edits and refuse ingests; --manual=false undoes that
+        #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        manual: Option<bool>,
+        /// For how long a CI that it removed may come back under its old ID
+        #[arg(long, value_name = "DAYS")]
+        remember_days: Option<u16>,
+        /// Refuse ingests that would remove more than this share of it
+        #[arg(long, value_name = "PERCENT")]
+        max_removal_percent: Option<f64>,
+        #[command(flatten)]
+        client: Client,
+    },
+    /// Delete a layer with its history, for good
+    Delete {
+        id: String,
+        /// Delete it even if it is not empty
+        #[arg(long)]
+        with_content: bool,
+        #[command(flatten)]
+        client: Client,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct PruneArgs {
+    /// The earliest time that stays readable: 2026-01-31 (in UTC), or 2026-01-31T12:00:00+01:00
+    #[arg(long, value_name = "DATE", value_parser = date_or_time)]
+    before: Time,
+    /// Only count
+    #[arg(long, env = "STRATIGRAPH_DRY_RUN", value_parser = clap::builder::BoolishValueParser::new())]
+    dry_run: bool,
+    #[command(flatten)]
+    client: Client,
+}
+
+pub async fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Set { id, description, priority, manual, remember_days, max_removal_percent, client } => {
+            let mut input = json!({"id": id, "description": description, "priority": priority, "manual": manual,
+                "rememberDays": remember_days, "maxRemovalPercent": max_removal_percent});
+            input.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+            let query = "mutation($input: LayerInput!) { upsertLayer(input: $input) { id priority manual rememberDays maxRemovalPercent } }";
+            let row = |it: Value| {
+                ["/id", "/priority", "/manual", "/rememberDays", "/maxRemovalPercent"].map(|at| cell(&it, at))
+            };
+            let headings = ["Layer", ">Priority", "Manual", ">Remembers (days)", ">Removal limit (%)"];
+            client.show(query, json!({"input": input}), |layer| render::table(headings, [row(layer)])).await
+        }
+        Command::Delete { id, with_content, client } => {
+            let query = format!("mutation($id: ID!) {{ deleteLayer(id: $id, withContent: {with_content}) }}");
+            client.show(&query, json!({"id": id}), |id: String| format!("Deleted the layer {id}.")).await
+        }
+    }
+}
+
+pub async fn prune(PruneArgs { before, dry_run, client }: PruneArgs) -> anyhow::Result<()> {
+    let query = format!(
+        "mutation($before: DateTime!) {{ prune(before: $before, dryRun: {dry_run}) {{ changesets runs issues }} }}"
+    );
+    let describe = |it: Value| {
+        let count = |field: &str, noun| render::count(it[field].as_u64().unwrap_or(0) as usize, noun);
+        let (changesets, runs, issues) =
+            (count("changesets", "changeset"), count("runs", "run"), count("issues", "resolved issue"));
+        format!("{} the changes of {changesets}, {runs} and {issues}.", if dry_run { "Would prune" } else { "Pruned" })
+    };
+    client.show(&query, json!({"before": before}), describe).await
+}
+
+pub fn date_or_time(text: &str) -> Result<Time, &'static str> {
+    let midnight = text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc());
+    midnight.or_else(|_| text.parse()).map_err(|_| "expected 2026-01-31 or 2026-01-31T12:00:00+01:00")
+}

@@ -1,0 +1,81 @@
+//! Merging duplicates.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, Enum, ID, Object};
+
+use super::changesets::{Change, ChangeCounts, Changeset};
+use super::connection::count;
+use super::layers::Layer;
+use super::session;
+use crate::model::Result;
+use crate::plan::{self, Merge};
+use crate::service::{self, Session};
+
+#[derive(Default)]
+pub struct MergeMutation;
+
+struct LayerMerge {
+    session: Arc<Session>,
+    part: service::LayerMerge,
+}
+
+/// One of the two CIs of a merge.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "plan::Side")]
+enum MergeSide {
+    /// The CI that goes.
+    From,
+    /// The CI that stays.
+    Into,
+}
+
+#[Object]
+impl MergeMutation {
+    /// Moves all that every layer says about one CI onto another, all at once, with a changeset for each
+    /// layer. The old ID then leads to the new one.
+    #[graphql(name = "mergeCIs")]
+    async fn merge_cis(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI that goes.")] from: ID,
+        #[graphql(desc = "The CI that stays.")] into: ID,
+        #[graphql(desc = "Whose value stays where one layer has two. Without it, that is a `CONFLICT`.")]
+        prefer: Option<MergeSide>,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<Vec<LayerMerge>> {
+        let merge = Merge { from: from.parse()?, into: into.parse()?, prefer: prefer.map(Into::into) };
+        let (parts, session) = (session(ctx).merge(merge, dry_run).await?, session(ctx).fresh());
+        Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
+    }
+}
+
+/// What a merge does to one layer.
+#[Object]
+impl LayerMerge {
+    /// The layer.
+    async fn layer(&self) -> Layer {
+        Layer::new(&self.session, Arc::clone(&self.part.layer))
+    }
+
+    /// Null for a dry run.
+    async fn changeset(&self) -> Option<Changeset> {
+        self.part.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+    }
+
+    /// How much differs.
+    async fn counts(&self) -> ChangeCounts {
+        self.part.delta.counts().into()
+    }
+
+    /// The differences.
+    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+        Ok(self
+            .session
+            .listed_changes(&self.part.delta, 0, count(first)?)
+            .await?
+            .into_iter()
+            .map(Change::from)
+            .collect())
+    }
+}
