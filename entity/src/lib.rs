@@ -22,6 +22,7 @@ pub mod merged_ci;
 pub mod past_relation;
 pub mod relation;
 pub mod run;
+pub mod token;
 pub mod upload;
 pub mod upload_job;
 

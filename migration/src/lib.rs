@@ -6,6 +6,7 @@
 mod m0001_inventory;
 mod m0002_integrations;
 mod m0003_contexts;
+mod m0004_tokens;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -19,6 +20,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0001_inventory::Migration),
             Box::new(m0002_integrations::Migration),
             Box::new(m0003_contexts::Migration),
+            Box::new(m0004_tokens::Migration),
         ]
     }
 }

@@ -1,5 +1,6 @@
 //! The command line: `serve`, and the commands that are clients of a server.
 
+mod backup;
 mod client;
 mod context;
 mod correct;
@@ -12,15 +13,16 @@ mod lists;
 mod render;
 mod run;
 mod serve;
+mod token;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::graphql::Api;
+use crate::graphql;
 use crate::steps::scaffold::scaffold;
 use crate::steps::{self, Integration};
 
@@ -77,6 +79,13 @@ enum Command {
     /// Print a layer, a view or a neighbourhood
     #[command(subcommand)]
     Export(export::Command),
+    /// Make, list and revoke tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Copy a database with all its history, also from SQLite to PostgreSQL
+    Backup(backup::Args),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// Print the GraphQL schema
     Schema {
         /// Print the JSON Schema of integration files instead
@@ -104,12 +113,19 @@ pub fn main() -> ExitCode {
             Command::Merge(args) => correct::merge(args).await?,
             Command::Layer(command) => layer::run(command).await?,
             Command::Prune(args) => layer::prune(args).await?,
+            Command::Token(command) => token::run(command).await?,
+            Command::Backup(args) => backup::run(args).await?,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "stratigraph", &mut script);
+                print(str::from_utf8(&script)?)?;
+            }
             Command::Export(command) => export::run(command).await?,
             Command::Scaffold { file } => {
                 print(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)?
             }
             Command::Schema { integration: true } => print(&steps::file::json_schema())?,
-            Command::Schema { integration: false } => print(&Api::new().sdl())?,
+            Command::Schema { integration: false } => print(&graphql::sdl())?,
         }
         Ok(ExitCode::SUCCESS)
     })

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
@@ -10,13 +11,14 @@ use clap::builder::BoolishValueParser;
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
+use url::Url;
 
 use super::{demo, files, print};
-use crate::http::{self, Settings};
+use crate::http::{self, Issuer, Settings};
 use crate::service::Service;
 use crate::steps::{self, Integration};
 
-const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
+pub const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,15 +37,30 @@ pub struct Args {
     /// Turn authentication on: callers must send this token. Prefer the variable, which others cannot see
     #[arg(long, env = "STRATIGRAPH_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     admin_token: Option<String>,
+    /// Turn authentication on, and accept the JWTs of this OpenID Connect issuer
+    #[arg(long, env = "STRATIGRAPH_OIDC_ISSUER", requires = "oidc_audience", value_name = "URL")]
+    oidc_issuer: Option<Url>,
+    /// The audience that those JWTs must name
+    #[arg(long, env = "STRATIGRAPH_OIDC_AUDIENCE", requires = "oidc_issuer", value_name = "NAME")]
+    oidc_audience: Option<String>,
+    /// A site whose pages may call this server, such as https://portal.example.com
+    #[arg(long, env = "STRATIGRAPH_CORS_ORIGIN", value_delimiter = ',', value_name = "ORIGIN", value_parser = origin)]
+    cors_origin: Vec<String>,
     /// Listen beyond loopback without authentication, so that anyone on the network can read and write
     #[arg(long, env = "STRATIGRAPH_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
     allow_anonymous: bool,
-    /// A host name under which to answer without authentication, besides localhost and addresses
+    /// A name of this server, besides localhost and its addresses, as browsers see it
     #[arg(long, env = "STRATIGRAPH_ALLOW_HOST", value_delimiter = ',', value_name = "NAME")]
     allow_host: Vec<String>,
     /// The largest request body, after decompression
     #[arg(long, env = "STRATIGRAPH_MAX_BODY", default_value = "1GiB", value_name = "SIZE")]
     max_body: ByteSize,
+    /// The most that the bodies of all running and waiting ingests may have together [default: twice --max-body]
+    #[arg(long, env = "STRATIGRAPH_MAX_PENDING", value_name = "SIZE")]
+    max_pending: Option<ByteSize>,
+    /// How long a query may take
+    #[arg(long, env = "STRATIGRAPH_MAX_QUERY_SECONDS", default_value_t = 60.0, value_name = "SECONDS")]
+    max_query_seconds: f64,
     /// Where GraphiQL's npm packages are; if they are not, its page loads them from a CDN
     #[arg(long, env = "STRATIGRAPH_WEB_MODULES", default_value = "web/node_modules", value_name = "DIR")]
     web_modules: PathBuf,
@@ -65,7 +82,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     start_log(&args)?;
     let stop = stop_signal()?;
     let integrations = args.integrations.as_deref().map(load_integrations).transpose()?.unwrap_or_default();
-    let listener = listen(&args).await?;
+    let settings = args.settings()?;
+    let listener = listen(&args, &settings).await?;
     let scratch = (args.demo && args.database.is_none()).then(tempfile::tempdir).transpose()?;
     let database = match &scratch {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
@@ -76,13 +94,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         demo::load(&service).await.context("cannot load the demo")?;
     }
 
-    let settings = Settings {
-        admin_token: args.admin_token,
-        allowed_hosts: args.allow_host,
-        max_body_bytes: usize::try_from(args.max_body.as_u64())?,
-        web_modules: args.web_modules,
-        demo: args.demo,
-    };
     let address = listener.local_addr()?;
     print(&format!(
         "GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql\nExplorer     http://{address}/"
@@ -94,6 +105,40 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     service.close().await;
     tracing::info!("stopped");
     Ok(())
+}
+
+impl Args {
+    fn settings(&self) -> anyhow::Result<Settings> {
+        ensure!(self.admin_token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the admin token is empty");
+        ensure!(
+            self.max_pending.is_none_or(|pending| pending >= self.max_body),
+            "--max-pending is less than --max-body"
+        );
+        let max_body_bytes = usize::try_from(self.max_body.as_u64())?;
+        Ok(Settings {
+            admin_token: self.admin_token.clone(),
+            oidc: self
+                .oidc_issuer
+                .clone()
+                .zip(self.oidc_audience.clone())
+                .map(|(url, audience)| Issuer::new(url, audience)),
+            allowed_hosts: self.allow_host.clone(),
+            cors_origins: self.cors_origin.clone(),
+            max_body_bytes,
+            max_pending_bytes: self
+                .max_pending
+                .map_or(Ok(max_body_bytes.saturating_mul(2)), |size| size.as_u64().try_into())?,
+            max_query_time: Duration::try_from_secs_f64(self.max_query_seconds).context("--max-query-seconds")?,
+            web_modules: self.web_modules.clone(),
+            demo: self.demo,
+        })
+    }
+}
+
+/// As a browser writes it.
+fn origin(text: &str) -> Result<String, &'static str> {
+    let origin = Url::parse(text).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
+    origin.map(|origin| origin.ascii_serialization()).ok_or("expected an origin such as https://portal.example.com")
 }
 
 fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
@@ -111,13 +156,12 @@ fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
     Ok(all)
 }
 
-async fn listen(args: &Args) -> anyhow::Result<TcpListener> {
+async fn listen(args: &Args, settings: &Settings) -> anyhow::Result<TcpListener> {
     let cannot = || format!("cannot listen on {}", args.listen);
     let addresses: Vec<_> = tokio::net::lookup_host(&args.listen).await.with_context(cannot)?.collect();
-    ensure!(args.admin_token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the admin token is empty");
     ensure!(
         addresses.iter().all(|address| address.ip().is_loopback())
-            || args.admin_token.is_some()
+            || settings.has_authentication()
             || args.allow_anonymous,
         "on {} anyone on the network could read and write. Set STRATIGRAPH_ADMIN_TOKEN, or pass --allow-anonymous",
         args.listen

@@ -12,7 +12,7 @@ use super::layers::Layer;
 use super::values::Value;
 use super::{Nullable, nullable, session};
 use crate::model::{self, Counts, Result};
-use crate::service::{ChangeItem, Session, no_changeset};
+use crate::service::{ChangeCursor, ChangeItem, Session, no_changeset};
 
 #[derive(Default)]
 pub struct ChangesetQuery;
@@ -157,7 +157,7 @@ impl Changeset {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Change>> {
-        let paging = Paging::new(first, after)?;
+        let paging = Paging::<ChangeCursor>::new(first, after)?;
         let changes = self.session.changes(&self.changeset, paging.after, paging.limit()).await?;
         let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
         Ok(paging.connection(nodes, ready(Ok(self.changeset.counts.total()))))

@@ -213,7 +213,7 @@ impl Relation {
     }
 }
 
-struct EdgeCursor(Edge);
+pub struct EdgeCursor(Edge);
 
 impl fmt::Display for EdgeCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

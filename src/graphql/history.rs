@@ -72,7 +72,7 @@ impl HistoryQuery {
     }
 }
 
-struct Cursor(HistoryCursor);
+pub struct Cursor(HistoryCursor);
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

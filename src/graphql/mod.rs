@@ -13,6 +13,8 @@ mod enums;
 mod files;
 mod filter;
 mod forget;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod ingest;
 mod input;
@@ -27,14 +29,19 @@ mod subscription;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod traverse;
 mod values;
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use async_graphql::parser::types::OperationType;
 
 use async_graphql::{Context, ErrorExtensions, Executor, ID, MergedObject, Pos, Response, SDLExportOptions, Schema};
 use futures_util::StreamExt;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
+use tokio::time::timeout;
 
 pub use request::Request;
 use subscription::Subscription;
@@ -55,6 +62,7 @@ struct Query(
     runs::RunQuery,
     files::ContextQuery,
     integrations::IntegrationQuery,
+    tokens::TokenQuery,
 );
 
 /// Writes to layers. Each field is one transaction.
@@ -67,34 +75,55 @@ struct Mutation(
     forget::ForgetMutation,
     files::FileMutation,
     integrations::IntegrationMutation,
+    tokens::TokenMutation,
 );
 
 #[derive(Clone)]
-pub struct Api(Schema<Query, Mutation, Subscription>);
+pub struct Api {
+    schema: Schema<Query, Mutation, Subscription>,
+    /// A mutation has no such limit: it is carried out even if nobody waits for it.
+    query_time: Duration,
+}
+
+/// The text of `schema.graphql`.
+pub fn sdl() -> String {
+    let options = SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2);
+    Api::new(Duration::MAX).schema.sdl_with_options(options)
+}
 
 impl Api {
-    pub fn new() -> Self {
+    pub fn new(query_time: Duration) -> Self {
         let schema = Schema::build(Query::default(), Mutation::default(), Subscription);
-        Self(schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish())
-    }
-
-    /// The text of `schema.graphql`.
-    pub fn sdl(&self) -> String {
-        self.0.sdl_with_options(
-            SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2),
-        )
+        Self {
+            schema: schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish(),
+            query_time,
+        }
     }
 
     pub async fn execute(&self, session: Arc<Session>, request: Request) -> Response {
-        let budget = budget::Budget::default();
-        finish(self.0.execute(request.into_inner().data(session).data(budget.clone())).await, &budget)
+        let (budget, limit) = (
+            budget::Budget::default(),
+            if request.kind == OperationType::Query { self.query_time } else { Duration::MAX },
+        );
+        let too_slow = || {
+            Error::new(
+                Code::LimitExceeded,
+                format_args!("the query took more than {limit:?}, the server's --max-query-seconds"),
+            )
+        };
+        let response =
+            timeout(limit, self.schema.execute(request.into_inner().data(session).data(budget.clone()))).await;
+        response.map_or_else(|_| refusal(too_slow()), |response| finish(response, &budget))
     }
 
     /// One response for a query or a mutation, and one for each event of a subscription.
     pub fn stream(&self, session: Arc<Session>, request: Request) -> BoxStream<'static, Response> {
-        let budget = budget::Budget::default();
+        let (api, budget) = (self.clone(), budget::Budget::default());
+        if request.kind != OperationType::Subscription {
+            return stream::once(async move { api.execute(session, request).await }).boxed();
+        }
         let responses =
-            Executor::execute_stream(&self.0, request.into_inner().data(session).data(budget.clone()), None);
+            Executor::execute_stream(&self.schema, request.into_inner().data(session).data(budget.clone()), None);
         responses.map(move |response| finish(response, &budget)).boxed()
     }
 }

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Path, Request};
+use axum::extract::{Path, Request, State};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use serde_json::Value;
 
-use super::{App, Caller, body};
+use super::{App, AppState, Caller, body};
 use crate::model::Result;
 use crate::sources::context::{definition, read_definition};
 
 const CONTEXTS: &str = "/api/v1/ingest/genericjson/manage/context";
-const MAX_DEFINITION_BYTES: usize = 1 << 20;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new().route(CONTEXTS, get(list).post(save)).route(&format!("{CONTEXTS}/{{id}}"), get(show).delete(delete))
@@ -22,8 +21,8 @@ async fn list(Extension(session): Caller) -> Result<Json<Value>> {
     Ok(Json(session.contexts().await?.iter().map(definition).collect()))
 }
 
-async fn save(Extension(session): Caller, request: Request) -> Result<Json<Value>> {
-    let context = read_definition(&body::read(request, MAX_DEFINITION_BYTES).await?)?;
+async fn save(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<Value>> {
+    let context = read_definition(&body::read_small(&app, &session, request).await?)?;
     session.save_context(context.clone()).await?;
     Ok(Json(definition(&context)))
 }

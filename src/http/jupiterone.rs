@@ -15,7 +15,6 @@ use crate::model::{Error, Result, UploadJob, quoted};
 use crate::sources::text::{decode, read_json};
 
 const JOBS: &str = "/persister/synchronization/jobs";
-const MAX_COMMAND_BYTES: usize = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,8 +49,9 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new().route(JOBS, post(start)).nest(&format!("{JOBS}/{{id}}"), job)
 }
 
-async fn start(Extension(session): Caller, request: Request) -> Result<Json<Value>> {
-    let Start { scope, integration_instance_id, sync_mode } = command(request).await?;
+async fn start(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<Value>> {
+    let Start { scope, integration_instance_id, sync_mode } =
+        command(&body::read_small(&app, &session, request).await?)?;
     if let Some(mode) = sync_mode.filter(|mode| mode != "DIFF") {
         return Err(Error::invalid(format_args!(
             "syncMode: {} is not supported; a job replaces its layer",
@@ -71,18 +71,21 @@ async fn upload(
     request: Request,
 ) -> Result<Json<Value>> {
     session.job(&id).await?;
-    let limit = app.settings.max_body_bytes;
-    reply(session.upload(&id, body::read(request, limit).await?, limit).await)
+    reply(session.upload(&id, body::read(&app, &session, request).await?, app.settings.max_body_bytes).await)
 }
 
-async fn finalize(Extension(session): Caller, Path(id): Path<String>, request: Request) -> Result<Json<Value>> {
-    let Finalize { partial_datasets } = command(request).await?;
+async fn finalize(
+    State(app): AppState,
+    Extension(session): Caller,
+    Path(id): Path<String>,
+    request: Request,
+) -> Result<Json<Value>> {
+    let Finalize { partial_datasets } = command(&body::read_small(&app, &session, request).await?)?;
     reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 
-async fn command<T: DeserializeOwned + Default>(request: Request) -> Result<T> {
-    let body = body::read(request, MAX_COMMAND_BYTES).await?;
-    if body.is_empty() { Ok(T::default()) } else { read_json(&decode(&body)?, PhantomData) }
+fn command<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T> {
+    if body.is_empty() { Ok(T::default()) } else { read_json(&decode(body)?, PhantomData) }
 }
 
 fn reply(job: Result<UploadJob>) -> Result<Json<Value>> {

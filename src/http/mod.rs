@@ -10,21 +10,28 @@ mod graphiql;
 mod guard;
 mod ingest;
 mod jupiterone;
+mod oidc;
 mod params;
 pub mod report;
+#[cfg(test)]
+mod tests;
 mod websocket;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_graphql_axum::GraphQLResponse;
 use axum::extract::{Request, State};
+use axum::http::header::CONTENT_TYPE;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
 use serde_json::json;
+use tokio::sync::Semaphore;
 use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::graphql::{self, Api};
@@ -34,13 +41,20 @@ use crate::service::{Service, Session, compute};
 pub use export::EXPORT_ROUTE;
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
 
+pub use oidc::Issuer;
+
 pub struct Settings {
-    /// Turns authentication on.
     pub admin_token: Option<String>,
-    /// Host names, besides `localhost`, under which a server without authentication answers.
+    pub oidc: Option<Issuer>,
+    /// The server's own names, besides `localhost` and its addresses.
     pub allowed_hosts: Vec<String>,
+    /// The origins of other sites whose pages may call it.
+    pub cors_origins: Vec<String>,
     /// Counted after decompression.
     pub max_body_bytes: usize,
+    /// For all bodies whose work has not ended.
+    pub max_pending_bytes: usize,
+    pub max_query_time: Duration,
     /// Where GraphiQL's npm packages may be.
     pub web_modules: PathBuf,
     /// Serves the made-up Acme API too.
@@ -51,32 +65,55 @@ struct App {
     service: Service,
     api: Api,
     settings: Settings,
+    /// What is left of `max_pending_bytes`, in [`body::UNIT`]s.
+    room: Arc<Semaphore>,
 }
 
 type AppState = State<Arc<App>>;
 /// The session that the guard opened for this request.
 type Caller = Extension<Arc<Session>>;
 
+impl Settings {
+    pub fn has_authentication(&self) -> bool {
+        self.admin_token.is_some() || self.oidc.is_some()
+    }
+}
+
 pub fn router(service: Service, settings: Settings) -> Router {
-    let app = Arc::new(App { service, api: Api::new(), settings });
-    let routes = Router::new()
+    // A layer runs after its router has chosen the route, so paths are rewritten in one further out.
+    Router::new().fallback_service(routes(service, settings)).layer(middleware::map_request(params::fold_path_case))
+}
+
+fn routes(service: Service, settings: Settings) -> Router {
+    let cors = CorsLayer::new()
+        .allow_origin(AllowOrigin::list(settings.cors_origins.iter().filter_map(|origin| origin.parse().ok())))
+        .allow_methods(AllowMethods::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request());
+    let room = Arc::new(Semaphore::new(settings.max_pending_bytes.div_ceil(body::UNIT)));
+    let app = Arc::new(App { service, api: Api::new(settings.max_query_time), settings, room });
+    Router::new()
         .route("/graphql", post(run_graphql))
+        .route("/metrics", get(metrics))
         .merge(ingest::routes())
         .merge(contexts::routes())
         .merge(export::routes())
         .merge(jupiterone::routes())
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
+        // The guard covers only the routes above.
         .route("/graphql", get(websocket::open))
-        .merge(explorer::routes())
         .route("/health", get(health))
+        .merge(explorer::routes())
         .merge(graphiql::routes())
         .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })
         .fallback(async |uri: Uri| Error::new(Code::NotFound, format_args!("there is no route {}", quoted(uri.path()))))
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .layer(CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()))
-        .with_state(app);
-    // A layer runs after its router has chosen the route, so paths are rewritten in one further out.
-    Router::new().fallback_service(routes).layer(middleware::map_request(params::fold_path_case))
+        .layer(cors)
+        .with_state(app)
+}
+
+async fn metrics(Extension(session): Caller) -> Result<impl IntoResponse> {
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], session.metrics().await?))
 }
 
 async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
@@ -85,7 +122,7 @@ async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
 }
 
 async fn run_graphql(State(app): AppState, Extension(session): Caller, request: Request) -> Response {
-    let body = match body::read(request, app.settings.max_body_bytes).await {
+    let body = match body::read(&app, &session, request).await {
         Ok(body) => body,
         Err(error) => return error::graphql_refusal(error),
     };

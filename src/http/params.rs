@@ -6,7 +6,7 @@ use axum::extract::Request;
 use axum::http::Uri;
 
 use crate::model::{Error, Result, quoted};
-use crate::service::{FileOptions, IngestOptions};
+use crate::service::{FileOptions, IngestOptions, Session};
 use crate::sources::Format;
 
 const LISTED: usize = 100;
@@ -27,6 +27,12 @@ pub async fn fold_path_case(mut request: Request) -> Request {
 impl Params {
     pub fn of(uri: &Uri) -> Self {
         Self(form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect())
+    }
+
+    /// Refuses a caller who may not write the layer, before the body is read.
+    pub fn check_write(&self, session: &Session) -> Result<()> {
+        let mut layers = self.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case("writeLayerID"));
+        layers.try_for_each(|(_, layer)| session.check_write(layer))
     }
 
     pub fn list(&mut self, name: &str) -> Vec<String> {

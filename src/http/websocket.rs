@@ -81,8 +81,12 @@ impl Connection {
         // The library has not parsed the query yet, so it can still go through the checks of any other.
         let body =
             json!({"query": request.query, "operationName": request.operation_name, "variables": request.variables});
-        let responses = self.app.api.stream(session.fresh(), graphql::Request::read(body.to_string().as_bytes())?);
-        Ok(responses.inspect(move |_| _ = place.num_permits()).boxed())
+        let (api, session, request) =
+            (self.app.api.clone(), session.fresh(), graphql::Request::read(body.to_string().as_bytes())?);
+        let responses = stream::once(async move {
+            session.check_still_admitted().await.map_or_else(refused, |()| api.stream(session, request))
+        });
+        Ok(responses.flatten().inspect(move |_| _ = place.num_permits()).boxed())
     }
 }
 
@@ -92,6 +96,10 @@ impl Executor for Connection {
     }
 
     fn execute_stream(&self, request: Request, _: Option<Arc<Data>>) -> BoxStream<'static, Response> {
-        self.start(request).unwrap_or_else(|error| stream::once(ready(refusal(error))).boxed())
+        self.start(request).unwrap_or_else(refused)
     }
+}
+
+fn refused(error: Error) -> BoxStream<'static, Response> {
+    stream::once(ready(refusal(error))).boxed()
 }

@@ -2,6 +2,7 @@
 //!
 //! This module knows no other, and nothing of SQL, HTTP or GraphQL.
 
+mod access;
 mod attributes;
 mod canonical;
 mod change;
@@ -18,6 +19,7 @@ mod record;
 mod value;
 mod view;
 
+pub use access::{Grants, Token};
 pub use attributes::{Attributes, AttributesBuilder, Flaw};
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, RecordChange};
 pub use error::{Code, Error, Result, quoted};

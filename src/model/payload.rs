@@ -8,6 +8,8 @@ use super::{
     Attributes, AttributesBuilder, CiId, Code, Edge, Error, Flaw, Name, Record, Result, ValueType, check_predicate,
 };
 
+const MAX_METHOD_DEPTH: usize = 32;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Payload {
     pub cis: Arc<Vec<Candidate>>,
@@ -139,7 +141,7 @@ impl Payload {
     /// Finds the faults that refuse a whole payload and that its types cannot rule out.
     pub fn check(&self) -> Result<()> {
         for (i, candidate) in self.cis.iter().enumerate() {
-            candidate.check().map_err(|error| Error::invalid(format_args!("cis[{i}].{error}")))?;
+            candidate.check().map_err(|error| Error::new(error.code, format_args!("cis[{i}].{error}")))?;
         }
         for (i, relation) in self.relations.iter().enumerate() {
             check_predicate(&relation.predicate).map_err(|error| error.at(format_args!("relations[{i}].predicate")))?;
@@ -168,6 +170,13 @@ impl Candidate {
         if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
             return Err(Error::invalid(format_args!("attributes[{i}].name: it is empty")));
         }
+        self.attributes.valid.check_size().map_err(|error| error.at("attributes"))?;
+        if self.id_method.depth() > MAX_METHOD_DEPTH {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format_args!("idMethod: it is nested more than {MAX_METHOD_DEPTH} deep"),
+            ));
+        }
         let mut result = Ok(());
         self.id_method.for_each_leaf(&mut |leaf| match leaf {
             IdMethod::Related { predicate, .. } if result.is_ok() => result = check_predicate(predicate),
@@ -193,6 +202,14 @@ impl IdMethod {
             Self::Union(inner) | Self::Intersect(inner) => inner.iter().for_each(|each| each.for_each_leaf(visit)),
             Self::InOtherLayers(inner) => inner.for_each_leaf(visit),
             leaf => visit(leaf),
+        }
+    }
+
+    fn depth(&self) -> usize {
+        1 + match self {
+            Self::Union(inner) | Self::Intersect(inner) => inner.iter().map(Self::depth).max().unwrap_or(0),
+            Self::InOtherLayers(inner) => inner.depth(),
+            _ => 0,
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{DISPLAY_NAME, Value, ValueType};
+use super::{Code, DISPLAY_NAME, Error, Result, Value, ValueType, quoted};
 
 /// Attributes in order of name. Equal attributes give equal strings, so an unchanged CI is
 /// recognized by one comparison, and costs one allocation however many attributes it has.
@@ -14,6 +14,7 @@ use super::{DISPLAY_NAME, Value, ValueType};
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Record(Arc<str>);
 
+const MAX_VALUE_BYTES: usize = 16 << 20;
 const ARRAY_TAG: u8 = 0x20;
 const MORE_DIGITS: u8 = 0x40;
 
@@ -61,6 +62,16 @@ impl Record {
 
     pub fn packed(&self) -> Arc<str> {
         Arc::clone(&self.0)
+    }
+
+    pub fn check_size(&self) -> Result<()> {
+        let is_too_large = |(name, value): &(&str, Value)| name.len() + value.body.len() > MAX_VALUE_BYTES;
+        match (self.0.len() > MAX_VALUE_BYTES).then(|| self.iter().find(is_too_large)).flatten() {
+            Some((name, _)) => {
+                Err(Error::new(Code::LimitExceeded, format_args!("{} is larger than 16 MiB", quoted(name))))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -70,7 +70,7 @@ impl Edit {
             let value = match given {
                 _ if name.is_empty() => return Err(fault(".name: it is empty")),
                 Given::Invalid(cause) => return Err(fault(&format!(".value: {cause}"))),
-                Given::Valid(record) => record.get(name),
+                Given::Valid(record) => record.check_size().map(|()| record.get(name))?,
                 Given::Null => None,
             };
             if assignments.entry(*ci).or_default().insert(name, value).is_some_and(|earlier| earlier != value) {

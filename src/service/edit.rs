@@ -13,9 +13,9 @@ use crate::store::Writer;
 impl Session {
     /// Makes one changeset, or none if nothing differs.
     pub async fn edit(&self, layer: &str, mut edit: Edit) -> Result<Option<Changeset>> {
-        let writer = self.service.store.write(&[layer], &[]).await?;
-        let layer = find(&writer.layers().await?, layer)?.clone();
-        let mut current = writer.current_ids(&edit.cis().map(|ci| *ci).unique().collect_vec()).await?;
+        let (writer, layers) = self.lock(layer, &[]).await?;
+        let layer = find(&layers, layer)?.clone();
+        let mut current = self.known_cis(&writer, &layers, &edit.cis().map(|ci| *ci).unique().collect_vec()).await?;
         if !edit.create.is_empty() {
             let first = writer.reserve_keys(edit.create.len()).await?;
             current.extend(edit.create.iter().enumerate().map(|(i, stand_in)| (*stand_in, first.plus(i))));
@@ -32,9 +32,8 @@ impl Session {
         let missing = || no_changeset(&number.to_string());
         let changeset = self.fresh().changeset(number).await?.ok_or_else(missing)?;
         let id = self.fresh().layer(changeset.layer).await?.id.clone();
-        let writer = self.service.store.write(&[&id], &[]).await?;
-        let layer =
-            writer.layers().await?.into_iter().find(|layer| layer.key == changeset.layer).ok_or_else(missing)?;
+        let (writer, layers) = self.lock(&id, &[]).await?;
+        let layer = layers.into_iter().find(|layer| layer.key == changeset.layer).ok_or_else(missing)?;
         if layer.revision > changeset.revision && !include_later {
             let later = layer.revision - changeset.revision;
             let message = format!("the layer {id} has later changesets ({later}); includeLater undoes those too");
@@ -55,7 +54,7 @@ impl Session {
         }
         let mut changesets = Vec::new();
         for (layer, delta) in &changes {
-            changesets.push(writer.add_changeset(layer, delta.counts(), self.caller.name()).await?);
+            changesets.push(writer.add_changeset(layer, delta.counts(), &self.caller.name).await?);
         }
         writer.commit().await.map(|()| changesets)
     }

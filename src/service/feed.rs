@@ -63,6 +63,7 @@ impl Subscriber {
     async fn catch_up(&mut self) -> Result<()> {
         let last = self.session.service.last_changeset_number().await?;
         if last > self.seen {
+            self.session.check_still_admitted().await?;
             let session = self.session.fresh();
             let layers: Vec<_> = session.view(self.layers.as_deref(), None).await?.keys().collect();
             self.waiting = session.reader().await?.changesets_after(&layers, self.seen, BATCH).await?.into();

@@ -24,7 +24,7 @@ impl Session {
         if !options.ingest.write_layer.is_empty() || options.ingest.read_layers.is_some() {
             return Err(Error::invalid("a context has its own layers; name either a context or layers"));
         }
-        let context = self.context(id).await?;
+        let context = self.usable_context(id).await?;
         options.ingest.write_layer = context.write_layer;
         options.ingest.read_layers = Some(context.read_layers).filter(|layers| !layers.is_empty());
         self.ingest_converted(options, move || context::convert(&context.expression, format, &files?)).await
@@ -40,6 +40,7 @@ impl Session {
         if ingest.write_layer.is_empty() {
             return Err(Error::invalid("writeLayerID is missing: name the layer to write, or a context"));
         }
+        self.check_write(&ingest.write_layer)?;
         if format.is_scan() && context.is_none() {
             ingest.read_layers.get_or_insert_default().insert(0, ingest.write_layer.clone());
         }

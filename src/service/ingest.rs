@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::Utc;
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::layers::{check_percent, find};
 use super::{Session, compute};
 use crate::model::{
-    ALL_LAYERS, Candidate, Changeset, CiId, Code, Counts, Delta, Error, Layer, LayerSettings, Payload, Result,
+    ALL_LAYERS, Candidate, Changeset, CiId, Code, Counts, Delta, Error, Layer, LayerSettings, Name, Payload, Result,
     StoredIssue, Time, check_layer_id,
 };
 use crate::plan::{self, Fingerprint, Guards, Placement, Plan};
@@ -55,6 +56,7 @@ impl Session {
     /// Replaces the write layer's content with the payload. A source that could not make one passes
     /// its error, so that the failed run is recorded like any other.
     pub async fn ingest(&self, mut options: IngestOptions, payload: Result<Payload>) -> Result<Report> {
+        self.check_write(&options.write_layer)?;
         self.spell_out(&mut options.read_layers).await?;
         let session = self.fresh();
         // As a task of its own it ends, and is recorded, even if the client hangs up.
@@ -62,7 +64,7 @@ impl Session {
             let started_at = Utc::now();
             let result = session.try_ingest(&options, payload, started_at).await;
             let (layer, dry_run, seconds) =
-                (&options.write_layer, options.dry_run, (Utc::now() - started_at).as_seconds_f32());
+                (&options.write_layer, options.dry_run, (Utc::now() - started_at).as_seconds_f64());
             match &result {
                 Ok(report) => {
                     tracing::info!(
@@ -73,6 +75,9 @@ impl Session {
                         issues = report.issues.len(),
                         "ingested"
                     );
+                    if !dry_run {
+                        session.service.metrics.count_ingest(layer, seconds, report.counts.total());
+                    }
                 }
                 Err(error) => {
                     tracing::warn!(layer, dry_run, seconds, error = error.message, "ingest failed");
@@ -110,14 +115,14 @@ impl Session {
             return self.rehearse(options, payload, fingerprint).await;
         }
 
-        let writer = self.service.store.write(&[&options.write_layer], &options.read_layer_ids()).await?;
-        let mut layers = writer.layers().await?;
-        if let Some(missing) = options.layer_to_create(&layers) {
+        let (writer, mut layers) = self.lock(&options.write_layer, &options.read_layer_ids()).await?;
+        if let Some(missing) = self.layer_to_create(options, &layers)? {
             layers.push(writer.create_layer(missing).await?);
         }
         let mut ingest = Ingest::new(options, payload, fingerprint, &layers)?;
         let first_new = writer.reserve_keys(ingest.payload.cis.len()).await?;
-        let (mut plan, counts) = ingest.plan(&writer, first_new).await?;
+        let (mut plan, counts) =
+            ingest.plan(&writer, self.named_cis(&writer, &layers, &ingest.payload).await?, first_new).await?;
 
         let candidates = Arc::clone(&ingest.payload.cis);
         let names = plan::identity_names(&candidates);
@@ -134,7 +139,7 @@ impl Session {
         let issues = writer.update_issues(update).await?;
         let changeset = match plan.delta.is_empty() {
             true => None,
-            false => Some(writer.add_changeset(&ingest.layer, counts, self.caller.name()).await?),
+            false => Some(writer.add_changeset(&ingest.layer, counts, &self.caller.name).await?),
         };
         writer.add_run(ingest.layer.key, started_at, Ok(changeset.as_ref())).await?;
         writer.commit().await?;
@@ -149,19 +154,36 @@ impl Session {
     /// A dry run reads one snapshot, and takes no lock.
     async fn rehearse(&self, options: &IngestOptions, payload: Payload, fingerprint: Fingerprint) -> Result<Report> {
         let reader = self.service.store.read().await?;
-        let mut layers = reader.layers().await?;
-        layers.extend(options.layer_to_create(&layers));
+        let mut layers = self.readable_layers(&reader).await?;
+        layers.extend(self.layer_to_create(options, &layers)?);
         let ingest = Ingest::new(options, payload, fingerprint, &layers)?;
         let first_new = reader.provisional_key().await?;
-        let (mut plan, counts) = ingest.plan(&reader, first_new).await?;
+        let (mut plan, counts) =
+            ingest.plan(&reader, self.named_cis(&reader, &layers, &ingest.payload).await?, first_new).await?;
         let update =
             reader.compare_issues(ingest.layer.key, std::mem::take(&mut plan.issues), first_new, Utc::now()).await?;
         Ok(ingest.report(plan, counts, None, update.open))
     }
 
+    fn layer_to_create(&self, options: &IngestOptions, layers: &[Layer]) -> Result<Option<Layer>> {
+        if !options.create_layer || find(layers, &options.write_layer).is_ok() {
+            return Ok(None);
+        }
+        self.check_admin().map_err(|error| error.at(format_args!("creating the layer {}", options.write_layer)))?;
+        let settings = LayerSettings { remember_days: options.remember_days, ..LayerSettings::default() };
+        Ok(Some(Layer { id: options.write_layer.clone(), settings, ..Layer::default() }))
+    }
+
+    async fn named_cis(&self, reader: &Reader, layers: &[Layer], payload: &Payload) -> Result<HashMap<Name, CiId>> {
+        let named = plan::named_cis(&payload.cis);
+        let known = self.known_cis(reader, layers, &named.iter().map(|(_, ci)| *ci).collect_vec()).await?;
+        Ok(named.into_iter().filter_map(|(text, ci)| Some((text.clone(), *known.get(&ci)?))).collect())
+    }
+
     async fn record_failure(&self, layer: &str, started_at: Time, error: &Error) -> Result<()> {
         let writer = self.service.store.write(&[], &[layer]).await?;
         let key = find(&writer.layers().await?, layer)?.key;
+        self.service.metrics.count_failure(layer);
         writer.add_run(key, started_at, Err(error)).await?;
         writer.commit().await
     }
@@ -194,12 +216,6 @@ impl IngestOptions {
         let ids = self.read_layers.as_deref().unwrap_or(std::slice::from_ref(&self.write_layer));
         ids.iter().map(String::as_str).unique().collect()
     }
-
-    fn layer_to_create(&self, layers: &[Layer]) -> Option<Layer> {
-        let is_due = self.create_layer && find(layers, &self.write_layer).is_err();
-        let settings = LayerSettings { remember_days: self.remember_days, ..LayerSettings::default() };
-        is_due.then(|| Layer { id: self.write_layer.clone(), settings, ..Layer::default() })
-    }
 }
 
 impl<'a> Ingest<'a> {
@@ -219,8 +235,8 @@ impl<'a> Ingest<'a> {
         self.fingerprint.on([&self.layer].into_iter().chain(current))
     }
 
-    async fn plan(&self, reader: &Reader, first_new: CiId) -> Result<(Plan, Counts)> {
-        let snapshot = reader.snapshot(&self.layer, &self.read_layers, &self.payload.cis, first_new).await?;
+    async fn plan(&self, reader: &Reader, named: HashMap<Name, CiId>, first_new: CiId) -> Result<(Plan, Counts)> {
+        let snapshot = reader.snapshot(&self.layer, &self.read_layers, &self.payload.cis, named, first_new).await?;
         let guards = Guards {
             write_layer: self.layer.id.clone(),
             is_repeat: self.layer.last_ingest == Some(self.standing()),

@@ -60,7 +60,7 @@ impl Service {
 
 impl Session {
     pub fn integrations(&self) -> impl Iterator<Item = &Arc<Integration>> {
-        self.service.integrations.iter()
+        self.service.integrations.iter().filter(|integration| self.may_read(&integration.layer))
     }
 
     pub async fn integration_runs(&self, integration: &Integration, page: Page) -> Result<Vec<IntegrationRun>> {
@@ -75,6 +75,7 @@ impl Session {
     pub async fn start_integration(&self, id: &str, slot: Option<Time>) -> Result<Started> {
         let unknown = || Error::new(Code::NotFound, format_args!("there is no integration {}", quoted(id)));
         let integration = Arc::clone(self.integrations().find(|it| it.id == id).ok_or_else(unknown)?);
+        self.check_write(&integration.layer)?;
         let (run, session) = (Run::new(Arc::clone(&integration), &[])?, self.fresh());
         let busy = Arc::clone(&self.service.background).read_owned().await;
         let writer = self.service.lock_runs(&integration).await?;

@@ -7,7 +7,6 @@ use itertools::Itertools;
 
 use super::{Moment, Session};
 use crate::model::{Code, Error, Layer, LayerKey, Result, View, check_layer_id, quoted};
-use crate::store::Writer;
 
 /// For each setting: `None` leaves it, and `Some(None)` resets it.
 #[derive(Default)]
@@ -20,12 +19,6 @@ pub struct LayerPatch {
 }
 
 impl Session {
-    /// By priority, then by ID.
-    pub async fn layers(&self) -> Result<&[Arc<Layer>]> {
-        let load = async || Ok(self.reader().await?.layers().await?.into_iter().map(Arc::new).collect());
-        self.layers.get_or_try_init(load).await.map(Vec::as_slice)
-    }
-
     pub async fn layer(&self, key: LayerKey) -> Result<Arc<Layer>> {
         let layer = self.layers().await?.iter().find(|layer| layer.key == key).cloned();
         layer.ok_or_else(|| Error::new(Code::UnknownLayer, "the layer does not exist"))
@@ -58,7 +51,7 @@ impl Session {
     pub async fn upsert_layer(&self, id: &str, patch: LayerPatch) -> Result<Layer> {
         check_layer_id(id).map_err(|error| error.at("id"))?;
         check_percent(patch.max_removal_percent.flatten())?;
-        let writer = self.service.store.write(&[id], &[]).await?;
+        let writer = self.lock_as_admin(&[id]).await?;
         let mut layer = match find(&writer.layers().await?, id) {
             Ok(layer) => layer.clone(),
             Err(_) => writer.create_layer(Layer { id: id.to_owned(), ..Layer::default() }).await?,
@@ -74,19 +67,6 @@ impl Session {
         writer.save_layer(&layer).await?;
         writer.commit().await?;
         Ok(layer)
-    }
-
-    pub(super) async fn lock_all_layers(&self) -> Result<(Writer, Vec<Layer>)> {
-        let mut ids: Vec<String> = Vec::new();
-        loop {
-            let writer = self.service.store.write(&ids.iter().map(String::as_str).collect_vec(), &[]).await?;
-            let layers = writer.layers().await?;
-            // Their names are known only once they are read, and one may be created meanwhile.
-            if layers.iter().all(|layer| ids.contains(&layer.id)) {
-                return Ok((writer, layers));
-            }
-            ids = layers.into_iter().map(|layer| layer.id).collect();
-        }
     }
 }
 

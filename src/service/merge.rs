@@ -17,7 +17,7 @@ pub struct LayerMerge {
 impl Session {
     /// Gives the layers that said something about the CI which goes.
     pub async fn merge(&self, merge: Merge, dry_run: bool) -> Result<Vec<LayerMerge>> {
-        let (writer, layers) = self.lock_all_layers().await?;
+        let (writer, layers) = self.lock_all().await?;
         let current = writer.current_ids(&[merge.from, merge.into]).await?;
         let [from, into] = [merge.from, merge.into].map(|ci| current.get(&ci).copied().ok_or_else(|| no_ci(ci)));
         let merge = Merge { from: from?, into: into?, ..merge };

@@ -3,7 +3,7 @@
 //! Every door opens a [`Session`] for its [`Caller`]. The store is private to this module, so there
 //! is no way around it.
 
-mod caller;
+mod access;
 mod changes;
 mod cis;
 mod contexts;
@@ -18,22 +18,24 @@ mod integrations;
 mod layers;
 mod ledger;
 mod merge;
+mod metrics;
 mod search;
 mod survey;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod traverse;
 mod uploads;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tokio::sync::{OnceCell, RwLock, SetOnce};
+use tokio::sync::{Mutex, OnceCell, OwnedSemaphorePermit, RwLock, SetOnce};
 
-pub use caller::Caller;
-pub use changes::{ChangeItem, OwnedValue};
+pub use access::Caller;
+pub use changes::{ChangeCursor, ChangeItem, OwnedValue};
 pub use cis::{Batch, Ci, RelationQuery, RelationView};
 pub use files::FileOptions;
 pub use history::HistoryCursor;
@@ -54,6 +56,7 @@ pub struct Service {
     store: Store,
     integrations: Arc<[Arc<Integration>]>,
     feed: Arc<feed::Feed>,
+    metrics: Arc<metrics::Metrics>,
     stopping: Arc<SetOnce<()>>,
     /// Work that outlives its request holds this for reading, so that closing can wait for it.
     background: Arc<RwLock<()>>,
@@ -63,6 +66,8 @@ pub struct Service {
 pub struct Session {
     service: Service,
     caller: Caller,
+    /// The request's share of the memory for bodies. Work that outlives the request keeps it.
+    room: Arc<Mutex<Vec<OwnedSemaphorePermit>>>,
     reader: OnceCell<Reader>,
     layers: OnceCell<Vec<Arc<Layer>>>,
     latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
@@ -72,7 +77,14 @@ pub struct Session {
 impl Service {
     pub async fn open(database: &str, integrations: Vec<Integration>) -> anyhow::Result<Self> {
         let (store, integrations) = (Store::open(database).await?, integrations.into_iter().map(Arc::new).collect());
-        Ok(Self { store, integrations, feed: Arc::default(), stopping: Arc::default(), background: Arc::default() })
+        Ok(Self {
+            store,
+            integrations,
+            feed: Arc::default(),
+            metrics: Arc::default(),
+            stopping: Arc::default(),
+            background: Arc::default(),
+        })
     }
 
     /// Ends the work that would otherwise go on for long. Running ingests finish.
@@ -92,9 +104,14 @@ impl Service {
     }
 
     pub fn session(&self, caller: Caller) -> Arc<Session> {
+        self.session_in(Arc::default(), caller)
+    }
+
+    fn session_in(&self, room: Arc<Mutex<Vec<OwnedSemaphorePermit>>>, caller: Caller) -> Arc<Session> {
         Arc::new(Session {
             service: self.clone(),
             caller,
+            room,
             reader: OnceCell::new(),
             layers: OnceCell::new(),
             latest_changesets: OnceCell::new(),
@@ -106,12 +123,25 @@ impl Service {
 impl Session {
     /// A session of the same caller that sees all writes so far.
     pub fn fresh(&self) -> Arc<Self> {
-        self.service.session(self.caller.clone())
+        self.service.session_in(Arc::clone(&self.room), self.caller.clone())
+    }
+
+    /// Holds the permit until this session and all that came from it have ended.
+    pub async fn hold(&self, permit: OwnedSemaphorePermit) {
+        self.room.lock().await.push(permit);
     }
 
     async fn reader(&self) -> Result<&Reader> {
         self.reader.get_or_try_init(|| self.service.store.read()).await
     }
+}
+
+/// Copies a database, which may be in use, into an empty one. Gives each table's name and number of rows.
+pub async fn copy_database(from: &str, to: &str) -> anyhow::Result<Vec<(&'static str, usize)>> {
+    let (from, to) = (Store::open_existing(from).await?, Store::open(to).await?);
+    let copied = from.copy_to(&to).await;
+    tokio::join!(from.close(), to.close());
+    Ok(copied?)
 }
 
 /// Runs heavy work on a thread of its own, so that other requests go on meanwhile.

@@ -9,23 +9,34 @@ use std::sync::atomic::AtomicUsize;
 use super::{Caller, IngestOptions, LayerPatch, Report, Service, Session};
 use crate::model::{Payload, Result};
 use crate::plan::testing::LAYERS;
+use crate::steps::Integration;
 
 pub struct TestService {
-    service: Service,
+    pub service: Service,
     pub statements: Arc<AtomicUsize>,
-    database: database::TestDatabase,
+    pub database: database::TestDatabase,
 }
 
 impl TestService {
     /// It has the layers `a`, `b` and `c`.
     pub async fn start() -> Self {
+        Self::with(Vec::new()).await
+    }
+
+    pub async fn with(integrations: Vec<Integration>) -> Self {
         let database = database::TestDatabase::new();
-        let mut service = Service::open(&database.url, Vec::new()).await.unwrap();
+        let mut service = Service::open(&database.url, integrations).await.unwrap();
         let test = Self { statements: service.store.count_statements(), service, database };
         for layer in LAYERS {
             test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();
         }
         test
+    }
+
+    pub async fn copy_of(source: &str) -> Self {
+        let database = database::TestDatabase::new();
+        super::copy_database(source, &database.url).await.unwrap();
+        Self { service: Service::open(&database.url, Vec::new()).await.unwrap(), statements: Arc::default(), database }
     }
 
     pub fn let_days_pass(&self, days: i64) {

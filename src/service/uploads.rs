@@ -16,6 +16,7 @@ const RETENTION: TimeDelta = TimeDelta::hours(48);
 
 impl Session {
     pub async fn start_job(&self, layer: &str) -> Result<UploadJob> {
+        self.check_write(layer)?;
         self.fresh().scope(Some(layer)).await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
@@ -103,7 +104,8 @@ impl Session {
     }
 
     async fn find_job(&self, reader: &Reader, id: &str) -> Result<UploadJob> {
-        let mut job = reader.upload_job(&job_id(id)?).await?.ok_or_else(|| no_job(id))?;
+        let job = reader.upload_job(&job_id(id)?).await?;
+        let mut job = job.filter(|job| self.check_write(&job.layer).is_ok()).ok_or_else(|| no_job(id))?;
         if job.status.is_open() && job.started_at + LIFETIME < Utc::now() {
             job.status = JobStatus::Aborted;
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
-use crate::model::{Error, Result};
+use crate::model::{Code, Error, Result};
 
 /// Reads UTF-8, or what a byte order mark announces.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
@@ -21,6 +21,11 @@ pub fn read_json<'de, S: DeserializeSeed<'de> + Copy>(text: &'de str, seed: S) -
     let mut json = serde_json::Deserializer::from_str(text);
     let error = match seed.deserialize(&mut json).and_then(|value| json.end().map(|()| value)) {
         Ok(value) => return Ok(value),
+        Err(error) if error.to_string().starts_with("recursion limit") => {
+            let message =
+                format!("the JSON is nested more than 127 deep at line {} column {}", error.line(), error.column());
+            return Err(Error::new(Code::LimitExceeded, message));
+        }
         Err(error) => Error::invalid(error),
     };
     // Tracking the path is slow, so only input that has failed is read that way.

@@ -1,35 +1,51 @@
 //! Opens the database, and brings its tables up to date.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{ConnectOptions, Database, DatabaseConnection, DbErr};
 use stratigraph_migration::{Migrator, MigratorTrait};
+use tokio::sync::Semaphore;
+use tokio::time::sleep;
 
 use super::Store;
 
 const READERS: u32 = 16;
 const POSTGRES_WRITERS: u32 = 8;
-const READER_PATIENCE: Duration = Duration::from_secs(15);
-/// A write queues behind other ingests, which may be long.
-const WRITER_PATIENCE: Duration = Duration::from_secs(3600);
+const PATIENCE: Duration = Duration::from_secs(15);
 /// No layer has this ID.
 const MIGRATION_LOCK: &str = "(migration)";
 
 impl Store {
     /// Opens `sqlite://FILE`, creating the file if need be, or `postgres://…`.
     pub async fn open(url: &str) -> anyhow::Result<Self> {
-        let store = match url.split_once(':') {
+        let store = Self::connect(url, true).await?;
+        store.migrate().await.context("cannot bring the database's tables up to date")?;
+        Ok(store)
+    }
+
+    /// Opens a database of this very version, and changes nothing in it.
+    pub async fn open_existing(url: &str) -> anyhow::Result<Self> {
+        let store = Self::connect(url, false).await?;
+        let applied = store.read().await?.query("SELECT version FROM seaql_migrations", []).await.unwrap_or_default();
+        ensure!(
+            applied.len() == Migrator::migrations().len(),
+            "this version of Stratigraph has not served that database"
+        );
+        Ok(store)
+    }
+
+    async fn connect(url: &str, create: bool) -> anyhow::Result<Self> {
+        Ok(match url.split_once(':') {
             Some(("sqlite", path)) if path.contains(":memory:") || path.contains("mode=memory") => {
                 bail!("an in-memory SQLite database cannot serve queries during a write; name a file")
             }
-            Some(("sqlite", _)) => Self::sqlite(url).await.with_context(|| format!("cannot open {url}"))?,
+            Some(("sqlite", _)) => Self::sqlite(url, create).await.with_context(|| format!("cannot open {url}"))?,
             Some(("postgres" | "postgresql", _)) => Self::postgres(url).await.context("cannot reach PostgreSQL")?,
             _ => bail!("the database must be sqlite://FILE or postgres://USER@HOST/NAME"),
-        };
-        store.migrate().await.context("cannot bring the database's tables up to date")?;
-        Ok(store)
+        })
     }
 
     /// Waits for the connections to close, which lets SQLite fold its log into the file.
@@ -41,10 +57,10 @@ impl Store {
         }
     }
 
-    async fn sqlite(url: &str) -> Result<Self, DbErr> {
-        let mut writers = options(url, 1, WRITER_PATIENCE);
-        writers.map_sqlx_sqlite_opts(|file| {
-            file.create_if_missing(true)
+    async fn sqlite(url: &str, create: bool) -> Result<Self, DbErr> {
+        let mut writers = options(url, 1);
+        writers.map_sqlx_sqlite_opts(move |file| {
+            file.create_if_missing(create)
                 .page_size(16_384)
                 .journal_mode(SqliteJournalMode::Wal)
                 .synchronous(SqliteSynchronous::Full)
@@ -54,19 +70,29 @@ impl Store {
                 .pragma("journal_size_limit", "67108864")
                 .row_buffer_size(1024)
         });
-        let writers = Database::connect(writers).await?;
-        let mut readers = options(url, READERS, READER_PATIENCE);
+        // Switching a new file to WAL does not wait for its lock, so of two servers that start together one must try again.
+        let mut attempts = 0..20;
+        let writers = loop {
+            match Database::connect(writers.clone()).await {
+                Err(error) if error.to_string().contains("locked") && attempts.next().is_some() => {
+                    sleep(Duration::from_millis(100)).await
+                }
+                outcome => break outcome?,
+            }
+        };
+        let mut readers = options(url, READERS);
         readers.map_sqlx_sqlite_opts(|file| {
             file.pragma("query_only", "on").pragma("temp_store", "memory").row_buffer_size(1024)
         });
-        Ok(Self { readers: Database::connect(readers).await?, writers, keys: None })
+        Ok(Self { readers: Database::connect(readers).await?, writers, turns: Arc::new(Semaphore::new(1)), keys: None })
     }
 
     async fn postgres(url: &str) -> Result<Self, DbErr> {
         Ok(Self {
-            readers: postgres_pool(options(url, READERS, READER_PATIENCE)).await?,
-            writers: postgres_pool(options(url, POSTGRES_WRITERS, WRITER_PATIENCE)).await?,
-            keys: Some(postgres_pool(options(url, 1, READER_PATIENCE)).await?),
+            readers: postgres_pool(options(url, READERS)).await?,
+            writers: postgres_pool(options(url, POSTGRES_WRITERS)).await?,
+            turns: Arc::new(Semaphore::new(POSTGRES_WRITERS as usize)),
+            keys: Some(postgres_pool(options(url, 1)).await?),
         })
     }
 
@@ -83,9 +109,9 @@ impl Store {
     }
 }
 
-fn options(url: &str, connections: u32, patience: Duration) -> ConnectOptions {
+fn options(url: &str, connections: u32) -> ConnectOptions {
     let mut options = ConnectOptions::new(url);
-    options.max_connections(connections).acquire_timeout(patience).sqlx_logging(false);
+    options.max_connections(connections).acquire_timeout(PATIENCE).sqlx_logging(false);
     options
 }
 

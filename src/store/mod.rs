@@ -9,6 +9,7 @@ mod changesets;
 mod ci_history;
 mod connect;
 mod contexts;
+mod copy;
 mod counters;
 mod edges;
 mod forget;
@@ -24,16 +25,19 @@ mod scan;
 mod snapshot;
 #[cfg(test)]
 mod testing;
+mod tokens;
 mod uploads;
 mod views;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use sea_orm::{
     AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, IsolationLevel, RuntimeErr,
     SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, sqlx,
 };
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use changesets::Moment;
@@ -47,6 +51,8 @@ pub struct Store {
     /// Queries have a pool of their own, so that they never wait for a write.
     readers: DatabaseConnection,
     writers: DatabaseConnection,
+    /// One for each of the writers' connections. Writes queue here, so the pool times out only in an outage.
+    turns: Arc<Semaphore>,
     /// On PostgreSQL, hands out keys outside any transaction, so that writers do not queue for them.
     keys: Option<DatabaseConnection>,
 }
@@ -59,6 +65,7 @@ pub struct Reader {
 pub struct Writer {
     reader: Reader,
     keys: Option<DatabaseConnection>,
+    _turn: OwnedSemaphorePermit,
 }
 
 impl Store {
@@ -84,6 +91,7 @@ impl Store {
             access_mode: None,
             sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
         };
+        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::internal)?;
         let txn = self.writers.begin_with_options(options).await?;
         if is_postgres {
             let shared = read.iter().map(|id| (id, "SELECT pg_advisory_xact_lock_shared($1)"));
@@ -94,7 +102,7 @@ impl Store {
                 txn.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, [lock.into()])).await?;
             }
         }
-        Ok(Writer { reader: Reader { txn }, keys: self.keys.clone() })
+        Ok(Writer { reader: Reader { txn }, keys: self.keys.clone(), _turn: turn })
     }
 
     pub async fn ping(&self) -> Result<()> {

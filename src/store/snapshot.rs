@@ -7,8 +7,8 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 use stratigraph_entity::relation;
 
 use super::{Reader, lookup};
-use crate::model::{Candidate, CiId, Content, Delta, Direction, Edge, Layer, LayerKey, Result, Revision, View};
-use crate::plan::{Reach, ReadLayer, Snapshot, named_cis};
+use crate::model::{Candidate, CiId, Content, Delta, Direction, Edge, Layer, LayerKey, Name, Result, Revision, View};
+use crate::plan::{Reach, ReadLayer, Snapshot};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
 const MAX_HOPS: usize = 8;
@@ -23,15 +23,13 @@ impl Reader {
         write_layer: &Layer,
         read_layers: &[Layer],
         candidates: &[Candidate],
+        named: HashMap<Name, CiId>,
         first_new: CiId,
     ) -> Result<Snapshot> {
         let stored = self.content(write_layer.key).await?;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
-        let named = named_cis(candidates);
-        let current = self.current_ids(&named.iter().map(|(_, ci)| *ci).collect_vec()).await?;
-        let named = named.into_iter().filter_map(|(text, ci)| Some((text.clone(), *current.get(&ci)?))).collect();
         let remembered = self.remembered(write_layer, &stored).await?;
-        let known = current.into_values().chain(remembered.records.keys().copied()).collect();
+        let known = named.values().chain(remembered.records.keys()).copied().collect();
         let mut parts = self.reachable(&others, &stored, candidates, known).await?;
         let mut loaded = Vec::new();
         for layer in read_layers {

@@ -7,24 +7,22 @@ pub struct TestDatabase {
     pub url: String,
     /// The server's URL, and the name of the database that was made on it.
     postgres: Option<(String, String)>,
-    _folder: TempDir,
+    _folder: Option<TempDir>,
 }
 
 impl TestDatabase {
-    pub fn new() -> Self {
+    pub fn sqlite() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let Ok(server) = std::env::var("STRATIGRAPH_TEST_POSTGRES") else {
-            return Self {
-                url: format!("sqlite://{}/test.db", folder.path().display()),
-                postgres: None,
-                _folder: folder,
-            };
-        };
+        Self { url: format!("sqlite://{}/test.db", folder.path().display()), postgres: None, _folder: Some(folder) }
+    }
+
+    pub fn new() -> Self {
+        let Ok(server) = std::env::var("STRATIGRAPH_TEST_POSTGRES") else { return Self::sqlite() };
         let name = format!("stratigraph_test_{}", uuid::Uuid::new_v4().simple());
         execute(&server, &format!("CREATE DATABASE {name}"));
         let mut url = url::Url::parse(&server).unwrap();
         url.set_path(&name);
-        Self { url: url.into(), postgres: Some((server, name)), _folder: folder }
+        Self { url: url.into(), postgres: Some((server, name)), _folder: None }
     }
 }
 

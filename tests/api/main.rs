@@ -2,11 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod access;
 mod cli;
 mod corrections;
 mod database;
 mod docs;
 mod door;
+mod faults;
 mod files;
 mod history;
 mod ingest;

@@ -34,7 +34,12 @@ impl Server {
     }
 
     pub fn on(database: Arc<TestDatabase>, flags: &[&str]) -> Self {
-        let (process, url) = spawn(&database, flags);
+        Self::by(program(), database, flags)
+    }
+
+    /// `command` runs the program with the arguments that are added to it.
+    pub fn by(command: Command, database: Arc<TestDatabase>, flags: &[&str]) -> Self {
+        let (process, url) = spawn(command, &database, flags);
         #[allow(deprecated, reason = "it is the provider that the program is built with")]
         rustls::crypto::ring::default_provider().install_default().ok();
         Self { url, process, database, client: Client::builder().no_proxy().timeout(None).build().unwrap() }
@@ -44,7 +49,7 @@ impl Server {
     pub fn restart(&mut self, flags: &[&str]) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
-        (self.process, self.url) = spawn(&self.database, flags);
+        (self.process, self.url) = spawn(program(), &self.database, flags);
     }
 
     pub fn get(&self, path: &str) -> RequestBuilder {
@@ -114,8 +119,7 @@ impl Drop for Server {
     }
 }
 
-fn spawn(database: &TestDatabase, flags: &[&str]) -> (Child, String) {
-    let mut command = program();
+fn spawn(mut command: Command, database: &TestDatabase, flags: &[&str]) -> (Child, String) {
     command.args(["serve", "--listen", "127.0.0.1:0", "--log", "error", "--database", &database.url]).args(flags);
     let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
     let line =

@@ -36,10 +36,9 @@ test("GraphiQL runs its tabs in order", async (context) => {
   const page = await open(context, `${await startServer(context)}/graphiql`);
   for (const [position, expected] of ["cisCreated", "build-1", "INVALID_VALUE"].entries()) {
     await page.locator(".graphiql-tab-button").nth(position).click();
-    await page.locator(".graphiql-tab-active").getByText(["Ingest", "Read", "Issues"][position]).waitFor();
+    // GraphiQL takes a moment to notice the new tab's operation, and shows no sign of it.
+    await page.waitForTimeout(1000);
     await page.locator(".graphiql-execute-button").click();
-    await page.waitForTimeout(1500);
-    await shoot(page, "g" + position);
     await page.locator(".result-window").getByText(expected).first().waitFor();
   }
   await shoot(page, "graphiql");
@@ -103,4 +102,11 @@ test("the explorer asks for a token", async (context) => {
   await heading(page, "token");
   await page.keyboard.type("secret\n");
   await heading(page, "Layers");
+});
+
+test("GraphiQL offers a place for the token", async (context) => {
+  const page = await open(context, `${await startServer(context, ["--admin-token", "TOKEN"])}/graphiql`);
+  await page.getByText("Bearer TOKEN").waitFor();
+  await page.locator(".graphiql-execute-button").click();
+  await page.locator(".result-window").getByText("cisCreated").waitFor();
 });

@@ -5,6 +5,7 @@
 //! library gets a list of one valid stand-in, which the resolver trades for the real list.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use async_graphql::parser::types::{BaseType, OperationDefinition, Type};
@@ -18,6 +19,7 @@ use serde_json::value::RawValue;
 use crate::graphql::input::converted_list;
 use crate::graphql::payload::{CandidateInput, RelationInput};
 use crate::model::{Candidate, Code, Error, Relation, Result};
+use crate::sources::text::read_json;
 
 /// The most that may take the library's own path.
 const MAX_ORDINARY_BYTES: usize = 32 << 20;
@@ -65,7 +67,7 @@ impl Read<'_> {
             Self::Ordinary(json) => {
                 let message = "variables other than candidates and relations are limited to 32 MiB";
                 *allowance = allowance.checked_sub(json.len()).ok_or(Error::new(Code::LimitExceeded, message))?;
-                serde_json::from_str(json)
+                return read_json(json, PhantomData).map_err(|error| error.at(path));
             }
             Self::Cis(cis) => {
                 let key = direct.cis.entry(key()).insert_entry(Arc::new(cis));

@@ -7,7 +7,7 @@ mod nesting;
 use std::fmt;
 
 use async_graphql::Variables;
-use async_graphql::parser::types::OperationDefinition;
+use async_graphql::parser::types::{OperationDefinition, OperationType};
 use async_graphql::parser::{self, Positioned};
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
@@ -20,7 +20,10 @@ use crate::model::{Error, Result};
 use crate::sources::text::{decode, read_json};
 
 /// A request that is safe to hand to the library.
-pub struct Request(async_graphql::Request);
+pub struct Request {
+    inner: async_graphql::Request,
+    pub(super) kind: OperationType,
+}
 
 impl Request {
     pub fn read(body: &[u8]) -> Result<Self> {
@@ -41,16 +44,17 @@ impl Request {
     }
 
     pub(super) fn into_inner(self) -> async_graphql::Request {
-        self.0
+        self.inner
     }
 
     fn of(operation: Positioned<OperationDefinition>, variables: Variables, direct: Direct) -> Self {
         let mut request = async_graphql::Request::new("").variables(variables).data(direct);
+        let kind = operation.node.ty;
         request.set_parsed_query(parser::types::ExecutableDocument {
             operations: parser::types::DocumentOperations::Single(operation),
             fragments: Default::default(),
         });
-        Self(request)
+        Self { inner: request, kind }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rand::prelude::*;
 
-use crate::model::{Content, Edge, Record, SameTargetHandling};
+use crate::model::{Content, Record, SameTargetHandling};
 use crate::plan::Guards;
 use crate::plan::testing::*;
 
@@ -27,9 +27,8 @@ fn the_layer_equals_the_payload_and_no_other_layer_changes() {
             let by_ci = placed.iter().map(|(ci, it)| (*ci, &it.attributes.valid)).into_group_map();
             let records =
                 by_ci.into_iter().map(|(ci, all)| (ci, Record::overlay(all))).filter(|(_, it)| !it.is_empty());
-            let edges = (payload.relations.iter()).filter_map(|it| {
-                Some(it.between(target(&it.from)?, target(&it.to)?))
-            });
+            let edges =
+                (payload.relations.iter()).filter_map(|it| Some(it.between(target(&it.from)?, target(&it.to)?)));
             expected.insert(layer.to_owned(), Content { records: records.collect(), edges: edges.collect() });
             assert_eq!(world.layers, expected, "seed {seed}");
         }

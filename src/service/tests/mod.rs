@@ -1,5 +1,6 @@
 //! Holds the database against layers in memory, over random writes.
 
+mod copies;
 mod corrections;
 mod ingests;
 mod questions;

@@ -101,7 +101,7 @@ fn an_error_names_its_place() {
     assert!(refusal("[[]]").contains(r#"expected an object with "cis""#));
     assert!(
         refusal(&with(json!({"idMethod": "X"})).replace(r#""X""#, &r#"{"inner":"#.repeat(500)))
-            .contains("recursion limit")
+            .contains("nested more than 127 deep")
     );
 }
 

@@ -1,0 +1,27 @@
+//! `stratigraph backup`.
+
+use super::serve::DEFAULT_DATABASE;
+use super::{print, render};
+use crate::service::copy_database;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new SQLite file, or the postgres:// URL of an empty database
+    target: String,
+    /// The database to copy, which may be in use
+    #[arg(long, env = "STRATIGRAPH_DATABASE", hide_env_values = true, default_value = DEFAULT_DATABASE, value_name = "URL")]
+    database: String,
+}
+
+pub async fn run(Args { target, database }: Args) -> anyhow::Result<()> {
+    tracing_subscriber::fmt().with_max_level(tracing::Level::ERROR).with_writer(std::io::stderr).init();
+    let target = if target.contains("://") { target } else { format!("sqlite://{target}") };
+    let copied = copy_database(&database, &target).await?;
+    let count = |table, noun| render::count(copied.iter().find(|(name, _)| *name == table).map_or(0, |it| it.1), noun);
+    print(&format!(
+        "Copied {}, {} and {}.",
+        count("layer", "layer"),
+        count("ci", "CI"),
+        count("changeset", "changeset")
+    ))
+}

@@ -1,0 +1,291 @@
+//! Walks every field and every route as a stranger, and as the holder of a token for another layer.
+//!
+//! All that belongs to the hidden layer has the word `hush` in it. A field or a route that is not
+//! listed here fails the test.
+
+use std::collections::BTreeSet;
+
+use axum::body::{Body, to_bytes};
+use futures_util::StreamExt;
+use itertools::Itertools;
+use regex::Regex;
+use serde_json::Value;
+use tower::ServiceExt;
+
+use super::*;
+use crate::model::{Context, Grants};
+use crate::plan::testing::{ci, payload};
+use crate::service::LayerPatch;
+use crate::service::testing::TestService;
+use crate::steps::{Integration, Step};
+
+/// Each root field, with arguments that aim at the hidden layer. The admin's answer shows `hush`
+/// where the last part is true, which proves that the arguments would find it.
+const FIELDS: &[(&str, &str, bool)] = &[
+    ("layers", "", true),
+    ("layer", r#"id: "hush""#, true),
+    ("cis", r#"where: {or: [{text: "hush"}, {ids: ["SHARED", "HIDDEN"]}, {relation: {}}]}"#, true),
+    ("ci", r#"id: "SHARED""#, true),
+    ("reach", r#"walk: {from: "SHARED"}"#, true),
+    ("shortestPath", r#"walk: {from: "SHARED"}, to: "HIDDEN""#, true),
+    ("mermaid", r#"walk: {from: "SHARED"}"#, true),
+    ("attributeNames", "", true),
+    ("predicates", "", true),
+    ("disagreements", "", true),
+    ("duplicates", r#"attributes: ["hush_kind"]"#, true),
+    ("orphans", "", false),
+    ("history", r#"ci: "SHARED""#, true),
+    ("diff", r#"from: {layers: ["a"]}"#, true),
+    ("changesets", "", true),
+    ("changeset", r#"id: "2""#, true),
+    ("issues", "", true),
+    ("ingestRuns", "", true),
+    ("contexts", "", true),
+    ("previewContext", r#"expression: "{cis: `[]`, hush: `1`, relations: `[]`}", files: []"#, true),
+    ("integrations", "", true),
+    ("tokens", "", true),
+    ("upsertLayer", r#"input: {id: "a", priority: 9}"#, false),
+    (
+        "ingest",
+        r#"input: {writeLayer: "a", readLayers: ["*"], dryRun: true, cis: [{tempID: "t", idMethod: {byID: "HIDDEN"}, attributes: [{name: "n", value: {values: ["1"]}}]}]}"#,
+        true,
+    ),
+    ("ingestFiles", r#"input: {context: "c", files: [], allowEmpty: true, dryRun: true}"#, true),
+    ("edit", r#"input: {layer: "a", relate: [{from: "SHARED", predicate: "p", to: "HIDDEN"}]}"#, false),
+    ("revert", r#"changeset: "2""#, false),
+    ("mergeCIs", r#"from: "HIDDEN", into: "SHARED", prefer: INTO, dryRun: true"#, true),
+    ("deleteLayer", r#"id: "b""#, false),
+    ("prune", r#"before: "2999-01-01T00:00:00Z""#, false),
+    ("upsertContext", r#"input: {id: "c", expression: "@", writeLayer: "a"}"#, false),
+    ("deleteContext", r#"id: "c""#, false),
+    ("runIntegration", r#"id: "hush", wait: true"#, false),
+    ("createToken", r#"input: {name: "more", read: ["*"]}"#, false),
+    ("revokeToken", r#"id: "TOKEN""#, false),
+];
+
+/// The only mutation above that the token may make, and then without a trace of the hidden layer.
+const ALLOWED: &str = "ingest";
+
+/// The arguments that fields of other types need.
+const INNER_ARGUMENTS: &[(&str, &str)] = &[("attribute", r#"name: "__name""#)];
+
+/// Each route, with a request to it and the status that the token gets. A stranger gets 401.
+const GUARDED: &[(&str, &str, &str, u16)] = &[
+    ("/graphql", "POST", "", 200),
+    ("/metrics", "GET", "", 403),
+    ("/api/v1/ingest/genericjson/data", "POST", "?writeLayerID=hush", 403),
+    ("/api/v1/ingest/ansibleinventoryscan", "POST", "?writeLayerID=hush", 403),
+    ("/api/v1/ingest/genericjson/files", "POST", "?context=c", 404),
+    ("/api/v1/ingest/insight-discovery/file", "POST", "?writeLayerID=hush", 403),
+    ("/api/v1/ingest/files", "POST", "?writeLayerID=hush", 403),
+    ("/api/v1/ingest/genericjson/manage/context", "GET", "", 403),
+    ("/api/v1/ingest/genericjson/manage/context", "POST", "", 403),
+    ("/api/v1/ingest/genericjson/manage/context/{id}", "GET", "", 403),
+    ("/api/v1/ingest/genericjson/manage/context/{id}", "DELETE", "", 403),
+    ("/api/v1/export/layer/{id}", "GET", "", 400),
+    ("/api/v1/export/view", "GET", "", 200),
+    ("/persister/synchronization/jobs", "POST", "", 403),
+    ("/persister/synchronization/jobs/{id}", "GET", "", 404),
+    ("/persister/synchronization/jobs/{id}/entities", "POST", "", 404),
+    ("/persister/synchronization/jobs/{id}/relationships", "POST", "", 404),
+    ("/persister/synchronization/jobs/{id}/events", "POST", "", 404),
+    ("/persister/synchronization/jobs/{id}/finalize", "POST", "", 404),
+    ("/persister/synchronization/jobs/{id}/abort", "POST", "", 404),
+];
+
+/// These serve no data.
+const OPEN: &str = r"^/(health|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/\w+\.(js|css)|)$";
+
+struct Scene {
+    test: TestService,
+    router: Router,
+    token: String,
+    job: String,
+    names: [(&'static str, String); 3],
+}
+
+impl Scene {
+    async fn new() -> Self {
+        let test = TestService::with(vec![Integration::new("hush").step(Step::new("s", async |_| Ok(())))]).await;
+        let admin = test.session();
+        admin.upsert_layer("hush", LayerPatch::default()).await.unwrap();
+        test.ingest("a", &["a"], &payload([ci("t", "name=shared __name=open")], &[])).await.unwrap();
+        let cis =
+            [ci("t", "name=shared __name=hush1 hush_kind=k bad=#hush"), ci("u", "name=hush2 __name=hush2 hush_kind=k")];
+        let report = test.ingest("hush", &["hush", "a"], &payload(cis, &["t hush_link u"])).await.unwrap();
+        let [shared, hidden] = [0, 1].map(|i| report.placements[i].ci.unwrap().to_string());
+        let context = Context {
+            id: "c".into(),
+            expression: "{cis: `[]`}".into(),
+            write_layer: "hush".into(),
+            read_layers: Vec::new(),
+        };
+        admin.save_context(context).await.unwrap();
+        let grants = |layer: &str| Grants { write: vec![layer.to_owned()], ..Grants::default() };
+        let (id, _) = admin.create_token("hush".into(), grants("hush"), None).await.unwrap();
+        let (_, token) = admin.create_token("other".into(), grants("a"), None).await.unwrap();
+        let settings = Settings {
+            admin_token: Some("admin".into()),
+            oidc: None,
+            allowed_hosts: Vec::new(),
+            cors_origins: Vec::new(),
+            max_body_bytes: 1 << 20,
+            max_pending_bytes: 1 << 20,
+            max_query_time: Duration::MAX,
+            web_modules: PathBuf::new(),
+            demo: false,
+        };
+        let (router, job) = (routes(test.service.clone(), settings), admin.start_job("hush").await.unwrap().id);
+        Self { test, router, token, job, names: [("SHARED", shared), ("HIDDEN", hidden), ("TOKEN", id)] }
+    }
+
+    async fn call(&self, method: &str, target: &str, token: &str, body: Value) -> (u16, String) {
+        let request = Request::builder().method(method).uri(target).header("authorization", format!("Bearer {token}"));
+        let response = self.router.clone().oneshot(request.body(Body::from(body.to_string())).unwrap()).await.unwrap();
+        (
+            response.status().as_u16(),
+            String::from_utf8(to_bytes(response.into_body(), usize::MAX).await.unwrap().into()).unwrap(),
+        )
+    }
+
+    async fn graphql(&self, token: &str, query: &str) -> Value {
+        let query = self.names.iter().fold(query.to_owned(), |query, (name, id)| query.replace(name, id));
+        serde_json::from_str(&self.call("POST", "/graphql", token, json!({"query": query})).await.1).unwrap()
+    }
+}
+
+fn named(kind: &Value) -> &str {
+    kind["name"].as_str().unwrap_or_else(|| named(&kind["ofType"]))
+}
+
+fn with_arguments(name: &str, arguments: &str) -> String {
+    if arguments.is_empty() { name.to_owned() } else { format!("{name}({arguments})") }
+}
+
+/// Selects all fields of a type, and so on inwards until a type would come within itself.
+fn select_all<'a>(types: &'a [Value], name: &'a str, within: &mut Vec<&'a str>) -> Option<String> {
+    let kind = types.iter().find(|it| it["name"] == name).unwrap();
+    if !["OBJECT", "UNION"].contains(&kind["kind"].as_str().unwrap()) {
+        return Some(String::new());
+    }
+    if within.contains(&name) {
+        return Some("{ __typename }".to_owned());
+    }
+    within.push(name);
+    let mut parts = Vec::new();
+    for member in kind["possibleTypes"].as_array().into_iter().flatten().map(named) {
+        parts.push(format!("... on {member} {}", select_all(types, member, within)?));
+    }
+    for field in kind["fields"].as_array().into_iter().flatten().filter(|field| field["name"] != "edges") {
+        let name = field["name"].as_str().unwrap();
+        let needs_arguments = field["args"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["type"]["kind"] == "NON_NULL" && it["defaultValue"].is_null());
+        let arguments = if needs_arguments { INNER_ARGUMENTS.iter().find(|it| it.0 == name)?.1 } else { "" };
+        parts.push(format!(
+            "{} {}",
+            with_arguments(name, arguments),
+            select_all(types, named(&field["type"]), within)?
+        ));
+    }
+    within.pop();
+    Some(format!("{{ {} }}", parts.join(" ")))
+}
+
+#[tokio::test]
+async fn no_field_and_no_route_shows_or_changes_another_layer() {
+    let scene = Scene::new().await;
+    let kind = "type { kind name ofType { name ofType { name ofType { name } } } }";
+    let schema = format!(
+        "{{ __schema {{ types {{ kind name possibleTypes {{ name }} fields {{ name {kind} args {{ defaultValue {kind} }} }} }} }} }}"
+    );
+    let schema = scene.graphql("admin", &schema).await;
+    let types = schema["data"]["__schema"]["types"].as_array().unwrap();
+    let roots = ["Query", "Mutation", "Subscription"]
+        .map(|root| (root, &types.iter().find(|it| it["name"] == root).unwrap()["fields"]));
+
+    for (root, field) in
+        roots.iter().flat_map(|(root, fields)| fields.as_array().unwrap().iter().map(move |field| (*root, field)))
+    {
+        let name = field["name"].as_str().unwrap();
+        let (_, arguments, is_visible) =
+            FIELDS.iter().find(|it| it.0 == name).unwrap_or_else(|| panic!("{name} is not covered"));
+        let selection =
+            select_all(types, named(&field["type"]), &mut Vec::new()).expect("INNER_ARGUMENTS lacks a field");
+        let query = format!("{} {{ {} {selection} }}", root.to_lowercase(), with_arguments(name, arguments));
+        if root == "Subscription" {
+            assert_eq!(name, "changesets", "{name} is not covered");
+            check_subscription(&selection).await;
+            continue;
+        }
+        assert_eq!(scene.graphql("", &query).await["errors"][0]["extensions"]["code"], "UNAUTHENTICATED", "{name}");
+        let reply = scene.graphql(&scene.token, &query).await;
+        let code = reply["errors"][0]["extensions"]["code"].as_str();
+        assert!(code.is_none_or(|code| ["FORBIDDEN", "NOT_FOUND"].contains(&code)), "{name}: {reply}");
+        assert!(root == "Query" || code.is_some() || name == ALLOWED, "{name}: {reply}");
+        // An error may repeat what the caller wrote.
+        let shown =
+            if arguments.contains("hush") || name == "edit" { reply["data"].to_string() } else { reply.to_string() };
+        assert!(!shown.contains("hush") && !shown.contains(&scene.names[1].1), "{name}: {reply}");
+        if *is_visible {
+            let admins = scene.graphql("admin", &query).await;
+            assert!(admins["data"].to_string().contains("hush"), "{name}: {admins}");
+        }
+    }
+    check_routes(&scene).await;
+    let counts = "{ cis { totalCount } changesets { totalCount } issues { totalCount } ingestRuns { totalCount } }";
+    for (token, expected) in [(scene.token.as_str(), [1, 1, 0, 1]), ("admin", [2, 2, 1, 2])] {
+        let data = &scene.graphql(token, counts).await["data"];
+        assert_eq!(["cis", "changesets", "issues", "ingestRuns"].map(|it| data[it]["totalCount"].clone()), expected);
+    }
+}
+
+/// `tests/api/questions.rs` shows that a stranger cannot open a socket.
+async fn check_subscription(selection: &str) {
+    let other = Scene::new().await;
+    let session = other.test.service.session(other.test.service.token_holder(&other.token).await.unwrap().unwrap());
+    other.test.ingest("a", &["a"], &payload([ci("t", "name=shared")], &[])).await.unwrap();
+    let query = json!({"query": format!(r#"subscription {{ changesets(after: "1") {selection} }}"#)});
+    let request = graphql::Request::read(query.to_string().as_bytes()).unwrap();
+    let event = Api::new(Duration::MAX).stream(session, request).next().await.unwrap().data.into_json().unwrap();
+    assert!(event["changesets"]["id"] == "3" && !event.to_string().contains("hush"), "{event}");
+}
+
+async fn check_routes(scene: &Scene) {
+    let (listing, open) = (format!("{:?}", scene.router), Regex::new(OPEN).unwrap());
+    let paths = Regex::new(r#"RouteId\(\d+\): "(/[^"]*)""#).unwrap();
+    let paths = paths
+        .captures_iter(&listing)
+        .map(|found| found.extract::<1>().1[0])
+        .filter(|path| !path.contains("__private__"));
+    let guarded: BTreeSet<&str> = paths.filter(|path| !open.is_match(path)).collect();
+    assert_eq!(guarded, GUARDED.iter().map(|it| it.0).collect());
+
+    let context = json!({"id": "c", "scope": "hush", "transformConfig": {"expression": "@"}, "loadConfig": {"writeLayerID": "a"}});
+    for (path, method) in guarded.iter().cartesian_product(["GET", "POST", "PUT", "PATCH", "DELETE"]) {
+        let id = if path.contains("jobs") {
+            &scene.job
+        } else if path.contains("context") {
+            "c"
+        } else {
+            "hush"
+        };
+        let listed = GUARDED.iter().find(|it| it.0 == *path && it.1 == method);
+        let target = format!("{}{}", path.replace("{id}", id), listed.map_or("", |it| it.2));
+        let (status, body) = scene.call(method, &target, &scene.token, context.clone()).await;
+        match listed {
+            Some((.., expected)) => {
+                assert_eq!(
+                    (status, scene.call(method, &target, "", context.clone()).await.0),
+                    (*expected, 401),
+                    "{method} {target}"
+                );
+                assert!(status != 200 || !body.contains("hush"), "{target}: {body}");
+            }
+            None if (*path, method) == ("/graphql", "GET") => assert_eq!(status, 400, "it is only for WebSockets"),
+            None => assert_eq!(status, 405, "{method} {path} is not covered"),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Figures for Prometheus.
+
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use super::Session;
+use crate::model::{Error, Result};
+
+type ByLayer<M> = Family<[(&'static str, String); 1], M>;
+
+/// What this server has ingested since it started.
+pub struct Metrics {
+    seconds: ByLayer<Histogram>,
+    changes: ByLayer<Counter>,
+    failures: ByLayer<Counter>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let seconds: ByLayer<Histogram> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 3.0, 10)));
+        Self { seconds, changes: Family::default(), failures: Family::default() }
+    }
+}
+
+impl Metrics {
+    pub fn count_ingest(&self, layer: &str, seconds: f64, changes: usize) {
+        self.seconds.get_or_create(&label(layer)).observe(seconds);
+        self.changes.get_or_create(&label(layer)).inc_by(changes as u64);
+    }
+
+    /// The layer must exist, or callers could make up labels without end.
+    pub fn count_failure(&self, layer: &str) {
+        self.failures.get_or_create(&label(layer)).inc();
+    }
+}
+
+impl Session {
+    /// In the OpenMetrics format. The gauges come from the database, so all servers agree on them.
+    pub async fn metrics(&self) -> Result<String> {
+        self.check_reads_all()?;
+        let [cis, issues, successes] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
+        for layer in self.layers().await? {
+            let (standing, label) = (self.standing(layer).await?, label(&layer.id));
+            cis.get_or_create(&label).set(layer.size as i64);
+            issues.get_or_create(&label).set(standing.open_issues as i64);
+            successes.get_or_create(&label).set(standing.last_success_at.map_or(0, |time| time.timestamp()));
+        }
+        let (own, mut registry, mut text) =
+            (&self.service.metrics, Registry::with_prefix("stratigraph"), String::new());
+        registry.register(
+            "ingest_duration_seconds",
+            "How long ingests took, once their payload was read",
+            own.seconds.clone(),
+        );
+        registry.register("ingest_changes", "Attributes and relations that ingests changed", own.changes.clone());
+        registry.register("ingest_failures", "Ingests that failed", own.failures.clone());
+        registry.register("cis", "CIs that have attributes in the layer", cis);
+        registry.register("open_issues", "Open issues", issues);
+        registry.register("last_success_timestamp_seconds", "When the last successful ingest began, or 0", successes);
+        encode(&mut text, &registry).map(|()| text).map_err(Error::internal)
+    }
+}
+
+fn label(layer: &str) -> [(&'static str, String); 1] {
+    [("layer", layer.to_owned())]
+}
