@@ -97,4 +97,4 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def show(label: str, **figures: float) -> None:
-    print(f"{label:42}", "  ".join(f"{name} {value:.4g}" for name, value in figures.items()), flush=True)
+    print(f"{label:42}", "  ".join(f"{name} {value:.5g}" for name, value in figures.items()), flush=True)

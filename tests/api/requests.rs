@@ -134,7 +134,8 @@ fn requests_past_a_limit_are_refused_and_the_server_goes_on() {
     }
     let deep =
         format!(r#"{{"query": "{{ __typename }}", "variables": {{"v": {}{}}}}}"#, "[".repeat(5000), "]".repeat(5000));
-    for body in [deep.as_str(), "", "[]", "{}", "{\"query\": 1}", "{\"query\": \"{\"}"] {
+    assert_eq!(send(server.post("/graphql").body(deep)).1["errors"][0]["extensions"]["code"], "LIMIT_EXCEEDED");
+    for body in ["", "[]", "{}", "{\"query\": 1}", "{\"query\": \"{\"}"] {
         assert_eq!(
             send(server.post("/graphql").body(body.to_owned())).1["errors"][0]["extensions"]["code"],
             "INVALID_INPUT"

@@ -19,7 +19,14 @@ def test_an_ingest_is_cut_off_whole_and_the_server_recovers(spawn, tmp_path):
 
     def ingest(hosts):
         method = {"type": "ByData", "attributes": ["n"]}
-        cis = [{"tempID": str(n), "idMethod": method, "attributes": [{"name": "n", "value": {"type": "Text", "values": [n]}}]} for n in range(hosts)]
+        cis = [
+            {
+                "tempID": str(n),
+                "idMethod": method,
+                "attributes": [{"name": "n", "value": {"type": "Text", "values": [n]}}],
+            }
+            for n in range(hosts)
+        ]
         (tmp_path / "hosts.json").write_text(json.dumps({"cis": cis}))
         return server.cli("ingest", tmp_path / "hosts.json", "--layer", "a", "--create-layer")
 
@@ -29,7 +36,9 @@ def test_an_ingest_is_cut_off_whole_and_the_server_recovers(spawn, tmp_path):
     ingest(10)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(ingest, 100_000)
-        while not sql(f"SELECT 1 FROM pg_stat_activity WHERE datname = '{name}' AND backend_xid IS NOT NULL AND query LIKE 'INSERT%'"):
+        while not sql(
+            f"SELECT 1 FROM pg_stat_activity WHERE datname = '{name}' AND backend_xid IS NOT NULL AND query LIKE 'INSERT%'"
+        ):
             assert not running.done(), running.result()
             time.sleep(0.01)
         subprocess.run(os.environ["POSTGRES_RESTART"], shell=True, check=True)
