@@ -43,7 +43,7 @@ macro_rules! binary_column {
                 row: &sea_orm::QueryResult,
                 column: I,
             ) -> Result<Self, sea_orm::TryGetError> {
-                Self::from_bytes(Vec::try_get_by(row, column)?).ok_or_else(|| {
+                Self::from_bytes(Vec::<u8>::try_get_by(row, column)?).ok_or_else(|| {
                     sea_orm::DbErr::Type(format!("column {column:?} holds no valid {}", stringify!($name))).into()
                 })
             }

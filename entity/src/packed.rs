@@ -26,8 +26,9 @@ impl PackedAttributes {
         bytes
     }
 
-    pub(crate) fn from_bytes(bytes: Vec<u8>) -> Option<Self> {
-        let mut rest = bytes.strip_prefix(&[VERSION])?;
+    /// `None` if they are damaged, or of another version.
+    pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Option<Self> {
+        let mut rest = bytes.as_ref().strip_prefix(&[VERSION])?;
         let count = read_number(&mut rest)? as usize;
         let mut revisions = Vec::with_capacity(count.min(rest.len()));
         for _ in 0..count {
@@ -72,7 +73,7 @@ mod tests {
     #[test]
     fn other_versions_and_cut_bytes_are_refused() {
         for bytes in [&b""[..], b"\x02\x00", b"\x01\x02\x01", b"\x01\x00\xff"] {
-            assert_eq!(PackedAttributes::from_bytes(bytes.to_vec()), None);
+            assert_eq!(PackedAttributes::from_bytes(bytes), None);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::convert::identity;
 use serde_json::json;
 
 use super::client::Client;
+use super::layer::date_or_time;
 use super::print;
 use crate::http::EXPORT_ROUTE;
 use crate::model::check_layer_id;
@@ -22,7 +23,7 @@ pub enum Command {
         /// A layer of the view; repeat it for more, the first wins [default: all]
         #[arg(long, value_delimiter = ',')]
         layer: Vec<String>,
-        /// A changeset's ID, or a time such as 2026-01-31T12:00:00Z
+        /// A changeset's ID, a date, or a time such as 2026-01-31T12:00:00Z
         #[arg(long, value_name = "MOMENT")]
         as_of: Option<String>,
         #[command(flatten)]
@@ -51,7 +52,13 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Layer { id, client } => (client, check_layer_id(&id).map(|()| format!("layer/{id}"))?, Vec::new()),
         Command::View { layer, as_of, client } => {
             let layers = layer.into_iter().map(|id| ("layerIDs", id));
-            (client, "view".to_owned(), layers.chain(as_of.map(|moment| ("asOf", moment))).collect())
+            (
+                client,
+                "view".to_owned(),
+                layers
+                    .chain(as_of.map(|moment| ("asOf", date_or_time(&moment).map_or(moment, |time| time.to_rfc3339()))))
+                    .collect(),
+            )
         }
         Command::Mermaid { ci, depth, predicate, layer, client } => {
             let walk = json!({"from": ci, "depth": depth, "predicates": predicate, "layers": layer});

@@ -30,11 +30,11 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     bytes.with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The files of a folder in order of name, but for hidden ones.
+/// The files of a folder in order of name, but for hidden ones and editors' backups.
 pub fn list(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?.into_iter();
-    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let visible = entries.filter(|entry| !matches!(entry.file_name().as_encoded_bytes(), [b'.', ..] | [.., b'~']));
     let mut paths: Vec<PathBuf> = visible.map(|entry| entry.path()).filter(|path| !path.is_dir()).collect();
     paths.sort();
     Ok(paths)

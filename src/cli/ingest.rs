@@ -27,9 +27,6 @@ pub struct Args {
     /// What kind of files they are
     #[arg(long, env = "STRATIGRAPH_FORMAT", default_value = "payload")]
     format: Format,
-    /// Let a scan or a context that yields no CI empty the layer
-    #[arg(long, env = "STRATIGRAPH_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
-    allow_empty: bool,
     /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself]
     #[arg(long, env = "STRATIGRAPH_READ_LAYER", value_delimiter = ',', value_name = "LAYER")]
     read_layer: Vec<String>,
@@ -48,6 +45,9 @@ pub struct Options {
     /// Show what would change, and store nothing
     #[arg(long, env = "STRATIGRAPH_DRY_RUN", value_parser = BoolishValueParser::new())]
     dry_run: bool,
+    /// Let a scan, a context or an integration that yields no CI empty the layer
+    #[arg(long, env = "STRATIGRAPH_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
+    pub allow_empty: bool,
     /// Fail if there is any issue
     #[arg(long, env = "STRATIGRAPH_STRICT", value_parser = BoolishValueParser::new())]
     strict: bool,
@@ -74,7 +74,7 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     }
     query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
     query.extend(args.context.iter().map(|id| ("context", id.clone())));
-    query.push(("allowEmpty", args.allow_empty.to_string()));
+    query.push(("allowEmpty", options.allow_empty.to_string()));
     let reply = match (files.as_slice(), format, &args.context) {
         ([payload], Format::Payload, None) => client.upload_json(RAW_JSON_ROUTE, &query, payload.bytes.clone()).await,
         _ => {

@@ -97,7 +97,15 @@ enum Command {
 /// Runs the `stratigraph` program with this process's arguments.
 pub fn main() -> ExitCode {
     exit_with(async {
-        match parse::<Cli>().command {
+        let command = parse::<Cli>().command;
+        let always_writes = matches!(command, Command::Edit(_) | Command::Revert(_) | Command::Layer(_));
+        let wants_dry_run =
+            std::env::var("STRATIGRAPH_DRY_RUN").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
+        anyhow::ensure!(
+            !(always_writes && wants_dry_run),
+            "this command has no dry run, and STRATIGRAPH_DRY_RUN is set"
+        );
+        match command {
             Command::Run(args) => return run::run_file(args).await,
             Command::Serve(args) => serve::run(args).await?,
             Command::Ingest(args) => ingest::run(args).await?,

@@ -78,7 +78,7 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
         }
     };
     let harvest = tokio::select! {
-        harvest = run.execute() => harvest,
+        harvest = run.execute(args.options.allow_empty) => harvest,
         never = show_progress => never,
     };
     bar.finish_and_clear();

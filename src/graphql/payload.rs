@@ -68,6 +68,8 @@ enum IdMethodInput {
     ByIntersect(#[serde(deserialize_with = "list")] Vec<IdMethodInput>),
     /// What the method finds, without the CIs that have attributes in the write layer.
     InOtherLayers(Box<IdMethodInput>),
+    /// What the method finds if that is exactly one CI, and otherwise nothing.
+    OnlyIfUnique(Box<IdMethodInput>),
 }
 
 /// Matches by the candidate's own values.
@@ -223,6 +225,7 @@ impl From<IdMethodInput> for IdMethod {
             IdMethodInput::ById(id) => Self::Ci(id.0),
             IdMethodInput::ByUnion(inner) => Self::Union(inner.into_iter().map(Self::from).collect()),
             IdMethodInput::ByIntersect(inner) => Self::Intersect(inner.into_iter().map(Self::from).collect()),
+            IdMethodInput::OnlyIfUnique(inner) => Self::OnlyIfUnique(Box::new((*inner).into())),
             IdMethodInput::InOtherLayers(inner) => Self::InOtherLayers(Box::new((*inner).into())),
         }
     }

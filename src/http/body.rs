@@ -1,15 +1,14 @@
 //! Reads a request's body, within the limits on its size and on the memory of all bodies together.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::BodyDataStream;
 use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
-use bytes::Bytes;
-use futures_util::TryStreamExt;
-use tokio::sync::Semaphore;
+use futures_util::StreamExt;
+use tokio::time::timeout;
 
 use super::App;
 use crate::model::{Code, Error, Result, quoted};
@@ -22,75 +21,56 @@ pub const UNIT: usize = 64 << 10;
 const SMALL_BODY: usize = 2 << 20;
 const MAX_SILENCE: Duration = Duration::from_secs(60);
 
-/// A body as it arrives. It has been decompressed by then, so the limits are on its real size.
-struct Body {
-    chunks: BodyDataStream,
-    session: Arc<Session>,
-    room: Arc<Semaphore>,
-    limit: usize,
-    received: usize,
-    units_held: usize,
-}
-
-pub async fn read(app: &App, session: &Arc<Session>, request: Request) -> Result<Vec<u8>> {
+pub async fn read(app: &App, session: &Session, request: Request) -> Result<Vec<u8>> {
     read_up_to(if session.may_write_any() { usize::MAX } else { SMALL_BODY }, app, session, request).await
 }
 
-pub async fn read_small(app: &App, session: &Arc<Session>, request: Request) -> Result<Vec<u8>> {
+pub async fn read_small(app: &App, session: &Session, request: Request) -> Result<Vec<u8>> {
     read_up_to(SMALL_BODY, app, session, request).await
 }
 
-async fn read_up_to(limit: usize, app: &App, session: &Arc<Session>, request: Request) -> Result<Vec<u8>> {
+async fn read_up_to(limit: usize, app: &App, session: &Session, request: Request) -> Result<Vec<u8>> {
     if let Some(encoding) = request.headers().get(CONTENT_ENCODING).filter(|encoding| *encoding != "identity") {
         return Err(Error::invalid(format_args!("the Content-Encoding {encoding:?} is not supported; use gzip")));
     }
     let announced =
         request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
-    let mut body = Body {
-        chunks: request.into_body().into_data_stream(),
-        session: Arc::clone(session),
-        room: Arc::clone(&app.room),
-        limit: limit.min(app.settings.max_body_bytes),
-        received: 0,
-        units_held: 0,
+    let (limit, mut units) = (limit.min(app.settings.max_body_bytes), 0);
+    let mut make_room = async |size: usize| {
+        if size > limit {
+            let message = format!("the body is larger than {limit} bytes; for ingests, --max-body sets that limit");
+            return Err(Error::new(Code::LimitExceeded, message));
+        }
+        let more = (size / UNIT).saturating_sub(units);
+        units += more;
+        reserve(app, session, more).await
     };
-    body.make_room(announced).await?;
-    let mut bytes = Vec::with_capacity(announced);
-    while let Some(chunk) = body.next().await? {
+    make_room(announced).await?;
+    // The body has been decompressed by here, so the limits are on its real size.
+    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::with_capacity(announced));
+    let broken = |cause: &dyn Display| Error::invalid(format_args!("cannot read the body: {cause}"));
+    while let Some(chunk) =
+        timeout(MAX_SILENCE, chunks.next()).await.map_err(|_| broken(&"nothing came for a minute"))?
+    {
+        let chunk = chunk.map_err(|error| broken(&error))?;
+        make_room(bytes.len() + chunk.len()).await?;
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }
 
-impl Body {
-    async fn next(&mut self) -> Result<Option<Bytes>> {
-        let chunk = tokio::time::timeout(MAX_SILENCE, self.chunks.try_next()).await;
-        let chunk =
-            chunk.map_err(|_| Error::invalid("nothing came for a minute")).and_then(|it| it.map_err(Error::invalid));
-        let chunk = chunk.map_err(|error| error.at("cannot read the body"))?;
-        self.received += chunk.as_ref().map_or(0, Bytes::len);
-        self.make_room(self.received).await.map(|()| chunk)
+/// Takes so many [`UNIT`]s until the session's work has ended.
+pub async fn reserve(app: &App, session: &Session, units: usize) -> Result<()> {
+    if units > 0 {
+        let busy =
+            |_| Error::new(Code::Unavailable, "other ingests hold all of the server's --max-pending; try again later");
+        session.hold(Arc::clone(&app.room).try_acquire_many_owned(units as u32).map_err(busy)?).await;
     }
-
-    async fn make_room(&mut self, size: usize) -> Result<()> {
-        if size > self.limit {
-            let message =
-                format!("the body is larger than {} bytes; for ingests, --max-body sets that limit", self.limit);
-            return Err(Error::new(Code::LimitExceeded, message));
-        }
-        if let Some(more) = (size / UNIT).checked_sub(self.units_held).filter(|more| *more > 0) {
-            let busy = |_| {
-                Error::new(Code::Unavailable, "other ingests hold all of the server's --max-pending; try again later")
-            };
-            self.session.hold(Arc::clone(&self.room).try_acquire_many_owned(more as u32).map_err(busy)?).await;
-            self.units_held += more;
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 /// Reads the parts named `files` or `file`. It stops at the first that is one too many.
-pub async fn read_files(app: &App, session: &Arc<Session>, request: Request) -> Result<Vec<File>> {
+pub async fn read_files(app: &App, session: &Session, request: Request) -> Result<Vec<File>> {
     let mut whole = Request::default();
     whole.headers_mut().clone_from(request.headers());
     *whole.body_mut() = read(app, session, request).await?.into();
@@ -108,4 +88,12 @@ pub async fn read_files(app: &App, session: &Arc<Session>, request: Request) -> 
         files.push(File { name, bytes: part.bytes().await.map_err(broken)? });
     }
     Ok(files)
+}
+
+/// Any other fault of a body is recorded as a failed run. That would wait for the very ingests which make us busy.
+pub fn unless_busy<T>(body: Result<T>) -> Result<Result<T>> {
+    match body {
+        Err(error) if error.code == Code::Unavailable => Err(error),
+        body => Ok(body),
+    }
 }

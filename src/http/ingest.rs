@@ -9,7 +9,7 @@ use axum::{Extension, Json, Router};
 use super::params::Params;
 use super::report::ReportBody;
 use super::{App, AppState, Caller, body};
-use crate::model::{Code, Payload, Result};
+use crate::model::{Payload, Result};
 use crate::sources::{Format, ansible, raw};
 
 /// Routes are in lower case, as paths are by the time that they get here.
@@ -41,7 +41,7 @@ async fn ingest_body(
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
 
     let body = body::read(&app, &session, request).await;
-    let ((options, first), body) = (params.into_options(format)?, unless_busy(body)?);
+    let ((options, first), body) = (params.into_options(format)?, body::unless_busy(body)?);
     let report = session.ingest_converted(options, move || convert(&body?)).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
 }
@@ -58,14 +58,6 @@ async fn ingest_parts(
     let (context, format) = (params.one("context")?, params.parsed("format")?.unwrap_or(format));
     let (mut options, first) = params.into_options(format)?;
     options.context = context;
-    let report = session.ingest_files(options, unless_busy(files)?).await?;
+    let report = session.ingest_files(options, body::unless_busy(files)?).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
-}
-
-/// Any other fault of a body is recorded as a failed run. That would wait for the very ingests which make us busy.
-fn unless_busy<T>(body: Result<T>) -> Result<Result<T>> {
-    match body {
-        Err(error) if error.code == Code::Unavailable => Err(error),
-        body => Ok(body),
-    }
 }

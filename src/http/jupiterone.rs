@@ -71,7 +71,11 @@ async fn upload(
     request: Request,
 ) -> Result<Json<Value>> {
     session.job(&id).await?;
-    reply(session.upload(&id, body::read(&app, &session, request).await?, app.settings.max_body_bytes).await)
+    reply(
+        session
+            .upload(&id, body::unless_busy(body::read(&app, &session, request).await)?, app.settings.max_body_bytes)
+            .await,
+    )
 }
 
 async fn finalize(
@@ -81,6 +85,7 @@ async fn finalize(
     request: Request,
 ) -> Result<Json<Value>> {
     let Finalize { partial_datasets } = command(&body::read_small(&app, &session, request).await?)?;
+    body::reserve(&app, &session, session.job(&id).await?.counts.num_bytes_uploaded / body::UNIT).await?;
     reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 

@@ -94,8 +94,9 @@ impl Issuer {
             return;
         }
         tokio::time::sleep_until(last_fetch.map_or(asked_at, |last| last + LEAST_PAUSE)).await;
-        *last_fetch = Some(Instant::now());
-        match self.fetch().await {
+        let (began_at, fetched) = (Instant::now(), self.fetch().await);
+        *last_fetch = Some(began_at);
+        match fetched {
             Ok(keys) => *self.known.lock().await = Some(keys),
             Err(error) => tracing::error!(error = format!("{error:#}"), "cannot get the OIDC issuer's keys"),
         }

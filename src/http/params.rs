@@ -71,6 +71,7 @@ impl Params {
             remember_days: self.parsed("rememberDays")?.unwrap_or(0),
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
+            needs_a_ci: false,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
         };
         let options = FileOptions { format, context: None, allow_empty: self.flag("allowEmpty")?, ingest };

@@ -120,9 +120,17 @@ impl Delta {
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
         let record = |content: &Content, ci| content.records.get(ci).cloned().unwrap_or_default();
-        let written = new.records.iter().filter(|(ci, after)| old.records.get(ci) != Some(after));
-        let emptied = old.records.iter().filter(|(ci, _)| !new.records.contains_key(ci));
-        let records = written.chain(emptied).map(|(ci, _)| RecordChange {
+        let written = new.records.iter().filter(|(ci, after)| old.records.get(ci) != Some(after)).collect_vec();
+        let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
+        // The sizes tell how many are gone, and most often that spares the search for them.
+        let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(ci)).count();
+        let emptied = old
+            .records
+            .iter()
+            .filter(|(ci, _)| !new.records.contains_key(ci))
+            .take(old.records.len() + fresh - new.records.len());
+        let removed = old.edges.difference(&new.edges).take(old.edges.len() + added.len() - new.edges.len());
+        let records = written.into_iter().chain(emptied).map(|(ci, _)| RecordChange {
             ci: *ci,
             before: record(old, ci),
             after: record(new, ci),
@@ -130,8 +138,8 @@ impl Delta {
         Self {
             created: Vec::new(),
             records: records.sorted_unstable_by_key(|change| change.ci).collect(),
-            added: new.edges.difference(&old.edges).cloned().sorted_unstable().collect(),
-            removed: old.edges.difference(&new.edges).cloned().sorted_unstable().collect(),
+            added,
+            removed: removed.cloned().sorted_unstable().collect(),
         }
     }
 

@@ -35,7 +35,7 @@ pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, Keep, KeepCis, NoTargetHandling,
     Payload, Relation, SameTargetHandling, SameTempIdHandling, SourceIssue,
 };
-pub use placeholder::is_placeholder;
+pub use placeholder::{is_meaningless, is_placeholder};
 pub use record::Record;
 pub use value::{Value, ValueType};
 pub use view::{CiState, Stamped, Statement, View, ViewLayer};

@@ -45,6 +45,10 @@ pub enum IdMethod {
     Union(Vec<IdMethod>),
     Intersect(Vec<IdMethod>),
     InOtherLayers(Box<IdMethod>),
+    /// What the first finds and the second does not.
+    Except(Box<[IdMethod; 2]>),
+    /// What it finds if that is exactly one CI.
+    OnlyIfUnique(Box<IdMethod>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
@@ -198,19 +202,24 @@ impl IdMethod {
 
     /// Visits the methods within this one that have no inner method.
     pub fn for_each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        match self.inner() {
+            Some(inner) => inner.iter().for_each(|each| each.for_each_leaf(visit)),
+            None => visit(self),
+        }
+    }
+
+    /// Its inner methods, unless it is a leaf.
+    pub fn inner(&self) -> Option<&[Self]> {
         match self {
-            Self::Union(inner) | Self::Intersect(inner) => inner.iter().for_each(|each| each.for_each_leaf(visit)),
-            Self::InOtherLayers(inner) => inner.for_each_leaf(visit),
-            leaf => visit(leaf),
+            Self::Union(inner) | Self::Intersect(inner) => Some(inner),
+            Self::Except(pair) => Some(pair.as_slice()),
+            Self::InOtherLayers(inner) | Self::OnlyIfUnique(inner) => Some(std::slice::from_ref(inner)),
+            _ => None,
         }
     }
 
     fn depth(&self) -> usize {
-        1 + match self {
-            Self::Union(inner) | Self::Intersect(inner) => inner.iter().map(Self::depth).max().unwrap_or(0),
-            Self::InOtherLayers(inner) => inner.depth(),
-            _ => 0,
-        }
+        1 + self.inner().into_iter().flatten().map(Self::depth).max().unwrap_or(0)
     }
 
     /// The attribute names that this leaf looks at.

@@ -16,12 +16,14 @@ pub struct Guards {
     /// The layer's last ingest had this payload, and none of its layers has changed since.
     pub is_repeat: bool,
     pub strict: bool,
+    /// No CI at all is far more often an error page or a wrong folder than an empty inventory.
+    pub needs_a_ci: bool,
     pub max_removal_percent: Option<f64>,
     pub dry_run: bool,
 }
 
 /// A hash of all in a payload that decides what is written.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Fingerprint(u128);
 
 impl Fingerprint {
@@ -43,6 +45,12 @@ fn hash(value: impl Hash) -> u128 {
 
 impl Guards {
     pub(super) fn apply(&self, plan: &mut Plan, stored: &Content, payload: &Payload) -> Result<()> {
+        if self.needs_a_ci && plan.placements.iter().all(|placement| placement.ci.is_none()) {
+            let cause = plan.issues.first().map(|issue| format!("{}\nSo ", issue.message)).unwrap_or_default();
+            return Err(Error::invalid(format_args!(
+                "{cause}the input yields no CI; if that is right, set allowEmpty"
+            )));
+        }
         if self.is_repeat && !plan.delta.is_empty() {
             plan.issues.push(self.unstable_identity(plan, payload));
             plan.delta = Delta::default();

@@ -80,7 +80,7 @@ impl Walk<'_> {
                 within.extend(rest);
                 self.collect(first, filter, within);
             }
-            Query::One(_) | Query::List(_) => {
+            Query::One(_) | Query::List(_) | Query::Except(_) | Query::OnlyIfUnique(_) => {
                 within.insert(0, query);
                 let mut from = CiId::MIN;
                 while self.found.len() < self.limit
@@ -106,6 +106,17 @@ impl Walk<'_> {
             Query::Intersect(parts) => self.seek_all(parts.iter(), filter, from),
             Query::InOtherLayers(inner) if filter != Filter::Spare => self.seek(inner, Filter::Foreign, from),
             Query::InOtherLayers(_) | Query::Nothing => None,
+            Query::Except(pair) => {
+                let mut ci = self.seek(&pair[0], filter, from)?;
+                while self.seek(&pair[1], filter, ci) == Some(ci) {
+                    ci = self.seek(&pair[0], filter, ci.plus(1))?;
+                }
+                Some(ci)
+            }
+            Query::OnlyIfUnique(inner) => {
+                let first = self.seek(inner, filter, CiId::MIN).filter(|first| *first >= from)?;
+                self.seek(inner, filter, first.plus(1)).is_none().then_some(first)
+            }
         }
     }
 

@@ -50,7 +50,7 @@ impl Issues {
     pub fn multiple_targets(&mut self, candidate: &Candidate, found: &[CiId]) {
         let listed = &found[..found.len().min(MAX_LISTED)];
         let text = format!(
-            "matches several CIs and went to the first: {}{}. Use an ID method that tells them apart.",
+            "matches several CIs and went to the first: {}{}. Merge them if they are one thing, or use an ID method that tells them apart.",
             listed.iter().join(", "),
             if found.len() > MAX_LISTED { " and more" } else { "" }
         );

@@ -15,6 +15,8 @@ pub enum Query {
     Union(Vec<Query>),
     Intersect(Vec<Query>),
     InOtherLayers(Box<Query>),
+    Except(Box<[Query; 2]>),
+    OnlyIfUnique(Box<Query>),
 }
 
 /// Why a method cannot run, to follow "its ID method".
@@ -70,6 +72,8 @@ impl Query {
             IdMethod::Ci(id) => Ok(roster.named.get(id).copied().map_or(Self::Nothing, Self::One)),
             IdMethod::Intersect(parts) => parts.iter().map(inner).collect::<Result<_, _>>().map(Self::Intersect),
             IdMethod::InOtherLayers(method) => Ok(Self::InOtherLayers(Box::new(inner(method)?))),
+            IdMethod::Except(pair) => Ok(Self::Except(Box::new([inner(&pair[0])?, inner(&pair[1])?]))),
+            IdMethod::OnlyIfUnique(method) => Ok(Self::OnlyIfUnique(Box::new(inner(method)?))),
             IdMethod::Union(parts) => {
                 let mut first_fault = None;
                 let usable: Vec<Self> = parts

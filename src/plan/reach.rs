@@ -90,10 +90,13 @@ impl<'a> Need<'a> {
             IdMethod::Related { .. } | IdMethod::TempId(_) | IdMethod::Ci(_) => Self::Nothing,
             IdMethod::Union(parts) => Self::Each(inner(parts)),
             IdMethod::Intersect(parts) => match inner(parts) {
+                needs if counts_cis(method) => Self::Each(needs),
                 needs if needs.iter().any(|need| matches!(need, Self::Nothing)) => Self::Nothing,
                 needs => Self::Cheapest(needs),
             },
-            IdMethod::InOtherLayers(method) => Self::of(method, own),
+            IdMethod::InOtherLayers(method) | IdMethod::OnlyIfUnique(method) => Self::of(method, own),
+            IdMethod::Except(pair) if counts_cis(&pair[1]) => Self::Each(inner(pair.as_slice())),
+            IdMethod::Except(pair) => Self::of(&pair[0], own),
         }
     }
 
@@ -113,6 +116,11 @@ impl<'a> Need<'a> {
             Some((total + cost, all))
         })
     }
+}
+
+/// Whether a CI is the only one depends also on those that the rest of the method rules out.
+fn counts_cis(method: &IdMethod) -> bool {
+    matches!(method, IdMethod::OnlyIfUnique(_)) || method.inner().into_iter().flatten().any(counts_cis)
 }
 
 /// The attributes whose values the ID methods compare.

@@ -162,7 +162,7 @@ fn random_method(rng: &mut StdRng, earlier: usize, depth: usize) -> IdMethod {
     let names = (0..rng.random_range(1..=2)).map(|_| Name::from(pick(rng, &NAMES))).collect_vec();
     let inner =
         |rng: &mut StdRng| (0..rng.random_range(1..=3)).map(|_| random_method(rng, earlier, depth + 1)).collect();
-    match rng.random_range(0..if depth < 2 { 14 } else { 10 }) {
+    match rng.random_range(0..if depth < 2 { 16 } else { 10 }) {
         0..5 => IdMethod::Attribute(
             names,
             Comparison { case_insensitive: rng.random(), ignore_placeholders: rng.random_bool(0.2) },
@@ -172,6 +172,8 @@ fn random_method(rng: &mut StdRng, earlier: usize, depth: usize) -> IdMethod {
         7 | 8 => related(&other, pick(rng, &PREDICATES), pick(rng, &[Direction::Outgoing, Direction::Incoming])),
         9 => IdMethod::TempId(other.into()),
         10 => IdMethod::InOtherLayers(Box::new(random_method(rng, earlier, depth + 1))),
+        14 => IdMethod::OnlyIfUnique(Box::new(random_method(rng, earlier, depth + 1))),
+        15 => IdMethod::Except(Box::new([(); 2].map(|()| random_method(rng, earlier, depth + 1)))),
         11 => IdMethod::Union(inner(rng)),
         _ => IdMethod::Intersect(inner(rng)),
     }

@@ -47,17 +47,7 @@ impl Session {
         if format.is_scan() && ingest.remember_days == 0 {
             ingest.remember_days = SCAN_MEMORY_DAYS;
         }
-        let may_be_empty = allow_empty || !format.is_scan() && context.is_none();
-        let payload = compute(convert).await.and_then(|it| if may_be_empty { Ok(it) } else { refuse_empty(it) });
-        self.ingest(ingest, payload).await
+        ingest.needs_a_ci = !allow_empty && (format.is_scan() || context.is_some());
+        self.ingest(ingest, compute(convert).await).await
     }
-}
-
-/// No CI at all is far more often an error page or a wrong folder than an empty inventory.
-fn refuse_empty(payload: Payload) -> Result<Payload> {
-    if !payload.cis.is_empty() {
-        return Ok(payload);
-    }
-    let cause = payload.source_issues.first().map(|issue| format!(". {}", issue.message)).unwrap_or_default();
-    Err(Error::invalid(format_args!("the input yields no CI; if that is right, set allowEmpty{cause}")))
 }

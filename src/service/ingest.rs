@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::layers::{check_percent, find};
-use super::{Session, compute};
+use super::{Session, compute, drop_later};
 use crate::model::{
     ALL_LAYERS, Candidate, Changeset, CiId, Code, Counts, Delta, Error, Layer, LayerSettings, Name, Payload, Result,
     StoredIssue, Time, check_layer_id,
@@ -18,6 +18,9 @@ use crate::store::Reader;
 
 /// The `remember_days` of layers that are created for integrations and scans, whose hosts come and go.
 pub const SCAN_MEMORY_DAYS: u16 = 30;
+
+/// So many new rows change what the database should expect of its tables.
+const BULK: usize = 5000;
 
 #[derive(Clone, Debug, Default)]
 pub struct IngestOptions {
@@ -29,6 +32,8 @@ pub struct IngestOptions {
     pub remember_days: u16,
     pub dry_run: bool,
     pub strict: bool,
+    /// Fails if no candidate gets a CI.
+    pub needs_a_ci: bool,
     pub max_removal_percent: Option<f64>,
 }
 
@@ -43,10 +48,17 @@ pub struct Report {
     pub placements: Vec<Placement>,
 }
 
+impl Drop for Report {
+    fn drop(&mut self) {
+        drop_later((std::mem::take(&mut self.candidates), std::mem::take(&mut self.delta)));
+    }
+}
+
 /// An ingest whose layers are found.
 struct Ingest<'a> {
     options: &'a IngestOptions,
     payload: Payload,
+    /// It is known once the ingest is planned.
     fingerprint: Fingerprint,
     layer: Layer,
     read_layers: Vec<Layer>,
@@ -104,25 +116,19 @@ impl Session {
 
     async fn try_ingest(&self, options: &IngestOptions, payload: Result<Payload>, started_at: Time) -> Result<Report> {
         options.check()?;
-        let (payload, fingerprint) = compute(move || {
-            let payload = payload?;
-            payload.check()?;
-            let fingerprint = Fingerprint::of(&payload);
-            Ok((payload, fingerprint))
-        })
-        .await?;
+        let payload = compute(move || payload.and_then(|payload| payload.check().map(|()| payload))).await?;
         if options.dry_run {
-            return self.rehearse(options, payload, fingerprint).await;
+            return self.rehearse(options, payload).await;
         }
 
         let (writer, mut layers) = self.lock(&options.write_layer, &options.read_layer_ids()).await?;
         if let Some(missing) = self.layer_to_create(options, &layers)? {
             layers.push(writer.create_layer(missing).await?);
         }
-        let mut ingest = Ingest::new(options, payload, fingerprint, &layers)?;
+        let mut ingest = Ingest::new(options, payload, &layers)?;
+        let named = self.named_cis(&writer, &layers, &ingest.payload).await?;
         let first_new = writer.reserve_keys(ingest.payload.cis.len()).await?;
-        let (mut plan, counts) =
-            ingest.plan(&writer, self.named_cis(&writer, &layers, &ingest.payload).await?, first_new).await?;
+        let (mut plan, counts) = ingest.plan(&writer, named, first_new).await?;
 
         let candidates = Arc::clone(&ingest.payload.cis);
         let names = plan::identity_names(&candidates);
@@ -144,6 +150,10 @@ impl Session {
         writer.add_run(ingest.layer.key, started_at, Ok(changeset.as_ref())).await?;
         writer.commit().await?;
 
+        if counts.cis_created + counts.relations_added > BULK {
+            let store = self.service.store.clone();
+            tokio::spawn(async move { store.refresh_statistics().await });
+        }
         for layer in ingest.read_layers.iter().filter(|layer| layer.key != ingest.layer.key) {
             // The ingest is done; without the index, the next is only slower.
             self.index_names(layer, &names).await.ok();
@@ -152,14 +162,14 @@ impl Session {
     }
 
     /// A dry run reads one snapshot, and takes no lock.
-    async fn rehearse(&self, options: &IngestOptions, payload: Payload, fingerprint: Fingerprint) -> Result<Report> {
+    async fn rehearse(&self, options: &IngestOptions, payload: Payload) -> Result<Report> {
         let reader = self.service.store.read().await?;
         let mut layers = self.readable_layers(&reader).await?;
         layers.extend(self.layer_to_create(options, &layers)?);
-        let ingest = Ingest::new(options, payload, fingerprint, &layers)?;
+        let mut ingest = Ingest::new(options, payload, &layers)?;
+        let named = self.named_cis(&reader, &layers, &ingest.payload).await?;
         let first_new = reader.provisional_key().await?;
-        let (mut plan, counts) =
-            ingest.plan(&reader, self.named_cis(&reader, &layers, &ingest.payload).await?, first_new).await?;
+        let (mut plan, counts) = ingest.plan(&reader, named, first_new).await?;
         let update =
             reader.compare_issues(ingest.layer.key, std::mem::take(&mut plan.issues), first_new, Utc::now()).await?;
         Ok(ingest.report(plan, counts, None, update.open))
@@ -219,14 +229,14 @@ impl IngestOptions {
 }
 
 impl<'a> Ingest<'a> {
-    fn new(options: &'a IngestOptions, payload: Payload, fingerprint: Fingerprint, layers: &[Layer]) -> Result<Self> {
+    fn new(options: &'a IngestOptions, payload: Payload, layers: &[Layer]) -> Result<Self> {
         let layer = find(layers, &options.write_layer)?.clone();
         if layer.settings.is_manual {
             let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
             return Err(Error::new(Code::Conflict, message));
         }
         let read_layers = options.read_layer_ids().into_iter().map(|id| find(layers, id).cloned()).try_collect()?;
-        Ok(Self { options, payload, fingerprint, layer, read_layers })
+        Ok(Self { options, payload, fingerprint: Fingerprint::default(), layer, read_layers })
     }
 
     /// The payload's fingerprint on its layers as they now stand.
@@ -235,12 +245,16 @@ impl<'a> Ingest<'a> {
         self.fingerprint.on([&self.layer].into_iter().chain(current))
     }
 
-    async fn plan(&self, reader: &Reader, named: HashMap<Name, CiId>, first_new: CiId) -> Result<(Plan, Counts)> {
-        let snapshot = reader.snapshot(&self.layer, &self.read_layers, &self.payload.cis, named, first_new).await?;
+    async fn plan(&mut self, reader: &Reader, named: HashMap<Name, CiId>, first_new: CiId) -> Result<(Plan, Counts)> {
+        let payload = self.payload.clone();
+        let snapshot = reader.snapshot(&self.layer, &self.read_layers, &self.payload.cis, named, first_new);
+        let (fingerprint, snapshot) = tokio::try_join!(compute(move || Ok(Fingerprint::of(&payload))), snapshot)?;
+        self.fingerprint = fingerprint;
         let guards = Guards {
             write_layer: self.layer.id.clone(),
             is_repeat: self.layer.last_ingest == Some(self.standing()),
             strict: self.options.strict,
+            needs_a_ci: self.options.needs_a_ci,
             max_removal_percent: self.options.max_removal_percent.or(self.layer.settings.max_removal_percent),
             dry_run: self.options.dry_run,
         };
@@ -248,6 +262,7 @@ impl<'a> Ingest<'a> {
         compute(move || {
             let plan = plan::plan(&snapshot, &payload, &guards)?;
             let counts = plan.delta.counts();
+            drop_later(snapshot);
             Ok((plan, counts))
         })
         .await

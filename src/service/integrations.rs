@@ -76,7 +76,9 @@ impl Session {
         let unknown = || Error::new(Code::NotFound, format_args!("there is no integration {}", quoted(id)));
         let integration = Arc::clone(self.integrations().find(|it| it.id == id).ok_or_else(unknown)?);
         self.check_write(&integration.layer)?;
-        let (run, session) = (Run::new(Arc::clone(&integration), &[])?, self.fresh());
+        // A run must join the same CIs whoever starts it, so it has the grants of the operator who wrote its file.
+        let (run, session) =
+            (Run::new(Arc::clone(&integration), &[])?, self.service.session(Caller::admin(&self.caller.name)));
         let busy = Arc::clone(&self.service.background).read_owned().await;
         let writer = self.service.lock_runs(&integration).await?;
         let started = writer.start_integration_run(id, slot, run.results()).await?;
@@ -119,7 +121,7 @@ impl Session {
         };
         let work = async {
             let harvest = tokio::select! {
-                harvest = run.execute() => harvest?,
+                harvest = run.execute(false) => harvest?,
                 _ = self.service.stopping.wait() => return Err(Error::new(Code::Unavailable, "the server was stopped")),
             };
             renew().await?;
@@ -130,7 +132,7 @@ impl Session {
                 remember_days: SCAN_MEMORY_DAYS,
                 ..IngestOptions::default()
             };
-            Ok(self.ingest(options, Ok(harvest.payload)).await?.changeset)
+            Ok(self.ingest(options, Ok(harvest.payload)).await?.changeset.take())
         };
         tokio::select! {
             lost = keep_lease => Err(lost),

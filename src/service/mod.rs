@@ -148,3 +148,8 @@ pub async fn copy_database(from: &str, to: &str) -> anyhow::Result<Vec<(&'static
 pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }
+
+/// Freeing a large inventory takes a tenth of a second, for which no caller should wait.
+fn drop_later(value: impl Send + 'static) {
+    tokio::task::spawn_blocking(move || drop(value));
+}

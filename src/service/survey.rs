@@ -6,8 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Ci, Session};
-use crate::model::{CiId, Error, Name, Record, Result, Statement, ValueType, View};
-use crate::sources::joins::is_meaningless;
+use crate::model::{ALL_LAYERS, CiId, Error, Name, Record, Result, Statement, ValueType, View, is_meaningless};
 
 impl Session {
     /// For each attribute name, how many CIs show it and with which types.
@@ -102,7 +101,10 @@ impl Session {
         });
         let corrected = reader.possible_members(&manual, CiId::MIN, i32::MAX as usize).await?;
         let mut orphans = reader.creators(&corrected).await?;
-        orphans.retain(|_, creator| !manual.keys().contains(creator));
+        // A layer that is neither is gone, or is hidden from this caller.
+        let was_a_source =
+            |layer| sources.keys().contains(&layer) || self.may_read(ALL_LAYERS) && !manual.keys().contains(&layer);
+        orphans.retain(|_, creator| was_a_source(*creator));
         for (reported, _) in reader.members_among(&sources, &corrected).await? {
             orphans.remove(&reported);
         }

@@ -6,7 +6,7 @@ use chrono::{TimeDelta, Utc};
 use uuid::Uuid;
 
 use super::{IngestOptions, Report, Session, compute};
-use crate::model::{ALL_LAYERS, Code, Error, JobCounts, JobStatus, RecordChange, Result, UploadJob, quoted};
+use crate::model::{Code, Error, JobCounts, JobStatus, RecordChange, Result, UploadJob, quoted};
 use crate::sources::jupiterone::{self, Upload};
 use crate::store::{Reader, Writer};
 
@@ -35,8 +35,11 @@ impl Session {
     }
 
     /// A body that is refused ends the job: without it, the ingest would delete what it has.
-    pub async fn upload(&self, id: &str, body: Vec<u8>, max_job_bytes: usize) -> Result<UploadJob> {
-        let (upload, body) = compute(move || Ok((Upload::read(&body), body))).await?;
+    pub async fn upload(&self, id: &str, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
+        let (upload, body) = match body {
+            Ok(body) => compute(move || Ok((Upload::read(&body), body))).await?,
+            Err(error) => (Err(error), Vec::new()),
+        };
         let (writer, mut job) = self.lock_job(id).await?;
         let brings_data = !upload.as_ref().is_ok_and(|it| it.entities.is_empty() && it.relationships.is_empty());
         match job.status {
@@ -73,10 +76,10 @@ impl Session {
         let layer = save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?.layer;
 
         let mut options = IngestOptions { write_layer: layer.clone(), ..IngestOptions::default() };
-        let payload = compute(move || jupiterone::payload(&layer, &uploads, &partial_types)).await;
-        if payload.as_ref().is_ok_and(jupiterone::has_mapped_targets) {
-            options.read_layers = Some(vec![options.write_layer.clone(), ALL_LAYERS.to_owned()]);
-        }
+        let payload = compute(move || jupiterone::harvest(&layer, &uploads, &partial_types)).await.map(|harvest| {
+            options.read_layers = Some(harvest.read_layers);
+            harvest.payload
+        });
         let outcome = self.ingest(options, payload).await;
 
         let (writer, mut job) = self.lock_job(id).await?;

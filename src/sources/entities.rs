@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::model::{
-    AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, IdMethod, Keep, KeepCis, Name, Relation,
-    SameTargetHandling, ValueType,
+    AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, IdMethod, Keep, KeepCis, Name, Payload,
+    Relation, SameTargetHandling, ValueType,
 };
 
 const SOURCE: &str = "_source";
@@ -13,6 +13,15 @@ const TYPE: &str = "_type";
 const KEY: &str = "_key";
 /// The types of the relationships whose target a CI is, when the source does not list it itself.
 pub const MAPPED_BY: &str = "_mappedBy";
+
+/// By these an entity is matched.
+pub const IDENTITY: [&str; 3] = [SOURCE, TYPE, KEY];
+
+/// What an integration has to ingest.
+pub struct Harvest {
+    pub payload: Payload,
+    pub read_layers: Vec<String>,
+}
 
 /// What every entity has besides its properties.
 pub struct Header<'a> {
@@ -39,9 +48,8 @@ impl Header<'_> {
     }
 }
 
-/// An entity is matched by its source, type and key.
 pub fn candidate(temp_id: &str, attributes: AttributesBuilder) -> Candidate {
-    let identity = IdMethod::by(&[SOURCE, TYPE, KEY]);
+    let identity = IdMethod::by(&IDENTITY);
     Candidate {
         same_target: SameTargetHandling::EvadeAndWarn,
         ..Candidate::new(temp_id, identity, attributes.finish())

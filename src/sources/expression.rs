@@ -35,8 +35,8 @@ impl Expression {
     pub fn for_runtime(text: &str, runtime: &Runtime) -> Result<Self> {
         check_size(text)?;
         let ast = jmespath::parse(text).map_err(|error| describe(text, &error))?;
-        match unknown_function(&ast, runtime) {
-            Some((name, offset)) => Err(fault_at(text, offset, &format!("there is no function {}", quoted(name)))),
+        match find_fault(&ast, runtime) {
+            Some((cause, offset)) => Err(fault_at(text, offset, &cause)),
             None => Ok(Self { text: text.to_owned(), ast }),
         }
     }
@@ -92,9 +92,15 @@ fn check_size(text: &str) -> Result<()> {
     Ok(())
 }
 
-fn unknown_function<'a>(ast: &'a Ast, runtime: &Runtime) -> Option<(&'a str, usize)> {
+/// Finds an unknown function, or a step by which the library's index would overflow.
+fn find_fault(ast: &Ast, runtime: &Runtime) -> Option<(String, usize)> {
     let inner: Vec<&Ast> = match ast {
-        Ast::Function { name, offset, .. } if runtime.get_function(name).is_none() => return Some((name, *offset)),
+        Ast::Function { name, offset, .. } if runtime.get_function(name).is_none() => {
+            return Some((format!("there is no function {}", quoted(name)), *offset));
+        }
+        Ast::Slice { step, offset, .. } if step.unsigned_abs() > 1 << 20 => {
+            return Some(("the step is too large".to_owned(), *offset));
+        }
         Ast::Function { args: inner, .. } | Ast::MultiList { elements: inner, .. } => inner.iter().collect(),
         Ast::MultiHash { elements, .. } => elements.iter().map(|pair| &pair.value).collect(),
         Ast::Comparison { lhs, rhs, .. }
@@ -111,7 +117,7 @@ fn unknown_function<'a>(ast: &'a Ast, runtime: &Runtime) -> Option<(&'a str, usi
             vec![]
         }
     };
-    inner.into_iter().find_map(|each| unknown_function(each, runtime))
+    inner.into_iter().find_map(|each| find_fault(each, runtime))
 }
 
 fn describe(text: &str, error: &JmespathError) -> Error {
@@ -157,6 +163,7 @@ mod tests {
             message("{a: 'é',\r\n b: lenght(@)}"),
             r#"at line 2, column 11 of the expression: there is no function "lenght""#
         );
+        assert!(message("a[1::2147483647]").ends_with("the step is too large"));
         assert!(message("a.\n.b").starts_with("at line 2, column 1 of the expression"));
     }
 }

@@ -22,7 +22,7 @@ impl AttributesBuilder {
     /// As an integer, unless it is none: tools write `N/A` and the like for a missing number.
     pub fn add_integer(&mut self, name: &str, value: &Value) {
         let text = text_of(value);
-        if text.trim().parse::<i64>().is_ok() {
+        if text.trim().trim_end_matches(".0").parse::<i64>().is_ok() {
             self.add(name, ValueType::Integer, false, &[text]);
         }
     }

@@ -13,18 +13,12 @@ use super::graph::{self, StepFault};
 use super::job::{Found, Shared};
 use super::{Integration, Job};
 use crate::model::{ALL_LAYERS, Error, Payload, Result, SourceIssue, StepResult, StepStatus, check_layer_id, quoted};
-use crate::sources::entities;
+use crate::sources::entities::{self, Harvest};
 use crate::sources::joins::join_other_layers;
 
 /// One run of an integration.
 #[derive(Clone)]
 pub struct Run(Arc<Shared>);
-
-/// What a run has to ingest.
-pub struct Harvest {
-    pub payload: Payload,
-    pub read_layers: Vec<String>,
-}
 
 impl Run {
     pub fn new(integration: Arc<Integration>, disabled: &[String]) -> Result<Self> {
@@ -52,13 +46,19 @@ impl Run {
         self.0.found().results.clone()
     }
 
-    /// Fails only if a credential is rejected.
-    pub async fn execute(&self) -> Result<Harvest> {
+    /// Fails if a credential is rejected, or if all went well and yet there is nothing.
+    pub async fn execute(&self, allow_empty: bool) -> Result<Harvest> {
         tokio::select! {
             () = self.run_steps() => {}
             _ = self.0.rejection.wait() => {}
         }
         let Some(cause) = self.0.rejection.get() else {
+            let is_nothing = |step: &StepResult| step.status == StepStatus::Success && step.entities == 0;
+            if !allow_empty && self.results().iter().all(is_nothing) {
+                return Err(Error::invalid(
+                    "the API listed nothing at all; if that is right, run it with --allow-empty",
+                ));
+            }
             let run = self.clone();
             return tokio::task::spawn_blocking(move || run.harvest()).await.map_err(Error::internal);
         };

@@ -191,7 +191,7 @@ async fn fetch_entities(job: &Job, api: &Api, spec: &FetchEntities) -> Result<()
 async fn for_each_item(job: &Job, api: &Api, kind: &str, route: &Route, take: impl Fn(&Entity, Value) -> Result<()>) {
     let take = &take;
     let fetch = async |parent: &Entity| -> Result<(), StepError> {
-        let path = route.fill(&searchable(parent.raw())?)?;
+        let path = route.fill(&searchable(parent.raw())?).map_err(|error| error.at(quoted(parent.id().1)))?;
         let mut items = job.list(api, &path).await?.into_iter();
         Ok(items.try_for_each(|item| take(parent, item)).map_err(|error| error.at(format_args!("GET {path}")))?)
     };

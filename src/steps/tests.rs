@@ -5,14 +5,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::engine::Harvest;
 use super::*;
+use crate::sources::entities::Harvest;
 
 const ACME: &str = include_str!("../../examples/acme.yaml");
 
 async fn run(steps: impl IntoIterator<Item = Step>, disabled: &[String]) -> (String, Harvest) {
     let run = Run::new(Arc::new(steps.into_iter().fold(Integration::new("a"), Integration::step)), disabled).unwrap();
-    let harvest = run.execute().await.unwrap();
+    let harvest = run.execute(true).await.unwrap();
     (run.results().iter().map(|result| <&str>::from(result.status)).join(" "), harvest)
 }
 

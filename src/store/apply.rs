@@ -15,23 +15,32 @@ impl Writer {
     /// Makes the delta the layer's next revision. [`Self::add_changeset`] must follow.
     pub async fn apply(&self, layer: &mut Layer, delta: &Delta) -> Result<()> {
         layer.revision += 1;
-        self.insert(delta.created.iter().map(|ci| ci::Model { key: ci.0, layer: layer.key }).collect_vec()).await?;
-        for changes in delta.records.chunks(CHUNK) {
-            self.write_records(layer, changes).await?;
-        }
-        self.update_lookups(layer, &delta.records).await?;
-        for edges in delta.removed.chunks(CHUNK) {
-            self.remove_edges(layer, edges).await?;
-        }
-        for edges in delta.added.chunks(CHUNK) {
-            self.add_edges(layer, edges).await?;
-        }
-        Ok(())
+        let count = |test: fn(&RecordChange) -> bool| delta.records.iter().filter(|change| test(change)).count();
+        layer.size = layer.size + count(|change| change.before.is_empty()) - count(|change| change.after.is_empty());
+        let layer = &*layer;
+        let records = async {
+            for changes in delta.records.chunks(CHUNK) {
+                self.write_records(layer, changes).await?;
+            }
+            Ok(())
+        };
+        let edges = async {
+            for edges in delta.removed.chunks(CHUNK) {
+                self.remove_edges(layer, edges).await?;
+            }
+            for edges in delta.added.chunks(CHUNK) {
+                self.add_edges(layer, edges).await?;
+            }
+            Ok(())
+        };
+        let cis = self.insert(delta.created.iter().map(|ci| ci::Model { key: ci.0, layer: layer.key }).collect_vec());
+        // The database runs one statement at a time, and meanwhile the next is prepared here.
+        tokio::try_join!(cis, records, edges, self.update_lookups(layer, &delta.records)).map(drop)
     }
 
-    async fn write_records(&self, layer: &mut Layer, changes: &[RecordChange]) -> Result<()> {
+    async fn write_records(&self, layer: &Layer, changes: &[RecordChange]) -> Result<()> {
         let known = changes.iter().filter(|change| !change.before.is_empty()).map(|change| change.ci).collect_vec();
-        let rows = self.rows(&View::present([&*layer]), &known).await?;
+        let rows = self.rows(&View::present([layer]), &known).await?;
         let stored: HashMap<CiId, Stamped> = rows.into_iter().map(|((_, ci), stamped)| (ci, stamped)).collect();
 
         let (mut written, mut emptied, mut past) = (Vec::new(), Vec::new(), Vec::new());
@@ -52,7 +61,6 @@ impl Writer {
                 written.push(attributes::Model { layer: layer.key, ci: ci.0, has_masks, packed: pack(present) });
             }
         }
-        layer.size = layer.size + written.len() - known.len();
         self.delete::<attributes::Entity, 2>(emptied, &[]).await?;
         self.upsert(written).await?;
         self.insert(past).await

@@ -28,6 +28,7 @@ mod testing;
 mod tokens;
 mod uploads;
 mod views;
+mod whole;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -103,6 +104,16 @@ impl Store {
             }
         }
         Ok(Writer { reader: Reader { txn }, keys: self.keys.clone(), _turn: turn })
+    }
+
+    /// After a bulk write, PostgreSQL plans badly until it has looked at the tables, which takes it up to a minute.
+    pub async fn refresh_statistics(&self) -> Result<()> {
+        if self.writers.get_database_backend() == DbBackend::Postgres {
+            let sql =
+                "ANALYZE (SKIP_LOCKED) attributes (layer, ci), history (layer, revision, ci), relation, lookup, ci";
+            self.readers.execute_unprepared(sql).await?;
+        }
+        Ok(())
     }
 
     pub async fn ping(&self) -> Result<()> {

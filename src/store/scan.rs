@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use stratigraph_entity::{attributes, history};
+use stratigraph_entity::history;
 
 use super::Reader;
-use super::views::unpack;
 use crate::model::{CiId, Content, LayerKey, Record, Result, View};
 
 /// How many CIs are taken back to the past at a time.
@@ -52,16 +50,6 @@ impl Reader {
         let mut records = HashMap::default();
         self.for_each_record(layer, |ci, record| _ = records.insert(ci, record)).await?;
         Ok(records)
-    }
-
-    async fn for_each_record(&self, layer: LayerKey, mut visit: impl FnMut(CiId, Record)) -> Result<()> {
-        use attributes::Column::{Ci, Layer, Packed};
-        let select = attributes::Entity::find().select_only().columns([Ci, Packed]).filter(Layer.eq(layer));
-        let mut rows = select.into_tuple().stream(&self.txn).await?;
-        while let Some((ci, packed)) = rows.try_next().await? {
-            visit(CiId(ci), unpack(packed)?.record);
-        }
-        Ok(())
     }
 
     /// The CIs whose attributes in the view are no longer as it shows them.

@@ -1,13 +1,10 @@
 //! Loads what the planner needs.
 
 use foldhash::{HashMap, HashSet};
-use futures_util::TryStreamExt;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use stratigraph_entity::relation;
 
 use super::{Reader, lookup};
-use crate::model::{Candidate, CiId, Content, Delta, Direction, Edge, Layer, LayerKey, Name, Result, Revision, View};
+use crate::model::{Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, Name, Result, Revision, View};
 use crate::plan::{Reach, ReadLayer, Snapshot};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
@@ -44,13 +41,8 @@ impl Reader {
 
     /// All that a layer holds now.
     pub async fn content(&self, layer: LayerKey) -> Result<Content> {
-        use relation::Column::{FromCi, Layer, Predicate, ToCi};
-        let records = self.all_records(layer).await?;
-        let select = relation::Entity::find().select_only().columns([FromCi, Predicate, ToCi]).filter(Layer.eq(layer));
-        let rows = select.into_tuple::<(i64, String, i64)>().stream(&self.txn).await?;
-        let edges =
-            rows.map_ok(|(from, predicate, to)| Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) });
-        Ok(Content { records, edges: edges.try_collect().await? })
+        let (records, edges) = tokio::try_join!(self.all_records(layer), self.edges_of_layer(layer))?;
+        Ok(Content { records, edges: edges.into_iter().collect() })
     }
 
     /// The attributes of these CIs in a layer, and their relations and masks that point the given ways.

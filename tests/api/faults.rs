@@ -22,7 +22,11 @@ fn fleet(generation: u64) -> Value {
 /// Sends a request's head, and as much of its body as is given.
 fn begin(server: &Server, target: &str, length: usize, body: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    write!(stream, "POST {target} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n{body}").unwrap();
+    write!(
+        stream,
+        "POST {target} HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {length}\r\n\r\n{body}"
+    )
+    .unwrap();
     stream
 }
 
@@ -103,12 +107,10 @@ fn waiting_bodies_are_capped_while_queries_pass() {
     let server = Server::with(&["--max-body", "4MiB", "--max-pending", "4MiB"]);
     let (route, payload) =
         (format!("{RAW_ROUTE}?writeLayerID=a&createLayer"), format!("{{\"cis\": []}}{}", " ".repeat(2 << 20)));
-    let hog = begin(&server, &route, 3 << 20, "{");
-    wait_until(|| {
-        let mut probe = begin(&server, &route, payload.len(), "");
-        probe.write_all(payload.as_bytes()).ok();
-        BufReader::new(probe).lines().map_while(Result::ok).take(4).any(|line| line == "retry-after: 5")
-    });
+    let hog = begin(&server, &route, 3 << 20, "");
+    assert_has(&status(&hog), "100 Continue");
+    let refusal = BufReader::new(begin(&server, &route, payload.len(), "")).lines().map_while(Result::ok);
+    assert!(refusal.take_while(|line| !line.is_empty()).any(|line| line == "retry-after: 5"));
     assert_eq!((server.count("cis"), send(server.get("/health")).0), (0, 200));
     drop(hog);
     wait_until(|| server.post(&route).body(payload.clone()).send().is_ok_and(|reply| reply.status() == 200));

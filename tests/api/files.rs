@@ -86,3 +86,14 @@ fn graphql_takes_files_too() {
     assert_has(&server.refusal(preview, files), "cis[0]: missing field `idMethod`");
     assert_eq!(server.query("{ layers { id } }")["layers"], json!([]));
 }
+
+#[test]
+fn an_error_page_that_passes_for_one_host_empties_nothing() {
+    let server = Server::start();
+    send(server.post(CONTEXTS).json(&context(
+        "{cis: [].data.{tempID: 't', idMethod: idMethodByData(['n']), attributes: [attribute('n', n)]}}",
+    )));
+    let route = "/api/v1/ingest/genericJSON/files?context=hosts&createLayer";
+    let statuses = [r#"{"n": "x"}"#, r#"{"error": "denied"}"#].map(|body| upload(&server, route, "files", body).0);
+    assert_eq!((statuses, server.count("cis")), ([200, 400], 1));
+}

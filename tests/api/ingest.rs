@@ -92,3 +92,14 @@ fn what_was_acknowledged_survives_a_kill() {
     assert_eq!(texts(&second["placements"], "/ci"), texts(&first["placements"], "/ci"));
     assert!(texts(&first["placements"], "/ci").is_sorted());
 }
+
+#[test]
+fn records_of_any_size_are_found_unchanged() {
+    let server = Server::start();
+    let cis: Vec<_> = (0..4100)
+        .map(|n| host(&n.to_string(), &format!("text=\0{}", "é".repeat(if n % 2000 == 0 { 70_000 } else { 99 }))))
+        .collect();
+    let changesets = [(); 2].map(|()| server.ingest("a", json!({"cis": cis}))["changeset"]["id"].take());
+    assert_eq!(changesets, [json!("1"), json!(null)]);
+    assert_eq!(server.count(r#"cis(where: { attribute: { name: "text", contains: "é" } })"#), 4100);
+}

@@ -64,7 +64,12 @@ fn a_list_that_may_not_be_whole_removes_nothing() {
     let elsewhere = Mock::start(paged);
     let (next, location) = (format!("{}/things", elsewhere.url), elsewhere.url.clone());
     let always = |body: Value| Mock::start(move |_| ok(body.clone()));
+    let pages = |pages: [Value; 3]| Mock::start(move |call| ok(pages[call.number].clone()));
+    let page = |ids: &[usize], total: usize| json!({"items": things(ids.iter().copied()), "total": total});
     for (api, paging, cause) in [
+        (pages([page(&[0, 1], 4), page(&[3], 3), page(&[], 3)]), "offset, total: total", "have 3 items, but"),
+        (pages([page(&[0, 1], 4), page(&[1, 3], 4), page(&[], 4)]), "offset, total: total", "have 3 items, but"),
+        (pages([page(&[0, 1], 4), page(&[1, 3], 4), page(&[], 4)]), "page", "came on two pages"),
         (always(json!({"items": things(0..2)})), "offset", "repeats itself"),
         (always(json!({"items": [], "next": "/things"})), "nextUrl, next: next", "repeats itself"),
         (always(json!({"items": things(0..2), "total": 5})), "link, total: total", "says that there are 5"),
@@ -82,6 +87,7 @@ fn a_list_that_may_not_be_whole_removes_nothing() {
         assert_has(&outcome.out, cause);
         assert_has(&outcome.out, "Step \"things\" failed: GET ");
     }
+    assert_has(&run_file(&server, &file(&always(json!({"items": []})), "", THINGS)).err, "--allow-empty");
     assert!(elsewhere.calls().is_empty());
 }
 

@@ -72,13 +72,13 @@ fn mapped_targets_are_found_or_created_and_partial_types_stay() {
     ]);
     assert_eq!(sync(&server, json!([entity("h1"), entity("d1")]), links.clone(), &[])["numRelationshipsCreated"], 3);
     let rows = server.rows(&["j_1", "other"]);
-    assert_eq!(rows[0], "_mappedBy=m _source=j_1 _type=peer ip=10.0.0.1 name=known");
+    assert_eq!(rows[0], "ip=10.0.0.1 name=known");
     assert_eq!(rows[3..], ["_mappedBy=m,n _source=j_1 _type=peer ip=10.0.0.2"]);
 
     sync(&server, json!([entity("d1"), entity("h1")]), links, &[]);
     sync(&server, json!([entity("h1")]), json!([]), &["d", "m", "n"]);
     assert_eq!(server.count(r#"changesets(layer: "j_1")"#), 1);
-    assert_eq!(sync(&server, json!([entity("h1")]), json!([]), &[])["numEntitiesDeleted"], 3);
+    assert_eq!(sync(&server, json!([entity("h1")]), json!([]), &[])["numEntitiesDeleted"], 2);
 }
 
 #[test]
@@ -90,10 +90,29 @@ fn a_job_that_was_aborted_or_lost_an_upload_ingests_nothing() {
         assert_eq!(call(&server, &job, "finalize", &json!({}))["error"]["code"], "JOB_NOT_AWAITING_UPLOADS");
         assert_eq!(send(server.get(&job)).1["job"]["status"], status);
     }
+    let job = start(&server);
+    send(server.post(&format!("{job}/entities")).header("content-encoding", "gzip").body("not gzip"));
+    assert_eq!(send(server.get(&job)).1["job"]["status"], "ERROR_BAD_DATA");
     for (body, code) in
         [(json!({"scope": "j_1", "syncMode": "PATCH"}), "INVALID_INPUT"), (json!({"scope": "none"}), "UNKNOWN_LAYER")]
     {
         assert_eq!(send(server.post(JOBS).json(&body)).1["error"]["code"], code);
     }
     assert_eq!(server.count("ingestRuns"), 0);
+}
+
+#[test]
+fn a_target_follows_the_jobs_values_and_goes_with_its_ci() {
+    let server = Server::start();
+    server.ingest("other", json!({"cis": [host("known", "ip=9")]}));
+    let links = json!([mapped("m", "1", false), mapped("m", "9", true)]);
+    let job = |ip: &str| json!([entity("h1"), {"_key": "d1", "_type": "d", "ip": ip}]);
+    sync(&server, job("1"), links.clone(), &[]);
+    assert_eq!(server.count("cis"), 3);
+    sync(&server, json!([entity("h1")]), links.clone(), &["d"]);
+    assert_eq!(server.rows(&["j_1"])[1], "_key=d1 _source=j_1 _type=d ip=1");
+
+    server.ingest("other", json!({"cis": []}));
+    let changed = [(); 2].map(|()| sync(&server, job("2"), links.clone(), &[])["numEntitiesUpdated"].take());
+    assert_eq!((changed, server.count("cis"), server.count("issues")), ([json!(1), json!(0)], 3, 0));
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::{Value, json};
@@ -202,6 +202,9 @@ pub fn assert_has(text: &str, part: &str) {
 
 #[track_caller]
 pub fn wait_until(mut is_done: impl FnMut() -> bool) {
-    let came = (0..3000).any(|_| is_done() || (std::thread::sleep(Duration::from_millis(20)), false).1);
-    assert!(came, "it did not happen within a minute");
+    let start = Instant::now();
+    while !is_done() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it did not happen within a minute");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }

@@ -31,7 +31,28 @@ pub struct Direct {
     relations: HashMap<String, Arc<Vec<Relation>>>,
 }
 
+#[derive(Deserialize)]
+#[serde(from = "CandidateInput")]
+pub struct ReadCandidate(Candidate);
+
+impl From<CandidateInput> for ReadCandidate {
+    fn from(input: CandidateInput) -> Self {
+        Self(input.into())
+    }
+}
+
+pub fn stand_in(temp_id: &str) -> serde_json::Value {
+    json!({"tempID": temp_id, "idMethod": {"byTempID": ""}})
+}
+
 impl Direct {
+    /// Puts `items` in place of the list whose only candidate has this tempID.
+    pub fn put_back(mut self, temp_id: &str, items: Vec<ReadCandidate>) -> Option<Self> {
+        let list = self.cis.values_mut().find(|list| matches!(list.as_slice(), [only] if only.temp_id == temp_id))?;
+        *list = Arc::new(items.into_iter().map(|item| item.0).collect());
+        Some(self)
+    }
+
     pub fn cis(&self, given: Vec<CandidateInput>) -> Arc<Vec<Candidate>> {
         let direct = given.first().and_then(|first| self.cis.get(first.temp_id.0.as_str())).cloned();
         direct.unwrap_or_else(|| Arc::new(given.into_iter().map(Candidate::from).collect()))
@@ -71,7 +92,7 @@ impl Read<'_> {
             }
             Self::Cis(cis) => {
                 let key = direct.cis.entry(key()).insert_entry(Arc::new(cis));
-                Value::from_json(json!([{"tempID": key.key(), "idMethod": {"byTempID": ""}}]))
+                Value::from_json(json!([stand_in(key.key())]))
             }
             Self::Relations(relations) => {
                 let key = direct.relations.entry(key()).insert_entry(Arc::new(relations));

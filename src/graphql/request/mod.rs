@@ -6,9 +6,8 @@ mod nesting;
 
 use std::fmt;
 
-use async_graphql::Variables;
-use async_graphql::parser::types::{OperationDefinition, OperationType};
-use async_graphql::parser::{self, Positioned};
+use async_graphql::parser;
+use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, OperationType};
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -17,18 +16,31 @@ pub use direct::Direct;
 pub use nesting::MAX_NESTING;
 
 use crate::model::{Error, Result};
+use crate::sources::split::Split;
 use crate::sources::text::{decode, read_json};
 
 /// A request that is safe to hand to the library.
 pub struct Request {
     inner: async_graphql::Request,
+    direct: Direct,
     pub(super) kind: OperationType,
 }
 
 impl Request {
     pub fn read(body: &[u8]) -> Result<Self> {
-        let text = decode(body)?;
-        let envelope = read_json(&text, EnvelopeSeed)?;
+        <Self as Split>::read(&decode(body)?)
+    }
+
+    pub(super) fn into_inner(self) -> async_graphql::Request {
+        self.inner.data(self.direct)
+    }
+}
+
+impl Split for Request {
+    type Item = direct::ReadCandidate;
+
+    fn read_whole(text: &str) -> Result<Self> {
+        let envelope = read_json(text, EnvelopeSeed)?;
         let query = envelope.query.ok_or_else(|| Error::invalid(r#"the request has no "query""#))?;
         let mut document = parse(&query)?;
         let mut operation = document::take_operation(&mut document, envelope.operation_name.as_deref())?;
@@ -40,25 +52,25 @@ impl Request {
         }
         .finish()?;
         document::mend(&mut operation.node, &document.fragments, &mut variables)?;
-        Ok(Self::of(operation, variables, direct))
-    }
 
-    pub(super) fn into_inner(self) -> async_graphql::Request {
-        self.inner
-    }
-
-    fn of(operation: Positioned<OperationDefinition>, variables: Variables, direct: Direct) -> Self {
-        let mut request = async_graphql::Request::new("").variables(variables).data(direct);
-        let kind = operation.node.ty;
-        request.set_parsed_query(parser::types::ExecutableDocument {
-            operations: parser::types::DocumentOperations::Single(operation),
+        let (kind, mut inner) = (operation.node.ty, async_graphql::Request::new("").variables(variables));
+        inner.set_parsed_query(ExecutableDocument {
+            operations: DocumentOperations::Single(operation),
             fragments: Default::default(),
         });
-        Self { inner: request, kind }
+        Ok(Self { inner, direct, kind })
+    }
+
+    fn stand_in(temp_id: &str) -> String {
+        direct::stand_in(temp_id).to_string()
+    }
+
+    fn put_back(self, temp_id: &str, items: Vec<Self::Item>) -> Option<Self> {
+        Some(Self { direct: self.direct.put_back(temp_id, items)?, ..self })
     }
 }
 
-fn parse(query: &str) -> Result<parser::types::ExecutableDocument> {
+fn parse(query: &str) -> Result<ExecutableDocument> {
     nesting::check(query)?;
     parser::parse_query(query).map_err(|error| Error::invalid(format_args!("the query does not parse: {error:.2000}")))
 }

@@ -26,5 +26,5 @@ async fn a_copy_has_every_table_and_all_history_and_goes_on() {
     }
     moved.session().upsert_layer("d", LayerPatch::default()).await.unwrap();
     let report = moved.ingest("d", &["d"], &payload([ci("t", "name=t")], &[])).await.unwrap();
-    assert_eq!(report.changeset.unwrap().number, 13);
+    assert_eq!(report.changeset.as_ref().unwrap().number, 13);
 }

@@ -15,7 +15,8 @@ async fn a_revert_restores_every_layer_and_can_be_reverted() {
         let Story { test, mut rng, moments } = Story::new(seed).await;
         for _ in 0..10 {
             let ((layer, reads), before) = (random_layers(&mut rng), contents(&test).await);
-            let Some(changeset) = test.ingest(layer, &reads, &random_payload(&mut rng)).await.unwrap().changeset else {
+            let Some(changeset) = test.ingest(layer, &reads, &random_payload(&mut rng)).await.unwrap().changeset.take()
+            else {
                 continue;
             };
             let after = contents(&test).await;
@@ -112,7 +113,7 @@ async fn a_hidden_relation_matches_nothing() {
         [ci("h", "name=h"), ci("x", "").by(related("h", "has", Direction::Incoming)).missing(NoTargetHandling::Drop)];
     let found =
         async |reads: &[&str]| test.ingest("c", reads, &payload(finder.clone(), &[])).await.unwrap().placements[1].ci;
-    test.session().edit("b", Edit { hide: report.delta.added, ..Edit::default() }).await.unwrap();
+    test.session().edit("b", Edit { hide: report.delta.added.clone(), ..Edit::default() }).await.unwrap();
     assert_eq!((found(&["b", "a"]).await, found(&["a", "b"]).await), (None, report.placements[1].ci));
 }
 

@@ -73,7 +73,7 @@ impl Story {
             let (layer, reads) = random_layers(&mut rng);
             let report = test.ingest(layer, &reads, &random_payload(&mut rng)).await.unwrap();
             apply(contents.get_mut(layer).unwrap(), &report.delta);
-            moments.extend(report.changeset.map(|changeset| (changeset, contents.clone())));
+            moments.extend(report.changeset.clone().map(|changeset| (changeset, contents.clone())));
         }
         Self { test, rng, moments }
     }

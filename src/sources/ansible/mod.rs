@@ -21,6 +21,9 @@ use super::text::{decode, read_json};
 use super::typed::text_of;
 use crate::model::{Error, Keep, KeepCis, Name, Payload, Result, SourceIssue, quoted};
 
+/// ansible-core 2.19 and later wrap a cached host's facts, and put this before its name.
+const CACHE_PREFIX: &str = "s1_";
+
 /// For each inventory name, a module's output as an object or as a string that holds one.
 type Outputs<'a> = Option<BTreeMap<String, &'a RawValue>>;
 
@@ -54,9 +57,8 @@ pub fn convert(files: &[File]) -> Result<Payload> {
         let text = decode(&file.bytes);
         match text.as_deref().map_err(Error::clone).and_then(Fields::read) {
             Ok(fields) if fields.0.contains_key("setupFacts") => file.read(|text| scan.add_body(text))?,
-            // ansible-core 2.19 and later wrap a cached host, and put the wrapper's version before its name.
             Ok(ref fields) if let Some(inner) = fields.0.get("__payload__") => {
-                let name = inventory_name(file.name.strip_prefix("s1_").unwrap_or(&file.name));
+                let name = inventory_name(file.name.strip_prefix(CACHE_PREFIX).unwrap_or(&file.name));
                 scan.add_host(name, unwrapped(inner).and_then(|text| read_host(name, Fields::read(&text)?)))?;
             }
             fields => scan.add_host(
@@ -115,7 +117,10 @@ impl Scan {
         join_other_layers(cis.iter_mut().map(|host| (host, &joins[..])));
         cis.append(&mut parts);
 
-        let unread = KeepCis { attribute: HOST.into(), values: self.problems.keys().map(Name::from).collect() };
+        // A broken file does not show whether its name has a cache's prefix.
+        let names =
+            self.problems.keys().flat_map(|name| [name.as_str()].into_iter().chain(name.strip_prefix(CACHE_PREFIX)));
+        let unread = KeepCis { attribute: HOST.into(), values: names.map(Name::from).collect() };
         let keep = Keep { cis: if unread.values.is_empty() { Vec::new() } else { vec![unread] }, ..Keep::default() };
         let source_issues = self.problems.into_iter().map(|(subject, cause)| SourceIssue {
             message: format!(

@@ -50,7 +50,7 @@ fn a_host_that_cannot_be_read_loses_nothing() {
     ] {
         let mut world = World::default();
         world.ingest(&convert(std::slice::from_ref(&good)).unwrap());
-        let plan = world.ingest(&convert(&[File::new("h", text)]).unwrap());
+        let plan = world.ingest(&convert(&[File::new(if text.is_empty() { "s1_h" } else { "h" }, text)]).unwrap());
         assert!(plan.delta.is_empty() && plan.issues[0].message.contains(cause), "{plan:?}");
     }
 }
@@ -69,4 +69,23 @@ fn the_routes_body_has_outputs_as_strings_or_objects() {
         world.show("a"),
         [r#"1: __name=h ansible.host=h ansible.type=host hostname=h yum.installed={"name":"vim"}"#]
     );
+}
+
+#[test]
+fn a_short_name_joins_only_the_one_ci_that_no_other_domain_claims() {
+    use crate::plan::testing::{ci, payload};
+    for (others, joins) in [
+        (&["hostname=db"][..], true),
+        (&["hostname=DB fqdn=db"], true),
+        (&["hostname=db fqdn=localhost"], true),
+        (&["hostname=db fqdn=db.prod.example"], false),
+        (&["hostname=db", "hostname=db"], false),
+    ] {
+        let (mut world, cis) =
+            (World::default(), others.iter().enumerate().map(|(n, it)| ci(&n.to_string(), &format!("name={n} {it}"))));
+        world.ingest_into("b", &["b"], &payload(cis, &[]), Default::default()).unwrap();
+        let scan = convert(&[File::new("h", json!({"hostname": "db", "fqdn": "db.test.example"}))]).unwrap();
+        let plan = world.ingest_into("a", &["a", "b"], &scan, Default::default()).unwrap();
+        assert_eq!((plan.delta.created.is_empty(), plan.issues.len()), (joins, 0), "{others:?}");
+    }
 }

@@ -7,17 +7,17 @@ mod xml;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde_json::Value;
 
 use self::fields::{IDENTITY, KIND};
 use super::File;
-use super::joins::{is_meaningless, join_other_layers};
+use super::joins::join_other_layers;
 use crate::model::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Error, IdMethod, Name, Payload, Relation, Result,
-    SameTargetHandling, SourceIssue,
+    SameTargetHandling, SourceIssue, is_meaningless,
 };
 
 /// A host's list, the kind of its entries, their predicate, and the fields that may identify one.
@@ -35,6 +35,8 @@ struct Scan {
     patches: BTreeMap<String, Candidate>,
     parts: Vec<Candidate>,
     relations: Vec<Relation>,
+    /// The FQDN and UUID of each host that has the former.
+    seen: HashSet<(String, Option<String>)>,
     nameless: usize,
 }
 
@@ -65,6 +67,10 @@ impl Scan {
         let Some(host) = Machine::new(info, &format!("host {}", self.hosts.len() + 1), None) else {
             return self.nameless += 1;
         };
+        // A machine with two addresses is scanned twice.
+        if meaningful(info, "FQDN").is_some_and(|fqdn| !self.seen.insert((fqdn.to_lowercase(), host.uuid.clone()))) {
+            return;
+        }
         let host_id = host.candidate.temp_id.clone();
         let entries = |list: &str| info[list].as_array().into_iter().flatten();
         for guest in entries("VirtualGuests") {
@@ -151,12 +157,10 @@ impl Machine {
         attributes.add_scalar("hostname", &info["Hostname"]);
         fields::add(&mut attributes, "", info, |_| true);
         fields::add(&mut attributes, "os.", &info["OS"], |_| true);
-        // A machine with two addresses is scanned twice. But clones share their other keys.
-        let same_target = if fqdn.is_some() { SameTargetHandling::Merge } else { SameTargetHandling::EvadeAndWarn };
         let candidate =
             Candidate::new(&format!("{position} {name}"), IdMethod::by(&[KIND, IDENTITY]), attributes.finish());
         Some(Self {
-            candidate: Candidate { same_target, ..candidate },
+            candidate: Candidate { same_target: SameTargetHandling::EvadeAndWarn, ..candidate },
             uuid: uuid.map(str::to_lowercase),
             names: [fqdn, hostname].into_iter().flatten().map(str::to_lowercase).dedup().collect(),
         })

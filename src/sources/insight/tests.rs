@@ -68,3 +68,14 @@ fn a_context_gets_lists_however_many_entries_they_have() {
     let host = serde_json::to_value(hosts.get_index(0)).unwrap();
     assert_eq!(["CPUs", "Users", "Patches"].map(|list| host[list].to_string()), [r#"[{"ID":"0"}]"#, "[]", "[]"]);
 }
+
+#[test]
+fn a_host_that_is_scanned_twice_is_one_and_a_reused_name_is_another() {
+    let host = |fqdn, uuid| format!("<FQDN>{fqdn}</FQDN><UUID>{uuid}</UUID><CPUs><C/></CPUs>");
+    let mut world = World::default();
+    assert_eq!(world.ingest(&scan(&[&host("db.x", "u1"), &host("db.x", "u1")]).unwrap()).delta.created.len(), 2);
+    let renamed = scan(&[&host("old.x", "u1"), &host("db.x", "u2")]).unwrap();
+    assert_eq!(world.ingest(&renamed).delta.created.len(), 2);
+    let again = world.ingest(&renamed);
+    assert!(again.delta.is_empty() && again.issues.is_empty());
+}

@@ -66,6 +66,8 @@ enum Kind {
     ByUnion,
     ByIntersect,
     InOtherLayers,
+    OnlyIfUnique,
+    Except,
 }
 
 impl TryFrom<RawMethod<'_>> for ReadMethod {
@@ -117,7 +119,12 @@ impl TryFrom<RawMethod<'_>> for ReadMethod {
             (Kind::ByIntersect, Some(Either::Right(list))) => IdMethod::Intersect(list.into_iter().map(open).collect()),
             (Kind::ByUnion | Kind::ByIntersect, _) => return Err(r#""inner" must be a list of ID methods"#.to_owned()),
             (Kind::InOtherLayers, Some(Either::Left(one))) => IdMethod::InOtherLayers(Box::new(open(*one))),
-            (Kind::InOtherLayers, _) => return Err(r#""inner" must be one ID method"#.to_owned()),
+            (Kind::OnlyIfUnique, Some(Either::Left(one))) => IdMethod::OnlyIfUnique(Box::new(open(*one))),
+            (Kind::Except, inner) => {
+                let pair = inner.and_then(Either::right).and_then(|list| list.into_iter().map(open).collect_array());
+                IdMethod::Except(Box::new(pair.ok_or(r#""inner" must be a list of two ID methods"#)?))
+            }
+            (Kind::InOtherLayers | Kind::OnlyIfUnique, _) => return Err(r#""inner" must be one ID method"#.to_owned()),
         };
         Ok(Self(method, strays))
     }

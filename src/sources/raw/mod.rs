@@ -11,6 +11,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::json;
 use smallvec::SmallVec;
 
 pub use self::write::write;
@@ -18,6 +19,7 @@ pub use self::write::write;
 pub use self::lenient::Word;
 use self::lenient::{Scalar, Strays};
 use self::method::ReadMethod;
+use super::split::Split;
 use super::text::{decode, read_json};
 use crate::model::{
     AttributesBuilder, Candidate, DuplicateRelationHandling, Error, Given, Keep, KeepCis, Name, NoTargetHandling,
@@ -29,7 +31,27 @@ pub fn read_bytes(bytes: &[u8]) -> Result<Payload> {
 }
 
 pub fn read(text: &str) -> Result<Payload> {
-    let RawPayload { cis, relations, keep, source_issues, mut strays } = read_json(text, PhantomData)?;
+    convert(RawPayload::read(text)?)
+}
+
+impl Split for RawPayload {
+    type Item = ReadCandidate;
+
+    fn read_whole(text: &str) -> Result<Self> {
+        read_json(text, PhantomData)
+    }
+
+    fn stand_in(temp_id: &str) -> String {
+        json!({"tempID": temp_id, "idMethod": {"type": "ByTempID", "tempID": ""}}).to_string()
+    }
+
+    fn put_back(self, temp_id: &str, items: Vec<ReadCandidate>) -> Option<Self> {
+        matches!(self.cis.as_deref(), Some([only]) if only.0.temp_id == temp_id)
+            .then(|| Self { cis: Some(items), ..self })
+    }
+}
+
+fn convert(RawPayload { cis, relations, keep, source_issues, mut strays }: RawPayload) -> Result<Payload> {
     let Some(cis) = cis else {
         let found = strays.first().map(|name| format!(", but there is {}", quoted(name))).unwrap_or_default();
         return Err(Error::invalid(format_args!(r#"the field "cis" is missing{found}; "cis": [] empties a layer"#)));

@@ -128,3 +128,26 @@ fn a_written_payload_reads_back() {
         assert_eq!(read.relations, payload.relations);
     }
 }
+
+#[test]
+fn reading_in_pieces_changes_nothing() {
+    use super::{RawPayload, Split, convert};
+    let candidate = |n: usize| serde_json::json!({"tempID": format!("é{n}"), "idMethod": {"type": "ByTempID", "tempID": "x"}, "attributes": []});
+    let list: serde_json::Value = (0..30).map(candidate).collect();
+    let nested: serde_json::Value =
+        (0..3).map(|n| (candidate(n), &list)).map(|(mut it, list)| (it["//"] = list.clone(), it).1).collect();
+    let texts = [
+        (format!("{{\"cis\": {list}}}"), true),
+        (format!("{{\"relations\": [], \"cis\":\r\n{list:#} , \"//\": {list}}}"), true),
+        (format!("{{\"//\": {list}, \"cis\": [{}]}}", candidate(0)), false),
+        (format!("{{\"cis\": {nested}}}"), false),
+        (format!("{{\"cis\": {list}}}").replace("}]}", "},]}"), false),
+        (format!("{{\"cis\": {list}}} x"), false),
+    ];
+    for ((text, is_plain), pieces) in itertools::iproduct!(texts, 2..9) {
+        match RawPayload::read_in(pieces, &text) {
+            Some(read) => assert_eq!(convert(read), RawPayload::read_whole(&text).and_then(convert), "{text}"),
+            None => assert!(!is_plain, "{text}"),
+        }
+    }
+}

@@ -140,6 +140,8 @@ fn method(id_method: &IdMethod) -> Json {
         IdMethod::Intersect(inner) => {
             json!({"type": "ByIntersect", "inner": inner.iter().map(method).collect::<Json>()})
         }
+        IdMethod::Except(pair) => json!({"type": "Except", "inner": pair.each_ref().map(method)}),
+        IdMethod::OnlyIfUnique(inner) => json!({"type": "OnlyIfUnique", "inner": method(inner)}),
         IdMethod::InOtherLayers(inner) => json!({"type": "InOtherLayers", "inner": method(inner)}),
     }
 }

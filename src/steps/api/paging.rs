@@ -18,8 +18,11 @@ const MAX_PAGES: usize = 100_000;
 struct Listing {
     items: Vec<Value>,
     pages: usize,
+    /// The largest that any page stated.
     total: Option<usize>,
-    seen_pages: HashSet<u128>,
+    /// Hashes of the items of earlier pages, and how many of those came again.
+    seen_items: HashSet<u128>,
+    repeats: usize,
     seen_urls: HashSet<Url>,
 }
 
@@ -31,14 +34,19 @@ impl Api {
             let reply = self.client.fetch(&url, meter).await?;
             next = self.take_page(&reply, &first, &mut listing).map_err(|error| self.client.fault(&url, error))?;
         }
-        match listing.total.filter(|total| listing.items.len() < *total) {
-            Some(total) => {
-                let message =
-                    format!("the pages have {} items, but the API says that there are {total}", listing.items.len());
-                Err(self.client.fault(&first, Error::invalid(message)))
+        // A list that changes while it is read moves under an offset or a page number, and an item is passed over.
+        let (distinct, is_by_position) =
+            (listing.items.len() - listing.repeats, matches!(self.paging.style, Style::Offset | Style::Page));
+        let message = match listing.total {
+            Some(total) if distinct < total => {
+                format!("the pages have {distinct} items, but the API says that there are {total}")
             }
-            None => Ok(listing.items),
-        }
+            None if is_by_position && listing.repeats > 0 => {
+                "an item came on two pages, so another may have come on none".to_owned()
+            }
+            _ => return Ok(listing.items),
+        };
+        Err(self.client.fault(&first, Error::invalid(message)))
     }
 
     /// Adds the reply's items, and gives the URL of the next page.
@@ -51,16 +59,19 @@ impl Api {
             }));
         };
         let repeats = || Error::invalid("the paging repeats itself; check its style and parameters");
-        let is_empty = items.is_empty();
-        listing.pages += 1;
-        listing.items.extend(items);
-        listing.total = count(self.paging.total.as_ref(), reply)?;
-
-        let next = self.paging.next_url(reply, first, listing, is_empty)?;
-        let is_only = listing.pages == 1 && next.is_none();
-        if !is_empty && !is_only && !listing.seen_pages.insert(xxh3_128(list.to_string().as_bytes())) {
+        let hashes: Vec<u128> = items.iter().map(|item| xxh3_128(item.to_string().as_bytes())).collect();
+        let known = hashes.iter().filter(|hash| listing.seen_items.contains(hash)).count();
+        if known > 0 && known == hashes.len() {
             return Err(repeats());
         }
+        let is_empty = items.is_empty();
+        listing.pages += 1;
+        listing.repeats += known;
+        listing.seen_items.extend(hashes);
+        listing.items.extend(items);
+        listing.total = listing.total.max(count(self.paging.total.as_ref(), reply)?);
+
+        let next = self.paging.next_url(reply, first, listing, is_empty)?;
         match next {
             Some(url) if !listing.seen_urls.insert(url.clone()) => Err(repeats()),
             Some(_) if listing.pages >= MAX_PAGES => Err(Error::invalid("the list has more than 100,000 pages")),

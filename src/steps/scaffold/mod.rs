@@ -229,6 +229,7 @@ fn singular(text: &str) -> String {
         ("ies", "y"),
         ("sses", "ss"),
         ("xes", "x"),
+        ("tuses", "tus"),
         ("ches", "ch"),
         ("ss", "ss"),
         ("us", "us"),

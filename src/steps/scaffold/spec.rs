@@ -81,9 +81,10 @@ impl<'a> Spec<'a> {
         }
         let fields = self.fields(schema);
         let lists: Vec<(&str, &Value)> = fields.iter().filter_map(|(name, it)| Some((*name, self.item(it)?))).collect();
-        let list = match lists[..] {
+        let of_objects: Vec<_> = lists.iter().copied().filter(|(_, item)| !self.fields(item).is_empty()).collect();
+        let list = match of_objects[..] {
             _ if fields.contains_key("id") => None,
-            [(name, item)] if !self.fields(item).is_empty() => Some((name, item)),
+            [only] => Some(only),
             _ => lists.iter().copied().find(|(name, _)| LIST_FIELDS.contains(name)),
         };
         match list {

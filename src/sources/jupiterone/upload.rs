@@ -1,0 +1,145 @@
+//! The bodies that the client sends.
+
+use std::marker::PhantomData;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::model::{AttributesBuilder, Error, Result};
+use crate::sources::entities::Header;
+use crate::sources::text::{decode, read_json};
+
+/// The body of one request to a job.
+#[derive(Deserialize)]
+pub struct Upload {
+    #[serde(default)]
+    pub entities: Vec<Entity>,
+    #[serde(default)]
+    pub relationships: Vec<Relationship>,
+    #[serde(default)]
+    pub events: Vec<Event>,
+}
+
+#[derive(Deserialize)]
+pub struct Entity {
+    #[serde(rename = "_key")]
+    pub key: String,
+    #[serde(rename = "_type")]
+    pub kind: String,
+    #[serde(flatten)]
+    pub rest: Description,
+}
+
+#[derive(Deserialize)]
+pub struct Description {
+    #[serde(rename = "_class")]
+    pub class: Option<OneOrMany>,
+    #[serde(rename = "displayName")]
+    pub name: Option<Value>,
+    #[serde(rename = "_rawData")]
+    _raw_data: Option<serde::de::IgnoredAny>,
+    #[serde(flatten)]
+    pub properties: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Relationship {
+    #[serde(rename = "_type")]
+    pub kind: String,
+    #[serde(rename = "_fromEntityKey")]
+    pub from: Option<String>,
+    #[serde(rename = "_toEntityKey")]
+    pub to: Option<String>,
+    #[serde(rename = "_mapping")]
+    pub mapping: Option<Mapping>,
+    #[serde(flatten)]
+    pub properties: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Mapping {
+    pub source_entity_key: String,
+    pub relationship_direction: MappingDirection,
+    pub target_entity: Target,
+    pub target_filter_keys: Option<Vec<OneOrMany>>,
+    pub skip_target_creation: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum MappingDirection {
+    Forward,
+    Reverse,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    #[serde(rename = "_key")]
+    pub key: Option<String>,
+    #[serde(rename = "_type")]
+    pub kind: Option<String>,
+    #[serde(flatten)]
+    pub rest: Description,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+pub enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Deserialize)]
+pub struct Event {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+}
+
+impl Upload {
+    pub fn read(body: &[u8]) -> Result<Self> {
+        let upload: Self = read_json(&decode(body)?, PhantomData)?;
+        if let Some(i) = upload.entities.iter().position(|it| it.key.is_empty() || it.kind.is_empty()) {
+            return Err(Error::invalid(format_args!("entities[{i}]: its _key or _type is empty")));
+        }
+        let is_whole =
+            |it: &Relationship| !it.kind.is_empty() && (it.mapping.is_some() || it.from.is_some() && it.to.is_some());
+        match upload.relationships.iter().position(|it| !is_whole(it)) {
+            Some(i) => Err(Error::invalid(format_args!(
+                "relationships[{i}]: it needs a _type, and either _fromEntityKey and _toEntityKey or a _mapping"
+            ))),
+            None => Ok(upload),
+        }
+    }
+
+    /// Whether it has anything that the job's ingest needs.
+    pub fn matters(&self) -> bool {
+        !self.entities.is_empty() || !self.relationships.is_empty() || self.events.iter().any(Event::is_failure)
+    }
+}
+
+impl Description {
+    pub fn attributes(&self, source: &str, kind: Option<&str>, key: Option<&str>) -> AttributesBuilder {
+        let classes = self.class.as_ref().map_or(&[][..], OneOrMany::all);
+        let header = Header { source, kind, key, classes, name: self.name.as_ref().and_then(Value::as_str) };
+        let mut attributes = header.attributes(self.properties.iter().filter(|(name, _)| *name != "_source"));
+        self.name.as_ref().inspect(|name| attributes.add_json("displayName", name));
+        attributes
+    }
+}
+
+impl OneOrMany {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Many(all) => all,
+        }
+    }
+}
+
+impl Event {
+    pub fn is_failure(&self) -> bool {
+        self.name.ends_with("_failure")
+    }
+}
