@@ -129,8 +129,8 @@ fn ledger_tables() -> Vec<TableCreateStatement> {
 
 fn indexes() -> Vec<IndexCreateStatement> {
     vec![
-        index("attributes_with_masks", "attributes", &["layer"]).and_where(Expr::col("has_masks").into()).take(),
-        index("history_of_removals", "history", &["layer", "revision"]).and_where(Expr::col("emptied").into()).take(),
+        index("attributes_with_masks", "attributes", &["layer"]).and_where(Expr::col("has_masks")).take(),
+        index("history_of_removals", "history", &["layer", "revision"]).and_where(Expr::col("emptied")).take(),
         index("relation_masks", "relation", &["layer"]).and_where(Expr::cust("substr(predicate, 1, 1) = '!'")).take(),
         index("history_by_ci", "history", &["layer", "ci"]),
         index("relation_by_target", "relation", &["layer", "to_ci", "added"]),

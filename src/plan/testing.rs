@@ -134,7 +134,7 @@ pub fn random_payload(rng: &mut StdRng) -> Payload {
         let values = ["m", "m", "M", "n", "n", "1", "0", "#01", "#?", "!", "[m]", "[m,n]"];
         let text = NAMES
             .iter()
-            .filter_map(|name| rng.random_bool(0.85).then(|| format!("{name}={}", pick(rng, &values))))
+            .filter_map(|name| rng.random_bool(0.85).then_some(format!("{name}={}", pick(rng, &values))))
             .join(" ");
         let same = pick(rng, &SameTargetHandling::VARIANTS[1..]);
         let missing =

@@ -23,8 +23,8 @@ pub struct Started {
 
 impl Service {
     pub fn start_schedules(&self) {
-        for integration in self.integrations.iter().filter(|it| it.schedule.is_some()).cloned() {
-            let service = self.clone();
+        for integration in self.integrations.iter().filter(|it| it.schedule.is_some()) {
+            let (service, integration) = (self.clone(), Arc::clone(integration));
             tokio::spawn(async move {
                 tokio::select! {
                     () = service.follow_schedule(&integration) => {}

@@ -61,7 +61,11 @@ async fn repeats_unknown_ends_and_undeclared_types_are_only_issues() {
 
 #[tokio::test]
 async fn a_step_sees_only_what_it_waited_for() {
-    let source = Step::new("source", async |job| Ok(job.set_data("n", json!(7)))).entity("t");
+    let source = Step::new("source", async |job| {
+        job.set_data("n", json!(7));
+        Ok(())
+    })
+    .entity("t");
     let reader = |id, expected: Option<i32>| {
         Step::new(id, move |job| async move {
             assert_eq!(job.data("n"), expected.map(Into::into));

@@ -54,7 +54,7 @@ fn read(reader: &mut Reader<&[u8]>, take: &mut impl FnMut(Value)) -> Result<()> 
                     Some(list) if list.name == "ArrayOfHostInfo" => &["HostInfo"],
                     Some(_) => &[],
                 };
-                if expected.first().is_some() && !expected.contains(&name.as_str()) {
+                if !expected.is_empty() && !expected.contains(&name.as_str()) {
                     return Err(Error::invalid(format_args!("expected {}, and found {}", expected[0], quoted(&name))));
                 }
                 if open.len() == MAX_DEPTH {
