@@ -10,6 +10,7 @@ mod m0004_tokens;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
+use sea_orm_migration::sea_orm::DbBackend;
 
 /// All migrations, oldest first.
 pub struct Migrator;
@@ -23,6 +24,13 @@ impl MigratorTrait for Migrator {
             Box::new(m0004_tokens::Migration),
         ]
     }
+}
+
+/// The condition under which relations that are masks are indexed: their predicate starts with `!`.
+///
+/// It calls no function, because that would make SQLite copy each page that an insert touches.
+pub fn is_mask(backend: DbBackend) -> Expr {
+    Expr::cust(if backend == DbBackend::Postgres { r#"predicate COLLATE "C" < '#'"# } else { "predicate < '#'" })
 }
 
 fn table(name: &'static str, columns: Vec<ColumnDef>) -> TableCreateStatement {

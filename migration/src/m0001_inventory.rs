@@ -4,7 +4,7 @@ use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::*;
 use sea_orm_migration::sea_orm::DbBackend;
 
-use crate::{index, table};
+use crate::{index, is_mask, table};
 
 #[derive(DeriveMigrationName)]
 pub struct Migration;
@@ -15,7 +15,7 @@ impl MigrationTrait for Migration {
         for table in graph_tables(manager.get_database_backend()).into_iter().chain(ledger_tables()) {
             manager.create_table(table).await?;
         }
-        for index in indexes() {
+        for index in indexes(manager.get_database_backend()) {
             manager.create_index(index).await?;
         }
         let mut counters = Query::insert().into_table("counter").columns(["name", "value"]).to_owned();
@@ -127,11 +127,11 @@ fn ledger_tables() -> Vec<TableCreateStatement> {
     ]
 }
 
-fn indexes() -> Vec<IndexCreateStatement> {
+fn indexes(backend: DbBackend) -> Vec<IndexCreateStatement> {
     vec![
         index("attributes_with_masks", "attributes", &["layer"]).and_where(Expr::col("has_masks")).take(),
         index("history_of_removals", "history", &["layer", "revision"]).and_where(Expr::col("emptied")).take(),
-        index("relation_masks", "relation", &["layer"]).and_where(Expr::cust("substr(predicate, 1, 1) = '!'")).take(),
+        index("relation_masks", "relation", &["layer"]).and_where(is_mask(backend)).take(),
         index("history_by_ci", "history", &["layer", "ci"]),
         index("relation_by_target", "relation", &["layer", "to_ci", "added"]),
         index("past_relation_by_target", "past_relation", &["layer", "to_ci", "removed"]),

@@ -67,14 +67,16 @@ pub fn converted_list<'de, D, T, U, C>(deserializer: D) -> Result<C, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de> + Into<U>,
-    C: FromIterator<U>,
+    C: Default + Extend<U> + FromIterator<U>,
 {
     deserializer.deserialize_any(ListVisitor::<T, U, C>(PhantomData))
 }
 
 struct ListVisitor<T, U, C>(PhantomData<(T, U, C)>);
 
-impl<'de, T: Deserialize<'de> + Into<U>, U, C: FromIterator<U>> Visitor<'de> for ListVisitor<T, U, C> {
+impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U> + FromIterator<U>> Visitor<'de>
+    for ListVisitor<T, U, C>
+{
     type Value = C;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -82,7 +84,11 @@ impl<'de, T: Deserialize<'de> + Into<U>, U, C: FromIterator<U>> Visitor<'de> for
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<C, A::Error> {
-        std::iter::from_fn(|| items.next_element::<T>().transpose()).map(|item| item.map(T::into)).collect()
+        let mut list = C::default();
+        while let Some(item) = items.next_element::<T>()? {
+            list.extend([item.into()]);
+        }
+        Ok(list)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, item: A) -> Result<C, A::Error> {

@@ -43,7 +43,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use tokio::time::timeout;
 
-pub use request::Request;
+pub use request::{Request, RequestBody};
 use subscription::Subscription;
 
 use crate::model::{Code, Error, Result};

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::{BodyDataStream, Bytes};
 use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
@@ -12,7 +13,8 @@ use tokio::time::timeout;
 
 use super::App;
 use crate::model::{Code, Error, Result, quoted};
-use crate::service::Session;
+use crate::service::{Session, compute};
+use crate::sources::skim::{Document, Skimmer};
 use crate::sources::{File, MAX_FILES};
 
 /// Memory is handed out in these. Less than one is free, so that queries pass while ingests wait.
@@ -21,42 +23,79 @@ pub const UNIT: usize = 64 << 10;
 const SMALL_BODY: usize = 2 << 20;
 const MAX_SILENCE: Duration = Duration::from_secs(60);
 
+/// A body as it arrives. It has been decompressed by here, so the limits are on its real size.
+struct Chunks<'a> {
+    app: &'a App,
+    session: &'a Session,
+    stream: BodyDataStream,
+    limit: usize,
+    announced: usize,
+    received: usize,
+}
+
 pub async fn read(app: &App, session: &Session, request: Request) -> Result<Vec<u8>> {
-    read_up_to(if session.may_write_any() { usize::MAX } else { SMALL_BODY }, app, session, request).await
+    Chunks::open(limit_of(session), app, session, request).await?.concat().await
 }
 
 pub async fn read_small(app: &App, session: &Session, request: Request) -> Result<Vec<u8>> {
-    read_up_to(SMALL_BODY, app, session, request).await
+    Chunks::open(SMALL_BODY, app, session, request).await?.concat().await
 }
 
-async fn read_up_to(limit: usize, app: &App, session: &Session, request: Request) -> Result<Vec<u8>> {
-    if let Some(encoding) = request.headers().get(CONTENT_ENCODING).filter(|encoding| *encoding != "identity") {
-        return Err(Error::invalid(format_args!("the Content-Encoding {encoding:?} is not supported; use gzip")));
+/// Reads the body's candidates while it arrives.
+pub async fn skim<D: Document>(app: &App, session: &Session, request: Request) -> Result<Skimmer<D>> {
+    let mut chunks = Chunks::open(limit_of(session), app, session, request).await?;
+    let mut skimmer = Skimmer::new(chunks.announced);
+    while let Some(chunk) = chunks.next().await? {
+        if skimmer.push(&chunk) {
+            skimmer = compute(move || Ok(skimmer.skim())).await?;
+        }
     }
-    let announced =
-        request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
-    let (limit, mut units) = (limit.min(app.settings.max_body_bytes), 0);
-    let mut make_room = async |size: usize| {
+    Ok(skimmer)
+}
+
+fn limit_of(session: &Session) -> usize {
+    if session.may_write_any() { usize::MAX } else { SMALL_BODY }
+}
+
+impl<'a> Chunks<'a> {
+    async fn open(limit: usize, app: &'a App, session: &'a Session, request: Request) -> Result<Self> {
+        if let Some(encoding) = request.headers().get(CONTENT_ENCODING).filter(|encoding| *encoding != "identity") {
+            return Err(Error::invalid(format_args!("the Content-Encoding {encoding:?} is not supported; use gzip")));
+        }
+        let announced =
+            request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
+        let (limit, stream) = (limit.min(app.settings.max_body_bytes), request.into_body().into_data_stream());
+        let mut chunks = Self { app, session, stream, limit, announced, received: 0 };
+        chunks.make_room(0, announced).await?;
+        Ok(chunks)
+    }
+
+    async fn next(&mut self) -> Result<Option<Bytes>> {
+        let broken = |cause: &dyn Display| Error::invalid(format_args!("cannot read the body: {cause}"));
+        let next = timeout(MAX_SILENCE, self.stream.next()).await.map_err(|_| broken(&"nothing came for a minute"))?;
+        let Some(chunk) = next.transpose().map_err(|error| broken(&error))? else { return Ok(None) };
+        let had = self.received.max(self.announced);
+        self.received += chunk.len();
+        self.make_room(had, self.received).await?;
+        Ok(Some(chunk))
+    }
+
+    async fn concat(mut self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.announced);
+        while let Some(chunk) = self.next().await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
+    }
+
+    async fn make_room(&mut self, had: usize, size: usize) -> Result<()> {
+        let Self { app, session, limit, .. } = *self;
         if size > limit {
             let message = format!("the body is larger than {limit} bytes; for ingests, --max-body sets that limit");
             return Err(Error::new(Code::LimitExceeded, message));
         }
-        let more = (size / UNIT).saturating_sub(units);
-        units += more;
-        reserve(app, session, more).await
-    };
-    make_room(announced).await?;
-    // The body has been decompressed by here, so the limits are on its real size.
-    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::with_capacity(announced));
-    let broken = |cause: &dyn Display| Error::invalid(format_args!("cannot read the body: {cause}"));
-    while let Some(chunk) =
-        timeout(MAX_SILENCE, chunks.next()).await.map_err(|_| broken(&"nothing came for a minute"))?
-    {
-        let chunk = chunk.map_err(|error| broken(&error))?;
-        make_room(bytes.len() + chunk.len()).await?;
-        bytes.extend_from_slice(&chunk);
+        reserve(app, session, (size / UNIT).saturating_sub(had / UNIT)).await
     }
-    Ok(bytes)
 }
 
 /// Takes so many [`UNIT`]s until the session's work has ended.

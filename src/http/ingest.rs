@@ -10,39 +10,53 @@ use super::params::Params;
 use super::report::ReportBody;
 use super::{App, AppState, Caller, body};
 use crate::model::{Payload, Result};
-use crate::sources::{Format, ansible, raw};
+use crate::service::Session;
+use crate::sources::raw::RawPayload;
+use crate::sources::skim::Skimmer;
+use crate::sources::{Format, ansible};
 
 /// Routes are in lower case, as paths are by the time that they get here.
 pub const RAW_JSON_ROUTE: &str = "/api/v1/ingest/genericjson/data";
 pub const FILES_ROUTE: &str = "/api/v1/ingest/files";
 
 pub fn routes() -> Router<Arc<App>> {
-    let whole = |format, convert| post(move |app, caller, request| ingest_body(app, caller, request, format, convert));
     let parts = |format| post(move |app, caller, request| ingest_parts(app, caller, request, format));
     Router::new()
-        .route(RAW_JSON_ROUTE, whole(Format::Payload, raw::read_bytes as Converter))
-        .route("/api/v1/ingest/ansibleinventoryscan", whole(Format::Ansible, ansible::convert_body))
+        .route(RAW_JSON_ROUTE, post(ingest_payload))
+        .route("/api/v1/ingest/ansibleinventoryscan", post(ingest_facts))
         .route("/api/v1/ingest/genericjson/files", parts(Format::Payload))
         .route("/api/v1/ingest/insight-discovery/file", parts(Format::Insight))
         .route(FILES_ROUTE, parts(Format::Payload))
 }
 
-type Converter = fn(&[u8]) -> Result<Payload>;
-
-async fn ingest_body(
+async fn ingest_payload(
     State(app): AppState,
     Extension(session): Caller,
     request: Request,
-    format: Format,
-    convert: Converter,
 ) -> Result<Json<ReportBody>> {
     let params = Params::of(request.uri());
-    params.check_write(&session)?;
-    // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
+    let body = body::skim::<RawPayload>(&app, &session, request);
+    ingest_body(&session, params, Format::Payload, body, Skimmer::finish).await
+}
 
-    let body = body::read(&app, &session, request).await;
+async fn ingest_facts(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<ReportBody>> {
+    let params = Params::of(request.uri());
+    let body = body::read(&app, &session, request);
+    ingest_body(&session, params, Format::Ansible, body, |body| ansible::convert_body(&body)).await
+}
+
+async fn ingest_body<B: Send + 'static>(
+    session: &Session,
+    params: Params,
+    format: Format,
+    body: impl Future<Output = Result<B>>,
+    convert: fn(B) -> Result<Payload>,
+) -> Result<Json<ReportBody>> {
+    params.check_write(session)?;
+    // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
+    let body = body.await;
     let ((options, first), body) = (params.into_options(format)?, body::unless_busy(body)?);
-    let report = session.ingest_converted(options, move || convert(&body?)).await?;
+    let report = session.ingest_converted(options, move || convert(body?)).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
 }
 

@@ -122,11 +122,11 @@ async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
 }
 
 async fn run_graphql(State(app): AppState, Extension(session): Caller, request: Request) -> Response {
-    let body = match body::read(&app, &session, request).await {
+    let body = match body::skim::<graphql::RequestBody>(&app, &session, request).await {
         Ok(body) => body,
         Err(error) => return error::graphql_refusal(error),
     };
-    let response = match compute(move || graphql::Request::read(&body)).await {
+    let response = match compute(move || body.finish()).await {
         Ok(request) => app.api.execute(session, request).await,
         Err(error) => graphql::refusal(error),
     };

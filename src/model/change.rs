@@ -2,17 +2,22 @@
 
 use std::iter::Sum;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
 use itertools::{EitherOrBoth, Itertools};
 
 use super::{CiId, Direction, Name, Record, Value};
+
+// The order of these means nothing. But a walk in the order of insertion is also one through memory, and so is fast.
+pub type Records = IndexMap<CiId, Record, RandomState>;
+pub type Edges = IndexSet<Edge, RandomState>;
 
 /// A layer's attributes and relations, or some of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Content {
     /// No record here is empty.
-    pub records: HashMap<CiId, Record>,
-    pub edges: HashSet<Edge>,
+    pub records: Records,
+    pub edges: Edges,
 }
 
 /// A relation between two CIs, or a mask that hides one in lower layers.
@@ -76,7 +81,7 @@ impl Content {
     /// An empty record is none.
     pub fn set_record(&mut self, ci: CiId, record: Record) {
         if record.is_empty() {
-            self.records.remove(&ci)
+            self.records.swap_remove(&ci)
         } else {
             self.records.insert(ci, record)
         };
@@ -119,15 +124,15 @@ impl Edge {
 impl Delta {
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
-        let record = |content: &Content, ci| content.records.get(ci).cloned().unwrap_or_default();
-        let written = new.records.iter().filter(|(ci, after)| old.records.get(ci) != Some(after)).collect_vec();
+        let record = |content: &Content, ci: &CiId| content.records.get(ci).cloned().unwrap_or_default();
+        let written = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after)).collect_vec();
         let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
         // The sizes tell how many are gone, and most often that spares the search for them.
-        let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(ci)).count();
+        let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(*ci)).count();
         let emptied = old
             .records
             .iter()
-            .filter(|(ci, _)| !new.records.contains_key(ci))
+            .filter(|(ci, _)| !new.records.contains_key(*ci))
             .take(old.records.len() + fresh - new.records.len());
         let removed = old.edges.difference(&new.edges).take(old.edges.len() + added.len() - new.edges.len());
         let records = written.into_iter().chain(emptied).map(|(ci, _)| RecordChange {

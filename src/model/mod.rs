@@ -21,7 +21,7 @@ mod view;
 
 pub use access::{Grants, Token};
 pub use attributes::{Attributes, AttributesBuilder, Flaw};
-pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, RecordChange};
+pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, RecordChange, Records};
 pub use error::{Code, Error, Result, quoted};
 pub use filter::{AttributeFilter, Filter, SortKey};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};

@@ -1,15 +1,15 @@
 //! The attributes that candidates have placed so far.
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 
-use crate::model::{Candidate, CiId, Content, Record, Value};
+use crate::model::{Candidate, CiId, Content, Record, Records, Value};
 
-#[derive(Default)]
 pub struct Draft<'a> {
-    targets: HashMap<CiId, Target<'a>>,
+    targets: IndexMap<CiId, Target<'a>, RandomState>,
     /// Attributes that were given with an invalid value.
     invalid: Vec<(CiId, &'a str)>,
 }
@@ -22,6 +22,10 @@ pub struct Target<'a> {
 }
 
 impl<'a> Draft<'a> {
+    pub fn with_capacity(targets: usize) -> Self {
+        Self { targets: IndexMap::with_capacity_and_hasher(targets, RandomState::default()), invalid: Vec::new() }
+    }
+
     pub fn get(&self, ci: CiId) -> Option<&Target<'a>> {
         self.targets.get(&ci)
     }
@@ -42,8 +46,8 @@ impl<'a> Draft<'a> {
     }
 
     /// The targets' new records. An attribute that was given as invalid keeps its stored value.
-    pub fn records(&self, stored: &Content) -> HashMap<CiId, Record> {
-        let mut records: HashMap<CiId, Record> = self.targets.iter().map(|(ci, it)| (*ci, it.record())).collect();
+    pub fn records(&self, stored: &Content) -> Records {
+        let mut records: Records = self.targets.iter().map(|(ci, it)| (*ci, it.record())).collect();
         let mut invalid = self.invalid.clone();
         invalid.sort_unstable();
         for names in invalid.chunk_by(|a, b| a.0 == b.0) {

@@ -48,8 +48,8 @@ impl Edit {
                 if let Some(other) = lists.insert(edge, list).filter(|other| *other != list) {
                     return Err(Error::invalid(format_args!("{list}[{i}]: the same relation is in {other}")));
                 }
-                new.edges.remove(edge);
-                new.edges.remove(&edge.mask());
+                new.edges.swap_remove(edge);
+                new.edges.swap_remove(&edge.mask());
             }
         }
         new.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));

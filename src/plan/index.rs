@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::query::Query;
@@ -24,7 +25,14 @@ pub enum Filter {
     Spare,
 }
 
-type Lists = BTreeSet<(Key, CiId)>;
+type Lists = HashMap<Key, List>;
+
+/// Most lists have one CI, and so need no allocation.
+#[derive(Clone)]
+enum List {
+    One(CiId),
+    Many(BTreeSet<CiId>),
+}
 
 #[derive(Default)]
 pub struct Index {
@@ -33,16 +41,33 @@ pub struct Index {
     spare: Option<Lists>,
 }
 
-impl FromIterator<(Key, CiId)> for Index {
-    fn from_iter<I: IntoIterator<Item = (Key, CiId)>>(entries: I) -> Self {
-        Self { all: entries.into_iter().collect(), ..Self::default() }
+impl List {
+    fn insert(&mut self, ci: CiId) {
+        match self {
+            Self::One(only) => *self = Self::Many([*only, ci].into()),
+            Self::Many(cis) => _ = cis.insert(ci),
+        }
+    }
+
+    /// The lowest CI from `from` on that passes. It drops those that it meets and that do not.
+    fn seek(&mut self, from: CiId, passes: impl Fn(CiId) -> bool) -> Option<CiId> {
+        match self {
+            Self::One(only) => (*only >= from && passes(*only)).then_some(*only),
+            Self::Many(cis) => loop {
+                let ci = *cis.range(from..).next()?;
+                if passes(ci) {
+                    return Some(ci);
+                }
+                cis.remove(&ci);
+            },
+        }
     }
 }
 
 impl Index {
-    pub fn insert(&mut self, entry: (Key, CiId)) {
+    pub fn insert(&mut self, (key, ci): (Key, CiId)) {
         for lists in [Some(&mut self.all), self.foreign.as_mut(), self.spare.as_mut()].into_iter().flatten() {
-            lists.insert(entry);
+            lists.entry(key).and_modify(|list| list.insert(ci)).or_insert(List::One(ci));
         }
     }
 
@@ -146,12 +171,6 @@ impl Walk<'_> {
             Filter::Foreign => foreign.get_or_insert_with(|| all.clone()),
             Filter::Spare => spare.get_or_insert_with(|| all.clone()),
         };
-        loop {
-            let entry = *lists.range((key, from)..).next().filter(|(found, _)| *found == key)?;
-            if (self.passes)(filter, entry.1) {
-                return Some(entry.1);
-            }
-            lists.remove(&entry);
-        }
+        lists.get_mut(&key)?.seek(from, |ci| (self.passes)(filter, ci))
     }
 }

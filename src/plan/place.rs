@@ -50,13 +50,13 @@ fn place<'a>(
     reserved: HashSet<CiId>,
     issues: &mut Issues,
 ) -> Result<Placed<'a>> {
-    let placed = Placed {
-        roster: Roster::of(&payload.cis, &snapshot.named),
-        draft: Draft::default(),
-        identity_was_invalid: false,
-    };
-    let mut placer =
-        Placer { placed, search: Search::new(snapshot, payload, reserved), next_ci: snapshot.first_new, issues };
+    let (roster, search) = std::thread::scope(|scope| {
+        let roster = scope.spawn(|| Roster::of(payload, &snapshot.named));
+        let search = Search::new(snapshot, payload, reserved);
+        (roster.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), search)
+    });
+    let placed = Placed { roster, draft: Draft::with_capacity(payload.cis.len()), identity_was_invalid: false };
+    let mut placer = Placer { placed, search, next_ci: snapshot.first_new, issues };
     for candidate in payload.cis.iter() {
         let placement = placer.place(candidate)?;
         placer.placed.roster.placements.push(placement);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::shapes::{Compare, Key};
 use super::{Outcome, Placement};
-use crate::model::{Attributes, Candidate, CiId, Comparison, Given, IdMethod, Name, Value, is_placeholder, quoted};
+use crate::model::{Attributes, CiId, Comparison, Given, IdMethod, Name, Payload, Value, is_placeholder, quoted};
 
 /// An ID method that is ready to run on any index.
 pub enum Query {
@@ -27,6 +27,8 @@ pub struct Roster<'a> {
     /// Where each tempID first stands.
     positions: HashMap<&'a str, usize>,
     named: &'a HashMap<Name, CiId>,
+    /// For each relation, the positions of its two tempIDs.
+    pub ends: Vec<[Option<usize>; 2]>,
     pub placements: Vec<Placement>,
 }
 
@@ -38,17 +40,23 @@ pub enum Fate {
 }
 
 impl<'a> Roster<'a> {
-    pub fn of(candidates: &'a [Candidate], named: &'a HashMap<Name, CiId>) -> Self {
-        let positions = candidates.iter().enumerate().rev().map(|(i, each)| (each.temp_id.as_str(), i)).collect();
-        Self { positions, named, placements: Vec::with_capacity(candidates.len()) }
-    }
-
-    pub fn position(&self, temp_id: &str) -> Option<usize> {
-        self.positions.get(temp_id).copied()
+    pub fn of(payload: &'a Payload, named: &'a HashMap<Name, CiId>) -> Self {
+        let positions: HashMap<&str, usize> =
+            payload.cis.iter().enumerate().rev().map(|(i, each)| (each.temp_id.as_str(), i)).collect();
+        let ends = payload
+            .relations
+            .iter()
+            .map(|it| [&it.from, &it.to].map(|end| positions.get(end.as_str()).copied()))
+            .collect();
+        Self { positions, named, ends, placements: Vec::with_capacity(payload.cis.len()) }
     }
 
     pub fn fate(&self, temp_id: &str) -> Fate {
-        match self.position(temp_id).and_then(|position| self.placements.get(position)) {
+        self.fate_at(self.positions.get(temp_id).copied())
+    }
+
+    pub fn fate_at(&self, position: Option<usize>) -> Fate {
+        match position.and_then(|position| self.placements.get(position)) {
             None => Fate::Unknown,
             Some(Placement { outcome: Outcome::Dropped, .. } | Placement { ci: None, .. }) => Fate::Dropped,
             Some(Placement { ci: Some(ci), .. }) => Fate::Placed(*ci),

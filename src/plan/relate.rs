@@ -1,15 +1,13 @@
 //! Turns the payload's relations between tempIDs into relations between CIs.
 
-use foldhash::{HashSet, HashSetExt};
-
 use super::issues::{Issues, relation_subject};
 use super::query::{Fate, Roster};
-use crate::model::{Code, DuplicateRelationHandling, Edge, Error, Relation, Result, quoted};
+use crate::model::{Code, DuplicateRelationHandling, Edges, Error, Relation, Result, quoted};
 
-pub fn relate(relations: &[Relation], roster: &Roster, issues: &mut Issues) -> Result<HashSet<Edge>> {
-    let mut edges = HashSet::with_capacity(relations.len());
-    for (position, relation) in relations.iter().enumerate() {
-        let edge = match (roster.fate(&relation.from), roster.fate(&relation.to)) {
+pub fn relate(relations: &[Relation], roster: &Roster, issues: &mut Issues) -> Result<Edges> {
+    let mut edges = Edges::with_capacity_and_hasher(relations.len(), Default::default());
+    for (position, (relation, [from, to])) in relations.iter().zip(&roster.ends).enumerate() {
+        let edge = match (roster.fate_at(*from), roster.fate_at(*to)) {
             (Fate::Placed(from), Fate::Placed(to)) => relation.between(from, to),
             (Fate::Unknown, _) => {
                 issues.unknown_temp_id_in_relation(relation, &relation.from);

@@ -1,4 +1,4 @@
-//! The places where a candidate looks for its CI. Each is indexed when it is first needed.
+//! The places where a candidate looks for its CI. All but the view are indexed when first needed.
 
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -28,7 +28,7 @@ pub struct Search<'a> {
     shapes: Shapes<'a>,
     /// Remembered CIs that some candidate finds among the living, and that no other may take.
     reserved: HashSet<CiId>,
-    view: Option<Index>,
+    view: Index,
     stored: Option<Index>,
     placed: Option<PlacedIndex>,
     remembered: Option<Index>,
@@ -45,16 +45,13 @@ struct PlacedIndex {
 
 impl<'a> Search<'a> {
     pub fn new(snapshot: &'a Snapshot, payload: &'a Payload, reserved: HashSet<CiId>) -> Self {
-        Self {
-            snapshot,
-            payload,
-            shapes: Shapes::of(&payload.cis),
-            reserved,
-            view: None,
-            stored: None,
-            placed: None,
-            remembered: None,
-        }
+        let shapes = Shapes::of(&payload.cis);
+        let layers = snapshot.read_layers.iter().map(|layer| match layer {
+            ReadLayer::Own => &snapshot.stored,
+            ReadLayer::Other(content) => content,
+        });
+        let view = index_view(&shapes, &layers.collect_vec());
+        Self { snapshot, payload, shapes, reserved, view, stored: None, placed: None, remembered: None }
     }
 
     /// Where to look, in order. A candidate that only adds to other layers' CIs goes when they go.
@@ -76,19 +73,13 @@ impl<'a> Search<'a> {
         draft: &Draft,
         roster: &Roster,
     ) -> Found {
-        let Snapshot { stored, read_layers, remembered, .. } = self.snapshot;
+        let Snapshot { stored, remembered, .. } = self.snapshot;
         let index = match scope {
-            Scope::View => self.view.get_or_insert_with(|| {
-                let layers = read_layers.iter().map(|layer| match layer {
-                    ReadLayer::Own => stored,
-                    ReadLayer::Other(content) => content,
-                });
-                index_view(&self.shapes, &layers.collect_vec())
-            }),
+            Scope::View => &mut self.view,
             Scope::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
             Scope::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
             Scope::Placed => {
-                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(self.payload, roster));
+                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(roster));
                 placed.catch_up(&self.shapes, self.payload, draft, roster);
                 &mut placed.index
             }
@@ -106,26 +97,26 @@ impl<'a> Search<'a> {
 }
 
 fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
-    let mut entries = Vec::new();
+    let mut index = Index::default();
     let mut masks: HashSet<&Edge> = HashSet::default();
     let mut done: HashSet<CiId> = HashSet::default();
     for (position, layer) in layers.iter().enumerate() {
         for (ci, record) in layer.records.iter().filter(|(ci, _)| layers.len() == 1 || done.insert(**ci)) {
             let lower = layers[position + 1..].iter().filter_map(|layer| layer.records.get(ci)).collect_vec();
             let merged = (!lower.is_empty()).then(|| Record::overlay([record].into_iter().chain(lower)));
-            shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| entries.push((key, *ci)));
+            shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| index.insert((key, *ci)));
         }
         let shown = layer.edges.iter().filter(|edge| masks.is_empty() || !masks.contains(&edge.mask()));
-        entries.extend(shown.flat_map(|edge| shapes.entries_of_edge(edge)));
+        shown.flat_map(|edge| shapes.entries_of_edge(edge)).for_each(|entry| index.insert(entry));
         masks.extend(layer.edges.iter().filter(|edge| position + 1 < layers.len() && edge.is_mask()));
     }
-    entries.into_iter().collect()
+    index
 }
 
 impl PlacedIndex {
-    fn new(payload: &Payload, roster: &Roster) -> Self {
-        let positions = payload.relations.iter().enumerate().filter_map(|(position, relation)| {
-            let (from, to) = (roster.position(&relation.from)?, roster.position(&relation.to)?);
+    fn new(roster: &Roster) -> Self {
+        let positions = roster.ends.iter().enumerate().filter_map(|(position, ends)| {
+            let (from, to) = (ends[0]?, ends[1]?);
             Some((from.max(to), from, to, position))
         });
         Self { index: Index::default(), candidates: 0, waiting: positions.sorted_unstable().rev().collect() }

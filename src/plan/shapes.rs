@@ -8,7 +8,7 @@ use crate::model::{Candidate, CiId, Direction, Edge, IdMethod, Record, Value};
 
 /// Names one list of CIs, such as "those whose serial is 7". It is a hash of that question; at 128
 /// bits, two questions do not share one by chance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(u64, u64);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

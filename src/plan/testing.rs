@@ -116,10 +116,10 @@ impl World {
 
 pub fn apply(content: &mut Content, delta: &Delta) {
     for change in &delta.records {
-        assert_eq!(content.records.remove(&change.ci).unwrap_or_default(), change.before);
+        assert_eq!(content.records.swap_remove(&change.ci).unwrap_or_default(), change.before);
         content.records.extend((!change.after.is_empty()).then(|| (change.ci, change.after.clone())));
     }
-    assert!(delta.removed.iter().all(|edge| content.edges.remove(edge)));
+    assert!(delta.removed.iter().all(|edge| content.edges.swap_remove(edge)));
     assert!(delta.added.iter().all(|edge| content.edges.insert(edge.clone())));
 }
 

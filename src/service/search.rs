@@ -14,7 +14,7 @@ use itertools::Itertools;
 use tokio::sync::OnceCell;
 
 use super::{Ci, Session};
-use crate::model::{AttributeFilter, CiId, Direction, Filter, Layer, Record, Result, SortKey, View};
+use crate::model::{AttributeFilter, CiId, Direction, Filter, Layer, Record, Records, Result, SortKey, View};
 use crate::store::Reader;
 
 /// Up to this many CIs are read by their IDs. For more, a scan is faster.
@@ -46,7 +46,7 @@ struct Evaluation<'a> {
     layers: Vec<&'a Layer>,
     /// What a scan must keep of each CI.
     names: Option<BTreeSet<&'a str>>,
-    scanned: OnceCell<HashMap<CiId, Record>>,
+    scanned: OnceCell<Records>,
 }
 
 impl Session {

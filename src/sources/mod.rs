@@ -9,7 +9,7 @@ mod insight;
 pub mod joins;
 pub mod jupiterone;
 pub mod raw;
-pub mod split;
+pub mod skim;
 pub mod text;
 pub mod typed;
 

@@ -82,7 +82,9 @@ impl Writer {
         let columns = <M::Entity as EntityTrait>::Column::iter;
         let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column)));
         let (table, names) = (M::Entity::default().table_name(), columns().map(name).join(", "));
-        let sql = |rows: &str| format!("INSERT INTO {table} ({names}) {rows} {on_conflict}");
+        // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
+        let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
+        let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");
         self.in_chunks(cells.collect(), columns().count(), sql).await.map(drop)
     }
 

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use itertools::Itertools;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelect};
 use stratigraph_entity::{attributes, relation};
+use stratigraph_migration::is_mask;
 
 use super::Reader;
 use crate::model::{CiId, CiState, Direction, Result, View};
@@ -85,7 +86,7 @@ impl Reader {
             .columns([FromCi, ToCi])
             .filter(relation::Column::Layer.is_in(view.keys()));
         for ends in
-            select.filter(Expr::cust("substr(predicate, 1, 1) = '!'")).into_tuple::<(i64, i64)>().all(&self.txn).await?
+            select.filter(is_mask(self.txn.get_database_backend())).into_tuple::<(i64, i64)>().all(&self.txn).await?
         {
             masked.extend([CiId(ends.0), CiId(ends.1)]);
         }

@@ -2,25 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
 use stratigraph_entity::history;
 
 use super::Reader;
-use crate::model::{CiId, Content, LayerKey, Record, Result, View};
+use crate::model::{CiId, Content, LayerKey, Record, Records, Result, View};
 
 /// How many CIs are taken back to the past at a time.
 const CHUNK: usize = 20_000;
 
 impl Reader {
     /// The winning values of `names`, or of all attributes, for each CI that has any.
-    pub async fn visible_records(&self, view: &View, names: Option<&BTreeSet<&str>>) -> Result<HashMap<CiId, Record>> {
+    pub async fn visible_records(&self, view: &View, names: Option<&BTreeSet<&str>>) -> Result<Records> {
         let narrow = |record: Record| match names {
             Some(names) => Record::from_sorted(record.iter().filter(|(name, _)| names.contains(name))),
             None => record,
         };
-        let mut merged = HashMap::<CiId, Record>::default();
+        let mut merged = Records::default();
         for layer in view.keys() {
             let add = |ci, record| {
                 let lower = narrow(record);
@@ -46,8 +46,8 @@ impl Reader {
         Ok(Content { records: self.visible_records(view, None).await?, edges })
     }
 
-    pub(super) async fn all_records(&self, layer: LayerKey) -> Result<HashMap<CiId, Record>> {
-        let mut records = HashMap::default();
+    pub(super) async fn all_records(&self, layer: LayerKey) -> Result<Records> {
+        let mut records = Records::default();
         self.for_each_record(layer, |ci, record| _ = records.insert(ci, record)).await?;
         Ok(records)
     }

@@ -41,8 +41,7 @@ impl Reader {
 
     /// All that a layer holds now.
     pub async fn content(&self, layer: LayerKey) -> Result<Content> {
-        let (records, edges) = tokio::try_join!(self.all_records(layer), self.edges_of_layer(layer))?;
-        Ok(Content { records, edges: edges.into_iter().collect() })
+        Ok(Content { records: self.all_records(layer).await?, edges: self.edges_of_layer(layer).await? })
     }
 
     /// The attributes of these CIs in a layer, and their relations and masks that point the given ways.

@@ -9,7 +9,7 @@ use stratigraph_entity::PackedAttributes;
 
 use super::Reader;
 use super::views::unpack;
-use crate::model::{CiId, Edge, Error, LayerKey, Record, Result, View, ViewLayer};
+use crate::model::{CiId, Edge, Edges, Error, LayerKey, Record, Result, View, ViewLayer};
 
 const RECORDS_AT_A_TIME: usize = 4000;
 const EDGES_AT_A_TIME: usize = 40_000;
@@ -42,11 +42,11 @@ impl Reader {
         Ok(())
     }
 
-    pub(super) async fn edges_of_layer(&self, layer: LayerKey) -> Result<Vec<Edge>> {
-        let mut edges = Vec::new();
+    pub(super) async fn edges_of_layer(&self, layer: LayerKey) -> Result<Edges> {
+        let mut edges = Edges::default();
         let read = |row: QueryResult| {
             for (from, predicate, to) in row.try_get_by_index::<String>(1).ok()?.split(' ').tuples() {
-                edges.push(Edge {
+                edges.insert(Edge {
                     from: CiId(from.parse().ok()?),
                     predicate: predicate.into(),
                     to: CiId(to.parse().ok()?),
@@ -69,12 +69,15 @@ impl Reader {
     ) -> Result<()> {
         let rest = format!("FROM {table} WHERE layer = $1 AND {key} > $2");
         let last = format!("coalesce((SELECT {key} {rest} ORDER BY {key} LIMIT 1 OFFSET {count}), {})", i64::MAX);
-        let (sql, mut after) = (format!("SELECT max({key}), {columns} {rest} AND {key} <= {last}"), CiId::MIN.0);
-        while let Some(row) = self.query(&sql, [layer.into(), after.into()]).await?.pop()
+        let sql = format!("SELECT max({key}), {columns} {rest} AND {key} <= {last}");
+        let range = |after: i64| self.query(&sql, [layer.into(), after.into()]);
+        let mut rows = range(CiId::MIN.0).await?;
+        while let Some(row) = rows.pop()
             && let Some(last) = row.try_get_by_index::<Option<i64>>(0)?
         {
-            read(row).ok_or_else(|| Error::internal(format_args!("a row of {table} is damaged")))?;
-            after = last;
+            // The database joins the next range while this one is cut apart.
+            let damaged = || Error::internal(format_args!("a row of {table} is damaged"));
+            (rows, ()) = tokio::try_join!(biased; range(last), async { read(row).ok_or_else(damaged) })?;
         }
         Ok(())
     }

@@ -42,14 +42,14 @@ impl From<CandidateInput> for ReadCandidate {
 }
 
 pub fn stand_in(temp_id: &str) -> serde_json::Value {
-    json!({"tempID": temp_id, "idMethod": {"byTempID": ""}})
+    json!({"tempID": temp_id, "idMethod": {"byID": ""}})
 }
 
 impl Direct {
-    /// Puts `items` in place of the list whose only candidate has this tempID.
+    /// Puts `items` in place of the candidate with this tempID, if a list starts with it.
     pub fn put_back(mut self, temp_id: &str, items: Vec<ReadCandidate>) -> Option<Self> {
-        let list = self.cis.values_mut().find(|list| matches!(list.as_slice(), [only] if only.temp_id == temp_id))?;
-        *list = Arc::new(items.into_iter().map(|item| item.0).collect());
+        let list = self.cis.values_mut().find(|list| list.first().is_some_and(|first| first.temp_id == temp_id))?;
+        Arc::make_mut(list).splice(..1, items.into_iter().map(|item| item.0));
         Some(self)
     }
 

@@ -20,7 +20,7 @@ use crate::model::{Code, Error, Result, quoted};
 /// Counted with fragments written out.
 const MAX_SELECTIONS: usize = 5000;
 
-type Fragments = HashMap<Name, Positioned<FragmentDefinition>>;
+pub type Fragments = HashMap<Name, Positioned<FragmentDefinition>>;
 type Arguments = Vec<(Positioned<Name>, Positioned<Value>)>;
 
 pub fn take_operation(

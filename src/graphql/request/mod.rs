@@ -6,8 +6,9 @@ mod nesting;
 
 use std::fmt;
 
-use async_graphql::parser;
-use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, OperationType};
+use async_graphql::Variables;
+use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, OperationDefinition, OperationType};
+use async_graphql::parser::{self, Positioned};
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -16,8 +17,8 @@ pub use direct::Direct;
 pub use nesting::MAX_NESTING;
 
 use crate::model::{Error, Result};
-use crate::sources::split::Split;
-use crate::sources::text::{decode, read_json};
+use crate::sources::skim::{self, Document};
+use crate::sources::text::read_json;
 
 /// A request that is safe to hand to the library.
 pub struct Request {
@@ -26,9 +27,17 @@ pub struct Request {
     pub(super) kind: OperationType,
 }
 
+/// A request as it was sent.
+pub struct RequestBody {
+    operation: Positioned<OperationDefinition>,
+    fragments: document::Fragments,
+    variables: Variables,
+    direct: Direct,
+}
+
 impl Request {
     pub fn read(body: &[u8]) -> Result<Self> {
-        <Self as Split>::read(&decode(body)?)
+        skim::read::<RequestBody>(body)
     }
 
     pub(super) fn into_inner(self) -> async_graphql::Request {
@@ -36,29 +45,23 @@ impl Request {
     }
 }
 
-impl Split for Request {
+impl Document for RequestBody {
     type Item = direct::ReadCandidate;
+    type Finished = Request;
 
-    fn read_whole(text: &str) -> Result<Self> {
+    fn parse(text: &str) -> Result<Self> {
         let envelope = read_json(text, EnvelopeSeed)?;
         let query = envelope.query.ok_or_else(|| Error::invalid(r#"the request has no "query""#))?;
         let mut document = parse(&query)?;
-        let mut operation = document::take_operation(&mut document, envelope.operation_name.as_deref())?;
-        let (mut variables, direct) = match envelope.variables {
+        let operation = document::take_operation(&mut document, envelope.operation_name.as_deref())?;
+        let (variables, direct) = match envelope.variables {
             GivenVariables::Read(read) => read,
             GivenVariables::Raw(raw) => {
                 read_json(raw, direct::VariablesSeed(&operation.node)).map_err(|error| error.at("variables"))?
             }
         }
         .finish()?;
-        document::mend(&mut operation.node, &document.fragments, &mut variables)?;
-
-        let (kind, mut inner) = (operation.node.ty, async_graphql::Request::new("").variables(variables));
-        inner.set_parsed_query(ExecutableDocument {
-            operations: DocumentOperations::Single(operation),
-            fragments: Default::default(),
-        });
-        Ok(Self { inner, direct, kind })
+        Ok(Self { operation, fragments: document.fragments, variables, direct })
     }
 
     fn stand_in(temp_id: &str) -> String {
@@ -67,6 +70,17 @@ impl Split for Request {
 
     fn put_back(self, temp_id: &str, items: Vec<Self::Item>) -> Option<Self> {
         Some(Self { direct: self.direct.put_back(temp_id, items)?, ..self })
+    }
+
+    fn finish(self) -> Result<Request> {
+        let Self { mut operation, fragments, mut variables, direct } = self;
+        document::mend(&mut operation.node, &fragments, &mut variables)?;
+        let (kind, mut inner) = (operation.node.ty, async_graphql::Request::new("").variables(variables));
+        inner.set_parsed_query(ExecutableDocument {
+            operations: DocumentOperations::Single(operation),
+            fragments: Default::default(),
+        });
+        Ok(Request { inner, direct, kind })
     }
 }
 
@@ -127,5 +141,30 @@ impl<'de> Visitor<'de> for EnvelopeSeed {
             }
         }
         Ok(envelope)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::graphql::payload::CandidateInput;
+
+    #[test]
+    fn skimming_changes_no_result_and_no_message() {
+        let candidates = |request: Request| {
+            let given = request.inner.variables["cis"].clone().into_json().unwrap();
+            request.direct.cis(serde_json::from_value::<Vec<CandidateInput>>(given).unwrap())
+        };
+        let skimmed = |text: String| skim::assert_like_whole::<RequestBody, _>(text.as_bytes(), candidates);
+        let query = json!("mutation($cis: [CandidateInput!]!, $other: JSON!) { a(b: $cis, c: $other) }");
+        let list = json!(Vec::from_iter((0..200).map(|n| direct::stand_in(&n.to_string()))));
+        let usual = format!(r#"{{"query": {query}, "variables": {{"cis": {list}, "other": {list}}}}}"#);
+
+        assert!(skimmed(usual.clone()) > 100);
+        assert!(skimmed(usual.replace(r#""190""#, "190")) > 100);
+        assert_eq!(skimmed(format!(r#"{{"query": {query}, "variables": {{"other": {list}, "cis": {list}}}}}"#)), 0);
+        assert_eq!(skimmed(format!(r#"{{"variables": {{"cis": {list}, "other": 1}}, "query": {query}}}"#)), 0);
     }
 }

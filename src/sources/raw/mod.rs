@@ -19,35 +19,41 @@ pub use self::write::write;
 pub use self::lenient::Word;
 use self::lenient::{Scalar, Strays};
 use self::method::ReadMethod;
-use super::split::Split;
-use super::text::{decode, read_json};
+use super::skim::{self, Document};
+use super::text::read_json;
 use crate::model::{
     AttributesBuilder, Candidate, DuplicateRelationHandling, Error, Given, Keep, KeepCis, Name, NoTargetHandling,
     Payload, Relation, Result, SameTargetHandling, SameTempIdHandling, SourceIssue, ValueType, quoted,
 };
 
 pub fn read_bytes(bytes: &[u8]) -> Result<Payload> {
-    read(&decode(bytes)?)
+    skim::read::<RawPayload>(bytes)
 }
 
 pub fn read(text: &str) -> Result<Payload> {
-    convert(RawPayload::read(text)?)
+    read_bytes(text.as_bytes())
 }
 
-impl Split for RawPayload {
+impl Document for RawPayload {
     type Item = ReadCandidate;
+    type Finished = Payload;
 
-    fn read_whole(text: &str) -> Result<Self> {
+    fn parse(text: &str) -> Result<Self> {
         read_json(text, PhantomData)
     }
 
     fn stand_in(temp_id: &str) -> String {
-        json!({"tempID": temp_id, "idMethod": {"type": "ByTempID", "tempID": ""}}).to_string()
+        json!({"tempID": temp_id, "idMethod": {"type": "ByID", "id": ""}}).to_string()
     }
 
-    fn put_back(self, temp_id: &str, items: Vec<ReadCandidate>) -> Option<Self> {
-        matches!(self.cis.as_deref(), Some([only]) if only.0.temp_id == temp_id)
-            .then(|| Self { cis: Some(items), ..self })
+    fn put_back(mut self, temp_id: &str, items: Vec<ReadCandidate>) -> Option<Self> {
+        let list = self.cis.as_mut().filter(|list| list.first().is_some_and(|first| first.0.temp_id == temp_id))?;
+        list.splice(..1, items);
+        Some(self)
+    }
+
+    fn finish(self) -> Result<Payload> {
+        convert(self)
     }
 }
 
@@ -75,7 +81,7 @@ fn convert(RawPayload { cis, relations, keep, source_issues, mut strays }: RawPa
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = r#"an object with "cis""#)]
-struct RawPayload {
+pub struct RawPayload {
     cis: Option<Vec<ReadCandidate>>,
     #[serde(default, deserialize_with = "lenient::list_or_null")]
     relations: Option<Vec<ReadRelation>>,
@@ -88,7 +94,7 @@ struct RawPayload {
 /// Each candidate is converted as soon as it is read, so that only one is ever held in both forms.
 #[derive(Deserialize)]
 #[serde(try_from = "RawCandidate<'de>")]
-struct ReadCandidate(Candidate, Strays);
+pub struct ReadCandidate(Candidate, Strays);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a candidate")]

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 
-use super::{read, read_bytes};
+use super::{RawPayload, read, read_bytes};
 use crate::model::{Comparison, Direction, IdMethod, Payload, SameTargetHandling};
 use crate::plan::testing::{by, by_data, ci, payload, related};
+use crate::sources::skim::assert_like_whole;
 
 fn with(fields: Value) -> String {
     let mut candidate =
@@ -130,24 +131,26 @@ fn a_written_payload_reads_back() {
 }
 
 #[test]
-fn reading_in_pieces_changes_nothing() {
-    use super::{RawPayload, Split, convert};
-    let candidate = |n: usize| serde_json::json!({"tempID": format!("é{n}"), "idMethod": {"type": "ByTempID", "tempID": "x"}, "attributes": []});
-    let list: serde_json::Value = (0..30).map(candidate).collect();
-    let nested: serde_json::Value =
-        (0..3).map(|n| (candidate(n), &list)).map(|(mut it, list)| (it["//"] = list.clone(), it).1).collect();
-    let texts = [
-        (format!("{{\"cis\": {list}}}"), true),
-        (format!("{{\"relations\": [], \"cis\":\r\n{list:#} , \"//\": {list}}}"), true),
-        (format!("{{\"//\": {list}, \"cis\": [{}]}}", candidate(0)), false),
-        (format!("{{\"cis\": {nested}}}"), false),
-        (format!("{{\"cis\": {list}}}").replace("}]}", "},]}"), false),
-        (format!("{{\"cis\": {list}}} x"), false),
-    ];
-    for ((text, is_plain), pieces) in itertools::iproduct!(texts, 2..9) {
-        match RawPayload::read_in(pieces, &text) {
-            Some(read) => assert_eq!(convert(read), RawPayload::read_whole(&text).and_then(convert), "{text}"),
-            None => assert!(!is_plain, "{text}"),
+fn skimming_changes_no_result_and_no_message() {
+    let skimmed = |bytes: &[u8]| assert_like_whole::<RawPayload, _>(bytes, |payload| payload);
+    let candidate = |n: usize| json!({"tempID": format!("é{n}"), "idMethod": {"type": "ByID", "id": ""}});
+    let list: Value = (0..200).map(candidate).collect();
+    for text in [
+        format!("{{\"cis\": {list}}}"),
+        format!("\u{feff}{{\"relations\": [], \"cis\":\r\n{list:#} , \"//\": {list}}}"),
+        format!("{{\"cis\": {list}, \"cis\": {list}}}"),
+    ] {
+        assert!(skimmed(text.as_bytes()) > 100);
+        for at in (0..text.len()).step_by(997) {
+            let (before, after) = text.as_bytes().split_at(at);
+            skimmed(before);
+            for damage in [&b"\xff"[..], b",", b"\"", b"]"] {
+                skimmed(&[before, damage, after].concat());
+            }
         }
     }
+
+    assert_eq!(skimmed(format!("{{\"//\": {list}, \"cis\": [{}]}}", candidate(0)).as_bytes()), 0);
+    let nested = format!("{{\"tempID\": \"t\", \"idMethod\": {}, \"//\": {list}}}", candidate(0)["idMethod"]);
+    skimmed(format!("{{\"cis\": [{}, {nested}, {nested}]}}", candidate(0)).as_bytes());
 }

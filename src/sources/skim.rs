@@ -1,0 +1,230 @@
+//! Reads the long list of candidates in a JSON text on all cores, while the text is still arriving.
+//!
+//! The list is cut into blocks, and a block's text is let go once it is read. Where the list starts, and
+//! where to cut it, are guesses. They are checked: a stand-in at the start must turn up as a candidate,
+//! and a block must hold whole items and nothing else. From the first that does not, the text is kept and
+//! read in the ordinary way. So this changes no result and no message.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::thread::{self, JoinHandle};
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use uuid::Uuid;
+
+use super::text::decode;
+use crate::model::{Error, Result};
+
+const BLOCK_BYTES: usize = 2 << 20;
+const MAX_GUESSES: usize = 5000;
+const STACK_BYTES: usize = 8 << 20;
+
+/// A document that has a list of `Item`s, each with a tempID, within at most three objects.
+pub trait Document: Sized + 'static {
+    type Item: DeserializeOwned + Send;
+    type Finished;
+
+    fn parse(text: &str) -> Result<Self>;
+
+    /// The shortest JSON of an item.
+    fn stand_in(temp_id: &str) -> String;
+
+    /// Puts `items` in place of that stand-in, if a list starts with it.
+    fn put_back(self, temp_id: &str, items: Vec<Self::Item>) -> Option<Self>;
+
+    /// Makes the checks that need all of it.
+    fn finish(self) -> Result<Self::Finished>;
+}
+
+pub struct Skimmer<D: Document> {
+    /// The text before the first item, once that is found.
+    head: Vec<u8>,
+    items: Vec<D::Item>,
+    /// The room that `items` took in the text.
+    gap: Extent,
+    blocks: VecDeque<Block<D::Item>>,
+    rest: Vec<u8>,
+    /// The length of `rest` at which to skim next.
+    due: usize,
+    block_bytes: usize,
+    expected_bytes: usize,
+}
+
+struct Block<T> {
+    text: Bytes,
+    reader: Option<JoinHandle<Option<(Vec<T>, Extent)>>>,
+}
+
+#[derive(Default)]
+struct Extent {
+    line_breaks: usize,
+    last_line_bytes: usize,
+}
+
+/// Reads a text that is all there.
+pub fn read<D: Document>(bytes: &[u8]) -> Result<D::Finished> {
+    Skimmer::<D>::fed(bytes, BLOCK_BYTES).finish()
+}
+
+impl<D: Document> Skimmer<D> {
+    pub fn new(expected_bytes: usize) -> Self {
+        let (head, items, gap, blocks, rest) = Default::default();
+        Self { head, items, gap, blocks, rest, due: BLOCK_BYTES, block_bytes: BLOCK_BYTES, expected_bytes }
+    }
+
+    fn fed(bytes: &[u8], block_bytes: usize) -> Self {
+        let mut skimmer = Self { due: block_bytes, block_bytes, ..Self::new(bytes.len()) };
+        for chunk in bytes.chunks(block_bytes) {
+            if skimmer.push(chunk) {
+                skimmer = skimmer.skim();
+            }
+        }
+        skimmer
+    }
+
+    /// Tells whether it is time to [`Self::skim`].
+    pub fn push(&mut self, chunk: &[u8]) -> bool {
+        self.rest.extend_from_slice(chunk);
+        self.rest.len() >= self.due
+    }
+
+    /// Starts to read a block. It waits while all cores are busy.
+    pub fn skim(mut self) -> Self {
+        // Where there is nothing to cut, ever fewer attempts are made.
+        self.due = self.rest.len() * 2;
+        if self.head.is_empty() {
+            let Some(first) = guess_item::<D::Item>(&self.rest, 0, '[') else { return self };
+            if !opens_list::<D>(&self.rest[..first]) {
+                return self.give_up();
+            }
+            self.head = self.rest.drain(..first).collect();
+        }
+        let Some(cut) = guess_item::<D::Item>(&self.rest, self.rest.len() / 16 * 15, ',') else { return self };
+        let mut later = Vec::with_capacity(self.block_bytes * 2);
+        later.extend(self.rest.drain(cut..));
+        self.blocks.push_back(Block::start(std::mem::replace(&mut self.rest, later).into()));
+        self.due = self.block_bytes;
+        self.wait_until(2 * thread::available_parallelism().map_or(1, NonZeroUsize::get))
+    }
+
+    pub fn finish(self) -> Result<D::Finished> {
+        let Self { head, items, gap, rest, .. } = self.wait_until(0);
+        if head.is_empty() {
+            return D::parse(&decode(&rest)?)?.finish();
+        }
+        let temp_id = Uuid::new_v4().to_string();
+        match parse_joined::<D>(&head, &format!("{},", D::stand_in(&temp_id)), &rest) {
+            Ok(document) => {
+                let replaced = || Error::invalid("the list of candidates is given twice");
+                document.put_back(&temp_id, items).ok_or_else(replaced)?.finish()
+            }
+            // With as many stand-ins, in as much room, the error names the right item, line and column.
+            Err(error) => {
+                let filler = gap.fill(format!("{},", D::stand_in("")).repeat(items.len()));
+                Err(parse_joined::<D>(&head, &filler, &rest).err().unwrap_or(error))
+            }
+        }
+    }
+
+    /// Takes the items of the oldest blocks, until so many are left.
+    fn wait_until(mut self, left: usize) -> Self {
+        while self.blocks.len() > left {
+            let read = self.blocks.front_mut().and_then(|block| block.reader.take()?.join().ok()?);
+            let Some((mut items, extent)) = read else { return self.give_up() };
+            self.blocks.pop_front();
+            self.items.append(&mut items);
+            self.gap.extend(&extent);
+        }
+        self
+    }
+
+    fn give_up(mut self) -> Self {
+        let mut rest = Vec::with_capacity(self.expected_bytes);
+        self.blocks.drain(..).for_each(|block| rest.extend_from_slice(&block.text));
+        rest.extend_from_slice(&self.rest);
+        Self { rest, due: usize::MAX, ..self }
+    }
+}
+
+impl<T: DeserializeOwned + Send + 'static> Block<T> {
+    fn start(text: Bytes) -> Self {
+        let bytes = text.clone();
+        let read = move || {
+            let (text, mut items) = (str::from_utf8(&bytes).ok()?, Vec::new());
+            let mut rest = text;
+            while !rest.is_empty() {
+                let (item, after) = read_item(rest)?;
+                items.push(item);
+                rest = after_space(after_space(after).strip_prefix(',')?);
+            }
+            Some((items, Extent::of(text)))
+        };
+        Self { text, reader: thread::Builder::new().stack_size(STACK_BYTES).spawn(read).ok() }
+    }
+}
+
+impl Extent {
+    fn of(text: &str) -> Self {
+        let (lines, last) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
+        Self { line_breaks: lines.matches('\n').count(), last_line_bytes: last.len() }
+    }
+
+    fn extend(&mut self, next: &Self) {
+        self.line_breaks += next.line_breaks;
+        self.last_line_bytes = next.last_line_bytes + if next.line_breaks == 0 { self.last_line_bytes } else { 0 };
+    }
+
+    /// Pads one line of text to this extent.
+    fn fill(&self, line: String) -> String {
+        let taken = if self.line_breaks == 0 { line.len() } else { 0 };
+        line + &"\n".repeat(self.line_breaks) + &" ".repeat(self.last_line_bytes.saturating_sub(taken))
+    }
+}
+
+/// Whether an item after this text is one of the document's list.
+fn opens_list<D: Document>(head: &[u8]) -> bool {
+    let temp_id = Uuid::new_v4().to_string();
+    let closed = |end: &str| parse_joined::<D>(head, &D::stand_in(&temp_id), end.as_bytes()).ok();
+    ["]}", "]}}", "]}}}"].into_iter().find_map(closed).and_then(|it| it.put_back(&temp_id, Vec::new())).is_some()
+}
+
+fn parse_joined<D: Document>(head: &[u8], middle: &str, rest: &[u8]) -> Result<D> {
+    D::parse(&decode(&[head, middle.as_bytes(), rest].concat())?)
+}
+
+/// The first place from `from` on where something that reads as an item follows `sign`.
+fn guess_item<T: DeserializeOwned>(bytes: &[u8], from: usize, sign: char) -> Option<usize> {
+    let from = from + bytes[from..].iter().position(u8::is_ascii)?;
+    let valid = &bytes[from..from + encoding_rs::Encoding::utf8_valid_up_to(&bytes[from..])];
+    let text = str::from_utf8(valid).ok()?;
+    let places = text.match_indices(sign).map(|(at, _)| after_space(&text[at + 1..]));
+    let item = places.filter(|it| it.starts_with('{')).take(MAX_GUESSES).find(|it| read_item::<T>(it).is_some())?;
+    Some(from + text.len() - item.len())
+}
+
+/// The item at the start of `text`, and what follows it.
+fn read_item<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {
+    let mut items = serde_json::Deserializer::from_str(text).into_iter();
+    Some((items.next()?.ok()?, &text[items.byte_offset()..]))
+}
+
+fn after_space(text: &str) -> &str {
+    text.trim_start_matches([' ', '\t', '\r', '\n'])
+}
+
+/// Reads `bytes` in blocks of many sizes and as a whole. Gives the most items that were skimmed.
+#[cfg(test)]
+pub fn assert_like_whole<D: Document, T: PartialEq + std::fmt::Debug>(
+    bytes: &[u8],
+    outline: impl Fn(D::Finished) -> T,
+) -> usize {
+    let whole = decode(bytes).and_then(|text| D::parse(&text)?.finish()).map(&outline);
+    let skimmed = [7, 500, 1999, 2500, 4001].map(|block_bytes| {
+        let skimmer = Skimmer::<D>::fed(bytes, block_bytes).wait_until(0);
+        let count = skimmer.items.len();
+        assert_eq!(skimmer.finish().map(&outline), whole, "{}", String::from_utf8_lossy(bytes));
+        count
+    });
+    skimmed.into_iter().max().unwrap_or(0)
+}
