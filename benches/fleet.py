@@ -24,7 +24,7 @@ def rows(size: int, generation: int = 0) -> Iterator[Json]:
             **{f"label_{i}": noise[12 * i + 12 : 12 * i + 24] for i in range(5)},
             **{f"group_{i}": f"group-{int(noise[80 + i], 16)}" for i in range(5)},
             **{f"number_{i}": int(noise[90 + 4 * i : 94 + 4 * i], 16) for i in range(3)},
-            "restarts": generation if n % 100 == 1 else 0,
+            "restarts": generation if n % 100 == 7 else 0,
             "load": int(noise[110:113], 16) / 16,
             "is_up": noise[113] > "1",
             "is_managed": noise[114] > "7",

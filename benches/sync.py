@@ -41,9 +41,8 @@ def ours(bench: Bench, size: int, remember_days: int = 0) -> dict[str, float]:
         figures = {}
         for phase, generation in PHASES.items():
             figures[phase], report = server.ingest(fleet.payload(size, generation))
-            assert (report["counts"]["attributesChanged"], report["issueCount"]) == (size // 100 * generation, 0), (
-                report
-            )
+            assert report["counts"]["attributesChanged"] == size // 100 * generation, report
+            assert report["issueCount"] == 0, report
         return figures | {"peak MB": server.megabytes()}
 
 

@@ -67,16 +67,14 @@ pub fn converted_list<'de, D, T, U, C>(deserializer: D) -> Result<C, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de> + Into<U>,
-    C: Default + Extend<U> + FromIterator<U>,
+    C: Default + Extend<U>,
 {
     deserializer.deserialize_any(ListVisitor::<T, U, C>(PhantomData))
 }
 
 struct ListVisitor<T, U, C>(PhantomData<(T, U, C)>);
 
-impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U> + FromIterator<U>> Visitor<'de>
-    for ListVisitor<T, U, C>
-{
+impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U>> Visitor<'de> for ListVisitor<T, U, C> {
     type Value = C;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -92,12 +90,18 @@ impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U> + FromIterato
     }
 
     fn visit_map<A: MapAccess<'de>>(self, item: A) -> Result<C, A::Error> {
-        Ok(C::from_iter([T::deserialize(MapAccessDeserializer::new(item))?.into()]))
+        T::deserialize(MapAccessDeserializer::new(item)).map(|item| list_of(item.into()))
     }
 
     fn visit_str<E: serde::de::Error>(self, item: &str) -> Result<C, E> {
-        Ok(C::from_iter([T::deserialize(StrDeserializer::new(item))?.into()]))
+        T::deserialize(StrDeserializer::new(item)).map(|item| list_of(item.into()))
     }
+}
+
+fn list_of<U, C: Default + Extend<U>>(item: U) -> C {
+    let mut list = C::default();
+    list.extend([item]);
+    list
 }
 
 /// Implements `Deserialize` for types that derive it with `remote = "Self"`, from an object only.
