@@ -5,17 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{BodyDataStream, Bytes};
-use axum::extract::multipart::MultipartError;
-use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
+use axum::extract::Request;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use futures_util::StreamExt;
 use tokio::time::timeout;
 
 use super::App;
-use crate::model::{Code, Error, Result, quoted};
+use crate::model::{Code, Error, Result};
 use crate::service::{Session, compute};
 use crate::sources::skim::{Document, Skimmer};
-use crate::sources::{File, MAX_FILES};
 
 /// Memory is handed out in these. Less than one is free, so that queries pass while ingests wait.
 pub const UNIT: usize = 64 << 10;
@@ -106,27 +104,6 @@ pub async fn reserve(app: &App, session: &Session, units: usize) -> Result<()> {
         session.hold(Arc::clone(&app.room).try_acquire_many_owned(units as u32).map_err(busy)?).await;
     }
     Ok(())
-}
-
-/// Reads the parts named `files` or `file`. It stops at the first that is one too many.
-pub async fn read_files(app: &App, session: &Session, request: Request) -> Result<Vec<File>> {
-    let mut whole = Request::default();
-    whole.headers_mut().clone_from(request.headers());
-    *whole.body_mut() = read(app, session, request).await?.into();
-    DefaultBodyLimit::disable().apply(&mut whole);
-
-    let not_multipart = |_| Error::invalid("send the files as multipart/form-data, in parts named files");
-    let broken = |error: MultipartError| Error::invalid(error.body_text()).at("cannot read the multipart body");
-    let (mut parts, mut files) = (Multipart::from_request(whole, &()).await.map_err(not_multipart)?, Vec::new());
-    while let Some(part) = parts.next_field().await.map_err(broken)?.filter(|_| files.len() <= MAX_FILES) {
-        let name = part.name().unwrap_or_default();
-        if !["files", "file"].iter().any(|known| name.eq_ignore_ascii_case(known)) {
-            return Err(Error::invalid(format_args!("a part is named {}; name each one files", quoted(name))));
-        }
-        let name = part.file_name().unwrap_or(name).to_owned();
-        files.push(File { name, bytes: part.bytes().await.map_err(broken)? });
-    }
-    Ok(files)
 }
 
 /// Any other fault of a body is recorded as a failed run. That would wait for the very ingests which make us busy.

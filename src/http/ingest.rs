@@ -8,7 +8,7 @@ use axum::{Extension, Json, Router};
 
 use super::params::Params;
 use super::report::ReportBody;
-use super::{App, AppState, Caller, body};
+use super::{App, AppState, Caller, body, multipart};
 use crate::model::{Payload, Result};
 use crate::service::Session;
 use crate::sources::raw::RawPayload;
@@ -68,7 +68,7 @@ async fn ingest_parts(
 ) -> Result<Json<ReportBody>> {
     let mut params = Params::of(request.uri());
     params.check_write(&session)?;
-    let files = body::read_files(&app, &session, request).await;
+    let files = multipart::read_files(&app, &session, request).await;
     let (context, format) = (params.one("context")?, params.parsed("format")?.unwrap_or(format));
     let (mut options, first) = params.into_options(format)?;
     options.context = context;

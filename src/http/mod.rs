@@ -10,6 +10,7 @@ mod graphiql;
 mod guard;
 mod ingest;
 mod jupiterone;
+mod multipart;
 mod oidc;
 mod params;
 pub mod report;

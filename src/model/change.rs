@@ -122,6 +122,12 @@ impl Edge {
 }
 
 impl Delta {
+    /// How many CIs get their first attribute in the layer, and how many lose their last.
+    pub fn arrivals_and_departures(&self) -> (usize, usize) {
+        let count = |test: fn(&RecordChange) -> bool| self.records.iter().filter(|change| test(change)).count();
+        (count(|change| change.before.is_empty()), count(|change| change.after.is_empty()))
+    }
+
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
         let record = |content: &Content, ci: &CiId| content.records.get(ci).cloned().unwrap_or_default();

@@ -6,7 +6,7 @@ use chrono::{TimeDelta, Utc};
 use uuid::Uuid;
 
 use super::{IngestOptions, Report, Session, compute};
-use crate::model::{Code, Error, JobCounts, JobStatus, RecordChange, Result, UploadJob, quoted};
+use crate::model::{Code, Error, JobCounts, JobStatus, Result, UploadJob, quoted};
 use crate::sources::jupiterone::{self, Upload};
 use crate::store::{Reader, Writer};
 
@@ -122,11 +122,11 @@ async fn save(writer: Writer, job: UploadJob) -> Result<UploadJob> {
 }
 
 fn counts(report: &Report, uploaded: JobCounts) -> JobCounts {
-    let count = |test: fn(&RecordChange) -> bool| report.delta.records.iter().filter(|change| test(change)).count();
+    let (arrivals, departures) = report.delta.arrivals_and_departures();
     JobCounts {
-        num_entities_created: count(|change| change.before.is_empty()),
-        num_entities_updated: count(|change| !change.before.is_empty() && !change.after.is_empty()),
-        num_entities_deleted: count(|change| change.after.is_empty()),
+        num_entities_created: arrivals,
+        num_entities_updated: report.delta.records.len() - arrivals - departures,
+        num_entities_deleted: departures,
         num_relationships_created: report.counts.relations_added,
         num_relationships_deleted: report.counts.relations_removed,
         ..uploaded

@@ -3,9 +3,11 @@
 //! The list is cut into blocks, and a block's text is let go once it is read. Where the list starts, and
 //! where to cut it, are guesses. They are checked: a stand-in at the start must turn up as a candidate,
 //! and a block must hold whole items and nothing else. From the first that does not, the text is kept and
-//! read in the ordinary way. So this changes no result and no message.
+//! read in the ordinary way. So this changes no result and no message, except that the limit on nesting
+//! counts from a skimmed item, and so allows it a few levels more.
 
 use std::collections::VecDeque;
+use std::iter::repeat_n;
 use std::num::NonZeroUsize;
 use std::thread::{self, JoinHandle};
 
@@ -121,8 +123,12 @@ impl<D: Document> Skimmer<D> {
             }
             // With as many stand-ins, in as much room, the error names the right item, line and column.
             Err(error) => {
-                let filler = gap.fill(format!("{},", D::stand_in("")).repeat(items.len()));
-                Err(parse_joined::<D>(&head, &filler, &rest).err().unwrap_or(error))
+                let count = items.len();
+                drop(items);
+                let mut text = head;
+                gap.fill(&mut text, &format!("{},", D::stand_in("")).repeat(count));
+                text.extend(rest);
+                Err(D::parse(&decode(&text)?).err().unwrap_or(error))
             }
         }
     }
@@ -154,7 +160,7 @@ impl<T: DeserializeOwned + Send + 'static> Block<T> {
             let (text, mut items) = (str::from_utf8(&bytes).ok()?, Vec::new());
             let mut rest = text;
             while !rest.is_empty() {
-                let (item, after) = read_item(rest)?;
+                let (item, after) = read_item(rest).ok()?;
                 items.push(item);
                 rest = after_space(after_space(after).strip_prefix(',')?);
             }
@@ -175,10 +181,12 @@ impl Extent {
         self.last_line_bytes = next.last_line_bytes + if next.line_breaks == 0 { self.last_line_bytes } else { 0 };
     }
 
-    /// Pads one line of text to this extent.
-    fn fill(&self, line: String) -> String {
+    /// Appends `line`, padded to this extent.
+    fn fill(&self, text: &mut Vec<u8>, line: &str) {
         let taken = if self.line_breaks == 0 { line.len() } else { 0 };
-        line + &"\n".repeat(self.line_breaks) + &" ".repeat(self.last_line_bytes.saturating_sub(taken))
+        text.extend(line.as_bytes());
+        text.extend(repeat_n(b'\n', self.line_breaks));
+        text.extend(repeat_n(b' ', self.last_line_bytes.saturating_sub(taken)));
     }
 }
 
@@ -198,15 +206,22 @@ fn guess_item<T: DeserializeOwned>(bytes: &[u8], from: usize, sign: char) -> Opt
     let from = from + bytes[from..].iter().position(u8::is_ascii)?;
     let valid = &bytes[from..from + encoding_rs::Encoding::utf8_valid_up_to(&bytes[from..])];
     let text = str::from_utf8(valid).ok()?;
-    let places = text.match_indices(sign).map(|(at, _)| after_space(&text[at + 1..]));
-    let item = places.filter(|it| it.starts_with('{')).take(MAX_GUESSES).find(|it| read_item::<T>(it).is_some())?;
-    Some(from + text.len() - item.len())
+    let mut rest = text;
+    for _ in 0..MAX_GUESSES {
+        rest = rest.match_indices(sign).map(|(at, _)| after_space(&rest[at + 1..])).find(|it| it.starts_with('{'))?;
+        let Err(error) = read_item::<T>(rest) else { return Some(from + text.len() - rest.len()) };
+        // What a wrong guess has read is passed over, so that nothing is read twice.
+        let lines: usize = rest.split_inclusive('\n').take(error.line().checked_sub(1)?).map(str::len).sum();
+        rest = &rest[rest.floor_char_boundary(lines + error.column())..];
+    }
+    None
 }
 
 /// The item at the start of `text`, and what follows it.
-fn read_item<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {
+fn read_item<T: DeserializeOwned>(text: &str) -> serde_json::Result<(T, &str)> {
     let mut items = serde_json::Deserializer::from_str(text).into_iter();
-    Some((items.next()?.ok()?, &text[items.byte_offset()..]))
+    let item = items.next().unwrap_or_else(|| Err(serde::de::Error::custom("no item")))?;
+    Ok((item, &text[items.byte_offset()..]))
 }
 
 fn after_space(text: &str) -> &str {
@@ -227,4 +242,22 @@ pub fn assert_like_whole<D: Document, T: PartialEq + std::fmt::Debug>(
         count
     });
     skimmed.into_iter().max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_wrong_guess_has_read_is_not_guessed_at_again() {
+        #[derive(serde::Deserialize)]
+        struct Item {
+            #[serde(rename = "id")]
+            _id: u8,
+        }
+        let text = "[{\"é\":\n[0,{\"id\": 1}]}, {\"id\": 2}, {\"id\": 3}";
+
+        assert_eq!(guess_item::<Item>(text.as_bytes(), 0, '['), None);
+        assert_eq!(guess_item::<Item>(format!(",{}", &text[1..]).as_bytes(), 0, ','), text.find("{\"id\": 2"));
+    }
 }

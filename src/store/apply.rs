@@ -15,8 +15,8 @@ impl Writer {
     /// Makes the delta the layer's next revision. [`Self::add_changeset`] must follow.
     pub async fn apply(&self, layer: &mut Layer, delta: &Delta) -> Result<()> {
         layer.revision += 1;
-        let count = |test: fn(&RecordChange) -> bool| delta.records.iter().filter(|change| test(change)).count();
-        layer.size = layer.size + count(|change| change.before.is_empty()) - count(|change| change.after.is_empty());
+        let (arrivals, departures) = delta.arrivals_and_departures();
+        layer.size = layer.size + arrivals - departures;
         let layer = &*layer;
         let records = async {
             for changes in delta.records.chunks(CHUNK) {

@@ -10,7 +10,7 @@ use async_graphql::Variables;
 use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, OperationDefinition, OperationType};
 use async_graphql::parser::{self, Positioned};
 use serde::Deserializer;
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 pub use direct::Direct;
@@ -52,16 +52,15 @@ impl Document for RequestBody {
     fn parse(text: &str) -> Result<Self> {
         let envelope = read_json(text, EnvelopeSeed)?;
         let query = envelope.query.ok_or_else(|| Error::invalid(r#"the request has no "query""#))?;
-        let mut document = parse(&query)?;
-        let operation = document::take_operation(&mut document, envelope.operation_name.as_deref())?;
-        let (variables, direct) = match envelope.variables {
+        let (operation, fragments) = parse(&query, envelope.operation_name.as_deref())?;
+        let (variables, direct) = match envelope.variables.unwrap_or(GivenVariables::Raw("null")) {
             GivenVariables::Read(read) => read,
             GivenVariables::Raw(raw) => {
                 read_json(raw, direct::VariablesSeed(&operation.node)).map_err(|error| error.at("variables"))?
             }
         }
         .finish()?;
-        Ok(Self { operation, fragments: document.fragments, variables, direct })
+        Ok(Self { operation, fragments, variables, direct })
     }
 
     fn stand_in(temp_id: &str) -> String {
@@ -84,15 +83,17 @@ impl Document for RequestBody {
     }
 }
 
-fn parse(query: &str) -> Result<ExecutableDocument> {
+fn parse(query: &str, name: Option<&str>) -> Result<(Positioned<OperationDefinition>, document::Fragments)> {
     nesting::check(query)?;
-    parser::parse_query(query).map_err(|error| Error::invalid(format_args!("the query does not parse: {error:.2000}")))
+    let broken = |error| Error::invalid(format_args!("the query does not parse: {error:.2000}"));
+    let mut document = parser::parse_query(query).map_err(broken)?;
+    Ok((document::take_operation(&mut document, name)?, document.fragments))
 }
 
 struct Envelope<'a> {
     query: Option<String>,
     operation_name: Option<String>,
-    variables: GivenVariables<'a>,
+    variables: Option<GivenVariables<'a>>,
 }
 
 /// Variables are read by their types. If the query came first, as it does from most clients, that
@@ -121,21 +122,20 @@ impl<'de> Visitor<'de> for EnvelopeSeed {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut envelope = Envelope { query: None, operation_name: None, variables: GivenVariables::Raw("null") };
+        let mut envelope = Envelope { query: None, operation_name: None, variables: None };
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "query" => envelope.query = map.next_value()?,
                 "operationName" => envelope.operation_name = map.next_value()?,
+                "variables" if envelope.variables.is_some() => return Err(de::Error::duplicate_field("variables")),
                 "variables" => {
-                    let document = envelope.query.as_deref().and_then(|query| parse(query).ok());
                     let name = envelope.operation_name.as_deref();
-                    envelope.variables = match document.and_then(|mut it| document::take_operation(&mut it, name).ok())
-                    {
-                        Some(operation) => {
+                    envelope.variables = Some(match envelope.query.as_deref().and_then(|it| parse(it, name).ok()) {
+                        Some((operation, _)) => {
                             GivenVariables::Read(map.next_value_seed(direct::VariablesSeed(&operation.node))?)
                         }
                         None => GivenVariables::Raw(map.next_value::<&RawValue>()?.get()),
-                    };
+                    });
                 }
                 _ => _ = map.next_value::<IgnoredAny>()?,
             }
@@ -163,6 +163,7 @@ mod tests {
         let usual = format!(r#"{{"query": {query}, "variables": {{"cis": {list}, "other": {list}}}}}"#);
 
         assert!(skimmed(usual.clone()) > 100);
+        assert!(skimmed(format!(r#"{}, "variables": {{"cis": []}}}}"#, &usual[..usual.len() - 1])) > 100);
         assert!(skimmed(usual.replace(r#""190""#, "190")) > 100);
         assert_eq!(skimmed(format!(r#"{{"query": {query}, "variables": {{"other": {list}, "cis": {list}}}}}"#)), 0);
         assert_eq!(skimmed(format!(r#"{{"variables": {{"cis": {list}, "other": 1}}, "query": {query}}}"#)), 0);

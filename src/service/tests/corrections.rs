@@ -95,10 +95,8 @@ async fn a_merge_loses_no_value_that_was_not_given_up() {
                 assert_eq!(value(&new, ci, name), expected, "seed {seed}");
             }
             let moved = |ci| if ci == from { into } else { ci };
-            assert_eq!(
-                new.edges,
-                old.edges.iter().map(|it| Edge { from: moved(it.from), to: moved(it.to), ..it.clone() }).collect()
-            );
+            let edges = old.edges.iter().map(|it| Edge { from: moved(it.from), to: moved(it.to), ..it.clone() });
+            assert_eq!(new.edges, crate::model::Edges::from_iter(edges));
         }
         assert_eq!(read(&test, &LAYERS, Some(Moment::At(moments[11].0.created_at))).await, picture(&before));
     }

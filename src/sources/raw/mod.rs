@@ -53,30 +53,33 @@ impl Document for RawPayload {
     }
 
     fn finish(self) -> Result<Payload> {
-        convert(self)
+        let Self { cis, relations, keep, source_issues, mut strays } = self;
+        let Some(cis) = cis else {
+            let found = strays.first().map(|name| format!(", but there is {}", quoted(name))).unwrap_or_default();
+            return Err(Error::invalid(format_args!(
+                r#"the field "cis" is missing{found}; "cis": [] empties a layer"#
+            )));
+        };
+        strays.refuse_without("relations", &relations).map_err(Error::invalid)?;
+
+        let cis = cis.into_iter().map(|ReadCandidate(candidate, theirs)| strays.absorb(theirs, candidate)).collect();
+        let relations =
+            relations.into_iter().flatten().map(|ReadRelation(it, theirs)| strays.absorb(theirs, it)).collect();
+        let mut source_issues: Vec<SourceIssue> = source_issues
+            .into_iter()
+            .flatten()
+            .map(|RawIssue { subject, message }| SourceIssue { subject, message })
+            .collect();
+        source_issues.extend(strays.into_iter().collect::<BTreeSet<_>>().into_iter().map(|name| SourceIssue {
+            message: format!(
+                "The payload has the unknown field {}, which was ignored. Check its spelling.",
+                quoted(&name)
+            ),
+            subject: name,
+        }));
+        let keep = keep.map(Keep::from).unwrap_or_default();
+        Ok(Payload { cis: Arc::new(cis), relations: Arc::new(relations), keep, source_issues })
     }
-}
-
-fn convert(RawPayload { cis, relations, keep, source_issues, mut strays }: RawPayload) -> Result<Payload> {
-    let Some(cis) = cis else {
-        let found = strays.first().map(|name| format!(", but there is {}", quoted(name))).unwrap_or_default();
-        return Err(Error::invalid(format_args!(r#"the field "cis" is missing{found}; "cis": [] empties a layer"#)));
-    };
-    strays.refuse_without("relations", &relations).map_err(Error::invalid)?;
-
-    let cis = cis.into_iter().map(|ReadCandidate(candidate, theirs)| strays.absorb(theirs, candidate)).collect();
-    let relations = relations.into_iter().flatten().map(|ReadRelation(it, theirs)| strays.absorb(theirs, it)).collect();
-    let mut source_issues: Vec<SourceIssue> = source_issues
-        .into_iter()
-        .flatten()
-        .map(|RawIssue { subject, message }| SourceIssue { subject, message })
-        .collect();
-    source_issues.extend(strays.into_iter().collect::<BTreeSet<_>>().into_iter().map(|name| SourceIssue {
-        message: format!("The payload has the unknown field {}, which was ignored. Check its spelling.", quoted(&name)),
-        subject: name,
-    }));
-    let keep = keep.map(Keep::from).unwrap_or_default();
-    Ok(Payload { cis: Arc::new(cis), relations: Arc::new(relations), keep, source_issues })
 }
 
 #[derive(Deserialize)]
