@@ -55,8 +55,11 @@ pub struct Skimmer<D: Document> {
 
 struct Block<T> {
     text: Bytes,
-    reader: Option<JoinHandle<Option<(Vec<T>, Extent)>>>,
+    reader: Option<Reader<T>>,
 }
+
+/// It gives `None` unless the block holds whole items and nothing else.
+type Reader<T> = JoinHandle<Option<(Vec<T>, Extent)>>;
 
 #[derive(Default)]
 struct Extent {
