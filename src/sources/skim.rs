@@ -9,6 +9,7 @@
 use std::collections::VecDeque;
 use std::iter::repeat_n;
 use std::num::NonZeroUsize;
+use std::sync::LazyLock;
 use std::thread::{self, JoinHandle};
 
 use bytes::Bytes;
@@ -21,6 +22,8 @@ use crate::model::{Error, Result};
 const BLOCK_BYTES: usize = 2 << 20;
 const MAX_GUESSES: usize = 5000;
 const STACK_BYTES: usize = 8 << 20;
+/// Asked once, because the answer is read from files.
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
 
 /// A document that has a list of `Item`s, each with a tempID, within at most three objects.
 pub trait Document: Sized + 'static {
@@ -110,7 +113,7 @@ impl<D: Document> Skimmer<D> {
         later.extend(self.rest.drain(cut..));
         self.blocks.push_back(Block::start(std::mem::replace(&mut self.rest, later).into()));
         self.due = self.block_bytes;
-        self.wait_until(2 * thread::available_parallelism().map_or(1, NonZeroUsize::get))
+        self.wait_until(2 * *CORES)
     }
 
     pub fn finish(self) -> Result<D::Finished> {
