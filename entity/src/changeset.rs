@@ -7,7 +7,7 @@ use crate::AnyText;
 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
 #[sea_orm(table_name = "changeset")]
 pub struct Model {
-    /// Ascends in the order of commits, as does `created_at`.
+    /// Ascends in the order of commits, as does `created_at`. The changesets of one write share their time.
     #[sea_orm(primary_key, auto_increment = false)]
     pub number: i64,
     pub layer: i32,

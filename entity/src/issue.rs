@@ -15,6 +15,8 @@ pub struct Model {
     pub message: AnyText,
     /// The keys of the CIs concerned, each with a space on both sides.
     pub cis: String,
+    /// What an ingest must cover to resolve it: `topic` or `topic/attribute`, with spaces between them.
+    pub concerns: String,
     pub first_seen_at: i64,
     pub resolved_at: Option<i64>,
 }

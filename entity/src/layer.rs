@@ -21,6 +21,10 @@ pub struct Model {
     pub pruned: i32,
     /// How many CIs have attributes here.
     pub size: i64,
+    /// How many attributes and relations it has.
+    pub content_size: i64,
+    /// A JSON list of the attribute names by which its ingests have been scoped.
+    pub scope_attributes: String,
     /// A JSON list of the attribute names that `lookup` covers for this layer.
     pub indexed_names: String,
     /// A hash of the last successful ingest and of where its layers stood after it.

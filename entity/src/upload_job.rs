@@ -10,6 +10,8 @@ pub struct Model {
     /// The layer's ID.
     pub layer: String,
     pub status: String,
+    /// Whether its sync mode is `PATCH`.
+    pub is_patch: bool,
     pub started_at: i64,
     /// A JSON object with the protocol's counts.
     pub counts: String,

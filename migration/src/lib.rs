@@ -7,6 +7,7 @@ mod m0001_inventory;
 mod m0002_integrations;
 mod m0003_contexts;
 mod m0004_tokens;
+mod m0005_partial;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -22,6 +23,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_integrations::Migration),
             Box::new(m0003_contexts::Migration),
             Box::new(m0004_tokens::Migration),
+            Box::new(m0005_partial::Migration),
         ]
     }
 }
@@ -39,6 +41,29 @@ fn table(name: &'static str, columns: Vec<ColumnDef>) -> TableCreateStatement {
         table.col(column);
     }
     table
+}
+
+/// A table that SQLite stores in the order of its primary key.
+fn keyed_table(
+    backend: DbBackend,
+    name: &'static str,
+    key: &[&'static str],
+    columns: Vec<ColumnDef>,
+) -> TableCreateStatement {
+    let mut primary_key = Index::create();
+    for column in key {
+        primary_key.col(*column);
+    }
+    let mut table = table(name, columns);
+    table.primary_key(&mut primary_key);
+    if backend == DbBackend::Sqlite {
+        table.extra("WITHOUT ROWID");
+    }
+    table
+}
+
+async fn add_column(manager: &SchemaManager<'_>, table: &'static str, column: &mut ColumnDef) -> Result<(), DbErr> {
+    manager.alter_table(Table::alter().table(table).add_column(column).take()).await
 }
 
 fn index(name: &'static str, table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {

@@ -1,5 +1,6 @@
 //! The commands that put things right by hand: `edit`, `revert` and `merge`.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,6 +10,7 @@ use super::lists::{CHANGE, COUNTS, changeset_fields, describe_changeset};
 use super::render;
 use crate::http::report::ChangeBody;
 use crate::model::{Counts, ValueType};
+use crate::service::OwnedValue;
 use crate::sources::raw::Word;
 
 const SHOWN: u16 = 100;
@@ -25,9 +27,9 @@ pub struct EditArgs {
     /// An attribute to write
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     set: Vec<Pair>,
-    /// The type of those values
-    #[arg(long = "type", default_value = "text", value_name = "TYPE", value_parser = Word::<ValueType>::parse)]
-    kind: ValueType,
+    /// The type of those values [default: the type that each attribute has now, or else text]
+    #[arg(long = "type", value_name = "TYPE", value_parser = Word::<ValueType>::parse)]
+    kind: Option<ValueType>,
     /// An attribute of lower layers to hide
     #[arg(long, value_name = "NAME")]
     mask: Vec<String>,
@@ -86,7 +88,9 @@ pub async fn edit(args: EditArgs) -> anyhow::Result<()> {
     let ci = &args.ci;
     let attribute =
         |name: &str, kind, text: &str| json!({"ci": ci, "name": name, "value": {"type": kind, "values": [text]}});
-    let values = args.set.iter().map(|(name, text)| attribute(name, args.kind, text));
+    let present = present_types(&args).await.inspect_err(|error| args.client.show_failure(error))?;
+    let kind = |name: &String| args.kind.or(present.get(name).copied()).unwrap_or_default();
+    let values = args.set.iter().map(|(name, text)| attribute(name, kind(name), text));
     let edges = |pairs: &[Pair]| {
         pairs.iter().map(|(predicate, to)| json!({"from": ci, "predicate": predicate, "to": to})).collect_vec()
     };
@@ -101,6 +105,27 @@ pub async fn edit(args: EditArgs) -> anyhow::Result<()> {
     });
     let query = format!("mutation($input: EditInput!) {{ edit(input: $input) {} }}", changeset_fields(SHOWN));
     args.client.show(&query, json!({"input": input}), describe_changeset).await
+}
+
+/// The types of the attributes that are to be set without `--type`. As text, 96 would sort and compare as above 128.
+async fn present_types(args: &EditArgs) -> anyhow::Result<HashMap<String, ValueType>> {
+    #[derive(Deserialize)]
+    struct Ci {
+        attributes: Vec<Attribute>,
+    }
+    #[derive(Deserialize)]
+    struct Attribute {
+        name: String,
+        value: OwnedValue,
+    }
+    if args.kind.is_some() || args.set.is_empty() || args.ci == "new" {
+        return Ok(HashMap::default());
+    }
+    let query = "query($id: ID!, $names: [String!]) {
+        ci(id: $id) { attributes(names: $names) { name value { type isArray values } } } }";
+    let names = args.set.iter().map(|(name, _)| name).collect_vec();
+    let ci: Option<Ci> = args.client.graphql(query, json!({"id": args.ci, "names": names})).await?;
+    Ok(ci.into_iter().flat_map(|ci| ci.attributes).map(|it| (it.name, it.value.kind)).collect())
 }
 
 pub async fn revert(RevertArgs { changeset, include_later, client }: RevertArgs) -> anyhow::Result<()> {

@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::client::{Client, Refusal};
+use super::layer::date_or_time;
 use super::{files, print, render};
 use crate::http::report::ReportBody;
 use crate::http::{FILES_ROUTE, RAW_JSON_ROUTE};
-use crate::model::{Code, quoted};
+use crate::model::{Code, Extent, Scope, Time, quoted};
 use crate::sources::Format;
 
 #[derive(clap::Args)]
@@ -30,6 +32,16 @@ pub struct Args {
     /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself]
     #[arg(long, env = "STRATIGRAPH_READ_LAYER", value_delimiter = ',', value_name = "LAYER")]
     read_layer: Vec<String>,
+    /// Replace only the CIs that have the files' values of the attribute NAME; or with NAME=VALUE, which may be
+    /// repeated, those that have these values
+    #[arg(long, env = "STRATIGRAPH_SCOPE", value_name = "NAME[=VALUE]")]
+    scope: Vec<String>,
+    /// Only add and change, and remove only what the files say to
+    #[arg(long, env = "STRATIGRAPH_PATCH", value_parser = BoolishValueParser::new())]
+    patch: bool,
+    /// When the source was read; fail if a later ingest has covered the same things
+    #[arg(long, env = "STRATIGRAPH_OBSERVED_AT", value_name = "TIME", value_parser = date_or_time)]
+    observed_at: Option<Time>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -51,7 +63,7 @@ pub struct Options {
     /// Fail if there is any issue
     #[arg(long, env = "STRATIGRAPH_STRICT", value_parser = BoolishValueParser::new())]
     strict: bool,
-    /// Fail if more than this share of the layer would be removed [default: the layer's setting]
+    /// Fail if more than this share of what the ingest covers would be removed [default: the layer's setting]
     #[arg(long, env = "STRATIGRAPH_MAX_REMOVAL_PERCENT", value_name = "PERCENT")]
     max_removal_percent: Option<f64>,
     /// How many changes and issues to list
@@ -67,7 +79,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     let Args { client, options, format, .. } = args;
-    let (files, mut query) = (files::gather(&args.paths)?, options.query());
+    let mut query = options.query();
+    query.extend(extent_query(&Extent::new(scope(&args.scope)?, args.patch)?));
+    query.extend(args.observed_at.map(|time| ("observedAt", time.to_rfc3339())));
+    let files = files::gather(&args.paths)?;
     if let Some(layer) = &args.layer {
         options.check_layer(client, layer).await?;
         query.push(("writeLayerID", layer.clone()));
@@ -84,6 +99,36 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     };
     let what = if let [only] = args.paths.as_slice() { only.display().to_string() } else { "the input".to_owned() };
     reply.with_context(|| format!("{what} was not ingested"))
+}
+
+/// From the values of `--scope`.
+fn scope(flags: &[String]) -> anyhow::Result<Option<Scope>> {
+    let split =
+        flags.iter().map(|flag| flag.split_once('=').map_or((flag.as_str(), None), |(name, it)| (name, Some(it))));
+    let (names, values): (Vec<&str>, Vec<Option<&str>>) = split.unzip();
+    let Some(name) = names.first() else { return Ok(None) };
+    if !names.iter().all_equal() {
+        bail!(
+            "--scope: a scope has one attribute, and these name {}",
+            names.into_iter().unique().map(quoted).join(" and ")
+        );
+    }
+    if !values.iter().map(Option::is_some).all_equal() {
+        bail!("--scope: give either NAME alone, or NAME=VALUE for each value");
+    }
+    Ok(Some(Scope::new(name, values.into_iter().collect::<Option<Vec<_>>>())))
+}
+
+/// A server that has no partial ingests refuses these parameters, where it would ignore a field of the body.
+pub fn extent_query(extent: &Extent) -> Vec<(&'static str, String)> {
+    match extent {
+        Extent::Whole => Vec::new(),
+        Extent::Patch => vec![("patch", true.to_string())],
+        Extent::Scope(scope) => {
+            let values = scope.labels().map(|label| ("scopeValue", label.to_owned()));
+            [("scope", scope.attribute.to_string())].into_iter().chain(values).collect()
+        }
+    }
 }
 
 impl Options {

@@ -25,7 +25,7 @@ pub enum Command {
         #[arg(long, value_name = "DAYS")]
         remember_days: Option<u16>,
         /// Refuse ingests that would remove more than this share of it
-        #[arg(long, value_name = "PERCENT")]
+        #[arg(long, value_name = "PERCENT", value_parser = super::percent)]
         max_removal_percent: Option<f64>,
         #[command(flatten)]
         client: Client,

@@ -5,6 +5,7 @@ mod client;
 mod context;
 mod correct;
 mod demo;
+mod expire;
 mod export;
 mod files;
 mod ingest;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::graphql;
@@ -41,7 +43,7 @@ struct Cli {
 enum Command {
     /// Run the server
     Serve(serve::Args),
-    /// Replace a layer's content with what files say
+    /// Replace a layer's content, or a part of it, with what files say
     Ingest(ingest::Args),
     /// Try, save and list the JMESPath expressions that convert JSON files
     #[command(subcommand)]
@@ -71,6 +73,8 @@ enum Command {
     Revert(correct::RevertArgs),
     /// Move all that is known about one CI onto another
     Merge(correct::MergeArgs),
+    /// Remove the CIs that a layer has not seen for some days
+    Expire(expire::Args),
     /// Create, change or delete a layer
     #[command(subcommand)]
     Layer(layer::Command),
@@ -94,15 +98,48 @@ enum Command {
     },
 }
 
+impl Command {
+    /// Whether it changes what a server stores, and cannot only show what it would do. There is no `_` arm,
+    /// so that each new command must answer.
+    fn lacks_a_dry_run(&self) -> bool {
+        match self {
+            Self::Edit(_) | Self::Revert(_) | Self::Layer(_) => true,
+            Self::Context(command) => !matches!(command, context::Command::Preview { .. } | context::Command::List(_)),
+            Self::Token(command) => !matches!(command, token::Command::List(_)),
+            Self::Ingest(_) | Self::Run(_) | Self::Merge(_) | Self::Expire(_) | Self::Prune(_) => false,
+            Self::Serve(_)
+            | Self::Scaffold { .. }
+            | Self::Layers(_)
+            | Self::Issues(_)
+            | Self::Changesets(_)
+            | Self::Changeset(_)
+            | Self::Duplicates(_)
+            | Self::Orphans(_)
+            | Self::Export(_)
+            | Self::Backup(_)
+            | Self::Completions { .. }
+            | Self::Schema { .. } => false,
+        }
+    }
+}
+
+/// Reads a variable as the flags do. What is neither true nor false counts as true.
+fn is_switched_on(variable: &str) -> bool {
+    let value = std::env::var_os(variable).filter(|value| !value.is_empty());
+    value.is_some_and(|value| BoolishValueParser::new().parse_ref(&Cli::command(), None, &value).unwrap_or(true))
+}
+
+/// JSON has no NaN and no infinity, so those would travel as null, which is no limit.
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|percent: &f64| percent.is_finite()).ok_or("expected a number from 0 to 100")
+}
+
 /// Runs the `stratigraph` program with this process's arguments.
 pub fn main() -> ExitCode {
     exit_with(async {
         let command = parse::<Cli>().command;
-        let always_writes = matches!(command, Command::Edit(_) | Command::Revert(_) | Command::Layer(_));
-        let wants_dry_run =
-            std::env::var("STRATIGRAPH_DRY_RUN").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
         anyhow::ensure!(
-            !(always_writes && wants_dry_run),
+            !(command.lacks_a_dry_run() && is_switched_on("STRATIGRAPH_DRY_RUN")),
             "this command has no dry run, and STRATIGRAPH_DRY_RUN is set"
         );
         match command {
@@ -119,6 +156,7 @@ pub fn main() -> ExitCode {
             Command::Edit(args) => correct::edit(args).await?,
             Command::Revert(args) => correct::revert(args).await?,
             Command::Merge(args) => correct::merge(args).await?,
+            Command::Expire(args) => expire::run(args).await?,
             Command::Layer(command) => layer::run(command).await?,
             Command::Prune(args) => layer::prune(args).await?,
             Command::Token(command) => token::run(command).await?,

@@ -11,7 +11,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::client::Client;
-use super::ingest::Options;
+use super::ingest::{Options, extent_query};
 use super::{files, print, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
@@ -58,6 +58,13 @@ pub async fn run(integration: Integration, args: Args) -> anyhow::Result<ExitCod
     if args.graph {
         return print(&integration.mermaid()).map(|()| ExitCode::SUCCESS);
     }
+    // `ingest` reads these, so whoever has set one expects that not all of the layer is replaced.
+    for variable in ["STRATIGRAPH_SCOPE", "STRATIGRAPH_PATCH", "STRATIGRAPH_OBSERVED_AT"] {
+        anyhow::ensure!(
+            !super::is_switched_on(variable),
+            "{variable} is set, and `run` has no use for it; an integration's file gives its scope"
+        );
+    }
     let report = ingest(&integration.layer, &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
     let steps = run.results();
     print(&match args.client.json {
@@ -89,6 +96,7 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
     let (harvest, mut query) = (harvest?, args.options.query());
     query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
+    query.extend(extent_query(&harvest.payload.coverage.extent));
     let body = raw::write(&harvest.payload)?;
     args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
 }

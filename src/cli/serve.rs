@@ -149,8 +149,14 @@ fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
     for path in files::list(folder)?.into_iter().filter(is_yaml) {
         let new = steps::file::read(&files::read(&path)?).with_context(|| path.display().to_string())?;
         // Each would delete what the other writes.
-        let rival = all.iter().find(|other| other.id == new.id || other.layer == new.layer);
-        ensure!(rival.is_none(), "{}: another integration has the same ID or layer", path.display());
+        let overlaps = |other: &Integration| {
+            other.layer == new.layer && other.scope.as_ref().zip(new.scope.as_ref()).is_none_or(|(a, b)| a == b)
+        };
+        ensure!(
+            !all.iter().any(|other| other.id == new.id || overlaps(other)),
+            "{}: another integration has the same ID or layer. To share a layer, each needs a scope of its own",
+            path.display()
+        );
         all.push(new);
     }
     Ok(all)

@@ -200,3 +200,10 @@ impl From<ChangeItem> for Change {
         }
     }
 }
+
+impl Change {
+    /// The first changes of a delta, which need not be stored.
+    pub async fn first_of(session: &Session, delta: &model::Delta, limit: usize) -> Result<Vec<Self>> {
+        Ok(session.listed_changes(delta, 0, limit).await?.into_iter().map(Self::from).collect())
+    }
+}

@@ -14,6 +14,7 @@ use super::connection::{Connection, Paging};
 use super::enums::Direction;
 use super::filter::{CiFilter, CiOrder};
 use super::layers::Layer;
+use super::seen::Source;
 use super::values::Value;
 use super::{Nullable, ids, nullable, session};
 use crate::model::{CiId, Code, Edge, LayerKey, Page, Result, Revision, Statement, View};
@@ -124,6 +125,16 @@ impl Ci {
     /// One attribute, or null if it is missing or masked.
     async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Arc<Attribute>> {
         nullable(async { Ok(self.attributes_where(|each| each == name).await?.pop()) }).await
+    }
+
+    /// The view's layers that have attributes or relations of it, with when each last saw it.
+    async fn sources(&self) -> Result<Vec<Source>> {
+        let session = &self.0.batch.session;
+        let source = |it: &service::Source| Source {
+            layer: Layer::new(session, Arc::clone(&it.layer)),
+            last_seen: it.last_seen,
+        };
+        Ok(self.0.sources().await?.iter().map(source).collect())
     }
 
     /// Its relations in any layer of the view.

@@ -158,6 +158,8 @@ pub enum IssueKind {
     DuplicateRelation,
     /// The importer, or the reader of its format, met a problem.
     SourceProblem,
+    /// A relation belongs to another scope and was skipped, or no candidate has the scope's attribute.
+    OutsideScope,
 }
 
 /// Where a step of a run stands.

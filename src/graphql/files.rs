@@ -1,11 +1,12 @@
 //! Ingests of files, and the contexts that convert them.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use chrono::{DateTime, Utc};
 
 use super::enums::FileFormat;
-use super::ingest::IngestReport;
+use super::ingest::{IngestReport, ScopeInput};
 use super::{ids, session};
-use crate::model::{self, Result};
+use crate::model::{self, Extent, Result, Scope};
 use crate::service::{FileOptions, IngestOptions};
 use crate::sources::File;
 
@@ -65,8 +66,14 @@ struct IngestFilesInput {
     /// Creates the write layer if it does not exist.
     #[graphql(default)]
     create_layer: bool,
-    /// Fails with `REMOVAL_LIMIT` if a larger share of the layer would be removed.
+    /// Fails with `REMOVAL_LIMIT` if a larger share of what the ingest covers would be removed.
     max_removal_percent: Option<f64>,
+    /// Replaces only this part of the layer.
+    scope: Option<ScopeInput>,
+    /// Only adds and changes. Nothing is removed but by a null value or by `remove`.
+    patch: Option<bool>,
+    /// When the source was read. Fails with `CONFLICT` if a later ingest has covered the same things.
+    observed_at: Option<DateTime<Utc>>,
 }
 
 #[Object]
@@ -103,6 +110,8 @@ impl FileMutation {
             dry_run: input.dry_run,
             strict: input.strict,
             max_removal_percent: input.max_removal_percent,
+            extent: Extent::new(input.scope.map(Scope::from), input.patch == Some(true))?,
+            observed_at: input.observed_at,
             ..IngestOptions::default()
         };
         let (format, context) = (input.format.into(), input.context.map(|id| id.0));

@@ -6,10 +6,11 @@ use std::num::ParseIntError;
 use std::str::FromStr;
 
 use async_graphql::{ID, InputObject, OneofObject};
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
 use super::enums::Direction;
-use crate::model::{self, CiId, Code, Error, Filter, Result, SortKey};
+use crate::model::{self, CiId, Code, Error, Filter, Result, SortKey, fold_case};
 use crate::service::{CiCursor, Order};
 
 /// This bounds their nesting too.
@@ -33,6 +34,10 @@ pub enum CiFilter {
     Relation(RelationFilter),
     /// Some value of the CI contains this text, in any letter case.
     Text(String),
+    /// This layer of the view has attributes or relations of the CI.
+    InLayer(ID),
+    /// No layer of the view has seen the CI at this time or later. It cannot be used with `asOf`.
+    NotSeenSince(DateTime<Utc>),
 }
 
 /// With only a name, the attribute exists. Otherwise its value, or one item of its array, meets all conditions.
@@ -107,7 +112,9 @@ impl CiFilter {
                 let other = other.map(|other| convert(*other)).transpose()?.map(Box::new);
                 Filter::Relation { predicate, direction: direction.map(Into::into), other }
             }
-            Self::Text(text) => Filter::Text(text.to_lowercase()),
+            Self::Text(text) => Filter::Text(fold_case(&text)),
+            Self::InLayer(id) => Filter::InLayer(id.0),
+            Self::NotSeenSince(time) => Filter::NotSeenSince(time),
         })
     }
 }

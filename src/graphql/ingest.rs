@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use chrono::{DateTime, Utc};
 
 use super::budget::Budget;
 use super::changesets::{Change, ChangeCounts, Changeset};
@@ -13,7 +14,7 @@ use super::issues::Issue;
 use super::payload::{CandidateInput, RelationInput};
 use super::request::Direct;
 use super::{ids, session};
-use crate::model::{Keep, KeepCis, Payload, Result, SourceIssue};
+use crate::model::{Coverage, Extent, Keep, KeepCis, Payload, Result, Scope, SourceIssue};
 use crate::service::{IngestOptions, Report, Session};
 
 #[derive(Default)]
@@ -24,14 +25,14 @@ pub struct IngestReport {
     report: Report,
 }
 
-/// All that one source knows.
+/// All that one source knows, or a part of it.
 #[derive(InputObject)]
 struct IngestInput {
-    /// The source's layer. What the payload lacks is removed from it.
+    /// The source's layer. What the payload lacks is removed from it, unless `scope` or `patch` says otherwise.
     write_layer: ID,
     /// The view in which candidates look for their CIs. By default the write layer alone.
     read_layers: Option<Vec<ID>>,
-    /// The candidates, which are placed from top to bottom. An empty list empties the layer.
+    /// The candidates, which are placed from top to bottom. An empty list empties the layer, or the scope.
     cis: Vec<CandidateInput>,
     /// The relations between them.
     #[graphql(default)]
@@ -44,14 +45,29 @@ struct IngestInput {
     strict: bool,
     /// Creates the write layer if it does not exist.
     create_layer: Option<bool>,
-    /// Fails with `REMOVAL_LIMIT` if a larger share of the layer's attributes and relations would be
-    /// removed. By default the layer's own setting.
+    /// Fails with `REMOVAL_LIMIT` if a larger share of the attributes and relations that the ingest covers
+    /// would be removed. By default the layer's own setting, which is a share of the layer.
     max_removal_percent: Option<f64>,
+    /// Replaces only this part of the layer.
+    scope: Option<ScopeInput>,
+    /// Only adds and changes. Nothing is removed but by a null value or by `remove`.
+    patch: Option<bool>,
+    /// When the source was read. Fails with `CONFLICT` if a later ingest has covered the same things.
+    observed_at: Option<DateTime<Utc>>,
     /// What must stay although the payload lacks it, because the source was only partly read.
     keep: Option<KeepInput>,
     /// Problems that the importer itself met. They become `SOURCE_PROBLEM` issues.
     #[graphql(default)]
     source_issues: Vec<SourceIssueInput>,
+}
+
+/// The CIs that have one of some values of an attribute in the write layer. That value is a CI's label.
+#[derive(InputObject)]
+pub struct ScopeInput {
+    /// The attribute's name, such as `account`. Its values must not be arrays.
+    attribute: String,
+    /// The labels, in canonical form. By default those that the candidates carry.
+    values: Option<Vec<String>>,
 }
 
 /// What an ingest must not remove.
@@ -98,7 +114,7 @@ struct Placement<'a> {
 
 #[Object]
 impl IngestMutation {
-    /// Replaces all that a layer holds. Each candidate is matched to a CI, and only the differences are
+    /// Replaces all that a layer holds, or a part of it. Each candidate is matched to a CI, and only the differences are
     /// written, as one changeset. An ingest that fails changes nothing.
     async fn ingest(
         &self,
@@ -106,16 +122,19 @@ impl IngestMutation {
         #[graphql(desc = "The layers, the data and the options.")] input: IngestInput,
     ) -> Result<IngestReport> {
         let direct = ctx.data_unchecked::<Direct>();
-        let payload = Payload {
+        let extent = Extent::new(input.scope.map(Scope::from), input.patch == Some(true));
+        let payload = extent.map(|extent| Payload {
             cis: direct.cis(input.cis),
             relations: direct.relations(input.relations),
-            keep: input.keep.map(Keep::from).unwrap_or_default(),
+            coverage: Coverage { extent, keep: input.keep.map(Keep::from).unwrap_or_default() },
+            observed_at: input.observed_at,
+            safeguards: Default::default(),
             source_issues: input
                 .source_issues
                 .into_iter()
                 .map(|it| SourceIssue { subject: it.subject, message: it.message })
                 .collect(),
-        };
+        });
         let options = IngestOptions {
             write_layer: input.write_layer.0,
             read_layers: input.read_layers.map(ids),
@@ -125,7 +144,7 @@ impl IngestMutation {
             max_removal_percent: input.max_removal_percent,
             ..IngestOptions::default()
         };
-        Ok(IngestReport::new(ctx, session(ctx).ingest(options, Ok(payload)).await?))
+        Ok(IngestReport::new(ctx, session(ctx).ingest(options, payload).await?))
     }
 }
 
@@ -152,13 +171,7 @@ impl IngestReport {
 
     /// The differences: attributes by CI and name, then added relations, then removed ones.
     async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
-        Ok(self
-            .session
-            .listed_changes(&self.report.delta, 0, count(first)?)
-            .await?
-            .into_iter()
-            .map(Change::from)
-            .collect())
+        Change::first_of(&self.session, &self.report.delta, count(first)?).await
     }
 
     /// How many issues it raised.
@@ -179,6 +192,12 @@ impl IngestReport {
         placed
             .map(|(it, at)| Placement { temp_id: &it.temp_id, outcome: at.outcome.into(), ci: at.ci.map(ID::from) })
             .collect()
+    }
+}
+
+impl From<ScopeInput> for Scope {
+    fn from(ScopeInput { attribute, values }: ScopeInput) -> Self {
+        Self::new(&attribute, values)
     }
 }
 

@@ -24,10 +24,10 @@ pub struct Issue {
 /// Whether an issue still holds.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Enum)]
 enum IssueState {
-    /// The layer's last successful ingest raised it.
+    /// The last successful ingest that covered it raised it.
     #[default]
     Open,
-    /// A later ingest did not raise it.
+    /// A later ingest covered it, and did not raise it.
     Resolved,
 }
 

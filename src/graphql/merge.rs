@@ -17,7 +17,7 @@ pub struct MergeMutation;
 
 struct LayerMerge {
     session: Arc<Session>,
-    part: service::LayerMerge,
+    part: service::LayerChange,
 }
 
 /// One of the two CIs of a merge.
@@ -70,12 +70,6 @@ impl LayerMerge {
 
     /// The differences.
     async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
-        Ok(self
-            .session
-            .listed_changes(&self.part.delta, 0, count(first)?)
-            .await?
-            .into_iter()
-            .map(Change::from)
-            .collect())
+        Change::first_of(&self.session, &self.part.delta, count(first)?).await
     }
 }

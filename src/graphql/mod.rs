@@ -25,6 +25,7 @@ mod merge;
 mod payload;
 mod request;
 mod runs;
+mod seen;
 mod subscription;
 mod survey;
 #[cfg(test)]
@@ -72,6 +73,7 @@ struct Mutation(
     ingest::IngestMutation,
     edit::EditMutation,
     merge::MergeMutation,
+    seen::ExpiryMutation,
     forget::ForgetMutation,
     files::FileMutation,
     integrations::IntegrationMutation,

@@ -37,6 +37,10 @@ pub struct CandidateInput {
     #[graphql(default)]
     #[serde(default, deserialize_with = "list")]
     attributes: Vec<AttributeInput>,
+    /// The attributes that the source could not read. They stay as stored.
+    keep_attributes: Option<Texts>,
+    /// In a patch: removes its CI from the layer, with its relations.
+    remove: Option<bool>,
 }
 
 /// How a candidate finds its CI. A method yields a list of CIs, and the first is the target.
@@ -58,7 +62,7 @@ enum IdMethodInput {
     #[graphql(name = "byTempID")]
     #[serde(rename = "byTempID")]
     ByTempId(Text),
-    /// The CI with this ID, if there is one.
+    /// The CI with this ID, if there is one. If the database never had it, a new CI takes that ID.
     #[graphql(name = "byID")]
     #[serde(rename = "byID")]
     ById(Text),
@@ -134,7 +138,7 @@ struct ByRelatedTempIdInput {
 struct AttributeInput {
     /// Any text but the empty one.
     name: Text,
-    /// Null means that there is no such attribute.
+    /// Null means that there is no such attribute. A patch removes it.
     value: Option<ValueInput>,
 }
 
@@ -170,6 +174,8 @@ pub struct RelationInput {
     duplicate_relation_handling: DuplicateRelationHandling,
     /// Hides this relation in lower layers, in place of stating it.
     mask: Option<bool>,
+    /// In a patch: removes it from the layer.
+    remove: Option<bool>,
 }
 
 deserialize_from_object!(
@@ -193,6 +199,7 @@ impl From<CandidateInput> for Candidate {
                 None => attributes.add_null(&name.0),
             }
         }
+        input.keep_attributes.iter().flat_map(|names| &names.0).for_each(|name| attributes.keep(name));
         Self {
             temp_id: input.temp_id.0,
             id_method: input.id_method.into(),
@@ -200,6 +207,7 @@ impl From<CandidateInput> for Candidate {
             same_target: input.same_target.into(),
             no_target: input.no_target.into(),
             attributes: attributes.finish(),
+            is_removal: input.remove == Some(true),
         }
     }
 }
@@ -238,8 +246,14 @@ impl ValueInput {
 }
 
 impl From<RelationInput> for Relation {
-    fn from(RelationInput { from, predicate, to, duplicate_relation_handling, mask }: RelationInput) -> Self {
-        let (duplicate, is_mask) = (duplicate_relation_handling.into(), mask == Some(true));
-        Self { from: from.0, predicate: predicate.0, to: to.0, duplicate, is_mask }
+    fn from(input: RelationInput) -> Self {
+        Self {
+            from: input.from.0,
+            predicate: input.predicate.0,
+            to: input.to.0,
+            duplicate: input.duplicate_relation_handling.into(),
+            is_mask: input.mask == Some(true),
+            is_removal: input.remove == Some(true),
+        }
     }
 }

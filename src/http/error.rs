@@ -2,8 +2,8 @@
 
 use async_graphql_axum::GraphQLResponse;
 use axum::Json;
-use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
@@ -19,6 +19,11 @@ impl IntoResponse for Error {
 /// The same status, with the body that a GraphQL client expects.
 pub fn graphql_refusal(error: Error) -> Response {
     respond(error.code, GraphQLResponse::from(graphql::refusal(error)))
+}
+
+/// The error in the form that the route's clients expect.
+pub fn refusal_for(uri: &Uri, error: Error) -> Response {
+    if uri.path() == "/graphql" { graphql_refusal(error) } else { error.into_response() }
 }
 
 fn respond(code: Code, body: impl IntoResponse) -> Response {

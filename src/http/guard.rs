@@ -7,10 +7,10 @@ use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::http::uri::Authority;
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use sha2::{Digest, Sha256};
 
-use super::error::graphql_refusal;
+use super::error::refusal_for;
 use super::{App, AppState, Settings};
 use crate::model::{Code, Error, Result, quoted};
 use crate::service::{Caller, Session};
@@ -27,8 +27,7 @@ pub async fn admit(State(app): AppState, mut request: Request, next: Next) -> Re
             request.extensions_mut().insert(session);
             next.run(request).await
         }
-        Err(error) if request.uri().path() == "/graphql" => graphql_refusal(error),
-        Err(error) => error.into_response(),
+        Err(error) => refusal_for(request.uri(), error),
     }
 }
 

@@ -8,10 +8,10 @@ use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{App, AppState, Caller, body};
-use crate::model::{Error, Result, UploadJob, quoted};
+use crate::model::{Error, REQUEST_GUARDS, Result, UploadJob, quoted, refuse_ignored_guard};
 use crate::sources::text::{decode, read_json};
 
 const JOBS: &str = "/persister/synchronization/jobs";
@@ -22,12 +22,16 @@ struct Start {
     scope: Option<String>,
     integration_instance_id: Option<String>,
     sync_mode: Option<String>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Finalize {
     partial_datasets: Option<PartialDatasets>,
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -50,18 +54,20 @@ pub fn routes() -> Router<Arc<App>> {
 }
 
 async fn start(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<Value>> {
-    let Start { scope, integration_instance_id, sync_mode } =
+    let Start { scope, integration_instance_id, sync_mode, others } =
         command(&body::read_small(&app, &session, request).await?)?;
-    if let Some(mode) = sync_mode.filter(|mode| mode != "DIFF") {
-        return Err(Error::invalid(format_args!(
-            "syncMode: {} is not supported; a job replaces its layer",
-            quoted(&mode)
-        )));
-    }
+    refuse_guards(&others)?;
+    let is_patch = match sync_mode.as_deref() {
+        None | Some("DIFF") => false,
+        Some("PATCH") => true,
+        Some(mode) => {
+            return Err(Error::invalid(format_args!("syncMode: {} is not supported; use DIFF or PATCH", quoted(mode))));
+        }
+    };
     let name = scope
         .or(integration_instance_id)
         .ok_or_else(|| Error::invalid("a job needs a scope or an integrationInstanceId"))?;
-    reply(session.start_job(&name.replace('-', "_")).await)
+    reply(session.start_job(&name.replace('-', "_"), is_patch).await)
 }
 
 async fn upload(
@@ -84,8 +90,10 @@ async fn finalize(
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Json<Value>> {
-    let Finalize { partial_datasets } = command(&body::read_small(&app, &session, request).await?)?;
-    body::reserve(&app, &session, session.job(&id).await?.counts.num_bytes_uploaded / body::UNIT).await?;
+    let Finalize { partial_datasets, others } = command(&body::read_small(&app, &session, request).await?)?;
+    let job = session.job(&id).await?;
+    refuse_guards(&others)?;
+    body::reserve(&app, &session, job.counts.num_bytes_uploaded / body::UNIT).await?;
     reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 
@@ -93,11 +101,18 @@ fn command<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T> {
     if body.is_empty() { Ok(T::default()) } else { read_json(&decode(body)?, PhantomData) }
 }
 
+/// The protocol has many fields that mean nothing here. A mistyped or misplaced safeguard must not pass for one.
+fn refuse_guards(others: &Map<String, Value>) -> Result<()> {
+    let guards = [REQUEST_GUARDS, &["syncMode"]].concat();
+    others.keys().try_for_each(|name| refuse_ignored_guard(name, &guards)).map_err(Error::invalid)
+}
+
 fn reply(job: Result<UploadJob>) -> Result<Json<Value>> {
-    let UploadJob { id, layer, status, started_at, counts } = job?;
+    let UploadJob { id, layer, is_patch, status, started_at, counts } = job?;
     let mut job = json!(counts);
     job["status"] = json!(<&str>::from(status));
     job["startTimestamp"] = json!(started_at.timestamp_millis());
+    job["syncMode"] = json!(if is_patch { "PATCH" } else { "DIFF" });
     job["scope"] = json!(layer);
     // The client sends its events, and with them its failures, only to a job that has this.
     job["integrationJobId"] = json!(id);

@@ -8,6 +8,7 @@ mod explorer;
 mod export;
 mod graphiql;
 mod guard;
+mod gzip;
 mod ingest;
 mod jupiterone;
 mod multipart;
@@ -33,7 +34,6 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
-use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::graphql::{self, Api};
 use crate::model::{Code, Error, Result, quoted};
@@ -95,10 +95,12 @@ fn routes(service: Service, settings: Settings) -> Router {
     Router::new()
         .route("/graphql", post(run_graphql))
         .route("/metrics", get(metrics))
-        .merge(ingest::routes())
         .merge(contexts::routes())
-        .merge(export::routes())
         .merge(jupiterone::routes())
+        .route_layer(middleware::from_fn(params::refuse_guards))
+        // These refuse every parameter that they do not know.
+        .merge(ingest::routes())
+        .merge(export::routes())
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
         // The guard covers only the routes above.
         .route("/graphql", get(websocket::open))
@@ -107,7 +109,7 @@ fn routes(service: Service, settings: Settings) -> Router {
         .merge(graphiql::routes())
         .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })
         .fallback(async |uri: Uri| Error::new(Code::NotFound, format_args!("there is no route {}", quoted(uri.path()))))
-        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .layer(middleware::map_request(gzip::unpack))
         .layer(CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()))
         .layer(cors)
         .with_state(app)

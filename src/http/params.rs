@@ -4,8 +4,11 @@ use std::str::FromStr;
 
 use axum::extract::Request;
 use axum::http::Uri;
+use axum::middleware::Next;
+use axum::response::Response;
 
-use crate::model::{Error, Result, quoted};
+use super::error::refusal_for;
+use crate::model::{Error, Extent, REQUEST_GUARDS, Result, Scope, quoted, refuse_ignored_guard};
 use crate::service::{FileOptions, IngestOptions, Session};
 use crate::sources::Format;
 
@@ -22,6 +25,15 @@ pub async fn fold_path_case(mut request: Request) -> Request {
         *request.uri_mut() = uri;
     }
     request
+}
+
+/// For the routes that take no parameters, and ignore them: `?dryRun=true` must not pass for a dry run.
+pub async fn refuse_guards(request: Request, next: Next) -> Response {
+    let Params(params) = Params::of(request.uri());
+    match params.iter().try_for_each(|(name, _)| refuse_ignored_guard(name, REQUEST_GUARDS)) {
+        Ok(()) => next.run(request).await,
+        Err(cause) => refusal_for(request.uri(), Error::invalid(format_args!("the parameter {cause}"))),
+    }
 }
 
 impl Params {
@@ -73,10 +85,21 @@ impl Params {
             strict: self.flag("strict")?,
             needs_a_ci: false,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
+            extent: Extent::new(self.scope()?, self.flag("patch")?)?,
+            observed_at: self.parsed("observedAt")?,
         };
         let options = FileOptions { format, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
         self.finish().map(|()| (options, first))
+    }
+
+    fn scope(&mut self) -> Result<Option<Scope>> {
+        let values = Some(self.list("scopeValue")).filter(|values| !values.is_empty());
+        match self.one("scope")? {
+            Some(attribute) => Ok(Some(Scope::new(&attribute, values))),
+            None if values.is_some() => Err(Error::invalid("scopeValue: it needs scope, which names the attribute")),
+            None => Ok(None),
+        }
     }
 
     /// Refuses what is left: a mistyped `dryRun` must not ingest.

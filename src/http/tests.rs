@@ -47,13 +47,14 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("upsertLayer", r#"input: {id: "a", priority: 9}"#, false),
     (
         "ingest",
-        r#"input: {writeLayer: "a", readLayers: ["*"], dryRun: true, cis: [{tempID: "t", idMethod: {byID: "HIDDEN"}, attributes: [{name: "n", value: {values: ["1"]}}]}]}"#,
+        r#"input: {writeLayer: "a", readLayers: ["*"], dryRun: true, cis: [{tempID: "t", idMethod: {byUnion: [{byID: "HIDDEN"}]}, attributes: [{name: "n", value: {values: ["1"]}}]}]}"#,
         true,
     ),
     ("ingestFiles", r#"input: {context: "c", files: [], allowEmpty: true, dryRun: true}"#, true),
     ("edit", r#"input: {layer: "a", relate: [{from: "SHARED", predicate: "p", to: "HIDDEN"}]}"#, false),
     ("revert", r#"changeset: "2""#, false),
     ("mergeCIs", r#"from: "HIDDEN", into: "SHARED", prefer: INTO, dryRun: true"#, true),
+    ("expire", r#"layer: "hush", days: 0, dryRun: true"#, true),
     ("deleteLayer", r#"id: "b""#, false),
     ("prune", r#"before: "2999-01-01T00:00:00Z""#, false),
     ("upsertContext", r#"input: {id: "c", expression: "@", writeLayer: "a"}"#, false),
@@ -135,7 +136,7 @@ impl Scene {
             web_modules: PathBuf::new(),
             demo: false,
         };
-        let (router, job) = (routes(test.service.clone(), settings), admin.start_job("hush").await.unwrap().id);
+        let (router, job) = (routes(test.service.clone(), settings), admin.start_job("hush", false).await.unwrap().id);
         Self { test, router, token, job, names: [("SHARED", shared), ("HIDDEN", hidden), ("TOKEN", id)] }
     }
 

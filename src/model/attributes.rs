@@ -7,13 +7,17 @@ use super::record::push_text;
 use super::{Name, Record, Value, ValueType, quoted};
 
 /// What a candidate says: its valid attributes, and what was wrong with the others.
-#[derive(Clone, Debug, Default, PartialEq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attributes {
     pub valid: Record,
     pub flaws: Vec<Flaw>,
+    /// The names that were given as null. A patch removes those.
+    pub nulls: Box<[Name]>,
+    /// The names that the source could not read.
+    pub kept: Box<[Name]>,
 }
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Flaw {
     /// The attribute at this position has an empty name.
     Unnamed(usize),
@@ -25,7 +29,18 @@ pub enum Flaw {
     },
 }
 
+impl From<Record> for Attributes {
+    fn from(valid: Record) -> Self {
+        Self { valid, ..Self::default() }
+    }
+}
+
 impl Attributes {
+    /// The attributes whose present value is unknown, and which therefore stay as they are stored.
+    pub fn unknown_names(&self) -> impl Iterator<Item = &str> {
+        self.invalid_names().chain(self.kept.iter().map(Name::as_str))
+    }
+
     pub fn invalid_names(&self) -> impl Iterator<Item = &str> {
         self.flaws.iter().filter_map(|flaw| match flaw {
             Flaw::Invalid { name, .. } => Some(name.as_str()),
@@ -40,6 +55,8 @@ pub struct AttributesBuilder {
     text: String,
     entries: Vec<Entry>,
     flaws: Vec<Flaw>,
+    nulls: Vec<Name>,
+    kept: Vec<Name>,
     given: usize,
 }
 
@@ -61,7 +78,7 @@ impl AttributesBuilder {
     }
 
     pub fn add(&mut self, name: &str, kind: ValueType, is_array: bool, values: &[impl AsRef<str>]) {
-        self.add_null(name);
+        self.count(name);
         let start = self.text.len();
         self.text.push_str(name);
         let name = start..self.text.len();
@@ -72,6 +89,16 @@ impl AttributesBuilder {
 
     /// A null value says that there is no such attribute.
     pub fn add_null(&mut self, name: &str) {
+        self.count(name);
+        self.nulls.push(name.into());
+    }
+
+    /// Says that the source could not read the attribute.
+    pub fn keep(&mut self, name: &str) {
+        self.kept.push(name.into());
+    }
+
+    fn count(&mut self, name: &str) {
         if name.is_empty() {
             self.flaws.push(Flaw::Unnamed(self.given));
         }
@@ -79,7 +106,7 @@ impl AttributesBuilder {
     }
 
     pub fn finish(self) -> Attributes {
-        let Self { text, mut entries, mut flaws, .. } = self;
+        let Self { text, mut entries, mut flaws, nulls, kept, .. } = self;
         let name_of = |entry: &Entry| &text.as_bytes()[entry.name.clone()];
         entries.sort_by(|a, b| name_of(a).cmp(name_of(b)));
 
@@ -96,7 +123,7 @@ impl AttributesBuilder {
             flaws.push(flaw);
             None
         }));
-        Attributes { valid, flaws }
+        Attributes { valid, flaws, nulls: nulls.into(), kept: kept.into() }
     }
 }
 

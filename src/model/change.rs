@@ -78,23 +78,14 @@ pub enum ChangeKind {
 }
 
 impl Content {
-    /// An empty record is none.
-    pub fn set_record(&mut self, ci: CiId, record: Record) {
-        if record.is_empty() {
-            self.records.swap_remove(&ci)
-        } else {
-            self.records.insert(ci, record)
-        };
+    /// Empty if the CI has no attribute here.
+    pub fn record(&self, ci: CiId) -> Record {
+        self.records.get(&ci).cloned().unwrap_or_default()
     }
 
     /// Every CI that has attributes or relations here, with repeats.
     pub fn cis(&self) -> impl Iterator<Item = CiId> {
         self.records.keys().copied().chain(self.edges.iter().flat_map(|edge| [edge.from, edge.to]))
-    }
-
-    /// The number of attributes and relations.
-    pub fn size(&self) -> usize {
-        self.records.values().map(|record| record.iter().count()).sum::<usize>() + self.edges.len()
     }
 }
 
@@ -130,7 +121,6 @@ impl Delta {
 
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
-        let record = |content: &Content, ci: &CiId| content.records.get(ci).cloned().unwrap_or_default();
         let written = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after)).collect_vec();
         let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
         // The sizes tell how many are gone, and most often that spares the search for them.
@@ -143,8 +133,8 @@ impl Delta {
         let removed = old.edges.difference(&new.edges).take(old.edges.len() + added.len() - new.edges.len());
         let records = written.into_iter().chain(emptied).map(|(ci, _)| RecordChange {
             ci: *ci,
-            before: record(old, ci),
-            after: record(new, ci),
+            before: old.record(*ci),
+            after: new.record(*ci),
         });
         Self {
             created: Vec::new(),
@@ -152,6 +142,12 @@ impl Delta {
             added,
             removed: removed.cloned().sorted_unstable().collect(),
         }
+    }
+
+    /// Every CI whose attributes or relations change, with repeats.
+    pub fn cis(&self) -> impl Iterator<Item = CiId> {
+        let ends = self.added.iter().chain(&self.removed).flat_map(|edge| [edge.from, edge.to]);
+        self.records.iter().map(|change| change.ci).chain(ends)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -208,6 +204,14 @@ impl Counts {
     /// The number of changes. Creating a CI is not one by itself.
     pub fn total(&self) -> usize {
         self.of_attributes() + self.relations_added + self.relations_removed
+    }
+
+    pub fn added(&self) -> usize {
+        self.attributes_added + self.relations_added
+    }
+
+    pub fn removed(&self) -> usize {
+        self.attributes_removed + self.relations_removed
     }
 
     pub fn of_attributes(&self) -> usize {

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use strum::VariantArray;
 
 use super::canonical::canonical;
-use super::{CiId, Direction, Record, Value, ValueType};
+use super::{CiId, Direction, Record, Time, Value, ValueType};
 
 /// How much of a text counts when CIs are put in order. It travels in cursors.
 const SORTED_CHARACTERS: usize = 200;
@@ -21,13 +21,16 @@ pub enum Filter {
     Not(Box<Filter>),
     Ids(Vec<CiId>),
     Attribute(Box<AttributeFilter>),
-    /// Some value contains this text, which is in lower case.
+    /// Some value contains this text, which has been through [`fold_case`].
     Text(String),
     Relation {
         predicate: Option<String>,
         direction: Option<Direction>,
         other: Option<Box<Filter>>,
     },
+    /// The layer with this ID has attributes or relations of the CI.
+    InLayer(String),
+    NotSeenSince(Time),
 }
 
 /// One item of the attribute's value must meet all the conditions.
@@ -43,6 +46,8 @@ pub struct AttributeFilter {
 
 #[derive(Clone, Debug)]
 struct Bound {
+    /// As the user wrote it.
+    given: String,
     text: String,
     number: Option<i128>,
     time: Option<i128>,
@@ -65,7 +70,7 @@ impl Filter {
             }
             Self::Not(inner) | Self::Relation { other: Some(inner), .. } => inner.names(),
             Self::Attribute(filter) => Some([filter.name.as_str()].into()),
-            Self::Ids(_) | Self::Relation { .. } => Some(BTreeSet::new()),
+            Self::Ids(_) | Self::Relation { .. } | Self::InLayer(_) | Self::NotSeenSince(_) => Some(BTreeSet::new()),
             Self::Text(_) => None,
         }
     }
@@ -97,6 +102,7 @@ impl AttributeFilter {
         let midnight = || text.parse::<NaiveDate>().ok().map(|day| format!("{day}T{}Z", NaiveTime::MIN));
         let moment = canonical(ValueType::DateTimeWithOffset, text).ok().map(Cow::into_owned).or_else(midnight);
         let bound = Bound {
+            given: text.to_owned(),
             text: self.fold(text).into_owned(),
             number: number(text.trim()),
             time: moment.and_then(|it| time(&it)),
@@ -105,9 +111,27 @@ impl AttributeFilter {
         self
     }
 
-    /// The texts of which a matching CI must have one, if it is that kind of filter.
+    /// The texts of which a matching CI must have one in lower case, if it is that kind of filter.
     pub fn wanted_texts(&self) -> Option<BTreeSet<&str>> {
-        Some(self.one_of.first()?.iter().map(|(_, text)| text.as_str()).collect())
+        let texts: BTreeSet<&str> = self.one_of.first()?.iter().map(|(_, text)| text.as_str()).collect();
+        // A folded sigma stands for either of its lower cases, so no one text is wanted.
+        let is_ambiguous = self.ignores_case && texts.iter().any(|text| text.contains('σ'));
+        (!is_ambiguous).then_some(texts)
+    }
+
+    pub fn has_bounds(&self) -> bool {
+        !self.bounds.is_empty()
+    }
+
+    /// A bound that cannot be compared with a value of any of these types, such as `8 GB` with numbers.
+    pub fn unfit_bound(&self, kinds: &[ValueType]) -> Option<&str> {
+        let fits = |bound: &Bound, kind: &ValueType| match kind {
+            ValueType::Integer | ValueType::Double => bound.number.is_some(),
+            ValueType::DateTimeWithOffset => bound.time.is_some(),
+            _ => true,
+        };
+        let is_unfit = |bound: &&Bound| !kinds.is_empty() && !kinds.iter().any(|kind| fits(bound, kind));
+        self.bounds.iter().map(|(_, bound)| bound).find(is_unfit).map(|bound| bound.given.as_str())
     }
 
     /// `visible` has no masks.
@@ -131,7 +155,7 @@ impl AttributeFilter {
     }
 
     fn fold<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.ignores_case { text.to_lowercase().into() } else { text.into() }
+        if self.ignores_case { fold_case(text).into() } else { text.into() }
     }
 }
 
@@ -142,9 +166,16 @@ impl SortKey {
         match value.kind {
             ValueType::Integer | ValueType::Double => number(item).map(Self::Number),
             ValueType::DateTimeWithOffset => time(item).map(Self::Time),
-            _ => Some(Self::Text(item.chars().take(SORTED_CHARACTERS).flat_map(char::to_lowercase).collect())),
+            _ => Some(Self::Text(fold_case(&item.chars().take(SORTED_CHARACTERS).collect::<String>()))),
         }
     }
+}
+
+/// The text in lower case, with one letter for both of Greek's small sigmas. Which of them a capital
+/// becomes depends on what follows it, so a part of a word would otherwise not be found in the word.
+pub fn fold_case(text: &str) -> String {
+    let lower = text.to_lowercase();
+    if lower.contains('ς') { lower.replace('ς', "σ") } else { lower }
 }
 
 /// An integer that sorts as the number does: the nearest double, and then what an Integer has beyond that.

@@ -32,6 +32,12 @@ impl CiId {
         Self(self.0.saturating_add(count as i64))
     }
 
+    /// The IDs that a text mentions.
+    pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
+        let words = text.split(|letter: char| !letter.is_ascii_hexdigit() && letter != '-');
+        words.filter(|word| word.len() == uuid::fmt::Hyphenated::LENGTH).filter_map(|word| word.parse().ok())
+    }
+
     fn uuid(self) -> Uuid {
         let key = self.0.cast_unsigned();
         let high = (key >> COUNTER_BITS) << 16 | 0x7000 | (key >> 8 & 0xfff);

@@ -46,6 +46,8 @@ pub struct IntegrationRun {
 pub struct UploadJob {
     pub id: String,
     pub layer: String,
+    /// Its sync mode is `PATCH`, and not `DIFF`.
+    pub is_patch: bool,
     pub status: JobStatus,
     pub started_at: Time,
     pub counts: JobCounts,

@@ -1,8 +1,8 @@
 //! Problems that do not stop an ingest.
 
-use super::CiId;
+use super::{CiId, Concern};
 
-/// Within a layer, an issue is identified by its kind and subject.
+/// Within what an ingest covers, an issue is identified by its kind and subject.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Issue {
     pub kind: IssueKind,
@@ -10,6 +10,8 @@ pub struct Issue {
     /// What happened, and what to do about it.
     pub message: String,
     pub cis: Vec<CiId>,
+    /// It stays open until ingests have examined each of these. With none, only a whole ingest resolves it.
+    pub concerns: Vec<Concern>,
 }
 
 /// The names are stored, so they never change.
@@ -27,4 +29,5 @@ pub enum IssueKind {
     UnknownTempId,
     DuplicateRelation,
     SourceProblem,
+    OutsideScope,
 }

@@ -1,5 +1,6 @@
 //! The records that surround the graph: layers, changesets, runs, stored issues and contexts.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Code, Counts, Error, Issue, Result};
@@ -24,6 +25,10 @@ pub struct Layer {
     pub pruned: Revision,
     /// How many CIs have attributes here.
     pub size: usize,
+    /// How many attributes and relations it has.
+    pub content_size: usize,
+    /// The attributes by which its ingests have been scoped.
+    pub scope_attributes: BTreeSet<String>,
     /// The attributes by whose values CIs can be found without a scan.
     pub indexed_names: BTreeSet<String>,
     /// The fingerprint of the last successful ingest.
@@ -69,7 +74,7 @@ pub struct LayerStanding {
     pub open_issues: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StoredIssue {
     pub key: i64,
     pub layer: LayerKey,
@@ -98,6 +103,11 @@ pub struct Page {
 impl Layer {
     pub fn priority(&self) -> i32 {
         self.settings.priority.unwrap_or(if self.settings.is_manual { MANUAL_PRIORITY } else { 0 })
+    }
+
+    /// Its place in the default view: by priority, highest first, and then by ID.
+    pub fn rank(&self) -> (Reverse<i32>, String) {
+        (Reverse(self.priority()), self.id.clone())
     }
 
     /// Fails if the layer cannot be read as it was after that revision.

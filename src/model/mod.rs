@@ -6,8 +6,11 @@ mod access;
 mod attributes;
 mod canonical;
 mod change;
+mod coverage;
+mod digest;
 mod error;
 mod filter;
+mod guard_names;
 mod id;
 mod integration;
 mod issue;
@@ -16,14 +19,19 @@ mod mermaid;
 mod payload;
 mod placeholder;
 mod record;
+mod sightings;
+mod topic;
 mod value;
 mod view;
 
 pub use access::{Grants, Token};
 pub use attributes::{Attributes, AttributesBuilder, Flaw};
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, RecordChange, Records};
+pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
+pub use digest::Digest;
 pub use error::{Code, Error, Result, quoted};
-pub use filter::{AttributeFilter, Filter, SortKey};
+pub use filter::{AttributeFilter, Filter, SortKey, fold_case};
+pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
 pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
 pub use issue::{Issue, IssueKind};
@@ -32,11 +40,13 @@ pub use ledger::{
 };
 pub use mermaid::mermaid_label;
 pub use payload::{
-    Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, Keep, KeepCis, NoTargetHandling,
-    Payload, Relation, SameTargetHandling, SameTempIdHandling, SourceIssue,
+    Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, NoTargetHandling, Payload, Relation,
+    Safeguards, SameTargetHandling, SameTempIdHandling, SourceIssue,
 };
 pub use placeholder::{is_meaningless, is_placeholder};
 pub use record::Record;
+pub use sightings::{Sightings, topics_of};
+pub use topic::{Concern, Examined, Topic};
 pub use value::{Value, ValueType};
 pub use view::{CiState, Stamped, Statement, View, ViewLayer};
 

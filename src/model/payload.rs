@@ -1,11 +1,12 @@
-//! All that a source knows, whichever door it came through.
+//! What a source says in one ingest, whichever route it came through.
 
 use std::sync::Arc;
 
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
-    Attributes, AttributesBuilder, CiId, Code, Edge, Error, Flaw, Name, Record, Result, ValueType, check_predicate,
+    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Name, Record, Result, Time, ValueType,
+    check_predicate,
 };
 
 const MAX_METHOD_DEPTH: usize = 32;
@@ -14,11 +15,24 @@ const MAX_METHOD_DEPTH: usize = 32;
 pub struct Payload {
     pub cis: Arc<Vec<Candidate>>,
     pub relations: Arc<Vec<Relation>>,
-    pub keep: Keep,
+    pub coverage: Coverage,
+    /// When the source was read.
+    pub observed_at: Option<Time>,
     pub source_issues: Vec<SourceIssue>,
+    pub safeguards: Safeguards,
 }
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+/// Options that a raw body gives itself. They count beside those of its request, and the stricter wins.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Safeguards {
+    pub dry_run: bool,
+    pub strict: bool,
+    pub max_removal_percent: Option<f64>,
+    /// The layer for which it is meant.
+    pub write_layer: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub temp_id: Name,
     pub id_method: IdMethod,
@@ -26,10 +40,12 @@ pub struct Candidate {
     pub same_target: SameTargetHandling,
     pub no_target: NoTargetHandling,
     pub attributes: Attributes,
+    /// In a patch, its CI is to leave the layer. Its attributes then only serve to find that.
+    pub is_removal: bool,
 }
 
 /// How a candidate finds its CI.
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum IdMethod {
     Attribute(Vec<Name>, Comparison),
     Data(Vec<(Name, Given)>, Comparison),
@@ -51,14 +67,14 @@ pub enum IdMethod {
     OnlyIfUnique(Box<IdMethod>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Comparison {
     pub case_insensitive: bool,
     pub ignore_placeholders: bool,
 }
 
 /// A value that is written into an ID method.
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Given {
     Null,
     Invalid(String),
@@ -66,7 +82,7 @@ pub enum Given {
     Valid(Record),
 }
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Relation {
     pub from: Name,
     pub predicate: Name,
@@ -74,19 +90,8 @@ pub struct Relation {
     pub duplicate: DuplicateRelationHandling,
     /// It hides this relation in lower layers.
     pub is_mask: bool,
-}
-
-/// What stays although the payload lacks it, because the source was only partly read.
-#[derive(Clone, Debug, Default, PartialEq, Hash)]
-pub struct Keep {
-    pub cis: Vec<KeepCis>,
-    pub predicates: Vec<Name>,
-}
-
-#[derive(Clone, Debug, PartialEq, Hash)]
-pub struct KeepCis {
-    pub attribute: Name,
-    pub values: Vec<Name>,
+    /// In a patch, it is to leave the layer.
+    pub is_removal: bool,
 }
 
 /// A problem that the importer itself met.
@@ -102,14 +107,14 @@ pub enum Direction {
     Incoming,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, VariantArray, IntoStaticStr)]
 pub enum SameTempIdHandling {
     Drop,
     #[default]
     DropAndWarn,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, VariantArray, IntoStaticStr)]
 pub enum SameTargetHandling {
     #[default]
     Error,
@@ -120,7 +125,7 @@ pub enum SameTargetHandling {
     Merge,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, VariantArray, IntoStaticStr)]
 pub enum NoTargetHandling {
     #[default]
     CreateNew,
@@ -129,7 +134,7 @@ pub enum NoTargetHandling {
     DropAndWarn,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, VariantArray, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, VariantArray, IntoStaticStr)]
 pub enum DuplicateRelationHandling {
     Error,
     Drop,
@@ -150,11 +155,17 @@ impl Payload {
         for (i, relation) in self.relations.iter().enumerate() {
             check_predicate(&relation.predicate).map_err(|error| error.at(format_args!("relations[{i}].predicate")))?;
         }
-        for (i, predicate) in self.keep.predicates.iter().enumerate() {
-            check_predicate(predicate).map_err(|error| error.at(format_args!("keep.predicates[{i}]")))?;
-        }
-        match self.keep.cis.iter().position(|rule| rule.attribute.is_empty()) {
-            Some(i) => Err(Error::invalid(format_args!("keep.cis[{i}].attribute: it is empty"))),
+        self.coverage.check(&self.cis)?;
+        if self.coverage.is_patch() { Ok(()) } else { self.refuse_removals() }
+    }
+
+    fn refuse_removals(&self) -> Result<()> {
+        let candidate = self.cis.iter().position(|it| it.is_removal).map(|i| format!("cis[{i}]"));
+        let relation = || self.relations.iter().position(|it| it.is_removal).map(|i| format!("relations[{i}]"));
+        match candidate.or_else(relation) {
+            Some(place) => Err(Error::invalid(format_args!(
+                "{place}.remove: only a patch has removals. Without patch, all that the payload lacks is removed"
+            ))),
             None => Ok(()),
         }
     }
@@ -164,7 +175,7 @@ impl Candidate {
     /// A candidate with the default handlings.
     pub fn new(temp_id: &str, id_method: IdMethod, attributes: Attributes) -> Self {
         let (same_temp_id, same_target, no_target) = Default::default();
-        Self { temp_id: temp_id.into(), id_method, same_temp_id, same_target, no_target, attributes }
+        Self { temp_id: temp_id.into(), id_method, same_temp_id, same_target, no_target, attributes, is_removal: false }
     }
 
     fn check(&self) -> Result<()> {
@@ -173,6 +184,9 @@ impl Candidate {
         }
         if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
             return Err(Error::invalid(format_args!("attributes[{i}].name: it is empty")));
+        }
+        if let Some(i) = self.attributes.kept.iter().position(Name::is_empty) {
+            return Err(Error::invalid(format_args!("keepAttributes[{i}]: it is empty")));
         }
         self.attributes.valid.check_size().map_err(|error| error.at("attributes"))?;
         if self.id_method.depth() > MAX_METHOD_DEPTH {
@@ -249,6 +263,7 @@ impl Relation {
             to: to.into(),
             duplicate: Default::default(),
             is_mask: false,
+            is_removal: false,
         }
     }
 
@@ -262,7 +277,7 @@ impl Given {
     pub fn new(name: &str, kind: ValueType, is_array: bool, values: &[impl AsRef<str>]) -> Self {
         let mut builder = AttributesBuilder::default();
         builder.add(name, kind, is_array, values);
-        let Attributes { valid, mut flaws } = builder.finish();
+        let Attributes { valid, mut flaws, .. } = builder.finish();
         match flaws.pop() {
             Some(Flaw::Invalid { cause, .. }) => Self::Invalid(cause),
             _ => Self::Valid(valid),

@@ -64,6 +64,10 @@ impl Record {
         Arc::clone(&self.0)
     }
 
+    pub fn as_packed(&self) -> &str {
+        &self.0
+    }
+
     pub fn check_size(&self) -> Result<()> {
         let is_too_large = |(name, value): &(&str, Value)| name.len() + value.body.len() > MAX_VALUE_BYTES;
         match (self.0.len() > MAX_VALUE_BYTES).then(|| self.iter().find(is_too_large)).flatten() {
@@ -85,6 +89,11 @@ impl Record {
 
     pub fn get(&self, name: &str) -> Option<Value<'_>> {
         self.iter().find_map(|(each, value)| (each == name).then_some(value))
+    }
+
+    /// The attribute's text, unless it is missing, an array or a mask.
+    pub fn scalar(&self, name: &str) -> Option<&str> {
+        self.get(name).filter(|value| !value.is_array)?.items().next()
     }
 
     pub fn display_name(&self) -> Option<&str> {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Layer, LayerKey, Record, Revision, Value};
+use super::{Layer, LayerKey, Record, Revision, Time, Value};
 
 /// Layers in order of precedence, each at some revision.
 #[derive(Clone, Debug, Default)]
 pub struct View {
     pub layers: Vec<ViewLayer>,
+    /// The moment that was asked for, if any. It counts even if no layer has changed since.
+    pub as_of: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,18 +42,24 @@ pub struct Statement<'a> {
 
 impl View {
     pub fn present<'a>(layers: impl IntoIterator<Item = &'a Layer>) -> Self {
-        Self { layers: layers.into_iter().map(|layer| ViewLayer { key: layer.key, past: None }).collect() }
+        Self { layers: layers.into_iter().map(|layer| ViewLayer { key: layer.key, past: None }).collect(), as_of: None }
     }
 
     /// One layer as it was after a revision.
     pub fn of_revision(key: LayerKey, revision: Revision) -> Self {
-        Self { layers: vec![ViewLayer { key, past: Some(revision) }] }
+        Self { layers: vec![ViewLayer { key, past: Some(revision) }], as_of: None }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = LayerKey> {
         self.layers.iter().map(|layer| layer.key)
     }
 
+    /// The layers that are not read as they are now, each with the revision that is.
+    pub fn past_revisions(&self) -> impl Iterator<Item = (LayerKey, Revision)> {
+        self.layers.iter().filter_map(|layer| Some((layer.key, layer.past?)))
+    }
+
+    /// Whether each layer is read as it is now.
     pub fn is_present(&self) -> bool {
         self.layers.iter().all(|layer| layer.past.is_none())
     }

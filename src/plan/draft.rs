@@ -6,12 +6,12 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use crate::model::{Candidate, CiId, Content, Record, Records, Value};
+use super::Placement;
+use super::cover::Assertions;
+use crate::model::{Candidate, CiId, Name, Payload, Record, Value};
 
 pub struct Draft<'a> {
     targets: IndexMap<CiId, Target<'a>, RandomState>,
-    /// Attributes that were given with an invalid value.
-    invalid: Vec<(CiId, &'a str)>,
 }
 
 pub struct Target<'a> {
@@ -23,7 +23,7 @@ pub struct Target<'a> {
 
 impl<'a> Draft<'a> {
     pub fn with_capacity(targets: usize) -> Self {
-        Self { targets: IndexMap::with_capacity_and_hasher(targets, RandomState::default()), invalid: Vec::new() }
+        Self { targets: IndexMap::with_capacity_and_hasher(targets, RandomState::default()) }
     }
 
     pub fn get(&self, ci: CiId) -> Option<&Target<'a>> {
@@ -32,9 +32,10 @@ impl<'a> Draft<'a> {
 
     /// Adds a candidate's attributes. Where an earlier one has the same name, that one wins.
     pub fn place(&mut self, ci: CiId, candidate: &'a Candidate) {
-        self.invalid.extend(candidate.attributes.invalid_names().map(|name| (ci, name)));
         match self.targets.entry(ci) {
             Entry::Vacant(slot) => _ = slot.insert(Target { owner: candidate, merged: None }),
+            // A CI that one candidate describes and another removes stays.
+            Entry::Occupied(mut slot) if slot.get().owner.is_removal => slot.get_mut().owner = candidate,
             Entry::Occupied(slot) => {
                 let Target { owner, merged } = slot.into_mut();
                 let merged = merged.get_or_insert_with(|| owner.attributes.valid.iter().collect());
@@ -45,26 +46,34 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The targets' new records. An attribute that was given as invalid keeps its stored value.
-    pub fn records(&self, stored: &Content) -> Records {
-        let mut records: Records = self.targets.iter().map(|(ci, it)| (*ci, it.record())).collect();
-        let mut invalid = self.invalid.clone();
-        invalid.sort_unstable();
-        for names in invalid.chunk_by(|a, b| a.0 == b.0) {
-            let ci = names[0].0;
-            if let (Some(old), Some(new)) = (stored.records.get(&ci), records.get_mut(&ci)) {
-                let kept = Record::from_sorted(old.iter().filter(|(name, _)| names.binary_search(&(ci, name)).is_ok()));
-                *new = Record::overlay([&*new, &kept]);
+    /// All that the placed candidates say about their CIs.
+    pub fn assertions(&self, payload: &Payload, placements: &[Placement]) -> Assertions {
+        let mut said = Assertions::default();
+        said.records.reserve(self.targets.len());
+        for (ci, target) in &self.targets {
+            if target.owner.is_removal {
+                said.removed_cis.insert(*ci);
+            } else {
+                said.records.insert(*ci, target.record());
             }
         }
-        records.retain(|_, record| !record.is_empty());
-        records
+        for (candidate, placement) in payload.cis.iter().zip(placements) {
+            let Some(ci) = placement.ci else { continue };
+            for name in candidate.attributes.unknown_names() {
+                said.unknown.entry(ci).or_default().insert(Name::from(name));
+            }
+            if payload.coverage.is_patch() {
+                said.removed_attributes.entry(ci).or_default().extend(candidate.attributes.nulls.iter().cloned());
+            }
+        }
+        said
     }
 }
 
 impl Target<'_> {
     pub fn has_attributes(&self) -> bool {
-        self.merged.as_ref().map_or(!self.owner.attributes.valid.is_empty(), |merged| !merged.is_empty())
+        let has_any = self.merged.as_ref().map_or(!self.owner.attributes.valid.is_empty(), |merged| !merged.is_empty());
+        has_any && !self.owner.is_removal
     }
 
     fn record(&self) -> Record {

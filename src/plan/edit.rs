@@ -1,10 +1,12 @@
-//! Small changes by hand.
+//! Small changes by hand. An edit is a patch whose CIs are named by their IDs.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::{CiId, Content, Delta, Edge, Error, Given, Name, Record, Result, Value, check_predicate, quoted};
+use super::Patch;
+use super::cover::Assertions;
+use crate::model::{CiId, Edge, Error, Given, Name, Record, Result, Value, check_predicate, quoted};
 
 #[derive(Default)]
 pub struct Edit {
@@ -28,17 +30,13 @@ impl Edit {
         self.create.iter_mut().chain(attributes).chain(edges.flat_map(|edge| [&mut edge.from, &mut edge.to]))
     }
 
-    /// `stored` holds what the layer says about [`Self::cis`].
-    pub fn plan(&self, stored: &Content) -> Result<Delta> {
-        let mut new = stored.clone();
-        for (ci, mut values) in self.assignments()? {
-            for (name, value) in stored.records.get(&ci).into_iter().flat_map(Record::iter) {
-                values.entry(name).or_insert(Some(value));
-            }
-            new.set_record(
-                ci,
-                Record::from_sorted(values.into_iter().filter_map(|(name, value)| Some((name, value?)))),
-            );
+    pub fn to_patch(&self) -> Result<Patch> {
+        let mut said = Assertions::default();
+        for (ci, values) in self.assignments()? {
+            let set = values.iter().filter_map(|(name, value)| Some((*name, (*value)?)));
+            let unset = values.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| Name::from(*name));
+            said.records.insert(ci, Record::from_sorted(set));
+            said.removed_attributes.insert(ci, unset.collect());
         }
 
         let mut lists = HashMap::default();
@@ -48,16 +46,17 @@ impl Edit {
                 if let Some(other) = lists.insert(edge, list).filter(|other| *other != list) {
                     return Err(Error::invalid(format_args!("{list}[{i}]: the same relation is in {other}")));
                 }
-                new.edges.swap_remove(edge);
-                new.edges.swap_remove(&edge.mask());
+                // A relation and its mask take each other's place.
+                said.removed_edges.extend([edge.clone(), edge.mask()]);
             }
         }
-        new.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));
+        said.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));
 
-        let used: HashSet<CiId> = new.cis().collect();
+        let described = said.records.iter().filter(|(_, record)| !record.is_empty()).map(|(ci, _)| *ci);
+        let used: HashSet<CiId> = described.chain(said.edges.iter().flat_map(|edge| [edge.from, edge.to])).collect();
         match self.create.iter().position(|ci| !used.contains(ci)) {
             Some(i) => Err(Error::invalid(format_args!("create[{i}]: the new CI gets no attribute and no relation"))),
-            None => Ok(Delta { created: self.create.clone(), ..Delta::between(stored, &new) }),
+            None => Ok(Patch { said, created: self.create.clone() }),
         }
     }
 

@@ -139,8 +139,10 @@ impl Walk<'_> {
                 Some(ci)
             }
             Query::OnlyIfUnique(inner) => {
-                let first = self.seek(inner, filter, CiId::MIN).filter(|first| *first >= from)?;
-                self.seek(inner, filter, first.plus(1)).is_none().then_some(first)
+                // CIs that the filter refuses count too, or what is unique would depend on the methods around it.
+                let first = self.seek(inner, Filter::Any, CiId::MIN)?;
+                let is_wanted = first >= from && (self.passes)(filter, first);
+                (is_wanted && self.seek(inner, Filter::Any, first.plus(1)).is_none()).then_some(first)
             }
         }
     }

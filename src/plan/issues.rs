@@ -4,17 +4,49 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::query::Unusable;
-use crate::model::{Candidate, CiId, Edge, Flaw, Issue, IssueKind, Relation, SourceIssue, quoted};
+use crate::model::{Candidate, CiId, Concern, Edge, Flaw, Issue, IssueKind, Name, Relation, SourceIssue, quoted};
 
 /// How many CIs or candidates a message names.
 pub const MAX_LISTED: usize = 10;
 
 #[derive(Default)]
-pub struct Issues(IndexMap<(IssueKind, String), (String, Vec<CiId>)>);
+pub struct Issues {
+    raised: IndexMap<(IssueKind, String), Raised>,
+    /// The position of the candidate that is being placed.
+    pub position: usize,
+}
+
+struct Raised {
+    message: String,
+    cis: Vec<CiId>,
+    origin: Origin,
+}
+
+/// Where in the payload an issue arose.
+pub enum Origin {
+    Candidate { position: usize, attribute: Option<Name> },
+    Payload,
+}
+
+impl Origin {
+    /// A relation's issue counts as one of its start, or else of its end. `ends` has their positions.
+    pub fn of_relation([from, to]: [Option<usize>; 2]) -> Self {
+        from.or(to).map_or(Self::Payload, |position| Self::Candidate { position, attribute: None })
+    }
+}
 
 impl Issues {
-    pub fn into_vec(self) -> Vec<Issue> {
-        self.0.into_iter().map(|((kind, subject), (message, cis))| Issue { kind, subject, message, cis }).collect()
+    /// `concerns` gets each issue's origin and subject.
+    pub fn finish(self, concerns: impl Fn(&Origin, &str) -> Vec<Concern>) -> Vec<Issue> {
+        let issues = self.raised.into_iter().map(|((kind, subject), Raised { message, cis, origin })| {
+            let concerns = concerns(&origin, &subject);
+            Issue { kind, subject, message, cis, concerns }
+        });
+        issues.collect()
+    }
+
+    pub fn add(&mut self, origin: Origin, issue: Issue) {
+        self.raise(origin, issue.kind, issue.subject, issue.message, issue.cis);
     }
 
     pub fn same_temp_id(&mut self, candidate: &Candidate) {
@@ -57,6 +89,15 @@ impl Issues {
         self.about(candidate, IssueKind::MultipleTargetCis, &text, listed.iter().copied());
     }
 
+    pub fn ambiguous_removal(&mut self, candidate: &Candidate, found: &[CiId]) {
+        let listed = &found[..found.len().min(MAX_LISTED)];
+        let text = format!(
+            "is a removal that matches several CIs, so none was removed: {}. Use an ID method that tells them apart.",
+            listed.iter().join(", ")
+        );
+        self.about(candidate, IssueKind::MultipleTargetCis, &text, listed.iter().copied());
+    }
+
     pub fn same_target(&mut self, candidate: &Candidate, owner: &Candidate, shared: CiId, own: Option<CiId>) {
         let text = format!(
             "finds the same CI as {} and {}. Use an ID method that tells them apart, or Merge if they are one thing.",
@@ -80,44 +121,69 @@ impl Issues {
                 }
             };
             let message = format!("Attribute {} of candidate {} {text}", quoted(name), quoted(&candidate.temp_id));
-            self.raise(kind, format!("{}/{name}", candidate.temp_id), message, target);
+            let origin = Origin::Candidate { position: self.position, attribute: Some(name.clone()) };
+            self.raise(origin, kind, format!("{}/{name}", candidate.temp_id), message, target);
         }
     }
 
-    pub fn unknown_temp_id_in_relation(&mut self, relation: &Relation, end: &str) {
+    pub fn unknown_temp_id_in_relation(&mut self, origin: Origin, relation: &Relation, end: &str) {
         let subject = relation_subject(relation);
         let message = format!(
             "Relation {} was skipped: no candidate has the tempID {}. Add that candidate, or leave the relation out.",
             quoted(&subject),
             quoted(end)
         );
-        self.raise(IssueKind::UnknownTempId, subject, message, None);
+        self.raise(origin, IssueKind::UnknownTempId, subject, message, None);
     }
 
-    pub fn duplicate_relation(&mut self, relation: &Relation, edge: &Edge) {
+    pub fn duplicate_relation(&mut self, origin: Origin, relation: &Relation, edge: &Edge) {
         let subject = relation_subject(relation);
         let message = format!(
             "Relation {} repeats an earlier one and was skipped. Send it once, or set duplicateRelationHandling to Drop.",
             quoted(&subject)
         );
-        self.raise(IssueKind::DuplicateRelation, subject, message, [edge.from, edge.to].into_iter().dedup());
+        self.raise(origin, IssueKind::DuplicateRelation, subject, message, [edge.from, edge.to].into_iter().dedup());
+    }
+
+    pub fn outside_scope(&mut self, origin: Origin, relation: &Relation, label: &str) {
+        let subject = relation_subject(relation);
+        let message = format!(
+            "Relation {} was skipped: it belongs to the scope {}, whose next ingest would remove it. Send it with \
+             that scope.",
+            quoted(&subject),
+            quoted(label)
+        );
+        self.raise(origin, IssueKind::OutsideScope, subject, message, None);
+    }
+
+    pub fn no_labels(&mut self, attribute: &str) {
+        let message = format!(
+            "No candidate has the scope's attribute {}, so the ingest covered nothing, and only added and changed. \
+             Check the attribute's spelling.",
+            quoted(attribute)
+        );
+        self.raise(Origin::Payload, IssueKind::OutsideScope, attribute.to_owned(), message, None);
     }
 
     pub fn source_problem(&mut self, issue: &SourceIssue) {
-        self.raise(IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), None);
+        self.raise(Origin::Payload, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), None);
     }
 
     fn about(&mut self, candidate: &Candidate, kind: IssueKind, text: &str, cis: impl IntoIterator<Item = CiId>) {
-        self.raise(
-            kind,
-            candidate.temp_id.to_string(),
-            format!("Candidate {} {text}", quoted(&candidate.temp_id)),
-            cis,
-        );
+        let origin = Origin::Candidate { position: self.position, attribute: None };
+        let message = format!("Candidate {} {text}", quoted(&candidate.temp_id));
+        self.raise(origin, kind, candidate.temp_id.to_string(), message, cis);
     }
 
-    fn raise(&mut self, kind: IssueKind, subject: String, message: String, cis: impl IntoIterator<Item = CiId>) {
-        self.0.insert((kind, subject), (message, cis.into_iter().collect()));
+    fn raise(
+        &mut self,
+        origin: Origin,
+        kind: IssueKind,
+        subject: String,
+        message: String,
+        cis: impl IntoIterator<Item = CiId>,
+    ) {
+        self.raised.insert((kind, subject), Raised { message, cis: cis.into_iter().collect(), origin });
     }
 }
 

@@ -1,45 +1,69 @@
 //! Works out what a write changes: `(snapshot, payload) -> plan`.
 //!
-//! Nothing here does I/O, reads a clock or awaits. `docs/ingest.md` states the rules.
+//! An ingest takes two steps. [`place`] gives each candidate its CI. That tells which part of the layer a partial
+//! ingest [needs](Placed::needs), and once that is loaded, [`Placed::plan`] decides what stays.
+//!
+//! Nothing here does I/O, reads a clock, awaits or starts a thread. `docs/ingest.md` states the rules.
 
+mod cover;
+mod covered;
 mod draft;
 mod edit;
+mod fingerprint;
 mod guards;
 mod index;
+mod ingest;
 mod issues;
-mod keep;
 mod merge;
+mod needs;
+mod open_issues;
+mod outline;
+mod patch;
 mod place;
 mod query;
 mod reach;
 mod relate;
 mod search;
+mod seen;
 mod shapes;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use foldhash::{HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+
+pub use covered::Observed;
 pub use edit::Edit;
-pub use guards::{Fingerprint, Guards};
+pub use fingerprint::Fingerprint;
+pub use guards::{Guards, RemovalLimit, check_removals};
+pub use ingest::{Placed, place};
 pub use merge::{Merge, Side};
+pub use needs::Needs;
+pub use open_issues::{IssueChanges, NewIssues, issue_changes};
+pub use outline::Outline;
+pub use patch::Patch;
 pub use reach::{Reach, identity_names, named_cis};
+pub use seen::{SightingChanges, Visit, sighting_changes};
 
-use crate::model::{CiId, Content, Delta, Issue, Name, Payload, Result};
+use crate::model::{CiId, Content, Counts, Delta, Examined, Issue, Name};
 
 /// The layers as they stood before the ingest.
 pub struct Snapshot {
-    /// All of the write layer.
+    /// The write layer: all of it, or for a partial ingest at least what the payload's [`Reach`] covers.
     pub stored: Content,
+    pub has_whole_layer: bool,
     pub read_layers: Vec<ReadLayer>,
     /// The CIs that the write layer removed and still remembers, as they last were.
     pub remembered: Content,
-    /// The CIs that exist among those which the payload names by ID.
-    pub named: HashMap<Name, CiId>,
+    /// What is known of the IDs that the payload names.
+    pub named: HashMap<Name, NamedCi>,
     /// New CIs are numbered from here. It is above every existing ID.
     pub first_new: CiId,
+    /// The attributes by which the write layer's ingests have been scoped.
+    pub scope_attributes: BTreeSet<String>,
 }
 
 pub enum ReadLayer {
@@ -49,12 +73,29 @@ pub enum ReadLayer {
     Other(Content),
 }
 
+/// An ID that `byID` names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NamedCi {
+    /// The CI exists, and has this ID now.
+    Known(CiId),
+    /// This database never had it, so a new CI may take it. An export from another database has such IDs.
+    Vacant(CiId),
+    /// The CI exists, but the caller may not know it.
+    Hidden,
+}
+
 #[derive(Debug)]
 pub struct Plan {
     pub delta: Delta,
+    pub counts: Counts,
     /// One for each candidate.
     pub placements: Vec<Placement>,
     pub issues: Vec<Issue>,
+    pub examined: Examined,
+    /// `None` if the ingest saw nothing, as its candidates do not find their CIs.
+    pub visits: Option<Vec<Visit>>,
+    /// Empty unless the payload has an `observedAt`.
+    pub observed: Observed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,37 +112,4 @@ pub enum Outcome {
     Created,
     Merged,
     Dropped,
-}
-
-/// Plans the ingest of a checked payload. Ties go to the lowest CI ID, so reruns choose alike.
-pub fn plan(snapshot: &Snapshot, payload: &Payload, guards: &Guards) -> Result<Plan> {
-    let mut issues = issues::Issues::default();
-    let placed = place::place_all(snapshot, payload, &mut issues)?;
-    let edges = relate::relate(&payload.relations, &placed.roster, &mut issues)?;
-    let mut content = Content { records: placed.draft.records(&snapshot.stored), edges };
-    keep::keep(&mut content, &snapshot.stored, &payload.keep, |ci| placed.spares(ci));
-    payload.source_issues.iter().for_each(|issue| issues.source_problem(issue));
-
-    let mut delta = Delta::between(&snapshot.stored, &content);
-    let used = delta.records.iter().map(|change| change.ci).chain(delta.added.iter().flat_map(|e| [e.from, e.to]));
-    delta.created = used.filter(|ci| *ci >= snapshot.first_new).collect::<HashSet<_>>().into_iter().collect();
-    delta.created.sort_unstable();
-
-    let mut plan = Plan { delta, placements: placed.roster.placements, issues: issues.into_vec() };
-    guards.apply(&mut plan, &snapshot.stored, payload)?;
-    let created: HashSet<CiId> = plan.delta.created.iter().copied().filter(|_| !guards.dry_run).collect();
-    plan.forget_cis(|ci| ci >= snapshot.first_new && !created.contains(&ci));
-    Ok(plan)
-}
-
-impl Plan {
-    /// Takes IDs that will name no CI out of the report.
-    fn forget_cis(&mut self, is_unstored: impl Fn(CiId) -> bool) {
-        for placement in &mut self.placements {
-            placement.ci.take_if(|ci| is_unstored(*ci));
-        }
-        for issue in &mut self.issues {
-            issue.cis.retain(|ci| !is_unstored(*ci));
-        }
-    }
 }

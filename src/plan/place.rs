@@ -6,73 +6,81 @@ use super::draft::Draft;
 use super::index::{Filter, Found};
 use super::issues::{Issues, MAX_LISTED};
 use super::query::{Fate, Query, Roster};
-use super::search::{Scope, Search};
-use super::{Outcome, Placement, ReadLayer, Snapshot};
+use super::search::{Place, Search};
+use super::{NamedCi, Outcome, Outline, Placement, ReadLayer, Snapshot};
 use crate::model::{
     Candidate, CiId, Code, Error, Given, IdMethod, NoTargetHandling, Payload, Result, SameTargetHandling,
-    SameTempIdHandling, quoted,
+    SameTempIdHandling, Topic, quoted,
 };
 
 const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None };
 
-pub struct Placed<'a> {
+pub struct Targets<'a> {
     pub roster: Roster<'a>,
     pub draft: Draft<'a>,
     /// A candidate was dropped because a value that identifies it is invalid.
-    identity_was_invalid: bool,
+    pub identity_was_invalid: bool,
+    /// For each candidate, the topic of what its ID method looks for. Empty unless `observedAt` needs them.
+    pub identities: Vec<Option<Topic>>,
 }
 
-impl Placed<'_> {
-    /// Whether this CI must stay, because it may belong to a candidate that could not be identified.
-    pub fn spares(&self, ci: CiId) -> bool {
-        self.identity_was_invalid && self.draft.get(ci).is_none()
-    }
-}
-
-pub fn place_all<'a>(snapshot: &'a Snapshot, payload: &'a Payload, issues: &mut Issues) -> Result<Placed<'a>> {
+pub fn place_all<'a>(
+    snapshot: &'a Snapshot,
+    payload: &'a Payload,
+    outline: &'a Outline,
+    issues: &mut Issues,
+) -> Result<Targets<'a>> {
     let remembered = &snapshot.remembered.records;
     let lives_on =
         |layer: &ReadLayer| matches!(layer, ReadLayer::Other(it) if it.cis().any(|ci| remembered.contains_key(&ci)));
+    let needs_rehearsal =
+        !remembered.is_empty() && (snapshot.read_layers.iter().any(lives_on) || !snapshot.named.is_empty());
+    // A remembered CI may still exist in another layer, where a later candidate will find it. Place once
+    // without the remembered CIs to learn which those are, and reserve them.
     let mut reserved = HashSet::default();
-    // Live matches go first, even those of later candidates. Only a rehearsal without memory can tell them.
-    if !remembered.is_empty() && (snapshot.read_layers.iter().any(lives_on) || !snapshot.named.is_empty()) {
-        let rehearsal = place(snapshot, payload, remembered.keys().copied().collect(), &mut Issues::default());
-        reserved
-            .extend(rehearsal.iter().flat_map(|placed| &placed.roster.placements).filter_map(|placement| placement.ci));
-        reserved.retain(|ci| remembered.contains_key(ci));
+    if needs_rehearsal {
+        let rehearsal = place(snapshot, payload, outline, remembered.keys().copied().collect(), &mut Issues::default());
+        let placements = rehearsal.iter().flat_map(|targets| &targets.roster.placements);
+        reserved.extend(placements.filter_map(|placement| placement.ci).filter(|ci| remembered.contains_key(ci)));
     }
-    place(snapshot, payload, reserved, issues)
+    place(snapshot, payload, outline, reserved, issues)
 }
 
 fn place<'a>(
     snapshot: &'a Snapshot,
     payload: &'a Payload,
+    outline: &'a Outline,
     reserved: HashSet<CiId>,
     issues: &mut Issues,
-) -> Result<Placed<'a>> {
-    let (roster, search) = std::thread::scope(|scope| {
-        let roster = scope.spawn(|| Roster::of(payload, &snapshot.named));
-        let search = Search::new(snapshot, payload, reserved);
-        (roster.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), search)
-    });
-    let placed = Placed { roster, draft: Draft::with_capacity(payload.cis.len()), identity_was_invalid: false };
-    let mut placer = Placer { placed, search, next_ci: snapshot.first_new, issues };
-    for candidate in payload.cis.iter() {
-        let placement = placer.place(candidate)?;
+) -> Result<Targets<'a>> {
+    let count = payload.cis.len();
+    let needs_identities = payload.observed_at.is_some() && !payload.coverage.is_whole();
+    let placed = Targets {
+        roster: Roster { outline, named: &snapshot.named, placements: Vec::with_capacity(count) },
+        draft: Draft::with_capacity(count),
+        identity_was_invalid: false,
+        identities: if needs_identities { vec![None; count] } else { Vec::new() },
+    };
+    let search = Search::new(snapshot, payload, reserved);
+    let mut placer = Placer { snapshot, placed, search, next_ci: snapshot.first_new, issues };
+    for (position, candidate) in payload.cis.iter().enumerate() {
+        placer.issues.position = position;
+        let placement = placer.place(position, candidate)?;
         placer.placed.roster.placements.push(placement);
     }
     Ok(placer.placed)
 }
 
 struct Placer<'a, 'i> {
-    placed: Placed<'a>,
+    snapshot: &'a Snapshot,
+    placed: Targets<'a>,
     search: Search<'a>,
     next_ci: CiId,
     issues: &'i mut Issues,
 }
 
 impl<'a> Placer<'a, '_> {
-    fn place(&mut self, candidate: &'a Candidate) -> Result<Placement> {
+    fn place(&mut self, position: usize, candidate: &'a Candidate) -> Result<Placement> {
         let roster = &self.placed.roster;
         if !matches!(roster.fate(&candidate.temp_id), Fate::Unknown) {
             if candidate.same_temp_id == SameTempIdHandling::DropAndWarn {
@@ -87,7 +95,16 @@ impl<'a> Placer<'a, '_> {
         });
 
         let placement = match Query::of(&candidate.id_method, &candidate.attributes, roster) {
-            Ok(query) => self.choose(candidate, &query)?,
+            Ok(query) => {
+                if let Some(identity) = self.placed.identities.get_mut(position) {
+                    *identity = query.topic();
+                }
+                if candidate.is_removal {
+                    self.choose_to_remove(candidate, &query)?
+                } else {
+                    self.choose(candidate, &query)?
+                }
+            }
             Err(fault) => {
                 let is_invalid = has_invalid_identity(candidate);
                 self.placed.identity_was_invalid |= is_invalid;
@@ -103,11 +120,11 @@ impl<'a> Placer<'a, '_> {
     }
 
     fn choose(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
-        for scope in self.search.scopes(candidate.no_target.drops()) {
-            let found = self.find(*scope, query, Filter::Any, MAX_LISTED + 1);
+        for place in self.search.places(candidate.no_target.drops()) {
+            let found = self.find(*place, query, Filter::Any, MAX_LISTED + 1);
             let Some(&best) = found.first() else { continue };
             if let Some(target) = self.placed.draft.get(best) {
-                return self.share(candidate, target.owner, best, (*scope, query));
+                return self.share(candidate, target.owner, best, *place, query);
             }
             if found.len() > 1 {
                 self.issues.multiple_targets(candidate, &found);
@@ -115,12 +132,39 @@ impl<'a> Placer<'a, '_> {
             return Ok(Placement { outcome: Outcome::Matched, ci: Some(best) });
         }
 
-        let placement = if candidate.no_target.drops() { DROPPED } else { self.recall_or_create(query) };
+        let placement = if candidate.no_target.drops() { DROPPED } else { self.recall_or_create(candidate, query)? };
         let warns = matches!(candidate.no_target, NoTargetHandling::CreateNewAndWarn | NoTargetHandling::DropAndWarn);
         if warns && placement.outcome != Outcome::Matched {
             self.issues.no_target(candidate, placement.ci);
         }
         Ok(placement)
+    }
+
+    /// A removal creates nothing, and never guesses between several CIs.
+    fn choose_to_remove(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
+        for place in [Place::View, Place::Stored] {
+            let mut found = self.find(place, query, Filter::Any, MAX_LISTED + 1);
+            // CIs of other layers alone are no rivals, as there is nothing of theirs to remove.
+            if (2..=MAX_LISTED).contains(&found.len()) {
+                found.retain(|ci| self.snapshot.stored.records.contains_key(ci));
+            }
+            let ci = match found.as_slice() {
+                [] => continue,
+                [only] => *only,
+                several => {
+                    self.issues.ambiguous_removal(candidate, several);
+                    break;
+                }
+            };
+            return match self.placed.draft.get(ci) {
+                None => Ok(Placement { outcome: Outcome::Matched, ci: Some(ci) }),
+                Some(target) if candidate.same_target == SameTargetHandling::Error => {
+                    Err(same_target_error(target.owner, candidate))
+                }
+                Some(_) => Ok(DROPPED),
+            };
+        }
+        Ok(DROPPED)
     }
 
     /// Settles the claim of `candidate` on a CI that is already the target of `owner`.
@@ -129,17 +173,17 @@ impl<'a> Placer<'a, '_> {
         candidate: &Candidate,
         owner: &Candidate,
         ci: CiId,
-        found_by: (Scope, &Query),
+        found_in: Place,
+        query: &Query,
     ) -> Result<Placement> {
         use SameTargetHandling as Handling;
         let placement = match candidate.same_target {
             Handling::Error => return Err(same_target_error(owner, candidate)),
             Handling::Drop | Handling::DropAndWarn => DROPPED,
             Handling::Merge => Placement { outcome: Outcome::Merged, ci: Some(ci) },
-            Handling::Evade | Handling::EvadeAndWarn => match self.find(found_by.0, found_by.1, Filter::Spare, 1).pop()
-            {
+            Handling::Evade | Handling::EvadeAndWarn => match self.find(found_in, query, Filter::Spare, 1).pop() {
                 Some(spare) => Placement { outcome: Outcome::Matched, ci: Some(spare) },
-                None => self.recall_or_create(found_by.1),
+                None => self.recall_or_create(candidate, query)?,
             },
         };
         if matches!(candidate.same_target, Handling::DropAndWarn | Handling::EvadeAndWarn) {
@@ -148,17 +192,29 @@ impl<'a> Placer<'a, '_> {
         Ok(placement)
     }
 
-    fn find(&mut self, scope: Scope, query: &Query, filter: Filter, limit: usize) -> Found {
-        self.search.find(scope, query, (filter, limit), &self.placed.draft, &self.placed.roster)
+    fn find(&mut self, place: Place, query: &Query, filter: Filter, limit: usize) -> Found {
+        self.search.find(place, query, (filter, limit), &self.placed.draft, &self.placed.roster)
     }
 
-    fn recall_or_create(&mut self, query: &Query) -> Placement {
-        if let Some(ci) = self.find(Scope::Remembered, query, Filter::Spare, 1).pop() {
-            return Placement { outcome: Outcome::Matched, ci: Some(ci) };
+    fn recall_or_create(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
+        if let Some(ci) = self.find(Place::Remembered, query, Filter::Spare, 1).pop() {
+            return Ok(Placement { outcome: Outcome::Matched, ci: Some(ci) });
         }
-        let ci = self.next_ci;
-        self.next_ci = ci.plus(1);
-        Placement { outcome: Outcome::Created, ci: Some(ci) }
+        // A candidate that is known by its ID alone could never find a CI that has another.
+        let named = match &candidate.id_method {
+            IdMethod::Ci(id) => self.snapshot.named.get(id),
+            _ => None,
+        };
+        let ci = match named {
+            Some(NamedCi::Hidden) => return Err(hidden_ci_error(candidate)),
+            Some(NamedCi::Vacant(ci)) if self.placed.draft.get(*ci).is_none() => *ci,
+            _ => {
+                let ci = self.next_ci;
+                self.next_ci = ci.plus(1);
+                ci
+            }
+        };
+        Ok(Placement { outcome: Outcome::Created, ci: Some(ci) })
     }
 }
 
@@ -183,6 +239,17 @@ fn same_target_error(first: &Candidate, second: &Candidate) -> Error {
         format_args!(
             "the candidates {first} and {second} find the same CI. Use an ID method that tells them apart, or set \
              the sameTargetCIHandling of {second} to Merge (one CI), Evade (a CI each) or Drop"
+        ),
+    )
+}
+
+fn hidden_ci_error(candidate: &Candidate) -> Error {
+    Error::new(
+        Code::Forbidden,
+        format_args!(
+            "the candidate {} has an ID that this token may not use, as none of its layers made or shows that CI. \
+             To restore an export under its old IDs, use a token that may read all layers",
+            quoted(&candidate.temp_id)
         ),
     )
 }

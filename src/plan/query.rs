@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::shapes::{Compare, Key};
-use super::{Outcome, Placement};
-use crate::model::{Attributes, CiId, Comparison, Given, IdMethod, Name, Payload, Value, is_placeholder, quoted};
+use super::{NamedCi, Outcome, Outline, Placement};
+use crate::model::{Attributes, CiId, Comparison, Digest, Given, IdMethod, Name, Topic, Value, is_placeholder, quoted};
 
 /// An ID method that is ready to run on any index.
 pub enum Query {
@@ -24,11 +24,8 @@ pub struct Unusable(pub String);
 
 /// The payload's tempIDs, and what has become of each so far.
 pub struct Roster<'a> {
-    /// Where each tempID first stands.
-    positions: HashMap<&'a str, usize>,
-    named: &'a HashMap<Name, CiId>,
-    /// For each relation, the positions of its two tempIDs.
-    pub ends: Vec<[Option<usize>; 2]>,
+    pub outline: &'a Outline,
+    pub named: &'a HashMap<Name, NamedCi>,
     pub placements: Vec<Placement>,
 }
 
@@ -39,20 +36,9 @@ pub enum Fate {
     Placed(CiId),
 }
 
-impl<'a> Roster<'a> {
-    pub fn of(payload: &'a Payload, named: &'a HashMap<Name, CiId>) -> Self {
-        let positions: HashMap<&str, usize> =
-            payload.cis.iter().enumerate().rev().map(|(i, each)| (each.temp_id.as_str(), i)).collect();
-        let ends = payload
-            .relations
-            .iter()
-            .map(|it| [&it.from, &it.to].map(|end| positions.get(end.as_str()).copied()))
-            .collect();
-        Self { positions, named, ends, placements: Vec::with_capacity(payload.cis.len()) }
-    }
-
+impl Roster<'_> {
     pub fn fate(&self, temp_id: &str) -> Fate {
-        self.fate_at(self.positions.get(temp_id).copied())
+        self.fate_at(self.outline.position(temp_id))
     }
 
     pub fn fate_at(&self, position: Option<usize>) -> Fate {
@@ -77,7 +63,10 @@ impl Query {
             IdMethod::Related { temp_id, predicate, direction } => Ok(target(temp_id, roster)?
                 .map_or(Self::Nothing, |other| Self::List(Key::of_relation(predicate, *direction, other)))),
             IdMethod::TempId(temp_id) => Ok(target(temp_id, roster)?.map_or(Self::Nothing, Self::One)),
-            IdMethod::Ci(id) => Ok(roster.named.get(id).copied().map_or(Self::Nothing, Self::One)),
+            IdMethod::Ci(id) => match roster.named.get(id) {
+                Some(NamedCi::Known(ci)) => Ok(Self::One(*ci)),
+                _ => Ok(Self::Nothing),
+            },
             IdMethod::Intersect(parts) => parts.iter().map(inner).collect::<Result<_, _>>().map(Self::Intersect),
             IdMethod::InOtherLayers(method) => Ok(Self::InOtherLayers(Box::new(inner(method)?))),
             IdMethod::Except(pair) => Ok(Self::Except(Box::new([inner(&pair[0])?, inner(&pair[1])?]))),
@@ -94,6 +83,31 @@ impl Query {
                 }
             }
         }
+    }
+
+    /// Stands for what it looks for, whether or not that is there. `None` if it can find nothing.
+    pub fn topic(&self) -> Option<Topic> {
+        let mut digest = Digest::default();
+        self.add_leaves(digest.text("query")).then(|| Topic::hashed(&mut digest))
+    }
+
+    /// Tells whether there was any.
+    fn add_leaves(&self, digest: &mut Digest) -> bool {
+        let inner = match self {
+            Self::Nothing => return false,
+            Self::One(ci) => {
+                digest.number(ci.0.cast_unsigned());
+                return true;
+            }
+            Self::List(key) => {
+                key.add_to(digest);
+                return true;
+            }
+            Self::Union(inner) | Self::Intersect(inner) => inner.as_slice(),
+            Self::Except(pair) => pair.as_slice(),
+            Self::InOtherLayers(inner) | Self::OnlyIfUnique(inner) => std::slice::from_ref(&**inner),
+        };
+        inner.iter().filter(|query| query.add_leaves(digest)).count() > 0
     }
 
     fn having(compare: Compare, mut wanted: Wanted) -> Self {

@@ -5,16 +5,19 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::query::wanted_values;
-use crate::model::{Attributes, Candidate, CiId, Direction, IdMethod, Name};
+use crate::model::{Attributes, Candidate, CiId, Direction, IdMethod, Name, SameTargetHandling};
 
 /// An attribute's name, and one item of its value.
 pub type Probe<'a> = (&'a str, &'a str);
 
 pub struct Reach<'a> {
+    /// One for each candidate.
     needs: Vec<Need<'a>>,
+    /// The positions of the candidates from whose CIs relations are followed.
+    anchors: Vec<usize>,
     /// The relations that ID methods follow, with their direction for the CI that is already known.
     pub hops: BTreeSet<(&'a str, Direction)>,
     /// The longest chain of such hops.
@@ -33,7 +36,7 @@ enum Need<'a> {
 
 impl<'a> Reach<'a> {
     pub fn of(candidates: &'a [Candidate]) -> Self {
-        let mut reach = Self { needs: Vec::new(), hops: BTreeSet::new(), depth: 0 };
+        let mut reach = Self { needs: Vec::new(), anchors: anchors(candidates), hops: BTreeSet::new(), depth: 0 };
         let mut depths: HashMap<&str, usize> = HashMap::default();
         for candidate in candidates {
             let mut depth = 0;
@@ -70,6 +73,11 @@ impl<'a> Reach<'a> {
     /// `None` for a probe that cannot be looked up.
     pub fn choose(&self, cost: &impl Fn(Probe) -> Option<usize>) -> Option<Vec<Probe<'a>>> {
         Need::choose_each(&self.needs, cost).map(|(_, probes)| probes)
+    }
+
+    /// As [`Self::choose`], for the CIs from which relations are followed. The others may have very many.
+    pub fn choose_anchors(&self, cost: &impl Fn(Probe) -> Option<usize>) -> Option<Vec<Probe<'a>>> {
+        Need::choose_each(self.anchors.iter().map(|position| &self.needs[*position]), cost).map(|(_, probes)| probes)
     }
 }
 
@@ -109,13 +117,31 @@ impl<'a> Need<'a> {
         }
     }
 
-    fn choose_each(needs: &[Self], cost: &impl Fn(Probe) -> Option<usize>) -> Option<(usize, Vec<Probe<'a>>)> {
-        needs.iter().try_fold((0, Vec::new()), |(total, mut all), need| {
+    fn choose_each<'n>(
+        needs: impl IntoIterator<Item = &'n Self>,
+        cost: &impl Fn(Probe) -> Option<usize>,
+    ) -> Option<(usize, Vec<Probe<'a>>)>
+    where
+        'a: 'n,
+    {
+        needs.into_iter().try_fold((0, Vec::new()), |(total, mut all), need| {
             let (cost, probes) = need.choose(cost)?;
             all.extend(probes);
             Some((total + cost, all))
         })
     }
+}
+
+/// The positions of the candidates that other candidates' ID methods name.
+fn anchors(candidates: &[Candidate]) -> Vec<usize> {
+    let mut named: HashSet<&str> = HashSet::default();
+    for candidate in candidates {
+        candidate.id_method.for_each_leaf(&mut |leaf| named.extend(leaf.temp_id()));
+    }
+    let is_named = |candidate: &Candidate| named.contains(candidate.temp_id.as_str());
+    // One that merges may share the CI of any earlier candidate, by a value which that one has only just placed.
+    let may_be_any = candidates.iter().any(|it| is_named(it) && it.same_target == SameTargetHandling::Merge);
+    (0..candidates.len()).filter(|position| may_be_any || is_named(&candidates[*position])).collect()
 }
 
 /// Whether a CI is the only one depends also on those that the rest of the method rules out.
@@ -124,7 +150,7 @@ fn counts_cis(method: &IdMethod) -> bool {
 }
 
 /// The attributes whose values the ID methods compare.
-pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<&str> {
+pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for candidate in candidates {
         candidate.id_method.for_each_leaf(&mut |leaf| {
@@ -133,7 +159,7 @@ pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<&str> {
             }
         });
     }
-    names
+    names.into_iter().map(str::to_owned).collect()
 }
 
 /// The CIs that ID methods name outright.

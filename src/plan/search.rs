@@ -11,7 +11,7 @@ use super::{ReadLayer, Snapshot};
 use crate::model::{CiId, Content, Edge, Payload, Record};
 
 #[derive(Clone, Copy)]
-pub enum Scope {
+pub enum Place {
     /// The view of the read layers.
     View,
     /// The stored write layer alone.
@@ -55,41 +55,39 @@ impl<'a> Search<'a> {
     }
 
     /// Where to look, in order. A candidate that only adds to other layers' CIs goes when they go.
-    pub fn scopes(&self, drops_when_not_found: bool) -> &'static [Scope] {
+    pub fn places(&self, drops_when_not_found: bool) -> &'static [Place] {
         match self.snapshot.read_layers.as_slice() {
-            [ReadLayer::Own] => &[Scope::View, Scope::Placed],
+            [ReadLayer::Own] => &[Place::View, Place::Placed],
             layers if drops_when_not_found && !layers.iter().any(|layer| matches!(layer, ReadLayer::Own)) => {
-                &[Scope::View]
+                &[Place::View]
             }
-            _ => &[Scope::View, Scope::Stored, Scope::Placed],
+            _ => &[Place::View, Place::Stored, Place::Placed],
         }
     }
 
     pub fn find(
         &mut self,
-        scope: Scope,
+        place: Place,
         query: &Query,
         wanted: (Filter, usize),
         draft: &Draft,
         roster: &Roster,
     ) -> Found {
         let Snapshot { stored, remembered, .. } = self.snapshot;
-        let index = match scope {
-            Scope::View => &mut self.view,
-            Scope::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
-            Scope::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
-            Scope::Placed => {
+        let index = match place {
+            Place::View => &mut self.view,
+            Place::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
+            Place::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
+            Place::Placed => {
                 let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(roster));
                 placed.catch_up(&self.shapes, self.payload, draft, roster);
                 &mut placed.index
             }
         };
-        let own = if matches!(scope, Scope::Remembered) { remembered } else { stored };
+        let own = if matches!(place, Place::Remembered) { remembered } else { stored };
         let passes = |filter, ci| match filter {
             Filter::Any => true,
-            Filter::Foreign => {
-                !stored.records.contains_key(&ci) && !draft.get(ci).is_some_and(|it| it.has_attributes())
-            }
+            Filter::Foreign => !own.records.contains_key(&ci) && !draft.get(ci).is_some_and(|it| it.has_attributes()),
             Filter::Spare => own.records.contains_key(&ci) && draft.get(ci).is_none() && !self.reserved.contains(&ci),
         };
         index.find(query, wanted.0, wanted.1, &passes)
@@ -115,7 +113,7 @@ fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
 
 impl PlacedIndex {
     fn new(roster: &Roster) -> Self {
-        let positions = roster.ends.iter().enumerate().filter_map(|(position, ends)| {
+        let positions = roster.outline.ends.iter().enumerate().filter_map(|(position, ends)| {
             let (from, to) = (ends[0]?, ends[1]?);
             Some((from.max(to), from, to, position))
         });
@@ -125,7 +123,7 @@ impl PlacedIndex {
     fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, draft: &Draft, roster: &Roster) {
         let placements = &roster.placements;
         for (candidate, placement) in payload.cis[self.candidates..].iter().zip(&placements[self.candidates..]) {
-            let Some(ci) = placement.ci else { continue };
+            let Some(ci) = placement.ci.filter(|_| !candidate.is_removal) else { continue };
             let record = &candidate.attributes.valid;
             match draft.get(ci).and_then(|target| target.merged.as_ref()) {
                 None => shapes.keys_of_record(record, |key| self.index.insert((key, ci))),
@@ -138,8 +136,9 @@ impl PlacedIndex {
         self.candidates = placements.len();
 
         while let Some((_, from, to, position)) = self.waiting.pop_if(|(later, ..)| *later < placements.len()) {
-            if let (Some(from), Some(to)) = (placements[from].ci, placements[to].ci) {
-                let edge = payload.relations[position].between(from, to);
+            let relation = &payload.relations[position];
+            if let (Some(from), Some(to), false) = (placements[from].ci, placements[to].ci, relation.is_removal) {
+                let edge = relation.between(from, to);
                 shapes.entries_of_edge(&edge).for_each(|entry| self.index.insert(entry));
             }
         }

@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::model::{Candidate, CiId, Direction, Edge, IdMethod, Record, Value};
+use crate::model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, Record, Value};
 
 /// Names one list of CIs, such as "those whose serial is 7". It is a hash of that question; at 128
-/// bits, two questions do not share one by chance.
+/// bits, two questions do not share one by chance. It goes into a stored topic, so it never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(u64, u64);
 
@@ -108,6 +108,10 @@ impl Compare {
 }
 
 impl Key {
+    pub fn add_to(self, digest: &mut Digest) {
+        digest.number(self.0).number(self.1);
+    }
+
     /// The CIs that have these attributes, which are in order of name. Types play no part.
     pub fn of_attributes<'v>(compare: Compare, attributes: impl Iterator<Item = (&'v str, Option<Value<'v>>)>) -> Self {
         let mut question = Question::new(compare as u8);
@@ -144,7 +148,7 @@ impl Question {
 
     fn add(&mut self, tag: u8, part: &[u8]) {
         self.0.push(tag);
-        self.0.extend_from_slice(&part.len().to_le_bytes());
+        self.0.extend_from_slice(&(part.len() as u64).to_le_bytes());
         self.0.extend_from_slice(part);
     }
 

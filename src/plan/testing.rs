@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use chrono::{DurationRound, TimeDelta, Utc};
 use itertools::Itertools;
 use rand::prelude::*;
 use strum::VariantArray;
 
-use super::{Guards, Plan, ReadLayer, Snapshot, plan};
+use super::{Guards, Outline, Plan, ReadLayer, Snapshot, place};
 use crate::model::*;
 
 pub const LAYERS: [&str; 3] = ["a", "b", "c"];
 
-/// `name=text`, `name=#integer`, `name=!` for a mask, or `name=[a,b]`.
+/// `name=text`, `name=#integer`, `name=!` for a mask, `name=[a,b]`, `name=` for null, or `name=?` to keep it.
 pub fn attributes(text: &str) -> Attributes {
     let mut builder = AttributesBuilder::default();
     for (name, value) in text.split_whitespace().filter_map(|pair| pair.split_once('=')) {
         match (value.strip_prefix('#'), value.strip_prefix('[')) {
             _ if value == "!" => builder.add(name, ValueType::Mask, false, &[""]),
+            _ if value.is_empty() => builder.add_null(name),
+            _ if value == "?" => builder.keep(name),
             (Some(number), _) => builder.add(name, ValueType::Integer, false, &[number]),
             (_, Some(items)) => {
                 builder.add(name, ValueType::Text, true, &items.split_terminator([',', ']']).collect_vec())
@@ -45,13 +48,39 @@ pub fn related(temp_id: &str, predicate: &str, direction: Direction) -> IdMethod
     IdMethod::Related { temp_id: temp_id.into(), predicate: predicate.into(), direction }
 }
 
-/// Each relation is `from predicate to`.
+/// Each relation is `from predicate to`, with a `-` before the predicate for a removal.
 pub fn payload(cis: impl IntoIterator<Item = Candidate>, relations: &[&str]) -> Payload {
     let relations = relations.iter().filter_map(|text| text.split(' ').collect_tuple());
-    Payload::new(
-        cis.into_iter().collect(),
-        relations.map(|(from, predicate, to)| Relation::new(from, predicate, to)).collect(),
-    )
+    let relation = |(from, predicate, to): (&str, &str, &str)| Relation {
+        is_removal: predicate.starts_with('-'),
+        ..Relation::new(from, predicate.trim_start_matches('-'), to)
+    };
+    Payload::new(cis.into_iter().collect(), relations.map(relation).collect())
+}
+
+impl Payload {
+    /// Scopes it by `site`: to these values, or without any to its own labels.
+    pub fn scoped(mut self, values: &[&str]) -> Self {
+        self.coverage.extent = Extent::Scope(Scope::new("site", (!values.is_empty()).then(|| values.iter().copied())));
+        self
+    }
+
+    /// As the service hands it to the planner.
+    pub fn settled(&self) -> Result<Self> {
+        let mut payload = self.clone();
+        payload.check()?;
+        payload.coverage.settle(&self.cis);
+        Ok(payload)
+    }
+
+    pub fn patch(mut self) -> Self {
+        self.coverage.extent = Extent::Patch;
+        self
+    }
+
+    pub fn observed(self, ago: TimeDelta) -> Self {
+        Self { observed_at: Some(Utc::now().duration_trunc(TimeDelta::minutes(1)).unwrap() - ago), ..self }
+    }
 }
 
 impl Candidate {
@@ -61,6 +90,10 @@ impl Candidate {
 
     pub fn same(self, same_target: SameTargetHandling) -> Self {
         Self { same_target, ..self }
+    }
+
+    pub fn removed(self) -> Self {
+        Self { is_removal: true, ..self }
     }
 
     pub fn missing(self, no_target: NoTargetHandling) -> Self {
@@ -73,7 +106,7 @@ impl Candidate {
 pub struct World {
     pub layers: BTreeMap<String, Content>,
     pub remembered: Content,
-    created: usize,
+    pub created: usize,
 }
 
 impl World {
@@ -90,8 +123,12 @@ impl World {
             named: Default::default(),
             remembered: self.remembered.clone(),
             first_new: CiId(1).plus(self.created),
+            has_whole_layer: true,
+            scope_attributes: Default::default(),
         };
-        let plan = plan(&snapshot, payload, &guards)?;
+        let payload = &payload.settled()?;
+        let outline = Outline::of(payload);
+        let plan = place(&snapshot, payload, &outline)?.plan(&snapshot, payload, &outline, &guards)?;
         self.created = plan.delta.created.last().map_or(self.created, |last| last.0 as usize);
         apply(self.layers.entry(layer.to_owned()).or_default(), &plan.delta);
         Ok(plan)
@@ -147,6 +184,34 @@ pub fn random_payload(rng: &mut StdRng) -> Payload {
         ..Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count))
     });
     Payload { cis, relations: Arc::new(relations.collect()), ..Payload::default() }
+}
+
+/// As [`random_payload`], but mostly a scope or a patch, and with what may stay or go by name.
+pub fn random_partial_payload(rng: &mut StdRng) -> Payload {
+    let mut payload = random_payload(rng);
+    let is_patch = rng.random_bool(0.35);
+    for candidate in Arc::make_mut(&mut payload.cis) {
+        // Plain candidates let a layer grow, so that there is something to cover.
+        if rng.random_bool(0.5) {
+            let site = pick(rng, &["site=m", "site=n", "site=M", "", ""]);
+            let text = format!("name=h{} {site} serial={}", rng.random_range(0..12), pick(rng, &["m", "n", "", "?"]));
+            *candidate = ci(&candidate.temp_id, &text).same(candidate.same_target);
+        }
+        if rng.random_bool(0.9) {
+            candidate.attributes.valid =
+                candidate.attributes.valid.only(|name, value| name != "site" || !value.is_array);
+        }
+        candidate.is_removal = is_patch && rng.random_bool(0.2);
+    }
+    Arc::make_mut(&mut payload.relations).iter_mut().for_each(|it| it.is_removal = is_patch && rng.random_bool(0.3));
+    let keep = &mut payload.coverage.keep;
+    keep.cis.extend(rng.random_bool(0.15).then(|| KeepCis { attribute: "serial".into(), values: vec!["m".into()] }));
+    keep.predicates.extend(rng.random_bool(0.15).then(|| "has".into()));
+    match rng.random_range(0..10) {
+        _ if is_patch => payload.patch(),
+        0 => payload,
+        _ => payload.scoped(pick(rng, &[&[][..], &["m"], &["n"], &["M", "1"]])),
+    }
 }
 
 /// A write layer and its read layers.

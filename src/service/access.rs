@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::Session;
@@ -101,6 +101,34 @@ impl Session {
             current.retain(|_, ci| !unknown.contains_key(ci));
         }
         Ok(current)
+    }
+
+    pub(super) async fn may_know(&self, ci: Option<CiId>) -> Result<bool> {
+        Ok(self.unknown_cis(Vec::from_iter(ci)).await?.is_empty())
+    }
+
+    /// Takes the CIs that the caller may not know out of messages and lists. An ingest may have read layers
+    /// that a reader of its issues may not.
+    pub(super) async fn conceal_cis(&self, messages: Vec<&mut String>, lists: Vec<&mut Vec<CiId>>) -> Result<()> {
+        let in_messages = messages.iter().flat_map(|message| CiId::all_in(message));
+        let named = in_messages.chain(lists.iter().flat_map(|list| list.iter().copied())).unique().collect_vec();
+        let unknown = self.unknown_cis(named).await?;
+        for message in messages {
+            for ci in CiId::all_in(message).filter(|ci| unknown.contains(ci)).collect_vec() {
+                *message = message.replace(&ci.to_string(), "(a CI of another layer)");
+            }
+        }
+        lists.into_iter().for_each(|list| list.retain(|ci| !unknown.contains(ci)));
+        Ok(())
+    }
+
+    async fn unknown_cis(&self, cis: Vec<CiId>) -> Result<HashSet<CiId>> {
+        if self.may_read(ALL_LAYERS) || cis.is_empty() {
+            return Ok(HashSet::default());
+        }
+        let layers = self.layers().await?.iter().map(|layer| Layer::clone(layer)).collect_vec();
+        let known = self.known_cis(self.reader().await?, &layers, &cis).await?;
+        Ok(cis.into_iter().filter(|ci| !known.contains_key(ci)).collect())
     }
 
     pub(super) fn may_read(&self, layer: &str) -> bool {

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use tokio::sync::{Mutex, OnceCell};
 
-use super::Session;
+use super::{Session, Source};
 use crate::model::{Changeset, CiId, CiState, Direction, Edge, Error, LayerKey, Page, Result, Revision, View};
 
 /// How many CIs a scan reads at a time.
@@ -29,6 +29,7 @@ pub struct Batch {
     ids: Vec<CiId>,
     states: OnceCell<Vec<CiState>>,
     changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
+    sources: OnceCell<HashMap<CiId, Vec<Source>>>,
     relations: Mutex<HashMap<RelationQuery, Arc<Vec<RelatedPage>>>>,
 }
 
@@ -56,7 +57,7 @@ pub struct RelationView {
 }
 
 impl Session {
-    /// The CI, if it is in the view. In the present, a merged CI's ID leads to the one that took its place.
+    /// The CI, if it is in the view. A merged CI's ID leads to the one that took its place.
     pub async fn ci(self: &Arc<Self>, view: Arc<View>, id: CiId) -> Result<Option<Ci>> {
         let reader = self.reader().await?;
         let mut members = reader.members_among(&view, &[id]).await?;
@@ -66,12 +67,10 @@ impl Session {
         Ok(self.loaded_batch(view, members).pop())
     }
 
-    /// In a view of the present, puts in place of each merged CI the one that took its place.
+    /// Puts in place of each CI that was merged by the time of the view the one that took its place.
     pub async fn current_ids(&self, view: &View, mut ids: Vec<CiId>) -> Result<Vec<CiId>> {
-        if view.is_present() {
-            let current = self.reader().await?.current_ids(&ids).await?;
-            ids.iter_mut().for_each(|id| *id = *current.get(id).unwrap_or(id));
-        }
+        let current = self.reader().await?.ids_as_of(&ids, view.as_of).await?;
+        ids.iter_mut().for_each(|id| *id = *current.get(id).unwrap_or(id));
         Ok(ids)
     }
 
@@ -153,6 +152,7 @@ impl Session {
             ids,
             states: OnceCell::new_with(states),
             changesets: OnceCell::new(),
+            sources: OnceCell::new(),
             relations: Mutex::default(),
         });
         (0..batch.ids.len()).map(|position| Ci { batch: Arc::clone(&batch), position }).collect()
@@ -166,6 +166,13 @@ impl Ci {
 
     pub async fn state(&self) -> Result<&CiState> {
         Ok(&self.batch.states().await?[self.position])
+    }
+
+    /// The view's layers that have attributes or relations of it, in the view's order.
+    pub async fn sources(&self) -> Result<&[Source]> {
+        let Batch { session, view, ids, sources, .. } = &*self.batch;
+        let sources = sources.get_or_try_init(|| session.sources(view, ids)).await?;
+        Ok(sources.get(&self.id()).map_or(&[], Vec::as_slice))
     }
 
     /// In order of `from`, predicate and `to`.

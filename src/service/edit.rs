@@ -1,30 +1,30 @@
 //! Changes by hand: edits, and undoing a changeset.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
 use super::layers::find;
+use super::write::{Locks, Purpose, Write};
 use super::{Session, no_changeset};
-use crate::model::{Changeset, CiId, Code, Delta, Direction, Error, Layer, Result};
-use crate::plan::Edit;
-use crate::store::Writer;
+use crate::model::{Changeset, CiId, Code, Delta, Error, Layer, Result};
+use crate::plan::{Edit, Visit};
 
 impl Session {
     /// Makes one changeset, or none if nothing differs.
     pub async fn edit(&self, layer: &str, mut edit: Edit) -> Result<Option<Changeset>> {
-        let (writer, layers) = self.lock(layer, &[]).await?;
-        let layer = find(&layers, layer)?.clone();
-        let mut current = self.known_cis(&writer, &layers, &edit.cis().map(|ci| *ci).unique().collect_vec()).await?;
+        let write = self.begin(Locks::Layer { write: layer, read: &[] }, false).await?;
+        let layer = find(&write.layers, layer)?.clone();
+        let named = edit.cis().map(|ci| *ci).unique().collect_vec();
+        let mut current = self.known_cis(write.reader(), &write.layers, &named).await?;
         if !edit.create.is_empty() {
-            let first = writer.reserve_keys(edit.create.len()).await?;
+            let first = write.keys(edit.create.len()).await?;
             current.extend(edit.create.iter().enumerate().map(|(i, stand_in)| (*stand_in, first.plus(i))));
         }
         for ci in edit.cis() {
             *ci = *current.get(ci).ok_or_else(|| no_ci(*ci))?;
         }
-        let stored = writer.content_of(&layer, &current.into_values().collect_vec(), Some(Direction::Outgoing)).await?;
-        Ok(self.commit(writer, vec![(layer, &edit.plan(&stored)?)]).await?.pop())
+        let patch = edit.to_patch()?;
+        let delta = patch.plan(&write.load(&layer, patch.needs()).await?);
+        finish(write, &layer, delta, Purpose::Edit).await
     }
 
     /// Puts the changeset's layer back as it was before it, as a new changeset.
@@ -32,32 +32,24 @@ impl Session {
         let missing = || no_changeset(&number.to_string());
         let changeset = self.fresh().changeset(number).await?.ok_or_else(missing)?;
         let id = self.fresh().layer(changeset.layer).await?.id.clone();
-        let (writer, layers) = self.lock(&id, &[]).await?;
-        let layer = layers.into_iter().find(|layer| layer.key == changeset.layer).ok_or_else(missing)?;
+        let write = self.begin(Locks::Layer { write: &id, read: &[] }, false).await?;
+        let layer = write.layers.iter().find(|layer| layer.key == changeset.layer).ok_or_else(missing)?.clone();
         if layer.revision > changeset.revision && !include_later {
             let later = layer.revision - changeset.revision;
             let message = format!("the layer {id} has later changesets ({later}); includeLater undoes those too");
             return Err(Error::new(Code::Conflict, message));
         }
         layer.check_kept(changeset.revision - 1)?;
-        let delta = writer.way_back(&layer, changeset.revision - 1).await?;
-        Ok(self.commit(writer, vec![(layer, &delta)]).await?.pop())
+        let delta = write.reader().way_back(&layer, changeset.revision - 1).await?;
+        finish(write, &layer, delta, Purpose::Revert).await
     }
+}
 
-    /// Writes each delta that is not empty as a changeset of its layer, all or none.
-    pub(super) async fn commit(&self, writer: Writer, mut changes: Vec<(Layer, &Delta)>) -> Result<Vec<Changeset>> {
-        changes.retain(|(_, delta)| !delta.is_empty());
-        for (layer, delta) in &mut changes {
-            writer.index_names(layer, &BTreeSet::new()).await?;
-            writer.apply(layer, delta).await?;
-            writer.save_layer(layer).await?;
-        }
-        let mut changesets = Vec::new();
-        for (layer, delta) in &changes {
-            changesets.push(writer.add_changeset(layer, delta.counts(), &self.caller.name).await?);
-        }
-        writer.commit().await.map(|()| changesets)
-    }
+async fn finish(write: Write<'_>, layer: &Layer, delta: Delta, purpose: Purpose<'_>) -> Result<Option<Changeset>> {
+    let visits = Visit::by_hand(&delta);
+    let mut plan = write.by_hand(layer, delta, &visits).await?;
+    write.finish(std::slice::from_mut(&mut plan), purpose).await?;
+    Ok(plan.changeset)
 }
 
 pub(super) fn no_ci(ci: CiId) -> Error {

@@ -7,8 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{OwnedValue, Session, Walk, compute};
 use crate::model::{
-    Attributes, Candidate, CiId, Code, Content, Direction, Error, IdMethod, Payload, Relation, Result, View,
-    mermaid_label,
+    Candidate, CiId, Code, Content, Direction, Error, IdMethod, Payload, Relation, Result, View, mermaid_label,
 };
 use crate::sources::raw;
 
@@ -24,9 +23,7 @@ impl Session {
         }
         compute(move || {
             let cis = content.cis().sorted_unstable().dedup().map(|ci| {
-                let attributes =
-                    Attributes { valid: content.records.get(&ci).cloned().unwrap_or_default(), flaws: Vec::new() };
-                Candidate::new(&ci.to_string(), IdMethod::Ci(ci.to_string().into()), attributes)
+                Candidate::new(&ci.to_string(), IdMethod::Ci(ci.to_string().into()), content.record(ci).into())
             });
             let relations = content.edges.iter().sorted().map(|it| Relation {
                 is_mask: it.is_mask(),

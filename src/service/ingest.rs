@@ -1,41 +1,29 @@
-//! The one ingest, behind every door.
+//! The one ingest, behind every route.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use chrono::Utc;
+use chrono::{SubsecRound, TimeDelta, Utc};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::layers::{check_percent, find};
-use super::{Session, compute, drop_later};
+use super::layers::find;
+use super::write::{IngestRecord, LayerPlan, Locks, Purpose, Write};
+use super::{IngestOptions, Session, compute, drop_later};
 use crate::model::{
     ALL_LAYERS, Candidate, Changeset, CiId, Code, Counts, Delta, Error, Layer, LayerSettings, Name, Payload, Result,
-    StoredIssue, Time, check_layer_id,
+    StoredIssue, Time,
 };
-use crate::plan::{self, Fingerprint, Guards, Placement, Plan};
-use crate::store::Reader;
+use crate::plan::{
+    self, Fingerprint, Guards, NamedCi, Observed, Outline, Placed, Placement, Plan, RemovalLimit, Snapshot,
+};
+use crate::store::{Indexer, Reader, SnapshotRequest};
 
 /// The `remember_days` of layers that are created for integrations and scans, whose hosts come and go.
 pub const SCAN_MEMORY_DAYS: u16 = 30;
 
-/// So many new rows change what the database should expect of its tables.
-const BULK: usize = 5000;
-
-#[derive(Clone, Debug, Default)]
-pub struct IngestOptions {
-    pub write_layer: String,
-    /// The write layer alone, if none are given.
-    pub read_layers: Option<Vec<String>>,
-    pub create_layer: bool,
-    /// The setting of a layer that this ingest creates.
-    pub remember_days: u16,
-    pub dry_run: bool,
-    pub strict: bool,
-    /// Fails if no candidate gets a CI.
-    pub needs_a_ci: bool,
-    pub max_removal_percent: Option<f64>,
-}
+/// A later `observedAt` comes from a wrong clock, and would make every true one look old until then.
+const MAX_CLOCK_LEAD: TimeDelta = TimeDelta::days(1);
 
 pub struct Report {
     pub layer: Arc<Layer>,
@@ -54,140 +42,169 @@ impl Drop for Report {
     }
 }
 
-/// An ingest whose layers are found.
+/// An ingest whose layers are found and locked.
 struct Ingest<'a> {
     options: &'a IngestOptions,
-    payload: Payload,
-    /// It is known once the ingest is planned.
-    fingerprint: Fingerprint,
+    payload: Arc<Payload>,
     layer: Layer,
     read_layers: Vec<Layer>,
+    named: HashMap<Name, NamedCi>,
+    first_new: CiId,
 }
 
 impl Session {
-    /// Replaces the write layer's content with the payload. A source that could not make one passes
+    /// Replaces what the payload covers of the write layer. A source that could not make a payload passes
     /// its error, so that the failed run is recorded like any other.
     pub async fn ingest(&self, mut options: IngestOptions, payload: Result<Payload>) -> Result<Report> {
         self.check_write(&options.write_layer)?;
-        self.spell_out(&mut options.read_layers).await?;
+        self.spell_out_read_layers(&mut options).await?;
         let session = self.fresh();
         // As a task of its own it ends, and is recorded, even if the client hangs up.
         let task = tokio::spawn(async move {
             let started_at = Utc::now();
-            let result = session.try_ingest(&options, payload, started_at).await;
-            let (layer, dry_run, seconds) =
-                (&options.write_layer, options.dry_run, (Utc::now() - started_at).as_seconds_f64());
-            match &result {
-                Ok(report) => {
-                    tracing::info!(
-                        layer,
-                        dry_run,
-                        seconds,
-                        changes = report.counts.total(),
-                        issues = report.issues.len(),
-                        "ingested"
-                    );
-                    if !dry_run {
-                        session.service.metrics.count_ingest(layer, seconds, report.counts.total());
-                    }
-                }
-                Err(error) => {
-                    tracing::warn!(layer, dry_run, seconds, error = error.message, "ingest failed");
-                    if !dry_run {
-                        // Its own failure is logged, and must not hide the first.
-                        session.record_failure(layer, started_at, error).await.ok();
-                    }
-                }
-            }
+            let result = match payload.and_then(|payload| options.combine_with(payload)) {
+                Ok(payload) => session.try_ingest(&options, payload, started_at).await,
+                Err(error) => Err(error),
+            };
+            session.note_outcome(&options, started_at, &result).await;
             result
         });
         task.await.map_err(Error::internal)?
     }
 
-    /// Puts all layers, in the order of the default view, in place of [`ALL_LAYERS`].
-    async fn spell_out(&self, ids: &mut Option<Vec<String>>) -> Result<()> {
-        if let Some(ids) = ids
-            && let Some(position) = ids.iter().position(|id| id == ALL_LAYERS)
-        {
-            ids.splice(position..=position, self.fresh().layers().await?.iter().map(|layer| layer.id.clone()));
+    async fn try_ingest(&self, options: &IngestOptions, mut payload: Payload, started_at: Time) -> Result<Report> {
+        options.check()?;
+        let payload = compute(move || {
+            payload.check()?;
+            payload.coverage.settle(&payload.cis);
+            Ok(Arc::new(payload))
+        })
+        .await?;
+
+        let read = options.read_layer_ids();
+        let mut write = self.begin(Locks::Layer { write: &options.write_layer, read: &read }, options.dry_run).await?;
+        if options.create_layer && find(&write.layers, &options.write_layer).is_err() {
+            self.check_admin().map_err(|error| error.at(format_args!("creating the layer {}", options.write_layer)))?;
+            write.create_layer(new_layer(options)).await?;
         }
+        let ingest = self.prepare(&write, options, payload).await?;
+        let (plan, fingerprint) = ingest.plan(&write).await?;
+        let Ingest { payload, mut layer, read_layers, .. } = ingest;
+
+        if let Some(scope) = payload.coverage.scope().filter(|scope| scope.labels().next().is_some()) {
+            layer.scope_attributes.insert(scope.attribute.to_string());
+        }
+        let seen_at = payload.observed_at.map_or(write.now, |time| time.trunc_subsecs(6).min(write.now));
+        let sightings = match &plan.visits {
+            Some(visits) => write.plan_sightings(&layer, &payload.coverage.extent, visits, seen_at).await?,
+            None => Default::default(),
+        };
+        let issues = write.plan_issues(&layer, plan.issues, &plan.examined).await?;
+        let mut planned =
+            LayerPlan { layer, delta: plan.delta, counts: plan.counts, sightings, issues, changeset: None };
+        let identity_names = plan::identity_names(&payload.cis);
+        let record = IngestRecord {
+            started_at,
+            fingerprint,
+            read_layers: &read_layers,
+            identity_names: &identity_names,
+            observed_at: payload.observed_at,
+            observed: plan.observed,
+        };
+        write.finish(std::slice::from_mut(&mut planned), Purpose::Ingest(record)).await?;
+
+        for layer in read_layers.iter().filter(|layer| layer.key != planned.layer.key && !options.dry_run) {
+            // The ingest is done; without the index, the next is only slower.
+            self.index_names(layer, &identity_names).await.ok();
+        }
+        let report = Report {
+            layer: Arc::new(planned.layer),
+            dry_run: options.dry_run,
+            changeset: planned.changeset,
+            counts: planned.counts,
+            delta: planned.delta,
+            issues: planned.issues.raised,
+            candidates: Arc::clone(&payload.cis),
+            placements: plan.placements,
+        };
+        drop_later(payload);
+        Ok(report)
+    }
+
+    /// Puts all layers, in the order of the default view, in place of [`ALL_LAYERS`].
+    async fn spell_out_read_layers(&self, options: &mut IngestOptions) -> Result<()> {
+        let Some(position) = options.read_layers.iter().flatten().position(|id| id == ALL_LAYERS) else {
+            return Ok(());
+        };
+        let session = self.fresh();
+        let mut ranks = session.layers().await?.iter().map(|layer| layer.rank()).collect_vec();
+        if ranks.iter().all(|(_, id)| *id != options.write_layer) {
+            ranks.push(new_layer(options).rank());
+            ranks.sort();
+        }
+        options.read_layers.get_or_insert_default().splice(position..=position, ranks.into_iter().map(|(_, id)| id));
         Ok(())
     }
 
-    async fn try_ingest(&self, options: &IngestOptions, payload: Result<Payload>, started_at: Time) -> Result<Report> {
-        options.check()?;
-        let payload = compute(move || payload.and_then(|payload| payload.check().map(|()| payload))).await?;
-        if options.dry_run {
-            return self.rehearse(options, payload).await;
+    async fn prepare<'a>(
+        &self,
+        write: &Write<'_>,
+        options: &'a IngestOptions,
+        payload: Arc<Payload>,
+    ) -> Result<Ingest<'a>> {
+        let layer = find(&write.layers, &options.write_layer)?.clone();
+        if layer.settings.is_manual {
+            let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
+            return Err(Error::new(Code::Conflict, message));
         }
-
-        let (writer, mut layers) = self.lock(&options.write_layer, &options.read_layer_ids()).await?;
-        if let Some(missing) = self.layer_to_create(options, &layers)? {
-            layers.push(writer.create_layer(missing).await?);
+        let read_layers =
+            options.read_layer_ids().into_iter().map(|id| find(&write.layers, id).cloned()).try_collect()?;
+        let first_new = write.keys(payload.cis.len()).await?;
+        let mut named = self.named_cis(write, &payload, first_new).await?;
+        if let Some(writer) = write.writer()
+            && named.values().any(|named| matches!(named, NamedCi::Vacant(_)))
+        {
+            // Another layer of the same export may be creating those CIs right now.
+            writer.lock_vacant_ids().await?;
+            named = self.named_cis(write, &payload, first_new).await?;
         }
-        let mut ingest = Ingest::new(options, payload, &layers)?;
-        let named = self.named_cis(&writer, &layers, &ingest.payload).await?;
-        let first_new = writer.reserve_keys(ingest.payload.cis.len()).await?;
-        let (mut plan, counts) = ingest.plan(&writer, named, first_new).await?;
-
-        let candidates = Arc::clone(&ingest.payload.cis);
-        let names = plan::identity_names(&candidates);
-        writer.index_names(&mut ingest.layer, &names).await?;
-        if !plan.delta.is_empty() {
-            writer.apply(&mut ingest.layer, &plan.delta).await?;
-        }
-        ingest.layer.last_ingest = Some(ingest.standing());
-        writer.save_layer(&ingest.layer).await?;
-
-        let raised = std::mem::take(&mut plan.issues);
-        let first_key = if raised.is_empty() { CiId::MIN } else { writer.reserve_keys(raised.len()).await? };
-        let update = writer.compare_issues(ingest.layer.key, raised, first_key, Utc::now()).await?;
-        let issues = writer.update_issues(update).await?;
-        let changeset = match plan.delta.is_empty() {
-            true => None,
-            false => Some(writer.add_changeset(&ingest.layer, counts, &self.caller.name).await?),
-        };
-        writer.add_run(ingest.layer.key, started_at, Ok(changeset.as_ref())).await?;
-        writer.commit().await?;
-
-        if counts.cis_created + counts.relations_added > BULK {
-            let store = self.service.store.clone();
-            tokio::spawn(async move { store.refresh_statistics().await });
-        }
-        for layer in ingest.read_layers.iter().filter(|layer| layer.key != ingest.layer.key) {
-            // The ingest is done; without the index, the next is only slower.
-            self.index_names(layer, &names).await.ok();
-        }
-        Ok(ingest.report(plan, counts, changeset, issues))
+        Ok(Ingest { options, payload, layer, read_layers, named, first_new })
     }
 
-    /// A dry run reads one snapshot, and takes no lock.
-    async fn rehearse(&self, options: &IngestOptions, payload: Payload) -> Result<Report> {
-        let reader = self.service.store.read().await?;
-        let mut layers = self.readable_layers(&reader).await?;
-        layers.extend(self.layer_to_create(options, &layers)?);
-        let mut ingest = Ingest::new(options, payload, &layers)?;
-        let named = self.named_cis(&reader, &layers, &ingest.payload).await?;
-        let first_new = reader.provisional_key().await?;
-        let (mut plan, counts) = ingest.plan(&reader, named, first_new).await?;
-        let update =
-            reader.compare_issues(ingest.layer.key, std::mem::take(&mut plan.issues), first_new, Utc::now()).await?;
-        Ok(ingest.report(plan, counts, None, update.open))
-    }
-
-    fn layer_to_create(&self, options: &IngestOptions, layers: &[Layer]) -> Result<Option<Layer>> {
-        if !options.create_layer || find(layers, &options.write_layer).is_ok() {
-            return Ok(None);
-        }
-        self.check_admin().map_err(|error| error.at(format_args!("creating the layer {}", options.write_layer)))?;
-        let settings = LayerSettings { remember_days: options.remember_days, ..LayerSettings::default() };
-        Ok(Some(Layer { id: options.write_layer.clone(), settings, ..Layer::default() }))
-    }
-
-    async fn named_cis(&self, reader: &Reader, layers: &[Layer], payload: &Payload) -> Result<HashMap<Name, CiId>> {
+    async fn named_cis(&self, write: &Write<'_>, payload: &Payload, first_new: CiId) -> Result<HashMap<Name, NamedCi>> {
         let named = plan::named_cis(&payload.cis);
-        let known = self.known_cis(reader, layers, &named.iter().map(|(_, ci)| *ci).collect_vec()).await?;
-        Ok(named.into_iter().filter_map(|(text, ci)| Some((text.clone(), *known.get(&ci)?))).collect())
+        let ids = named.iter().map(|(_, ci)| *ci).collect_vec();
+        let known = self.known_cis(write.reader(), &write.layers, &ids).await?;
+        let unknown = ids.into_iter().filter(|ci| !known.contains_key(ci)).collect_vec();
+        let hidden = write.reader().creators(&unknown).await?;
+        let describe = |ci: CiId| match known.get(&ci) {
+            Some(current) => Some(NamedCi::Known(*current)),
+            None if hidden.contains_key(&ci) => Some(NamedCi::Hidden),
+            // An ID from the future will be handed out to some other CI.
+            None => (CiId::MIN < ci && ci < first_new).then_some(NamedCi::Vacant(ci)),
+        };
+        Ok(named.into_iter().filter_map(|(text, ci)| Some((text.clone(), describe(ci)?))).collect())
+    }
+
+    async fn note_outcome(&self, options: &IngestOptions, started_at: Time, result: &Result<Report>) {
+        let (layer, dry_run) = (&options.write_layer, options.dry_run);
+        let seconds = (Utc::now() - started_at).as_seconds_f64();
+        match result {
+            Ok(report) => {
+                let (changes, issues) = (report.counts.total(), report.issues.len());
+                tracing::info!(layer, dry_run, seconds, changes, issues, "ingested");
+                if !dry_run {
+                    self.service.metrics.count_ingest(layer, seconds, changes);
+                }
+            }
+            Err(error) => {
+                tracing::warn!(layer, dry_run, seconds, error = error.message, "ingest failed");
+                if !dry_run {
+                    // Its own failure is logged, and must not hide the first.
+                    self.record_failure(layer, started_at, error).await.ok();
+                }
+            }
+        }
     }
 
     async fn record_failure(&self, layer: &str, started_at: Time, error: &Error) -> Result<()> {
@@ -199,85 +216,98 @@ impl Session {
     }
 
     /// Lets the next ingest that reads this layer look these names up in it.
-    async fn index_names(&self, layer: &Layer, names: &BTreeSet<&str>) -> Result<()> {
-        if layer.names_to_index(names).is_empty() {
+    async fn index_names(&self, layer: &Layer, names: &BTreeSet<String>) -> Result<()> {
+        if layer.names_to_index(names, Indexer::Reader).is_empty() {
             return Ok(());
         }
         let writer = self.service.store.write(&[&layer.id], &[]).await?;
         let mut layer = find(&writer.layers().await?, &layer.id)?.clone();
-        writer.index_names(&mut layer, names).await?;
+        writer.index_names(&mut layer, names, Indexer::Reader).await?;
         writer.save_layer(&layer).await?;
         writer.commit().await
     }
 }
 
-impl IngestOptions {
-    fn check(&self) -> Result<()> {
-        if self.create_layer {
-            check_layer_id(&self.write_layer)?;
+impl Ingest<'_> {
+    async fn plan(&self, write: &Write<'_>) -> Result<(Plan, Fingerprint)> {
+        let reader = write.reader();
+        let is_whole = self.payload.coverage.is_whole();
+        let payload = Arc::clone(&self.payload);
+        let outlining = compute(move || Ok((Fingerprint::of(&payload), Arc::new(Outline::of(&payload)))));
+        let ((fingerprint, outline), snapshot) = tokio::try_join!(outlining, self.snapshot(reader, is_whole))?;
+
+        let (mut snapshot, mut placed) = self.place(snapshot, &outline).await?;
+        // What a layer remembers may be far more than a partial ingest covers, and only a new CI has use for it.
+        if !is_whole && placed.creates_a_ci() && self.layer.settings.remember_days > 0 {
+            (snapshot, placed) = self.place(self.snapshot(reader, true).await?, &outline).await?;
         }
-        if self.read_layers.as_ref().is_some_and(Vec::is_empty) {
-            return Err(Error::invalid("readLayers: it is empty; leave it out to read the write layer alone"));
+        if !snapshot.has_whole_layer {
+            reader.load_needs(&self.layer, placed.needs(&self.payload), &mut snapshot.stored).await?;
         }
-        check_percent(self.max_removal_percent)
+        let guards = self.guards(fingerprint);
+        let payload = Arc::clone(&self.payload);
+        let plan = compute(move || {
+            let plan = placed.plan(&snapshot, &payload, &outline, &guards);
+            drop_later((snapshot, outline));
+            plan
+        })
+        .await?;
+        if let Some(time) = self.payload.observed_at {
+            self.check_not_late(write, time, &plan.observed).await?;
+        }
+        Ok((plan, fingerprint))
     }
 
-    fn read_layer_ids(&self) -> Vec<&str> {
-        let ids = self.read_layers.as_deref().unwrap_or(std::slice::from_ref(&self.write_layer));
-        ids.iter().map(String::as_str).unique().collect()
+    async fn snapshot(&self, reader: &Reader, remembers: bool) -> Result<Snapshot> {
+        let Self { payload, layer, read_layers, named, first_new, .. } = self;
+        let request =
+            SnapshotRequest { write_layer: layer, read_layers, payload, named, first_new: *first_new, remembers };
+        reader.snapshot(request).await
+    }
+
+    async fn place(&self, snapshot: Snapshot, outline: &Arc<Outline>) -> Result<(Snapshot, Placed)> {
+        let (payload, outline) = (Arc::clone(&self.payload), Arc::clone(outline));
+        compute(move || plan::place(&snapshot, &payload, &outline).map(|placed| (snapshot, placed))).await
+    }
+
+    fn guards(&self, fingerprint: Fingerprint) -> Guards {
+        let Self { options, layer, .. } = self;
+        let requested = options.max_removal_percent.map(|percent| RemovalLimit::OfCovered { percent });
+        let setting = layer
+            .settings
+            .max_removal_percent
+            .map(|percent| RemovalLimit::OfLayer { percent, size: layer.content_size });
+        Guards {
+            write_layer: layer.id.clone(),
+            is_repeat: layer.last_ingest == Some(fingerprint.on(layer, &self.read_layers)),
+            strict: options.strict,
+            needs_a_ci: options.needs_a_ci,
+            removal_limit: requested.or(setting),
+            dry_run: options.dry_run,
+        }
+    }
+
+    async fn check_not_late(&self, write: &Write<'_>, observed_at: Time, observed: &Observed) -> Result<()> {
+        if observed_at > write.now + MAX_CLOCK_LEAD {
+            return Err(Error::invalid(format_args!(
+                "observedAt: {observed_at:?} is more than a day in the future; check the clock of the source"
+            )));
+        }
+        match write.reader().latest_observation(&self.layer, observed).await? {
+            Some(latest) if latest > observed_at => Err(Error::new(
+                Code::Conflict,
+                format_args!(
+                    "observedAt: this ingest is of {observed_at:?}, and one of {latest:?} has already been applied \
+                     to what it covers. Nothing was changed; there is no need to send it again"
+                ),
+            )),
+            _ => Ok(()),
+        }
     }
 }
 
-impl<'a> Ingest<'a> {
-    fn new(options: &'a IngestOptions, payload: Payload, layers: &[Layer]) -> Result<Self> {
-        let layer = find(layers, &options.write_layer)?.clone();
-        if layer.settings.is_manual {
-            let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
-            return Err(Error::new(Code::Conflict, message));
-        }
-        let read_layers = options.read_layer_ids().into_iter().map(|id| find(layers, id).cloned()).try_collect()?;
-        Ok(Self { options, payload, fingerprint: Fingerprint::default(), layer, read_layers })
-    }
-
-    /// The payload's fingerprint on its layers as they now stand.
-    fn standing(&self) -> u128 {
-        let current = self.read_layers.iter().map(|each| if each.key == self.layer.key { &self.layer } else { each });
-        self.fingerprint.on([&self.layer].into_iter().chain(current))
-    }
-
-    async fn plan(&mut self, reader: &Reader, named: HashMap<Name, CiId>, first_new: CiId) -> Result<(Plan, Counts)> {
-        let payload = self.payload.clone();
-        let snapshot = reader.snapshot(&self.layer, &self.read_layers, &self.payload.cis, named, first_new);
-        let (fingerprint, snapshot) = tokio::try_join!(compute(move || Ok(Fingerprint::of(&payload))), snapshot)?;
-        self.fingerprint = fingerprint;
-        let guards = Guards {
-            write_layer: self.layer.id.clone(),
-            is_repeat: self.layer.last_ingest == Some(self.standing()),
-            strict: self.options.strict,
-            needs_a_ci: self.options.needs_a_ci,
-            max_removal_percent: self.options.max_removal_percent.or(self.layer.settings.max_removal_percent),
-            dry_run: self.options.dry_run,
-        };
-        let payload = self.payload.clone();
-        compute(move || {
-            let plan = plan::plan(&snapshot, &payload, &guards)?;
-            let counts = plan.delta.counts();
-            drop_later(snapshot);
-            Ok((plan, counts))
-        })
-        .await
-    }
-
-    fn report(self, plan: Plan, counts: Counts, changeset: Option<Changeset>, issues: Vec<StoredIssue>) -> Report {
-        Report {
-            layer: Arc::new(self.layer),
-            dry_run: self.options.dry_run,
-            changeset,
-            counts,
-            delta: plan.delta,
-            issues,
-            candidates: self.payload.cis,
-            placements: plan.placements,
-        }
-    }
+/// The write layer, as the ingest creates it.
+fn new_layer(options: &IngestOptions) -> Layer {
+    let settings = LayerSettings { remember_days: options.remember_days, ..LayerSettings::default() };
+    Layer { id: options.write_layer.clone(), settings, ..Layer::default() }
 }

@@ -1,6 +1,7 @@
 //! Finds layers by their IDs, and changes their settings.
 
 use std::borrow::Borrow;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -36,16 +37,24 @@ impl Session {
     /// The given layers, or all, as they are or as they were.
     pub async fn view(&self, ids: Option<&[String]>, moment: Option<Moment>) -> Result<View> {
         let all = self.layers().await?;
-        let layers: Vec<&Layer> = match ids {
+        let mut layers: Vec<&Layer> = match ids {
             Some([]) => return Err(Error::invalid("layers: it is empty; leave it out to read all layers")),
             Some(ids) => ids.iter().unique().map(|id| find(all, id)).try_collect()?,
             None => all.iter().map(Arc::as_ref).collect(),
         };
-        let Some(moment) = moment else { return Ok(View::present(layers)) };
-        if let Moment::AfterChangeset(number) = moment {
-            self.changeset(number).await?.ok_or_else(|| no_changeset(&number.to_string()))?;
+        let time = match moment {
+            None => return Ok(View::present(layers)),
+            Some(Moment::At(time)) => time,
+            Some(Moment::AfterChangeset(number)) => {
+                self.changeset(number).await?.ok_or_else(|| no_changeset(&number.to_string()))?.created_at
+            }
+        };
+        let reader = self.reader().await?;
+        if ids.is_none() {
+            let past = reader.past_priorities(time).await?;
+            layers.sort_by_key(|layer| (Reverse(past.get(&layer.key).copied().unwrap_or(layer.priority())), &layer.id));
         }
-        self.reader().await?.view_at(&layers, moment).await
+        reader.view_at(&layers, time).await
     }
 
     pub async fn upsert_layer(&self, id: &str, patch: LayerPatch) -> Result<Layer> {
@@ -56,6 +65,7 @@ impl Session {
             Ok(layer) => layer.clone(),
             Err(_) => writer.create_layer(Layer { id: id.to_owned(), ..Layer::default() }).await?,
         };
+        let old_priority = layer.priority();
         let settings = &mut layer.settings;
         if let Some(description) = patch.description {
             settings.description = description.unwrap_or_default();
@@ -65,6 +75,10 @@ impl Session {
         settings.is_manual = patch.is_manual.map_or(settings.is_manual, Option::unwrap_or_default);
         settings.remember_days = patch.remember_days.map_or(settings.remember_days, Option::unwrap_or_default);
         writer.save_layer(&layer).await?;
+        // A layer that was never written is in no view of the past.
+        if layer.priority() != old_priority && layer.revision > 0 {
+            writer.add_past_priority(&layer, old_priority).await?;
+        }
         writer.commit().await?;
         Ok(layer)
     }

@@ -1,7 +1,9 @@
 //! Lists changesets, issues and runs. Their layers come from [`Session::scope`].
 
+use itertools::Itertools;
+
 use super::{IssueFilter, Session};
-use crate::model::{Changeset, Layer, LayerKey, LayerStanding, Page, Result, Run, StoredIssue};
+use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Page, Result, Run, StoredIssue};
 
 impl Session {
     pub async fn changeset(&self, number: i64) -> Result<Option<Changeset>> {
@@ -21,7 +23,13 @@ impl Session {
 
     /// Two statements serve all layers.
     pub async fn standing(&self, layer: &Layer) -> Result<LayerStanding> {
-        let standings = self.standings.get_or_try_init(async || self.reader().await?.standings().await).await?;
+        let load = async || {
+            let mut standings = self.reader().await?.standings().await?;
+            let runs = standings.values_mut().filter_map(|standing| standing.latest_run.as_mut());
+            self.conceal_cis(runs.filter_map(|run| run.error.as_mut()).collect_vec(), Vec::new()).await?;
+            Ok::<_, Error>(standings)
+        };
+        let standings = self.standings.get_or_try_init(load).await?;
         Ok(standings.get(&layer.key).cloned().unwrap_or_default())
     }
 
@@ -34,15 +42,23 @@ impl Session {
     }
 
     pub async fn issues(&self, filter: &IssueFilter, page: Page) -> Result<Vec<StoredIssue>> {
-        self.reader().await?.issues(filter, page).await
+        if !self.may_know(filter.ci).await? {
+            return Ok(Vec::new());
+        }
+        let mut issues = self.reader().await?.issues(filter, page).await?;
+        let (messages, lists) = issues.iter_mut().map(|it| (&mut it.issue.message, &mut it.issue.cis)).unzip();
+        self.conceal_cis(messages, lists).await?;
+        Ok(issues)
     }
 
     pub async fn count_issues(&self, filter: &IssueFilter) -> Result<usize> {
-        self.reader().await?.count_issues(filter).await
+        if self.may_know(filter.ci).await? { self.reader().await?.count_issues(filter).await } else { Ok(0) }
     }
 
     pub async fn runs(&self, scope: &[LayerKey], page: Page) -> Result<Vec<Run>> {
-        self.reader().await?.runs(scope, page).await
+        let mut runs = self.reader().await?.runs(scope, page).await?;
+        self.conceal_cis(runs.iter_mut().filter_map(|run| run.error.as_mut()).collect_vec(), Vec::new()).await?;
+        Ok(runs)
     }
 
     pub async fn count_runs(&self, scope: &[LayerKey]) -> Result<usize> {

@@ -1,9 +1,10 @@
 //! What callers can do: authorize, lock, load, plan, apply.
 //!
-//! Every door opens a [`Session`] for its [`Caller`]. The store is private to this module, so there
+//! Every route opens a [`Session`] for its [`Caller`]. The store is private to this module, so there
 //! is no way around it.
 
 mod access;
+mod backup;
 mod changes;
 mod cis;
 mod contexts;
@@ -19,7 +20,9 @@ mod layers;
 mod ledger;
 mod merge;
 mod metrics;
+mod options;
 mod search;
+mod seen;
 mod survey;
 #[cfg(test)]
 pub mod testing;
@@ -28,6 +31,7 @@ mod tests;
 mod tokens;
 mod traverse;
 mod uploads;
+mod write;
 
 use std::sync::Arc;
 
@@ -35,15 +39,18 @@ use foldhash::HashMap;
 use tokio::sync::{Mutex, OnceCell, OwnedSemaphorePermit, RwLock, SetOnce};
 
 pub use access::Caller;
+pub use backup::copy_database;
 pub use changes::{ChangeCursor, ChangeItem, OwnedValue};
 pub use cis::{Batch, Ci, RelationQuery, RelationView};
 pub use files::FileOptions;
 pub use history::HistoryCursor;
-pub use ingest::{IngestOptions, Report, SCAN_MEMORY_DAYS};
+pub use ingest::{Report, SCAN_MEMORY_DAYS};
 pub use layers::{LayerPatch, no_changeset};
-pub use merge::LayerMerge;
+pub use options::IngestOptions;
 pub use search::{CiCursor, Order, Search};
+pub use seen::{Expired, Expiry, Source};
 pub use traverse::Walk;
+pub use write::LayerChange;
 
 pub use crate::store::{IssueFilter, Moment, Pruned};
 
@@ -76,10 +83,11 @@ pub struct Session {
 
 impl Service {
     pub async fn open(database: &str, integrations: Vec<Integration>) -> anyhow::Result<Self> {
-        let (store, integrations) = (Store::open(database).await?, integrations.into_iter().map(Arc::new).collect());
+        let store = Store::open(database).await?;
+        anyhow::ensure!(!store.is_unfinished_copy().await?, backup::UNFINISHED_COPY);
         Ok(Self {
             store,
-            integrations,
+            integrations: integrations.into_iter().map(Arc::new).collect(),
             feed: Arc::default(),
             metrics: Arc::default(),
             stopping: Arc::default(),
@@ -134,14 +142,6 @@ impl Session {
     async fn reader(&self) -> Result<&Reader> {
         self.reader.get_or_try_init(|| self.service.store.read()).await
     }
-}
-
-/// Copies a database, which may be in use, into an empty one. Gives each table's name and number of rows.
-pub async fn copy_database(from: &str, to: &str) -> anyhow::Result<Vec<(&'static str, usize)>> {
-    let (from, to) = (Store::open_existing(from).await?, Store::open(to).await?);
-    let copied = from.copy_to(&to).await;
-    tokio::join!(from.close(), to.close());
-    Ok(copied?)
 }
 
 /// Runs heavy work on a thread of its own, so that other requests go on meanwhile.

@@ -13,8 +13,12 @@ use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use tokio::sync::OnceCell;
 
+use super::layers::find;
 use super::{Ci, Session};
-use crate::model::{AttributeFilter, CiId, Direction, Filter, Layer, Record, Records, Result, SortKey, View};
+use crate::model::{
+    AttributeFilter, CiId, Direction, Error, Filter, Layer, Record, Records, Result, SortKey, Time, ValueType, View,
+    fold_case, quoted,
+};
 use crate::store::Reader;
 
 /// Up to this many CIs are read by their IDs. For more, a scan is faster.
@@ -133,16 +137,12 @@ impl Evaluation<'_> {
                         .collect_vec();
                     Ok(self.reader.members_among(self.view, &ids).await?.into_iter().map(|(ci, _)| ci).collect())
                 }
-                Filter::Attribute(filter) => {
-                    let indexed = if among.is_none() { self.look_up(filter).await? } else { None };
-                    self.having(indexed.as_ref().or(among), |record| filter.matches(record)).await
-                }
+                Filter::Attribute(filter) => self.with_attribute(filter, among).await,
+                Filter::InLayer(id) => self.in_layer(id, among).await,
+                Filter::NotSeenSince(time) => self.not_seen_since(*time, among).await,
                 Filter::Text(part) => {
                     let has = |record: &Record| {
-                        record
-                            .iter()
-                            .flat_map(|(_, value)| value.items())
-                            .any(|item| item.to_lowercase().contains(part))
+                        record.iter().flat_map(|(_, value)| value.items()).any(|item| fold_case(item).contains(part))
                     };
                     self.having(among, has).await
                 }
@@ -152,6 +152,62 @@ impl Evaluation<'_> {
             }
         }
         .boxed()
+    }
+
+    async fn with_attribute(&self, filter: &AttributeFilter, among: Option<&Cis>) -> Result<Cis> {
+        let indexed = if among.is_none() { self.look_up(filter).await? } else { None };
+        let among = indexed.as_ref().or(among);
+        let found = self.having(among, |record| filter.matches(record)).await?;
+        // `gt: "8 GB"` on numbers finds nothing, which would pass for an answer.
+        let may_be_unfit = found.is_empty() && filter.has_bounds();
+        if may_be_unfit
+            && filter.unfit_bound(&self.types_of(&filter.name, among).await?).is_some()
+            && let Some(bound) = filter.unfit_bound(&self.types_of(&filter.name, None).await?)
+        {
+            return Err(Error::invalid(format_args!(
+                "where: {} cannot be compared with any value of {}, as those are numbers or times and it is not",
+                quoted(bound),
+                quoted(&filter.name)
+            )));
+        }
+        Ok(found)
+    }
+
+    /// The types that the attribute has.
+    async fn types_of(&self, name: &str, among: Option<&Cis>) -> Result<Vec<ValueType>> {
+        let mut kinds = Vec::new();
+        self.visit(among, |_, record| {
+            let new = record.get(name).map(|value| value.kind).filter(|kind| !kinds.contains(kind));
+            kinds.extend(new);
+        })
+        .await?;
+        Ok(kinds)
+    }
+
+    async fn in_layer(&self, id: &str, among: Option<&Cis>) -> Result<Cis> {
+        let key = find(self.session.layers().await?, id)?.key;
+        let Some(layer) = self.view.layers.iter().find(|layer| layer.key == key) else {
+            return Err(Error::invalid(format_args!(
+                "where: inLayer names {id}, which is not among the view's layers"
+            )));
+        };
+        let alone = View { layers: vec![*layer], as_of: self.view.as_of };
+        let cis = Vec::from_iter(self.all(among).await?);
+        Ok(self.reader.described_then(&alone, &cis).await?.into_iter().collect())
+    }
+
+    async fn not_seen_since(&self, time: Time, among: Option<&Cis>) -> Result<Cis> {
+        if self.view.as_of.is_some() {
+            return Err(Error::invalid(
+                "where: notSeenSince cannot be used with asOf, as last-seen times have no history",
+            ));
+        }
+        let Some(few) = among.filter(|cis| cis.len() <= FEW) else {
+            return Ok(&self.all(among).await? - &self.session.seen_since(&self.layers, time).await?);
+        };
+        let sources = self.session.sources(self.view, &Vec::from_iter(few.clone())).await?;
+        let is_seen = |ci: &CiId| sources.get(ci).into_iter().flatten().any(|source| source.last_seen >= Some(time));
+        Ok(few.iter().copied().filter(|ci| !is_seen(ci)).collect())
     }
 
     async fn related(
@@ -190,7 +246,7 @@ impl Evaluation<'_> {
             Filter::Or(parts) => parts.iter().map(|part| self.cost(part)).max().unwrap_or(0),
             Filter::Relation { other: Some(other), .. } => self.cost(other).saturating_add(1),
             Filter::Attribute(_) | Filter::Text(_) => 100,
-            Filter::Not(_) | Filter::Relation { .. } => u8::MAX,
+            Filter::Not(_) | Filter::Relation { .. } | Filter::InLayer(_) | Filter::NotSeenSince(_) => u8::MAX,
         }
     }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Ci, Session};
-use crate::model::{ALL_LAYERS, CiId, Error, Name, Record, Result, Statement, ValueType, View, is_meaningless};
+use crate::model::{
+    ALL_LAYERS, CiId, Error, Name, Record, Result, Statement, ValueType, View, fold_case, is_meaningless,
+};
 
 impl Session {
     /// For each attribute name, how many CIs show it and with which types.
@@ -76,7 +78,7 @@ impl Session {
             };
             names
                 .iter()
-                .map(|name| Some(value(name)?.items().map(str::trim).join(", ").to_lowercase()))
+                .map(|name| Some(fold_case(&value(name)?.items().map(str::trim).join(", "))))
                 .collect::<Option<Vec<_>>>()
         };
         let records =

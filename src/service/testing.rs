@@ -1,7 +1,7 @@
 //! A service on an empty database.
 
 #[path = "../../tests/api/database.rs"]
-mod database;
+pub mod database;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;

@@ -15,12 +15,13 @@ const LIFETIME: TimeDelta = TimeDelta::hours(24);
 const RETENTION: TimeDelta = TimeDelta::hours(48);
 
 impl Session {
-    pub async fn start_job(&self, layer: &str) -> Result<UploadJob> {
+    pub async fn start_job(&self, layer: &str, is_patch: bool) -> Result<UploadJob> {
         self.check_write(layer)?;
         self.fresh().scope(Some(layer)).await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
             layer: layer.to_owned(),
+            is_patch,
             status: JobStatus::AwaitingUploads,
             started_at: Utc::now(),
             counts: JobCounts::default(),
@@ -36,8 +37,9 @@ impl Session {
 
     /// A body that is refused ends the job: without it, the ingest would delete what it has.
     pub async fn upload(&self, id: &str, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
+        let is_patch = self.job(id).await?.is_patch;
         let (upload, body) = match body {
-            Ok(body) => compute(move || Ok((Upload::read(&body), body))).await?,
+            Ok(body) => compute(move || Ok((Upload::read(&body, is_patch), body))).await?,
             Err(error) => (Err(error), Vec::new()),
         };
         let (writer, mut job) = self.lock_job(id).await?;
@@ -73,13 +75,15 @@ impl Session {
         }
         // They are read under the lock, as a repeat of this request deletes them when it ends.
         let uploads = writer.uploads(&job.id).await?;
-        let layer = save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?.layer;
+        let UploadJob { layer, is_patch, .. } =
+            save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?;
 
         let mut options = IngestOptions { write_layer: layer.clone(), ..IngestOptions::default() };
-        let payload = compute(move || jupiterone::harvest(&layer, &uploads, &partial_types)).await.map(|harvest| {
-            options.read_layers = Some(harvest.read_layers);
-            harvest.payload
-        });
+        let payload =
+            compute(move || jupiterone::harvest(&layer, is_patch, &uploads, &partial_types)).await.map(|harvest| {
+                options.read_layers = Some(harvest.read_layers);
+                harvest.payload
+            });
         let outcome = self.ingest(options, payload).await;
 
         let (writer, mut job) = self.lock_job(id).await?;

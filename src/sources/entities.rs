@@ -8,14 +8,18 @@ use crate::model::{
     Relation, SameTargetHandling, ValueType,
 };
 
-const SOURCE: &str = "_source";
+pub const SOURCE: &str = "_source";
 const TYPE: &str = "_type";
-const KEY: &str = "_key";
+pub const KEY: &str = "_key";
+/// The label of the entities of an integration that has a scope.
+pub const SCOPE: &str = "_scope";
 /// The types of the relationships whose target a CI is, when the source does not list it itself.
 pub const MAPPED_BY: &str = "_mappedBy";
 
 /// By these an entity is matched.
 pub const IDENTITY: [&str; 3] = [SOURCE, TYPE, KEY];
+/// Keys may repeat between scopes. The scope is first, as the first of equally common values is the one looked up.
+pub const SCOPED_IDENTITY: [&str; 4] = [SCOPE, SOURCE, TYPE, KEY];
 
 /// What an integration has to ingest.
 pub struct Harvest {
@@ -27,6 +31,7 @@ pub struct Harvest {
 pub struct Header<'a> {
     /// The layer's ID.
     pub source: &'a str,
+    pub scope: Option<&'a str>,
     pub kind: Option<&'a str>,
     pub key: Option<&'a str>,
     pub classes: &'a [String],
@@ -36,8 +41,8 @@ pub struct Header<'a> {
 impl Header<'_> {
     pub fn attributes<'v>(&self, properties: impl IntoIterator<Item = (&'v String, &'v Value)>) -> AttributesBuilder {
         let mut builder = AttributesBuilder::with_capacity(12);
-        for (name, text) in [(SOURCE, Some(self.source)), (TYPE, self.kind), (KEY, self.key), (DISPLAY_NAME, self.name)]
-        {
+        builder.add_text(SOURCE, self.source);
+        for (name, text) in [(SCOPE, self.scope), (TYPE, self.kind), (KEY, self.key), (DISPLAY_NAME, self.name)] {
             text.inspect(|text| builder.add_text(name, text));
         }
         if !self.classes.is_empty() {
@@ -48,11 +53,10 @@ impl Header<'_> {
     }
 }
 
-pub fn candidate(temp_id: &str, attributes: AttributesBuilder) -> Candidate {
-    let identity = IdMethod::by(&IDENTITY);
+pub fn candidate(temp_id: &str, identity: &[&str], attributes: AttributesBuilder) -> Candidate {
     Candidate {
         same_target: SameTargetHandling::EvadeAndWarn,
-        ..Candidate::new(temp_id, identity, attributes.finish())
+        ..Candidate::new(temp_id, IdMethod::by(identity), attributes.finish())
     }
 }
 

@@ -26,7 +26,7 @@ pub fn join_other_layers<'a>(candidates: impl IntoIterator<Item = (&'a mut Candi
             if name == "hostname" && has_domain(record) {
                 method = IdMethod::Except(Box::new([method, in_some_domain(&text)]));
             }
-            IdMethod::InOtherLayers(Box::new(IdMethod::OnlyIfUnique(Box::new(method))))
+            IdMethod::OnlyIfUnique(Box::new(IdMethod::InOtherLayers(Box::new(method))))
         });
         candidate.id_method = IdMethod::Union([candidate.id_method.clone()].into_iter().chain(joins).collect());
     }

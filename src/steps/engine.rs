@@ -12,7 +12,10 @@ use tokio::task::JoinSet;
 use super::graph::{self, StepFault};
 use super::job::{Found, Shared};
 use super::{Integration, Job};
-use crate::model::{ALL_LAYERS, Error, Payload, Result, SourceIssue, StepResult, StepStatus, check_layer_id, quoted};
+use crate::model::{
+    ALL_LAYERS, Coverage, Error, Extent, Payload, Result, Scope, SourceIssue, StepResult, StepStatus, check_layer_id,
+    quoted,
+};
 use crate::sources::entities::{self, Harvest};
 use crate::sources::joins::join_other_layers;
 
@@ -23,6 +26,9 @@ pub struct Run(Arc<Shared>);
 impl Run {
     pub fn new(integration: Arc<Integration>, disabled: &[String]) -> Result<Self> {
         check_layer_id(&integration.layer)?;
+        if integration.scope.as_ref().is_some_and(String::is_empty) {
+            return Err(Error::invalid("scope: it is empty"));
+        }
         let steps = &integration.steps;
         if steps.is_empty() {
             return Err(Error::invalid("the integration has no steps"));
@@ -95,7 +101,7 @@ impl Run {
         let (integration, mut found) = (&self.0.integration, self.0.found());
         let (mut cis, mut joins) = (Vec::new(), Vec::new());
         for (_, entity) in std::mem::take(&mut found.entities).into_values().flat_map(|of_type| of_type.into_values()) {
-            cis.push(entity.candidate(&integration.layer));
+            cis.push(entity.candidate(&integration.layer, integration.scope.as_deref()));
             joins.push(entity.joins.clone());
         }
         join_other_layers(cis.iter_mut().zip(joins.iter().map(Vec::as_slice)));
@@ -116,7 +122,9 @@ impl Run {
         if joins.iter().any(|names| !names.is_empty()) {
             read_layers.extend(integration.read_layers.clone().unwrap_or_else(|| vec![ALL_LAYERS.to_owned()]));
         }
-        Harvest { payload: Payload { keep, source_issues, ..Payload::new(cis, relations) }, read_layers }
+        let scope = integration.scope.as_ref().map(|label| Scope::new(entities::SCOPE, Some([label])));
+        let coverage = Coverage { extent: scope.map_or(Extent::Whole, Extent::Scope), keep };
+        Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, relations) }, read_layers }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::{Candidate, Name};
-use crate::sources::entities::{self, Header};
+use crate::sources::entities::{self, Header, IDENTITY, SCOPED_IDENTITY};
 
 /// It becomes a CI with the attributes `_source`, `_type`, `_key`, `_class`, `__name` and its properties.
 #[derive(Clone, Debug)]
@@ -70,10 +70,15 @@ impl Entity {
         self.raw.as_ref().unwrap_or(&self.properties)
     }
 
-    pub(super) fn candidate(&self, source: &str) -> Candidate {
+    pub(super) fn candidate(&self, source: &str, scope: Option<&str>) -> Candidate {
         let (kind, key, name) = (Some(self.kind.as_str()), Some(self.key.as_str()), self.name.as_deref());
-        let header = Header { source, kind, key, classes: &self.classes, name };
-        entities::candidate(&temp_id(self.id()), header.attributes(self.properties.as_object().into_iter().flatten()))
+        let header = Header { source, scope, kind, key, classes: &self.classes, name };
+        let identity = if scope.is_some() { SCOPED_IDENTITY.as_slice() } else { IDENTITY.as_slice() };
+        entities::candidate(
+            &temp_id(self.id()),
+            identity,
+            header.attributes(self.properties.as_object().into_iter().flatten()),
+        )
     }
 }
 

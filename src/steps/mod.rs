@@ -52,6 +52,8 @@ pub type StepError = Box<dyn std::error::Error + Send + Sync>;
 pub struct Integration {
     pub(crate) id: String,
     pub(crate) layer: String,
+    /// The part of the layer that it replaces, if not all.
+    pub(crate) scope: Option<String>,
     /// Where entities join other CIs. All layers, if none are given.
     pub(crate) read_layers: Option<Vec<String>>,
     pub(crate) schedule: Option<croner::Cron>,
@@ -71,7 +73,22 @@ pub struct Step {
 impl Integration {
     /// An integration without steps, which writes this layer.
     pub fn new(layer: &str) -> Self {
-        Self { id: layer.to_owned(), layer: layer.to_owned(), read_layers: None, schedule: None, steps: Vec::new() }
+        Self {
+            id: layer.to_owned(),
+            layer: layer.to_owned(),
+            scope: None,
+            read_layers: None,
+            schedule: None,
+            steps: Vec::new(),
+        }
+    }
+
+    /// Lets it share its layer with other runs, such as those for other accounts. Each entity gets `label` as
+    /// `_scope`, and a run replaces only the entities that have its label.
+    #[must_use]
+    pub fn scope(mut self, label: &str) -> Self {
+        self.scope = Some(label.to_owned());
+        self
     }
 
     /// Adds a step.

@@ -39,8 +39,8 @@ async fn whatever_is_not_a_success_is_kept() {
     ];
     let (statuses, harvest) = run(steps, &["off".to_owned()]).await;
     assert_eq!(statuses, "SUCCESS FAILURE PARTIAL FAILURE DISABLED DISABLED");
-    assert_eq!(harvest.payload.keep.predicates, ["after", "f", "f_has_good", "next", "off", "p"]);
-    assert_eq!(harvest.payload.keep.cis[0].values, harvest.payload.keep.predicates);
+    assert_eq!(harvest.payload.coverage.keep.predicates, ["after", "f", "f_has_good", "next", "off", "p"]);
+    assert_eq!(harvest.payload.coverage.keep.cis[0].values, harvest.payload.coverage.keep.predicates);
     assert_eq!(subjects(&harvest), ["failing: failed", "panicking: failed"]);
 }
 

@@ -6,17 +6,18 @@ use stratigraph_entity::{attributes, ci, history, past_relation, relation};
 
 use super::Writer;
 use super::views::pack;
-use crate::model::{CiId, Delta, Edge, Layer, RecordChange, Result, Stamped, View};
+use crate::model::{CiId, Counts, Delta, Edge, Layer, RecordChange, Result, Stamped, View};
 
 /// How many CIs are written at a time, which bounds the memory that their rows take.
 const CHUNK: usize = 10_000;
 
 impl Writer {
     /// Makes the delta the layer's next revision. [`Self::add_changeset`] must follow.
-    pub async fn apply(&self, layer: &mut Layer, delta: &Delta) -> Result<()> {
+    pub async fn apply(&self, layer: &mut Layer, delta: &Delta, counts: &Counts) -> Result<()> {
         layer.revision += 1;
         let (arrivals, departures) = delta.arrivals_and_departures();
         layer.size = layer.size + arrivals - departures;
+        layer.content_size = layer.content_size + counts.added() - counts.removed();
         let layer = &*layer;
         let records = async {
             for changes in delta.records.chunks(CHUNK) {
@@ -79,9 +80,7 @@ impl Writer {
 
     async fn remove_edges(&self, layer: &Layer, edges: &[Edge]) -> Result<()> {
         use relation::Column::{Added, FromCi, Predicate, ToCi};
-        let key =
-            |edge: &Edge| [layer.key.into(), edge.from.0.into(), edge.predicate.as_str().into(), edge.to.0.into()];
-        let keys = edges.iter().map(key).collect_vec();
+        let keys = edges.iter().map(|edge| super::edges::key(layer, edge)).collect_vec();
         let mut past = Vec::new();
         for row in self.delete::<relation::Entity, 4>(keys, &[FromCi, Predicate, ToCi, Added]).await? {
             let (from_ci, predicate, to_ci, added) = row.try_get_many_by_index()?;

@@ -46,46 +46,16 @@ impl Reader {
             false => ("json_each", format!("[{}]", keys.into_iter().format(",")).into()),
         }
     }
-}
 
-impl Writer {
-    pub(super) async fn insert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
-        self.insert_with(rows, "").await
-    }
-
-    /// Inserts rows, replacing those that have the same primary key.
-    pub(super) async fn upsert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
-        let key = <M::Entity as EntityTrait>::PrimaryKey::iter().map(|part| name(part.into_column())).collect_vec();
-        let others = <M::Entity as EntityTrait>::Column::iter().map(name).filter(|column| !key.contains(column));
-        let updates = others.map(|column| format!("{column} = excluded.{column}")).join(", ");
-        self.insert_with(rows, &format!("ON CONFLICT ({}) DO UPDATE SET {updates}", key.join(", "))).await
-    }
-
-    /// Deletes the rows with these primary keys, and gives the `returning` columns of each.
-    pub(super) async fn delete<E: EntityTrait, const N: usize>(
+    /// The `columns` of the rows with these primary keys.
+    pub(super) async fn select<E: EntityTrait, const N: usize>(
         &self,
         keys: impl IntoIterator<Item = [Value; N]>,
-        returning: &[E::Column],
+        columns: &[E::Column],
     ) -> Result<Vec<QueryResult>> {
-        let key = E::PrimaryKey::iter().map(|part| name(part.into_column())).join(", ");
-        let returning = match returning {
-            [] => String::new(),
-            columns => format!("RETURNING {}", columns.iter().copied().map(name).join(", ")),
-        };
-        let table = E::default().table_name();
-        let sql =
-            |rows: &str| format!("DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM ({rows}) AS k) {returning}");
+        let columns = columns.iter().copied().map(name).join(", ");
+        let sql = |rows: &str| format!("SELECT {columns} {}", rows_with_keys::<E>(rows));
         self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
-    }
-
-    async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {
-        let columns = <M::Entity as EntityTrait>::Column::iter;
-        let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column)));
-        let (table, names) = (M::Entity::default().table_name(), columns().map(name).join(", "));
-        // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
-        let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
-        let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");
-        self.in_chunks(cells.collect(), columns().count(), sql).await.map(drop)
     }
 
     /// Runs `sql` around a query that yields rows, until all cells have gone through it.
@@ -122,6 +92,50 @@ impl Writer {
         }
         (sql + ")", cells)
     }
+}
+
+impl Writer {
+    pub(super) async fn insert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+        self.insert_with(rows, "").await
+    }
+
+    /// Inserts rows, replacing those that have the same primary key.
+    pub(super) async fn upsert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+        let key = <M::Entity as EntityTrait>::PrimaryKey::iter().map(|part| name(part.into_column())).collect_vec();
+        let others = <M::Entity as EntityTrait>::Column::iter().map(name).filter(|column| !key.contains(column));
+        let updates = others.map(|column| format!("{column} = excluded.{column}")).join(", ");
+        self.insert_with(rows, &format!("ON CONFLICT ({}) DO UPDATE SET {updates}", key.join(", "))).await
+    }
+
+    /// Deletes the rows with these primary keys, and gives the `returning` columns of each.
+    pub(super) async fn delete<E: EntityTrait, const N: usize>(
+        &self,
+        keys: impl IntoIterator<Item = [Value; N]>,
+        returning: &[E::Column],
+    ) -> Result<Vec<QueryResult>> {
+        let returning = match returning {
+            [] => String::new(),
+            columns => format!("RETURNING {}", columns.iter().copied().map(name).join(", ")),
+        };
+        let sql = |rows: &str| format!("DELETE {} {returning}", rows_with_keys::<E>(rows));
+        self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
+    }
+
+    async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {
+        let columns = <M::Entity as EntityTrait>::Column::iter;
+        let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column)));
+        let (table, names) = (M::Entity::default().table_name(), columns().map(name).join(", "));
+        // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
+        let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
+        let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");
+        self.in_chunks(cells.collect(), columns().count(), sql).await.map(drop)
+    }
+}
+
+/// `keys` is a query that yields primary keys.
+fn rows_with_keys<E: EntityTrait>(keys: &str) -> String {
+    let key = E::PrimaryKey::iter().map(|part| name(part.into_column())).join(", ");
+    format!("FROM {} WHERE ({key}) IN (SELECT * FROM ({keys}) AS k)", E::default().table_name())
 }
 
 fn as_arrays(cells: impl Iterator<Item = Value>, width: usize) -> (String, Vec<Value>) {

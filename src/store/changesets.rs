@@ -4,7 +4,9 @@ use std::str::FromStr;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{
+    ColumnTrait, EntityTrait, FromQueryResult, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+};
 use stratigraph_entity::changeset::{Column, Entity, Model};
 use stratigraph_entity::{AnyText, history};
 
@@ -70,35 +72,36 @@ impl Reader {
         &self,
         revisions: Vec<(LayerKey, Revision)>,
     ) -> Result<HashMap<(LayerKey, Revision), Changeset>> {
-        let by_layer = revisions.into_iter().unique().into_group_map().into_iter().map(|(layer, revisions)| {
-            let revisions = self.any_of(Column::Revision, revisions.into_iter().map(i64::from));
-            Condition::all().add(Column::Layer.eq(layer)).add(revisions)
-        });
-        let select = Entity::find().filter(by_layer.fold(Condition::any(), Condition::add));
-        let rows = select.all(&self.txn).await?;
+        // Each pair travels as one number, so that one parameter serves any number of layers.
+        let pairs =
+            revisions.into_iter().unique().map(|(layer, revision)| i64::from(layer) << 32 | i64::from(revision));
+        let (function, pairs) = self.key_list(pairs);
+        let sql = format!(
+            "SELECT changeset.* FROM {function}($1) AS value CROSS JOIN changeset
+             WHERE changeset.layer = value.value >> 32 AND changeset.revision = value.value & 4294967295"
+        );
+        let rows = self.query(&sql, [pairs]).await?;
+        let rows: Vec<Model> = rows.iter().map(|row| Model::from_query_result(row, "")).try_collect()?;
         Ok(rows.into_iter().map(|row| ((row.layer, row.revision), from_row(row))).collect())
     }
 
     /// The layers as they were at that moment.
-    pub async fn view_at(&self, layers: &[&Layer], moment: Moment) -> Result<View> {
-        let next = self.revisions_after(moment).await?;
+    pub async fn view_at(&self, layers: &[&Layer], time: Time) -> Result<View> {
+        let next = self.revisions_after(time).await?;
         let at = |layer: &&Layer| {
             let past = next.get(&layer.key).map(|next| next - 1);
             past.map_or(Ok(()), |past| layer.check_kept(past)).map(|()| ViewLayer { key: layer.key, past })
         };
-        Ok(View { layers: layers.iter().map(at).try_collect()? })
+        Ok(View { layers: layers.iter().map(at).try_collect()?, as_of: Some(time) })
     }
 
     /// For each layer that has changed since that moment, its first revision after it.
-    pub(super) async fn revisions_after(&self, moment: Moment) -> Result<HashMap<LayerKey, Revision>> {
+    pub(super) async fn revisions_after(&self, time: Time) -> Result<HashMap<LayerKey, Revision>> {
         let select = Entity::find()
             .select_only()
             .column(Column::Layer)
             .expr(Column::Revision.min())
-            .filter(match moment {
-                Moment::AfterChangeset(number) => Column::Number.gt(number),
-                Moment::At(time) => Column::CreatedAt.gt(time.timestamp_micros()),
-            })
+            .filter(Column::CreatedAt.gt(time.timestamp_micros()))
             .group_by(Column::Layer);
         Ok(select.into_tuple::<(LayerKey, Revision)>().all(&self.txn).await?.into_iter().collect())
     }
@@ -145,9 +148,15 @@ impl Reader {
 }
 
 impl Writer {
-    /// Records the layer's new revision. All other writers wait from here until the commit.
-    pub async fn add_changeset(&self, layer: &Layer, counts: Counts, author: &str) -> Result<Changeset> {
-        let (number, time) = self.next_changeset().await?;
+    /// Records the layer's new revision, under a number and the time from [`Self::next_changesets`].
+    pub async fn add_changeset(
+        &self,
+        layer: &Layer,
+        number: i64,
+        time: Time,
+        counts: Counts,
+        author: &str,
+    ) -> Result<Changeset> {
         let row = Model {
             number,
             layer: layer.key,

@@ -1,18 +1,23 @@
 //! Copies one moment of a whole database into another, of either kind.
 
 use futures_util::TryStreamExt;
-use sea_orm::{EntityTrait, PaginatorTrait};
+use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, PaginatorTrait};
 use stratigraph_entity as tables;
 
 use super::{Reader, Store, Writer};
 use crate::model::{Code, Error, Result};
 
 const CHUNK: usize = 2000;
+/// The counter that marks a database while it is being copied into.
+const UNFINISHED_COPY: &str = "unfinished copy";
 
 impl Store {
-    /// Gives the names of the tables, with their numbers of rows. The copy is whole or is not there.
+    /// Gives the names of the tables, with their numbers of rows. A copy that is cut short leaves an empty
+    /// database with a mark, on which no server starts.
     pub async fn copy_to(&self, target: &Self) -> Result<Vec<(&'static str, usize)>> {
+        target.mark_unfinished_copy().await?;
         let (from, to) = (self.read().await?, target.write(&[], &[]).await?);
+        // This takes the mark away too, so it goes exactly when the copy is committed.
         tables::counter::Entity::delete_many().exec(&to.txn).await?;
         macro_rules! copy {
             ($($table:ident),+) => {
@@ -22,7 +27,11 @@ impl Store {
         let copied = copy!(
             layer,
             ci,
-            merged_ci,
+            ci_merge,
+            past_priority,
+            sighting,
+            observation,
+            issue_topic,
             attributes,
             history,
             relation,
@@ -38,23 +47,62 @@ impl Store {
             context,
             token
         );
-        if to.is_postgres() {
-            for table in ["layer", "run", "integration_run"] {
-                to.query(
-                    &format!("SELECT setval(pg_get_serial_sequence('{table}', 'key'), max(key)) FROM {table}"),
-                    [],
-                )
-                .await?;
+        to.restart_sequences().await?;
+        to.commit().await.map(|()| copied)
+    }
+
+    async fn mark_unfinished_copy(&self) -> Result<()> {
+        let writer = self.write(&[], &[]).await?;
+        let tables_in_use = [
+            tables::layer::Entity::find().count(&writer.txn).await?,
+            tables::ci::Entity::find().count(&writer.txn).await?,
+            tables::context::Entity::find().count(&writer.txn).await?,
+            tables::token::Entity::find().count(&writer.txn).await?,
+            tables::integration_run::Entity::find().count(&writer.txn).await?,
+            tables::upload_job::Entity::find().count(&writer.txn).await?,
+        ];
+        if tables_in_use.iter().any(|rows| *rows > 0) {
+            return Err(Error::new(Code::Conflict, "the database to copy into is not empty"));
+        }
+        writer.upsert([tables::counter::Model { name: UNFINISHED_COPY.to_owned(), value: 1 }]).await?;
+        writer.commit().await
+    }
+
+    /// Moves all that SQLite has in its log into the database's file, so that the file is whole by itself.
+    pub async fn fold_log(&self) -> Result<()> {
+        if self.writers.get_database_backend() == DbBackend::Sqlite {
+            self.writers.execute_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await?;
+        }
+        Ok(())
+    }
+
+    pub async fn is_unfinished_copy(&self) -> Result<bool> {
+        Ok(self.read().await?.counter(UNFINISHED_COPY).await? > 0)
+    }
+}
+
+impl Writer {
+    /// Lets the database number new rows from above the copied ones.
+    async fn restart_sequences(&self) -> Result<()> {
+        // CIs name the layer that made them, even a deleted one. A new layer must not inherit them with its key.
+        let layers = "SELECT key FROM layer UNION SELECT layer FROM ci";
+        for (table, keys) in
+            [("layer", layers), ("run", "SELECT key FROM run"), ("integration_run", "SELECT key FROM integration_run")]
+        {
+            if self.is_postgres() {
+                let sequence = format!("pg_get_serial_sequence('{table}', 'key')");
+                self.query(&format!("SELECT setval({sequence}, max(key)) FROM ({keys}) AS used"), []).await?;
+            } else {
+                self.query(&format!("DELETE FROM sqlite_sequence WHERE name = '{table}'"), []).await?;
+                let last = format!("SELECT '{table}', coalesce(max(key), 0) FROM ({keys})");
+                self.query(&format!("INSERT INTO sqlite_sequence (name, seq) {last}"), []).await?;
             }
         }
-        to.commit().await.map(|()| copied)
+        Ok(())
     }
 }
 
 async fn copy_table<E: EntityTrait<Model: Sync>>(from: &Reader, to: &Writer) -> Result<usize> {
-    if E::find().count(&to.txn).await? > 0 {
-        return Err(Error::new(Code::Conflict, "the database to copy into is not empty"));
-    }
     let (mut chunks, mut count) = (E::find().stream(&from.txn).await?.try_chunks(CHUNK), 0);
     while let Some(rows) = chunks.try_next().await.map_err(|error| error.1)? {
         count += rows.len();

@@ -17,7 +17,7 @@ impl Reader {
         self.counter("changeset").await
     }
 
-    async fn counter(&self, name: &str) -> Result<i64> {
+    pub(super) async fn counter(&self, name: &str) -> Result<i64> {
         Ok(counter::Entity::find_by_id(name).one(&self.txn).await?.map_or(0, |row| row.value))
     }
 }
@@ -33,10 +33,13 @@ impl Writer {
         Ok(CiId(end - count))
     }
 
+    /// The first of `count` numbers, and the one time of all those changesets: no moment shows half of a write.
+    ///
     /// Other writers wait from here until this one commits, so numbers and times ascend with commits.
-    pub(super) async fn next_changeset(&self) -> Result<(i64, Time)> {
-        let number = advance(&self.txn, "changeset", 0, 1).await?;
-        Ok((number, time_of(advance(&self.txn, "time", Utc::now().timestamp_micros() - 1, 1).await?)))
+    pub async fn next_changesets(&self, count: usize) -> Result<(i64, Time)> {
+        let last = advance(&self.txn, "changeset", 0, count as i64).await?;
+        let time = advance(&self.txn, "time", Utc::now().timestamp_micros() - 1, 1).await?;
+        Ok((last + 1 - count as i64, time_of(time)))
     }
 }
 

@@ -1,12 +1,13 @@
 //! The relations in a view, present or past. Each comes once for each layer that states it.
 
+use foldhash::HashMap;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Value};
 use stratigraph_entity::{past_relation, relation};
 
 use super::Reader;
 use super::views::later_than;
-use crate::model::{CiId, Direction, Edge, LayerKey, Result, Revision, View};
+use crate::model::{CiId, Direction, Edge, Error, Layer, LayerKey, Result, Revision, View};
 
 type Row = (LayerKey, Revision, i64, String, i64);
 
@@ -48,9 +49,8 @@ impl Reader {
             let select = past_relation::Entity::find().select_only().columns([Layer, Added, FromCi, Predicate, ToCi]);
             let select = select.filter(later_than(view, Layer, Removed)).apply_if(at_ends, QueryFilter::filter);
             rows.extend(select.into_tuple::<Row>().all(&self.txn).await?);
-            let is_later =
-                |layer, added| view.layers.iter().any(|it| it.key == layer && it.past.is_some_and(|at| added > at));
-            rows.retain(|(layer, added, ..)| !is_later(*layer, *added));
+            let past: HashMap<LayerKey, Revision> = view.past_revisions().collect();
+            rows.retain(|(layer, added, ..)| past.get(layer).is_none_or(|revision| added <= revision));
         }
         Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
     }
@@ -69,4 +69,16 @@ fn unmasked(view: &View, mut edges: Vec<(Edge, LayerKey)>) -> Vec<(Edge, LayerKe
 
 pub fn edge(from: i64, predicate: String, to: i64) -> Edge {
     Edge { from: CiId(from), predicate: predicate.into(), to: CiId(to) }
+}
+
+/// Reads relations that SQL has joined into one text, each as `from predicate to`.
+pub fn read_edges(text: &str) -> impl Iterator<Item = Result<Edge>> {
+    let ci = |key: &str| key.parse().map(CiId).map_err(|_| Error::internal("a stored relation is damaged"));
+    let edges = text.split(' ').tuples();
+    edges.map(move |(from, predicate, to)| Ok(Edge { from: ci(from)?, predicate: predicate.into(), to: ci(to)? }))
+}
+
+/// The primary key of a relation's row.
+pub fn key(layer: &Layer, edge: &Edge) -> [Value; 4] {
+    [layer.key.into(), edge.from.0.into(), edge.predicate.as_str().into(), edge.to.0.into()]
 }

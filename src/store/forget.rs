@@ -2,12 +2,24 @@
 
 use sea_orm::{ConnectionTrait, Statement, Value};
 
-use super::{Moment, Writer};
+use super::Writer;
 use crate::model::{Layer, Result, Time};
 
 /// The tables with a column `layer` whose rows belong to it.
-const LAYER_TABLES: [&str; 8] =
-    ["attributes", "history", "relation", "past_relation", "lookup", "changeset", "issue", "run"];
+const LAYER_TABLES: [&str; 12] = [
+    "attributes",
+    "history",
+    "relation",
+    "past_relation",
+    "lookup",
+    "changeset",
+    "issue",
+    "issue_topic",
+    "run",
+    "sighting",
+    "observation",
+    "past_priority",
+];
 
 /// How much was pruned.
 #[derive(Default)]
@@ -27,7 +39,7 @@ impl Writer {
 
     /// The changesets' own rows stay, as present values refer to them.
     pub async fn prune(&self, layers: Vec<Layer>, before: Time) -> Result<Pruned> {
-        let (next, mut pruned) = (self.revisions_after(Moment::At(before)).await?, Pruned::default());
+        let (next, mut pruned) = (self.revisions_after(before).await?, Pruned::default());
         for mut layer in layers {
             let last = next.get(&layer.key).map_or(layer.revision, |next| next - 1).max(layer.pruned);
             self.delete_where("history", "layer = $1 AND revision <= $2", [layer.key.into(), last.into()]).await?;

@@ -1,27 +1,21 @@
 //! Opens, keeps and resolves issues.
 
-use foldhash::HashMap;
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
-use stratigraph_entity::AnyText;
 use stratigraph_entity::issue::{Column, Entity, Model};
+use stratigraph_entity::{AnyText, issue_topic};
 
 use super::{Reader, Writer, time_of};
-use crate::model::{CiId, Error, Issue, IssueKind, LayerKey, Page, Result, StoredIssue, Time};
+use crate::model::{CiId, Concern, Error, Issue, IssueKind, LayerKey, Page, Result, StoredIssue, Topic};
+use crate::plan::IssueChanges;
 
 pub struct IssueFilter {
     pub layers: Vec<LayerKey>,
     pub kind: Option<IssueKind>,
     pub ci: Option<CiId>,
     pub resolved: bool,
-}
-
-/// How one ingest's issues relate to the layer's open ones.
-pub struct IssueUpdate {
-    /// The ingest's issues. One that recurs has its old key and `first_seen_at`.
-    pub open: Vec<StoredIssue>,
-    /// The rows that differ from what is stored.
-    rows: Vec<Model>,
 }
 
 impl Reader {
@@ -38,44 +32,41 @@ impl Reader {
         Ok(select(filter).count(&self.txn).await? as usize)
     }
 
-    /// New issues take keys from `first_key` on.
-    pub async fn compare_issues(
-        &self,
-        layer: LayerKey,
-        raised: Vec<Issue>,
-        first_key: CiId,
-        now: Time,
-    ) -> Result<IssueUpdate> {
-        let filter = IssueFilter { layers: vec![layer], kind: None, ci: None, resolved: false };
-        let stored = select(&filter).all(&self.txn).await?.into_iter();
-        let mut stored: HashMap<_, Model> = stored.map(|row| ((row.kind.clone(), row.subject.clone()), row)).collect();
-        let (mut open, mut rows) = (Vec::new(), Vec::new());
-        for (position, issue) in raised.into_iter().enumerate() {
-            let identity = (<&str>::from(issue.kind).to_owned(), AnyText(issue.subject));
-            let old = stored.remove(&identity);
-            let row = Model {
-                key: old.as_ref().map_or(first_key.plus(position).0, |old| old.key),
-                layer,
-                kind: identity.0,
-                subject: identity.1,
-                message: AnyText(issue.message),
-                cis: format!(" {} ", issue.cis.iter().map(|ci| ci.0).join(" ")),
-                first_seen_at: old.as_ref().map_or(now.timestamp_micros(), |old| old.first_seen_at),
-                resolved_at: None,
-            };
-            rows.extend((old.as_ref() != Some(&row)).then(|| row.clone()));
-            open.push(from_row(row)?);
-        }
-        rows.extend(stored.into_values().map(|row| Model { resolved_at: Some(now.timestamp_micros()), ..row }));
-        Ok(IssueUpdate { open, rows })
+    /// The layer's open issues about any of these topics, or all. Oldest first.
+    pub async fn open_issues(&self, layer: LayerKey, topics: Option<Vec<Topic>>) -> Result<Vec<StoredIssue>> {
+        let select = match topics {
+            None => select(&IssueFilter { layers: vec![layer], kind: None, ci: None, resolved: false }),
+            Some(topics) => {
+                use issue_topic::Column::{Issue, Layer, Topic};
+                let among = self.any_of(Topic, topics.into_iter().map(|topic| topic.0).unique());
+                let keys =
+                    issue_topic::Entity::find().select_only().column(Issue).filter(Layer.eq(layer)).filter(among);
+                Entity::find().filter(Column::Key.in_subquery(keys.into_query()))
+            }
+        };
+        let rows = select.all(&self.txn).await?;
+        rows.into_iter().sorted_by_key(|row| row.key).map(from_row).collect()
     }
 }
 
 impl Writer {
-    /// Stores the update, and gives the issues that are now open.
-    pub async fn update_issues(&self, update: IssueUpdate) -> Result<Vec<StoredIssue>> {
-        self.upsert(update.rows).await?;
-        Ok(update.open)
+    pub async fn update_issues(&self, changes: &IssueChanges) -> Result<()> {
+        let topics = |concerns: &[Concern]| concerns.iter().map(|concern| concern.topic.0).collect::<BTreeSet<_>>();
+        let mut gone = Vec::new();
+        let mut come = Vec::new();
+        for changed in &changes.changed {
+            let StoredIssue { key, layer, issue, .. } = &changed.issue;
+            let (before, after) = (topics(&changed.old_concerns), topics(&issue.concerns));
+            gone.extend(before.difference(&after).map(|topic| [(*layer).into(), (*topic).into(), (*key).into()]));
+            come.extend(after.difference(&before).map(|&topic| issue_topic::Model {
+                layer: *layer,
+                topic,
+                issue: *key,
+            }));
+        }
+        self.delete::<issue_topic::Entity, 3>(gone, &[]).await?;
+        self.insert(come).await?;
+        self.upsert(changes.changed.iter().map(|changed| to_row(&changed.issue)).collect_vec()).await
     }
 }
 
@@ -90,11 +81,39 @@ fn select(filter: &IssueFilter) -> Select<Entity> {
 fn from_row(row: Model) -> Result<StoredIssue> {
     let cis = row.cis.split_whitespace().map(|key| key.parse().map(CiId)).try_collect().map_err(Error::internal)?;
     let kind = row.kind.parse().map_err(Error::internal)?;
+    let concerns = row.concerns.split_whitespace().map(read_concern).try_collect().map_err(Error::internal)?;
     Ok(StoredIssue {
         key: row.key,
         layer: row.layer,
-        issue: Issue { kind, subject: row.subject.0, message: row.message.0, cis },
+        issue: Issue { kind, subject: row.subject.0, message: row.message.0, cis, concerns },
         first_seen_at: time_of(row.first_seen_at),
         resolved_at: row.resolved_at.map(time_of),
+    })
+}
+
+fn to_row(StoredIssue { key, layer, issue, first_seen_at, resolved_at }: &StoredIssue) -> Model {
+    Model {
+        key: *key,
+        layer: *layer,
+        kind: <&str>::from(issue.kind).to_owned(),
+        subject: AnyText(issue.subject.clone()),
+        message: AnyText(issue.message.clone()),
+        cis: format!(" {} ", issue.cis.iter().map(|ci| ci.0).join(" ")),
+        concerns: issue.concerns.iter().map(write_concern).join(" "),
+        first_seen_at: first_seen_at.timestamp_micros(),
+        resolved_at: resolved_at.map(|time| time.timestamp_micros()),
+    }
+}
+
+fn write_concern(concern: &Concern) -> String {
+    [concern.topic].into_iter().chain(concern.attribute).map(|topic| topic.0).join("/")
+}
+
+fn read_concern(text: &str) -> Result<Concern, std::num::ParseIntError> {
+    Ok(match text.split_once('/') {
+        Some((topic, attribute)) => {
+            Concern { topic: Topic(topic.parse()?), attribute: Some(Topic(attribute.parse()?)) }
+        }
+        None => Topic(text.parse()?).into(),
     })
 }

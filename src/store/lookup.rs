@@ -12,8 +12,6 @@ use super::{Reader, Writer};
 use crate::model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, Result};
 
 const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
-/// Each name costs a row for each CI. A layer's further names are scanned.
-const MAX_INDEXED_NAMES: usize = 32;
 /// To choose between look-ups it is enough to know that one finds at least this many.
 const MAX_COUNTED: usize = 200;
 
@@ -25,11 +23,34 @@ pub fn hash(name: &str, item: &str) -> i64 {
     xxh3_64_with_seed(item.to_lowercase().as_bytes(), xxh3_64(name.as_bytes())).cast_signed()
 }
 
+/// For whom a layer starts to index a name. Each name costs a row for each CI, so their number is limited,
+/// and further names are scanned.
+#[derive(Clone, Copy)]
+pub enum Indexer {
+    /// The ingests of other layers, which must not use up the room of its own.
+    Reader,
+    Writer,
+}
+
+impl Indexer {
+    fn max_names(self) -> usize {
+        match self {
+            Self::Reader => 32,
+            Self::Writer => 48,
+        }
+    }
+}
+
 impl Layer {
     /// Those of `names` that the layer has room to index, and does not yet.
-    pub fn names_to_index(&self, names: &BTreeSet<&str>) -> BTreeSet<String> {
-        let wanted = ALWAYS_INDEXED.iter().chain(names).unique().filter(|name| !self.indexed_names.contains(**name));
-        wanted.take(MAX_INDEXED_NAMES.saturating_sub(self.indexed_names.len())).map(|name| (*name).to_owned()).collect()
+    pub fn names_to_index(&self, names: &BTreeSet<String>, indexer: Indexer) -> BTreeSet<String> {
+        let wanted = ALWAYS_INDEXED.into_iter().chain(self.scope_attributes.iter().chain(names).map(String::as_str));
+        let new = wanted.unique().filter(|name| !self.indexed_names.contains(*name));
+        new.take(indexer.max_names().saturating_sub(self.indexed_names.len())).map(str::to_owned).collect()
+    }
+
+    pub(super) fn can_look_up(&self, name: &str) -> bool {
+        self.size == 0 || self.indexed_names.contains(name)
     }
 }
 
@@ -62,6 +83,9 @@ impl Reader {
 
     /// The CIs that may have one of these values in one of the layers.
     pub(super) async fn look_up(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<Vec<CiId>> {
+        if hashes.is_empty() {
+            return Ok(Vec::new());
+        }
         let select = lookup::Entity::find()
             .select_only()
             .column(lookup::Column::Ci)
@@ -87,8 +111,8 @@ impl Reader {
 
 impl Writer {
     /// Starts to index `names` in the layer, which the caller then saves.
-    pub async fn index_names(&self, layer: &mut Layer, names: &BTreeSet<&str>) -> Result<()> {
-        let new = layer.names_to_index(names);
+    pub async fn index_names(&self, layer: &mut Layer, names: &BTreeSet<String>, indexer: Indexer) -> Result<()> {
+        let new = layer.names_to_index(names, indexer);
         if !new.is_empty() {
             let records = self.all_records(layer.key).await?;
             let entries =

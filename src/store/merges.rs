@@ -2,13 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use sea_orm::{EntityTrait, QueryFilter};
-use stratigraph_entity::{ci, merged_ci};
+use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+use stratigraph_entity::{ci, ci_merge};
 
 use super::{Reader, Writer};
-use crate::model::{CiId, LayerKey, Result, View};
+use crate::model::{CiId, Layer, LayerKey, Result, Time};
 
-/// Merges that were undone and made anew the other way round could lead in a circle.
+/// Bounds the search, should damaged data lead in a circle.
 const MAX_CHAIN: usize = 100;
 
 impl Reader {
@@ -23,10 +23,18 @@ impl Reader {
 
     /// For each of `cis` that was ever created, the ID that it has now.
     pub async fn current_ids(&self, cis: &[CiId]) -> Result<HashMap<CiId, CiId>> {
+        self.ids_as_of(cis, None).await
+    }
+
+    /// For each of `cis` that was ever created, the ID that it had then, or has now.
+    pub async fn ids_as_of(&self, cis: &[CiId], as_of: Option<Time>) -> Result<HashMap<CiId, CiId>> {
+        let moment = as_of.map_or(i64::MAX, |time| time.timestamp_micros());
+        let holds = |row: &ci_merge::Model| row.merged_at <= moment && row.undone_at.is_none_or(|end| end > moment);
         let mut current: HashMap<CiId, CiId> = self.creators(cis).await?.into_keys().map(|ci| (ci, ci)).collect();
         let mut open = current.keys().copied().collect_vec();
         for _ in 0..MAX_CHAIN {
-            let moves = self.moves(&open).await?;
+            let merges = self.merges_of(&open).await?.into_iter().filter(holds);
+            let moves: HashMap<CiId, CiId> = merges.map(|row| (CiId(row.from_ci), CiId(row.into_ci))).collect();
             if moves.is_empty() {
                 break;
             }
@@ -36,26 +44,43 @@ impl Reader {
         Ok(current)
     }
 
-    /// A merged CI to which a revert has given something back is itself again.
-    async fn moves(&self, cis: &[CiId]) -> Result<HashMap<CiId, CiId>> {
+    /// The times that these CIs went into others, oldest first.
+    async fn merges_of(&self, cis: &[CiId]) -> Result<Vec<ci_merge::Model>> {
+        use ci_merge::Column::{FromCi, MergedAt};
         if cis.is_empty() {
-            return Ok(HashMap::default());
+            return Ok(Vec::new());
         }
-        let rows = merged_ci::Entity::find().filter(self.any_ci(merged_ci::Column::Key, cis)).all(&self.txn).await?;
-        let mut moves: HashMap<CiId, CiId> = rows.into_iter().map(|row| (CiId(row.key), CiId(row.into_ci))).collect();
-        if !moves.is_empty() {
-            let (view, merged) = (View::present(&self.layers().await?), moves.keys().copied().collect_vec());
-            let living: HashSet<CiId> =
-                self.members_among(&view, &merged).await?.into_iter().map(|(ci, _)| ci).collect();
-            moves.retain(|ci, _| !living.contains(ci));
-        }
-        Ok(moves)
+        Ok(ci_merge::Entity::find().filter(self.any_ci(FromCi, cis)).order_by_asc(MergedAt).all(&self.txn).await?)
     }
 }
 
 impl Writer {
-    pub async fn add_merge(&self, from: CiId, into: CiId) -> Result<()> {
-        merged_ci::Entity::delete_by_id(into.0).exec(&self.txn).await?;
-        self.upsert([merged_ci::Model { key: from.0, into_ci: into.0 }]).await
+    pub async fn add_merge(&self, from: CiId, into: CiId, time: Time) -> Result<()> {
+        let merged_at = time.timestamp_micros();
+        self.insert([ci_merge::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None }]).await
+    }
+
+    /// Follows a revert that has changed the `touched` CIs. A merged CI to which it gave something back is itself
+    /// again. If it moved the last of such a CI onto the other once more, the merge holds again.
+    pub async fn review_merges(&self, layers: &[Layer], touched: &HashSet<CiId>, time: Time) -> Result<()> {
+        let merges = self.merges_of(&touched.iter().copied().collect_vec()).await?;
+        let latest: HashMap<CiId, ci_merge::Model> = merges.into_iter().map(|row| (CiId(row.from_ci), row)).collect();
+        let merged = latest.keys().copied().collect_vec();
+        let mut living = HashSet::default();
+        for layer in layers.iter().filter(|_| !merged.is_empty()) {
+            living.extend(self.described(layer, &merged).await?.into_keys());
+        }
+        for (ci, row) in latest {
+            match (row.undone_at, living.contains(&ci)) {
+                (None, true) => {
+                    self.upsert([ci_merge::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await?
+                }
+                (Some(_), false) if touched.contains(&CiId(row.into_ci)) => {
+                    self.add_merge(ci, CiId(row.into_ci), time).await?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }

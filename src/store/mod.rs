@@ -19,12 +19,14 @@ mod layers;
 mod lookup;
 mod members;
 mod merges;
+mod part;
 mod removed;
 mod runs;
 mod scan;
 mod snapshot;
 #[cfg(test)]
 mod testing;
+mod times;
 mod tokens;
 mod uploads;
 mod views;
@@ -44,8 +46,13 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use changesets::Moment;
 pub use forget::Pruned;
 pub use issues::IssueFilter;
+pub use lookup::Indexer;
+pub use snapshot::SnapshotRequest;
 
 use crate::model::{Code, Error, Result, Time};
+
+const SHARED_LOCK: &str = "SELECT pg_advisory_xact_lock_shared($1)";
+const EXCLUSIVE_LOCK: &str = "SELECT pg_advisory_xact_lock($1)";
 
 #[derive(Clone)]
 pub struct Store {
@@ -95,10 +102,9 @@ impl Store {
         let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::internal)?;
         let txn = self.writers.begin_with_options(options).await?;
         if is_postgres {
-            let shared = read.iter().map(|id| (id, "SELECT pg_advisory_xact_lock_shared($1)"));
-            let exclusive = write.iter().map(|id| (id, "SELECT pg_advisory_xact_lock($1)"));
-            let locks: BTreeMap<i64, &str> =
-                shared.chain(exclusive).map(|(id, sql)| (xxh3_64(id.as_bytes()).cast_signed(), sql)).collect();
+            let shared = read.iter().map(|id| (lock_number(id), SHARED_LOCK));
+            let exclusive = write.iter().map(|id| (lock_number(id), EXCLUSIVE_LOCK));
+            let locks: BTreeMap<i64, &str> = shared.chain(exclusive).collect();
             for (lock, sql) in locks {
                 txn.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, [lock.into()])).await?;
             }
@@ -109,8 +115,7 @@ impl Store {
     /// After a bulk write, PostgreSQL plans badly until it has looked at the tables, which takes it up to a minute.
     pub async fn refresh_statistics(&self) -> Result<()> {
         if self.writers.get_database_backend() == DbBackend::Postgres {
-            let sql =
-                "ANALYZE (SKIP_LOCKED) attributes (layer, ci), history (layer, revision, ci), relation, lookup, ci";
+            let sql = "ANALYZE (SKIP_LOCKED) attributes (layer, ci), history (layer, revision, ci), relation, lookup, ci, sighting";
             self.readers.execute_unprepared(sql).await?;
         }
         Ok(())
@@ -122,6 +127,15 @@ impl Store {
 }
 
 impl Writer {
+    /// Waits until no other write creates CIs under IDs that its payload gave. Whoever holds this lock
+    /// takes no layer's afterwards, so there is no deadlock.
+    pub async fn lock_vacant_ids(&self) -> Result<()> {
+        if self.is_postgres() {
+            self.query(EXCLUSIVE_LOCK, [lock_number("(vacant IDs)").into()]).await?;
+        }
+        Ok(())
+    }
+
     pub async fn commit(self) -> Result<()> {
         Ok(self.reader.txn.commit().await?)
     }
@@ -161,6 +175,10 @@ fn is_outage(error: &DbErr) -> bool {
         // A lost connection, too few resources, or a shutdown.
         None => ["08", "53", "57"].iter().any(|class| code.starts_with(class)),
     }
+}
+
+fn lock_number(name: &str) -> i64 {
+    xxh3_64(name.as_bytes()).cast_signed()
 }
 
 fn time_of(micros: i64) -> Time {

@@ -7,24 +7,26 @@ use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use stratigraph_entity::{history, past_relation};
 
+use super::Reader;
 use super::views::unpack;
-use super::{Moment, Reader};
 use crate::model::{CiId, Content, Edge, Layer, LayerKey, Result, Revision};
 
 impl Reader {
-    /// Their last attributes and relations, under the IDs that they have now. `stored` is the layer's content.
-    pub(super) async fn remembered(&self, layer: &Layer, stored: &Content) -> Result<Content> {
+    /// Their last attributes and relations, under the IDs that they have now.
+    pub(super) async fn remembered(&self, layer: &Layer) -> Result<Content> {
         let mut content = Content::default();
         if layer.settings.remember_days == 0 {
             return Ok(content);
         }
-        let since = Moment::At(Utc::now() - TimeDelta::days(layer.settings.remember_days.into()));
+        let since = Utc::now() - TimeDelta::days(layer.settings.remember_days.into());
         let Some(first) = self.revisions_after(since).await?.remove(&layer.key) else { return Ok(content) };
 
         use history::Column::{Emptied, Layer, Revision as Number};
         let select =
             history::Entity::find().filter(Expr::col(Emptied)).filter(Layer.eq(layer.key)).filter(Number.gte(first));
         let mut steps = select.all(&self.txn).await?;
+        let mut stored = Content::default();
+        self.load_records(layer, steps.iter().map(|step| CiId(step.ci)), &mut stored).await?;
         steps.retain(|step| !stored.records.contains_key(&CiId(step.ci)));
         steps.sort_by_key(|step| step.revision);
         let removed_at: HashMap<CiId, Revision> = steps.iter().map(|step| (CiId(step.ci), step.revision)).collect();
@@ -34,6 +36,8 @@ impl Reader {
             removed_at.into_keys().chain(edges.iter().flat_map(|edge| [edge.from, edge.to])).unique().collect_vec();
         let current = self.current_ids(&cis).await?;
         let now = |ci: CiId| current.get(&ci).copied().unwrap_or(ci);
+        let successors = current.iter().filter(|(old, new)| old != new).map(|(_, new)| *new);
+        self.load_records(layer, successors, &mut stored).await?;
         for step in steps.into_iter().filter(|step| !stored.records.contains_key(&now(CiId(step.ci)))) {
             content.records.insert(now(CiId(step.ci)), unpack(step.replaced)?.record);
         }

@@ -56,7 +56,7 @@ impl Reader {
     pub(super) async fn changed_since(&self, view: &View) -> Result<Vec<CiId>> {
         use history::Column::{Ci, Layer, Revision};
         let mut cis = HashSet::<i64>::default();
-        for (layer, past) in view.layers.iter().filter_map(|layer| Some((layer.key, layer.past?))).collect_vec() {
+        for (layer, past) in view.past_revisions().collect_vec() {
             let select = history::Entity::find().select_only().column(Ci).distinct();
             cis.extend(
                 select.filter(Layer.eq(layer)).filter(Revision.gt(past)).into_tuple::<i64>().all(&self.txn).await?,

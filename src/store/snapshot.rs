@@ -1,11 +1,11 @@
-//! Loads what the planner needs.
+//! Loads what the planner needs to place a payload's candidates.
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Reader, lookup};
-use crate::model::{Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, Name, Result, Revision, View};
-use crate::plan::{Reach, ReadLayer, Snapshot};
+use crate::model::{Candidate, CiId, Content, Delta, Layer, LayerKey, Name, Payload, Result, Revision, View};
+use crate::plan::{NamedCi, Reach, ReadLayer, Snapshot};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
 const MAX_HOPS: usize = 8;
@@ -14,20 +14,51 @@ const ALWAYS_PARTIAL: usize = 1000;
 /// How many times more a CI costs by look-up than in a scan.
 const LOOKUP_COST: usize = 4;
 
+pub struct SnapshotRequest<'a> {
+    pub write_layer: &'a Layer,
+    pub read_layers: &'a [Layer],
+    pub payload: &'a Payload,
+    pub named: &'a HashMap<Name, NamedCi>,
+    pub first_new: CiId,
+    /// Whether to load the CIs that the write layer remembers.
+    pub remembers: bool,
+}
+
+/// The loaded parts of some layers.
+type Parts = HashMap<LayerKey, Content>;
+
+/// The CIs that have the values which ID methods look for.
+struct Hits {
+    all: Vec<CiId>,
+    /// Those from which ID methods may follow relations.
+    anchors: Vec<CiId>,
+}
+
 impl Reader {
-    pub async fn snapshot(
-        &self,
-        write_layer: &Layer,
-        read_layers: &[Layer],
-        candidates: &[Candidate],
-        named: HashMap<Name, CiId>,
-        first_new: CiId,
-    ) -> Result<Snapshot> {
-        let stored = self.content(write_layer.key).await?;
+    pub async fn snapshot(&self, request: SnapshotRequest<'_>) -> Result<Snapshot> {
+        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers } = request;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
-        let remembered = self.remembered(write_layer, &stored).await?;
-        let known = named.values().chain(remembered.records.keys()).copied().collect();
-        let mut parts = self.reachable(&others, &stored, candidates, known).await?;
+        let remembered = if remembers { self.remembered(write_layer).await? } else { Content::default() };
+        let named_cis =
+            named.values().filter_map(|named| if let NamedCi::Known(ci) = named { Some(*ci) } else { None });
+        let known: HashSet<CiId> = named_cis.chain(remembered.records.keys().copied()).collect();
+
+        let can_find_scope = payload.coverage.scope().is_none_or(|scope| write_layer.can_look_up(&scope.attribute));
+        let all = others.iter().copied().chain([write_layer]).collect_vec();
+        let mut parts = None;
+        if !payload.coverage.is_whole() && can_find_scope && is_worth_looking_up(payload.cis.len(), &all) {
+            parts = self.reachable(&all, &payload.cis, known.clone()).await?;
+        }
+        let has_whole_layer = parts.is_none();
+        let stored = match &mut parts {
+            Some(parts) => parts.remove(&write_layer.key).unwrap_or_default(),
+            None => self.content(write_layer.key).await?,
+        };
+        if has_whole_layer && is_worth_looking_up(payload.cis.len() + stored.records.len(), &others) {
+            // The write layer's CIs count as reached: another layer may override what identifies them.
+            parts = self.reachable(&others, &payload.cis, known.into_iter().chain(stored.cis()).collect()).await?;
+        }
+
         let mut loaded = Vec::new();
         for layer in read_layers {
             loaded.push(match &mut parts {
@@ -36,24 +67,20 @@ impl Reader {
                 None => ReadLayer::Other(self.content(layer.key).await?),
             });
         }
-        Ok(Snapshot { stored, read_layers: loaded, remembered, named, first_new })
+        Ok(Snapshot {
+            stored,
+            has_whole_layer,
+            read_layers: loaded,
+            remembered,
+            named: named.clone(),
+            first_new,
+            scope_attributes: write_layer.scope_attributes.clone(),
+        })
     }
 
     /// All that a layer holds now.
     pub async fn content(&self, layer: LayerKey) -> Result<Content> {
         Ok(Content { records: self.all_records(layer).await?, edges: self.edges_of_layer(layer).await? })
-    }
-
-    /// The attributes of these CIs in a layer, and their relations and masks that point the given ways.
-    pub async fn content_of(&self, layer: &Layer, cis: &[CiId], direction: Option<Direction>) -> Result<Content> {
-        let (view, mut content) = (View::present([layer]), Content::default());
-        content.records.extend(self.rows(&view, cis).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)));
-        for direction in Direction::each(direction) {
-            content
-                .edges
-                .extend(self.stated_edges(&view, Some((cis, direction))).await?.into_iter().map(|(edge, _)| edge));
-        }
-        Ok(content)
     }
 
     /// What would put the layer back as it was after that revision.
@@ -71,27 +98,21 @@ impl Reader {
         Ok(Delta::between(&content(&now).await?, &content(&then).await?))
     }
 
-    /// The parts of `layers` that the candidates can reach, or `None` if it is better to scan them.
-    ///
-    /// The write layer's CIs count as reached: another layer may override what identifies them.
+    /// The parts of `layers` that the candidates can reach from their values and from the `known` CIs, or `None`
+    /// if only a scan can tell.
     async fn reachable(
         &self,
         layers: &[&Layer],
-        stored: &Content,
         candidates: &[Candidate],
-        mut reached: HashSet<CiId>,
-    ) -> Result<Option<HashMap<LayerKey, Content>>> {
-        let wanted = candidates.len() + stored.records.len();
-        let size: usize = layers.iter().map(|layer| layer.size).sum();
-        if layers.is_empty() || (wanted > ALWAYS_PARTIAL && wanted * LOOKUP_COST > size) {
-            return Ok(None);
-        }
+        known: HashSet<CiId>,
+    ) -> Result<Option<Parts>> {
         let reach = Reach::of(candidates);
-        let Some(found) = self.probe(layers, &reach).await? else { return Ok(None) };
+        let Some(hits) = self.probe(layers, &reach).await? else { return Ok(None) };
 
         let view = View::present(layers.iter().copied());
-        let mut parts: HashMap<LayerKey, Content> = HashMap::default();
-        reached.extend(stored.cis().chain(found));
+        let mut parts = Parts::default();
+        let mut reached = known;
+        reached.extend(hits.anchors);
         let mut frontier = reached.iter().copied().collect_vec();
         for _ in 0..reach.depth {
             let known = std::mem::take(&mut frontier);
@@ -105,25 +126,30 @@ impl Reader {
                 }
             }
         }
+        reached.extend(hits.all);
         for ((layer, ci), stamped) in self.rows(&view, &reached.into_iter().collect_vec()).await? {
             parts.entry(layer).or_default().records.insert(ci, stamped.record);
         }
         Ok(Some(parts))
     }
 
-    /// The CIs that have the values which the ID methods look for, or `None` if only a scan can tell.
-    async fn probe(&self, layers: &[&Layer], reach: &Reach<'_>) -> Result<Option<Vec<CiId>>> {
+    async fn probe(&self, layers: &[&Layer], reach: &Reach<'_>) -> Result<Option<Hits>> {
         if reach.depth > MAX_HOPS {
             return Ok(None);
         }
         let keys = layers.iter().map(|layer| layer.key).collect_vec();
-        let is_indexed = |name: &str| layers.iter().all(|layer| layer.size == 0 || layer.indexed_names.contains(name));
-        let probes = reach.probes().into_iter().filter(|(name, _)| is_indexed(name));
-        let hits = self.count_hits(&keys, probes.map(|(name, item)| lookup::hash(name, item)).collect_vec()).await?;
-        let Some(chosen) = reach.choose(&|(name, item)| hits.get(&lookup::hash(name, item)).copied()) else {
-            return Ok(None);
-        };
-        let hashes = chosen.into_iter().map(|(name, item)| lookup::hash(name, item)).unique().collect_vec();
-        self.look_up(&keys, hashes).await.map(Some)
+        let hash = |(name, item): (&str, &str)| lookup::hash(name, item);
+        let probes = reach.probes().into_iter().filter(|(name, _)| layers.iter().all(|layer| layer.can_look_up(name)));
+        let counts = self.count_hits(&keys, probes.map(hash).collect_vec()).await?;
+        let cost = |probe: (&str, &str)| counts.get(&hash(probe)).copied();
+        let Some((all, anchors)) = reach.choose(&cost).zip(reach.choose_anchors(&cost)) else { return Ok(None) };
+        let [all, anchors] = [all, anchors].map(|probes| probes.into_iter().map(hash).unique().collect_vec());
+        Ok(Some(Hits { all: self.look_up(&keys, all).await?, anchors: self.look_up(&keys, anchors).await? }))
     }
+}
+
+/// Whether looking `wanted` CIs up in the layers is cheaper than reading those whole.
+fn is_worth_looking_up(wanted: usize, layers: &[&Layer]) -> bool {
+    let size: usize = layers.iter().map(|layer| layer.size).sum();
+    !layers.is_empty() && (wanted <= ALWAYS_PARTIAL || wanted * LOOKUP_COST <= size)
 }

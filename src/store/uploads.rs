@@ -15,6 +15,7 @@ impl Reader {
             status: row.status.parse().map_err(Error::internal)?,
             counts: serde_json::from_str(&row.counts).map_err(Error::internal)?,
             started_at: time_of(row.started_at),
+            is_patch: row.is_patch,
             id: row.id,
             layer: row.layer,
         }))
@@ -37,6 +38,7 @@ impl Writer {
             id: job.id.clone(),
             layer: job.layer.clone(),
             status: <&str>::from(job.status).to_owned(),
+            is_patch: job.is_patch,
             started_at: job.started_at.timestamp_micros(),
             counts: json!(job.counts).to_string(),
         };

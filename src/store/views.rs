@@ -1,6 +1,7 @@
 //! The attributes of given CIs in a view, present or past.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use stratigraph_entity::{PackedAttributes, attributes, history};
 
@@ -46,13 +47,15 @@ impl Reader {
     }
 }
 
-/// Rows whose `revision` is after the one at which the view reads their layer.
+/// Rows whose `revision` is after the one at which the view reads their layer. The view is of the past.
 pub fn later_than(view: &View, layer: impl ColumnTrait, revision: impl ColumnTrait) -> Condition {
     use sea_orm::sea_query::{Expr, ExprTrait};
-    // Adding 0 keeps the planners from choosing the index by revision over the one by CI.
-    let after = |past| Expr::col(revision.as_column_ref()).add(0).gt(past);
-    let layers = view.layers.iter().filter_map(|it| Some(ColumnTrait::eq(&layer, it.key).and(after(it.past?))));
-    layers.fold(Condition::any(), Condition::add)
+    // One CASE serves any number of layers, where SQLite allows only 1,000 alternatives joined by OR. It also
+    // keeps the planners from choosing the index by revision over the one by CI.
+    let cases = view.past_revisions().map(|(key, past)| format!("WHEN {key} THEN {past}")).join(" ");
+    let past = Expr::cust(format!("CASE {} {cases} END", layer.as_str()));
+    let past_layers = layer.is_in(view.past_revisions().map(|(key, _)| key));
+    Condition::all().add(past_layers).add(Expr::col(revision.as_column_ref()).gt(past))
 }
 
 pub fn pack(stamped: Stamped) -> PackedAttributes {

@@ -8,8 +8,9 @@ use sea_orm::QueryResult;
 use stratigraph_entity::PackedAttributes;
 
 use super::Reader;
+use super::edges::read_edges;
 use super::views::unpack;
-use crate::model::{CiId, Edge, Edges, Error, LayerKey, Record, Result, View, ViewLayer};
+use crate::model::{CiId, Edges, Error, LayerKey, Record, Result, View, ViewLayer};
 
 const RECORDS_AT_A_TIME: usize = 4000;
 const EDGES_AT_A_TIME: usize = 40_000;
@@ -37,7 +38,7 @@ impl Reader {
             Some(())
         };
         self.in_ranges(("attributes", "ci"), layer, &columns, RECORDS_AT_A_TIME, read).await?;
-        let rows = self.rows(&View { layers: vec![ViewLayer { key: layer, past: None }] }, &large).await?;
+        let rows = self.rows(&View { layers: vec![ViewLayer { key: layer, past: None }], as_of: None }, &large).await?;
         rows.into_iter().for_each(|((_, ci), stamped)| visit(ci, stamped.record));
         Ok(())
     }
@@ -45,12 +46,8 @@ impl Reader {
     pub(super) async fn edges_of_layer(&self, layer: LayerKey) -> Result<Edges> {
         let mut edges = Edges::default();
         let read = |row: QueryResult| {
-            for (from, predicate, to) in row.try_get_by_index::<String>(1).ok()?.split(' ').tuples() {
-                edges.insert(Edge {
-                    from: CiId(from.parse().ok()?),
-                    predicate: predicate.into(),
-                    to: CiId(to.parse().ok()?),
-                });
+            for edge in read_edges(&row.try_get_by_index::<String>(1).ok()?) {
+                edges.insert(edge.ok()?);
             }
             Some(())
         };

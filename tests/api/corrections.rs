@@ -127,3 +127,19 @@ fn layers_that_are_created_for_scans_and_integrations_remember() {
     };
     assert_eq!(["ansible", "acme", "raw"].map(days), [30, 30, 0]);
 }
+
+#[test]
+fn an_edit_without_a_type_keeps_the_one_that_the_attribute_has() {
+    let server = Server::start();
+    let mut web = host("web", "");
+    web["attributes"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "cores", "value": {"type": "INTEGER", "values": ["64"]}}));
+    let id = text(&server.ingest("a", json!({"cis": [web]}))["placements"][0]["ci"]).to_owned();
+    let edit = |flags: &[&str]| server.cli(&[&["edit", &id, "--layer", "a"], flags].concat(), "");
+
+    assert_has(&edit(&["--set", "cores=96", "--set", "rack=04"]).out, "~ cores = 64 -> 96\n  + rack = \"04\"");
+    assert_has(&edit(&["--set", "cores=many"]).err, "is no Integer");
+    assert_has(&edit(&["--set", "cores=many", "--type", "text"]).out, "-> \"many\"");
+}

@@ -93,9 +93,10 @@ fn a_job_that_was_aborted_or_lost_an_upload_ingests_nothing() {
     let job = start(&server);
     send(server.post(&format!("{job}/entities")).header("content-encoding", "gzip").body("not gzip"));
     assert_eq!(send(server.get(&job)).1["job"]["status"], "ERROR_BAD_DATA");
-    for (body, code) in
-        [(json!({"scope": "j_1", "syncMode": "PATCH"}), "INVALID_INPUT"), (json!({"scope": "none"}), "UNKNOWN_LAYER")]
-    {
+    for (body, code) in [
+        (json!({"scope": "j_1", "syncMode": "CROSS_SCOPE"}), "INVALID_INPUT"),
+        (json!({"scope": "none"}), "UNKNOWN_LAYER"),
+    ] {
         assert_eq!(send(server.post(JOBS).json(&body)).1["error"]["code"], code);
     }
     assert_eq!(server.count("ingestRuns"), 0);
@@ -115,4 +116,34 @@ fn a_target_follows_the_jobs_values_and_goes_with_its_ci() {
     server.ingest("other", json!({"cis": []}));
     let changed = [(); 2].map(|()| sync(&server, job("2"), links.clone(), &[])["numEntitiesUpdated"].take());
     assert_eq!((changed, server.count("cis"), server.count("issues")), ([json!(1), json!(0)], 3, 0));
+}
+
+#[test]
+fn a_patch_job_changes_and_relates_stored_entities_and_removes_none() {
+    let server = Server::start();
+    sync(
+        &server,
+        json!([{"_key": "h1", "_type": "h", "os": "x", "rack": "4"}, {"_key": "d1", "_type": "d"}]),
+        json!([]),
+        &[],
+    );
+    let started = send(server.post(JOBS).json(&json!({"scope": "j-1", "syncMode": "PATCH"}))).1;
+    let job = format!("{JOBS}/{}", text(&started["job"]["id"]));
+    call(
+        &server,
+        &job,
+        "entities",
+        &json!({"entities": [{"_key": "h1", "os": null, "ram": "8"}, {"_key": "h2", "_type": "h"}]}),
+    );
+    call(
+        &server,
+        &job,
+        "relationships",
+        &json!({"relationships": [{"_type": "has", "_fromEntityKey": "h2", "_toEntityKey": "d1"}]}),
+    );
+    assert_eq!(call(&server, &job, "finalize", &json!({}))["job"]["numRelationshipsCreated"], 1);
+
+    let rows =
+        ["_key=d1 _source=j_1 _type=d", "_key=h1 _source=j_1 _type=h rack=4 ram=8", "_key=h2 _source=j_1 _type=h"];
+    assert_eq!(server.rows(&["j_1"]), rows);
 }

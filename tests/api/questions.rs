@@ -77,3 +77,35 @@ fn a_socket_has_the_checks_of_any_request() {
     socket.subscribe("1", &format!("{{ cis(layers: {}) }}", "[".repeat(10_000)));
     assert_eq!(socket.receive()["payload"]["errors"][0]["extensions"]["code"], "LIMIT_EXCEEDED");
 }
+
+#[test]
+fn a_bound_that_fits_no_value_is_an_error_and_not_an_empty_answer() {
+    let server = Server::start();
+    let mut web = host("web", "");
+    web["attributes"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "ram", "value": {"type": "INTEGER", "values": ["16"]}}));
+    server.ingest("numbers", json!({"cis": [web]}));
+    let above = |bound: &str| format!(r#"cis(where: {{ attribute: {{ name: "ram", gt: "{bound}" }} }})"#);
+
+    assert_has(
+        &server.refusal(&format!("{{ {} {{ totalCount }} }}", above("8 GB")), json!({})),
+        r#"INVALID_INPUT: where: "8 GB""#,
+    );
+    assert_eq!(server.count(&above("99")), 0);
+    server.ingest("texts", json!({"cis": [host("db", "ram=1GB")]}));
+    assert_eq!(server.count(&above("8 GB")), 0);
+}
+
+#[test]
+fn both_small_sigmas_are_one_letter_when_case_is_ignored() {
+    let server = Server::start();
+    server.ingest("a", json!({"cis": [host("ΚΟΣΜΟΣ", "")]}));
+    for condition in [r#"contains: "ΚΟΣ""#, r#"contains: "κος""#, r#"equals: "κοσμοσ""#, r#"equals: "κοσμος""#]
+    {
+        let filter = format!(r#"cis(where: {{ attribute: {{ name: "name", {condition}, caseInsensitive: true }} }})"#);
+        assert_eq!(server.count(&filter), 1, "{condition}");
+    }
+    assert_eq!(server.count(r#"cis(where: { text: "ΚΟΣ" })"#), 1);
+}

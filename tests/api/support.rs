@@ -175,6 +175,18 @@ pub fn host(name: &str, others: &str) -> Value {
     json!({"tempID": name, "idMethod": {"byAttribute": {"names": ["name"]}}, "attributes": attributes})
 }
 
+/// As [`host`], for the raw route.
+pub fn raw_host(name: &str, others: &str) -> Value {
+    let mut candidate = host(name, others);
+    candidate["idMethod"] = json!({"type": "ByData", "attributes": ["name"]});
+    candidate
+}
+
+/// Posts a raw payload to the layer `a`. Each of the `parameters` starts with `&`.
+pub fn post_raw(server: &Server, parameters: &str, body: &Value) -> (u16, Value) {
+    send(server.post(&format!("{RAW_ROUTE}?writeLayerID=a{parameters}")).json(body))
+}
+
 pub fn relation(from: &str, predicate: &str, to: &str) -> Value {
     json!({"from": from, "predicate": predicate, "to": to})
 }

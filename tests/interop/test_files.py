@@ -5,6 +5,7 @@ import importlib.util
 import io
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import ROOT, outside
@@ -40,6 +41,25 @@ def test_ansibles_tree_and_cache_say_the_same(server, tmp_path, monkeypatch):
     for folder in ("tree", "cache"):
         host = ingest_twice(server, tmp_path / folder, "--format", "ansible", "--layer", "a")[0]
         assert host["__name"] == "localhost" and host["memtotal_mb"] > 0 and "has_network_interface" in host["->"]
+
+
+@pytest.mark.skipif(not shutil.which("ansible"), reason="ansible-core is not installed")
+def test_two_limited_ansible_scans_share_a_layer(server, tmp_path):
+    def send(folder):
+        flags = ["--format", "ansible", "--layer", "a", "--scope", "ansible.host", "--create-layer", "--strict"]
+        result = server.cli("ingest", tmp_path / folder, *flags)
+        assert result.returncode == 0, result.stderr
+
+    for host in ("web-1", "web-2"):
+        inventory = ["-i", "web-1,web-2", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}"]
+        command = ["ansible", "all", *inventory, "--limit", host, "-m", "setup", "--tree", tmp_path / host]
+        subprocess.run(command, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+        send(host)
+    for host in ("web-1", "web-2"):
+        send(host)
+
+    assert [ci["__name"] for ci in server.cis() if ci["ansible.type"] == "host"] == ["web-1", "web-2"]
+    assert server.count("changesets") == 2
 
 
 @pytest.fixture

@@ -10,15 +10,15 @@ use std::sync::Arc;
 
 use async_graphql::parser::types::{BaseType, OperationDefinition, Type};
 use async_graphql::{Name, Value, Variables};
-use foldhash::HashMap;
-use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use foldhash::{HashMap, HashSet};
+use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::graphql::input::converted_list;
 use crate::graphql::payload::{CandidateInput, RelationInput};
-use crate::model::{Candidate, Code, Error, Relation, Result};
+use crate::model::{Candidate, Code, Error, Relation, Result, quoted};
 use crate::sources::text::read_json;
 
 /// The most that may take the library's own path.
@@ -184,7 +184,12 @@ impl<'de, F: Fn(&str) -> Route> Visitor<'de> for Fields<F> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut fields = Vec::new();
+        let mut names = HashSet::default();
         while let Some(name) = map.next_key::<String>()? {
+            // Otherwise the last would count, and could cancel a `dryRun` or a `keep`.
+            if !names.insert(name.clone()) {
+                return Err(de::Error::custom(format_args!("the field {} is given twice", quoted(&name))));
+            }
             let read = map.next_value_seed(self.0(&name))?;
             fields.push((name, read));
         }

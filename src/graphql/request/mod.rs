@@ -9,6 +9,7 @@ use std::fmt;
 use async_graphql::Variables;
 use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, OperationDefinition, OperationType};
 use async_graphql::parser::{self, Positioned};
+use foldhash::HashSet;
 use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -16,7 +17,7 @@ use serde_json::value::RawValue;
 pub use direct::Direct;
 pub use nesting::MAX_NESTING;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
 use crate::sources::skim::{self, Document};
 use crate::sources::text::read_json;
 
@@ -73,6 +74,9 @@ impl Document for RequestBody {
 
     fn finish(self) -> Result<Request> {
         let Self { mut operation, fragments, mut variables, direct } = self;
+        if operation.node.ty == OperationType::Mutation {
+            refuse_undeclared_guards(&operation.node, &variables)?;
+        }
         document::mend(&mut operation.node, &fragments, &mut variables)?;
         let (kind, mut inner) = (operation.node.ty, async_graphql::Request::new("").variables(variables));
         inner.set_parsed_query(ExecutableDocument {
@@ -81,6 +85,14 @@ impl Document for RequestBody {
         });
         Ok(Request { inner, direct, kind })
     }
+}
+
+/// GraphQL ignores a variable that the operation does not declare, which must not happen to a `dryRun`.
+fn refuse_undeclared_guards(operation: &OperationDefinition, variables: &Variables) -> Result<()> {
+    let declared: HashSet<&str> = operation.variable_definitions.iter().map(|it| it.node.name.node.as_str()).collect();
+    let mut undeclared = variables.keys().filter(|name| !declared.contains(name.as_str()));
+    let refused = undeclared.try_for_each(|name| refuse_ignored_guard(name, REQUEST_GUARDS));
+    refused.map_err(|cause| Error::invalid(format_args!("variables: {cause}. The mutation does not declare it")))
 }
 
 fn parse(query: &str, name: Option<&str>) -> Result<(Positioned<OperationDefinition>, document::Fragments)> {
@@ -137,7 +149,10 @@ impl<'de> Visitor<'de> for EnvelopeSeed {
                         None => GivenVariables::Raw(map.next_value::<&RawValue>()?.get()),
                     });
                 }
-                _ => _ = map.next_value::<IgnoredAny>()?,
+                other => {
+                    refuse_ignored_guard(other, REQUEST_GUARDS).map_err(de::Error::custom)?;
+                    map.next_value::<IgnoredAny>()?;
+                }
             }
         }
         Ok(envelope)

@@ -89,6 +89,15 @@ fn in_other_layers_skips_what_was_just_placed() {
 }
 
 #[test]
+fn what_is_unique_does_not_depend_on_the_methods_around_it() {
+    let foreign = || InOtherLayers(Box::new(by_data("os", "x")));
+    let unique = |method| IdMethod::OnlyIfUnique(Box::new(method));
+    check(Intersect(vec![foreign(), unique(by_data("os", "x"))]), "", 0, &[]);
+    check(Intersect(vec![unique(by_data("os", "x")), foreign()]), "", 0, &[]);
+    check(unique(foreign()), "", 2, &[]);
+}
+
+#[test]
 fn a_clone_cannot_take_the_originals_ci() {
     let method = Union(vec![by("key"), InOtherLayers(Box::new(by("name")))]);
     let machine = |key: &str| ci(key, &format!("key={key} name=a")).by(method.clone()).same(SameTargetHandling::Evade);

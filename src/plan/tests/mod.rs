@@ -1,7 +1,10 @@
 mod matching;
+mod oracle;
+mod partial;
 mod placing;
 mod properties;
 mod removing;
+mod scopes;
 
 use super::Plan;
 use crate::model::IssueKind;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rand::prelude::*;
 
+use super::oracle::{self, Answer, Graph};
 use crate::model::{Content, Record, SameTargetHandling};
 use crate::plan::Guards;
 use crate::plan::testing::*;
@@ -31,6 +32,29 @@ fn the_layer_equals_the_payload_and_no_other_layer_changes() {
                 (payload.relations.iter()).filter_map(|it| Some(it.between(target(&it.from)?, target(&it.to)?)));
             expected.insert(layer.to_owned(), Content { records: records.collect(), edges: edges.collect() });
             assert_eq!(world.layers, expected, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn the_planner_gives_what_the_plain_model_gives() {
+    for seed in 0..400 {
+        let (rng, mut world) = (&mut StdRng::seed_from_u64(seed), World::default());
+        for step in 0..16 {
+            let (layer, reads) = random_layers(rng);
+            let payload = if rng.random_bool(0.2) { random_payload(rng) } else { random_partial_payload(rng) };
+            let Ok(settled) = payload.settled() else { continue };
+            let graphs = reads.iter().map(|id| (*id != layer).then(|| Graph::of(&world.content(id)))).collect_vec();
+            let views = graphs.iter().map(Option::as_ref).collect_vec();
+            let expected =
+                oracle::ingest(&Graph::of(&world.content(layer)), &views, &settled, world.created as i64 + 1);
+
+            let answer = world.ingest_into(layer, &reads, &payload, Guards::default()).map(|plan| Answer {
+                layer: Graph::of(&world.content(layer)),
+                placements: plan.placements.iter().map(|it| (it.outcome, it.ci.map(|ci| ci.0))).collect(),
+                issues: plan.issues.into_iter().map(|issue| (issue.kind.into(), issue.subject)).collect(),
+            });
+            assert_eq!(answer.map_err(|error| error.code), expected, "seed {seed}, step {step}: {payload:?}");
         }
     }
 }

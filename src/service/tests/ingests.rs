@@ -91,3 +91,18 @@ async fn a_session_keeps_its_moment_and_does_not_wait_for_a_writer() {
     assert_eq!(session.count_cis(&view).await.unwrap(), 0);
     assert_eq!(session.fresh().count_cis(&view).await.unwrap(), 1);
 }
+
+/// SQLite allows an expression 1,000 levels, so no statement may have a condition for each layer.
+#[tokio::test]
+async fn the_past_of_more_than_a_thousand_layers_can_be_read() {
+    let test = TestService::start().await;
+    let report = test.ingest("a", &["a"], &payload([ci("t", "name=t")], &[])).await.unwrap();
+    let layers = (1..=1100).map(|key| ViewLayer { key, past: Some(if key == report.layer.key { 1 } else { 0 }) });
+    let (view, session) = (View { layers: layers.collect(), as_of: None }, test.session());
+
+    assert_eq!(session.count_cis(&view).await.unwrap(), 1);
+    let revisions = view.keys().map(|key| (key, 1)).collect();
+    let reader = session.reader().await.unwrap();
+    assert_eq!(reader.changesets_by_revision(revisions).await.unwrap().len(), 1);
+    assert_eq!(reader.states(&view, &report.delta.created).await.unwrap()[0].layers.len(), 1);
+}

@@ -3,7 +3,10 @@
 mod copies;
 mod corrections;
 mod ingests;
+mod partial;
 mod questions;
+mod seen;
+mod upgrades;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

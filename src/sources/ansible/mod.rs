@@ -129,7 +129,7 @@ impl Scan {
             ),
             subject,
         });
-        Payload { keep, source_issues: source_issues.collect(), ..Payload::new(cis, relations) }
+        Payload { coverage: keep.into(), source_issues: source_issues.collect(), ..Payload::new(cis, relations) }
     }
 }
 

@@ -8,12 +8,16 @@ use std::collections::BTreeMap;
 use self::targets::Targets;
 pub use self::upload::Upload;
 use self::upload::{Entity, MappingDirection, Relationship};
-use super::entities::{self, Harvest};
-use crate::model::{ALL_LAYERS, Candidate, Payload, Relation, Result, SourceIssue, quoted};
+use super::entities::{self, Harvest, IDENTITY, KEY, SOURCE};
+use crate::model::{
+    ALL_LAYERS, AttributesBuilder, Candidate, Coverage, Extent, IdMethod, NoTargetHandling, Payload, Relation, Result,
+    SameTargetHandling, SourceIssue, quoted,
+};
 
 #[derive(Default)]
 struct Job<'a> {
     layer: &'a str,
+    is_patch: bool,
     entities: BTreeMap<String, Candidate>,
     targets: Targets,
     relations: Vec<Relation>,
@@ -21,10 +25,10 @@ struct Job<'a> {
 }
 
 /// Joins a job's uploads, in whatever order they came. `partial_types` must not lose anything.
-pub fn harvest(layer: &str, uploads: &[Vec<u8>], partial_types: &[String]) -> Result<Harvest> {
-    let mut job = Job { layer, ..Job::default() };
+pub fn harvest(layer: &str, is_patch: bool, uploads: &[Vec<u8>], partial_types: &[String]) -> Result<Harvest> {
+    let mut job = Job { layer, is_patch, ..Job::default() };
     for body in uploads {
-        let Upload { entities, relationships, events } = Upload::read(body)?;
+        let Upload { entities, relationships, events } = Upload::read(body, is_patch)?;
         entities.into_iter().for_each(|entity| job.add_entity(entity));
         relationships.into_iter().for_each(|relationship| job.add_relationship(relationship));
         for event in events.iter().filter(|event| event.is_failure()) {
@@ -42,7 +46,15 @@ pub fn harvest(layer: &str, uploads: &[Vec<u8>], partial_types: &[String]) -> Re
 
 impl Job<'_> {
     fn add_entity(&mut self, Entity { key, kind, rest }: Entity) {
-        let new = entities::candidate(&key, rest.attributes(self.layer, Some(&kind), Some(&key)));
+        let mut attributes = rest.attributes(self.layer, kind.as_deref(), Some(&key));
+        if self.is_patch {
+            let nulls = rest.properties.iter().filter(|(name, value)| value.is_null() && !name.is_empty());
+            nulls.for_each(|(name, _)| attributes.add_null(name));
+        }
+        let new = match kind {
+            Some(_) => entities::candidate(&key, &IDENTITY, attributes),
+            None => stored_entity(&key, attributes),
+        };
         let earlier = self.entities.entry(key.clone()).or_insert_with(|| new.clone());
         // The same entity again is a retry.
         if *earlier != new {
@@ -73,6 +85,9 @@ impl Job<'_> {
     }
 
     fn finish(mut self, partial_types: &[String]) -> Harvest {
+        if self.is_patch {
+            self.add_stored_ends();
+        }
         let others = (!self.targets.is_empty()).then_some(ALL_LAYERS);
         let read_layers = [self.layer].into_iter().chain(others).map(str::to_owned).collect();
         let mut cis: Vec<Candidate> = self.entities.into_values().collect();
@@ -81,6 +96,25 @@ impl Job<'_> {
         let source_issues =
             self.issues.into_iter().map(|(subject, message)| SourceIssue { subject, message }).collect();
         let keep = entities::keep(partial_types.iter().map(String::as_str));
-        Harvest { payload: Payload { keep, source_issues, ..Payload::new(cis, self.relations) }, read_layers }
+        let coverage = Coverage { extent: if self.is_patch { Extent::Patch } else { Extent::Whole }, keep };
+        Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, self.relations) }, read_layers }
     }
+
+    /// A patch's relationships may join entities that earlier jobs have sent.
+    fn add_stored_ends(&mut self) {
+        for key in self.relations.iter().flat_map(|relation| [&relation.from, &relation.to]) {
+            self.entities.entry(key.to_string()).or_insert_with(|| {
+                let mut attributes = AttributesBuilder::default();
+                attributes.add_text(SOURCE, self.layer);
+                attributes.add_text(KEY, key);
+                stored_entity(key, attributes)
+            });
+        }
+    }
+}
+
+/// An entity that is known by its key alone, and so cannot be created.
+fn stored_entity(key: &str, attributes: AttributesBuilder) -> Candidate {
+    let candidate = Candidate::new(key, IdMethod::by(&[SOURCE, KEY]), attributes.finish());
+    Candidate { no_target: NoTargetHandling::DropAndWarn, same_target: SameTargetHandling::DropAndWarn, ..candidate }
 }

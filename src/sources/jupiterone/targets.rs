@@ -7,8 +7,7 @@ use itertools::Itertools;
 
 use super::upload::Mapping;
 use crate::model::{
-    Attributes, AttributesBuilder, Candidate, Comparison, Given, IdMethod, NoTargetHandling, Record,
-    SameTargetHandling, ValueType,
+    AttributesBuilder, Candidate, Comparison, Given, IdMethod, NoTargetHandling, Record, SameTargetHandling, ValueType,
 };
 use crate::sources::entities::{IDENTITY, MAPPED_BY};
 
@@ -78,7 +77,7 @@ impl Targets {
             } else {
                 (Record::default(), NoTargetHandling::Drop)
             };
-            let candidate = Candidate::new(&temp_id, method, Attributes { valid, flaws: Vec::new() });
+            let candidate = Candidate::new(&temp_id, method, valid.into());
             Candidate { same_target: SameTargetHandling::Merge, no_target, ..candidate }
         });
         candidates.collect()

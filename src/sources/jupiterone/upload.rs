@@ -24,8 +24,9 @@ pub struct Upload {
 pub struct Entity {
     #[serde(rename = "_key")]
     pub key: String,
+    /// A patch may leave it out, and then only changes an entity that is there.
     #[serde(rename = "_type")]
-    pub kind: String,
+    pub kind: Option<String>,
     #[serde(flatten)]
     pub rest: Description,
 }
@@ -98,10 +99,14 @@ pub struct Event {
 }
 
 impl Upload {
-    pub fn read(body: &[u8]) -> Result<Self> {
+    pub fn read(body: &[u8], is_patch: bool) -> Result<Self> {
         let upload: Self = read_json(&decode(body)?, PhantomData)?;
-        if let Some(i) = upload.entities.iter().position(|it| it.key.is_empty() || it.kind.is_empty()) {
-            return Err(Error::invalid(format_args!("entities[{i}]: its _key or _type is empty")));
+        let lacks_type = |entity: &Entity| entity.kind.as_ref().map_or(!is_patch, String::is_empty);
+        if let Some(i) = upload.entities.iter().position(|it| it.key.is_empty() || lacks_type(it)) {
+            return Err(Error::invalid(format_args!("entities[{i}]: its _key or _type is missing or empty")));
+        }
+        if let Some(i) = upload.relationships.iter().position(|it| is_patch && it.mapping.is_some()) {
+            return Err(Error::invalid(format_args!("relationships[{i}]._mapping: it needs the sync mode DIFF")));
         }
         let is_whole =
             |it: &Relationship| !it.kind.is_empty() && (it.mapping.is_some() || it.from.is_some() && it.to.is_some());
@@ -122,7 +127,8 @@ impl Upload {
 impl Description {
     pub fn attributes(&self, source: &str, kind: Option<&str>, key: Option<&str>) -> AttributesBuilder {
         let classes = self.class.as_ref().map_or(&[][..], OneOrMany::all);
-        let header = Header { source, kind, key, classes, name: self.name.as_ref().and_then(Value::as_str) };
+        let header =
+            Header { source, scope: None, kind, key, classes, name: self.name.as_ref().and_then(Value::as_str) };
         let mut attributes = header.attributes(self.properties.iter().filter(|(name, _)| *name != "_source"));
         self.name.as_ref().inspect(|name| attributes.add_json("displayName", name));
         attributes

@@ -3,47 +3,21 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use itertools::Itertools;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use strum::VariantArray;
 
-use crate::model::{Name, quoted};
-
-/// An enum value in any letter case, with or without underscores.
-#[derive(Clone, Copy)]
-pub struct Word<T>(pub T);
+use crate::model::{Name, UNMISTAKABLE_GUARDS, quoted, refuse_ignored_guard};
 
 /// A string, or a number or boolean exactly as it was written.
 pub struct Scalar<'a>(Cow<'a, str>);
 
+/// A [`Scalar`] that does not borrow from the payload.
+pub struct OwnedScalar(pub Name);
+
 /// The names of unknown fields. Keys that start with `//` are comments, and not among them.
 #[derive(Default)]
 pub struct Strays(Vec<String>);
-
-impl<T: Default> Word<T> {
-    pub fn or_default(word: Option<Self>) -> T {
-        word.map(|word| word.0).unwrap_or_default()
-    }
-}
-
-impl<T: VariantArray + Copy + Into<&'static str>> Word<T> {
-    pub fn parse(text: &str) -> Result<T, String> {
-        let letters = || text.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase());
-        let variants = || T::VARIANTS.iter().copied();
-        let is_exact = |variant: &T| (*variant).into() == text;
-        let is_alike = |variant: &T| (*variant).into().bytes().map(|byte| byte.to_ascii_lowercase()).eq(letters());
-        (variants().find(is_exact).or_else(|| variants().find(is_alike)))
-            .ok_or_else(|| format!("{} is not one of {}", quoted(text), variants().map(Into::<&str>::into).join(", ")))
-    }
-}
-
-impl<'de, T: VariantArray + Copy + Into<&'static str>> Deserialize<'de> for Word<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::parse(&Name::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
-    }
-}
 
 impl<'de: 'a, 'a> Deserialize<'de> for Scalar<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -61,6 +35,12 @@ impl<'de: 'a, 'a> Deserialize<'de> for Scalar<'a> {
     }
 }
 
+impl<'de> Deserialize<'de> for OwnedScalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Scalar::deserialize(deserializer).map(|scalar| Self(scalar.0.into()))
+    }
+}
+
 impl AsRef<str> for Scalar<'_> {
     fn as_ref(&self) -> &str {
         &self.0
@@ -70,6 +50,10 @@ impl AsRef<str> for Scalar<'_> {
 impl Strays {
     pub fn first(&self) -> Option<&str> {
         self.0.first().map(String::as_str)
+    }
+
+    pub fn refuse_guards(&self, guards: &[&str]) -> Result<(), String> {
+        self.0.iter().try_for_each(|name| refuse_ignored_guard(name, guards))
     }
 
     /// Takes over the strays of an inner `value`, and passes that on.
@@ -116,6 +100,7 @@ impl<'de> Visitor<'de> for Strays {
         while let Some((name, IgnoredAny)) = map.next_entry::<String, _>()? {
             self.0.extend((!name.starts_with("//")).then_some(name));
         }
+        self.refuse_guards(UNMISTAKABLE_GUARDS).map_err(A::Error::custom)?;
         Ok(self)
     }
 }

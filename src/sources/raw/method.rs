@@ -10,7 +10,9 @@ use serde::{Deserialize, Deserializer};
 use strum::{IntoStaticStr, VariantArray};
 
 use super::RawAttribute;
-use super::lenient::{Strays, Word};
+use super::any_case::deserialize_in_any_case;
+use super::lenient::Strays;
+use super::word::Word;
 use crate::model::{Comparison, Direction, IdMethod, Name};
 
 #[derive(Deserialize)]
@@ -19,7 +21,7 @@ pub struct ReadMethod(pub IdMethod, pub Strays);
 
 /// The fields of all kinds of method, because the type may come last.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = r#"an ID method: an object with a "type""#)]
+#[serde(remote = "Self", rename_all = "camelCase", expecting = r#"an ID method: an object with a "type""#)]
 struct RawMethod<'a> {
     #[serde(rename = "type")]
     kind: Option<String>,
@@ -42,13 +44,15 @@ struct RawMethod<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "an object of modifiers")]
+#[serde(remote = "Self", rename_all = "camelCase", expecting = "an object of modifiers")]
 struct RawModifiers {
     case_insensitive: Option<bool>,
     ignore_placeholders: Option<bool>,
     #[serde(flatten)]
     strays: Strays,
 }
+
+deserialize_in_any_case!(RawMethod<'a>, RawModifiers);
 
 #[derive(Clone, Copy, VariantArray, IntoStaticStr)]
 enum Kind {

@@ -1,9 +1,12 @@
 //! The raw JSON payload, in omnikeeper's spelling and in those that people really write.
 
+mod any_case;
+mod coverage;
 mod lenient;
 mod method;
 #[cfg(test)]
 mod tests;
+mod word;
 mod write;
 
 use std::collections::BTreeSet;
@@ -16,14 +19,17 @@ use smallvec::SmallVec;
 
 pub use self::write::write;
 
-pub use self::lenient::Word;
+use self::any_case::deserialize_in_any_case;
+use self::coverage::{RawKeep, RawScope};
 use self::lenient::{Scalar, Strays};
 use self::method::ReadMethod;
+pub use self::word::Word;
 use super::skim::{self, Document};
 use super::text::read_json;
 use crate::model::{
-    AttributesBuilder, Candidate, DuplicateRelationHandling, Error, Given, Keep, KeepCis, Name, NoTargetHandling,
-    Payload, Relation, Result, SameTargetHandling, SameTempIdHandling, SourceIssue, ValueType, quoted,
+    AttributesBuilder, Candidate, Coverage, DuplicateRelationHandling, Error, Extent, Given, Keep, Name,
+    NoTargetHandling, Payload, REQUEST_GUARDS, Relation, Result, Safeguards, SameTargetHandling, SameTempIdHandling,
+    Scope, SourceIssue, Time, ValueType, quoted,
 };
 
 pub fn read_bytes(bytes: &[u8]) -> Result<Payload> {
@@ -53,7 +59,8 @@ impl Document for RawPayload {
     }
 
     fn finish(self) -> Result<Payload> {
-        let Self { cis, relations, keep, source_issues, mut strays } = self;
+        let Self { cis, relations, source_issues, mut strays, .. } = self;
+        strays.refuse_guards(REQUEST_GUARDS).map_err(Error::invalid)?;
         let Some(cis) = cis else {
             let found = strays.first().map(|name| format!(", but there is {}", quoted(name))).unwrap_or_default();
             return Err(Error::invalid(format_args!(
@@ -77,18 +84,36 @@ impl Document for RawPayload {
             ),
             subject: name,
         }));
-        let keep = keep.map(Keep::from).unwrap_or_default();
-        Ok(Payload { cis: Arc::new(cis), relations: Arc::new(relations), keep, source_issues })
+        let coverage = Coverage {
+            extent: Extent::new(self.scope.map(Scope::from), self.patch == Some(true))?,
+            keep: self.keep.map(Keep::from).unwrap_or_default(),
+        };
+        let safeguards = Safeguards {
+            dry_run: self.dry_run == Some(true),
+            strict: self.strict == Some(true),
+            max_removal_percent: self.max_removal_percent,
+            write_layer: self.write_layer,
+        };
+        let (cis, relations) = (Arc::new(cis), Arc::new(relations));
+        Ok(Payload { cis, relations, coverage, observed_at: self.observed_at, source_issues, safeguards })
     }
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = r#"an object with "cis""#)]
+#[serde(remote = "Self", rename_all = "camelCase", expecting = r#"an object with "cis""#)]
 pub struct RawPayload {
     cis: Option<Vec<ReadCandidate>>,
     #[serde(default, deserialize_with = "lenient::list_or_null")]
     relations: Option<Vec<ReadRelation>>,
     keep: Option<RawKeep>,
+    scope: Option<RawScope>,
+    patch: Option<bool>,
+    observed_at: Option<Time>,
+    dry_run: Option<bool>,
+    strict: Option<bool>,
+    max_removal_percent: Option<f64>,
+    #[serde(alias = "writeLayerID")]
+    write_layer: Option<String>,
     source_issues: Option<Vec<RawIssue>>,
     #[serde(flatten)]
     strays: Strays,
@@ -100,7 +125,7 @@ pub struct RawPayload {
 pub struct ReadCandidate(Candidate, Strays);
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a candidate")]
+#[serde(remote = "Self", rename_all = "camelCase", expecting = "a candidate")]
 struct RawCandidate<'a> {
     #[serde(rename = "tempID")]
     temp_id: Name,
@@ -113,12 +138,14 @@ struct RawCandidate<'a> {
     no_target: Option<Word<NoTargetHandling>>,
     #[serde(borrow, default, deserialize_with = "lenient::list_or_null")]
     attributes: Option<Vec<RawAttribute<'a>>>,
+    keep_attributes: Option<Vec<Name>>,
+    remove: Option<bool>,
     #[serde(flatten)]
     strays: Strays,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "an attribute")]
+#[serde(remote = "Self", expecting = "an attribute")]
 struct RawAttribute<'a> {
     name: Name,
     #[serde(borrow, default, deserialize_with = "lenient::present")]
@@ -128,10 +155,10 @@ struct RawAttribute<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = r#"a value: an object with "type" and "values""#)]
+#[serde(remote = "Self", rename_all = "camelCase", expecting = r#"a value: an object with "type" and "values""#)]
 struct RawValue<'a> {
     #[serde(rename = "type")]
-    kind: Word<ValueType>,
+    kind: Option<Word<ValueType>>,
     is_array: Option<bool>,
     #[serde(borrow)]
     values: Option<SmallVec<[Scalar<'a>; 1]>>,
@@ -144,37 +171,26 @@ struct RawValue<'a> {
 struct ReadRelation(Relation, Strays);
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a relation")]
+#[serde(remote = "Self", rename_all = "camelCase", expecting = "a relation")]
 struct RawRelation {
     from: Name,
     predicate: Name,
     to: Name,
     duplicate_relation_handling: Option<Word<DuplicateRelationHandling>>,
     mask: Option<bool>,
+    remove: Option<bool>,
     #[serde(flatten)]
     strays: Strays,
 }
 
-/// A typo here would delete data, so no unknown field is let through.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RawKeep {
-    cis: Option<Vec<RawKeepCis>>,
-    predicates: Option<Vec<Name>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RawKeepCis {
-    attribute: Name,
-    values: Vec<Name>,
-}
-
-#[derive(Deserialize)]
+#[serde(remote = "Self")]
 struct RawIssue {
     subject: String,
     message: String,
 }
+
+deserialize_in_any_case!(RawPayload, RawCandidate<'a>, RawAttribute<'a>, RawValue<'a>, RawRelation, RawIssue);
 
 /// A value's type, whether it is an array, and its texts.
 type ValueParts<'v, 'a> = (ValueType, bool, &'v [Scalar<'a>]);
@@ -185,13 +201,15 @@ impl<'a> RawAttribute<'a> {
         self.strays.refuse_without("value", &self.value)?;
         strays.absorb(std::mem::take(&mut self.strays), ());
         let Some(Some(value)) = &mut self.value else { return Ok((&self.name, None)) };
+        value.strays.refuse_without("type", &value.kind)?;
         strays.absorb(std::mem::take(&mut value.strays), ());
+        let kind = Word::or_default(value.kind);
         let texts = match &value.values {
             Some(texts) => texts.as_slice(),
-            None if value.kind.0 == ValueType::Mask => &[],
+            None if kind == ValueType::Mask => &[],
             None => return Err(r#"its value lacks the field "values""#.to_owned()),
         };
-        Ok((&self.name, Some((value.kind.0, value.is_array.unwrap_or(false), texts))))
+        Ok((&self.name, Some((kind, value.is_array.unwrap_or(false), texts))))
     }
 
     fn into_given(mut self, strays: &mut Strays) -> Result<(Name, Given), String> {
@@ -214,6 +232,7 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
                 (name, None) => builder.add_null(name),
             }
         }
+        raw.keep_attributes.iter().flatten().for_each(|name| builder.keep(name));
         let candidate = Candidate {
             temp_id: raw.temp_id,
             id_method: strays.absorb(method_strays, id_method),
@@ -221,21 +240,22 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
             same_target: Word::or_default(raw.same_target),
             no_target: Word::or_default(raw.no_target),
             attributes: builder.finish(),
+            is_removal: raw.remove == Some(true),
         };
         Ok(Self(candidate, strays))
     }
 }
 
 impl From<RawRelation> for ReadRelation {
-    fn from(RawRelation { from, predicate, to, duplicate_relation_handling, mask, strays }: RawRelation) -> Self {
-        let (duplicate, is_mask) = (Word::or_default(duplicate_relation_handling), mask == Some(true));
-        Self(Relation { from, predicate, to, duplicate, is_mask }, strays)
-    }
-}
-
-impl From<RawKeep> for Keep {
-    fn from(raw: RawKeep) -> Self {
-        let cis = raw.cis.into_iter().flatten().map(|RawKeepCis { attribute, values }| KeepCis { attribute, values });
-        Self { cis: cis.collect(), predicates: raw.predicates.unwrap_or_default() }
+    fn from(raw: RawRelation) -> Self {
+        let relation = Relation {
+            from: raw.from,
+            predicate: raw.predicate,
+            to: raw.to,
+            duplicate: Word::or_default(raw.duplicate_relation_handling),
+            is_mask: raw.mask == Some(true),
+            is_removal: raw.remove == Some(true),
+        };
+        Self(relation, raw.strays)
     }
 }

@@ -1,7 +1,9 @@
 use serde_json::{Value, json};
 
 use super::{RawPayload, read, read_bytes};
-use crate::model::{Comparison, Direction, IdMethod, Payload, SameTargetHandling};
+use crate::model::{
+    Candidate, Comparison, Direction, IdMethod, NoTargetHandling, Payload, SameTargetHandling, SameTempIdHandling,
+};
 use crate::plan::testing::{by, by_data, ci, payload, related};
 use crate::sources::skim::assert_like_whole;
 
@@ -55,6 +57,19 @@ fn enum_values_take_any_letter_case() {
 }
 
 #[test]
+fn dotnets_spellings_give_the_same_payload() {
+    let dotnet = json!({"CIs": [{
+        "TempID": "t", "IDMethod": {"Type": "ByData", "Attributes": ["name"]},
+        "SameTempIDHandling": 1, "SameTargetCIHandling": 5, "NoFoundTargetCIHandling": 3,
+        "Attributes": [{"Name": "name", "Value": {"Values": ["04"]}}, {"Name": "n", "Value": {"Type": 2, "Values": [8]}}],
+    }]});
+    let expected = ci("t", "name=04 n=#8").same(SameTargetHandling::Merge).missing(NoTargetHandling::Drop);
+    let expected = Candidate { same_temp_id: SameTempIdHandling::Drop, ..expected };
+    assert_eq!(read(&dotnet.to_string()), Ok(payload([expected], &[])));
+    assert!(refusal(&with(json!({"sameTargetCIHandling": 6}))).contains("expected one of Error,"));
+}
+
+#[test]
 fn unquoted_values_lose_no_digit() {
     let text = with(json!({"attributes": [{"name": "n", "value": {"type": "text", "isArray": true, "values": "X"}}]}));
     let Payload { cis, .. } =
@@ -86,9 +101,11 @@ fn an_unknown_field_is_one_issue_and_a_comment_none() {
 #[test]
 fn a_typo_that_would_delete_data_is_refused_by_name() {
     assert!(refusal(r#"{"cis": [], "realtions": []}"#).contains("realtions"));
-    assert!(refusal(r#"{"CIs": []}"#).contains(r#""cis" is missing, but there is "CIs""#));
+    assert!(refusal(r#"{"hosts": []}"#).contains(r#""cis" is missing, but there is "hosts""#));
     assert!(refusal(&with(json!({})).replace(r#""attributes":[]"#, r#""atributes":[]"#)).contains("atributes"));
     assert!(refusal(&with(json!({"attributes": [{"name": "n", "valeu": {}}]}))).contains("valeu"));
+    assert!(refusal(&with(json!({"attributes": [{"name": "n", "value": {"typ": 2, "values": []}}]}))).contains("typ"));
+    assert!(refusal(r#"{"cis": [], "CIs": []}"#).contains("duplicate field"));
     assert!(refusal(r#"{"cis": [], "keep": {"predicate": ["has"]}}"#).contains("keep.predicate"));
     assert!(refusal(r#"{"cis": [], "cis": []}"#).contains("duplicate field"));
 }
@@ -111,7 +128,7 @@ fn a_written_payload_reads_back() {
     use rand::SeedableRng;
     let mut rng = rand::rngs::StdRng::seed_from_u64(7);
     for _ in 0..200 {
-        let payload = crate::plan::testing::random_payload(&mut rng);
+        let payload = crate::plan::testing::random_partial_payload(&mut rng);
         let read = super::read_bytes(&super::write(&payload).unwrap()).unwrap();
         // An invalid value stays invalid, for another cause.
         let outline = |it: &crate::model::Candidate| {
@@ -123,10 +140,11 @@ fn a_written_payload_reads_back() {
                 it.no_target,
                 it.attributes.valid.clone(),
                 invalid,
+                (it.attributes.nulls.clone(), it.attributes.kept.clone(), it.is_removal),
             )
         };
         assert!(read.cis.iter().map(outline).eq(payload.cis.iter().map(outline)));
-        assert_eq!(read.relations, payload.relations);
+        assert_eq!((read.relations, read.coverage), (payload.relations, payload.coverage));
     }
 }
 

@@ -3,7 +3,9 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
 
-use crate::model::{Candidate, Comparison, Direction, Flaw, Given, IdMethod, Payload, Relation, Value};
+use crate::model::{
+    Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Payload, Relation, Value,
+};
 
 /// One candidate or relation a line, so that two files can be compared.
 pub fn write(payload: &Payload) -> serde_json::Result<Vec<u8>> {
@@ -12,10 +14,19 @@ pub fn write(payload: &Payload) -> serde_json::Result<Vec<u8>> {
     json.extend(b"],\n\"relations\": [");
     write_lines(&mut json, payload.relations.iter().map(Raw))?;
     json.push(b']');
-    let Payload { keep, source_issues, .. } = payload;
+    let Payload { coverage: Coverage { extent, keep }, source_issues, .. } = payload;
+    let mut add_field = |name: &str, value: Json| json.extend(format!(",\n\"{name}\": {value}").bytes());
+    match extent {
+        Extent::Whole => {}
+        Extent::Scope(scope) => add_field("scope", json!({"attribute": scope.attribute, "values": scope.values})),
+        Extent::Patch => add_field("patch", json!(true)),
+    }
+    if let Some(time) = payload.observed_at {
+        add_field("observedAt", json!(time));
+    }
     if *keep != Default::default() {
         let cis: Json = keep.cis.iter().map(|it| json!({"attribute": it.attribute, "values": it.values})).collect();
-        json.extend(format!(",\n\"keep\": {}", json!({"cis": cis, "predicates": keep.predicates})).bytes());
+        add_field("keep", json!({"cis": cis, "predicates": keep.predicates}));
     }
     if !source_issues.is_empty() {
         json.extend(b",\n\"sourceIssues\": [");
@@ -67,11 +78,12 @@ impl<'a> Attribute<'a> {
 
 impl Serialize for Raw<&Candidate> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Candidate { temp_id, id_method, same_temp_id, same_target, no_target, attributes } = self.0;
+        let Candidate { temp_id, id_method, same_temp_id, same_target, no_target, attributes, is_removal } = self.0;
         let flawed = attributes.flaws.iter().map(|flaw| match flaw {
             Flaw::Unnamed(_) => Attribute::invalid(""),
             Flaw::Repeated(name) | Flaw::Invalid { name, .. } => Attribute::invalid(name),
         });
+        let nulls = attributes.nulls.iter().map(|name| Attribute { name, value: None });
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("tempID", temp_id)?;
         map.serialize_entry("idMethod", &method(id_method))?;
@@ -80,8 +92,14 @@ impl Serialize for Raw<&Candidate> {
         unless_default(&mut map, "noFoundTargetCIHandling", *no_target)?;
         map.serialize_entry(
             "attributes",
-            &attributes.valid.iter().map(Attribute::of).chain(flawed).collect::<Vec<_>>(),
+            &attributes.valid.iter().map(Attribute::of).chain(flawed).chain(nulls).collect::<Vec<_>>(),
         )?;
+        if !attributes.kept.is_empty() {
+            map.serialize_entry("keepAttributes", &attributes.kept)?;
+        }
+        if *is_removal {
+            map.serialize_entry("remove", &true)?;
+        }
         map.end()
     }
 }
@@ -95,6 +113,9 @@ impl Serialize for Raw<&Relation> {
         unless_default(&mut map, "duplicateRelationHandling", self.0.duplicate)?;
         if self.0.is_mask {
             map.serialize_entry("mask", &true)?;
+        }
+        if self.0.is_removal {
+            map.serialize_entry("remove", &true)?;
         }
         map.end()
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 use super::route::Route;
-use crate::steps::api::settings::{Paging, Path, Settings};
+use crate::steps::api::settings::{Paging, Path, Settings, Template};
 
 /// An integration: steps that read a REST API into one layer.
 #[derive(Deserialize, JsonSchema)]
@@ -22,6 +22,9 @@ pub struct File {
     /// The layer that it replaces. By default its ID, with _ for -.
     #[schemars(with = "Option<String>")]
     pub layer: Option<Spanned<String>>,
+    /// The part of the layer that it replaces, such as `${ACCOUNT}`. Each entity gets this as `_scope`.
+    #[schemars(with = "Option<Template>")]
+    pub scope: Option<Spanned<Template>>,
     /// The layers whose CIs its entities may join by `match`. By default all.
     pub read_layers: Option<Vec<String>>,
     /// When a server runs it, as a cron expression in UTC.

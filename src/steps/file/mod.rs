@@ -9,6 +9,7 @@ use itertools::Itertools;
 use serde_saphyr::Spanned;
 
 use self::format::{File, StepSpec};
+use super::api::settings::Template;
 use super::graph::{self, StepFault};
 use super::patterns::{LateApi, Pattern};
 use super::{Api, Integration, Step};
@@ -21,7 +22,9 @@ const MAX_STEPS: usize = 1000;
 pub fn read(bytes: &[u8]) -> Result<Integration> {
     let (api, file) = (LateApi::default(), read_yaml::<File>(&decode(bytes)?)?);
     api.set(Api::of(&file.api.value).map_err(|error| on_line(&file.api, error.at("api")))?).ok();
-    integration(file, &api)
+    let fill = |scope: &Spanned<Template>| scope.value.fill().map_err(|error| on_line(scope, error.at("scope")));
+    let scope = file.scope.as_ref().map(fill).transpose()?.map(|(label, _)| label);
+    Ok(Integration { scope, ..integration(file, &api)? })
 }
 
 /// An integration that can only be looked at, and so needs no environment.
@@ -51,6 +54,7 @@ fn integration(file: File, api: &LateApi) -> Result<Integration> {
     Ok(Integration {
         id: file.id.value,
         layer: file.layer.map_or(default_layer, |layer| layer.value),
+        scope: None,
         read_layers: file.read_layers,
         schedule: schedule.transpose()?,
         steps: steps(file.steps, api)?,

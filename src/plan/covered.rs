@@ -1,0 +1,215 @@
+//! What an ingest turned out to cover, now that its candidates have CIs.
+//!
+//! The removal limit, the issues, the last-seen times and `observedAt` all follow from that.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::Placement;
+use super::cover::{Assertions, Rewritten, owner};
+use super::issues::Origin;
+use super::seen::Visit;
+use crate::model::{Candidate, CiId, Concern, Content, Edge, Examined, Extent, Name, Payload, Topic, topics_of};
+
+/// An issue about no one CI is about each label or CI that its ingest covered. With more than this many,
+/// it is about their set as one, which keeps the cost of an issue bounded.
+const MAX_CONCERNS: usize = 100;
+
+pub struct Covered<'a> {
+    payload: &'a Payload,
+    placements: &'a [Placement],
+    said: &'a Assertions,
+    stored: &'a Content,
+    new: &'a Rewritten,
+    /// For a scope, the CIs that have one of its labels before or after, and those that it removes.
+    /// For a patch, those that it names. A whole ingest lists none.
+    cis: HashSet<CiId>,
+    /// The scope's labels, or the patch's CIs. Sorted.
+    parts: Vec<Topic>,
+    /// For each value under `keep`, its attribute.
+    kept: HashMap<&'a str, &'a str>,
+}
+
+/// The topics of an ingest that has an `observedAt`.
+#[derive(Debug, Default)]
+pub struct Observed {
+    /// None of these may have been observed later. `None` stands for all of the layer.
+    pub checked: Option<Vec<Topic>>,
+    /// These have now been observed at that time.
+    pub stamped: Vec<Topic>,
+}
+
+impl<'a> Covered<'a> {
+    pub fn new(
+        payload: &'a Payload,
+        placements: &'a [Placement],
+        said: &'a Assertions,
+        stored: &'a Content,
+        new: &'a Rewritten,
+    ) -> Self {
+        let mut cis = HashSet::default();
+        let mut parts = Vec::new();
+        match &payload.coverage.extent {
+            Extent::Whole => {}
+            Extent::Scope(scope) => {
+                let records = stored.records.iter().chain(&new.content.records);
+                cis.extend(records.filter(|(_, record)| scope.covers(record)).map(|(ci, _)| *ci));
+                cis.extend(stored.records.keys().filter(|ci| !new.content.records.contains_key(*ci)));
+                parts.extend(scope.labels().map(|label| Topic::label(&scope.attribute, label)));
+            }
+            Extent::Patch => {
+                cis.extend(said.records.keys().chain(&said.removed_cis));
+                parts.extend(cis.iter().copied().map(Topic::ci));
+            }
+        }
+        parts.sort_unstable();
+        let rules = payload.coverage.keep.cis.iter();
+        let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (value.as_str(), rule.attribute.as_str())));
+        Self { payload, placements, said, stored, new, cis, parts, kept: kept.collect() }
+    }
+
+    /// The number of stored attributes and relations that it covers.
+    pub fn size(&self) -> usize {
+        let is_covered = |edge: &&Edge| match &self.payload.coverage.extent {
+            Extent::Whole => true,
+            _ if !self.new.content.edges.contains(*edge) => true,
+            Extent::Scope(scope) => owner(scope, &self.new.content.records, edge).is_some_and(|it| scope.contains(it)),
+            Extent::Patch => self.said.edges.contains(*edge),
+        };
+        let is_whole = self.payload.coverage.is_whole();
+        let records = self.stored.records.iter().filter(|(ci, _)| is_whole || self.cis.contains(ci));
+        let attributes: usize = records.map(|(_, record)| record.iter().count()).sum();
+        attributes + self.stored.edges.iter().filter(is_covered).count()
+    }
+
+    /// What an issue of this ingest is about.
+    pub fn concerns(&self, origin: &Origin, subject: &str) -> Vec<Concern> {
+        let own = match origin {
+            Origin::Candidate { position, attribute } => self.concern_of_candidate(*position, attribute.as_deref()),
+            Origin::Payload => self.topic_named(subject).map(Concern::from),
+        };
+        match own {
+            Some(concern) => vec![concern],
+            None if self.payload.coverage.is_whole() => Vec::new(),
+            None if (1..=MAX_CONCERNS).contains(&self.parts.len()) => {
+                self.parts.iter().copied().map(Concern::from).collect()
+            }
+            None => vec![Topic::set(&self.parts).into()],
+        }
+    }
+
+    fn concern_of_candidate(&self, position: usize, attribute: Option<&str>) -> Option<Concern> {
+        let candidate = &self.payload.cis[position];
+        let is_covered = |ci: &CiId| self.payload.coverage.is_whole() || self.cis.contains(ci);
+        if let Some(ci) = self.placements[position].ci.filter(is_covered) {
+            return Some(Concern { topic: Topic::ci(ci), attribute: attribute.map(Topic::name) });
+        }
+        match &self.payload.coverage.extent {
+            Extent::Whole => None,
+            Extent::Scope(scope) => {
+                let label = scope.label_of(&candidate.attributes.valid).filter(|label| scope.contains(label))?;
+                Some(Topic::label(&scope.attribute, label).into())
+            }
+            Extent::Patch => Some(Topic::name(&candidate.temp_id).into()),
+        }
+    }
+
+    /// A source's issue whose subject is a label, or a value under `keep`, is about that alone. So the host that
+    /// one scan could not reach is resolved by whichever scan next reaches it.
+    fn topic_named(&self, subject: &str) -> Option<Topic> {
+        let kept_by = self.kept.get(subject).copied();
+        match &self.payload.coverage.extent {
+            Extent::Whole => kept_by.map(|attribute| Topic::label(attribute, subject)),
+            Extent::Scope(scope) => {
+                let is_label = scope.contains(subject) || kept_by == Some(&scope.attribute);
+                is_label.then(|| Topic::label(&scope.attribute, subject))
+            }
+            Extent::Patch => kept_by.map(|_| Topic::name(subject)),
+        }
+    }
+
+    pub fn examined(&self) -> Examined {
+        // The empty set is what an ingest that covered nothing leaves its issues under.
+        let mut topics = HashSet::from_iter([Topic::set(&self.parts), Topic::set(&[])]);
+        let mut concerns = HashSet::default();
+        match &self.payload.coverage.extent {
+            Extent::Whole => return Examined::Everything,
+            Extent::Scope(_) => topics.extend(self.cis.iter().copied().map(Topic::ci).chain(self.parts.clone())),
+            Extent::Patch => {
+                topics.extend(self.said.removed_cis.iter().copied().map(Topic::ci));
+                for (candidate, placement) in self.payload.cis.iter().zip(self.placements) {
+                    let names = [candidate.temp_id.as_str()].into_iter();
+                    topics.extend(names.chain(candidate.attributes.valid.display_name()).map(Topic::name));
+                    let Some(topic) = placement.ci.map(Topic::ci) else { continue };
+                    let attributes = given_names(candidate).map(|name| Some(Topic::name(name)));
+                    concerns.extend(attributes.chain([None]).map(|attribute| Concern { topic, attribute }));
+                }
+            }
+        }
+        Examined::Part { topics, concerns }
+    }
+
+    /// The CIs whose last-seen times may differ from those of their layer and labels.
+    pub fn visits(&self) -> Vec<Visit> {
+        let unreported = |ci: &CiId| Visit::unreported(*ci, self.stored.record(*ci), self.new.content.record(*ci));
+        if self.payload.coverage.is_whole() {
+            return self.new.unreported.iter().map(unreported).collect();
+        }
+        let reported = self.said.records.keys().map(|ci| Visit::reported(*ci, self.new.content.record(*ci)));
+        let others = self.cis.iter().filter(|ci| !self.said.records.contains_key(*ci));
+        let others = others.map(|ci| if self.new.unreported.contains(ci) { unreported(ci) } else { Visit::gone(*ci) });
+        reported.chain(others).collect()
+    }
+
+    /// `identities` has, for each candidate, the topic of what its ID method looks for. A removal is stamped under
+    /// that too, as a late ingest would not find the removed CI, and would make it anew.
+    pub fn observed(&self, identities: &[Option<Topic>], scope_attributes: &BTreeSet<String>) -> Observed {
+        let (cis, mut stamped) = match &self.payload.coverage.extent {
+            Extent::Whole => return Observed { checked: None, stamped: vec![Topic::LAYER] },
+            Extent::Scope(_) => (self.cis.clone(), self.parts.clone()),
+            Extent::Patch => {
+                let cis = self.patched_cis();
+                let topics = cis.iter().copied().map(Topic::ci).collect();
+                (cis, topics)
+            }
+        };
+        let removals = self.payload.cis.iter().zip(identities).filter(|(candidate, _)| candidate.is_removal);
+        stamped.extend(removals.filter_map(|(_, identity)| *identity));
+
+        let mut checked = stamped.clone();
+        checked.push(Topic::LAYER);
+        for ci in &cis {
+            checked.extend(topics_of(scope_attributes, *ci, &self.stored.record(*ci)));
+            checked.extend(topics_of(scope_attributes, *ci, &self.new.content.record(*ci)));
+        }
+        let covered =
+            self.placements.iter().zip(identities).filter(|(at, _)| at.ci.is_some_and(|ci| cis.contains(&ci)));
+        checked.extend(covered.filter_map(|(_, identity)| *identity));
+        Observed {
+            checked: Some(checked.into_iter().unique().collect()),
+            stamped: stamped.into_iter().unique().collect(),
+        }
+    }
+
+    /// The CIs that a patch says something about. Many agents may name one hypervisor as the end of a relation,
+    /// and their clocks must not make them each other's late retries.
+    fn patched_cis(&self) -> HashSet<CiId> {
+        let placed = self.payload.cis.iter().zip(self.placements).filter_map(|(it, at)| Some((it, at.ci?)));
+        let described = placed.filter(|(candidate, ci)| {
+            let mut identity: Vec<&str> = Vec::new();
+            candidate.id_method.for_each_leaf(&mut |leaf| identity.extend(leaf.names()));
+            let is_changed = self.stored.records.get(ci) != self.new.content.records.get(ci);
+            is_changed || candidate.is_removal || given_names(candidate).any(|name| !identity.contains(&name))
+        });
+        let starts = self.said.edges.iter().chain(&self.said.removed_edges).map(|edge| edge.from);
+        described.map(|(_, ci)| ci).chain(starts).collect()
+    }
+}
+
+/// The attributes for which a candidate has a valid value, or null.
+fn given_names(candidate: &Candidate) -> impl Iterator<Item = &str> {
+    let attributes = &candidate.attributes;
+    attributes.valid.iter().map(|(name, _)| name).chain(attributes.nulls.iter().map(Name::as_str))
+}

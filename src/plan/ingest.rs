@@ -1,0 +1,117 @@
+//! The two steps of an ingest's plan.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use super::cover::{Assertions, owner, rewrite};
+use super::covered::{Covered, Observed};
+use super::issues::{Issues, Origin};
+use super::place::place_all;
+use super::relate::relate;
+use super::{Guards, Needs, Outcome, Outline, Placement, Plan, Snapshot};
+use crate::model::{CiId, Content, Delta, Payload, Result, Scope, Topic};
+
+/// A payload whose candidates have their CIs.
+pub struct Placed {
+    said: Assertions,
+    placements: Vec<Placement>,
+    /// For each of `said.edges`, its position among the payload's relations.
+    relations: Vec<usize>,
+    /// For each candidate, the topic of what its ID method looks for. Only `observedAt` needs them.
+    identities: Vec<Option<Topic>>,
+    issues: Issues,
+}
+
+/// Places the candidates of a checked payload. Ties go to the lowest CI ID, so reruns choose alike.
+pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Result<Placed> {
+    let mut issues = Issues::default();
+    let targets = place_all(snapshot, payload, outline, &mut issues)?;
+    let mut said = targets.draft.assertions(payload, &targets.roster.placements);
+    said.lost_a_candidate = targets.identity_was_invalid;
+    let relations = relate(&payload.relations, &targets.roster, &mut said, &mut issues)?;
+    Ok(Placed { said, placements: targets.roster.placements, relations, identities: targets.identities, issues })
+}
+
+impl Placed {
+    pub fn creates_a_ci(&self) -> bool {
+        self.placements.iter().any(|placement| placement.outcome == Outcome::Created)
+    }
+
+    pub fn needs(&self, payload: &Payload) -> Needs {
+        Needs::of(&self.said, &payload.coverage)
+    }
+
+    /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
+    pub fn plan(self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
+        let Self { said, placements, relations, identities, mut issues } = self;
+        let stored = &snapshot.stored;
+        let new = rewrite(stored, &said, &payload.coverage);
+        if let Some(scope) = payload.coverage.scope() {
+            refuse_stored_arrays(scope, stored, &new.content)?;
+            for position in &new.skipped {
+                let (edge, relation) = (&said.edges[*position], relations[*position]);
+                let label = owner(scope, &new.content.records, edge).unwrap_or_default();
+                issues.outside_scope(Origin::of_relation(outline.ends[relation]), &payload.relations[relation], label);
+            }
+            if scope.labels().next().is_none() && !payload.cis.is_empty() {
+                issues.no_labels(&scope.attribute);
+            }
+        }
+        payload.source_issues.iter().for_each(|issue| issues.source_problem(issue));
+
+        let mut delta = Delta::between(stored, &new.content);
+        let new_cis: HashSet<CiId> =
+            placements.iter().filter(|it| it.outcome == Outcome::Created).filter_map(|it| it.ci).collect();
+        delta.created = delta.cis().filter(|ci| new_cis.contains(ci)).unique().sorted_unstable().collect();
+        let is_unstable = guards.is_repeat && !delta.is_empty();
+        if is_unstable {
+            issues.add(Origin::Payload, guards.unstable_identity(&delta, payload, &placements));
+            delta = Delta::default();
+        }
+
+        let covered = Covered::new(payload, &placements, &said, stored, &new);
+        let mut plan = Plan {
+            counts: delta.counts(),
+            delta,
+            placements: placements.clone(),
+            issues: issues.finish(|origin, subject| covered.concerns(origin, subject)),
+            examined: covered.examined(),
+            visits: (!is_unstable).then(|| covered.visits()),
+            observed: match payload.observed_at {
+                Some(_) => covered.observed(&identities, &snapshot.scope_attributes),
+                None => Observed::default(),
+            },
+        };
+        guards.check(&plan, payload, || covered.size())?;
+
+        let is_stored = |ci: &CiId| !guards.dry_run && plan.delta.created.binary_search(ci).is_ok();
+        let unstored: HashSet<CiId> = new_cis.into_iter().filter(|ci| !is_stored(ci)).collect();
+        plan.forget_cis(&unstored);
+        Ok(plan)
+    }
+}
+
+impl Plan {
+    /// Takes IDs that will name no CI out of the report.
+    fn forget_cis(&mut self, unstored: &HashSet<CiId>) {
+        for placement in &mut self.placements {
+            placement.ci.take_if(|ci| unstored.contains(ci));
+        }
+        for issue in &mut self.issues {
+            issue.cis.retain(|ci| !unstored.contains(ci));
+        }
+    }
+}
+
+/// Whoever scopes by a list of tags expects their CIs to be covered. They would not be, so say so.
+fn refuse_stored_arrays(scope: &Scope, stored: &Content, new: &Content) -> Result<()> {
+    let lists_a_label = |content: &Content, ci: &CiId| {
+        let value = content.records.get(ci).and_then(|record| record.get(&scope.attribute));
+        value.is_some_and(|value| value.is_array && value.items().any(|item| scope.contains(item)))
+    };
+    // An ingest that gives such a CI a single label mends it.
+    match stored.records.keys().filter(|ci| lists_a_label(stored, ci) && lists_a_label(new, ci)).min() {
+        Some(ci) => Err(scope.array_error(&format!("the stored CI {ci}"))),
+        None => Ok(()),
+    }
+}

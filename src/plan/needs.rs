@@ -1,0 +1,29 @@
+//! The part of a layer that a partial write must know, in order to plan as it would on all of it.
+
+use super::cover::Assertions;
+use crate::model::{CiId, Coverage, Edge, Scope};
+
+pub struct Needs {
+    /// The CIs whose attributes are needed.
+    pub records: Vec<CiId>,
+    /// The CIs of which all relations are needed too.
+    pub relations_of: Vec<CiId>,
+    /// Other relations, of which it must be known whether they are stored. Their ends may have very many.
+    pub edges: Vec<Edge>,
+    /// The CIs with these labels count as `relations_of`. Of their neighbours, the attributes are needed, and
+    /// whether those without a label have any other relation.
+    pub scope: Option<Scope>,
+}
+
+impl Needs {
+    pub fn of(said: &Assertions, coverage: &Coverage) -> Self {
+        let scope = coverage.scope();
+        let replaced = said.records.iter().filter(|(_, record)| scope.is_some_and(|scope| scope.covers(record)));
+        Self {
+            records: said.records.keys().copied().collect(),
+            relations_of: replaced.map(|(ci, _)| *ci).chain(said.removed_cis.iter().copied()).collect(),
+            edges: said.edges.iter().chain(&said.removed_edges).cloned().collect(),
+            scope: scope.cloned(),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! When sources last reported CIs, and the removal of those that they have long been silent about.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::layers::{check_percent, find};
+use super::write::{Locks, Purpose};
+use super::{LayerChange, Session, compute};
+use crate::model::{CiId, Code, Error, Examined, Layer, Result, Time, Topic, View, topics_of};
+use crate::plan::{Patch, Visit, check_removals};
+
+/// A layer that has attributes or relations of a CI.
+#[derive(Clone)]
+pub struct Source {
+    pub layer: Arc<Layer>,
+    /// `None` for a manual layer, and in a view of the past.
+    pub last_seen: Option<Time>,
+}
+
+pub struct Expiry {
+    pub days: u16,
+    pub dry_run: bool,
+    /// In place of the layer's setting.
+    pub max_removal_percent: Option<f64>,
+}
+
+pub struct Expired {
+    pub ci_count: usize,
+    pub change: LayerChange,
+}
+
+impl Session {
+    /// For each of `cis`, its sources in the view's order.
+    pub(super) async fn sources(&self, view: &View, cis: &[CiId]) -> Result<HashMap<CiId, Vec<Source>>> {
+        let reader = self.reader().await?;
+        let mut sources: HashMap<CiId, Vec<Source>> = HashMap::default();
+        for in_view in &view.layers {
+            let layer = self.layer(in_view.key).await?;
+            if view.as_of.is_some() {
+                let alone = View { layers: vec![*in_view], as_of: view.as_of };
+                for ci in reader.described_then(&alone, cis).await? {
+                    sources.entry(ci).or_default().push(Source { layer: Arc::clone(&layer), last_seen: None });
+                }
+                continue;
+            }
+            let records = reader.described(&layer, cis).await?;
+            if records.is_empty() {
+                continue;
+            }
+            let topics = records.iter().flat_map(|(ci, record)| topics_of(&layer.scope_attributes, *ci, record));
+            let sightings = reader.sightings(&layer, Some(topics.collect_vec())).await?;
+            for (ci, record) in &records {
+                let last_seen = sightings.last_seen(*ci, record).filter(|_| !layer.settings.is_manual);
+                sources.entry(*ci).or_default().push(Source { layer: Arc::clone(&layer), last_seen });
+            }
+        }
+        Ok(sources)
+    }
+
+    /// The CIs that some layer of a view of the present has seen at that time or later.
+    pub(super) async fn seen_since(&self, layers: &[&Layer], time: Time) -> Result<BTreeSet<CiId>> {
+        let reader = self.reader().await?;
+        let mut seen = BTreeSet::new();
+        for layer in layers.iter().filter(|layer| !layer.settings.is_manual) {
+            let sightings = reader.sightings(layer, None).await?;
+            if sightings.times.values().any(|last| *last >= time) {
+                let content = reader.content(layer.key).await?;
+                let is_seen = |ci: &CiId| sightings.last_seen(*ci, &content.record(*ci)) >= Some(time);
+                seen.extend(content.cis().unique().filter(is_seen));
+            }
+        }
+        Ok(seen)
+    }
+
+    /// Removes from a layer the CIs that it has not seen for so many days, as one changeset.
+    pub async fn expire(&self, id: &str, expiry: Expiry) -> Result<Expired> {
+        let write = self.begin(Locks::Layer { write: id, read: &[] }, expiry.dry_run).await?;
+        check_percent(expiry.max_removal_percent)?;
+        let layer = find(&write.layers, id)?.clone();
+        if layer.settings.is_manual {
+            return Err(Error::new(
+                Code::Conflict,
+                format_args!("the layer {id} is manual, so no source reports its CIs"),
+            ));
+        }
+        let sightings = write.reader().sightings(&layer, None).await?;
+        let stored = write.reader().content(layer.key).await?;
+        let cutoff = write.now - TimeDelta::days(expiry.days.into());
+        let scope_attributes = layer.scope_attributes.clone();
+        let (expired, topics, delta) = compute(move || {
+            // A CI without any time has never been covered by an ingest. Nothing is known of it, so it stays.
+            let is_expired =
+                |ci: &CiId| sightings.last_seen(*ci, &stored.record(*ci)).is_some_and(|last| last < cutoff);
+            let (expired, staying): (Vec<CiId>, Vec<CiId>) = stored.cis().unique().partition(is_expired);
+            // The issues about those CIs go with them, and so do those about the labels that are left without CIs.
+            let topics = |cis: &[CiId]| -> HashSet<Topic> {
+                cis.iter().flat_map(|ci| topics_of(&scope_attributes, *ci, &stored.record(*ci)).collect_vec()).collect()
+            };
+            let gone = &topics(&expired) - &topics(&staying);
+            let delta = Patch::removing(expired.iter().copied()).plan(&stored);
+            Ok((expired, gone, delta))
+        })
+        .await?;
+
+        let visits = expired.iter().copied().map(Visit::gone).collect_vec();
+        let mut plan = write.by_hand(&layer, delta, &visits).await?;
+        if let Some(percent) = expiry.max_removal_percent.or(layer.settings.max_removal_percent) {
+            check_removals(&plan.counts, percent, layer.content_size, "the layer's").map_err(|excess| {
+                let advice = "If its source is running and these CIs are gone, expire with a higher maxRemovalPercent";
+                Error::new(Code::RemovalLimit, format_args!("this {excess}. {advice}"))
+            })?;
+        }
+        let examined = Examined::Part { topics, concerns: HashSet::default() };
+        plan.issues = write.plan_issues(&layer, Vec::new(), &examined).await?;
+        write.finish(std::slice::from_mut(&mut plan), Purpose::Expiry).await?;
+        Ok(Expired { ci_count: expired.len(), change: plan.into() })
+    }
+}
