@@ -2,6 +2,7 @@
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::*;
+use sea_orm_migration::sea_orm::DbBackend;
 
 use crate::{add_column, keyed_table};
 
@@ -30,6 +31,16 @@ const MOVE_MERGES: &str = "INSERT INTO ci_merge (from_ci, merged_at, into_ci)
 const MARK_UNDONE_MERGES: &str = "UPDATE ci_merge SET undone_at = merged_at
     WHERE from_ci IN (SELECT ci FROM attributes UNION SELECT from_ci FROM relation UNION SELECT to_ci FROM relation)";
 
+/// An open issue is about its first CI, so that a scope which covers that CI can resolve it. `cis` has a space
+/// before and after each key.
+fn fill_concerns(backend: DbBackend) -> String {
+    let find = if backend == DbBackend::Postgres { "strpos" } else { "instr" };
+    format!("UPDATE issue SET concerns = substr(cis, 2, {find}(substr(cis, 2), ' ') - 1) WHERE resolved_at IS NULL")
+}
+
+const FILL_ISSUE_TOPICS: &str = "INSERT INTO issue_topic (layer, topic, issue)
+    SELECT layer, CAST(concerns AS BIGINT), key FROM issue WHERE concerns <> ''";
+
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
@@ -56,7 +67,16 @@ impl MigrationTrait for Migration {
         add_column(manager, "issue", text("concerns").default("")).await?;
         add_column(manager, "upload_job", boolean("is_patch").default(false)).await?;
 
-        for sql in [FILL_CONTENT_SIZES, FILL_SIGHTINGS, MOVE_MERGES, MARK_UNDONE_MERGES, "DROP TABLE merged_ci"] {
+        let concerns = fill_concerns(backend);
+        for sql in [
+            &concerns,
+            FILL_ISSUE_TOPICS,
+            FILL_CONTENT_SIZES,
+            FILL_SIGHTINGS,
+            MOVE_MERGES,
+            MARK_UNDONE_MERGES,
+            "DROP TABLE merged_ci",
+        ] {
             manager.get_connection().execute_unprepared(sql).await?;
         }
         Ok(())

@@ -103,8 +103,7 @@ fn command<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T> {
 
 /// The protocol has many fields that mean nothing here. A mistyped or misplaced safeguard must not pass for one.
 fn refuse_guards(others: &Map<String, Value>) -> Result<()> {
-    let guards = [REQUEST_GUARDS, &["syncMode"]].concat();
-    others.keys().try_for_each(|name| refuse_ignored_guard(name, &guards)).map_err(Error::invalid)
+    others.keys().try_for_each(|name| refuse_ignored_guard(name, REQUEST_GUARDS)).map_err(Error::invalid)
 }
 
 fn reply(job: Result<UploadJob>) -> Result<Json<Value>> {

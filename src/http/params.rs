@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use super::error::refusal_for;
-use crate::model::{Error, Extent, REQUEST_GUARDS, Result, Scope, quoted, refuse_ignored_guard};
+use crate::model::{Error, Extent, REQUEST_GUARDS, Result, Scope, Time, quoted, refuse_ignored_guard};
 use crate::service::{FileOptions, IngestOptions, Session};
 use crate::sources::Format;
 
@@ -86,11 +86,16 @@ impl Params {
             needs_a_ci: false,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
             extent: Extent::new(self.scope()?, self.flag("patch")?)?,
-            observed_at: self.parsed("observedAt")?,
+            observed_at: self.time("observedAt")?,
         };
         let options = FileOptions { format, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
         self.finish().map(|()| (options, first))
+    }
+
+    fn time(&mut self, name: &str) -> Result<Option<Time>> {
+        let hint = "; write it as 2026-01-31T12:00:00Z, and a + in a URL as %2B";
+        self.parsed(name).map_err(|error| Error::invalid(error.message + hint))
     }
 
     fn scope(&mut self) -> Result<Option<Scope>> {

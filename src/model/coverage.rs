@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Candidate, Error, Name, Record, Result, check_predicate, quoted};
+use super::{Candidate, Error, Name, Record, Result, Topic, check_predicate, quoted};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Coverage {
@@ -113,6 +113,11 @@ impl Scope {
         self.values.iter().flatten().map(Name::as_str)
     }
 
+    /// One for each label.
+    pub fn topics(&self) -> impl Iterator<Item = Topic> {
+        self.labels().map(|label| Topic::label(&self.attribute, label))
+    }
+
     pub fn contains(&self, label: &str) -> bool {
         self.values.as_ref().is_some_and(|values| values.contains(label))
     }
@@ -136,6 +141,13 @@ impl Scope {
         // An empty value is most often a variable of a shell script that was not set.
         if self.contains("") {
             return Err(Error::invalid("scope.values: one of them is empty"));
+        }
+        let has_empty_label = |candidate: &Candidate| self.label_of(&candidate.attributes.valid) == Some("");
+        if let Some(i) = candidates.iter().position(has_empty_label).filter(|_| self.values.is_none()) {
+            return Err(Error::invalid(format_args!(
+                "scope.attribute: {} is empty in cis[{i}]",
+                quoted(&self.attribute)
+            )));
         }
         let has_array =
             |candidate: &Candidate| candidate.attributes.valid.get(&self.attribute).is_some_and(|value| value.is_array);

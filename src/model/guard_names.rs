@@ -14,6 +14,9 @@ pub const REQUEST_GUARDS: &[&str] = &[
     "keepAttributes",
     "scope",
     "scopeValue",
+    "scopeAttribute",
+    "syncMode",
+    "partial",
     "patch",
     "observedAt",
     "partialDatasets",
@@ -23,7 +26,7 @@ pub const REQUEST_GUARDS: &[&str] = &[
 pub const UNMISTAKABLE_GUARDS: &[&str] = &["dryRun", "maxRemovalPercent", "keep", "keepAttributes"];
 
 /// Words in their own right that are one letter from a guard's name.
-const OTHER_WORDS: [&str; 5] = ["path", "score", "batch", "match", "watch"];
+const OTHER_WORDS: [&str; 2] = ["path", "score"];
 
 /// A name in lower case and without `_` and `-`, so that `dryRun`, `DryRun` and `dry_run` are equal.
 pub fn plain_name(name: &str) -> impl Iterator<Item = char> {
@@ -35,8 +38,9 @@ pub fn refuse_ignored_guard(name: &str, guards: &[&str]) -> Result<(), String> {
     let given: String = plain_name(name).take(100).collect();
     let resembles = |guard: &&&str| {
         let guard: String = plain_name(guard).collect();
-        let slips = if guard.len() > 8 { 2 } else { 1 };
-        strsim::osa_distance(&given, &guard) <= slips
+        let slips = if guard.len() > 12 { 2 } else { 1 };
+        // A slip is seldom in the first letter, and many other words differ only there.
+        given.chars().next() == guard.chars().next() && strsim::osa_distance(&given, &guard) <= slips
     };
     match guards.iter().find(resembles).filter(|_| !OTHER_WORDS.contains(&given.as_str())) {
         Some(guard) => Err(format!(
@@ -56,7 +60,7 @@ mod tests {
         for name in ["dry_run", "DRY-RUN", "dryrnu", "kep", "Scpoe", "scopes", "maxRemovalPercnt", "keepAttribute"] {
             assert!(refuse_ignored_guard(name, REQUEST_GUARDS).is_err(), "{name}");
         }
-        for name in ["generatedAt", "version", "path", "batch", "source", "key", "string"] {
+        for name in ["generatedAt", "version", "path", "batch", "source", "key", "string", "deep", "observedBy"] {
             assert_eq!(refuse_ignored_guard(name, REQUEST_GUARDS), Ok(()));
         }
     }

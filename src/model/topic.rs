@@ -42,9 +42,13 @@ impl Topic {
         Self::hashed(Digest::default().text("label").text(attribute).text(value))
     }
 
-    /// An attribute's name, or that of a candidate which has no CI.
+    /// A thing that has no CI to be known by, such as a dropped candidate, by its tempID or its display name.
     pub fn name(name: &str) -> Self {
         Self::hashed(Digest::default().text("name").text(name))
+    }
+
+    pub fn attribute(name: &str) -> Self {
+        Self::hashed(Digest::default().text("attribute").text(name))
     }
 
     /// All of these together.

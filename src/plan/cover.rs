@@ -22,7 +22,7 @@ pub struct Assertions {
     pub unknown: HashMap<CiId, HashSet<Name>>,
     pub edges: Edges,
     /// A candidate could not be identified, so any CI that is nobody's target may be its CI.
-    pub lost_a_candidate: bool,
+    pub has_unidentified: bool,
     /// The rest is for patches, which remove only what they name.
     pub removed_attributes: HashMap<CiId, HashSet<Name>>,
     pub removed_cis: HashSet<CiId>,
@@ -113,10 +113,12 @@ impl<'a> Rules<'a> {
             return;
         }
         let removed = self.said.removed_attributes.get(&ci);
-        let staying = old.only(|name, _| {
+        let goes = |name: &str| {
             let is_covered = replaces || removed.is_some_and(|names| names.contains(name));
-            !is_covered || is_kept || unknown.is_some_and(|names| names.contains(name))
-        });
+            let is_protected = is_kept || unknown.is_some_and(|names| names.contains(name));
+            is_covered && !is_protected
+        };
+        let staying = old.only(|name, _| !goes(name));
         *record = Record::overlay([&*record, &staying]);
     }
 
@@ -127,12 +129,12 @@ impl<'a> Rules<'a> {
             Extent::Scope(scope) => scope.covers(old),
             Extent::Patch => self.said.removed_cis.contains(&ci),
         };
-        is_covered && !self.kept_cis.contains(&ci) && !self.may_be_lost(ci)
+        is_covered && !self.kept_cis.contains(&ci) && !self.may_be_the_unidentified(ci)
     }
 
     /// Whether it may be the CI of the candidate that could not be identified.
-    fn may_be_lost(&self, ci: CiId) -> bool {
-        self.said.lost_a_candidate && *self.extent != Extent::Patch && !self.said.records.contains_key(&ci)
+    fn may_be_the_unidentified(&self, ci: CiId) -> bool {
+        self.said.has_unidentified && *self.extent != Extent::Patch && !self.said.records.contains_key(&ci)
     }
 
     fn settle_edges(&self, new: &mut Rewritten) {
@@ -172,7 +174,7 @@ impl<'a> Rules<'a> {
         let by_predicate = self.kept_predicates.contains(edge.plain_predicate())
             && !ends.iter().any(|ci| self.is_emptied(*ci, records));
         let among_kept_cis = ends.iter().all(|ci| self.kept_cis.contains(ci));
-        by_predicate || among_kept_cis || ends.iter().any(|ci| self.may_be_lost(*ci))
+        by_predicate || among_kept_cis || ends.iter().any(|ci| self.may_be_the_unidentified(*ci))
     }
 
     fn is_emptied(&self, ci: CiId, records: &Records) -> bool {

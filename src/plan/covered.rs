@@ -1,6 +1,11 @@
 //! What an ingest turned out to cover, now that its candidates have CIs.
 //!
 //! The removal limit, the issues, the last-seen times and `observedAt` all follow from that.
+//!
+//! Say that an ingest of the scope `north` has the host `vm-1` with an invalid `load`, and a source's issue "login".
+//! The first issue's **concern** is that attribute of the CI, and the second's is the label `north`. The ingest has
+//! **examined** the label and each of its CIs, so it resolves the older issues about those that did not recur. With an
+//! `observedAt` it has **observed** the label, and fails if the label, one of its CIs or the layer was observed later.
 
 use std::collections::BTreeSet;
 
@@ -57,7 +62,7 @@ impl<'a> Covered<'a> {
                 let records = stored.records.iter().chain(&new.content.records);
                 cis.extend(records.filter(|(_, record)| scope.covers(record)).map(|(ci, _)| *ci));
                 cis.extend(stored.records.keys().filter(|ci| !new.content.records.contains_key(*ci)));
-                parts.extend(scope.labels().map(|label| Topic::label(&scope.attribute, label)));
+                parts.extend(scope.topics());
             }
             Extent::Patch => {
                 cis.extend(said.records.keys().chain(&said.removed_cis));
@@ -88,7 +93,8 @@ impl<'a> Covered<'a> {
     pub fn concerns(&self, origin: &Origin, subject: &str) -> Vec<Concern> {
         let own = match origin {
             Origin::Candidate { position, attribute } => self.concern_of_candidate(*position, attribute.as_deref()),
-            Origin::Payload => self.topic_named(subject).map(Concern::from),
+            Origin::Source => self.topic_named(subject).map(Concern::from),
+            Origin::Payload => None,
         };
         match own {
             Some(concern) => vec![concern],
@@ -104,15 +110,14 @@ impl<'a> Covered<'a> {
         let candidate = &self.payload.cis[position];
         let is_covered = |ci: &CiId| self.payload.coverage.is_whole() || self.cis.contains(ci);
         if let Some(ci) = self.placements[position].ci.filter(is_covered) {
-            return Some(Concern { topic: Topic::ci(ci), attribute: attribute.map(Topic::name) });
+            return Some(Concern { topic: Topic::ci(ci), attribute: attribute.map(Topic::attribute) });
         }
         match &self.payload.coverage.extent {
-            Extent::Whole => None,
             Extent::Scope(scope) => {
                 let label = scope.label_of(&candidate.attributes.valid).filter(|label| scope.contains(label))?;
                 Some(Topic::label(&scope.attribute, label).into())
             }
-            Extent::Patch => Some(Topic::name(&candidate.temp_id).into()),
+            Extent::Whole | Extent::Patch => Some(Topic::name(&candidate.temp_id).into()),
         }
     }
 
@@ -123,7 +128,8 @@ impl<'a> Covered<'a> {
         match &self.payload.coverage.extent {
             Extent::Whole => kept_by.map(|attribute| Topic::label(attribute, subject)),
             Extent::Scope(scope) => {
-                let is_label = scope.contains(subject) || kept_by == Some(&scope.attribute);
+                // A source that failed before it learned its labels covers nothing, and no other scope speaks for it.
+                let is_label = self.parts.is_empty() || scope.contains(subject) || kept_by == Some(&scope.attribute);
                 is_label.then(|| Topic::label(&scope.attribute, subject))
             }
             Extent::Patch => kept_by.map(|_| Topic::name(subject)),
@@ -136,14 +142,20 @@ impl<'a> Covered<'a> {
         let mut concerns = HashSet::default();
         match &self.payload.coverage.extent {
             Extent::Whole => return Examined::Everything,
-            Extent::Scope(_) => topics.extend(self.cis.iter().copied().map(Topic::ci).chain(self.parts.clone())),
+            Extent::Scope(scope) => {
+                let read = self.cis.iter().filter(|ci| !self.new.unreported.contains(ci));
+                topics.extend(read.copied().map(Topic::ci).chain(scope.topics()));
+                let own = self.payload.cis.iter().filter(|candidate| scope.covers(&candidate.attributes.valid));
+                topics.extend(own.map(|candidate| Topic::name(&candidate.temp_id)));
+            }
             Extent::Patch => {
                 topics.extend(self.said.removed_cis.iter().copied().map(Topic::ci));
                 for (candidate, placement) in self.payload.cis.iter().zip(self.placements) {
+                    // An issue about a host that could not be read has its name, as it had no tempID.
                     let names = [candidate.temp_id.as_str()].into_iter();
                     topics.extend(names.chain(candidate.attributes.valid.display_name()).map(Topic::name));
                     let Some(topic) = placement.ci.map(Topic::ci) else { continue };
-                    let attributes = given_names(candidate).map(|name| Some(Topic::name(name)));
+                    let attributes = given_names(candidate).map(|name| Some(Topic::attribute(name)));
                     concerns.extend(attributes.chain([None]).map(|attribute| Concern { topic, attribute }));
                 }
             }
@@ -157,7 +169,11 @@ impl<'a> Covered<'a> {
         if self.payload.coverage.is_whole() {
             return self.new.unreported.iter().map(unreported).collect();
         }
-        let reported = self.said.records.keys().map(|ci| Visit::reported(*ci, self.new.content.record(*ci)));
+        let reported = self
+            .said
+            .records
+            .keys()
+            .map(|ci| Visit::reported(*ci, self.stored.record(*ci), self.new.content.record(*ci)));
         let others = self.cis.iter().filter(|ci| !self.said.records.contains_key(*ci));
         let others = others.map(|ci| if self.new.unreported.contains(ci) { unreported(ci) } else { Visit::gone(*ci) });
         reported.chain(others).collect()

@@ -15,7 +15,8 @@ pub struct Guards {
     pub strict: bool,
     /// No CI at all is far more often an error page or a wrong folder than an empty inventory.
     pub needs_a_ci: bool,
-    pub removal_limit: Option<RemovalLimit>,
+    /// All of these must hold.
+    pub removal_limits: Vec<RemovalLimit>,
     pub dry_run: bool,
 }
 
@@ -29,7 +30,7 @@ pub enum RemovalLimit {
 
 impl Guards {
     /// `covered_size` counts the stored attributes and relations that the ingest covers.
-    pub(super) fn check(&self, plan: &Plan, payload: &Payload, covered_size: impl FnOnce() -> usize) -> Result<()> {
+    pub(super) fn check(&self, plan: &Plan, payload: &Payload, covered_size: impl Fn() -> usize) -> Result<()> {
         if self.needs_a_ci && plan.placements.iter().all(|placement| placement.ci.is_none()) {
             let cause = plan.issues.first().map(|issue| format!("{}\nSo ", issue.message)).unwrap_or_default();
             return Err(Error::invalid(format_args!(
@@ -41,16 +42,18 @@ impl Guards {
             let message = format!("a strict ingest allows no issue, and this has {}:\n  {listed}", plan.issues.len());
             return Err(Error::new(Code::Strict, message));
         }
-        let Some(limit) = self.removal_limit.filter(|_| plan.counts.removed() > 0) else { return Ok(()) };
         let advice = "If the source is complete, send it again with a higher maxRemovalPercent";
-        let checked = match limit {
-            RemovalLimit::OfLayer { percent, size } => check_removals(&plan.counts, percent, size, "the layer's"),
-            RemovalLimit::OfCovered { percent } => {
-                let whose = if payload.coverage.is_whole() { "the layer's" } else { "the covered" };
-                check_removals(&plan.counts, percent, covered_size(), whose)
-            }
-        };
-        checked.map_err(|excess| Error::new(Code::RemovalLimit, format_args!("this ingest {excess}. {advice}")))
+        for limit in self.removal_limits.iter().filter(|_| plan.counts.removed() > 0) {
+            let checked = match *limit {
+                RemovalLimit::OfLayer { percent, size } => check_removals(&plan.counts, percent, size, "the layer's"),
+                RemovalLimit::OfCovered { percent } => {
+                    let whose = if payload.coverage.is_whole() { "the layer's" } else { "the covered" };
+                    check_removals(&plan.counts, percent, covered_size(), whose)
+                }
+            };
+            checked.map_err(|excess| Error::new(Code::RemovalLimit, format_args!("this ingest {excess}. {advice}")))?;
+        }
+        Ok(())
     }
 
     pub(super) fn unstable_identity(&self, delta: &Delta, payload: &Payload, placements: &[Placement]) -> Issue {

@@ -27,7 +27,7 @@ pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Resul
     let mut issues = Issues::default();
     let targets = place_all(snapshot, payload, outline, &mut issues)?;
     let mut said = targets.draft.assertions(payload, &targets.roster.placements);
-    said.lost_a_candidate = targets.identity_was_invalid;
+    said.has_unidentified = targets.identity_was_invalid;
     let relations = relate(&payload.relations, &targets.roster, &mut said, &mut issues)?;
     Ok(Placed { said, placements: targets.roster.placements, relations, identities: targets.identities, issues })
 }
@@ -81,8 +81,9 @@ impl Placed {
                 Some(_) => covered.observed(&identities, &snapshot.scope_attributes),
                 None => Observed::default(),
             },
+            refusal: None,
         };
-        guards.check(&plan, payload, || covered.size())?;
+        plan.refusal = guards.check(&plan, payload, || covered.size()).err();
 
         let is_stored = |ci: &CiId| !guards.dry_run && plan.delta.created.binary_search(ci).is_ok();
         let unstored: HashSet<CiId> = new_cis.into_iter().filter(|ci| !is_stored(ci)).collect();

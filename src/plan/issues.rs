@@ -24,7 +24,12 @@ struct Raised {
 
 /// Where in the payload an issue arose.
 pub enum Origin {
-    Candidate { position: usize, attribute: Option<Name> },
+    Candidate {
+        position: usize,
+        attribute: Option<Name>,
+    },
+    /// Among its `sourceIssues`.
+    Source,
     Payload,
 }
 
@@ -166,7 +171,7 @@ impl Issues {
     }
 
     pub fn source_problem(&mut self, issue: &SourceIssue) {
-        self.raise(Origin::Payload, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), None);
+        self.raise(Origin::Source, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), None);
     }
 
     fn about(&mut self, candidate: &Candidate, kind: IssueKind, text: &str, cis: impl IntoIterator<Item = CiId>) {

@@ -26,6 +26,7 @@ mod relate;
 mod search;
 mod seen;
 mod shapes;
+mod stale;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -47,8 +48,9 @@ pub use outline::Outline;
 pub use patch::Patch;
 pub use reach::{Reach, identity_names, named_cis};
 pub use seen::{SightingChanges, Visit, sighting_changes};
+pub use stale::Stale;
 
-use crate::model::{CiId, Content, Counts, Delta, Examined, Issue, Name};
+use crate::model::{CiId, Content, Counts, Delta, Error, Examined, Issue, Name};
 
 /// The layers as they stood before the ingest.
 pub struct Snapshot {
@@ -96,6 +98,8 @@ pub struct Plan {
     pub visits: Option<Vec<Visit>>,
     /// Empty unless the payload has an `observedAt`.
     pub observed: Observed,
+    /// Why the guards do not let it be written.
+    pub refusal: Option<Error>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -16,6 +16,10 @@ pub struct Needs {
 }
 
 impl Needs {
+    pub fn records_of(cis: Vec<CiId>) -> Self {
+        Self { records: cis, relations_of: Vec::new(), edges: Vec::new(), scope: None }
+    }
+
     pub fn of(said: &Assertions, coverage: &Coverage) -> Self {
         let scope = coverage.scope();
         let replaced = said.records.iter().filter(|(_, record)| scope.is_some_and(|scope| scope.covers(record)));

@@ -18,7 +18,7 @@ const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None };
 pub struct Targets<'a> {
     pub roster: Roster<'a>,
     pub draft: Draft<'a>,
-    /// A candidate was dropped because a value that identifies it is invalid.
+    /// A candidate was dropped because a value that identifies it is invalid, or was not read.
     pub identity_was_invalid: bool,
     /// For each candidate, the topic of what its ID method looks for. Empty unless `observedAt` needs them.
     pub identities: Vec<Option<Topic>>,
@@ -223,7 +223,7 @@ fn has_invalid_identity(candidate: &Candidate) -> bool {
     candidate.id_method.for_each_leaf(&mut |leaf| {
         found |= match leaf {
             IdMethod::Attribute(names, _) => {
-                candidate.attributes.invalid_names().any(|bad| names.contains(&bad.into()))
+                candidate.attributes.unknown_names().any(|unknown| names.contains(&unknown.into()))
             }
             IdMethod::Data(given, _) => given.iter().any(|(_, value)| matches!(value, Given::Invalid(_))),
             _ => false,

@@ -129,6 +129,7 @@ impl World {
         let payload = &payload.settled()?;
         let outline = Outline::of(payload);
         let plan = place(&snapshot, payload, &outline)?.plan(&snapshot, payload, &outline, &guards)?;
+        plan.refusal.clone().map_or(Ok(()), Err)?;
         self.created = plan.delta.created.last().map_or(self.created, |last| last.0 as usize);
         apply(self.layers.entry(layer.to_owned()).or_default(), &plan.delta);
         Ok(plan)

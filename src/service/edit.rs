@@ -6,7 +6,7 @@ use super::layers::find;
 use super::write::{Locks, Purpose, Write};
 use super::{Session, no_changeset};
 use crate::model::{Changeset, CiId, Code, Delta, Error, Layer, Result};
-use crate::plan::{Edit, Visit};
+use crate::plan::{Edit, Needs, Visit};
 
 impl Session {
     /// Makes one changeset, or none if nothing differs.
@@ -46,8 +46,9 @@ impl Session {
 }
 
 async fn finish(write: Write<'_>, layer: &Layer, delta: Delta, purpose: Purpose<'_>) -> Result<Option<Changeset>> {
-    let visits = Visit::by_hand(&delta);
-    let mut plan = write.by_hand(layer, delta, &visits).await?;
+    let ends = delta.added.iter().flat_map(|edge| [edge.from, edge.to]).collect();
+    let visits = Visit::by_hand(&delta, &write.load(layer, Needs::records_of(ends)).await?);
+    let mut plan = write.by_hand(layer, delta, &visits, Default::default()).await?;
     write.finish(std::slice::from_mut(&mut plan), purpose).await?;
     Ok(plan.changeset)
 }

@@ -252,10 +252,11 @@ impl Ingest<'_> {
             plan
         })
         .await?;
+        // This goes first, as the guards' advice is to send the payload again.
         if let Some(time) = self.payload.observed_at {
             self.check_not_late(write, time, &plan.observed).await?;
         }
-        Ok((plan, fingerprint))
+        plan.refusal.clone().map_or(Ok((plan, fingerprint)), Err)
     }
 
     async fn snapshot(&self, reader: &Reader, remembers: bool) -> Result<Snapshot> {
@@ -277,12 +278,14 @@ impl Ingest<'_> {
             .settings
             .max_removal_percent
             .map(|percent| RemovalLimit::OfLayer { percent, size: layer.content_size });
+        // Whoever wrote the file or the data behind it may tighten the limit, but not lift it.
+        let of_payload = self.payload.safeguards.max_removal_percent.map(|percent| RemovalLimit::OfCovered { percent });
         Guards {
             write_layer: layer.id.clone(),
             is_repeat: layer.last_ingest == Some(fingerprint.on(layer, &self.read_layers)),
             strict: options.strict,
             needs_a_ci: options.needs_a_ci,
-            removal_limit: requested.or(setting),
+            removal_limits: requested.or(setting).into_iter().chain(of_payload).collect(),
             dry_run: options.dry_run,
         }
     }
@@ -298,7 +301,7 @@ impl Ingest<'_> {
                 Code::Conflict,
                 format_args!(
                     "observedAt: this ingest is of {observed_at:?}, and one of {latest:?} has already been applied \
-                     to what it covers. Nothing was changed; there is no need to send it again"
+                     to what it covers. Nothing was changed. Sending it again will not help; read the source anew"
                 ),
             )),
             _ => Ok(()),

@@ -22,7 +22,7 @@ impl Session {
             let delta = merge.plan(&layer.id, &stored)?;
             if !delta.is_empty() {
                 let visits = merge.visits(&stored, &delta);
-                plans.push(write.by_hand(layer, delta, &visits).await?);
+                plans.push(write.by_hand(layer, delta, &visits, Default::default()).await?);
             }
         }
         write.finish(&mut plans, Purpose::Merge { from: merge.from, into: merge.into }).await?;

@@ -26,12 +26,11 @@ pub struct IngestOptions {
 impl IngestOptions {
     /// Joins what the request and its payload each say. Neither overrides a safeguard of the other.
     pub(super) fn combine_with(&mut self, mut payload: Payload) -> Result<Payload> {
-        let own = std::mem::take(&mut payload.safeguards);
+        let own = payload.safeguards.clone();
         self.dry_run |= own.dry_run;
         self.strict |= own.strict;
         check_percent(self.max_removal_percent)?;
         check_percent(own.max_removal_percent)?;
-        self.max_removal_percent = self.max_removal_percent.into_iter().chain(own.max_removal_percent).reduce(f64::min);
         if let Some(other) = own.write_layer.filter(|layer| *layer != self.write_layer) {
             return Err(Error::invalid(format_args!(
                 "writeLayer: the payload is meant for {}, and the request writes {}",

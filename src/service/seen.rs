@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::layers::{check_percent, find};
 use super::write::{Locks, Purpose};
 use super::{LayerChange, Session, compute};
-use crate::model::{CiId, Code, Error, Examined, Layer, Result, Time, Topic, View, topics_of};
-use crate::plan::{Patch, Visit, check_removals};
+use crate::model::{CiId, Code, Error, Layer, Result, Time, View, topics_of};
+use crate::plan::{Stale, Visit, check_removals};
 
 /// A layer that has attributes or relations of a CI.
 #[derive(Clone)]
@@ -90,33 +90,17 @@ impl Session {
         let sightings = write.reader().sightings(&layer, None).await?;
         let stored = write.reader().content(layer.key).await?;
         let cutoff = write.now - TimeDelta::days(expiry.days.into());
-        let scope_attributes = layer.scope_attributes.clone();
-        let (expired, topics, delta) = compute(move || {
-            // A CI without any time has never been covered by an ingest. Nothing is known of it, so it stays.
-            let is_expired =
-                |ci: &CiId| sightings.last_seen(*ci, &stored.record(*ci)).is_some_and(|last| last < cutoff);
-            let (expired, staying): (Vec<CiId>, Vec<CiId>) = stored.cis().unique().partition(is_expired);
-            // The issues about those CIs go with them, and so do those about the labels that are left without CIs.
-            let topics = |cis: &[CiId]| -> HashSet<Topic> {
-                cis.iter().flat_map(|ci| topics_of(&scope_attributes, *ci, &stored.record(*ci)).collect_vec()).collect()
-            };
-            let gone = &topics(&expired) - &topics(&staying);
-            let delta = Patch::removing(expired.iter().copied()).plan(&stored);
-            Ok((expired, gone, delta))
-        })
-        .await?;
+        let stale = compute(move || Ok(Stale::find(&stored, &sightings, cutoff))).await?;
 
-        let visits = expired.iter().copied().map(Visit::gone).collect_vec();
-        let mut plan = write.by_hand(&layer, delta, &visits).await?;
+        let visits = stale.cis.iter().copied().map(Visit::gone).collect_vec();
+        let mut plan = write.by_hand(&layer, stale.delta, &visits, stale.topics).await?;
         if let Some(percent) = expiry.max_removal_percent.or(layer.settings.max_removal_percent) {
             check_removals(&plan.counts, percent, layer.content_size, "the layer's").map_err(|excess| {
                 let advice = "If its source is running and these CIs are gone, expire with a higher maxRemovalPercent";
                 Error::new(Code::RemovalLimit, format_args!("this {excess}. {advice}"))
             })?;
         }
-        let examined = Examined::Part { topics, concerns: HashSet::default() };
-        plan.issues = write.plan_issues(&layer, Vec::new(), &examined).await?;
         write.finish(std::slice::from_mut(&mut plan), Purpose::Expiry).await?;
-        Ok(Expired { ci_count: expired.len(), change: plan.into() })
+        Ok(Expired { ci_count: stale.cis.len(), change: plan.into() })
     }
 }

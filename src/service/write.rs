@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::Session;
-use crate::model::{Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Result, Time};
+use crate::model::{Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Result, Time, Topic};
 use crate::plan::{self, Fingerprint, IssueChanges, Needs, NewIssues, Observed, SightingChanges, Visit};
 use crate::store::{Indexer, Reader, Writer};
 
@@ -138,21 +138,30 @@ impl Write<'_> {
         Ok(part)
     }
 
-    /// The plan of a write that no source made. It raises no issue, and resolves none.
-    pub async fn by_hand(&self, layer: &Layer, delta: Delta, visits: &[Visit]) -> Result<LayerPlan> {
-        let sightings = match delta.is_empty() || layer.settings.is_manual {
-            true => SightingChanges::default(),
-            false => self.plan_sightings(layer, &Extent::Patch, visits, self.now).await?,
-        };
-        let counts = delta.counts();
-        Ok(LayerPlan {
+    /// The plan of a write that no source made. It raises no issue. It resolves those about the CIs that leave
+    /// the layer, which no scope or patch would ever cover again, and those about the `ended` topics.
+    pub async fn by_hand(
+        &self,
+        layer: &Layer,
+        delta: Delta,
+        visits: &[Visit],
+        ended: HashSet<Topic>,
+    ) -> Result<LayerPlan> {
+        let mut plan = LayerPlan {
             layer: layer.clone(),
+            counts: delta.counts(),
             delta,
-            counts,
-            sightings,
+            sightings: SightingChanges::default(),
             issues: IssueChanges::default(),
             changeset: None,
-        })
+        };
+        if !plan.delta.is_empty() && !layer.settings.is_manual {
+            let topics = visits.iter().filter_map(Visit::departure).map(Topic::ci).chain(ended).collect();
+            let examined = Examined::Part { topics, concerns: HashSet::default() };
+            plan.issues = self.plan_issues(layer, Vec::new(), &examined).await?;
+            plan.sightings = self.plan_sightings(layer, &Extent::Patch, visits, self.now).await?;
+        }
+        Ok(plan)
     }
 
     pub async fn plan_sightings(
@@ -162,8 +171,13 @@ impl Write<'_> {
         visits: &[Visit],
         time: Time,
     ) -> Result<SightingChanges> {
-        let topics = || visits.iter().flat_map(|visit| visit.topics(&layer.scope_attributes)).collect_vec();
-        let before = self.reader().sightings(layer, (*extent != Extent::Whole).then(topics)).await?;
+        let of_visits = visits.iter().flat_map(|visit| visit.topics(&layer.scope_attributes));
+        let topics = match extent {
+            Extent::Whole => None,
+            Extent::Scope(scope) => Some(of_visits.chain(scope.topics()).collect()),
+            Extent::Patch => Some(of_visits.collect()),
+        };
+        let before = self.reader().sightings(layer, topics).await?;
         Ok(plan::sighting_changes(&before, extent, visits, time))
     }
 

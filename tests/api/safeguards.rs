@@ -36,6 +36,11 @@ fn in_a_raw_body() {
         post_raw(&server, "", &json!({"cis": [], "relations": [], "strict": true, "colour": 1})).1["error"]["code"],
         "STRICT"
     );
+    server.cli(&["layer", "set", "a", "--max-removal-percent", "10"], "");
+    assert_eq!(
+        post_raw(&server, "", &json!({"cis": [], "maxRemovalPercent": 100})).1["error"]["code"],
+        "REMOVAL_LIMIT"
+    );
     for (field, expected) in [("KeepAttributes", 200), ("keepAttribute", 400), ("keep", 400)] {
         let mut candidate = raw_host("b", "");
         candidate[field] = json!(["os"]);

@@ -217,7 +217,7 @@ impl<'a> Ingest<'a> {
             }
             Err(Unusable) => {
                 self.raise(IssueKind::Unidentifiable, temp_id);
-                let is_invalid = |name: &str| candidate.attributes.invalid_names().any(|each| each == name);
+                let is_invalid = |name: &str| candidate.attributes.unknown_names().any(|each| each == name);
                 let by_own_values = leaves.iter().filter(|leaf| matches!(leaf, IdMethod::Attribute(..)));
                 self.identity_was_invalid |= by_own_values.flat_map(|leaf| leaf.names()).any(is_invalid);
                 (Outcome::Dropped, None)

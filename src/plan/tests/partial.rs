@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Code, IssueKind, Keep, KeepCis, Payload, SameTargetHandling};
+use crate::model::{AttributesBuilder, Code, IssueKind, Keep, KeepCis, Payload, SameTargetHandling};
 use crate::plan::testing::*;
 use crate::plan::{Guards, RemovalLimit};
 
@@ -112,6 +112,11 @@ fn attributes_that_were_not_read_stay_in_every_kind_of_ingest() {
 }
 
 #[test]
+fn a_candidate_whose_identity_was_not_read_removes_nothing() {
+    assert!(cloud().ingest(&payload([ci("a1", "name=? site=a")], &[]).scoped(&[])).delta.is_empty());
+}
+
+#[test]
 fn keep_holds_within_a_scope_and_against_a_patch() {
     let keep = Keep { cis: vec![KeepCis { attribute: "name".into(), values: vec!["b1".into()] }], predicates: vec![] };
     for mut payload in [payload([], &[]).scoped(&["b"]), payload([ci("b1", "name=b1").removed()], &[]).patch()] {
@@ -123,7 +128,7 @@ fn keep_holds_within_a_scope_and_against_a_patch() {
 #[test]
 fn the_limit_of_a_request_is_a_share_of_what_it_covers() {
     let run = |limit| {
-        let guards = Guards { removal_limit: Some(limit), ..Guards::default() };
+        let guards = Guards { removal_limits: vec![limit], ..Guards::default() };
         let without_its_call = payload([ci("b1", "name=b1 site=b")], &[]).scoped(&[]);
         cloud().ingest_into("a", &["a"], &without_its_call, guards).err().map(|error| error.code)
     };
@@ -142,6 +147,11 @@ fn what_a_partial_ingest_cannot_mean_is_refused_by_its_field() {
         refusal(payload([ci("t", "site=[a,b]")], &[]).scoped(&[]))
             .starts_with("scope.attribute: \"site\" is an array in cis[0]")
     );
+    let mut unlabelled = ci("t", "");
+    let mut empty_label = AttributesBuilder::default();
+    empty_label.add_text("site", "");
+    unlabelled.attributes = empty_label.finish();
+    assert_eq!(refusal(payload([unlabelled], &[]).scoped(&[])), "scope.attribute: \"site\" is empty in cis[0]");
     assert!(refusal(payload([], &[]).scoped(&[""])).starts_with("scope.values"));
     assert!(refusal(payload([ci("t", "name=a").removed()], &[])).starts_with("cis[0].remove"));
     assert!(refusal(relation.scoped(&["a"])).starts_with("relations[0].remove"));

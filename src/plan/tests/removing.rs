@@ -73,7 +73,7 @@ fn additions_to_other_layers_cis_go_when_those_go() {
 #[test]
 fn the_removal_limit_is_a_share_of_attributes_and_relations() {
     let run = |limit| {
-        let guards = Guards { removal_limit: Some(RemovalLimit::OfCovered { percent: limit }), ..Guards::default() };
+        let guards = Guards { removal_limits: vec![RemovalLimit::OfCovered { percent: limit }], ..Guards::default() };
         let smaller = payload([ci("a", "name=a site=x os=1"), ci("b", "name=b site=x")], &["a uses b"]);
         fleet().ingest_into("a", &["a"], &smaller, guards).map(drop).map_err(|error| error.code)
     };

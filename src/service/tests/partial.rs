@@ -157,6 +157,30 @@ async fn an_issue_about_a_label_that_was_kept_waits_for_that_label() {
 }
 
 #[tokio::test]
+async fn no_issue_waits_for_a_ci_that_no_scope_can_cover() {
+    let (test, flawed) = (TestService::start().await, host("a", "site=a x=#?").scoped(&[]));
+    let created = send(&test, flawed.clone()).await.unwrap().changeset.take().unwrap();
+    test.session().revert(created.number, false).await.unwrap();
+    assert!(open_issues(&test).await.is_empty());
+
+    send(&test, payload([ci("a", "site=a")], &[])).await.unwrap();
+    assert_eq!(open_issues(&test).await, ["a"]);
+    send(&test, flawed).await.unwrap();
+    assert_eq!(open_issues(&test).await, ["a/x"]);
+}
+
+#[tokio::test]
+async fn what_was_not_read_resolves_nothing() {
+    let test = TestService::start().await;
+    send(&test, host("a", "site=a x=#?").scoped(&[])).await.unwrap();
+    send(&test, failing(payload([], &[]).scoped(&[]), "c")).await.unwrap();
+    let mut only_kept = payload([], &[]).scoped(&["a"]);
+    only_kept.coverage.keep.cis.push(KeepCis { attribute: "name".into(), values: vec!["a".into()] });
+    send(&test, only_kept).await.unwrap();
+    assert_eq!(open_issues(&test).await, ["a/x", "c"]);
+}
+
+#[tokio::test]
 async fn a_late_ingest_fails_exactly_where_a_newer_one_has_covered_the_same() {
     let whole = || host("a1", "site=a os=1");
     let scope = |site: &str| host(&format!("{site}1"), &format!("site={site} os=2")).scoped(&[]);

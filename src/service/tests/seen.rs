@@ -96,3 +96,28 @@ async fn a_merged_ci_was_last_seen_when_either_part_was() {
     test.session().merge(Merge { from, into, prefer: None }, false).await.unwrap();
     assert_eq!(last_seen(&test).await, BTreeMap::from([(into, before[&from])]));
 }
+
+#[tokio::test]
+async fn an_old_observation_turns_no_time_back() {
+    let site =
+        |site: &str| payload([ci("t", &format!("name={site} site={site}")), ci("hub", "name=hub")], &["t uses hub"]);
+    for old in
+        [site("a"), site("a").scoped(&[]), site("a").patch(), payload([ci("hub", "name=hub")], &[]).scoped(&["b"])]
+    {
+        let test = TestService::start().await;
+        test.ingest("a", &["a"], &site("a").scoped(&[])).await.unwrap();
+        send(&test, old, 40).await;
+        assert_eq!(expire(&test, 30, false, None).await.unwrap().ci_count, 0);
+    }
+}
+
+#[tokio::test]
+async fn a_revert_protects_the_cis_of_which_the_layer_has_only_relations() {
+    let test = TestService::start().await;
+    test.ingest("b", &["b"], &payload([ci("x", "name=x"), ci("y", "name=y")], &[])).await.unwrap();
+    let ends = ["x", "y"].map(|name| ci(name, "").by(by_data("name", name)));
+    test.ingest("a", &["b"], &payload(ends, &["x calls y"]).observed(TimeDelta::days(40))).await.unwrap();
+    let expired = expire(&test, 30, false, None).await.unwrap();
+    test.session().revert(expired.change.changeset.unwrap().number, false).await.unwrap();
+    assert_eq!((expired.ci_count, expire(&test, 30, false, None).await.unwrap().ci_count), (2, 0));
+}

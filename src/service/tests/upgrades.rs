@@ -6,10 +6,11 @@ use super::*;
 use crate::service::testing::database::{TestDatabase, execute};
 
 /// The CI 2 was merged into 1 by the second changeset. The merge of 3 was undone, so it has a relation again.
-const VERSION_4: [&str; 7] = [
+const VERSION_4: [&str; 8] = [
     "INSERT INTO layer VALUES (1, 'a', '', NULL, NULL, false, 0, 2, 0, 0, '[]', NULL)",
     "INSERT INTO changeset VALUES (1, 1, 1, 1000, '', 3, 2, 0, 0, 1, 0), (2, 1, 2, 2000, '', 0, 0, 0, 2, 0, 0)",
     "INSERT INTO run VALUES (1, 1, 3000, NULL, NULL), (2, 1, 4000, 'failed', NULL)",
+    "INSERT INTO issue VALUES (8, 1, 'INVALID_VALUE', '', '', ' 3 1 ', 1, NULL), (9, 1, 'NO_TARGET_CI', '', '', '  ', 1, NULL)",
     "INSERT INTO ci VALUES (1, 1), (2, 1), (3, 1)",
     "INSERT INTO relation VALUES (1, 1, 1, 3, 'has')",
     "INSERT INTO history VALUES (1, 2, 2, true, '')",
@@ -31,6 +32,8 @@ async fn sizes_last_seen_times_and_merges_follow_from_the_old_rows() {
     let session = Service::open(&database.url, Vec::new()).await.unwrap().session(Caller::admin("test"));
     let (reader, layer) = (session.reader().await.unwrap(), &session.layers().await.unwrap()[0]);
     assert_eq!(layer.content_size, 1);
+    let issues = reader.open_issues(layer.key, Some(vec![Topic(3)])).await.unwrap();
+    assert_eq!(issues.iter().map(|it| (it.key, it.issue.concerns.clone())).collect_vec(), [(8, vec![Topic(3).into()])]);
     let sightings = reader.sightings(layer, None).await.unwrap();
     assert_eq!(sightings.last_seen(CiId(1), &Record::default()), Time::from_timestamp_micros(3000));
     for (as_of, expected) in [(None, [1, 3]), (Some(2000), [1, 3]), (Some(1999), [2, 3])] {

@@ -72,7 +72,8 @@ pub(super) use deserialize_in_any_case;
 pub struct AnyCase<T>(pub T);
 
 fn usual_spelling(key: &str) -> &str {
-    if FIELDS.contains(&key) {
+    // A leading underscore marks somebody's own field, such as the `_from` of a graph database.
+    if FIELDS.contains(&key) || key.starts_with('_') {
         return key;
     }
     FIELDS.iter().copied().find(|field| plain_name(field).eq(plain_name(key))).unwrap_or(key)
