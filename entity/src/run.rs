@@ -1,4 +1,4 @@
-//! Every ingest that was not a dry run.
+//! Every ingest that was not a dry run, and every run of a source that failed before its ingest.
 
 use sea_orm::entity::prelude::*;
 
@@ -11,8 +11,10 @@ pub struct Model {
     pub key: i64,
     pub layer: i32,
     pub started_at: i64,
-    /// Why it failed, if it did.
+    /// Why it failed, or was partial.
     pub error: Option<AnyText>,
+    /// It was ingested, but its source was not read in full.
+    pub is_partial: bool,
     /// The number of its changeset, if it made one.
     pub changeset: Option<i64>,
 }

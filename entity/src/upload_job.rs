@@ -9,6 +9,8 @@ pub struct Model {
     pub id: String,
     /// The layer's ID.
     pub layer: String,
+    /// Its scope or instance ID, of which the layer's ID was made.
+    pub scope: Option<String>,
     pub status: String,
     /// Whether its sync mode is `PATCH`.
     pub is_patch: bool,

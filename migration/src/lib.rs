@@ -8,6 +8,7 @@ mod m0002_integrations;
 mod m0003_contexts;
 mod m0004_tokens;
 mod m0005_partial;
+mod m0006_runs;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -24,6 +25,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0003_contexts::Migration),
             Box::new(m0004_tokens::Migration),
             Box::new(m0005_partial::Migration),
+            Box::new(m0006_runs::Migration),
         ]
     }
 }

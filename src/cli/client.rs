@@ -1,6 +1,7 @@
 //! Talks to a server.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::print;
 use crate::http::report::ReportBody;
+use crate::net::{Trust, client_for};
 use crate::sources::File;
 
 type Query<'a> = &'a [(&'a str, String)];
@@ -37,6 +39,12 @@ pub struct Client {
     /// The token, if the server asks for one
     #[arg(long, env = "STRATIGRAPH_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// A PEM file with the certificates of the private CA that signed the server's
+    #[arg(long, env = "STRATIGRAPH_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// Accept any certificate of the server, such as a self-signed one
+    #[arg(long, env = "STRATIGRAPH_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
+    insecure: bool,
     /// Print the result, or the error, as JSON
     #[arg(long, env = "STRATIGRAPH_JSON", value_parser = clap::builder::BoolishValueParser::new())]
     pub json: bool,
@@ -154,7 +162,8 @@ impl Client {
 
     fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {
         let url = format!("{}{route}", self.server.as_str().trim_end_matches('/').trim_end_matches("/graphql"));
-        let request = crate::net::client_for(&self.server).build()?.request(method, url);
+        let trust = Trust { ca_file: self.ca_file.clone(), is_insecure: self.insecure };
+        let request = trust.apply(client_for(&self.server)).context("--ca-file")?.build()?.request(method, url);
         Ok(match &self.token {
             Some(token) => request.bearer_auth(token.trim()),
             None => request,
@@ -167,12 +176,17 @@ impl Client {
 
     async fn answer(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let server = self.server.origin().ascii_serialization();
-        let response = request.send().await.map_err(|error| match error.is_connect() {
-            true => {
-                anyhow!(error.without_url()).context(format!("cannot reach {server}; is `stratigraph serve` running?"))
-            }
-            false => anyhow!(error.without_url())
-                .context(format!("{server} hung up; the body may be past its --max-body, or the token wrong")),
+        let response = request.send().await.map_err(|error| {
+            let is_connect = error.is_connect();
+            let error = anyhow!(error.without_url());
+            let advice = if error.root_cause().to_string().contains("certificate") {
+                format!("cannot trust {server}; for a private CA pass --ca-file, and for a self-signed certificate --insecure")
+            } else if is_connect {
+                format!("cannot reach {server}; is `stratigraph serve` running?")
+            } else {
+                format!("{server} hung up; the body may be past its --max-body, or the token wrong")
+            };
+            error.context(advice)
         })?;
         let status = response.status();
         if status.is_success() {

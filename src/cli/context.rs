@@ -9,7 +9,7 @@ use super::client::Client;
 use super::{files, print, render};
 use crate::model::Context;
 use crate::sources::text::decode;
-use crate::sources::{Format, context};
+use crate::sources::{Format, context, raw};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -55,7 +55,11 @@ const FIELDS: &str = "{ id writeLayer readLayers expression }";
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Preview { file, samples, format } => {
-            print(&render::printable(&context::preview(&read(&file)?.expression, format, &files::gather(&samples)?)?))
+            let json = context::preview(&read(&file)?.expression, format, &files::gather(&samples)?)?;
+            for warning in context::always_null(&raw::read(&json)?) {
+                eprintln!("warning: {}", render::one_line(&warning.message));
+            }
+            print(&render::printable(&json))
         }
         Command::Save { file, id, layer, read_layer, client } => {
             let given = read(&file)?;

@@ -42,6 +42,12 @@ pub struct Args {
     /// When the source was read; fail if a later ingest has covered the same things
     #[arg(long, env = "STRATIGRAPH_OBSERVED_AT", value_name = "TIME", value_parser = date_or_time)]
     observed_at: Option<Time>,
+    /// For Ansible: its fact_caching_prefix, if the names of the files do not show it
+    #[arg(long, env = "STRATIGRAPH_CACHE_PREFIX", value_name = "PREFIX")]
+    cache_prefix: Option<String>,
+    /// For Ansible: remove the facts that were not gathered, which by default stay as stored
+    #[arg(long, env = "STRATIGRAPH_REMOVE_MISSING_FACTS", value_parser = BoolishValueParser::new())]
+    remove_missing_facts: bool,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -82,7 +88,13 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     let mut query = options.query();
     query.extend(extent_query(&Extent::new(scope(&args.scope)?, args.patch)?));
     query.extend(args.observed_at.map(|time| ("observedAt", time.to_rfc3339())));
-    let files = files::gather(&args.paths)?;
+    query.extend(args.cache_prefix.clone().map(|prefix| ("cachePrefix", prefix)));
+    query.extend(args.remove_missing_facts.then(|| ("removeMissingFacts", true.to_string())));
+    let files = files::gather(&args.paths);
+    if let (Err(error), Some(layer)) = (&files, &args.layer) {
+        options.report_failure(client, layer, error).await;
+    }
+    let files = files?;
     if let Some(layer) = &args.layer {
         options.check_layer(client, layer).await?;
         query.push(("writeLayerID", layer.clone()));
@@ -138,6 +150,15 @@ impl Options {
         query.extend(flags.map(|(name, is_set)| (name, is_set.to_string())));
         query.extend(self.max_removal_percent.map(|percent| ("maxRemovalPercent", percent.to_string())));
         query
+    }
+
+    /// Tells the server of a run that ends here, so that its layer does not look healthy. The run's own error
+    /// matters more than one in telling it.
+    pub async fn report_failure(&self, client: &Client, layer: &str, error: &anyhow::Error) {
+        if !self.dry_run {
+            let query = "mutation($layer: ID!, $error: String!) { reportFailedRun(layer: $layer, error: $error) }";
+            client.graphql::<Value>(query, json!({"layer": layer, "error": format!("{error:#}")})).await.ok();
+        }
     }
 
     /// Finds a wrong server, token or layer before any long work is done.

@@ -25,7 +25,7 @@ use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::graphql;
-use crate::steps::scaffold::scaffold;
+use crate::steps::scaffold::{Choice, scaffold};
 use crate::steps::{self, Integration};
 
 /// Leaves room for the deepest query and expression that the limits allow. Only what is used is paid for.
@@ -54,6 +54,12 @@ enum Command {
     Scaffold {
         /// The API's OpenAPI document, in JSON or YAML
         file: PathBuf,
+        /// Take only the endpoints at or under this path, such as /api/dcim/devices; repeat it for more
+        #[arg(long, value_name = "PATH")]
+        path: Vec<String>,
+        /// Take the endpoints and fields that look like secrets too
+        #[arg(long)]
+        include_secrets: bool,
     },
     /// List the layers, with their last runs
     Layers(client::Client),
@@ -167,8 +173,9 @@ pub fn main() -> ExitCode {
                 print(str::from_utf8(&script)?)?;
             }
             Command::Export(command) => export::run(command).await?,
-            Command::Scaffold { file } => {
-                print(&scaffold(&files::read(&file)?).with_context(|| file.display().to_string())?)?
+            Command::Scaffold { file, path, include_secrets } => {
+                let choice = Choice { paths: path, includes_secrets: include_secrets };
+                print(&scaffold(&files::read(&file)?, &choice).with_context(|| file.display().to_string())?)?
             }
             Command::Schema { integration: true } => print(&steps::file::json_schema())?,
             Command::Schema { integration: false } => print(&graphql::sdl())?,

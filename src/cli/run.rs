@@ -48,7 +48,14 @@ pub struct Args {
 
 pub async fn run_file(FileArgs { file, args }: FileArgs) -> anyhow::Result<ExitCode> {
     let read = if args.graph { file::outline } else { file::read };
-    let integration = files::read(&file).and_then(|bytes| read(&bytes).with_context(|| file.display().to_string()));
+    let bytes = files::read(&file).inspect_err(|error| args.client.show_failure(error))?;
+    let integration = read(&bytes).with_context(|| file.display().to_string());
+    // A file that is sound but for its environment, such as a token that is not set, still names its layer.
+    if let Err(error) = &integration
+        && let Ok(outline) = file::outline(&bytes)
+    {
+        args.options.report_failure(&args.client, &outline.layer, error).await;
+    }
     run(integration.inspect_err(|error| args.client.show_failure(error))?, args).await
 }
 
@@ -93,10 +100,18 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
         print(&table(&run.results()))?;
         print("")?;
     }
+    let harvest = harvest.map_err(anyhow::Error::from);
+    if let Err(error) = &harvest {
+        args.options.report_failure(&args.client, layer, error).await;
+    }
     let (harvest, mut query) = (harvest?, args.options.query());
     query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
     query.extend(extent_query(&harvest.payload.coverage.extent));
+    if harvest.payload.cis.iter().any(|candidate| *candidate.attributes.unread() != Default::default()) {
+        // An older server would ignore what the candidates keep. It does not know this parameter either, and refuses it.
+        query.push(("patch", false.to_string()));
+    }
     let body = raw::write(&harvest.payload)?;
     args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
 }

@@ -172,9 +172,9 @@ pub enum StepStatus {
     Running,
     /// It read all that it should.
     Success,
-    /// It could not read everything. Nothing of its types was removed.
+    /// It could not read everything. What it did not read was kept.
     Failure,
-    /// It ran, but a step that it depends on failed. Nothing of its types was removed.
+    /// It ran, but a step that it depends on failed. What that left unknown was kept.
     Partial,
     /// It, or a step that it depends on, was switched off. Nothing of its types was removed.
     Disabled,

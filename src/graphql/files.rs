@@ -8,7 +8,7 @@ use super::ingest::{IngestReport, ScopeInput};
 use super::{ids, session};
 use crate::model::{self, Extent, Result, Scope};
 use crate::service::{FileOptions, IngestOptions};
-use crate::sources::File;
+use crate::sources::{File, ansible};
 
 #[derive(Default)]
 pub struct ContextQuery;
@@ -74,6 +74,10 @@ struct IngestFilesInput {
     patch: Option<bool>,
     /// When the source was read. Fails with `CONFLICT` if a later ingest has covered the same things.
     observed_at: Option<DateTime<Utc>>,
+    /// For Ansible: its `fact_caching_prefix`, if the names of the files do not show it.
+    cache_prefix: Option<String>,
+    /// For Ansible: removes the facts that were not gathered. By default they stay as stored.
+    remove_missing_facts: Option<bool>,
 }
 
 #[Object]
@@ -115,7 +119,11 @@ impl FileMutation {
             ..IngestOptions::default()
         };
         let (format, context) = (input.format.into(), input.context.map(|id| id.0));
-        let options = FileOptions { format, context, allow_empty: input.allow_empty, ingest };
+        let ansible = ansible::Options {
+            cache_prefix: input.cache_prefix,
+            remove_missing_facts: input.remove_missing_facts == Some(true),
+        };
+        let options = FileOptions { format, ansible, context, allow_empty: input.allow_empty, ingest };
         let files = input.files.into_iter().map(File::from).collect();
         Ok(IngestReport::new(ctx, session(ctx).ingest_files(options, Ok(files)).await?))
     }

@@ -145,7 +145,7 @@ proptest! {
         text in damaged(&[include_str!("../../examples/insight.xml"), include_str!("../../examples/ansible/web-1")])
     ) {
         for format in [Format::Insight, Format::Ansible] {
-            prop_assert_eq!(format.convert(&[File::new("f", &text)]).ok().and_then(|payload| payload.check().err()), None);
+            prop_assert_eq!(format.convert(&[File::new("f", &text)], &Default::default()).ok().and_then(|payload| payload.check().err()), None);
         }
     }
 

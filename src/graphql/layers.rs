@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object};
+use chrono::{DateTime, Utc};
 
 use super::changesets::Changeset;
 use super::runs::IngestRun;
@@ -129,6 +130,11 @@ impl Layer {
     async fn latest_run(&self) -> Nullable<IngestRun> {
         let run = |run| IngestRun { session: Arc::clone(&self.session), run };
         nullable(async { Ok(self.session.standing(&self.layer).await?.latest_run.map(run)) }).await
+    }
+
+    /// When the last run began that read all of its source and was ingested. A partial run does not count.
+    async fn last_success_at(&self) -> Nullable<DateTime<Utc>> {
+        nullable(async { Ok(self.session.standing(&self.layer).await?.last_success_at) }).await
     }
 
     /// Its newest changeset, or null if it was never written.

@@ -71,6 +71,7 @@ struct Query(
 struct Mutation(
     layers::LayerMutation,
     ingest::IngestMutation,
+    runs::RunMutation,
     edit::EditMutation,
     merge::MergeMutation,
     seen::ExpiryMutation,

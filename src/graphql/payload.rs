@@ -39,6 +39,11 @@ pub struct CandidateInput {
     attributes: Vec<AttributeInput>,
     /// The attributes that the source could not read. They stay as stored.
     keep_attributes: Option<Texts>,
+    /// The predicates of its relations that the source could not read. They stay, unless their other end goes.
+    keep_relations: Option<Texts>,
+    /// The predicates that lead to its children, which the source could not list. The stored children stay with
+    /// their relations, and so do their own children by the same predicates.
+    keep_children: Option<Texts>,
     /// In a patch: removes its CI from the layer, with its relations.
     remove: Option<bool>,
 }
@@ -200,6 +205,8 @@ impl From<CandidateInput> for Candidate {
             }
         }
         input.keep_attributes.iter().flat_map(|names| &names.0).for_each(|name| attributes.keep(name));
+        input.keep_relations.iter().flat_map(|it| &it.0).for_each(|predicate| attributes.keep_relations(predicate));
+        input.keep_children.iter().flat_map(|it| &it.0).for_each(|predicate| attributes.keep_children(predicate));
         Self {
             temp_id: input.temp_id.0,
             id_method: input.id_method.into(),

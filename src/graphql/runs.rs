@@ -15,6 +15,9 @@ use crate::service::Session;
 #[derive(Default)]
 pub struct RunQuery;
 
+#[derive(Default)]
+pub struct RunMutation;
+
 pub struct IngestRun {
     pub session: Arc<Session>,
     pub run: Run,
@@ -27,8 +30,10 @@ enum RunStatus {
     Changed,
     /// Nothing differed.
     Unchanged,
-    /// It was refused, and changed nothing.
+    /// Its source failed, or its ingest was refused. It changed nothing.
     Failed,
+    /// What came was ingested, but its source was not read in full, and the rest was kept.
+    Partial,
 }
 
 #[Object]
@@ -50,7 +55,21 @@ impl RunQuery {
     }
 }
 
-/// One ingest.
+#[Object]
+impl RunMutation {
+    /// Records a run that failed before it had anything to ingest, as a `FAILED` run of the layer. Gives the
+    /// layer's ID.
+    async fn report_failed_run(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layer that the run would have written.")] layer: ID,
+        #[graphql(desc = "Why it failed. Whoever reads the layer sees this, so it must hold no secret.")] error: String,
+    ) -> Result<ID> {
+        session(ctx).report_failure(&layer, &error).await.map(|()| layer)
+    }
+}
+
+/// One ingest, or a run of a source that failed before its ingest.
 #[Object]
 impl IngestRun {
     /// Its ID.
@@ -71,13 +90,14 @@ impl IngestRun {
     /// How it ended.
     async fn status(&self) -> RunStatus {
         match (&self.run.error, &self.run.changeset) {
+            _ if self.run.is_partial => RunStatus::Partial,
             (Some(_), _) => RunStatus::Failed,
             (None, Some(_)) => RunStatus::Changed,
             (None, None) => RunStatus::Unchanged,
         }
     }
 
-    /// Why it failed.
+    /// Why it failed, or was partial.
     async fn error(&self) -> Option<&str> {
         self.run.error.as_deref()
     }

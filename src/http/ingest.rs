@@ -36,13 +36,13 @@ async fn ingest_payload(
 ) -> Result<Json<ReportBody>> {
     let params = Params::of(request.uri());
     let body = body::skim::<RawPayload>(&app, &session, request);
-    ingest_body(&session, params, Format::Payload, body, Skimmer::finish).await
+    ingest_body(&session, params, Format::Payload, body, |skimmer, _| Skimmer::finish(skimmer)).await
 }
 
 async fn ingest_facts(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<ReportBody>> {
     let params = Params::of(request.uri());
     let body = body::read(&app, &session, request);
-    ingest_body(&session, params, Format::Ansible, body, |body| ansible::convert_body(&body)).await
+    ingest_body(&session, params, Format::Ansible, body, |body, options| ansible::convert_body(&body, options)).await
 }
 
 async fn ingest_body<B: Send + 'static>(
@@ -50,13 +50,14 @@ async fn ingest_body<B: Send + 'static>(
     params: Params,
     format: Format,
     body: impl Future<Output = Result<B>>,
-    convert: fn(B) -> Result<Payload>,
+    convert: fn(B, &ansible::Options) -> Result<Payload>,
 ) -> Result<Json<ReportBody>> {
     params.check_write(session)?;
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
     let body = body.await;
     let ((options, first), body) = (params.into_options(format)?, body::unless_busy(body)?);
-    let report = session.ingest_converted(options, move || convert(body?)).await?;
+    let ansible = options.ansible.clone();
+    let report = session.ingest_converted(options, move || convert(body?, &ansible)).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
 }
 

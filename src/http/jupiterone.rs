@@ -46,10 +46,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/relationships", post(upload))
         .route("/events", post(upload))
         .route("/finalize", post(finalize))
-        .route(
-            "/abort",
-            post(async |Extension(session): Caller, Path(id): Path<String>| reply(session.abort_job(&id).await)),
-        );
+        .route("/abort", post(abort));
     Router::new().route(JOBS, post(start)).nest(&format!("{JOBS}/{{id}}"), job)
 }
 
@@ -67,7 +64,7 @@ async fn start(State(app): AppState, Extension(session): Caller, request: Reques
     let name = scope
         .or(integration_instance_id)
         .ok_or_else(|| Error::invalid("a job needs a scope or an integrationInstanceId"))?;
-    reply(session.start_job(&name.replace('-', "_"), is_patch).await)
+    reply(session.start_job(&name, is_patch).await)
 }
 
 async fn upload(
@@ -97,6 +94,18 @@ async fn finalize(
     reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 
+async fn abort(
+    State(app): AppState,
+    Extension(session): Caller,
+    Path(id): Path<String>,
+    request: Request,
+) -> Result<Json<Value>> {
+    // A body that cannot be read must not keep a job from being aborted.
+    let body: Value =
+        body::read_small(&app, &session, request).await.and_then(|body| command(&body)).unwrap_or_default();
+    reply(session.abort_job(&id, body["reason"].as_str()).await)
+}
+
 fn command<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T> {
     if body.is_empty() { Ok(T::default()) } else { read_json(&decode(body)?, PhantomData) }
 }
@@ -107,7 +116,7 @@ fn refuse_guards(others: &Map<String, Value>) -> Result<()> {
 }
 
 fn reply(job: Result<UploadJob>) -> Result<Json<Value>> {
-    let UploadJob { id, layer, is_patch, status, started_at, counts } = job?;
+    let UploadJob { id, layer, is_patch, status, started_at, counts, .. } = job?;
     let mut job = json!(counts);
     job["status"] = json!(<&str>::from(status));
     job["startTimestamp"] = json!(started_at.timestamp_millis());

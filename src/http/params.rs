@@ -10,7 +10,7 @@ use axum::response::Response;
 use super::error::refusal_for;
 use crate::model::{Error, Extent, REQUEST_GUARDS, Result, Scope, Time, quoted, refuse_ignored_guard};
 use crate::service::{FileOptions, IngestOptions, Session};
-use crate::sources::Format;
+use crate::sources::{Format, ansible};
 
 const LISTED: usize = 100;
 
@@ -84,11 +84,17 @@ impl Params {
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
             needs_a_ci: false,
+            job_scope: None,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
             extent: Extent::new(self.scope()?, self.flag("patch")?)?,
             observed_at: self.time("observedAt")?,
         };
-        let options = FileOptions { format, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
+        let mut ansible = ansible::Options::default();
+        if format == Format::Ansible {
+            ansible.cache_prefix = self.one("cachePrefix")?;
+            ansible.remove_missing_facts = self.flag("removeMissingFacts")?;
+        }
+        let options = FileOptions { format, ansible, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
         self.finish().map(|()| (options, first))
     }

@@ -54,6 +54,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("edit", r#"input: {layer: "a", relate: [{from: "SHARED", predicate: "p", to: "HIDDEN"}]}"#, false),
     ("revert", r#"changeset: "2""#, false),
     ("mergeCIs", r#"from: "HIDDEN", into: "SHARED", prefer: INTO, dryRun: true"#, true),
+    ("reportFailedRun", r#"layer: "hush", error: "x""#, false),
     ("expire", r#"layer: "hush", days: 0, dryRun: true"#, true),
     ("deleteLayer", r#"id: "b""#, false),
     ("prune", r#"before: "2999-01-01T00:00:00Z""#, false),

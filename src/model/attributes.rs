@@ -13,9 +13,21 @@ pub struct Attributes {
     pub flaws: Vec<Flaw>,
     /// The names that were given as null. A patch removes those.
     pub nulls: Box<[Name]>,
-    /// The names that the source could not read.
-    pub kept: Box<[Name]>,
+    /// What the source could not read. Most candidates have none of it, and so pay for one pointer.
+    unread: Option<Box<Unread>>,
 }
+
+/// What a source could not read of one thing. It stays as it is stored.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unread {
+    pub attributes: Vec<Name>,
+    /// The predicates of relations to or from it.
+    pub relations: Vec<Name>,
+    /// The predicates that lead to its children, and from those to theirs.
+    pub children: Vec<Name>,
+}
+
+static ALL_READ: Unread = Unread { attributes: Vec::new(), relations: Vec::new(), children: Vec::new() };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flaw {
@@ -36,9 +48,13 @@ impl From<Record> for Attributes {
 }
 
 impl Attributes {
+    pub fn unread(&self) -> &Unread {
+        self.unread.as_deref().unwrap_or(&ALL_READ)
+    }
+
     /// The attributes whose present value is unknown, and which therefore stay as they are stored.
     pub fn unknown_names(&self) -> impl Iterator<Item = &str> {
-        self.invalid_names().chain(self.kept.iter().map(Name::as_str))
+        self.invalid_names().chain(self.unread().attributes.iter().map(Name::as_str))
     }
 
     pub fn invalid_names(&self) -> impl Iterator<Item = &str> {
@@ -56,7 +72,7 @@ pub struct AttributesBuilder {
     entries: Vec<Entry>,
     flaws: Vec<Flaw>,
     nulls: Vec<Name>,
-    kept: Vec<Name>,
+    unread: Option<Box<Unread>>,
     given: usize,
 }
 
@@ -95,7 +111,15 @@ impl AttributesBuilder {
 
     /// Says that the source could not read the attribute.
     pub fn keep(&mut self, name: &str) {
-        self.kept.push(name.into());
+        self.unread.get_or_insert_default().attributes.push(name.into());
+    }
+
+    pub fn keep_relations(&mut self, predicate: &str) {
+        self.unread.get_or_insert_default().relations.push(predicate.into());
+    }
+
+    pub fn keep_children(&mut self, predicate: &str) {
+        self.unread.get_or_insert_default().children.push(predicate.into());
     }
 
     fn count(&mut self, name: &str) {
@@ -106,7 +130,7 @@ impl AttributesBuilder {
     }
 
     pub fn finish(self) -> Attributes {
-        let Self { text, mut entries, mut flaws, nulls, kept, .. } = self;
+        let Self { text, mut entries, mut flaws, nulls, unread, .. } = self;
         let name_of = |entry: &Entry| &text.as_bytes()[entry.name.clone()];
         entries.sort_by(|a, b| name_of(a).cmp(name_of(b)));
 
@@ -123,7 +147,7 @@ impl AttributesBuilder {
             flaws.push(flaw);
             None
         }));
-        Attributes { valid, flaws, nulls: nulls.into(), kept: kept.into() }
+        Attributes { valid, flaws, nulls: nulls.into(), unread }
     }
 }
 

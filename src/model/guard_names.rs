@@ -12,6 +12,8 @@ pub const REQUEST_GUARDS: &[&str] = &[
     "maxRemovalPercent",
     "keep",
     "keepAttributes",
+    "keepRelations",
+    "keepChildren",
     "scope",
     "scopeValue",
     "scopeAttribute",
@@ -23,7 +25,8 @@ pub const REQUEST_GUARDS: &[&str] = &[
 ];
 
 /// Those that cannot be somebody's own field of a candidate or of a stored definition, as `scope` can.
-pub const UNMISTAKABLE_GUARDS: &[&str] = &["dryRun", "maxRemovalPercent", "keep", "keepAttributes"];
+pub const UNMISTAKABLE_GUARDS: &[&str] =
+    &["dryRun", "maxRemovalPercent", "keep", "keepAttributes", "keepRelations", "keepChildren"];
 
 /// Words in their own right that are one letter from a guard's name.
 const OTHER_WORDS: [&str; 2] = ["path", "score"];

@@ -46,6 +46,8 @@ pub struct IntegrationRun {
 pub struct UploadJob {
     pub id: String,
     pub layer: String,
+    /// Its scope or instance ID, of which the layer's ID was made.
+    pub scope: String,
     /// Its sync mode is `PATCH`, and not `DIFF`.
     pub is_patch: bool,
     pub status: JobStatus,

@@ -31,6 +31,8 @@ pub struct Layer {
     pub scope_attributes: BTreeSet<String>,
     /// The attributes by whose values CIs can be found without a scan.
     pub indexed_names: BTreeSet<String>,
+    /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
+    pub job_scope: Option<String>,
     /// The fingerprint of the last successful ingest.
     pub last_ingest: Option<u128>,
 }
@@ -62,7 +64,10 @@ pub struct Run {
     pub key: i64,
     pub layer: LayerKey,
     pub started_at: Time,
+    /// Why it failed, or was partial.
     pub error: Option<String>,
+    /// It was ingested, but its source was not read in full.
+    pub is_partial: bool,
     pub changeset: Option<Changeset>,
 }
 
@@ -70,6 +75,7 @@ pub struct Run {
 #[derive(Clone, Debug, Default)]
 pub struct LayerStanding {
     pub latest_run: Option<Run>,
+    /// When the last run began that read all of its source.
     pub last_success_at: Option<Time>,
     pub open_issues: usize,
 }

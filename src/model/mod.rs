@@ -25,7 +25,7 @@ mod value;
 mod view;
 
 pub use access::{Grants, Token};
-pub use attributes::{Attributes, AttributesBuilder, Flaw};
+pub use attributes::{Attributes, AttributesBuilder, Flaw, Unread};
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, RecordChange, Records};
 pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
 pub use digest::Digest;

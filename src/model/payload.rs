@@ -5,8 +5,8 @@ use std::sync::Arc;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
-    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Name, Record, Result, Time, ValueType,
-    check_predicate,
+    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Keep, Name, Record, Result, Time,
+    ValueType, check_predicate,
 };
 
 const MAX_METHOD_DEPTH: usize = 32;
@@ -50,6 +50,11 @@ pub enum IdMethod {
     Attribute(Vec<Name>, Comparison),
     Data(Vec<(Name, Given)>, Comparison),
     AttributeExists(Vec<Name>),
+    /// The attribute is this text, or an array that has it.
+    HasItem {
+        name: Name,
+        item: Name,
+    },
     Related {
         temp_id: Name,
         predicate: Name,
@@ -159,6 +164,23 @@ impl Payload {
         if self.coverage.is_patch() { Ok(()) } else { self.refuse_removals() }
     }
 
+    /// Why the source was not read in full, if the payload says that it was not.
+    pub fn shortfall(&self) -> Option<String> {
+        let Keep { cis, predicates } = &self.coverage.keep;
+        let keeps_some = !predicates.is_empty() || cis.iter().any(|rule| !rule.values.is_empty());
+        // A source may leave a CI's children out on purpose, as a scan of the network alone does with mounts.
+        let lacks_a_list = |candidate: &Candidate| {
+            let unread = candidate.attributes.unread();
+            !unread.relations.is_empty() || !unread.children.is_empty()
+        };
+        let is_partial = keeps_some || !self.source_issues.is_empty() && self.cis.iter().any(lacks_a_list);
+        is_partial.then(|| match self.source_issues.as_slice() {
+            [] => "a part of the source was left out, and kept as it was stored".to_owned(),
+            [only] => only.message.clone(),
+            [first, others @ ..] => format!("{} The source reported {} more.", first.message, others.len()),
+        })
+    }
+
     fn refuse_removals(&self) -> Result<()> {
         let candidate = self.cis.iter().position(|it| it.is_removal).map(|i| format!("cis[{i}]"));
         let relation = || self.relations.iter().position(|it| it.is_removal).map(|i| format!("relations[{i}]"));
@@ -185,7 +207,11 @@ impl Candidate {
         if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
             return Err(Error::invalid(format_args!("attributes[{i}].name: it is empty")));
         }
-        if let Some(i) = self.attributes.kept.iter().position(Name::is_empty) {
+        let unread = self.attributes.unread();
+        for (field, predicates) in [("keepRelations", &unread.relations), ("keepChildren", &unread.children)] {
+            predicates.iter().try_for_each(|predicate| check_predicate(predicate).map_err(|error| error.at(field)))?;
+        }
+        if let Some(i) = unread.attributes.iter().position(Name::is_empty) {
             return Err(Error::invalid(format_args!("keepAttributes[{i}]: it is empty")));
         }
         self.attributes.valid.check_size().map_err(|error| error.at("attributes"))?;
@@ -240,6 +266,7 @@ impl IdMethod {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let (names, given): (&[Name], &[(Name, Given)]) = match self {
             Self::Attribute(names, _) | Self::AttributeExists(names) => (names, &[]),
+            Self::HasItem { name, .. } => (std::slice::from_ref(name), &[]),
             Self::Data(given, _) => (&[], given),
             _ => (&[], &[]),
         };

@@ -9,8 +9,11 @@
 //! An ingest of the scope `a` then sends `a1` alone. `a2` goes, with both of its relations. `a1 uses ssl` is
 //! covered and was not sent, so it goes. That was the last relation of `ssl`, which goes too. `b1` stays.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 
+use super::children::unread_children;
 use crate::model::{CiId, Content, Coverage, Edge, Edges, Extent, Name, Record, Records, Scope};
 
 /// What a write says about a layer, once all its CIs have IDs.
@@ -21,6 +24,10 @@ pub struct Assertions {
     /// The attributes whose values are unknown. They stay as stored.
     pub unknown: HashMap<CiId, HashSet<Name>>,
     pub edges: Edges,
+    /// For a CI and a predicate: those relations are unknown, and stay unless their other end goes.
+    pub unknown_relations: HashSet<(CiId, Name)>,
+    /// For a CI, the predicates that lead to its children, which are unknown, and from those to theirs.
+    pub unknown_children: HashMap<CiId, BTreeSet<Name>>,
     /// A candidate could not be identified, so any CI that is nobody's target may be its CI.
     pub has_unidentified: bool,
     /// The rest is for patches, which remove only what they name.
@@ -66,6 +73,8 @@ struct Rules<'a> {
     extent: &'a Extent,
     kept_cis: HashSet<CiId>,
     kept_predicates: HashSet<&'a str>,
+    /// They stay with their relations.
+    unread_children: HashSet<CiId>,
 }
 
 impl<'a> Rules<'a> {
@@ -81,6 +90,7 @@ impl<'a> Rules<'a> {
             said,
             extent,
             kept_cis: marked.map(|(ci, _)| *ci).collect(),
+            unread_children: unread_children(stored, said, extent),
             kept_predicates: keep.predicates.iter().map(Name::as_str).collect(),
         }
     }
@@ -129,7 +139,10 @@ impl<'a> Rules<'a> {
             Extent::Scope(scope) => scope.covers(old),
             Extent::Patch => self.said.removed_cis.contains(&ci),
         };
-        is_covered && !self.kept_cis.contains(&ci) && !self.may_be_the_unidentified(ci)
+        is_covered
+            && !self.kept_cis.contains(&ci)
+            && !self.unread_children.contains(&ci)
+            && !self.may_be_the_unidentified(ci)
     }
 
     /// Whether it may be the CI of the candidate that could not be identified.
@@ -171,10 +184,15 @@ impl<'a> Rules<'a> {
 
     fn keeps(&self, edge: &Edge, records: &Records) -> bool {
         let ends = [edge.from, edge.to];
-        let by_predicate = self.kept_predicates.contains(edge.plain_predicate())
-            && !ends.iter().any(|ci| self.is_emptied(*ci, records));
+        let is_unread_at = |ci: &CiId| {
+            let unknown = &self.said.unknown_relations;
+            self.unread_children.contains(ci)
+                || !unknown.is_empty() && unknown.contains(&(*ci, edge.plain_predicate().into()))
+        };
+        let is_unread = self.kept_predicates.contains(edge.plain_predicate()) || ends.iter().any(is_unread_at);
+        let has_both_ends = || !ends.iter().any(|ci| self.is_emptied(*ci, records));
         let among_kept_cis = ends.iter().all(|ci| self.kept_cis.contains(ci));
-        by_predicate || among_kept_cis || ends.iter().any(|ci| self.may_be_the_unidentified(*ci))
+        is_unread && has_both_ends() || among_kept_cis || ends.iter().any(|ci| self.may_be_the_unidentified(*ci))
     }
 
     fn is_emptied(&self, ci: CiId, records: &Records) -> bool {

@@ -62,6 +62,12 @@ impl<'a> Draft<'a> {
             for name in candidate.attributes.unknown_names() {
                 said.unknown.entry(ci).or_default().insert(Name::from(name));
             }
+            let unread = candidate.attributes.unread();
+            let relations = unread.relations.iter().chain(&unread.children);
+            said.unknown_relations.extend(relations.map(|predicate| (ci, predicate.clone())));
+            if !unread.children.is_empty() {
+                said.unknown_children.entry(ci).or_default().extend(unread.children.iter().cloned());
+            }
             if payload.coverage.is_patch() {
                 said.removed_attributes.entry(ci).or_default().extend(candidate.attributes.nulls.iter().cloned());
             }

@@ -1,6 +1,8 @@
 //! A hash of all in a payload that decides what is written. It is stored, to know a repeat by.
 
-use crate::model::{Candidate, Comparison, Coverage, Digest, Extent, Given, IdMethod, Layer, Payload, Relation};
+use crate::model::{
+    Candidate, Comparison, Coverage, Digest, Extent, Given, IdMethod, Layer, Payload, Relation, Unread,
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Fingerprint(u128);
@@ -33,7 +35,9 @@ fn add_candidate(digest: &mut Digest, candidate: &Candidate) {
     add_method(digest, id_method);
     digest.tag(*same_temp_id as u8).tag(*same_target as u8).tag(*no_target as u8).tag((*is_removal).into());
     digest.text(attributes.valid.as_packed());
-    digest.texts(attributes.invalid_names()).texts(&attributes.nulls).texts(&attributes.kept);
+    digest.texts(attributes.invalid_names()).texts(&attributes.nulls);
+    let Unread { attributes, relations, children } = attributes.unread();
+    digest.texts(attributes).texts(relations).texts(children);
 }
 
 fn add_method(digest: &mut Digest, method: &IdMethod) {
@@ -54,6 +58,7 @@ fn add_method(digest: &mut Digest, method: &IdMethod) {
         IdMethod::InOtherLayers(_) => digest.tag(8),
         IdMethod::Except(_) => digest.tag(9),
         IdMethod::OnlyIfUnique(_) => digest.tag(10),
+        IdMethod::HasItem { name, item } => digest.tag(11).text(name).text(item),
     };
     if let Some(inner) = method.inner() {
         digest.list(inner, add_method);
@@ -93,6 +98,6 @@ mod tests {
     fn the_stored_fingerprint_does_not_change() {
         let hosts = payload([ci("a", "name=a cores=#8"), ci("b", "tags=[p,q]").by(by_data("name", "b"))], &["a has b"]);
         let layer = Layer { key: 3, revision: 7, ..Layer::default() };
-        assert_eq!(Fingerprint::of(&hosts).on(&layer, &[]), 306_101_948_887_612_754_353_920_702_311_809_107_931);
+        assert_eq!(Fingerprint::of(&hosts).on(&layer, &[]), 0x207a288f914ad34aa3bd1d7218fdd6d4);
     }
 }

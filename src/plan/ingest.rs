@@ -1,6 +1,6 @@
 //! The two steps of an ingest's plan.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::cover::{Assertions, owner, rewrite};
@@ -38,7 +38,8 @@ impl Placed {
     }
 
     pub fn needs(&self, payload: &Payload) -> Needs {
-        Needs::of(&self.said, &payload.coverage)
+        let having = kept_subjects(payload).into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Needs { having, ..Needs::of(&self.said, &payload.coverage) }
     }
 
     /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
@@ -57,7 +58,10 @@ impl Placed {
                 issues.no_labels(&scope.attribute);
             }
         }
-        payload.source_issues.iter().for_each(|issue| issues.source_problem(issue));
+        let kept = kept_cis(payload, stored);
+        for issue in &payload.source_issues {
+            issues.source_problem(issue, kept.get(issue.subject.as_str()).map_or(&[], Vec::as_slice));
+        }
 
         let mut delta = Delta::between(stored, &new.content);
         let new_cis: HashSet<CiId> =
@@ -102,6 +106,31 @@ impl Plan {
             issue.cis.retain(|ci| !unstored.contains(ci));
         }
     }
+}
+
+/// The attributes and values under `keep` whose values are the subjects of the source's issues.
+fn kept_subjects(payload: &Payload) -> HashSet<(&str, &str)> {
+    let subjects: HashSet<&str> = payload.source_issues.iter().map(|issue| issue.subject.as_str()).collect();
+    let rules = payload.coverage.keep.cis.iter();
+    let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (rule.attribute.as_str(), value.as_str())));
+    kept.filter(|(_, value)| subjects.contains(value)).collect()
+}
+
+/// For each such subject, the CIs that stay because of it, oldest first. So an unreachable host's issue leads to it.
+fn kept_cis<'a>(payload: &'a Payload, stored: &Content) -> HashMap<&'a str, Vec<CiId>> {
+    let subjects = kept_subjects(payload);
+    let names: HashSet<&str> = subjects.iter().map(|(name, _)| *name).collect();
+    let mut cis: HashMap<&str, Vec<CiId>> = HashMap::default();
+    for name in names {
+        let by_value: HashSet<&str> = subjects.iter().filter(|(each, _)| *each == name).map(|(_, it)| *it).collect();
+        for (ci, record) in &stored.records {
+            if let Some(subject) = record.scalar(name).and_then(|value| by_value.get(value)) {
+                cis.entry(subject).or_default().push(*ci);
+            }
+        }
+    }
+    cis.values_mut().for_each(|cis| cis.sort_unstable());
+    cis
 }
 
 /// Whoever scopes by a list of tags expects their CIs to be covered. They would not be, so say so.

@@ -170,8 +170,9 @@ impl Issues {
         self.raise(Origin::Payload, IssueKind::OutsideScope, attribute.to_owned(), message, None);
     }
 
-    pub fn source_problem(&mut self, issue: &SourceIssue) {
-        self.raise(Origin::Source, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), None);
+    pub fn source_problem(&mut self, issue: &SourceIssue, cis: &[CiId]) {
+        let cis = cis.iter().copied().take(MAX_LISTED);
+        self.raise(Origin::Source, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), cis);
     }
 
     fn about(&mut self, candidate: &Candidate, kind: IssueKind, text: &str, cis: impl IntoIterator<Item = CiId>) {

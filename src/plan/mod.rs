@@ -5,6 +5,7 @@
 //!
 //! Nothing here does I/O, reads a clock, awaits or starts a thread. `docs/ingest.md` states the rules.
 
+mod children;
 mod cover;
 mod covered;
 mod draft;

@@ -1,7 +1,7 @@
 //! The part of a layer that a partial write must know, in order to plan as it would on all of it.
 
 use super::cover::Assertions;
-use crate::model::{CiId, Coverage, Edge, Scope};
+use crate::model::{CiId, Coverage, Edge, Name, Scope};
 
 pub struct Needs {
     /// The CIs whose attributes are needed.
@@ -13,11 +13,13 @@ pub struct Needs {
     /// The CIs with these labels count as `relations_of`. Of their neighbours, the attributes are needed, and
     /// whether those without a label have any other relation.
     pub scope: Option<Scope>,
+    /// The attributes are needed of the CIs that have one of these, each a name and a value.
+    pub having: Vec<(Name, Name)>,
 }
 
 impl Needs {
     pub fn records_of(cis: Vec<CiId>) -> Self {
-        Self { records: cis, relations_of: Vec::new(), edges: Vec::new(), scope: None }
+        Self { records: cis, relations_of: Vec::new(), edges: Vec::new(), scope: None, having: Vec::new() }
     }
 
     pub fn of(said: &Assertions, coverage: &Coverage) -> Self {
@@ -28,6 +30,7 @@ impl Needs {
             relations_of: replaced.map(|(ci, _)| *ci).chain(said.removed_cis.iter().copied()).collect(),
             edges: said.edges.iter().chain(&said.removed_edges).cloned().collect(),
             scope: scope.cloned(),
+            having: Vec::new(),
         }
     }
 }

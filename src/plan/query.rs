@@ -60,6 +60,7 @@ impl Query {
             IdMethod::AttributeExists(_) => {
                 Ok(Self::having(Compare::NamesOnly, method.names().map(|name| (name, None)).collect()))
             }
+            IdMethod::HasItem { name, item } => Ok(Self::List(Key::of_item(name, item))),
             IdMethod::Related { temp_id, predicate, direction } => Ok(target(temp_id, roster)?
                 .map_or(Self::Nothing, |other| Self::List(Key::of_relation(predicate, *direction, other)))),
             IdMethod::TempId(temp_id) => Ok(target(temp_id, roster)?.map_or(Self::Nothing, Self::One)),
@@ -128,7 +129,7 @@ pub fn wanted_values<'a>(leaf: &'a IdMethod, own: &'a Attributes) -> Result<Want
             let own_value = |name: &'a str| match own.valid.get(name) {
                 Some(value) => identifying(name, value, *how),
                 None if own.invalid_names().any(|each| each == name) => Err(needs(name, "is invalid")),
-                None if own.kept.iter().any(|each| each == name) => Err(needs(name, "was not read")),
+                None if own.unread().attributes.iter().any(|each| each == name) => Err(needs(name, "was not read")),
                 None => Err(needs(name, "is missing")),
             };
             names.iter().map(|name| Ok((name.as_str(), Some(own_value(name)?)))).collect::<Result<_, _>>()?

@@ -94,6 +94,7 @@ impl<'a> Need<'a> {
                 ),
                 _ => Self::Nothing,
             },
+            IdMethod::HasItem { name, item } => Self::Probe((name, item)),
             IdMethod::AttributeExists(_) => Self::Cheapest(Vec::new()),
             IdMethod::Related { .. } | IdMethod::TempId(_) | IdMethod::Ci(_) => Self::Nothing,
             IdMethod::Union(parts) => Self::Each(inner(parts)),

@@ -33,6 +33,8 @@ pub struct Shapes<'a> {
     /// Each shape once, under its rarest name, so that a CI meets few shapes that it cannot fill.
     by_rarest_name: HashMap<&'a str, Vec<Shape<'a>>>,
     hops: HashSet<(&'a str, Direction)>,
+    /// The attributes of which single items are sought.
+    itemized: HashSet<&'a str>,
 }
 
 impl<'a> Shapes<'a> {
@@ -43,6 +45,9 @@ impl<'a> Shapes<'a> {
             candidate.id_method.for_each_leaf(&mut |leaf| {
                 if let IdMethod::Related { predicate, direction, .. } = leaf {
                     shapes.hops.insert((predicate, *direction));
+                }
+                if let IdMethod::HasItem { name, .. } = leaf {
+                    shapes.itemized.insert(name);
                 }
                 let mut names: SmallVec<[&str; 2]> = leaf.names().collect();
                 names.sort_unstable();
@@ -68,6 +73,7 @@ impl<'a> Shapes<'a> {
         let get = |name: &str| used.binary_search_by_key(&name, |(each, _)| each).ok().map(|found| used[found].1);
         let shapes = used.iter().filter_map(|(name, _)| self.by_rarest_name.get(name)).flatten();
         shapes.filter_map(|shape| shape.key(get)).for_each(&mut emit);
+        used.iter().flat_map(|(name, value)| self.item_keys(name, Some(*value))).for_each(emit);
     }
 
     /// The keys that a CI may have gained with the attribute `name`.
@@ -76,7 +82,13 @@ impl<'a> Shapes<'a> {
         name: &str,
         get: impl Fn(&str) -> Option<Value<'v>> + Copy,
     ) -> impl Iterator<Item = Key> {
-        self.by_any_name.get(name).into_iter().flatten().filter_map(move |shape| shape.key(get))
+        let whole = self.by_any_name.get(name).into_iter().flatten().filter_map(move |shape| shape.key(get));
+        whole.chain(self.item_keys(name, get(name)))
+    }
+
+    fn item_keys(&self, name: &str, value: Option<Value>) -> Vec<Key> {
+        let items = value.filter(|_| self.itemized.contains(name)).into_iter().flat_map(Value::items);
+        items.map(|item| Key::of_item(name, item)).collect()
     }
 
     /// The lists in which a relation puts its ends.
@@ -126,6 +138,14 @@ impl Key {
                 }
             }
         }
+        question.key()
+    }
+
+    /// The CIs whose attribute is this text, or an array that has it.
+    pub fn of_item(name: &str, item: &str) -> Self {
+        let mut question = Question::new(b'i');
+        question.add(b'n', name.as_bytes());
+        question.add(b's', item.as_bytes());
         question.key()
     }
 

@@ -14,6 +14,7 @@ use crate::model::*;
 pub const LAYERS: [&str; 3] = ["a", "b", "c"];
 
 /// `name=text`, `name=#integer`, `name=!` for a mask, `name=[a,b]`, `name=` for null, or `name=?` to keep it.
+/// `predicate=?relations` and `predicate=?children` keep those.
 pub fn attributes(text: &str) -> Attributes {
     let mut builder = AttributesBuilder::default();
     for (name, value) in text.split_whitespace().filter_map(|pair| pair.split_once('=')) {
@@ -21,6 +22,8 @@ pub fn attributes(text: &str) -> Attributes {
             _ if value == "!" => builder.add(name, ValueType::Mask, false, &[""]),
             _ if value.is_empty() => builder.add_null(name),
             _ if value == "?" => builder.keep(name),
+            _ if value == "?relations" => builder.keep_relations(name),
+            _ if value == "?children" => builder.keep_children(name),
             (Some(number), _) => builder.add(name, ValueType::Integer, false, &[number]),
             (_, Some(items)) => {
                 builder.add(name, ValueType::Text, true, &items.split_terminator([',', ']']).collect_vec())
@@ -196,7 +199,8 @@ pub fn random_partial_payload(rng: &mut StdRng) -> Payload {
         if rng.random_bool(0.5) {
             let site = pick(rng, &["site=m", "site=n", "site=M", "", ""]);
             let text = format!("name=h{} {site} serial={}", rng.random_range(0..12), pick(rng, &["m", "n", "", "?"]));
-            *candidate = ci(&candidate.temp_id, &text).same(candidate.same_target);
+            let unread = pick(rng, &["", "", "", "has=?relations", "has=?children"]);
+            *candidate = ci(&candidate.temp_id, &format!("{text} {unread}")).same(candidate.same_target);
         }
         if rng.random_bool(0.9) {
             candidate.attributes.valid =
@@ -233,6 +237,7 @@ fn random_method(rng: &mut StdRng, earlier: usize, depth: usize) -> IdMethod {
             names,
             Comparison { case_insensitive: rng.random(), ignore_placeholders: rng.random_bool(0.2) },
         ),
+        5 if rng.random() => IdMethod::HasItem { name: names[0].clone(), item: pick(rng, &["m", "n", "1"]).into() },
         5 => by_data(&names[0], pick(rng, &["m", "n", "1"])),
         6 => IdMethod::AttributeExists(names),
         7 | 8 => related(&other, pick(rng, &PREDICATES), pick(rng, &[Direction::Outgoing, Direction::Incoming])),

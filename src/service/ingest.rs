@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::layers::find;
+use super::uploads::check_job_scope;
 use super::write::{IngestRecord, LayerPlan, Locks, Purpose, Write};
 use super::{IngestOptions, Session, compute, drop_later};
 use crate::model::{
@@ -28,6 +29,8 @@ const MAX_CLOCK_LEAD: TimeDelta = TimeDelta::days(1);
 pub struct Report {
     pub layer: Arc<Layer>,
     pub dry_run: bool,
+    /// Its source was not read in full.
+    pub is_partial: bool,
     pub changeset: Option<Changeset>,
     pub counts: Counts,
     pub delta: Delta,
@@ -91,6 +94,7 @@ impl Session {
         let (plan, fingerprint) = ingest.plan(&write).await?;
         let Ingest { payload, mut layer, read_layers, .. } = ingest;
 
+        layer.job_scope = options.job_scope.clone().or(layer.job_scope);
         if let Some(scope) = payload.coverage.scope().filter(|scope| scope.labels().next().is_some()) {
             layer.scope_attributes.insert(scope.attribute.to_string());
         }
@@ -103,8 +107,10 @@ impl Session {
         let mut planned =
             LayerPlan { layer, delta: plan.delta, counts: plan.counts, sightings, issues, changeset: None };
         let identity_names = plan::identity_names(&payload.cis);
+        let shortfall = payload.shortfall();
         let record = IngestRecord {
             started_at,
+            shortfall: shortfall.as_deref(),
             fingerprint,
             read_layers: &read_layers,
             identity_names: &identity_names,
@@ -120,6 +126,7 @@ impl Session {
         let report = Report {
             layer: Arc::new(planned.layer),
             dry_run: options.dry_run,
+            is_partial: shortfall.is_some(),
             changeset: planned.changeset,
             counts: planned.counts,
             delta: planned.delta,
@@ -157,6 +164,7 @@ impl Session {
             let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
             return Err(Error::new(Code::Conflict, message));
         }
+        options.job_scope.iter().try_for_each(|scope| check_job_scope(&layer, scope))?;
         let read_layers =
             options.read_layer_ids().into_iter().map(|id| find(&write.layers, id).cloned()).try_collect()?;
         let first_new = write.keys(payload.cis.len()).await?;
@@ -194,25 +202,17 @@ impl Session {
                 let (changes, issues) = (report.counts.total(), report.issues.len());
                 tracing::info!(layer, dry_run, seconds, changes, issues, "ingested");
                 if !dry_run {
-                    self.service.metrics.count_ingest(layer, seconds, changes);
+                    self.service.metrics.count_ingest(layer, seconds, changes, report.is_partial);
                 }
             }
             Err(error) => {
                 tracing::warn!(layer, dry_run, seconds, error = error.message, "ingest failed");
                 if !dry_run {
                     // Its own failure is logged, and must not hide the first.
-                    self.record_failure(layer, started_at, error).await.ok();
+                    self.service.record_failure(layer, started_at, &error.message).await.ok();
                 }
             }
         }
-    }
-
-    async fn record_failure(&self, layer: &str, started_at: Time, error: &Error) -> Result<()> {
-        let writer = self.service.store.write(&[], &[layer]).await?;
-        let key = find(&writer.layers().await?, layer)?.key;
-        self.service.metrics.count_failure(layer);
-        writer.add_run(key, started_at, Err(error)).await?;
-        writer.commit().await
     }
 
     /// Lets the next ingest that reads this layer look these names up in it.

@@ -23,6 +23,13 @@ pub struct Started {
 
 impl Service {
     pub fn start_schedules(&self) {
+        let service = self.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = service.keep_expiring_jobs() => {}
+                _ = service.stopping.wait() => {}
+            }
+        });
         for integration in self.integrations.iter().filter(|it| it.schedule.is_some()) {
             let (service, integration) = (self.clone(), Arc::clone(integration));
             tokio::spawn(async move {
@@ -121,9 +128,14 @@ impl Session {
         };
         let work = async {
             let harvest = tokio::select! {
-                harvest = run.execute(false) => harvest?,
-                _ = self.service.stopping.wait() => return Err(Error::new(Code::Unavailable, "the server was stopped")),
+                harvest = run.execute(false) => harvest,
+                _ = self.service.stopping.wait() => Err(Error::new(Code::Unavailable, "the server was stopped")),
             };
+            if let Err(error) = &harvest {
+                // A first run has no layer yet. Its failure is among the integration's own runs.
+                self.service.record_failure(&integration.layer, record.started_at, &error.message).await.ok();
+            }
+            let harvest = harvest?;
             renew().await?;
             let options = IngestOptions {
                 write_layer: integration.layer.clone(),

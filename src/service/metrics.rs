@@ -17,18 +17,20 @@ pub struct Metrics {
     seconds: ByLayer<Histogram>,
     changes: ByLayer<Counter>,
     failures: ByLayer<Counter>,
+    partials: ByLayer<Counter>,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
         let seconds: ByLayer<Histogram> =
             Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 3.0, 10)));
-        Self { seconds, changes: Family::default(), failures: Family::default() }
+        Self { seconds, changes: Family::default(), failures: Family::default(), partials: Family::default() }
     }
 }
 
 impl Metrics {
-    pub fn count_ingest(&self, layer: &str, seconds: f64, changes: usize) {
+    pub fn count_ingest(&self, layer: &str, seconds: f64, changes: usize, is_partial: bool) {
+        self.partials.get_or_create(&label(layer)).inc_by(is_partial.into());
         self.seconds.get_or_create(&label(layer)).observe(seconds);
         self.changes.get_or_create(&label(layer)).inc_by(changes as u64);
     }
@@ -58,10 +60,15 @@ impl Session {
             own.seconds.clone(),
         );
         registry.register("ingest_changes", "Attributes and relations that ingests changed", own.changes.clone());
-        registry.register("ingest_failures", "Ingests that failed", own.failures.clone());
+        registry.register("ingest_failures", "Runs that failed", own.failures.clone());
+        registry.register("ingest_partial", "Ingests whose source was not read in full", own.partials.clone());
         registry.register("cis", "CIs that have attributes in the layer", cis);
         registry.register("open_issues", "Open issues", issues);
-        registry.register("last_success_timestamp_seconds", "When the last successful ingest began, or 0", successes);
+        registry.register(
+            "last_success_timestamp_seconds",
+            "When the last run began that read all of its source, or 0",
+            successes,
+        );
         encode(&mut text, &registry).map(|()| text).map_err(Error::internal)
     }
 }

@@ -10,6 +10,7 @@ mod cis;
 mod contexts;
 mod edit;
 mod export;
+mod failures;
 mod feed;
 mod files;
 mod forget;

@@ -18,6 +18,8 @@ pub struct IngestOptions {
     /// Fails if no candidate gets a CI.
     pub needs_a_ci: bool,
     pub max_removal_percent: Option<f64>,
+    /// For a JupiterOne job, its scope or instance ID.
+    pub job_scope: Option<String>,
     /// A payload may give these two as well.
     pub extent: Extent,
     pub observed_at: Option<Time>,

@@ -2,25 +2,33 @@
 //!
 //! The client repeats requests and sends them concurrently, so each of these may run twice.
 
+use std::time::Duration;
+
 use chrono::{TimeDelta, Utc};
 use uuid::Uuid;
 
-use super::{IngestOptions, Report, Session, compute};
-use crate::model::{Code, Error, JobCounts, JobStatus, Result, UploadJob, quoted};
+use super::layers::find;
+use super::{IngestOptions, Report, Service, Session, compute};
+use crate::model::{Code, Error, JobCounts, JobStatus, Layer, Result, Time, UploadJob, quoted};
 use crate::sources::jupiterone::{self, Upload};
 use crate::store::{Reader, Writer};
 
 const LIFETIME: TimeDelta = TimeDelta::hours(24);
 /// Jobs are deleted well after they expire, so never under a request that still uses them.
 const RETENTION: TimeDelta = TimeDelta::hours(48);
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
 
 impl Session {
-    pub async fn start_job(&self, layer: &str, is_patch: bool) -> Result<UploadJob> {
-        self.check_write(layer)?;
-        self.fresh().scope(Some(layer)).await?;
+    /// The layer is the `scope`, with `_` for `-`.
+    pub async fn start_job(&self, scope: &str, is_patch: bool) -> Result<UploadJob> {
+        let layer = scope.replace('-', "_");
+        self.check_write(&layer)?;
+        check_job_scope(find(self.fresh().layers().await?, &layer)?, scope)?;
+        self.service.expire_jobs().await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
-            layer: layer.to_owned(),
+            layer,
+            scope: scope.to_owned(),
             is_patch,
             status: JobStatus::AwaitingUploads,
             started_at: Utc::now(),
@@ -55,7 +63,9 @@ impl Session {
         let upload = match upload.and_then(|upload| if size > max_job_bytes { Err(too_large) } else { Ok(upload) }) {
             Ok(upload) => upload,
             Err(error) => {
-                return save(writer, UploadJob { status: JobStatus::ErrorBadData, ..job }).await.and(Err(error));
+                let job = save(writer, UploadJob { status: JobStatus::ErrorBadData, ..job }).await?;
+                self.service.record_end(&job, Utc::now(), &format!("an upload was refused: {error}")).await;
+                return Err(error);
             }
         };
         if upload.matters() && writer.add_upload(&job.id, body).await? {
@@ -75,10 +85,11 @@ impl Session {
         }
         // They are read under the lock, as a repeat of this request deletes them when it ends.
         let uploads = writer.uploads(&job.id).await?;
-        let UploadJob { layer, is_patch, .. } =
+        let UploadJob { layer, scope, is_patch, .. } =
             save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?;
 
-        let mut options = IngestOptions { write_layer: layer.clone(), ..IngestOptions::default() };
+        let mut options =
+            IngestOptions { write_layer: layer.clone(), job_scope: Some(scope), ..IngestOptions::default() };
         let payload =
             compute(move || jupiterone::harvest(&layer, is_patch, &uploads, &partial_types)).await.map(|harvest| {
                 options.read_layers = Some(harvest.read_layers);
@@ -96,16 +107,19 @@ impl Session {
         outcome.and(save(writer, job).await)
     }
 
-    pub async fn abort_job(&self, id: &str) -> Result<UploadJob> {
-        let (writer, mut job) = self.lock_job(id).await?;
-        if job.status == JobStatus::AwaitingUploads {
-            job.status = JobStatus::Aborted;
+    pub async fn abort_job(&self, id: &str, reason: Option<&str>) -> Result<UploadJob> {
+        let (writer, job) = self.lock_job(id).await?;
+        if job.status != JobStatus::AwaitingUploads {
+            return Ok(job);
         }
-        save(writer, job).await
+        let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
+        let cause = format!("the integration aborted it: {}", reason.unwrap_or("it gave no reason"));
+        self.service.record_end(&job, Utc::now(), &cause).await;
+        Ok(job)
     }
 
     async fn lock_job(&self, id: &str) -> Result<(Writer, UploadJob)> {
-        let writer = self.service.store.write(&[&format!("(job {})", job_id(id)?)], &[]).await?;
+        let writer = self.service.store.write(&[&lock_name(&job_id(id)?)], &[]).await?;
         let job = self.find_job(&writer, id).await?;
         Ok((writer, job))
     }
@@ -118,6 +132,56 @@ impl Session {
         }
         Ok(job)
     }
+}
+
+impl Service {
+    /// A source that has died never calls again, so nothing else would notice that its job has expired.
+    pub(super) async fn keep_expiring_jobs(&self) {
+        loop {
+            if let Err(error) = self.expire_jobs().await {
+                tracing::warn!(%error, "cannot expire jobs");
+            }
+            tokio::time::sleep(EXPIRY_INTERVAL).await;
+        }
+    }
+
+    async fn expire_jobs(&self) -> Result<()> {
+        let expired = self.store.read().await?.open_upload_jobs(Utc::now() - LIFETIME).await?;
+        for id in expired.into_iter().map(|job| job.id) {
+            let writer = self.store.write(&[&lock_name(&id)], &[]).await?;
+            // Another server may have been faster.
+            if let Some(job) = writer.upload_job(&id).await?.filter(|job| job.status.is_open()) {
+                let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
+                self.record_end(&job, job.started_at, "it was not finalized within 24 hours").await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves a failed run for a job that ends without an ingest. Its layer may have been deleted meanwhile.
+    async fn record_end(&self, job: &UploadJob, time: Time, cause: &str) {
+        self.record_failure(&job.layer, time, &format!("the job {} ingested nothing, as {cause}", job.id)).await.ok();
+    }
+}
+
+/// The scopes `a-b` and `a_b` both give the layer `a_b`, and each would remove what the other has sent.
+pub(super) fn check_job_scope(layer: &Layer, scope: &str) -> Result<()> {
+    match layer.job_scope.as_ref().filter(|owner| *owner != scope && layer.content_size > 0) {
+        Some(owner) => Err(Error::new(
+            Code::Conflict,
+            format_args!(
+                "the scope {} would replace the layer {}, which the scope {} has written. Use that spelling, or another name",
+                quoted(scope),
+                layer.id,
+                quoted(owner)
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn lock_name(job: &str) -> String {
+    format!("(job {job})")
 }
 
 async fn save(writer: Writer, job: UploadJob) -> Result<UploadJob> {

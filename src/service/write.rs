@@ -70,6 +70,8 @@ pub(super) enum Purpose<'a> {
 
 pub(super) struct IngestRecord<'a> {
     pub started_at: Time,
+    /// Why its source was not read in full, if it was not.
+    pub shortfall: Option<&'a str>,
     pub fingerprint: Fingerprint,
     pub read_layers: &'a [Layer],
     /// The attributes that its ID methods compare, which the layer will index.
@@ -249,7 +251,7 @@ async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>,
     }
     if let Purpose::Ingest(ingest) = purpose {
         for plan in plans.iter() {
-            writer.add_run(plan.layer.key, ingest.started_at, Ok(plan.changeset.as_ref())).await?;
+            writer.add_run(plan.layer.key, ingest.started_at, plan.changeset.as_ref(), ingest.shortfall).await?;
         }
     }
     Ok(())

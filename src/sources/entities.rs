@@ -10,6 +10,7 @@ use crate::model::{
 
 pub const SOURCE: &str = "_source";
 const TYPE: &str = "_type";
+pub const CLASS: &str = "_class";
 pub const KEY: &str = "_key";
 /// The label of the entities of an integration that has a scope.
 pub const SCOPE: &str = "_scope";
@@ -46,7 +47,7 @@ impl Header<'_> {
             text.inspect(|text| builder.add_text(name, text));
         }
         if !self.classes.is_empty() {
-            builder.add("_class", ValueType::Text, self.classes.len() > 1, self.classes);
+            builder.add(CLASS, ValueType::Text, self.classes.len() > 1, self.classes);
         }
         properties.into_iter().for_each(|(name, value)| builder.add_json(name, value));
         builder

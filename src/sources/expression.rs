@@ -3,8 +3,10 @@
 use std::sync::LazyLock;
 
 use jmespath::ast::Ast;
-use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime};
+use jmespath::functions::{AbsFn, AvgFn, CeilFn, FloorFn, Function, SumFn};
+use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
 
+use super::typed::with_whole_numbers;
 use crate::model::{Code, Error, Result, quoted};
 
 const MAX_BYTES: usize = 64 << 10;
@@ -23,6 +25,22 @@ pub struct Expression {
 pub fn standard_runtime() -> Runtime {
     let mut runtime = Runtime::new();
     runtime.register_builtin_functions();
+    // The library computes in doubles, and would write the sum of 2 and 2 as 4.0.
+    let arithmetic: [(&str, Box<dyn Function>); 5] = [
+        ("sum", Box::new(SumFn::new())),
+        ("avg", Box::new(AvgFn::new())),
+        ("abs", Box::new(AbsFn::new())),
+        ("ceil", Box::new(CeilFn::new())),
+        ("floor", Box::new(FloorFn::new())),
+    ];
+    for (name, function) in arithmetic {
+        let call = move |arguments: &[Rcvar], context: &mut Context| {
+            let result = function.evaluate(arguments, context)?;
+            let Variable::Number(number) = &*result else { return Ok(result) };
+            Variable::try_from(&*with_whole_numbers(&number.clone().into())).map(Rcvar::new)
+        };
+        runtime.register_function(name, Box::new(call));
+    }
     runtime
 }
 
@@ -51,6 +69,13 @@ impl Expression {
         &self.text
     }
 
+    /// The fields with which it starts: `data` and `hosts` for `data.hosts[?up].name`.
+    pub fn leading_fields(&self) -> Vec<&str> {
+        let mut fields = Vec::new();
+        add_leading_fields(&self.ast, &mut fields);
+        fields
+    }
+
     pub fn evaluate(&self, data: &Rcvar) -> Result<Rcvar> {
         self.evaluate_with(data, &STANDARD)
     }
@@ -58,6 +83,23 @@ impl Expression {
     pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
         let result = jmespath::interpret(data, &self.ast, &mut Context::new(&self.text, runtime));
         result.map_err(|error| describe(&self.text, &error))
+    }
+}
+
+/// Tells whether `ast` is nothing but such fields.
+fn add_leading_fields<'a>(ast: &'a Ast, fields: &mut Vec<&'a str>) -> bool {
+    match ast {
+        Ast::Identity { .. } => true,
+        Ast::Field { name, .. } => {
+            fields.push(name);
+            true
+        }
+        Ast::Subexpr { lhs, rhs, .. } => add_leading_fields(lhs, fields) && add_leading_fields(rhs, fields),
+        Ast::Projection { lhs: first, .. } | Ast::Flatten { node: first, .. } | Ast::Or { lhs: first, .. } => {
+            add_leading_fields(first, fields);
+            false
+        }
+        _ => false,
     }
 }
 

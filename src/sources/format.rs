@@ -29,13 +29,13 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn convert(self, files: &[File]) -> Result<Payload> {
+    pub fn convert(self, files: &[File], ansible: &ansible::Options) -> Result<Payload> {
         match self {
             Self::Payload => match files {
                 [only] => only.read(raw::read),
                 _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
             },
-            Self::Ansible => ansible::convert(files),
+            Self::Ansible => ansible::convert(files, ansible),
             Self::Insight => insight::convert(files),
         }
     }

@@ -8,6 +8,7 @@ mod format;
 mod insight;
 pub mod joins;
 pub mod jupiterone;
+pub mod mend;
 pub mod raw;
 pub mod skim;
 pub mod text;

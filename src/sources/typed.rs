@@ -29,6 +29,7 @@ impl AttributesBuilder {
 
     /// A scalar keeps its type, a list of like scalars is an array, and anything else is JSON.
     pub fn add_json(&mut self, name: &str, value: &Value) {
+        let value = &*with_whole_numbers(value);
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         match common_type(items) {
             _ if value.is_null() || name.is_empty() => {}
@@ -36,6 +37,34 @@ impl AttributesBuilder {
             None => self.add(name, ValueType::Json, false, &[value.to_string()]),
         }
     }
+}
+
+/// Makes `8.0` the same value as `8`, at any depth. An API may write either, and that must not be a change.
+pub fn with_whole_numbers(value: &Value) -> Cow<'_, Value> {
+    if !has_whole_double(value) {
+        return Cow::Borrowed(value);
+    }
+    let inner = |value| with_whole_numbers(value).into_owned();
+    Cow::Owned(match value {
+        Value::Array(items) => items.iter().map(inner).collect(),
+        Value::Object(fields) => Value::Object(fields.iter().map(|(name, it)| (name.clone(), inner(it))).collect()),
+        number => number.as_f64().map(|whole| whole as i64).into(),
+    })
+}
+
+fn has_whole_double(value: &Value) -> bool {
+    // From here on a double no longer has every whole number, so it may stand for its neighbour.
+    const EXACT_LIMIT: f64 = (1_u64 << 53) as f64;
+    match value {
+        Value::Array(items) => items.iter().any(has_whole_double),
+        Value::Object(fields) => fields.values().any(has_whole_double),
+        _ => value.is_f64() && value.as_f64().is_some_and(|number| number.fract() == 0.0 && number.abs() < EXACT_LIMIT),
+    }
+}
+
+/// A name in lower case, and without anything but its letters and digits.
+pub fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 /// A string as it is, and anything else as JSON.
@@ -79,6 +108,8 @@ mod tests {
             (json!("1"), "Text 1"),
             (json!(1), "Integer 1"),
             (json!(1.5), "Double 1.5"),
+            (json!(8.0), "Integer 8"),
+            (json!({"a": [8.0, 0.5]}), r#"Json {"a":[8,0.5]}"#),
             (json!(u64::MAX), "Json 18446744073709551615"),
             (json!([1, 2.5]), "Double[] 1 2.5"),
             (json!([]), "Text[] "),

@@ -1,5 +1,6 @@
 //! Runs each step as soon as its dependencies have ended, and makes the payload.
 
+use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -9,9 +10,10 @@ use itertools::Itertools;
 use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 
+use super::entity::temp_id;
 use super::graph::{self, StepFault};
-use super::job::{Found, Shared};
-use super::{Integration, Job};
+use super::job::{Found, Shared, Unread};
+use super::{Integration, Job, Step};
 use crate::model::{
     ALL_LAYERS, Coverage, Error, Extent, Payload, Result, Scope, SourceIssue, StepResult, StepStatus, check_layer_id,
     quoted,
@@ -101,14 +103,21 @@ impl Run {
         let (integration, mut found) = (&self.0.integration, self.0.found());
         let (mut cis, mut joins) = (Vec::new(), Vec::new());
         for (_, entity) in std::mem::take(&mut found.entities).into_values().flat_map(|of_type| of_type.into_values()) {
-            cis.push(entity.candidate(&integration.layer, integration.scope.as_deref()));
+            let unread = found.unread.get(&temp_id(entity.id())).into_iter().flatten();
+            let unread = unread.flat_map(|list| with_descendants(list, &integration.steps)).collect_vec();
+            cis.push(entity.candidate(&integration.layer, integration.scope.as_deref(), &unread));
             joins.push(entity.joins.clone());
         }
         join_other_layers(cis.iter_mut().zip(joins.iter().map(Vec::as_slice)));
         let relationships = std::mem::take(&mut found.relationships).into_iter();
         let relations = relationships.map(|(from, kind, to)| entities::relation(&from, &kind, &to)).collect();
 
-        let is_incomplete = |step: usize| found.results[step].status != StepStatus::Success;
+        let is_incomplete = |step: usize| {
+            let has_failed = |step: &usize| found.failed_steps.contains(step);
+            found.results[step].status == StepStatus::Disabled
+                || has_failed(&step)
+                || self.0.ancestors[step].iter().any(has_failed)
+        };
         let declared =
             integration.steps.iter().enumerate().flat_map(|(i, step)| {
                 step.entity_types.iter().chain(&step.relationship_types).map(move |kind| (i, kind))
@@ -126,6 +135,20 @@ impl Run {
         let coverage = Coverage { extent: scope.map_or(Extent::Whole, Extent::Scope), keep };
         Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, relations) }, read_layers }
     }
+}
+
+/// Children that were not listed were not asked for their own children either, so those are unread too.
+fn with_descendants(list: &Unread, steps: &[Step]) -> Vec<Unread> {
+    let Unread::Children(predicate) = list else { return vec![list.clone()] };
+    let all = || steps.iter().filter_map(|step| step.parentage.as_ref());
+    let mut open = all().filter(|it| it.predicate == *predicate).collect_vec();
+    let mut predicates = BTreeSet::new();
+    while let Some(parentage) = open.pop() {
+        if predicates.insert(&parentage.predicate) {
+            open.extend(all().filter(|it| it.parent_type == parentage.child_type));
+        }
+    }
+    predicates.into_iter().cloned().map(Unread::Children).collect()
 }
 
 async fn run_step(job: Job) {

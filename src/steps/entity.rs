@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::job::Unread;
 use crate::model::{Candidate, Name};
 use crate::sources::entities::{self, Header, IDENTITY, SCOPED_IDENTITY};
 
@@ -16,13 +17,24 @@ pub struct Entity {
     /// If it differs from the properties.
     raw: Option<Value>,
     pub(super) joins: Vec<Name>,
+    /// The attributes that could not be read, and stay as stored.
+    pub(super) unread: Vec<Name>,
 }
 
 impl Entity {
     /// `key` identifies it among the entities of its type, from run to run.
     pub fn new(entity_type: &str, key: &str) -> Self {
         let (kind, key) = (entity_type.to_owned(), key.to_owned());
-        Self { kind, key, classes: Vec::new(), name: None, properties: Value::Null, raw: None, joins: Vec::new() }
+        Self {
+            kind,
+            key,
+            classes: Vec::new(),
+            name: None,
+            properties: Value::Null,
+            raw: None,
+            joins: Vec::new(),
+            unread: Vec::new(),
+        }
     }
 
     /// Adds a general kind, such as `User`.
@@ -70,15 +82,19 @@ impl Entity {
         self.raw.as_ref().unwrap_or(&self.properties)
     }
 
-    pub(super) fn candidate(&self, source: &str, scope: Option<&str>) -> Candidate {
+    pub(super) fn candidate(&self, source: &str, scope: Option<&str>, lists: &[Unread]) -> Candidate {
         let (kind, key, name) = (Some(self.kind.as_str()), Some(self.key.as_str()), self.name.as_deref());
         let header = Header { source, scope, kind, key, classes: &self.classes, name };
         let identity = if scope.is_some() { SCOPED_IDENTITY.as_slice() } else { IDENTITY.as_slice() };
-        entities::candidate(
-            &temp_id(self.id()),
-            identity,
-            header.attributes(self.properties.as_object().into_iter().flatten()),
-        )
+        let mut attributes = header.attributes(self.properties.as_object().into_iter().flatten());
+        self.unread.iter().for_each(|name| attributes.keep(name));
+        for list in lists {
+            match list {
+                Unread::Relations(predicate) => attributes.keep_relations(predicate),
+                Unread::Children(predicate) => attributes.keep_children(predicate),
+            }
+        }
+        entities::candidate(&temp_id(self.id()), identity, attributes)
     }
 }
 

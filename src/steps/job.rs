@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 use tokio::sync::SetOnce;
 
-use super::api::Meter;
+use super::api::{Call, Meter};
 use super::entity::temp_id;
 use super::{Api, Entity, Integration, Step, StepError};
 use crate::model::{Name, StepResult, StepStatus, quoted};
@@ -31,6 +31,13 @@ pub(super) struct Shared {
     pub rejection: SetOnce<String>,
 }
 
+/// A list under one entity that could not be read, by the type of the relationships that it would have given.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Unread {
+    Relations(Name),
+    Children(Name),
+}
+
 /// Every collection is sorted, so that the payload does not depend on timing.
 #[derive(Default)]
 pub(super) struct Found {
@@ -40,6 +47,10 @@ pub(super) struct Found {
     pub relationships: BTreeSet<(Name, Name, Name)>,
     /// The types that steps made without declaring them.
     pub undeclared: BTreeSet<(usize, String)>,
+    /// The steps whose failure may concern anything of their types.
+    pub failed_steps: BTreeSet<usize>,
+    /// The failures that concern only one entity, by its tempID.
+    pub unread: BTreeMap<String, BTreeSet<Unread>>,
     pub issues: BTreeMap<String, String>,
     pub results: Vec<StepResult>,
     data: BTreeMap<(String, usize), Value>,
@@ -48,12 +59,17 @@ pub(super) struct Found {
 impl Job {
     /// Fetches one JSON document. `path` starts with `/`, and may have a query.
     pub async fn get(&self, api: &Api, path: &str) -> Result<Value, StepError> {
-        Ok(api.get(path, self).await?)
+        Ok(api.get(&Call::get(path), self).await?)
     }
 
     /// Fetches all pages of a list. It fails unless the list is whole.
     pub async fn list(&self, api: &Api, path: &str) -> Result<Vec<Value>, StepError> {
-        Ok(api.list(path, self).await?)
+        self.whole_list(api, Call::get(path)).await
+    }
+
+    /// As [`Self::list`], for a list that is asked for by a `POST` with this JSON body.
+    pub async fn list_by_post(&self, api: &Api, path: &str, body: Value) -> Result<Vec<Value>, StepError> {
+        self.whole_list(api, Call { path: path.to_owned(), body: Some(body) }).await
     }
 
     /// Adds an entity. If its key is taken, the first stays and an issue is raised.
@@ -136,6 +152,24 @@ impl Job {
     /// Raises an issue and makes the step a failure, but lets it go on with the rest of its work.
     pub fn fail(&self, subject: &str, cause: impl Display) {
         self.report(subject, format_args!("failed: {cause}. Nothing of the types that it makes was removed"));
+        self.shared.found().failed_steps.insert(self.step);
+        self.note_error(cause);
+    }
+
+    /// As [`Self::fail`], but only that list of `entity` is kept, so the rest of the layer is still cleaned up.
+    pub(super) fn fail_for(&self, entity: &Entity, list: &Unread, cause: impl Display) {
+        let key = entity.id().1;
+        self.report(key, format_args!("failed: {cause}. What it has stored for {} stays", quoted(key)));
+        self.shared.found().unread.entry(temp_id(entity.id())).or_default().insert(list.clone());
+        self.note_error(cause);
+    }
+
+    async fn whole_list(&self, api: &Api, call: Call) -> Result<Vec<Value>, StepError> {
+        let listing = api.list(&call, self).await;
+        listing.doubt.map_or(Ok(listing.items), |doubt| Err(doubt.into()))
+    }
+
+    fn note_error(&self, cause: impl Display) {
         let (cause, mut found) = (cause.to_string(), self.shared.found());
         let error = &mut found.results[self.step].error;
         *error = error.take().into_iter().chain([cause]).min();

@@ -42,7 +42,7 @@ pub(crate) use engine::Run;
 pub use entity::Entity;
 pub use job::Job;
 
-use crate::model::Time;
+use crate::model::{Name, Time};
 use crate::sources::entities::relationship_type;
 
 /// Why a step failed. Its text becomes an issue, so it must hold no secret.
@@ -67,7 +67,16 @@ pub struct Step {
     pub(crate) entity_types: Vec<String>,
     pub(crate) relationship_types: Vec<String>,
     pub(crate) depends_on: Vec<String>,
+    /// If its entities are the children of others.
+    pub(crate) parentage: Option<Parentage>,
     work: Arc<dyn Fn(Job) -> BoxFuture<'static, Result<(), StepError>> + Send + Sync>,
+}
+
+pub(crate) struct Parentage {
+    pub parent_type: String,
+    pub child_type: String,
+    /// The type of the relationship from parent to child.
+    pub predicate: Name,
 }
 
 impl Integration {
@@ -115,6 +124,7 @@ impl Step {
             entity_types: Vec::new(),
             relationship_types: Vec::new(),
             depends_on: Vec::new(),
+            parentage: None,
             work: Arc::new(move |job| work(job).boxed()),
         }
     }

@@ -135,7 +135,7 @@ fn a_file_reads_alike_as_windows_saves_it() {
 
 #[test]
 fn the_scaffold_finds_acmes_seven_steps() {
-    let made = scaffold::scaffold(include_bytes!("../../examples/openapi/acme.yaml")).unwrap();
+    let made = scaffold::scaffold(include_bytes!("../../examples/openapi/acme.yaml"), &Default::default()).unwrap();
     let outline = |text: &str| {
         let steps = file::outline(text.as_bytes()).unwrap().steps.into_iter();
         steps.map(|step| (step.id, step.entity_types, step.relationship_types)).sorted().collect_vec()
@@ -148,14 +148,25 @@ fn the_scaffold_finds_acmes_seven_steps() {
 
 #[test]
 fn a_specs_text_stays_text_in_the_scaffold() {
-    let list = json!({"get": {"responses": {"200": {"schema": {"items": {"properties": {"a\nb: c": {}}}}}}}});
+    let list = json!({"get": {"responses": {"200": {"schema": {"items": {"properties": {"id": {}, "a\nb: c": {}}}}}}}});
     let spec = json!({"info": {"title": "# x"}, "paths": {"/odd: \"things\"": list, "/a/{b}/{c}\nid: x": list}});
-    let made = scaffold::scaffold(spec.to_string().as_bytes()).unwrap();
+    let made = scaffold::scaffold(spec.to_string().as_bytes(), &Default::default()).unwrap();
     assert_eq!(file::outline(made.as_bytes()).unwrap().steps[0].entity_types, ["x_odd_thing"]);
-    assert!(
-        made.contains("TODO: no field looks like a key") && made.contains("TODO: the spec shows no paging"),
-        "{made}"
-    );
+    assert!(made.contains("TODO: the spec shows no paging"), "{made}");
+}
+
+#[test]
+fn the_scaffold_leaves_out_secrets_and_other_paths() {
+    let fields = json!({"id": {}, "api_key": {}, "pin": {"format": "password"}});
+    let list = json!({"get": {"responses": {"200": {"schema": {"items": {"properties": fields}}}}}});
+    let spec = json!({"info": {"title": "x"}, "paths": {"/a/users": list, "/a/tokens": list, "/ab/racks": list}});
+    let draft = |paths: &[&str], includes_secrets: bool| {
+        let choice = scaffold::Choice { paths: paths.iter().map(|it| it.to_string()).collect(), includes_secrets };
+        scaffold::scaffold(spec.to_string().as_bytes(), &choice).unwrap()
+    };
+    let steps = |text: &str| file::outline(text.as_bytes()).unwrap().steps.len();
+    assert_eq!([draft(&[], true), draft(&[], false), draft(&["/a"], false)].map(|it| steps(&it)), [3, 2, 1]);
+    assert!(draft(&[], false).contains("omit: [api_key, pin]"), "{}", draft(&[], false));
 }
 
 #[test]

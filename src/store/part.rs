@@ -12,7 +12,10 @@ use crate::plan::Needs;
 impl Reader {
     /// Adds to `part` what `needs` names. A scope's attribute must be indexed in the layer.
     pub async fn load_needs(&self, layer: &Layer, needs: Needs, part: &mut Content) -> Result<()> {
-        let Needs { mut records, mut relations_of, mut edges, scope } = needs;
+        let Needs { mut records, mut relations_of, mut edges, scope, having } = needs;
+        records.extend(
+            self.look_up(&[layer.key], having.iter().map(|(name, value)| lookup::hash(name, value)).collect()).await?,
+        );
         if let Some(scope) = &scope {
             let hashes = scope.labels().map(|label| lookup::hash(&scope.attribute, label)).collect();
             let hits = self.look_up(&[layer.key], hashes).await?;

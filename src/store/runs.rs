@@ -7,7 +7,7 @@ use stratigraph_entity::AnyText;
 use stratigraph_entity::run::{ActiveModel, Column, Entity};
 
 use super::{Reader, Writer, time_of};
-use crate::model::{Changeset, Error, LayerKey, LayerStanding, Page, Result, Run, Time};
+use crate::model::{Changeset, LayerKey, LayerStanding, Page, Result, Run, Time};
 
 impl Reader {
     /// Newest first.
@@ -22,8 +22,8 @@ impl Reader {
 
     pub async fn standings(&self) -> Result<HashMap<LayerKey, LayerStanding>> {
         let sql = "SELECT key,
-            (SELECT max(key) FROM run WHERE layer = layer.key),
-            (SELECT started_at FROM run WHERE layer = layer.key AND error IS NULL ORDER BY key DESC LIMIT 1),
+            (SELECT key FROM run WHERE layer = layer.key ORDER BY started_at DESC, key DESC LIMIT 1),
+            (SELECT started_at FROM run WHERE layer = layer.key AND error IS NULL ORDER BY started_at DESC LIMIT 1),
             (SELECT count(*) FROM issue WHERE layer = layer.key AND resolved_at IS NULL) FROM layer";
         let (mut standings, mut latest) = (HashMap::default(), Vec::new());
         for row in self.query(sql, []).await? {
@@ -49,6 +49,7 @@ impl Reader {
             layer: row.layer,
             started_at: time_of(row.started_at),
             error: row.error.map(|text| text.0),
+            is_partial: row.is_partial,
             changeset: row.changeset.and_then(|number| changesets.remove(&number)),
         });
         Ok(runs.collect())
@@ -60,20 +61,40 @@ impl Reader {
 }
 
 impl Writer {
+    /// `shortfall` says why its source was not read in full, if it was not.
     pub async fn add_run(
         &self,
         layer: LayerKey,
         started_at: Time,
-        outcome: Result<Option<&Changeset>, &Error>,
+        changeset: Option<&Changeset>,
+        shortfall: Option<&str>,
     ) -> Result<()> {
-        let row = ActiveModel {
-            key: NotSet,
-            layer: Set(layer),
-            started_at: Set(started_at.timestamp_micros()),
-            error: Set(outcome.err().map(|error| AnyText(error.message.clone()))),
-            changeset: Set(outcome.ok().flatten().map(|changeset| changeset.number)),
-        };
+        let changeset = Set(changeset.map(|changeset| changeset.number));
+        self.insert_run(ActiveModel {
+            changeset,
+            is_partial: Set(shortfall.is_some()),
+            ..row(layer, started_at, shortfall)
+        })
+        .await
+    }
+
+    pub async fn add_failed_run(&self, layer: LayerKey, started_at: Time, cause: &str) -> Result<()> {
+        self.insert_run(row(layer, started_at, Some(cause))).await
+    }
+
+    async fn insert_run(&self, row: ActiveModel) -> Result<()> {
         Entity::insert(row).exec_without_returning(&self.txn).await?;
         Ok(())
+    }
+}
+
+fn row(layer: LayerKey, started_at: Time, cause: Option<&str>) -> ActiveModel {
+    ActiveModel {
+        key: NotSet,
+        layer: Set(layer),
+        started_at: Set(started_at.timestamp_micros()),
+        error: Set(cause.map(|cause| AnyText(cause.to_owned()))),
+        is_partial: Set(false),
+        changeset: Set(None),
     }
 }

@@ -6,19 +6,19 @@ use sha2::{Digest, Sha256};
 use stratigraph_entity::{upload, upload_job};
 
 use super::{Reader, Writer, time_of};
-use crate::model::{Error, Result, Time, UploadJob};
+use crate::model::{Error, JobStatus, Result, Time, UploadJob};
 
 impl Reader {
     pub async fn upload_job(&self, id: &str) -> Result<Option<UploadJob>> {
-        let Some(row) = upload_job::Entity::find_by_id(id).one(&self.txn).await? else { return Ok(None) };
-        Ok(Some(UploadJob {
-            status: row.status.parse().map_err(Error::internal)?,
-            counts: serde_json::from_str(&row.counts).map_err(Error::internal)?,
-            started_at: time_of(row.started_at),
-            is_patch: row.is_patch,
-            id: row.id,
-            layer: row.layer,
-        }))
+        upload_job::Entity::find_by_id(id).one(&self.txn).await?.map(from_row).transpose()
+    }
+
+    pub async fn open_upload_jobs(&self, started_before: Time) -> Result<Vec<UploadJob>> {
+        let open = [JobStatus::AwaitingUploads, JobStatus::FinalizePending].map(<&str>::from);
+        let select = upload_job::Entity::find().filter(upload_job::Column::Status.is_in(open));
+        let rows =
+            select.filter(upload_job::Column::StartedAt.lt(started_before.timestamp_micros())).all(&self.txn).await?;
+        rows.into_iter().map(from_row).collect()
     }
 
     /// In an order that does not depend on when they came.
@@ -38,6 +38,7 @@ impl Writer {
             id: job.id.clone(),
             layer: job.layer.clone(),
             status: <&str>::from(job.status).to_owned(),
+            scope: Some(job.scope.clone()),
             is_patch: job.is_patch,
             started_at: job.started_at.timestamp_micros(),
             counts: json!(job.counts).to_string(),
@@ -61,4 +62,16 @@ impl Writer {
         upload_job::Entity::delete_many().filter(is_old).exec(&self.txn).await?;
         Ok(())
     }
+}
+
+fn from_row(row: upload_job::Model) -> Result<UploadJob> {
+    Ok(UploadJob {
+        status: row.status.parse().map_err(Error::internal)?,
+        counts: serde_json::from_str(&row.counts).map_err(Error::internal)?,
+        started_at: time_of(row.started_at),
+        is_patch: row.is_patch,
+        id: row.id,
+        scope: row.scope.unwrap_or_else(|| row.layer.clone()),
+        layer: row.layer,
+    })
 }

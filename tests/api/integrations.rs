@@ -9,19 +9,19 @@ use serde_json::{Value, json};
 use crate::mock::{Call, Mock, ok, status};
 use crate::support::*;
 
-const THINGS: &str = "  - { id: things, fetchEntities: { get: /things, entity: { type: thing, key: id } } }\n";
-const PARTS: &str = "  - id: parts
+pub const THINGS: &str = "  - { id: things, fetchEntities: { get: /things, entity: { type: thing, key: id } } }\n";
+pub const PARTS: &str = "  - id: parts
     fetchChildEntities: { forEach: thing, get: '/things/{id}/parts', class: HAS, entity: { type: part, key: id } }\n";
 
-fn file(api: &Mock, settings: &str, steps: &str) -> String {
+pub fn file(api: &Mock, settings: &str, steps: &str) -> String {
     format!("id: a\napi: {{ baseUrl: '{}', items: items, retries: 1, {settings} }}\nsteps:\n{steps}", api.url)
 }
 
-fn run_file(server: &Server, file: &str) -> Outcome {
+pub fn run_file(server: &Server, file: &str) -> Outcome {
     server.cli(&["run", "-", "--create-layer"], file)
 }
 
-fn things(range: impl Iterator<Item = usize>) -> Value {
+pub fn things(range: impl Iterator<Item = usize>) -> Value {
     range.map(|id| json!({"id": id})).collect()
 }
 
@@ -44,6 +44,7 @@ fn paged(call: &Call) -> Response {
 fn every_paging_style_reads_the_whole_list() {
     let (server, api) = (Server::start(), Mock::start(paged));
     for style in [
+        "none",
         "link",
         "nextUrl, next: next",
         "cursor, next: cursor",
@@ -67,9 +68,9 @@ fn a_list_that_may_not_be_whole_removes_nothing() {
     let pages = |pages: [Value; 3]| Mock::start(move |call| ok(pages[call.number].clone()));
     let page = |ids: &[usize], total: usize| json!({"items": things(ids.iter().copied()), "total": total});
     for (api, paging, cause) in [
-        (pages([page(&[0, 1], 4), page(&[3], 3), page(&[], 3)]), "offset, total: total", "have 3 items, but"),
+        (pages([page(&[0, 1], 4), page(&[3], 3), page(&[], 3)]), "offset, total: total", "shrank while it was read"),
         (pages([page(&[0, 1], 4), page(&[1, 3], 4), page(&[], 4)]), "offset, total: total", "have 3 items, but"),
-        (pages([page(&[0, 1], 4), page(&[1, 3], 4), page(&[], 4)]), "page", "came on two pages"),
+        (pages([page(&[0, 1], 3), page(&[1, 3], 3), page(&[], 3)]), "page", "came on two pages"),
         (always(json!({"items": things(0..2)})), "offset", "repeats itself"),
         (always(json!({"items": [], "next": "/things"})), "nextUrl, next: next", "repeats itself"),
         (always(json!({"items": things(0..2), "total": 5})), "link, total: total", "says that there are 5"),
@@ -80,7 +81,7 @@ fn a_list_that_may_not_be_whole_removes_nothing() {
         (Mock::start(move |_| status(302, [("location", &location)])), "none", "not the origin of baseUrl"),
         (Mock::start(|_| Html("<h1>Log in</h1>").into_response()), "none", "is not JSON"),
         (Mock::start(|_| status(500, [])), "none", "500 Internal Server Error"),
-        (Mock::start(paged), "none", "no paging is set"),
+        (always(json!({"items": things(0..2), "has_more": true})), "none", "by has_more that there is more"),
     ] {
         let outcome = run_file(&server, &file(&api, &format!("paging: {{ style: {paging} }}"), THINGS));
         assert_eq!((outcome.code, server.count("changesets")), (2, 1), "{cause}: {outcome:?}");
@@ -162,7 +163,7 @@ fn an_oauth_token_is_renewed_and_a_rejected_credential_stops_the_run() {
     assert_eq!(api.calls()[0].body, "grant_type=client_credentials&client_id=me&client_secret=s");
     let outcome = run_file(&server, &file);
     assert_has(&outcome.err, "rejected the credential");
-    assert_eq!((outcome.code, server.count("ingestRuns")), (1, 1));
+    assert_eq!((outcome.code, server.count("ingestRuns")), (1, 2));
 }
 
 #[test]

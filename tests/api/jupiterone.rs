@@ -99,7 +99,10 @@ fn a_job_that_was_aborted_or_lost_an_upload_ingests_nothing() {
     ] {
         assert_eq!(send(server.post(JOBS).json(&body)).1["error"]["code"], code);
     }
-    assert_eq!(server.count("ingestRuns"), 0);
+    let runs = server.query("{ ingestRuns { nodes { status error } } }")["ingestRuns"]["nodes"].take();
+    assert_eq!(texts(&runs, "/status"), ["FAILED"; 3]);
+    assert_has(texts(&runs, "/error")[2], "the integration aborted it");
+    assert_eq!(server.count("changesets"), 0);
 }
 
 #[test]
@@ -146,4 +149,22 @@ fn a_patch_job_changes_and_relates_stored_entities_and_removes_none() {
     let rows =
         ["_key=d1 _source=j_1 _type=d", "_key=h1 _source=j_1 _type=h rack=4 ram=8", "_key=h2 _source=j_1 _type=h"];
     assert_eq!(server.rows(&["j_1"]), rows);
+}
+
+#[test]
+fn a_filter_on_a_class_finds_an_entity_with_several() {
+    let server = Server::start();
+    let mut link = mapped("m", "1", true);
+    link["_mapping"]["targetEntity"] = json!({"_class": "Device", "ip": "1"});
+    link["_mapping"]["targetFilterKeys"] = json!([["_class", "ip"]]);
+    let device = json!({"_key": "d", "_type": "d", "_class": ["Host", "Device"], "ip": "1"});
+    assert_eq!(sync(&server, json!([entity("h1"), device]), json!([link]), &[])["numRelationshipsCreated"], 1);
+}
+
+#[test]
+fn a_second_spelling_of_a_scope_cannot_replace_its_layer() {
+    let server = Server::start();
+    sync(&server, json!([entity("h1")]), json!([]), &[]);
+    let refusal = send(server.post(JOBS).json(&json!({"source": "api", "scope": "j_1"}))).1;
+    assert_has(text(&refusal["error"]["message"]), r#"which the scope "j-1" has written"#);
 }

@@ -83,6 +83,8 @@ struct Ingest<'a> {
     placed: Graph,
     removed: BTreeSet<i64>,
     unknown: BTreeSet<(i64, String)>,
+    unknown_relations: BTreeSet<(i64, String)>,
+    unknown_children: BTreeSet<(i64, String)>,
     nulls: BTreeSet<(i64, String)>,
     identity_was_invalid: bool,
     issues: BTreeSet<(&'static str, String)>,
@@ -99,6 +101,8 @@ pub fn ingest(stored: &Graph, reads: &[Option<&Graph>], payload: &Payload, next_
         placed: Graph::default(),
         removed: BTreeSet::new(),
         unknown: BTreeSet::new(),
+        unknown_relations: BTreeSet::new(),
+        unknown_children: BTreeSet::new(),
         nulls: BTreeSet::new(),
         identity_was_invalid: false,
         issues: BTreeSet::new(),
@@ -146,6 +150,11 @@ impl<'a> Ingest<'a> {
             IdMethod::AttributeExists(names) => {
                 let has_all = |has: &Named| !names.is_empty() && names.iter().all(|it| has.contains_key(it.as_str()));
                 graph.cis.iter().filter(|(_, has)| has_all(has)).map(|(ci, _)| *ci).collect()
+            }
+            IdMethod::HasItem { name, item } => {
+                let has_item =
+                    |has: &Named| has.get(name.as_str()).is_some_and(|it| it.items.contains(&item.to_string()));
+                graph.cis.iter().filter(|(_, has)| has_item(has)).map(|(ci, _)| *ci).collect()
             }
             IdMethod::Related { temp_id, predicate, direction } => {
                 let other = self.target(temp_id)?;
@@ -231,6 +240,10 @@ impl<'a> Ingest<'a> {
                 let earlier = self.placed.cis.insert(ci, own).unwrap_or_default();
                 self.placed.cis.entry(ci).or_default().extend(earlier);
                 self.unknown.extend(candidate.attributes.unknown_names().map(|name| (ci, name.to_owned())));
+                let unread = candidate.attributes.unread();
+                self.unknown_relations
+                    .extend(unread.relations.iter().chain(&unread.children).map(|it| (ci, it.to_string())));
+                self.unknown_children.extend(unread.children.iter().map(|it| (ci, it.to_string())));
                 self.nulls.extend(candidate.attributes.nulls.iter().map(|name| (ci, name.to_string())));
             }
             None => {}
@@ -322,6 +335,23 @@ impl<'a> Ingest<'a> {
         links
     }
 
+    fn unread_children(&self, would_go: &dyn Fn(i64) -> bool) -> BTreeSet<i64> {
+        let mut children = BTreeSet::new();
+        for &(parent, _) in &self.unknown_children {
+            let mut family = BTreeSet::from([parent]);
+            for _ in 0..self.stored.links.len() {
+                for (from, predicate, to, is_mask) in &self.stored.links {
+                    let leads_on = !is_mask && self.unknown_children.contains(&(parent, predicate.clone()));
+                    if leads_on && family.contains(from) && would_go(*to) {
+                        family.insert(*to);
+                        children.insert(*to);
+                    }
+                }
+            }
+        }
+        children
+    }
+
     fn new_layer(&mut self) -> Result<Graph, Code> {
         let relations = self.relations();
         let (old, Coverage { extent, keep }) = (self.stored, &self.payload.coverage);
@@ -337,6 +367,13 @@ impl<'a> Ingest<'a> {
         let in_scope =
             |graph: &Graph, ci: i64, scope: &Scope| graph.label(ci, scope).is_some_and(|it| scope.contains(it));
 
+        let would_go = |ci: i64| match extent {
+            Extent::Whole => !is_target(ci),
+            Extent::Scope(scope) => !is_target(ci) && in_scope(old, ci, scope),
+            Extent::Patch => false,
+        };
+        let children = self.unread_children(&would_go);
+
         let mut new = Graph { cis: self.placed.cis.clone(), links: BTreeSet::new() };
         for (&ci, attributes) in &old.cis {
             for (name, value) in attributes {
@@ -345,7 +382,12 @@ impl<'a> Ingest<'a> {
                     Extent::Scope(scope) => in_scope(if is_target(ci) { &self.placed } else { old }, ci, scope),
                     Extent::Patch => self.removed.contains(&ci) || self.nulls.contains(&(ci, name.clone())),
                 };
-                if !is_covered || is_kept(ci) || is_spared(ci) || self.unknown.contains(&(ci, name.clone())) {
+                if !is_covered
+                    || is_kept(ci)
+                    || is_spared(ci)
+                    || children.contains(&ci)
+                    || self.unknown.contains(&(ci, name.clone()))
+                {
                     new.cis.entry(ci).or_default().entry(name.clone()).or_insert_with(|| value.clone());
                 }
             }
@@ -379,7 +421,10 @@ impl<'a> Ingest<'a> {
                         || ends.iter().any(|ci| self.removed.contains(ci) && !is_kept(*ci))
                 }
             };
-            let by_predicate = keep.predicates.iter().any(|it| *it == link.1) && !ends.into_iter().any(is_emptied);
+            let is_unread_at =
+                |ci: i64| children.contains(&ci) || self.unknown_relations.contains(&(ci, link.1.clone()));
+            let is_unread = keep.predicates.iter().any(|it| *it == link.1) || ends.into_iter().any(is_unread_at);
+            let by_predicate = is_unread && !ends.into_iter().any(is_emptied);
             if !is_covered || by_predicate || ends.into_iter().all(is_kept) || ends.into_iter().any(is_spared) {
                 new.links.insert(link.clone());
             }

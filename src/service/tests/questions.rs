@@ -66,7 +66,7 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, 
 async fn filters_and_orders_give_what_a_plain_model_gives() {
     for seed in 0..4 {
         let mut story = Story::new(seed).await;
-        for _ in 0..50 {
+        'filters: for _ in 0..50 {
             let (view, picture) = story.view().await;
             let (filter, passing) = random_filter(&mut story.rng, &picture, 0);
             let (mut expected, is_ordered) = (Vec::from_iter(passing), story.rng.random());
@@ -78,7 +78,11 @@ async fn filters_and_orders_give_what_a_plain_model_gives() {
                 (Search { filter: Some(filter), order }, story.test.session(), Vec::<CiCursor>::new());
             loop {
                 let after = found.last().map(|cursor| cursor.to_string().parse().unwrap());
-                let (page, total) = session.search(Arc::clone(&view), &search, after.as_ref(), 4).await.unwrap();
+                let (page, total) = match session.search(Arc::clone(&view), &search, after.as_ref(), 4).await {
+                    // By chance, a view has only numbers under a name that the filter compares with text.
+                    Err(error) if error.message.contains("cannot be compared") => continue 'filters,
+                    found => found.unwrap(),
+                };
                 found.extend(page.iter().map(|(cursor, _)| cursor.clone()));
                 if page.len() < 4 {
                     break assert_eq!(total, expected.len(), "seed {seed}: {:?}", search.filter);

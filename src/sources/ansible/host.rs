@@ -1,16 +1,22 @@
-//! One host's facts as candidates. Facts differ by system, so each is taken if it is there.
+//! One host's facts as candidates.
+//!
+//! Unknown is not absent. A fact that is missing was not gathered, because of a `gather_subset`, a `filter` or a
+//! timeout, and stays as it is stored. One that is there but empty goes.
 
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::Fields;
+use super::fields::Fields;
 use crate::model::{AttributesBuilder, Candidate, DISPLAY_NAME, IdMethod, Relation, SameTargetHandling, ValueType};
 use crate::sources::typed::text_of;
 
 /// The inventory name, which a host's parts carry too.
 pub const HOST: &str = "ansible.host";
+pub const PACKAGE_LISTS: [&str; 3] = ["yum.installed", "yum.repos", "yum.updates"];
 /// `host`, `mount` or `interface`.
 const KIND: &str = "ansible.type";
+const HAS_MOUNT: &str = "has_mounted_device";
+const HAS_INTERFACE: &str = "has_network_interface";
 
 const TEXT_FACTS: [&str; 9] = [
     "fqdn",
@@ -26,52 +32,40 @@ const TEXT_FACTS: [&str; 9] = [
 const INTEGER_FACTS: [&str; 4] = ["processor_vcpus", "processor_cores", "processor_count", "memtotal_mb"];
 const JSON_FACTS: [(&str, &str); 3] =
     [("default_ipv4", "default_ipv4"), ("dns", "dns"), ("cmdline", "ansible.inventory.cmdline")];
+const INTERFACE_ATTRIBUTES: [&str; 5] = ["type", "macaddress", "active", "ipv4_addresses", "ipv6_addresses"];
 
 pub struct Host {
     name: String,
     attributes: AttributesBuilder,
     parts: Vec<(&'static str, Candidate)>,
+    removes_missing: bool,
+    has_facts: bool,
 }
 
 impl Host {
-    pub(super) fn new(name: &str, facts: &Fields) -> Self {
-        let mut host = Self { name: name.to_owned(), attributes: start(name, "host", name), parts: Vec::new() };
-        TEXT_FACTS.iter().for_each(|fact| host.attributes.add_scalar(fact, &facts.fact(fact)));
-        INTEGER_FACTS.iter().for_each(|fact| host.attributes.add_integer(fact, &facts.fact(fact)));
-        for (fact, attribute) in JSON_FACTS {
-            if let value @ (Value::Object(_) | Value::Array(_)) = facts.fact(fact) {
-                host.attributes.add(attribute, ValueType::Json, false, &[value.to_string()]);
-            }
+    /// `None` if there is not one fact that we store.
+    pub(super) fn new(name: &str, facts: &Fields, removes_missing: bool) -> Option<Self> {
+        let attributes = start(name, "host", name);
+        let mut host = Self { name: name.to_owned(), attributes, parts: Vec::new(), removes_missing, has_facts: false };
+        host.add_plain_facts(facts);
+        match facts.fact("mounts").filter(|mounts| !mounts.is_string()) {
+            Some(mounts) => all(&mounts).iter().for_each(|mount| host.add_mount(mount)),
+            None => host.keep_parts(HAS_MOUNT),
         }
-        all(&facts.fact("mounts")).iter().for_each(|mount| host.add_mount(mount));
-
-        // Windows lists objects. The other systems list names, each with a fact of its own.
-        let listed = facts.fact("interfaces");
-        let interfaces = all(&listed).iter().filter_map(|entry| match entry {
-            Value::String(device) => Some((device.as_str(), interface_fact(facts, device))),
-            _ => Some((entry["connection_name"].as_str().or(entry["interface_name"].as_str())?, entry.clone())),
-        });
-        // Their order differs from run to run.
-        let interfaces = interfaces.sorted_by_key(|(device, _)| *device).collect_vec();
-        if !listed.is_null() {
-            host.attributes.add(
-                "interfaces",
-                ValueType::Text,
-                true,
-                &interfaces.iter().map(|(device, _)| device).collect_vec(),
-            );
+        match host.gathered(facts, "interfaces", "interfaces") {
+            Some(listed) => host.add_interfaces(&listed, facts),
+            None => host.keep_parts(HAS_INTERFACE),
         }
-        interfaces.iter().for_each(|(device, details)| host.add_interface(device, details));
-        host
+        if !removes_missing {
+            // They come from other modules, which a scan need not run.
+            PACKAGE_LISTS.iter().for_each(|name| host.attributes.keep(name));
+        }
+        (host.has_facts || !host.parts.is_empty()).then_some(host)
     }
 
     pub fn add_packages(&mut self, attribute: &str, results: &[Value]) {
-        self.attributes.add(
-            attribute,
-            ValueType::Json,
-            true,
-            &results.iter().map(Value::to_string).sorted().collect_vec(),
-        );
+        let packages = results.iter().map(Value::to_string).sorted().collect_vec();
+        self.attributes.add(attribute, ValueType::Json, true, &packages);
     }
 
     /// Gives the host's own candidate.
@@ -84,36 +78,98 @@ impl Host {
         candidate(&temp_id, &[HOST, KIND], self.attributes)
     }
 
+    /// The fact, unless it is null or was not gathered. In the latter case its `attribute` stays as stored.
+    fn gathered(&mut self, facts: &Fields, fact: &str, attribute: &str) -> Option<Value> {
+        let value = facts.fact(fact);
+        if value.is_none() && !self.removes_missing {
+            self.attributes.keep(attribute);
+        }
+        let value = value.filter(|value| !value.is_null());
+        self.has_facts |= value.is_some();
+        value
+    }
+
+    fn keep_parts(&mut self, predicate: &str) {
+        if !self.removes_missing {
+            self.attributes.keep_children(predicate);
+        }
+    }
+
+    fn add_plain_facts(&mut self, facts: &Fields) {
+        for fact in TEXT_FACTS {
+            self.gathered(facts, fact, fact).inspect(|value| self.attributes.add_scalar(fact, value));
+        }
+        for fact in INTEGER_FACTS {
+            // One that is no number is an invalid value, which raises an issue and leaves the stored one.
+            if let Some(value) = self.gathered(facts, fact, fact).filter(|value| *value != "") {
+                self.attributes.add(fact, ValueType::Integer, false, &[text_of(&value)]);
+            }
+        }
+        for (fact, attribute) in JSON_FACTS {
+            if let Some(value @ (Value::Object(_) | Value::Array(_))) = self.gathered(facts, fact, attribute) {
+                self.attributes.add(attribute, ValueType::Json, false, &[value.to_string()]);
+            }
+        }
+        // Windows has its addresses here, and not always with its interfaces.
+        if let Some(addresses) = self.gathered(facts, "ip_addresses", "ip_addresses") {
+            let addresses = all(&addresses).iter().map(text_of).sorted().collect_vec();
+            self.attributes.add("ip_addresses", ValueType::Text, true, &addresses);
+        }
+    }
+
     fn add_mount(&mut self, mount: &Value) {
         let Some(path) = mount["mount"].as_str() else { return };
         let mut attributes = start(&self.name, "mount", &format!("{}:{path}", self.name));
-        ["mount", "device", "fstype", "options", "uuid"]
-            .iter()
-            .for_each(|name| attributes.add_scalar(name, &mount[name]));
-        ["size_total", "size_available"].iter().for_each(|name| attributes.add_integer(name, &mount[name]));
-        self.add_part("has_mounted_device", "mount", attributes);
+        for name in ["mount", "device", "fstype", "options", "uuid"] {
+            attributes.add_scalar(name, &mount[name]);
+        }
+        for name in ["size_total", "size_available"] {
+            attributes.add_integer(name, &mount[name]);
+        }
+        // These need a call to the file system, which a stalled share does not answer.
+        let unread = ["uuid", "size_total", "size_available"].into_iter();
+        let unread = unread.filter(|name| mount.get(name).is_none_or(|value| value == "N/A"));
+        unread.filter(|_| !self.removes_missing).for_each(|name| attributes.keep(name));
+        self.add_part(HAS_MOUNT, "mount", attributes);
     }
 
-    fn add_interface(&mut self, device: &str, details: &Value) {
-        let mut attributes = start(&self.name, "interface", &format!("{}:{device}", self.name));
-        attributes.add_text("device", device);
-        ["type", "macaddress"].iter().for_each(|name| attributes.add_scalar(name, &details[name]));
-        attributes.add_json("active", &details["active"]);
-        for (name, facts) in
-            [("ipv4_addresses", ["ipv4", "ipv4_secondaries"].as_slice()), ("ipv6_addresses", &["ipv6"])]
-        {
-            let entries = facts.iter().flat_map(|fact| all(&details[fact])).map(|entry| &entry["address"]);
-            let addresses = entries.filter(|address| !address.is_null()).map(text_of).collect_vec();
-            if !addresses.is_empty() {
-                attributes.add(name, ValueType::Text, true, &addresses);
+    fn add_interfaces(&mut self, listed: &Value, facts: &Fields) {
+        // Windows lists objects. The other systems list names, each with a fact of its own.
+        let interfaces = all(listed).iter().filter_map(|entry| match entry {
+            Value::String(device) => Some((device.as_str(), interface_fact(facts, device))),
+            _ => Some((entry["connection_name"].as_str().or(entry["interface_name"].as_str())?, Some(entry.clone()))),
+        });
+        // Their order differs from run to run.
+        let interfaces = interfaces.sorted_by_key(|(device, _)| *device).collect_vec();
+        let devices = interfaces.iter().map(|(device, _)| device).collect_vec();
+        self.attributes.add("interfaces", ValueType::Text, true, &devices);
+        for (device, details) in &interfaces {
+            let mut attributes = start(&self.name, "interface", &format!("{}:{device}", self.name));
+            attributes.add_text("device", device);
+            match details {
+                Some(details) => add_interface_details(&mut attributes, details),
+                None if self.removes_missing => {}
+                None => INTERFACE_ATTRIBUTES.iter().for_each(|name| attributes.keep(name)),
             }
+            self.add_part(HAS_INTERFACE, "device", attributes);
         }
-        self.add_part("has_network_interface", "device", attributes);
     }
 
     fn add_part(&mut self, predicate: &'static str, key: &str, attributes: AttributesBuilder) {
         let temp_id = format!("part {} of {}", self.parts.len() + 1, self.name);
         self.parts.push((predicate, candidate(&temp_id, &[HOST, KIND, key], attributes)));
+    }
+}
+
+fn add_interface_details(attributes: &mut AttributesBuilder, details: &Value) {
+    ["type", "macaddress"].iter().for_each(|name| attributes.add_scalar(name, &details[name]));
+    attributes.add_json("active", &details["active"]);
+    for (name, facts) in [("ipv4_addresses", ["ipv4", "ipv4_secondaries"].as_slice()), ("ipv6_addresses", &["ipv6"])] {
+        let entries = facts.iter().flat_map(|fact| all(&details[fact])).map(|entry| &entry["address"]);
+        let addresses = entries.filter(|address| !address.is_null()).map(text_of).collect_vec();
+        if !addresses.is_empty() {
+            attributes.add(name, ValueType::Text, true, &addresses);
+        }
     }
 }
 
@@ -133,9 +189,9 @@ fn candidate(temp_id: &str, identity: &[&str], attributes: AttributesBuilder) ->
     }
 }
 
-fn interface_fact(facts: &Fields, device: &str) -> Value {
+fn interface_fact(facts: &Fields, device: &str) -> Option<Value> {
     let spellings = [device.replace(['-', ':'], "_"), device.replace('-', "_"), device.to_owned()];
-    spellings.iter().map(|name| facts.fact(name)).find(Value::is_object).unwrap_or_default()
+    spellings.iter().filter_map(|name| facts.fact(name)).find(Value::is_object)
 }
 
 /// What is a list on one system is a single object on another.

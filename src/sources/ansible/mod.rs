@@ -1,28 +1,33 @@
-//! Ansible's facts: `--tree` folders, fact caches, and the body of omnikeeper's route.
+//! Ansible's facts: fact caches, `--tree` folders, and the body of omnikeeper's route.
 
+mod cache;
+mod fields;
 mod host;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use compact_str::CompactString;
-use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use self::host::{HOST, Host};
+use self::cache::{Names, inventory_name};
+use self::fields::{Fields, json_of, unwrapped};
+use self::host::{HOST, Host, PACKAGE_LISTS};
 use super::File;
 use super::joins::join_other_layers;
-use super::text::{decode, read_json};
-use super::typed::text_of;
+use super::text::read_json;
 use crate::model::{Error, Keep, KeepCis, Name, Payload, Result, SourceIssue, quoted};
 
-/// ansible-core 2.19 and later wrap a cached host's facts, and put this before its name.
-const CACHE_PREFIX: &str = "s1_";
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Ansible's `fact_caching_prefix`, if the files' names do not show it.
+    pub cache_prefix: Option<String>,
+    /// A fact that was not gathered is removed, where by default it stays as stored.
+    pub remove_missing_facts: bool,
+}
 
 /// For each inventory name, a module's output as an object or as a string that holds one.
 type Outputs<'a> = Option<BTreeMap<String, &'a RawValue>>;
@@ -40,52 +45,77 @@ struct ScanBody<'a> {
     yum_updates: Outputs<'a>,
 }
 
-/// An object whose values are parsed only when they are asked for. Most facts never are.
-struct Fields<'a>(HashMap<CompactString, &'a RawValue>);
-
-#[derive(Default)]
-struct Scan {
+struct Scan<'a> {
+    options: &'a Options,
     hosts: BTreeMap<String, Option<Host>>,
     /// The hosts that were not read in full, and why.
     problems: BTreeMap<String, String>,
+    /// The other names that hosts with broken files may have.
+    doubtful_names: Vec<Name>,
 }
 
 /// Each file is a host's facts, and its name the host's inventory name. One may be the route's body.
-pub fn convert(files: &[File]) -> Result<Payload> {
-    let mut scan = Scan::default();
+pub fn convert(files: &[File], options: &Options) -> Result<Payload> {
+    let mut scan = Scan::new(options);
+    let wrapped = files.iter().filter(|file| is_wrapped(file)).map(|file| file.name.as_str());
+    let names = Names::new(options.cache_prefix.as_deref(), wrapped);
+    let mut newer = Vec::new();
     for file in files {
-        let text = decode(&file.bytes);
-        match text.as_deref().map_err(Error::clone).and_then(Fields::read) {
-            Ok(fields) if fields.0.contains_key("setupFacts") => file.read(|text| scan.add_body(text))?,
-            Ok(ref fields) if let Some(inner) = fields.0.get("__payload__") => {
-                let name = inventory_name(file.name.strip_prefix(CACHE_PREFIX).unwrap_or(&file.name));
-                scan.add_host(name, unwrapped(inner).and_then(|text| read_host(name, Fields::read(&text)?)))?;
-            }
-            fields => scan.add_host(
-                inventory_name(&file.name),
-                fields.and_then(|it| read_host(inventory_name(&file.name), it)),
-            )?,
+        let json = json_of(&file.bytes);
+        let fields = json.as_deref().map_err(Error::clone).and_then(Fields::read);
+        if let (Ok(json), Ok(fields)) = (&json, &fields)
+            && fields.raw("setupFacts").is_some()
+        {
+            scan.add_body(json).map_err(|error| error.at(quoted(&file.name)))?;
+            continue;
         }
+        let payload = fields.as_ref().ok().map(|fields| fields.raw("__payload__"));
+        let name = names.of(&file.name, payload.map(|payload| payload.is_some()));
+        let host = match payload.flatten() {
+            Some(payload) => scan.read_output(name.host, payload),
+            None => fields.and_then(|fields| scan.read_host(name.host, fields)),
+        };
+        if payload.is_none() {
+            // A broken file does not show its layout, and so not where in its name the host's begins.
+            let name = inventory_name(&file.name);
+            scan.doubtful_names
+                .extend([name].into_iter().chain(name.split_once("s1_").map(|(_, host)| host)).map(Name::from));
+        }
+        if name.is_newer { newer.push((name.host, host)) } else { scan.add_host(name.host, host)? }
     }
+    for (name, _) in &newer {
+        scan.hosts.remove(*name);
+        scan.problems.remove(*name);
+    }
+    newer.into_iter().try_for_each(|(name, host)| scan.add_host(name, host))?;
     Ok(scan.into_payload())
 }
 
-pub fn convert_body(bytes: &[u8]) -> Result<Payload> {
-    let mut scan = Scan::default();
-    scan.add_body(&decode(bytes)?)?;
+pub fn convert_body(bytes: &[u8], options: &Options) -> Result<Payload> {
+    let mut scan = Scan::new(options);
+    scan.add_body(&json_of(bytes)?)?;
     Ok(scan.into_payload())
 }
 
-impl Scan {
+/// The wrapper has one field, so its name is at the start of the file.
+fn is_wrapped(file: &File) -> bool {
+    String::from_utf8_lossy(&file.bytes[..file.bytes.len().min(64)]).contains("__payload__")
+}
+
+impl<'a> Scan<'a> {
+    fn new(options: &'a Options) -> Self {
+        Self { options, hosts: BTreeMap::new(), problems: BTreeMap::new(), doubtful_names: Vec::new() }
+    }
+
     fn add_body(&mut self, text: &str) -> Result<()> {
         let body: ScanBody = read_json(text, PhantomData)?;
         for (name, output) in body.setup_facts.into_iter().flatten() {
             let name = inventory_name(&name);
-            self.add_host(name, unwrapped(output).and_then(|text| read_host(name, Fields::read(&text)?)))?;
+            self.add_host(name, self.read_output(name, output))?;
         }
-        let yum =
-            [("yum.installed", body.yum_installed), ("yum.repos", body.yum_repos), ("yum.updates", body.yum_updates)];
-        for (attribute, outputs) in yum {
+        for (attribute, outputs) in
+            PACKAGE_LISTS.into_iter().zip([body.yum_installed, body.yum_repos, body.yum_updates])
+        {
             for (name, output) in outputs.into_iter().flatten() {
                 let name = inventory_name(&name);
                 let added = match self.hosts.get_mut(name) {
@@ -99,6 +129,16 @@ impl Scan {
         Ok(())
     }
 
+    fn read_output(&self, name: &str, output: &RawValue) -> Result<Host> {
+        self.read_host(name, Fields::read(&unwrapped(output)?)?)
+    }
+
+    fn read_host(&self, name: &str, output: Fields) -> Result<Host> {
+        output.check_success()?;
+        let facts = output.raw("ansible_facts").map(|facts| Fields::read(facts.get())).transpose()?.unwrap_or(output);
+        Host::new(name, &facts, self.options.remove_missing_facts).ok_or_else(|| Error::invalid("it has no facts"))
+    }
+
     fn add_host(&mut self, name: &str, host: Result<Host>) -> Result<()> {
         if name.is_empty() || self.hosts.contains_key(name) {
             return Err(Error::invalid(format_args!("the inventory name {} is empty or given twice", quoted(name))));
@@ -109,6 +149,12 @@ impl Scan {
     }
 
     fn into_payload(self) -> Payload {
+        let is_unread = |name: &Name| !matches!(self.hosts.get(name.as_str()), Some(Some(_)));
+        let doubtful = self.doubtful_names.into_iter().filter(is_unread);
+        let unread =
+            KeepCis { attribute: HOST.into(), values: self.problems.keys().map(Name::from).chain(doubtful).collect() };
+        let keep = Keep { cis: if unread.values.is_empty() { Vec::new() } else { vec![unread] }, ..Keep::default() };
+
         let (mut cis, mut parts, mut relations) = (Vec::new(), Vec::new(), Vec::new());
         for host in self.hosts.into_values().flatten() {
             cis.push(host.finish(&mut parts, &mut relations));
@@ -117,11 +163,6 @@ impl Scan {
         join_other_layers(cis.iter_mut().map(|host| (host, &joins[..])));
         cis.append(&mut parts);
 
-        // A broken file does not show whether its name has a cache's prefix.
-        let names =
-            self.problems.keys().flat_map(|name| [name.as_str()].into_iter().chain(name.strip_prefix(CACHE_PREFIX)));
-        let unread = KeepCis { attribute: HOST.into(), values: names.map(Name::from).collect() };
-        let keep = Keep { cis: if unread.values.is_empty() { Vec::new() } else { vec![unread] }, ..Keep::default() };
         let source_issues = self.problems.into_iter().map(|(subject, cause)| SourceIssue {
             message: format!(
                 "Host {} keeps its stored data, as it could not be read in full: {cause}",
@@ -133,55 +174,12 @@ impl Scan {
     }
 }
 
-fn inventory_name(file_name: &str) -> &str {
-    file_name.strip_suffix(".json").unwrap_or(file_name)
-}
-
-fn unwrapped(output: &RawValue) -> Result<Cow<'_, str>> {
-    if output.get().starts_with('"') {
-        read_json(output.get(), PhantomData::<String>).map(Cow::Owned)
-    } else {
-        Ok(output.get().into())
-    }
-}
-
-fn read_host(name: &str, output: Fields) -> Result<Host> {
-    output.check_success()?;
-    let facts = output.0.get("ansible_facts").map(|facts| Fields::read(facts.get())).transpose()?.unwrap_or(output);
-    if ["hostname", "fqdn", "os_family"].iter().all(|fact| facts.fact(fact).is_null()) {
-        return Err(Error::invalid("it has no facts"));
-    }
-    Ok(Host::new(name, &facts))
-}
-
 fn yum_results(output: &RawValue) -> Result<Vec<Value>> {
     let text = unwrapped(output)?;
     let fields = Fields::read(&text)?;
     fields.check_success()?;
-    serde_json::from_value(fields.get("results")).map_err(|_| Error::invalid("it has no list of results"))
-}
-
-impl<'a> Fields<'a> {
-    fn read(text: &'a str) -> Result<Self> {
-        read_json(text, PhantomData).map(Self)
-    }
-
-    fn get(&self, name: &str) -> Value {
-        self.0.get(name).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
-    }
-
-    /// Facts have their prefix in files, and lack it in the variable `ansible_facts`.
-    fn fact(&self, name: &str) -> Value {
-        let prefixed = format!("ansible_{name}");
-        self.get(if self.0.contains_key(prefixed.as_str()) { &prefixed } else { name })
-    }
-
-    fn check_success(&self) -> Result<()> {
-        match ["unreachable", "failed"].into_iter().find(|flag| self.get(flag) == true) {
-            Some(flag) => {
-                Err(Error::invalid(format_args!("Ansible says {flag}: {}", quoted(&text_of(&self.get("msg"))))))
-            }
-            None => Ok(()),
-        }
+    match fields.get("results") {
+        Some(Value::Array(results)) => Ok(results),
+        _ => Err(Error::invalid("it has no list of results")),
     }
 }

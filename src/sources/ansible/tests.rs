@@ -10,6 +10,10 @@ fn show(payload: &Payload) -> Vec<String> {
     world.show("a")
 }
 
+fn convert(files: &[File]) -> Result<Payload> {
+    super::convert(files, &Options::default())
+}
+
 fn tree(facts: Value) -> Value {
     json!({"ansible_facts": facts, "changed": false})
 }
@@ -62,7 +66,7 @@ fn the_routes_body_has_outputs_as_strings_or_objects() {
         json!({"setupFacts": {"h.json": facts.to_string()}, "yumInstalled": {"h": installed}}).to_string()
     };
     let mut world = World::default();
-    world.ingest(&convert_body(body(json!({"results": [{"name": "vim"}]})).as_bytes()).unwrap());
+    world.ingest(&convert_body(body(json!({"results": [{"name": "vim"}]})).as_bytes(), &Options::default()).unwrap());
     let plan = world.ingest(&convert(&[File::new("scan", body(json!({"failed": true})))]).unwrap());
     assert_eq!(plan.issues.len(), 1);
     assert_eq!(
@@ -88,4 +92,38 @@ fn a_short_name_joins_only_the_one_ci_that_no_other_domain_claims() {
         let plan = world.ingest_into("a", &["a", "b"], &scan, Default::default()).unwrap();
         assert_eq!((plan.delta.created.is_empty(), plan.issues.len()), (joins, 0), "{others:?}");
     }
+}
+
+#[test]
+fn a_fact_that_was_not_gathered_stays_and_an_empty_one_goes() {
+    let full = json!({"hostname": "h", "kernel": "6", "memtotal_mb": 8, "mounts": [{"mount": "/"}]});
+    let later = |facts: Value, remove_missing_facts: bool| {
+        let (mut world, options) = (World::default(), Options { remove_missing_facts, ..Options::default() });
+        world.ingest(&convert(&[File::new("h", &full)]).unwrap());
+        world.ingest(&super::convert(&[File::new("h", facts)], &options).unwrap());
+        world.show("a").join("\n").replace("ansible.host=h ansible.type=", "")
+    };
+    assert_eq!(later(json!({"hostname": "h"}), false), later(full.clone(), false));
+    assert_eq!(later(json!({"hostname": "h"}), true), "1: __name=h host hostname=h");
+    assert_eq!(
+        later(json!({"hostname": "h", "kernel": null, "mounts": []}), false),
+        "1: __name=h host hostname=h memtotal_mb=8"
+    );
+}
+
+#[test]
+fn a_cache_reads_alike_in_each_layout() {
+    let wrapped = json!({"__payload__": json!({"ansible_kernel": "new"}).to_string()});
+    let read = |files: &[File], prefix: Option<&str>| {
+        show(
+            &super::convert(files, &Options { cache_prefix: prefix.map(str::to_owned), ..Options::default() }).unwrap(),
+        )
+    };
+    let expected = ["1: __name=h ansible.host=h ansible.type=host kernel=new"];
+    assert_eq!(read(&[File::new("h", "ansible_kernel: new\n")], None), expected);
+    assert_eq!(read(&[File::new("facts_h", json!({"ansible_kernel": "new"}))], Some("facts_")), expected);
+    assert_eq!(
+        read(&[File::new("facts_s1_h", &wrapped), File::new("facts_h", json!({"kernel": "old"}))], None),
+        expected
+    );
 }

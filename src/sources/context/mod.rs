@@ -8,14 +8,16 @@ mod tests;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::expression::Expression;
+use super::mend::mend_json;
 use super::text::{decode, read_json};
 use super::{File, Format, raw};
-use crate::model::{Context, Error, Payload, Result};
+use crate::model::{Code, Context, Error, Name, Payload, Result, SourceIssue, quoted};
 
 /// The result may be this many times as large as the input, or this large in any case.
 const MAX_GROWTH: usize = 50;
@@ -73,20 +75,55 @@ pub fn compile(expression: &str) -> Result<Expression> {
 }
 
 pub fn convert(expression: &str, format: Format, files: &[File]) -> Result<Payload> {
-    read_result(&evaluate(expression, format, files)?)
+    let convert = |files: &[File]| read_result(&evaluate(expression, format, files)?);
+    convert(files).map_err(|error| name_the_file(error, files, convert))
 }
 
 /// The payload as raw JSON, if it is a valid one.
 pub fn preview(expression: &str, format: Format, files: &[File]) -> Result<String> {
+    convert(expression, format, files)?;
     let json = evaluate(expression, format, files)?;
-    read_result(&json)?;
     Ok(format!("{:#}", serde_json::from_slice::<Value>(&json).map_err(Error::invalid)?))
+}
+
+/// Warns of each attribute that several candidates have as null, and none with a value.
+pub fn always_null(payload: &Payload) -> Vec<SourceIssue> {
+    let mut nulls = payload.cis.iter().flat_map(|candidate| &candidate.attributes.nulls).map(Name::as_str).counts();
+    nulls.retain(|_, count| *count > 1);
+    for attributes in payload.cis.iter().map(|candidate| &candidate.attributes) {
+        nulls.retain(|name, _| attributes.valid.get(name).is_none() && !attributes.invalid_names().contains(name));
+    }
+    let issue = |name: &str| SourceIssue {
+        subject: format!("null {name}"),
+        message: format!(
+            "The expression gives null for {} in every record. Check the spelling of its path.",
+            quoted(name)
+        ),
+    };
+    nulls.into_keys().sorted().map(issue).collect()
+}
+
+/// The expression sees all files at once, so its error names none. Each is tried alone, to find one that causes it.
+fn name_the_file(error: Error, files: &[File], convert: impl Fn(&[File]) -> Result<Payload>) -> Error {
+    // Positions, as in `cis[7]`, differ when a file is alone.
+    let gist = |error: &Error| error.message.replace(|letter: char| letter.is_ascii_digit(), "");
+    let causes_it = |file: &&File| {
+        files.len() == 1 || convert(std::slice::from_ref(*file)).is_err_and(|own| gist(&own) == gist(&error))
+    };
+    // A file that does not parse is named already.
+    if error.code != Code::InvalidInput || error.message.starts_with('"') {
+        return error;
+    }
+    match files.iter().find(causes_it) {
+        Some(file) => error.at(quoted(&file.name)),
+        None => error,
+    }
 }
 
 /// `[{"document": name, "data": content}, …]`
 pub(super) fn documents(files: &[File]) -> Result<Rcvar> {
     let document = |file: &File| {
-        let data = file.read(|text| read_json(text, PhantomData))?;
+        let data = file.read(|text| read_json(&mend_json(text), PhantomData))?;
         let fields =
             [("document".to_owned(), Rcvar::new(Variable::String(file.name.clone()))), ("data".to_owned(), data)];
         Ok(Rcvar::new(Variable::Object(BTreeMap::from(fields))))

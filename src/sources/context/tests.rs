@@ -88,3 +88,36 @@ fn an_error_has_its_place_in_the_expression_the_file_or_the_result() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn an_error_names_the_file_that_causes_it() {
+    let files = [File::new("good", r#"{"a": {}}"#), File::new("bad", "{}")];
+    let message = convert("{cis: [], x: map(&keys(data.a), @)}", Format::Payload, &files).unwrap_err().message;
+    assert!(message.starts_with(r#""bad": "#), "{message}");
+}
+
+#[test]
+fn an_attribute_that_is_always_null_is_reported() {
+    let expression = "{cis: [].data.{tempID: a, idMethod: idMethodByData('a'), attributes: [attribute('a', a), attribute('b', typo)]}}";
+    let files = ["1", "2"].map(|name| File::new(name, format!(r#"{{"a": "{name}"}}"#)));
+    let issues = always_null(&convert(expression, Format::Payload, &files).unwrap());
+    assert_eq!(issues.iter().map(|issue| &issue.subject).collect_vec(), ["null b"]);
+}
+
+#[test]
+fn a_sum_of_whole_numbers_is_whole() {
+    assert_eq!(result("to_string(sum(`[1, 2]`))").unwrap(), "3");
+}
+
+#[test]
+fn facter_tells_hosts_without_a_uuid_apart() {
+    let host = |fqdn: &str| {
+        let facts = serde_json::json!({"networking": {"fqdn": fqdn, "interfaces": {}}, "kernel": "Linux",
+            "os": {"name": "Debian", "release": {"full": "12"}}});
+        File::new(fqdn, facts)
+    };
+    let payload = convert(include_str!("../../../examples/facter.jmespath"), Format::Payload, &[host("a"), host("b")]).unwrap();
+    let mut world = crate::plan::testing::World::default();
+    assert_eq!(world.ingest(&payload).delta.created.len(), 3);
+    assert!(world.ingest(&payload).delta.is_empty());
+}

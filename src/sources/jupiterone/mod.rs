@@ -28,10 +28,10 @@ struct Job<'a> {
 pub fn harvest(layer: &str, is_patch: bool, uploads: &[Vec<u8>], partial_types: &[String]) -> Result<Harvest> {
     let mut job = Job { layer, is_patch, ..Job::default() };
     for body in uploads {
-        let Upload { entities, relationships, events } = Upload::read(body, is_patch)?;
+        let Upload { entities, relationships, events, .. } = Upload::read(body, is_patch)?;
         entities.into_iter().for_each(|entity| job.add_entity(entity));
         relationships.into_iter().for_each(|relationship| job.add_relationship(relationship));
-        for event in events.iter().filter(|event| event.is_failure()) {
+        for event in events.iter().filter(|event| event.is_problem()) {
             // What follows the bracket has an ID that differs from run to run.
             let subject = event.description.split(" (").next().unwrap_or_default();
             job.issues.insert(subject.to_owned(), event.description.clone());

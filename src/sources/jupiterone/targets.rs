@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::upload::Mapping;
 use crate::model::{
-    AttributesBuilder, Candidate, Comparison, Given, IdMethod, NoTargetHandling, Record, SameTargetHandling, ValueType,
+    AttributesBuilder, Candidate, Comparison, Given, IdMethod, NoTargetHandling, Record, SameTargetHandling, Value,
+    ValueType,
 };
-use crate::sources::entities::{IDENTITY, MAPPED_BY};
+use crate::sources::entities::{CLASS, IDENTITY, MAPPED_BY};
 
 /// By tempID, which is the same for all relationships that seek a target alike.
 #[derive(Default)]
@@ -54,17 +55,14 @@ impl Targets {
 
     /// They go after `entities`, and so override none of their values.
     pub fn into_candidates(self, entities: &[Candidate], partial_types: &[String]) -> Vec<Candidate> {
-        let mut indexes: HashMap<Vec<String>, HashMap<Record, &str>> = HashMap::default();
+        let mut indexes: HashMap<Vec<String>, HashMap<Record, Vec<&Candidate>>> = HashMap::default();
         let mut listed = |filter: &Record| {
-            let index =
-                indexes.entry(filter.iter().map(|(name, _)| name.to_owned()).collect()).or_insert_with_key(|names| {
-                    entities
-                        .iter()
-                        .rev()
-                        .filter_map(|it| Some((select(&it.attributes.valid, names)?, it.temp_id.as_str())))
-                        .collect()
-                });
-            index.get(filter).copied()
+            let names = filter.iter().map(|(name, _)| name.to_owned()).collect();
+            let index = indexes.entry(names).or_insert_with_key(|names| index_by(entities, names));
+            let mut alike = index.get(&without_classes(filter))?.iter();
+            let found =
+                alike.find(|entity| classes(filter).all(|class| classes(&entity.attributes.valid).contains(class)));
+            found.map(|entity| entity.temp_id.as_str())
         };
         let candidates = self.0.into_iter().map(|(temp_id, target)| {
             let (method, record) = match target.filters.iter().find_map(&mut listed) {
@@ -113,7 +111,30 @@ fn select(record: &Record, names: &[impl AsRef<str>]) -> Option<Record> {
     has_all.then(|| record.only(|name, _| names.iter().any(|wanted| wanted.as_ref() == name)))
 }
 
+/// The entities that have these attributes, by their values of all but `_class`.
+fn index_by<'a>(entities: &'a [Candidate], names: &[String]) -> HashMap<Record, Vec<&'a Candidate>> {
+    let mut index: HashMap<Record, Vec<&Candidate>> = HashMap::default();
+    for entity in entities {
+        if let Some(values) = select(&entity.attributes.valid, names) {
+            index.entry(without_classes(&values)).or_default().push(entity);
+        }
+    }
+    index
+}
+
+/// An entity may have several classes, and a filter finds it by any of them.
+fn classes(record: &Record) -> impl Iterator<Item = &str> {
+    record.get(CLASS).into_iter().flat_map(Value::items)
+}
+
+fn without_classes(record: &Record) -> Record {
+    record.only(|name, _| name != CLASS)
+}
+
 fn by_data(filter: &Record) -> IdMethod {
-    let given = filter.iter().map(|attribute| (attribute.0.into(), Given::Valid(Record::from_sorted([attribute]))));
-    IdMethod::Data(given.collect(), Comparison::default())
+    let others = without_classes(filter);
+    let given = others.iter().map(|attribute| (attribute.0.into(), Given::Valid(Record::from_sorted([attribute]))));
+    let equal = (!others.is_empty()).then(|| IdMethod::Data(given.collect(), Comparison::default()));
+    let has_classes = classes(filter).map(|class| IdMethod::HasItem { name: CLASS.into(), item: class.into() });
+    IdMethod::Intersect(equal.into_iter().chain(has_classes).collect())
 }

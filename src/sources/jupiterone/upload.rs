@@ -1,12 +1,15 @@
 //! The bodies that the client sends.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::model::{AttributesBuilder, Error, Result};
+use crate::model::{AttributesBuilder, Error, Result, quoted, refuse_ignored_guard};
 use crate::sources::entities::Header;
+use crate::sources::mend::mend_json;
 use crate::sources::text::{decode, read_json};
 
 /// The body of one request to a job.
@@ -18,6 +21,8 @@ pub struct Upload {
     pub relationships: Vec<Relationship>,
     #[serde(default)]
     pub events: Vec<Event>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -38,7 +43,7 @@ pub struct Description {
     #[serde(rename = "displayName")]
     pub name: Option<Value>,
     #[serde(rename = "_rawData")]
-    _raw_data: Option<serde::de::IgnoredAny>,
+    _raw_data: Option<IgnoredAny>,
     #[serde(flatten)]
     pub properties: Map<String, Value>,
 }
@@ -100,7 +105,8 @@ pub struct Event {
 
 impl Upload {
     pub fn read(body: &[u8], is_patch: bool) -> Result<Self> {
-        let upload: Self = read_json(&decode(body)?, PhantomData)?;
+        let upload: Self = read_json(&mend_json(&decode(body)?), PhantomData)?;
+        upload.refuse_lost_lists()?;
         let lacks_type = |entity: &Entity| entity.kind.as_ref().map_or(!is_patch, String::is_empty);
         if let Some(i) = upload.entities.iter().position(|it| it.key.is_empty() || lacks_type(it)) {
             return Err(Error::invalid(format_args!("entities[{i}]: its _key or _type is missing or empty")));
@@ -118,9 +124,23 @@ impl Upload {
         }
     }
 
+    /// A list under a name that we do not know would be ignored, and the job would then remove all that is in it.
+    fn refuse_lost_lists(&self) -> Result<()> {
+        let is_empty = self.entities.is_empty() && self.relationships.is_empty() && self.events.is_empty();
+        let is_suspect =
+            |name: &&String| is_empty || refuse_ignored_guard(name, &["entities", "relationships"]).is_err();
+        match self.unknown.keys().find(is_suspect) {
+            Some(name) => Err(Error::invalid(format_args!(
+                "the field {} is unknown; an upload has entities, relationships or events",
+                quoted(name)
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Whether it has anything that the job's ingest needs.
     pub fn matters(&self) -> bool {
-        !self.entities.is_empty() || !self.relationships.is_empty() || self.events.iter().any(Event::is_failure)
+        !self.entities.is_empty() || !self.relationships.is_empty() || self.events.iter().any(Event::is_problem)
     }
 }
 
@@ -145,7 +165,7 @@ impl OneOrMany {
 }
 
 impl Event {
-    pub fn is_failure(&self) -> bool {
-        self.name.ends_with("_failure")
+    pub fn is_problem(&self) -> bool {
+        self.name.ends_with("_failure") || ["warn", "error"].iter().any(|level| self.name.starts_with(level))
     }
 }

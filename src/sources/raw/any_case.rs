@@ -36,6 +36,8 @@ const FIELDS: &[&str] = &[
     "noFoundTargetCIHandling",
     "duplicateRelationHandling",
     "keepAttributes",
+    "keepRelations",
+    "keepChildren",
     "remove",
     "mask",
     "cis",

@@ -11,7 +11,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::RawAttribute;
 use super::any_case::deserialize_in_any_case;
-use super::lenient::Strays;
+use super::lenient::{OwnedScalar, Strays};
 use super::word::Word;
 use crate::model::{Comparison, Direction, IdMethod, Name};
 
@@ -38,6 +38,7 @@ struct RawMethod<'a> {
     predicate: Option<Name>,
     outgoing_relation: Option<bool>,
     id: Option<Name>,
+    value: Option<OwnedScalar>,
     inner: Option<ObjectOr<Box<ReadMethod>, Vec<ReadMethod>>>,
     #[serde(flatten)]
     strays: Strays,
@@ -59,6 +60,7 @@ enum Kind {
     ByData,
     ByAttribute,
     ByAttributeExists,
+    ByItem,
     #[strum(serialize = "ByRelatedTempID")]
     ByRelatedTempId,
     #[strum(serialize = "ByTemporaryCIID")]
@@ -108,6 +110,10 @@ impl TryFrom<RawMethod<'_>> for ReadMethod {
             (Kind::ByData | Kind::ByAttribute, _) => {
                 return Err(r#""attributes" mixes names with values; use ByIntersect for both"#.to_owned());
             }
+            (Kind::ByItem, _) => IdMethod::HasItem {
+                name: names.into_iter().exactly_one().map_err(|_| r#""attributes" must be a list of one name"#)?,
+                item: need(raw.value, "value")?.0,
+            },
             (Kind::ByRelatedTempId, _) => IdMethod::Related {
                 temp_id: need(raw.temp_id, "tempID")?,
                 predicate: need(raw.predicate, "predicateID")?,

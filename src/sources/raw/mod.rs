@@ -139,6 +139,8 @@ struct RawCandidate<'a> {
     #[serde(borrow, default, deserialize_with = "lenient::list_or_null")]
     attributes: Option<Vec<RawAttribute<'a>>>,
     keep_attributes: Option<Vec<Name>>,
+    keep_relations: Option<Vec<Name>>,
+    keep_children: Option<Vec<Name>>,
     remove: Option<bool>,
     #[serde(flatten)]
     strays: Strays,
@@ -233,6 +235,8 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
             }
         }
         raw.keep_attributes.iter().flatten().for_each(|name| builder.keep(name));
+        raw.keep_relations.iter().flatten().for_each(|predicate| builder.keep_relations(predicate));
+        raw.keep_children.iter().flatten().for_each(|predicate| builder.keep_children(predicate));
         let candidate = Candidate {
             temp_id: raw.temp_id,
             id_method: strays.absorb(method_strays, id_method),

@@ -4,7 +4,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
 
 use crate::model::{
-    Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Payload, Relation, Value,
+    Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Payload, Relation, Unread, Value,
 };
 
 /// One candidate or relation a line, so that two files can be compared.
@@ -94,8 +94,12 @@ impl Serialize for Raw<&Candidate> {
             "attributes",
             &attributes.valid.iter().map(Attribute::of).chain(flawed).chain(nulls).collect::<Vec<_>>(),
         )?;
-        if !attributes.kept.is_empty() {
-            map.serialize_entry("keepAttributes", &attributes.kept)?;
+        let Unread { attributes, relations, children } = attributes.unread();
+        for (field, names) in [("keepAttributes", attributes), ("keepRelations", relations), ("keepChildren", children)]
+        {
+            if !names.is_empty() {
+                map.serialize_entry(field, names)?;
+            }
         }
         if *is_removal {
             map.serialize_entry("remove", &true)?;
@@ -155,6 +159,7 @@ fn method(id_method: &IdMethod) -> Json {
             "predicateID": predicate,
             "outgoingRelation": *direction == Direction::Outgoing,
         }),
+        IdMethod::HasItem { name, item } => json!({"type": "ByItem", "attributes": [name], "value": item}),
         IdMethod::TempId(temp_id) => json!({"type": "ByTempID", "tempID": temp_id}),
         IdMethod::Ci(id) => json!({"type": "ByID", "id": id}),
         IdMethod::Union(inner) => json!({"type": "ByUnion", "inner": inner.iter().map(method).collect::<Json>()}),

@@ -1,11 +1,13 @@
 //! Credentials: puts them on requests, and keeps them out of messages.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
-use serde::Deserialize;
 use tokio::sync::Mutex;
 
+use super::oauth::OAuth;
 use super::settings::{Auth, Settings, Template};
 use crate::model::{Error, Result, quoted};
 
@@ -18,17 +20,6 @@ pub struct Credentials {
     query: Option<(String, String)>,
     pub oauth: Option<OAuth>,
     secrets: Vec<String>,
-}
-
-pub struct OAuth {
-    pub url: Url,
-    pub form: Vec<(&'static str, String)>,
-    pub token: Mutex<Option<String>>,
-}
-
-#[derive(Deserialize)]
-pub struct TokenReply {
-    pub access_token: String,
 }
 
 impl Credentials {
@@ -55,13 +46,21 @@ impl Credentials {
                 all.add_header(name, &value)?;
             }
             Some(Auth::Query { name, value }) => all.query = Some((name.clone(), all.secret(value)?)),
-            Some(Auth::Oauth2 { token_url, client_id, client_secret, scope }) => {
-                let mut form =
-                    vec![("grant_type", "client_credentials".to_owned()), ("client_id", client_id.fill()?.0)];
-                form.push(("client_secret", all.secret(client_secret)?));
-                form.extend(scope.clone().map(|scope| ("scope", scope)));
-                let url = web_url(token_url).map_err(|error| error.at("tokenUrl"))?;
-                all.oauth = Some(OAuth { url, form, token: Mutex::default() });
+            Some(Auth::Oauth2 { token_url, client_id, client_secret, scope, client_auth, params }) => {
+                let mut parameters = BTreeMap::from_iter(scope.clone().map(|scope| ("scope".to_owned(), scope)));
+                for (name, template) in params {
+                    let (value, from_environment) = template.fill()?;
+                    all.secrets.extend(from_environment);
+                    parameters.insert(name.clone(), value);
+                }
+                all.oauth = Some(OAuth {
+                    url: web_url(token_url).map_err(|error| error.at("tokenUrl"))?,
+                    client_id: client_id.fill()?.0,
+                    client_secret: all.secret(client_secret)?,
+                    client_auth: *client_auth,
+                    parameters,
+                    token: Mutex::default(),
+                });
             }
         }
         Ok(all)
@@ -75,14 +74,23 @@ impl Credentials {
     /// The URL for a message. A next link may carry a credential under any name.
     pub fn show(&self, url: &Url) -> String {
         let mut url = self.query.as_ref().map_or_else(|| url.clone(), |(name, _)| with_param(url, name, None));
-        let token = self.oauth.as_ref().and_then(|oauth| oauth.token.try_lock().ok()?.clone());
-        let secrets = || self.secrets.iter().chain(&token).filter(|secret| secret.len() >= SHORTEST_SECRET);
+        let secrets = self.known_secrets();
         for (name, value) in url.clone().query_pairs() {
-            if name == "access_token" || secrets().any(|secret| value.contains(secret)) {
+            if name == "access_token" || secrets.iter().any(|secret| value.contains(secret)) {
                 url = with_param(&url, &name, Some("***"));
             }
         }
-        secrets().fold(url.into(), |text: String, secret| text.replace(secret, "***"))
+        self.hide(url.as_str())
+    }
+
+    /// An API's own words for a message. It may repeat what it was sent.
+    pub fn hide(&self, text: &str) -> String {
+        self.known_secrets().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+
+    fn known_secrets(&self) -> Vec<String> {
+        let token = self.oauth.as_ref().and_then(|oauth| oauth.token.try_lock().ok()?.clone());
+        self.secrets.iter().cloned().chain(token).filter(|secret| secret.len() >= SHORTEST_SECRET).collect()
     }
 
     fn secret(&mut self, template: &Template) -> Result<String> {

@@ -5,16 +5,19 @@ use std::marker::PhantomData;
 use std::num::NonZeroU16;
 use std::time::{Duration, SystemTime};
 
-use jmespath::Rcvar;
+use jmespath::{Rcvar, Variable};
 use reqwest::header::{ACCEPT, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{RequestBuilder, StatusCode, Url};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Meter;
-use super::auth::{Credentials, OAuth, TokenReply, web_url};
+use super::auth::{Credentials, web_url};
+use super::request::{Call, Reply, Request, method};
 use super::settings::Settings;
 use crate::model::{Code, Error, Result, quoted};
+use crate::net::Trust;
+use crate::sources::mend::mend_json;
 use crate::sources::text::{decode, read_json};
 
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -26,8 +29,9 @@ const MAX_BACKOFF: Duration = Duration::from_secs(30);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(900);
 
 pub struct Client {
-    http: reqwest::Client,
+    pub(super) http: reqwest::Client,
     base: Url,
+    is_behind_proxy: bool,
     credentials: Credentials,
     retries: u32,
     slots: Semaphore,
@@ -37,17 +41,10 @@ pub struct Client {
     next_start: Mutex<Instant>,
 }
 
-pub struct Reply {
-    /// After redirects.
-    pub url: Url,
+pub struct RawReply {
+    pub status: StatusCode,
     pub headers: HeaderMap,
-    pub body: Rcvar,
-}
-
-struct RawReply {
-    status: StatusCode,
-    headers: HeaderMap,
-    body: Vec<u8>,
+    pub body: Vec<u8>,
 }
 
 impl Client {
@@ -58,12 +55,17 @@ impl Client {
             Some(_) => return Err(Error::invalid("requestsPerSecond: it must be at least 0.001")),
             None => Duration::ZERO,
         };
-        let http = crate::net::client_for(&base)
+        let ca_file = settings.ca_file.as_ref().map(|file| file.fill()).transpose()?.map(|(path, _)| path.into());
+        let trust = Trust { ca_file, is_insecure: settings.insecure };
+        let http = trust
+            .apply(crate::net::client_for(&base))
+            .map_err(|error| error.at("caFile"))?
             .redirect(reqwest::redirect::Policy::none())
             .timeout(Duration::from_secs(settings.timeout_seconds.map_or(60, NonZeroU16::get).into()));
         Ok(Self {
             http: http.build().map_err(Error::invalid)?,
             base,
+            is_behind_proxy: settings.behind_proxy,
             credentials: Credentials::new(settings)?,
             retries: settings.retries.unwrap_or(4).into(),
             slots: Semaphore::new(settings.concurrency.map_or(8, NonZeroU16::get).into()),
@@ -72,87 +74,104 @@ impl Client {
         })
     }
 
-    pub fn url(&self, path: &str) -> Result<Url> {
+    pub fn request(&self, Call { path, body }: &Call) -> Result<Request> {
         let url = Url::parse(&format!("{}{path}", self.base.as_str().trim_end_matches('/'))).ok();
-        url.filter(|_| path.starts_with('/'))
-            .ok_or_else(|| Error::invalid(format_args!("the path {} does not start with /", quoted(path))))
+        let url = url.filter(|_| path.starts_with('/'));
+        let url = url.ok_or_else(|| Error::invalid(format_args!("the path {} does not start with /", quoted(path))))?;
+        Ok(Request { url, body: body.clone() })
+    }
+
+    /// Moves a link to the origin of `baseUrl`, if the API is said to be behind a proxy.
+    pub fn behind_proxy(&self, link: Url) -> Url {
+        if !self.is_behind_proxy {
+            return link;
+        }
+        let mut url = self.base.clone();
+        url.set_path(link.path());
+        url.set_query(link.query());
+        url
     }
 
     /// Names the request that `error` is about.
-    pub fn fault(&self, url: &Url, error: Error) -> Error {
-        error.at(format_args!("GET {}", self.credentials.show(url)))
+    pub fn fault(&self, request: &Request, error: Error) -> Error {
+        let error = Error::new(error.code, self.without_secrets(&error.message));
+        error.at(format_args!("{} {}", method(request.body.as_ref()), self.credentials.show(&request.url)))
     }
 
-    pub async fn fetch(&self, url: &Url, meter: &dyn Meter) -> Result<Reply> {
-        let result = self.follow(url.clone(), meter).await.map_err(|error| self.fault(url, error));
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.credentials.hide(text)
+    }
+
+    /// A status that is no success is an error, unless it `is_expected`.
+    pub async fn fetch(
+        &self,
+        request: &Request,
+        meter: &dyn Meter,
+        is_expected: impl Fn(StatusCode) -> bool,
+    ) -> Result<Reply> {
+        let result = self.follow(request.clone(), meter, is_expected).await.map_err(|error| self.fault(request, error));
         result.inspect_err(|error| _ = (error.code == Code::Unauthenticated).then(|| meter.stop(&error.message)))
     }
 
-    async fn follow(&self, mut url: Url, meter: &dyn Meter) -> Result<Reply> {
+    async fn follow(
+        &self,
+        mut request: Request,
+        meter: &dyn Meter,
+        is_expected: impl Fn(StatusCode) -> bool,
+    ) -> Result<Reply> {
         for _ in 0..=MAX_REDIRECTS {
             // Asking without the credential would be worse than failing: the answer may be a shorter list.
-            if url.origin() != self.base.origin() {
-                let origin = url.origin().ascii_serialization();
-                return Err(Error::invalid(format_args!("it leads to {origin}, which is not the origin of baseUrl")));
+            if request.url.origin() != self.base.origin() {
+                return Err(Error::invalid(format_args!(
+                    "it leads to {}, which is not the origin of baseUrl. If a link to a next page names the API's \
+                     address behind a proxy, set behindProxy",
+                    request.url.origin().ascii_serialization()
+                )));
             }
-            let RawReply { status, headers, body } = self.send_logged_in(&url, meter).await?;
-            match headers.get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok()) {
-                Some(target) if status.is_redirection() => url = target,
-                _ if !status.is_success() => return Err(refusal(status)),
-                _ => {
-                    let body = decode(&body).and_then(|text| read_json(&text, PhantomData));
-                    return Ok(Reply { url, headers, body: body.map_err(|error| error.at("the reply is not JSON"))? });
+            let RawReply { status, headers, body } = self.send_logged_in(&request, meter).await?;
+            let body = match headers.get(LOCATION).and_then(|to| request.url.join(to.to_str().ok()?).ok()) {
+                Some(target) if status.is_redirection() => {
+                    request.url = target;
+                    continue;
                 }
-            }
+                _ if status == StatusCode::NO_CONTENT || is_expected(status) => Rcvar::new(Variable::Null),
+                _ if !status.is_success() => return Err(refusal(status)),
+                _ => read_body(&body).map_err(|error| error.at("the reply is not JSON"))?,
+            };
+            return Ok(Reply { url: request.url, status, headers, body });
         }
         Err(Error::invalid(format_args!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
-    async fn send_logged_in(&self, url: &Url, meter: &dyn Meter) -> Result<RawReply> {
+    async fn send_logged_in(&self, Request { url, body }: &Request, meter: &dyn Meter) -> Result<RawReply> {
         let request = || {
-            let request = self.http.get(self.credentials.sign(url)).header(ACCEPT, "application/json");
-            request.headers(self.credentials.headers.clone())
+            let request = self.http.request(method(body.as_ref()), self.credentials.sign(url));
+            let request = body.iter().fold(request, |request, body| request.json(body));
+            request.header(ACCEPT, "application/json").headers(self.credentials.headers.clone())
         };
         let Some(oauth) = &self.credentials.oauth else { return self.send(request, meter).await };
-        let token = self.token(oauth, None, meter).await?;
+        let token = oauth.token(self, None, meter).await?;
         let reply = self.send(|| request().bearer_auth(&token), meter).await?;
         if reply.status != StatusCode::UNAUTHORIZED {
             return Ok(reply);
         }
-        let token = self.token(oauth, Some(&token), meter).await?;
+        let token = oauth.token(self, Some(&token), meter).await?;
         self.send(|| request().bearer_auth(&token), meter).await
     }
 
-    /// The token in use, unless that is the one that was `rejected`.
-    async fn token(&self, oauth: &OAuth, rejected: Option<&str>, meter: &dyn Meter) -> Result<String> {
-        let mut current = oauth.token.lock().await;
-        if let Some(token) = current.as_ref().filter(|token| Some(token.as_str()) != rejected) {
-            return Ok(token.clone());
-        }
-        let reply = self.send(|| self.http.post(oauth.url.clone()).form(&oauth.form), meter).await;
-        let token = reply.and_then(|RawReply { status, body, .. }| match status.as_u16() {
-            200 => {
-                serde_json::from_slice::<TokenReply>(&body).map_err(|_| Error::invalid("its reply has no access_token"))
-            }
-            400 => Err(Error::new(Code::Unauthenticated, refusal(status))),
-            _ => Err(refusal(status)),
-        });
-        Ok(current.insert(token.map_err(|error| error.at("tokenUrl"))?.access_token).clone())
-    }
-
-    async fn send(&self, request: impl Fn() -> RequestBuilder, meter: &dyn Meter) -> Result<RawReply> {
+    pub(super) async fn send(&self, request: impl Fn() -> RequestBuilder, meter: &dyn Meter) -> Result<RawReply> {
         let (mut faults, mut slowdowns) = (0, 0);
         loop {
             let outcome = self.send_once(request(), meter).await;
             let reply = outcome.as_ref().ok();
-            let is_slowdown = reply.is_some_and(|reply| reply.status == StatusCode::TOO_MANY_REQUESTS);
+            let is_slowdown = reply.is_some_and(RawReply::is_slowdown);
             let (tries, allowed) = match &outcome {
                 _ if is_slowdown => (&mut slowdowns, MAX_SLOWDOWNS),
                 Ok(reply) if reply.status.is_server_error() => (&mut faults, self.retries),
                 Err(error) if error.code == Code::Unavailable => (&mut faults, self.retries),
                 _ => return outcome,
             };
-            let wait = reply.and_then(|reply| retry_after(&reply.headers)).unwrap_or_else(|| backoff(*tries));
+            let wait = reply.and_then(|reply| reply.stated_wait()).unwrap_or_else(|| backoff(*tries));
             *tries += 1;
             if *tries > allowed || wait > MAX_RETRY_AFTER {
                 return outcome;
@@ -193,8 +212,24 @@ impl Client {
     }
 }
 
+impl RawReply {
+    /// GitHub and others refuse with 403 when their rate limit is spent.
+    fn is_slowdown(&self) -> bool {
+        self.status == StatusCode::TOO_MANY_REQUESTS
+            || self.status == StatusCode::FORBIDDEN && self.stated_wait().is_some()
+    }
+
+    fn stated_wait(&self) -> Option<Duration> {
+        retry_after(&self.headers).or_else(|| until_reset(&self.headers))
+    }
+}
+
+fn read_body(bytes: &[u8]) -> Result<Rcvar> {
+    read_json(&mend_json(&decode(bytes)?), PhantomData)
+}
+
 /// The body is left out, as it may repeat the credential.
-fn refusal(status: StatusCode) -> Error {
+pub fn refusal(status: StatusCode) -> Error {
     match status {
         StatusCode::UNAUTHORIZED => Error::new(Code::Unauthenticated, "the API rejected the credential (401)"),
         _ => Error::invalid(format_args!("the API answered {status}")),
@@ -204,7 +239,14 @@ fn refusal(status: StatusCode) -> Error {
 fn network_fault(error: reqwest::Error) -> Error {
     let error = error.without_url();
     let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-    Error::new(Code::Unavailable, root.map_or_else(|| error.to_string(), ToString::to_string))
+    let cause = root.map_or_else(|| error.to_string(), ToString::to_string);
+    // Trying again would meet the same certificate.
+    match cause.contains("certificate") {
+        true => Error::invalid(format_args!(
+            "{cause}. For a private CA set caFile, and for a self-signed certificate insecure"
+        )),
+        false => Error::new(Code::Unavailable, cause),
+    }
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
@@ -212,6 +254,20 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let until_date =
         || Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
     text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until_date)
+}
+
+/// The time until a rate limit that is spent starts anew. APIs give that in seconds, from now or since 1970.
+fn until_reset(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name: &str| {
+        let mut values =
+            ["x-ratelimit", "x-rate-limit", "ratelimit"].iter().filter_map(|it| headers.get(format!("{it}-{name}")));
+        Duration::try_from_secs_f64(values.next()?.to_str().ok()?.parse().ok()?).ok()
+    };
+    let reset = number("reset").filter(|_| number("remaining") == Some(Duration::ZERO))?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let is_a_time = reset > now / 2;
+    // With clocks that differ, a time may look past before it is.
+    Some(if is_a_time { reset.saturating_sub(now).max(Duration::from_secs(1)) } else { reset })
 }
 
 fn backoff(tries: u32) -> Duration {

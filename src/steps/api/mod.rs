@@ -2,17 +2,21 @@
 
 mod auth;
 mod client;
-mod paging;
+mod list;
+mod oauth;
+mod request;
 pub mod settings;
 
 use std::sync::Arc;
 
+use reqwest::StatusCode;
 use serde_json::Value;
 
 use self::client::Client;
+pub(super) use self::request::Call;
 use self::settings::{Paging, Path, Settings};
 use super::StepError;
-use crate::model::Result;
+use crate::model::{Error, Result};
 
 /// A REST API. Clones share its limits on concurrency and rate.
 #[derive(Clone)]
@@ -47,7 +51,17 @@ impl Api {
         Ok(Self { client: Arc::clone(&self.client), items: items.or(self.items.as_ref()).cloned(), paging })
     }
 
-    pub(super) async fn get(&self, path: &str, meter: &dyn Meter) -> Result<Value> {
-        settings::plain(&self.client.fetch(&self.client.url(path)?, meter).await?.body)
+    /// Fetches one document. What it lacks would be removed, so it must not say that it is only a part.
+    pub(super) async fn get(&self, call: &Call, meter: &dyn Meter) -> Result<Value> {
+        let request = self.client.request(call)?;
+        let reply = self.client.fetch(&request, meter, |_| false).await?;
+        let is_part =
+            matches!(reply.status, StatusCode::ACCEPTED | StatusCode::NO_CONTENT | StatusCode::PARTIAL_CONTENT);
+        let fault = match reply.first_error().filter(|_| request.body.is_some()) {
+            Some(message) => format!("the reply has the error {message}"),
+            None if is_part => format!("the API answered {}", reply.status),
+            None => return settings::plain(&reply.body),
+        };
+        Err(self.client.fault(&request, Error::invalid(fault)))
     }
 }

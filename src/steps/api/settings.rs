@@ -36,6 +36,14 @@ pub struct Settings {
     pub retries: Option<u8>,
     /// How long one request may take; 60 by default.
     pub timeout_seconds: Option<NonZeroU16>,
+    /// A PEM file with the certificates of a private CA, which are trusted besides the system's.
+    pub ca_file: Option<Template>,
+    /// Accepts any certificate, such as a self-signed one. Anyone on the way can then read the credential.
+    #[serde(default)]
+    pub insecure: bool,
+    /// Takes only the path and query of a link to a next page, for an API that writes its inner address there.
+    #[serde(default)]
+    pub behind_proxy: bool,
 }
 
 /// One way to log in.
@@ -51,7 +59,32 @@ pub enum Auth {
     /// Sends an API key as a query parameter.
     Query { name: String, value: Template },
     /// Gets a token with OAuth2 client credentials, and a new one when it is rejected.
-    Oauth2 { token_url: Template, client_id: Template, client_secret: Template, scope: Option<String> },
+    Oauth2 {
+        token_url: Template,
+        client_id: Template,
+        client_secret: Template,
+        scope: Option<String>,
+        /// How the ID and the secret are sent. By default in the form, and if that is refused, by Basic.
+        client_auth: Option<ClientAuth>,
+        /// Further fields of the form, such as `audience`.
+        #[serde(default)]
+        params: BTreeMap<String, Template>,
+    },
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ClientAuth {
+    Form,
+    Basic,
+}
+
+/// Where a request has its paging parameters.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Place {
+    Query,
+    Body,
 }
 
 /// How a list is cut into pages.
@@ -61,8 +94,14 @@ pub struct Paging {
     pub style: Style,
     /// For `nextUrl` and `cursor`: where that is in a reply. The list ends where it is null or empty.
     pub next: Option<Path>,
-    /// The query parameter for the cursor, offset or page; by default the style's name.
+    /// The parameter for the cursor, offset or page; by default the style's name. In a body it is a path, such
+    /// as `variables.after`.
     pub param: Option<String>,
+    /// Where `param` and `sizeParam` go. By default in the body of a `post`, and in the query of a `get`.
+    #[serde(rename = "in")]
+    pub place: Option<Place>,
+    /// For `offset`: the number of the first item; 0 by default, and 1 for SCIM.
+    pub first_offset: Option<u32>,
     /// For `page`: the number of the first; 1 by default.
     pub first_page: Option<u32>,
     /// For `page`: where the number of pages is in a reply.
@@ -71,14 +110,17 @@ pub struct Paging {
     pub total: Option<Path>,
     /// How many items to ask for in a page.
     pub size: Option<NonZeroU32>,
-    /// The query parameter for `size`; `limit` by default.
+    /// The parameter for `size`; `limit` by default.
     pub size_param: Option<String>,
+    /// Fields and headers that look like signs of more items and are none, such as `count` or `meta.total`.
+    #[serde(default)]
+    pub ignore: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Style {
-    /// One reply has all items.
+    /// One reply has all items. A link to a next page is followed all the same.
     #[default]
     None,
     /// The `Link` header has the next URL.
@@ -87,9 +129,9 @@ pub enum Style {
     NextUrl,
     /// The body has a cursor to send back.
     Cursor,
-    /// The number of items so far is sent, up to the total or an empty page.
+    /// The number of items so far is sent, up to an empty page.
     Offset,
-    /// Pages are numbered, up to a total or an empty page.
+    /// Pages are numbered, up to an empty page.
     Page,
 }
 
@@ -103,10 +145,19 @@ pub struct Template(String);
 pub struct Path(#[schemars(with = "String")] Expression);
 
 impl Paging {
+    pub fn parameter(&self) -> &str {
+        self.param.as_deref().unwrap_or(match self.style {
+            Style::Offset => "offset",
+            Style::Page => "page",
+            Style::None | Style::Link | Style::NextUrl | Style::Cursor => "cursor",
+        })
+    }
+
     pub fn check(&self) -> Result<()> {
         let misplaced = [
             ("next", self.next.is_some() && !matches!(self.style, Style::NextUrl | Style::Cursor)),
             ("param", self.param.is_some() && !matches!(self.style, Style::Cursor | Style::Offset | Style::Page)),
+            ("firstOffset", self.first_offset.is_some() && self.style != Style::Offset),
             ("firstPage", self.first_page.is_some() && self.style != Style::Page),
             ("totalPages", self.total_pages.is_some() && self.style != Style::Page),
         ];
@@ -158,6 +209,22 @@ impl Path {
                 other.get_type()
             ))),
         }
+    }
+
+    pub fn leading_fields(&self) -> Vec<&str> {
+        self.0.leading_fields()
+    }
+
+    /// Whether its leading fields lead to a null or an empty list that is really there, and not to a missing field.
+    pub fn meets_null(&self, data: &Variable) -> bool {
+        let mut node = data;
+        for name in self.leading_fields() {
+            match node.as_object().and_then(|fields| fields.get(name)) {
+                Some(inner) => node = inner,
+                None => break,
+            }
+        }
+        node.is_null() || node.as_array().is_some_and(Vec::is_empty)
     }
 
     pub fn text(&self) -> &str {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::route::Route;
@@ -59,7 +60,11 @@ pub struct StepSpec {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Singleton {
-    pub get: Route,
+    pub get: Option<Route>,
+    /// In place of `get`, for an API that is asked by POST.
+    pub post: Option<Route>,
+    /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
+    pub body: Option<Value>,
     /// Where the object is in the reply. By default the reply itself.
     pub item: Option<Path>,
     pub entity: EntitySpec,
@@ -69,7 +74,11 @@ pub struct Singleton {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FetchEntities {
-    pub get: Route,
+    pub get: Option<Route>,
+    /// In place of `get`, for an API that is asked by POST.
+    pub post: Option<Route>,
+    /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
+    pub body: Option<Value>,
     /// Where the list is, if not where `api.items` says.
     pub items: Option<Path>,
     /// Replaces `api.paging`.
@@ -84,7 +93,11 @@ pub struct FetchEntities {
 pub struct FetchRelationships {
     /// The parents' type.
     pub for_each: String,
-    pub get: Route,
+    pub get: Option<Route>,
+    /// In place of `get`, for an API that is asked by POST.
+    pub post: Option<Route>,
+    /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
+    pub body: Option<Value>,
     /// Where the list is, if not where `api.items` says.
     pub items: Option<Path>,
     /// Replaces `api.paging`.
@@ -103,7 +116,11 @@ pub struct FetchRelationships {
 pub struct FetchChildEntities {
     /// The parents' type.
     pub for_each: String,
-    pub get: Route,
+    pub get: Option<Route>,
+    /// In place of `get`, for an API that is asked by POST.
+    pub post: Option<Route>,
+    /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
+    pub body: Option<Value>,
     /// Where the list is, if not where `api.items` says.
     pub items: Option<Path>,
     /// Replaces `api.paging`.
@@ -142,6 +159,9 @@ pub struct EntitySpec {
     pub name: Option<Path>,
     /// Its attributes, each with where it is in the item. By default all fields of the item.
     pub properties: Option<BTreeMap<String, Path>>,
+    /// Without `properties`: the fields of the item that are not stored, such as secrets.
+    #[serde(default)]
+    pub omit: Vec<String>,
     /// Properties by any of which a new entity joins a CI of another layer.
     #[serde(rename = "match", default)]
     pub matches: Vec<String>,

@@ -1,5 +1,6 @@
 //! Reads an integration from YAML. Every mistake is found here, before any request.
 
+pub(super) mod endpoint;
 pub(super) mod format;
 pub(super) mod route;
 
@@ -100,7 +101,7 @@ fn makers_of_needs(position: usize, patterns: &[Arc<Pattern>]) -> Result<Vec<usi
             let known = patterns.iter().filter_map(|each| each.made_type()).unique().join(", ");
             return Err(Error::invalid(format_args!("no step makes {}; the types are {known}", quoted(kind))));
         }
-        let is_singleton = matches!(makers[..], [only] if matches!(*patterns[only], Pattern::Singleton(_)));
+        let is_singleton = matches!(makers[..], [only] if matches!(*patterns[only], Pattern::Singleton { .. }));
         if pattern.sole_parent() == Some(kind) && !is_singleton {
             return Err(Error::invalid(format_args!(
                 "parent: {} is no singleton, so a key must say which",
@@ -108,7 +109,7 @@ fn makers_of_needs(position: usize, patterns: &[Arc<Pattern>]) -> Result<Vec<usi
             )));
         }
         // Items may have their parents in the same list.
-        all.extend(makers.into_iter().filter(|i| *i != position || !matches!(**pattern, Pattern::Entities(_))));
+        all.extend(makers.into_iter().filter(|i| *i != position || !matches!(**pattern, Pattern::Entities { .. })));
     }
     Ok(all)
 }

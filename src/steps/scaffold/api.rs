@@ -2,6 +2,7 @@
 
 use super::spec::{Endpoint, Shape, Spec};
 use super::{field_path, yaml};
+use crate::sources::typed::letters;
 
 pub fn base_url(spec: Spec, prefix: &str) -> String {
     let swagger =
@@ -53,6 +54,8 @@ pub fn paging(endpoint: &Endpoint) -> Option<String> {
         format!("cursor, next: {next}, param: {param}")
     } else if let Some(next) = field(&["next", "nexturl", "nextlink", "odatanextlink"]) {
         format!("nextUrl, next: {next}")
+    } else if let Some(param) = parameter(&["startindex"]) {
+        format!("offset, param: {param}, firstOffset: 1")
     } else if let Some(param) = parameter(&["offset", "skip", "startat"]) {
         format!("offset, param: {param}")
     } else {
@@ -64,8 +67,4 @@ pub fn paging(endpoint: &Endpoint) -> Option<String> {
 /// The name that is the earliest of `wanted`, apart from case and punctuation.
 pub fn first_of<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &[&str]) -> Option<&'a str> {
     wanted.iter().find_map(|each| names.clone().find(|name| letters(name) == *each))
-}
-
-pub fn letters(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }

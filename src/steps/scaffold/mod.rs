@@ -1,6 +1,7 @@
 //! Writes a starting file from an OpenAPI document, by sorting its GET endpoints into the patterns.
 
 mod api;
+mod secrets;
 mod spec;
 
 use std::marker::PhantomData;
@@ -8,11 +9,22 @@ use std::marker::PhantomData;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use self::api::{first_of, letters};
+use self::api::first_of;
+use self::secrets::{is_secret_path, secret_fields};
 use self::spec::{Endpoint, Fields, Shape, Spec, schema_name};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, quoted};
 use crate::sources::text::{decode, read_json, read_yaml};
-use crate::sources::typed::snake_case;
+use crate::sources::typed::{letters, snake_case};
+
+/// With more steps than this, the draft says how to get fewer.
+const MANY_STEPS: usize = 30;
+
+#[derive(Default)]
+pub struct Choice {
+    /// Only the endpoints at or under these paths. With none, all.
+    pub paths: Vec<String>,
+    pub includes_secrets: bool,
+}
 
 /// A type of entity that has an endpoint without a parameter.
 struct Resource<'a> {
@@ -25,6 +37,7 @@ struct Resource<'a> {
 
 struct Scaffold<'a> {
     spec: Spec<'a>,
+    includes_secrets: bool,
     id: String,
     resources: Vec<Resource<'a>>,
     /// The `items` and `paging` of most lists.
@@ -33,16 +46,23 @@ struct Scaffold<'a> {
     step_ids: Vec<String>,
 }
 
-pub fn scaffold(bytes: &[u8]) -> Result<String> {
+pub fn scaffold(bytes: &[u8], choice: &Choice) -> Result<String> {
     let text = decode(bytes)?;
     let document: Value =
         if text.trim_start().starts_with('{') { read_json(&text, PhantomData)? } else { read_yaml(&text)? };
     let spec = Spec(&document);
-    let endpoints = spec.endpoints();
+    let mut left_out = Vec::new();
+    let mut endpoints = choice.among(spec.endpoints())?;
+    endpoints.retain(|endpoint| {
+        let reason = choice.reason_against(spec, endpoint);
+        left_out.extend(reason.iter().map(|reason| left_out_line(endpoint, reason)));
+        reason.is_none()
+    });
     let lists = endpoints.iter().filter(|it| matches!(it.shape, Shape::List { .. })).map(list_settings);
     let title = document["info"]["title"].as_str().unwrap_or_default();
     let mut scaffold = Scaffold {
         spec,
+        includes_secrets: choice.includes_secrets,
         id: title.split_whitespace().map(letters).find(|word| !word.is_empty()).unwrap_or_else(|| "api".to_owned()),
         resources: resources(spec, &endpoints),
         usual: lists.counts().into_iter().max_by_key(|(it, count)| (*count, it.clone())).unwrap_or_default().0,
@@ -50,10 +70,56 @@ pub fn scaffold(bytes: &[u8]) -> Result<String> {
         step_ids: Vec::new(),
     };
     if scaffold.resources.is_empty() {
-        return Err(Error::invalid("it has no GET endpoint that answers with JSON; is it an OpenAPI document?"));
+        let cause = match (left_out.is_empty(), choice.paths.is_empty()) {
+            (true, true) => "it has no GET endpoint that answers with JSON; is it an OpenAPI document?".to_owned(),
+            (true, false) => {
+                "none of the chosen endpoints can be called without a parent; choose its list too".to_owned()
+            }
+            (false, _) => format!("no endpoint can be used:\n{}", left_out.join("\n")),
+        };
+        return Err(Error::invalid(cause));
     }
     scaffold.write(&endpoints);
+    scaffold.lines.extend(left_out);
+    if scaffold.step_ids.len() > MANY_STEPS {
+        let count = scaffold.step_ids.len();
+        scaffold
+            .lines
+            .insert(0, format!("# This draft has {count} steps. Choose the endpoints that you need with --path."));
+    }
     Ok(scaffold.lines.join("\n"))
+}
+
+impl Choice {
+    fn among<'a>(&self, mut endpoints: Vec<Endpoint<'a>>) -> Result<Vec<Endpoint<'a>>> {
+        let is_under = |endpoint: &Endpoint, path: &str| {
+            let rest = endpoint.path.strip_prefix(path.trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        if let Some(path) = self.paths.iter().find(|path| !endpoints.iter().any(|it| is_under(it, path))) {
+            let example =
+                endpoints.first().map(|it| format!("; its paths look like {}", quoted(it.path))).unwrap_or_default();
+            return Err(Error::invalid(format_args!("it has no GET endpoint at or under {}{example}", quoted(path))));
+        }
+        endpoints.retain(|it| self.paths.is_empty() || self.paths.iter().any(|path| is_under(it, path)));
+        Ok(endpoints)
+    }
+
+    /// Why an endpoint gets no step. One that fails in every run would keep its dependents from cleaning up.
+    fn reason_against(&self, spec: Spec, endpoint: &Endpoint) -> Option<String> {
+        let fields = if let Shape::List { item, .. } = endpoint.shape { spec.fields(item) } else { Fields::new() };
+        if is_secret_path(endpoint.path) && !self.includes_secrets {
+            Some("it may hold secrets; --include-secrets takes it all the same".to_owned())
+        } else if let Some(name) = endpoint.required {
+            Some(format!("it needs the parameter {}", json!(name)))
+        } else {
+            (!fields.is_empty() && key(&fields).is_none()).then(|| "no field of its items looks like a key".to_owned())
+        }
+    }
+}
+
+fn left_out_line(endpoint: &Endpoint, reason: &str) -> String {
+    format!("  # Left out {}: {reason}", json!(endpoint.path))
 }
 
 fn resources<'a>(spec: Spec<'a>, endpoints: &'a [Endpoint<'a>]) -> Vec<Resource<'a>> {
@@ -82,22 +148,24 @@ impl<'a> Scaffold<'a> {
             self.write_list_settings("  ", &self.usual.clone(), (true, true));
         }
         self.lines.push("steps:".to_owned());
-        let root = resources.iter().filter(|it| it.is_singleton()).exactly_one().ok();
+        // An object without a key is a status page or the like, and not the account that has everything.
+        let root =
+            resources.iter().filter(|it| it.is_singleton()).exactly_one().ok().filter(|it| key(&it.fields).is_some());
         resources.iter().for_each(|resource| self.write_resource(resource, root));
         for endpoint in endpoints.iter().filter(|it| resources.iter().all(|resource| resource.endpoint.path != it.path))
         {
             if let Err(reason) = self.write_nested(endpoint, &resources) {
-                self.lines.push(format!("  # Left out {}: {reason}", json!(endpoint.path)));
+                self.lines.push(left_out_line(endpoint, reason));
             }
         }
         resources.iter().for_each(|resource| self.write_references(resource, &resources));
     }
 
-    fn write_resource(&mut self, resource: &Resource, root: Option<&Resource>) {
+    fn write_resource(&mut self, resource: &Resource<'a>, root: Option<&Resource>) {
         let pattern = if resource.is_singleton() { "singleton" } else { "fetchEntities" };
         self.start_step(&format!("fetch_{}", snake_case(last_segment(resource.endpoint.path))), pattern);
         self.write_get(resource.endpoint.path, resource.endpoint);
-        self.write_entity(&resource.noun, &resource.fields);
+        self.write_entity(&resource.noun, &resource.fields, resource.is_singleton());
         if let Some(root) = root.filter(|_| !resource.is_singleton()) {
             self.write_field("parent", format!("{{ type: {}, class: HAS }}", self.kind(&root.noun)));
         }
@@ -125,7 +193,7 @@ impl<'a> Scaffold<'a> {
         self.write_field("class", "HAS".to_owned());
         match listed {
             Some(other) => self.write_target(other, identifier(key(&other.fields).unwrap_or("id"))),
-            None => self.write_entity(&format!("{}_{noun}", parent.noun), &fields),
+            None => self.write_entity(&format!("{}_{noun}", parent.noun), &fields, false),
         }
         Ok(())
     }
@@ -174,15 +242,29 @@ impl<'a> Scaffold<'a> {
         self.lines.extend(wanted.1.then(|| format!("{indent}paging: {}", paging.as_deref().unwrap_or(unknown))));
     }
 
-    fn write_entity(&mut self, noun: &str, fields: &Fields) {
+    fn write_entity(&mut self, noun: &str, fields: &Fields<'a>, is_singleton: bool) {
         let last_word = noun.rsplit('_').next().unwrap_or_default();
         let class: String =
             last_word.char_indices().map(|(i, c)| if i == 0 { c.to_ascii_uppercase() } else { c }).collect();
         let name = first_of(fields.keys().copied(), &["name", "displayname", "display", "title", "label", "username"]);
         let name = name.map(|name| format!(", name: {}", field_path(name))).unwrap_or_default();
-        let doubt = if key(fields).is_none() { " # TODO: no field looks like a key" } else { "" };
-        let (kind, key) = (self.kind(noun), field_path(key(fields).unwrap_or("id")));
-        self.write_field("entity", format!("{{ type: {kind}, class: {}, key: {key}{name} }}{doubt}", yaml(&class)));
+        let (key, doubt) = match key(fields) {
+            Some(key) => (field_path(key), ""),
+            // There is only one, so a constant will do.
+            None if is_singleton => (yaml(&format!("'{noun}'")), ""),
+            None => ("id".to_owned(), " # TODO: the spec does not show the items; check the key"),
+        };
+        let secrets = if self.includes_secrets { Vec::new() } else { secret_fields(self.spec, fields) };
+        let omit = if secrets.is_empty() {
+            String::new()
+        } else {
+            format!(", omit: [{}]", secrets.into_iter().map(yaml).join(", "))
+        };
+        let kind = self.kind(noun);
+        self.write_field(
+            "entity",
+            format!("{{ type: {kind}, class: {}, key: {key}{name}{omit} }}{doubt}", yaml(&class)),
+        );
     }
 
     fn write_target(&mut self, other: &Resource, path: String) {

@@ -17,6 +17,8 @@ pub type Fields<'a> = BTreeMap<&'a str, &'a Value>;
 pub struct Endpoint<'a> {
     pub path: &'a str,
     pub query: Vec<&'a str>,
+    /// A query parameter that it cannot do without.
+    pub required: Option<&'a str>,
     pub has_link_header: bool,
     pub shape: Shape<'a>,
 }
@@ -69,6 +71,7 @@ impl<'a> Spec<'a> {
         let mut headers = reply["headers"].as_object().into_iter().flat_map(|headers| headers.keys());
         Endpoint {
             path,
+            required: query.clone().filter(|it| it["required"] == true).find_map(|it| it["name"].as_str()),
             query: query.filter_map(|it| it["name"].as_str()).collect(),
             has_link_header: headers.any(|name| name.eq_ignore_ascii_case("link")),
             shape: self.shape(&json.map_or(reply, |(_, content)| content)["schema"]),

@@ -1,0 +1,63 @@
+//! What a step calls: a path, and for a `post` its body.
+
+use serde_json::Value;
+
+use super::route::Route;
+use crate::model::{Error, Result};
+use crate::steps::api::Call;
+use crate::steps::api::settings::{Path, plain, searchable};
+
+pub struct Endpoint {
+    route: Route,
+    body: Option<Value>,
+}
+
+impl Endpoint {
+    /// From a step's fields `get`, `post` and `body`.
+    pub fn new(get: Option<Route>, post: Option<Route>, body: Option<Value>) -> Result<Self> {
+        match (get, post, body) {
+            (Some(route), None, None) => Ok(Self { route, body: None }),
+            (Some(_), None, Some(_)) => Err(Error::invalid("body: only a post has one")),
+            (None, Some(route), body) => {
+                Ok(Self { route, body: Some(body.unwrap_or(Value::Object(Default::default()))) })
+            }
+            _ => Err(Error::invalid("it needs either get or post")),
+        }
+    }
+
+    /// For a step without parents.
+    pub fn fixed(&self) -> Result<Call> {
+        let path = self.route.fixed().ok_or_else(|| Error::invalid("only a step with forEach can fill in {…}"))?;
+        Ok(Call { path: path.to_owned(), body: self.body.clone() })
+    }
+
+    /// `parent` is its raw data.
+    pub fn for_parent(&self, parent: &Value) -> Result<Call> {
+        let parent = searchable(parent)?;
+        let mut body = self.body.clone();
+        let mut open: Vec<&mut Value> = body.iter_mut().collect();
+        while let Some(node) = open.pop() {
+            if let Some(place) = node.as_str().and_then(place_in) {
+                let value = Path::try_from(place.to_owned())?.of(&parent)?;
+                if value.is_null() {
+                    return Err(Error::invalid(format_args!("the parent has no usable {{{place}}}")));
+                }
+                *node = plain(&value)?;
+                continue;
+            }
+            match node {
+                Value::Array(items) => open.extend(items),
+                Value::Object(fields) => open.extend(fields.values_mut()),
+                _ => {}
+            }
+        }
+        Ok(Call { path: self.route.fill(&parent)?, body })
+    }
+}
+
+/// `id` for the text `{id}`. Only a whole string is replaced, so a parent's text never becomes part of a query.
+fn place_in(text: &str) -> Option<&str> {
+    let place = text.strip_prefix('{')?.strip_suffix('}')?;
+    let is_plain = !place.is_empty() && place.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
+    is_plain.then_some(place)
+}
