@@ -76,6 +76,13 @@ impl Expression {
         fields
     }
 
+    /// The fields through which it leads, also within lists: `a`, `b` and `c` for `sort_by(a[].b.c[], &id)`.
+    pub fn fields_on_the_way(&self) -> Vec<&str> {
+        let mut fields = Vec::new();
+        add_fields_on_the_way(&self.ast, &mut fields);
+        fields
+    }
+
     pub fn evaluate(&self, data: &Rcvar) -> Result<Rcvar> {
         self.evaluate_with(data, &STANDARD)
     }
@@ -83,6 +90,25 @@ impl Expression {
     pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
         let result = jmespath::interpret(data, &self.ast, &mut Context::new(&self.text, runtime));
         result.map_err(|error| describe(&self.text, &error))
+    }
+}
+
+fn add_fields_on_the_way<'a>(ast: &'a Ast, fields: &mut Vec<&'a str>) {
+    match ast {
+        Ast::Field { name, .. } => fields.push(name),
+        Ast::Subexpr { lhs, rhs, .. } | Ast::Projection { lhs, rhs, .. } => {
+            add_fields_on_the_way(lhs, fields);
+            add_fields_on_the_way(rhs, fields);
+        }
+        Ast::Flatten { node: inner, .. } | Ast::Or { lhs: inner, .. } | Ast::ObjectValues { node: inner, .. } => {
+            add_fields_on_the_way(inner, fields)
+        }
+        Ast::Condition { then, .. } => add_fields_on_the_way(then, fields),
+        Ast::Function { args, .. } => {
+            let data = args.iter().find(|argument| !matches!(argument, Ast::Expref { .. }));
+            data.inspect(|data| add_fields_on_the_way(data, fields));
+        }
+        _ => {}
     }
 }
 

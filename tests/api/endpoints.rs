@@ -51,6 +51,15 @@ fn oauth_falls_back_to_basic_and_sends_further_parameters() {
 }
 
 #[test]
+fn a_long_secret_that_an_error_repeats_is_hidden() {
+    let secret = "s3cret".repeat(40);
+    let api = Mock::start(|call| ok(json!({"errors": [{"message": call.header("authorization")}]})));
+    let outcome = run_file(&Server::start(), &file(&api, &format!("auth: {{ bearer: {secret} }}"), THINGS));
+    assert_has(&outcome.out, "but the error");
+    assert!(!outcome.out.contains("s3cret"), "{outcome:?}");
+}
+
+#[test]
 fn a_403_with_a_rate_limit_is_waited_out() {
     let api = Mock::start(|call| match call.number {
         0..3 => status(403, [("retry-after", "0")]),

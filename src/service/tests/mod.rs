@@ -3,6 +3,7 @@
 mod copies;
 mod corrections;
 mod ingests;
+mod jobs;
 mod partial;
 mod questions;
 mod seen;

@@ -3,6 +3,8 @@
 //! A cached host is `<prefix><host>`. Since ansible-core 2.19 it is `<prefix>s1_<host>`, with its facts wrapped in
 //! `__payload__`, and the older file stays beside it, never to be written again.
 
+use crate::model::{Error, Result, quoted};
+
 /// What ansible-core 2.19 and later put between the prefix and the host.
 const VERSION_MARK: &str = "s1_";
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -20,9 +22,16 @@ pub struct HostFile<'a> {
 
 impl<'a> Names<'a> {
     /// Unless the prefix is given, it is read off the names of the `wrapped` files.
-    pub fn new(prefix: Option<&'a str>, wrapped: impl Iterator<Item = &'a str>) -> Self {
-        let prefixes = wrapped.filter_map(|name| Some(name.split_once(VERSION_MARK)?.0));
-        Self { prefix: prefix.or(prefixes.min()).unwrap_or_default() }
+    pub fn new(prefix: Option<&'a str>, wrapped: &[&'a str]) -> Result<Self> {
+        let is_ambiguous = !wrapped.is_empty() && wrapped.iter().all(|name| name.matches(VERSION_MARK).count() > 1);
+        if prefix.is_none() && is_ambiguous {
+            return Err(Error::invalid(format_args!(
+                "the name {} does not show where the cache's prefix ends; give that as --cache-prefix, even if it is empty",
+                quoted(wrapped[0])
+            )));
+        }
+        let prefixes = wrapped.iter().filter_map(|name| Some(name.split_once(VERSION_MARK)?.0));
+        Ok(Self { prefix: prefix.or(prefixes.min()).unwrap_or_default() })
     }
 
     /// `is_wrapped` is `None` for a file that cannot be read.

@@ -48,7 +48,8 @@ impl Host {
         let attributes = start(name, "host", name);
         let mut host = Self { name: name.to_owned(), attributes, parts: Vec::new(), removes_missing, has_facts: false };
         host.add_plain_facts(facts);
-        match facts.fact("mounts").filter(|mounts| !mounts.is_string()) {
+        match facts.fact("mounts").filter(|mounts| mounts.is_array() || mounts.is_null() || mounts["mount"].is_string())
+        {
             Some(mounts) => all(&mounts).iter().for_each(|mount| host.add_mount(mount)),
             None => host.keep_parts(HAS_MOUNT),
         }
@@ -80,7 +81,8 @@ impl Host {
 
     /// The fact, unless it is null or was not gathered. In the latter case its `attribute` stays as stored.
     fn gathered(&mut self, facts: &Fields, fact: &str, attribute: &str) -> Option<Value> {
-        let value = facts.fact(fact);
+        // Ansible writes this for what it could not find out.
+        let value = facts.fact(fact).filter(|value| value != "N/A");
         if value.is_none() && !self.removes_missing {
             self.attributes.keep(attribute);
         }

@@ -58,7 +58,7 @@ struct Scan<'a> {
 pub fn convert(files: &[File], options: &Options) -> Result<Payload> {
     let mut scan = Scan::new(options);
     let wrapped = files.iter().filter(|file| is_wrapped(file)).map(|file| file.name.as_str());
-    let names = Names::new(options.cache_prefix.as_deref(), wrapped);
+    let names = Names::new(options.cache_prefix.as_deref(), &wrapped.collect::<Vec<_>>())?;
     let mut newer = Vec::new();
     for file in files {
         let json = json_of(&file.bytes);

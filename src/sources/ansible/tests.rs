@@ -104,6 +104,8 @@ fn a_fact_that_was_not_gathered_stays_and_an_empty_one_goes() {
         world.show("a").join("\n").replace("ansible.host=h ansible.type=", "")
     };
     assert_eq!(later(json!({"hostname": "h"}), false), later(full.clone(), false));
+    let stalled = json!({"hostname": "h", "kernel": "N/A", "mounts": {"error": "timeout"}, "interfaces": "N/A"});
+    assert_eq!(later(stalled, false), later(full.clone(), false));
     assert_eq!(later(json!({"hostname": "h"}), true), "1: __name=h host hostname=h");
     assert_eq!(
         later(json!({"hostname": "h", "kernel": null, "mounts": []}), false),
@@ -121,6 +123,8 @@ fn a_cache_reads_alike_in_each_layout() {
     };
     let expected = ["1: __name=h ansible.host=h ansible.type=host kernel=new"];
     assert_eq!(read(&[File::new("h", "ansible_kernel: new\n")], None), expected);
+    assert!(convert(&[File::new("dns1_s1_h", &wrapped)]).unwrap_err().message.contains("--cache-prefix"));
+    assert_eq!(read(&[File::new("dns1_s1_h", &wrapped)], Some("dns1_")), expected);
     assert_eq!(read(&[File::new("facts_h", json!({"ansible_kernel": "new"}))], Some("facts_")), expected);
     assert_eq!(
         read(&[File::new("facts_s1_h", &wrapped), File::new("facts_h", json!({"kernel": "old"}))], None),

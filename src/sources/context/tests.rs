@@ -116,7 +116,8 @@ fn facter_tells_hosts_without_a_uuid_apart() {
             "os": {"name": "Debian", "release": {"full": "12"}}});
         File::new(fqdn, facts)
     };
-    let payload = convert(include_str!("../../../examples/facter.jmespath"), Format::Payload, &[host("a"), host("b")]).unwrap();
+    let payload =
+        convert(include_str!("../../../examples/facter.jmespath"), Format::Payload, &[host("a"), host("b")]).unwrap();
     let mut world = crate::plan::testing::World::default();
     assert_eq!(world.ingest(&payload).delta.created.len(), 3);
     assert!(world.ingest(&payload).delta.is_empty());

@@ -94,7 +94,9 @@ impl Client {
 
     /// Names the request that `error` is about.
     pub fn fault(&self, request: &Request, error: Error) -> Error {
-        let error = Error::new(error.code, self.without_secrets(&error.message));
+        const MAX_LETTERS: usize = 600;
+        let message: String = self.without_secrets(&error.message).chars().take(MAX_LETTERS).collect();
+        let error = Error::new(error.code, message);
         error.at(format_args!("{} {}", method(request.body.as_ref()), self.credentials.show(&request.url)))
     }
 

@@ -70,8 +70,14 @@ impl Request {
 }
 
 impl Reply {
-    /// The first message under `errors`, where GraphQL has them. It is in quotes.
+    /// The first message under `errors`, where GraphQL has them. It is not cut short, so that a secret
+    /// in it can still be found and hidden.
     pub fn first_error(&self) -> Option<String> {
-        self.body.get_field("errors").get_index(0).get_field("message").as_string().map(|message| quoted(message))
+        self.body
+            .get_field("errors")
+            .get_index(0)
+            .get_field("message")
+            .as_string()
+            .map(|message| format!("\"{message}\""))
     }
 }

@@ -112,6 +112,9 @@ pub struct Paging {
     pub size: Option<NonZeroU32>,
     /// The parameter for `size`; `limit` by default.
     pub size_param: Option<String>,
+    /// Stops at the declared `total` or `totalPages`, for an API that fails when it is asked for a page past its end.
+    #[serde(default)]
+    pub trust_total: bool,
     /// Fields and headers that look like signs of more items and are none, such as `count` or `meta.total`.
     #[serde(default)]
     pub ignore: Vec<String>,
@@ -211,14 +214,14 @@ impl Path {
         }
     }
 
-    pub fn leading_fields(&self) -> Vec<&str> {
-        self.0.leading_fields()
+    pub fn fields_on_the_way(&self) -> Vec<&str> {
+        self.0.fields_on_the_way()
     }
 
     /// Whether its leading fields lead to a null or an empty list that is really there, and not to a missing field.
     pub fn meets_null(&self, data: &Variable) -> bool {
         let mut node = data;
-        for name in self.leading_fields() {
+        for name in self.0.leading_fields() {
             match node.as_object().and_then(|fields| fields.get(name)) {
                 Some(inner) => node = inner,
                 None => break,

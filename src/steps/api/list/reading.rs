@@ -57,6 +57,8 @@ pub struct Reading<'a> {
     asked: HashSet<Next>,
     /// All that the API stated has come, and the page that is being asked for only checks that.
     is_checking_end: bool,
+    /// The last reply said that there is a next page.
+    was_promised_more: bool,
     /// A fault that did not stop the reading.
     doubt: Option<Error>,
 }
@@ -78,6 +80,7 @@ impl<'a> Reading<'a> {
             repeats: 0,
             asked: HashSet::default(),
             is_checking_end: false,
+            was_promised_more: false,
             doubt: None,
         }
     }
@@ -99,19 +102,16 @@ impl<'a> Reading<'a> {
 
     /// Takes a reply's items, and gives the next page. An error ends the reading, and is its doubt.
     pub fn take(&mut self, reply: &Reply) -> Result<Option<Next>> {
-        let way = self.items_at.map(Path::leading_fields).unwrap_or_default();
+        let way = self.items_at.map(Path::fields_on_the_way).unwrap_or_default();
         let signs = Signs::of(reply, &way, &self.paging.ignore);
         let items = self.items_of(reply, &signs)?;
         let rows = signs.rows.unwrap_or(items.len());
         let hashes: Vec<u128> = items.iter().map(|item| xxh3_128(item.to_string().as_bytes())).collect();
         let known = hashes.iter().filter(|hash| self.seen_items.contains(hash)).count();
         if known > 0 && known == hashes.len() {
-            // Other APIs answer a page past the end with their last one.
-            return if self.is_checking_end && self.pages > 0 && signs.more.is_none() {
-                Ok(None)
-            } else {
-                Err(repeats_itself())
-            };
+            // Other APIs answer a page past the end with their last one, or their first.
+            let is_past_the_end = self.is_checking_end && (signs.more.is_none() || self.pages > 1);
+            return if is_past_the_end { Ok(None) } else { Err(self.repeats_itself()) };
         }
         self.items.extend(items);
         self.seen_items.extend(hashes);
@@ -128,8 +128,9 @@ impl<'a> Reading<'a> {
         } else {
             self.next_named(reply, &signs, rows)?
         };
+        self.was_promised_more = signs.more.is_some() || self.position().is_none();
         match next {
-            Some(next) if !self.asked.insert(next.clone()) => Err(repeats_itself()),
+            Some(next) if !self.asked.insert(next.clone()) => Err(self.repeats_itself()),
             Some(_) if self.pages >= MAX_PAGES => Err(Error::invalid("the list has more than 100,000 pages")),
             next => Ok(next),
         }
@@ -137,6 +138,9 @@ impl<'a> Reading<'a> {
 
     /// `fault` is what stopped the reading before its end, if anything did.
     pub fn finish(self, fault: Option<Error>) -> Listing {
+        let advice = "That was the page past the stated end; if the API cannot take it, set paging.trustTotal";
+        let fault =
+            fault.map(|it| if self.is_checking_end { Error::new(it.code, format_args!("{it}. {advice}")) } else { it });
         let doubt = fault.or_else(|| self.doubt.clone()).or_else(|| self.shortfall());
         Listing { items: self.items, doubt }
     }
@@ -145,12 +149,14 @@ impl<'a> Reading<'a> {
         let list = self.items_at.map_or_else(|| Ok(reply.body.clone()), |path| path.of(&reply.body))?;
         // SCIM leaves an empty list out, and Go writes it as null.
         let says_empty = signs.total.as_ref().is_some_and(|total| total.value == 0) || self.is_checking_end;
+        let has_no_content = reply.status == StatusCode::NO_CONTENT;
         match plain(&list)? {
             Value::Array(items) => Ok(items),
-            _ if reply.status == StatusCode::NO_CONTENT => Ok(Vec::new()),
-            Value::Null if says_empty && signs.cut.is_none() && (signs.total.is_some() || signs.is_last) => {
-                Ok(Vec::new())
+            _ if has_no_content && self.was_promised_more => {
+                Err(Error::invalid("the API answered 204, though the page before said that there is more"))
             }
+            _ if has_no_content => Ok(Vec::new()),
+            Value::Null if says_empty && signs.cut.is_none() => Ok(Vec::new()),
             _ => Err(Error::invalid(match (self.items_at, reply.first_error()) {
                 (_, Some(message)) => format!("the reply has no list, but the error {message}"),
                 (Some(path), None) => format!("the reply has no list at {}", path.text()),
@@ -199,10 +205,11 @@ impl<'a> Reading<'a> {
                 "the list shrank while it was read, so an item may have been passed over",
             ));
         }
-        for sign in total.iter().chain(&signs.total) {
+        // What the file declares outranks what is only guessed from a name.
+        if let Some(sign) = if self.paging.total.is_some() { &total } else { &signs.total } {
             signs::raise(&mut self.total, &sign.place, Some(sign.value));
         }
-        for sign in page_count.iter().chain(&signs.page_count) {
+        if let Some(sign) = if self.paging.total_pages.is_some() { &page_count } else { &signs.page_count } {
             signs::raise(&mut self.page_count, &sign.place, Some(sign.value));
         }
         Ok(())
@@ -211,22 +218,29 @@ impl<'a> Reading<'a> {
     /// For the styles that count. They go on until a page is empty, and past that while the API states more.
     fn next_position(&mut self, signs: &Signs, rows: usize) -> Result<Option<Next>> {
         let total = self.total.as_ref().map(|total| total.value);
-        let states_more = signs.more.is_some()
-            || total.is_some_and(|total| self.offset < total)
-            || self.page_count.as_ref().is_some_and(|count| self.pages < count.value);
+        let total_ahead = self.total.as_ref().filter(|total| self.offset < total.value);
+        let count_ahead = total_ahead.or(self.page_count.as_ref().filter(|count| self.pages < count.value));
+        let is_declared = self.paging.total.is_some() || self.paging.total_pages.is_some();
+        // Some APIs name a next page for ever. Past the declared end, an empty page settles that.
+        let has_ended = is_declared && count_ahead.is_none() && (rows == 0 || self.paging.trust_total);
+        let more = if has_ended { &signs.more_flag } else { &signs.more };
+        let stated_more = more.as_ref().or(count_ahead.map(|count| &count.place));
         // Most lists under a parent are one short page. Checking their ends would double the requests.
         let is_short = self.paging.size.is_some_and(|size| rows < size.get() as usize);
-        let is_one_short_page = self.pages == 1 && is_short && total == Some(rows);
-        if !states_more && (rows == 0 || is_one_short_page) {
-            return Ok(None);
+        let is_one_short_page = self.pages == 1 && is_short && is_declared && total == Some(rows);
+        match stated_more {
+            None if rows == 0 || has_ended || is_one_short_page => return Ok(None),
+            Some(place) if self.empty_pages >= MAX_EMPTY_PAGES => {
+                let finding =
+                    format_args!("{MAX_EMPTY_PAGES} pages in a row are empty, and {place} says that there is more");
+                return Err(self.unread(finding, place));
+            }
+            _ => {}
         }
-        if self.empty_pages >= MAX_EMPTY_PAGES {
-            return Err(Error::invalid(format_args!(
-                "{MAX_EMPTY_PAGES} pages in a row are empty, and the API says that there is more"
-            )));
-        }
-        let states_its_end = total.is_some() || self.page_count.is_some() || signs.is_last;
-        self.is_checking_end = states_its_end && !states_more;
+        // A guessed total that is no larger than a page may be only that page's length.
+        let has_true_total = total.is_some_and(|total| is_declared || total > self.longest_page);
+        let states_its_end = has_true_total || self.page_count.is_some() || signs.is_last;
+        self.is_checking_end = states_its_end && stated_more.is_none();
         Ok(self.position())
     }
 
@@ -295,6 +309,14 @@ impl<'a> Reading<'a> {
         ))
     }
 
+    fn repeats_itself(&self) -> Error {
+        let advice = match self.paging.style {
+            Style::None => "set paging.style to cursor, with the API's own names as next and param",
+            _ => "check paging.style and paging.param",
+        };
+        Error::invalid(format_args!("the paging repeats itself; {advice}"))
+    }
+
     /// Which setting would read it all.
     fn advice(&self) -> &'static str {
         match self.paging.style {
@@ -306,8 +328,4 @@ impl<'a> Reading<'a> {
             Style::Page => "Check paging.param and paging.firstPage, and that the credential may see all items",
         }
     }
-}
-
-fn repeats_itself() -> Error {
-    Error::invalid("the paging repeats itself; check paging.style and paging.param")
 }

@@ -44,6 +44,7 @@ const NEXT: &[&str] = &[
     "nextoffset",
     "continue",
     "continuationtoken",
+    "lastevaluatedkey",
     "xnextpage",
     "xmscontinuation",
 ];
@@ -59,6 +60,8 @@ const PARAMETERS: &[(&str, &str)] = &[
 const TRUE_IF_MORE: &[&str] =
     &["more", "hasmore", "hasnext", "hasnextpage", "hasmoreitems", "moreresults", "morerecords", "istruncated"];
 const FALSE_IF_MORE: &[&str] = &["last", "islast", "lastpage", "islastpage", "done"];
+/// These may be about something else, so they can say that there is more, but not that there is not.
+const VAGUE: &[&str] = &["last", "done", "more"];
 /// No further page has what these say is missing.
 const TRUE_IF_CUT: &[&str] = &["truncated", "incompleteresults", "timedout"];
 const TOTALS: &[&str] = &[
@@ -92,6 +95,8 @@ pub struct Signs {
     pub cursor: Option<(&'static str, String)>,
     /// The place of something that says that there is a next page.
     pub more: Option<String>,
+    /// The place of a flag that says so. It outweighs any sign of the end.
+    pub more_flag: Option<String>,
     /// A flag says that this page is the last.
     pub is_last: bool,
     /// The place of something that says that this page lacks items.
@@ -110,23 +115,36 @@ struct Reader<'a> {
 }
 
 impl Signs {
-    /// `way` has the leading field names of the `items` expression. The `ignored` places are no signs.
+    /// `way` has the fields through which the `items` expression leads. The `ignored` places are no signs.
     pub fn of(reply: &Reply, way: &[&str], ignored: &[String]) -> Self {
         let mut reader = Reader { signs: Signs::default(), ignored };
         reader.read_headers(&reply.headers);
         let (mut node, mut prefix) = (&reply.body, String::new());
         reader.read_envelope(node, &prefix);
-        for name in way {
+        let mut rest = way;
+        while let Some((name, further)) = rest.split_first() {
             let Some(inner) = node.as_object().and_then(|fields| fields.get(*name)) else { break };
+            rest = further;
             (node, prefix) = (inner, format!("{prefix}{name}."));
             reader.read_envelope(node, &prefix);
         }
         reader.signs.rows = node.as_array().map(Vec::len);
+        reader.read_inner_lists(node, rest, &prefix);
+        reader.signs.is_last &= reader.signs.more_flag.is_none();
+        let asked_size = reply.url.query_pairs().find(|(name, _)| PAGE_SIZES.contains(&letters(name).as_str()));
+        reader.signs.page_size = reader.signs.page_size.or(asked_size.and_then(|(_, size)| size.parse().ok()));
+        // A `count` is as often the length of its page as of its list, so this one proves nothing.
+        let rows = reader.signs.rows;
+        let is_count = |place: &str| place.rsplit('.').next() == Some("count");
+        reader.signs.total.take_if(|total| is_count(&total.place) && total.value > 0 && Some(total.value) == rows);
 
         // GraphQL answers with what it could resolve, and lists what it could not.
-        let has_errors = reply.body.get_field("errors").as_array().is_some_and(|errors| !errors.is_empty());
-        if has_errors && !way.contains(&"errors") && !reader.ignores("errors") {
-            reader.signs.cut = Some("errors".to_owned());
+        for name in ["errors", "error"] {
+            let error = reply.body.get_field(name);
+            let is_reported = error.is_truthy() && !error.is_number();
+            if is_reported && !way.contains(&name) && !reader.ignores(name) {
+                reader.signs.cut = Some(name.to_owned());
+            }
         }
         match reply.status {
             StatusCode::ACCEPTED => reader.signs.cut = Some("the status 202".to_owned()),
@@ -140,6 +158,20 @@ impl Signs {
 impl Reader<'_> {
     fn ignores(&self, place: &str) -> bool {
         self.ignored.iter().any(|ignored| ignored.eq_ignore_ascii_case(place))
+    }
+
+    /// With `orgs[].repos.nodes[]`, each organization has pages of its own, for which no request of ours can ask.
+    fn read_inner_lists(&mut self, node: &Rcvar, way: &[&str], prefix: &str) {
+        let Some((name, further)) = way.split_first() else { return };
+        if let Some(elements) = node.as_array() {
+            return elements.iter().for_each(|element| self.read_inner_lists(element, way, prefix));
+        }
+        let mut inner = Reader { signs: Signs::default(), ignored: self.ignored };
+        inner.read_envelope(node, prefix);
+        self.signs.cut = self.signs.cut.take().or(inner.signs.more_flag);
+        if node.is_object() {
+            self.read_inner_lists(&node.get_field(name), further, &format!("{prefix}{name}."));
+        }
     }
 
     fn read_headers(&mut self, headers: &HeaderMap) {
@@ -177,7 +209,12 @@ impl Reader<'_> {
             Variable::Bool(flag) if TRUE_IF_CUT.contains(&word) && *flag => self.signs.cut = Some(place.to_owned()),
             Variable::Bool(flag) if TRUE_IF_MORE.contains(&word) || FALSE_IF_MORE.contains(&word) => {
                 let has_more = *flag == TRUE_IF_MORE.contains(&word);
-                if has_more { self.say_more(place) } else { self.signs.is_last = true }
+                if has_more {
+                    self.say_more(place);
+                    self.signs.more_flag = Some(place.to_owned());
+                } else if !VAGUE.contains(&word) {
+                    self.signs.is_last = true;
+                }
             }
             Variable::Array(links) if word == "links" => {
                 let is_next = |link: &&Rcvar| link.get_field("rel").as_string().is_some_and(|rel| rel == "next");
@@ -234,6 +271,8 @@ pub fn count(value: &Variable) -> Option<usize> {
     match value {
         Variable::String(text) => text.parse().ok(),
         Variable::Number(number) => number.as_f64().filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as usize),
+        // Elasticsearch has `{"value": 12, "relation": "eq"}`.
+        Variable::Object(fields) => count(fields.get("value")?),
         _ => None,
     }
 }

@@ -59,6 +59,11 @@ fn the_signs_of_well_known_apis_are_read_without_any_setting() {
             "data.hosts.pageInfo.hasNextPage",
         ),
         ("data.hosts", json!({"data": {"hosts": list}, "errors": [{"message": "no"}]}), "errors"),
+        ("sort_by(a.nodes, &id)", json!({"a": {"nodes": list, "hasNextPage": true}}), "a.hasNextPage"),
+        ("a[].b.nodes[]", json!({"a": [{"b": {"nodes": list, "hasNextPage": true}}]}), "a.b.hasNextPage"),
+        ("result", json!({"result": list, "error": {"message": "cancelled"}}), "error"),
+        ("hits.hits", json!({"hits": {"hits": list, "total": {"value": 9}}}), "hits.total"),
+        ("Items", json!({"Items": list, "LastEvaluatedKey": {"id": "2"}}), "LastEvaluatedKey"),
         ("values", json!({"values": list, "isLast": false}), "isLast"),
         ("results", json!({"results": list, "paging": {"next": {"after": "2"}}}), "paging.next"),
         ("items", json!({"items": list, "incomplete_results": true}), "incomplete_results"),
@@ -279,4 +284,40 @@ fn a_reply_that_shows_how_to_go_on_is_followed() {
             "{style}"
         );
     }
+}
+
+#[test]
+fn a_sign_that_may_mean_something_else_does_not_end_a_list() {
+    let page = |start: u64| (start..(start + 5).min(12)).map(|id| json!({"id": id})).collect::<Vec<_>>();
+    let start_of = |next: Option<Next>| match next {
+        Some(Next::Parameter { value, .. }) => value.as_u64().unwrap(),
+        _ => 0,
+    };
+    let capped = read(json!({"style": "offset", "size": 100}), "items", |next| {
+        let items = page(start_of(next));
+        reply(200, &[], json!({"count": items.len(), "items": items}))
+    });
+    let done = read(json!({"style": "cursor", "next": "at"}), "items", |next| {
+        let start = start_of(next);
+        reply(200, &[], json!({"done": true, "at": (start < 10).then_some(start + 5), "items": page(start)}))
+    });
+    let endless = read(json!({"style": "offset", "total": "matching"}), "items", |next| {
+        let start = start_of(next);
+        reply(200, &[], json!({"matching": 12, "total": 900, "next_offset": start + 5, "items": page(start)}))
+    });
+    let trusted = read(json!({"style": "offset", "total": "total", "trustTotal": true}), "items", |next| {
+        let start = start_of(next);
+        reply(if start < 12 { 200 } else { 500 }, &[], json!({"total": 12, "items": page(start)}))
+    });
+    for listing in [capped, done, endless, trusted] {
+        assert_eq!((listing.items.len(), listing.doubt), (12, None));
+    }
+
+    let first = || reply(200, &[], json!({"total": 5, "items": page(0)}));
+    assert!(doubt_about(json!({"style": "offset"}), "items", first).unwrap().contains("repeats itself"));
+    let no_content = read(json!({"style": "link"}), "items", |next| match next {
+        None => reply(200, &[("link", "</more>; rel=next".to_owned())], json!({"items": page(0)})),
+        Some(_) => reply(204, &[], Value::Null),
+    });
+    assert!(no_content.doubt.unwrap().message.contains("204"));
 }
