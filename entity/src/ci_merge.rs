@@ -10,8 +10,10 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub merged_at: i64,
     pub into_ci: i64,
-    /// When a revert gave the CI something back, and so made it itself again.
+    /// When a revert or an unmerge made the CI itself again. A split is a merge that was undone at once.
     pub undone_at: Option<i64>,
+    /// Whether `reconcile` made it. Null for a merge of the first release, whose changesets differ in time.
+    pub is_reconciled: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

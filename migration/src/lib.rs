@@ -9,6 +9,7 @@ mod m0003_contexts;
 mod m0004_tokens;
 mod m0005_partial;
 mod m0006_runs;
+mod m0007_keys;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -26,6 +27,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0004_tokens::Migration),
             Box::new(m0005_partial::Migration),
             Box::new(m0006_runs::Migration),
+            Box::new(m0007_keys::Migration),
         ]
     }
 }

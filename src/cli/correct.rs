@@ -1,15 +1,13 @@
-//! The commands that put things right by hand: `edit`, `revert` and `merge`.
+//! The commands that put things right by hand: `edit` and `revert`.
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::client::Client;
-use super::lists::{CHANGE, COUNTS, changeset_fields, describe_changeset};
-use super::render;
-use crate::http::report::ChangeBody;
-use crate::model::{Counts, ValueType};
+use super::lists::{changeset_fields, describe_changeset};
+use crate::model::ValueType;
 use crate::service::OwnedValue;
 use crate::sources::raw::Word;
 
@@ -58,30 +56,6 @@ pub struct RevertArgs {
     include_later: bool,
     #[command(flatten)]
     client: Client,
-}
-
-#[derive(clap::Args)]
-pub struct MergeArgs {
-    /// The ID of the CI that goes
-    from: String,
-    /// The ID of the CI that stays
-    into: String,
-    /// Whose value stays where one layer has two
-    #[arg(long, value_parser = ["from", "into"])]
-    prefer: Option<String>,
-    /// Show what would change, and store nothing
-    #[arg(long, env = "STRATIGRAPH_DRY_RUN", value_parser = clap::builder::BoolishValueParser::new())]
-    dry_run: bool,
-    #[command(flatten)]
-    client: Client,
-}
-
-#[derive(Deserialize)]
-struct LayerMerge {
-    layer: Value,
-    changeset: Value,
-    counts: Counts,
-    changes: Vec<ChangeBody>,
 }
 
 pub async fn edit(args: EditArgs) -> anyhow::Result<()> {
@@ -134,28 +108,6 @@ pub async fn revert(RevertArgs { changeset, include_later, client }: RevertArgs)
         changeset_fields(SHOWN)
     );
     client.show(&query, json!({"id": changeset}), describe_changeset).await
-}
-
-pub async fn merge(MergeArgs { from, into, prefer, dry_run, client }: MergeArgs) -> anyhow::Result<()> {
-    let query = format!(
-        "mutation($from: ID!, $into: ID!, $prefer: MergeSide) {{ mergeCIs(from: $from, into: $into, prefer: $prefer,
-           dryRun: {dry_run}) {{ layer {{ id }} changeset {{ id }} {COUNTS} changes {CHANGE} }} }}"
-    );
-    let part = |it: &LayerMerge| {
-        let outcome = if dry_run {
-            "would change".to_owned()
-        } else {
-            format!("has changeset {}", render::cell(&it.changeset, "/id"))
-        };
-        format!(
-            "The layer {} {outcome}:\n{}\n\n",
-            render::cell(&it.layer, "/id"),
-            render::changes(&it.changes, it.counts.total())
-        )
-    };
-    let end = if dry_run { "Nothing was stored.".to_owned() } else { format!("{from} now leads to {into}.") };
-    let variables = json!({"from": from, "into": into, "prefer": prefer.map(|side| side.to_uppercase())});
-    client.show(&query, variables, |parts: Vec<LayerMerge>| parts.iter().map(part).join("") + &end).await
 }
 
 fn pair(text: &str) -> Result<Pair, &'static str> {

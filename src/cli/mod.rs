@@ -8,6 +8,7 @@ mod demo;
 mod expire;
 mod export;
 mod files;
+mod identity;
 mod ingest;
 mod layer;
 mod lists;
@@ -78,7 +79,13 @@ enum Command {
     /// Undo a changeset, with a new one
     Revert(correct::RevertArgs),
     /// Move all that is known about one CI onto another
-    Merge(correct::MergeArgs),
+    Merge(identity::MergeArgs),
+    /// Move what one layer says about a CI to a new CI
+    Split(identity::SplitArgs),
+    /// Undo a merge
+    Unmerge(identity::UnmergeArgs),
+    /// Join and part the records of all layers by their keys
+    Reconcile(identity::ReconcileArgs),
     /// Remove the CIs that a layer has not seen for some days
     Expire(expire::Args),
     /// Create, change or delete a layer
@@ -112,7 +119,14 @@ impl Command {
             Self::Edit(_) | Self::Revert(_) | Self::Layer(_) => true,
             Self::Context(command) => !matches!(command, context::Command::Preview { .. } | context::Command::List(_)),
             Self::Token(command) => !matches!(command, token::Command::List(_)),
-            Self::Ingest(_) | Self::Run(_) | Self::Merge(_) | Self::Expire(_) | Self::Prune(_) => false,
+            Self::Reconcile(args) => args.apply,
+            Self::Ingest(_)
+            | Self::Run(_)
+            | Self::Merge(_)
+            | Self::Split(_)
+            | Self::Unmerge(_)
+            | Self::Expire(_)
+            | Self::Prune(_) => false,
             Self::Serve(_)
             | Self::Scaffold { .. }
             | Self::Layers(_)
@@ -161,7 +175,10 @@ pub fn main() -> ExitCode {
             Command::Orphans(args) => lists::orphans(args).await?,
             Command::Edit(args) => correct::edit(args).await?,
             Command::Revert(args) => correct::revert(args).await?,
-            Command::Merge(args) => correct::merge(args).await?,
+            Command::Merge(args) => identity::merge(args).await?,
+            Command::Split(args) => identity::split(args).await?,
+            Command::Unmerge(args) => identity::unmerge(args).await?,
+            Command::Reconcile(args) => identity::reconcile(args).await?,
             Command::Expire(args) => expire::run(args).await?,
             Command::Layer(command) => layer::run(command).await?,
             Command::Prune(args) => layer::prune(args).await?,

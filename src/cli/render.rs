@@ -15,6 +15,10 @@ pub fn report(report: &ReportBody) -> String {
     if report.dry_run && !report.changes.is_empty() {
         parts.push(changes(&report.changes, report.counts.total()));
     }
+    if report.dry_run && report.join_count > 0 {
+        let lines = report.joins.iter().map(|message| one_line(message));
+        parts.push(lines.chain(more(report.join_count, report.joins.len(), "candidate")).join("\n"));
+    }
     if report.issue_count > 0 {
         parts.push(issues(&report.issues, report.issue_count));
     }

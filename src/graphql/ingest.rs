@@ -110,6 +110,23 @@ struct Placement<'a> {
     outcome: Outcome,
     /// Its CI. Null if it was dropped, or if its new CI was not stored, as in a dry run.
     ci: Option<ID>,
+    /// The key that found its CI. Null if its ID method did, or nothing.
+    matched_by: Option<&'a str>,
+}
+
+/// Why a candidate joined a CI by its keys, or did not.
+#[derive(SimpleObject)]
+struct JoinNote<'a> {
+    /// The candidate.
+    #[graphql(name = "tempID")]
+    temp_id: &'a str,
+    /// The CI that one of its keys found.
+    #[graphql(name = "ciID")]
+    ci: ID,
+    /// Whether that became its CI.
+    is_joined: bool,
+    /// The names of both, the key and its value, and what spoke against the join.
+    message: String,
 }
 
 #[Object]
@@ -190,8 +207,28 @@ impl IngestReport {
     async fn placements(&self) -> Vec<Placement<'_>> {
         let placed = self.report.candidates.iter().zip(&self.report.placements);
         placed
-            .map(|(it, at)| Placement { temp_id: &it.temp_id, outcome: at.outcome.into(), ci: at.ci.map(ID::from) })
+            .map(|(it, at)| Placement {
+                temp_id: &it.temp_id,
+                outcome: at.outcome.into(),
+                ci: at.ci.map(ID::from),
+                matched_by: at.matched_by(it),
+            })
             .collect()
+    }
+
+    /// One for each candidate whose keys found a CI: first those that did not join it, then those that did.
+    async fn joins(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> Result<Vec<JoinNote<'_>>> {
+        let candidates = &self.report.candidates;
+        let notes = self.report.joins.iter().take(count(first)?).map(|note| JoinNote {
+            temp_id: &candidates[note.position].temp_id,
+            ci: note.ci.into(),
+            is_joined: note.is_joined(),
+            message: note.describe(candidates),
+        });
+        Ok(notes.collect())
     }
 }
 

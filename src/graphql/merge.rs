@@ -1,8 +1,8 @@
-//! Merging duplicates.
+//! Merging duplicates, and parting what was wrongly joined.
 
 use std::sync::Arc;
 
-use async_graphql::{Context, Enum, ID, Object};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 
 use super::changesets::{Change, ChangeCounts, Changeset};
 use super::connection::count;
@@ -15,9 +15,19 @@ use crate::service::{self, Session};
 #[derive(Default)]
 pub struct MergeMutation;
 
-struct LayerMerge {
-    session: Arc<Session>,
-    part: service::LayerChange,
+pub struct LayerMerge {
+    pub session: Arc<Session>,
+    pub part: service::LayerChange,
+}
+
+/// What a split does.
+#[derive(SimpleObject)]
+struct SplitReport {
+    /// The new CI. Null for a dry run.
+    #[graphql(name = "ciID")]
+    ci: Option<ID>,
+    /// What changes in the layer.
+    change: LayerMerge,
 }
 
 /// One of the two CIs of a merge.
@@ -48,9 +58,36 @@ impl MergeMutation {
         let (parts, session) = (session(ctx).merge(merge, dry_run).await?, session(ctx).fresh());
         Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
     }
+
+    /// Moves all that one layer says about a CI to a new CI. `reconcile` then leaves the two apart.
+    #[graphql(name = "splitCI")]
+    async fn split_ci(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI.")] id: ID,
+        #[graphql(desc = "The layer whose record does not belong on it.")] layer: ID,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<SplitReport> {
+        let split = session(ctx).split(id.parse()?, &layer, dry_run).await?;
+        let change = LayerMerge { session: session(ctx).fresh(), part: split.change };
+        Ok(SplitReport { ci: (!dry_run).then(|| split.new_ci.into()), change })
+    }
+
+    /// Undoes a merge, at any later time. Each layer's record goes back as it now is, and `reconcile` then leaves
+    /// the two CIs apart.
+    #[graphql(name = "unmergeCI")]
+    async fn unmerge_ci(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The ID of the CI that went.")] id: ID,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<Vec<LayerMerge>> {
+        let (parts, session) = (session(ctx).unmerge(id.parse()?, dry_run).await?, session(ctx).fresh());
+        Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
+    }
 }
 
-/// What a merge does to one layer.
+/// What a merge, a split, an unmerge or `reconcile` does to one layer.
 #[Object]
 impl LayerMerge {
     /// The layer.

@@ -23,6 +23,7 @@ mod issues;
 mod layers;
 mod merge;
 mod payload;
+mod reconcile;
 mod request;
 mod runs;
 mod seen;
@@ -74,6 +75,7 @@ struct Mutation(
     runs::RunMutation,
     edit::EditMutation,
     merge::MergeMutation,
+    reconcile::ReconcileMutation,
     seen::ExpiryMutation,
     forget::ForgetMutation,
     files::FileMutation,

@@ -21,6 +21,11 @@ pub struct CandidateInput {
     pub temp_id: Text,
     /// How it finds its CI.
     id_method: IdMethodInput,
+    /// Its keys: names of its own attributes, strongest first. If its ID method finds nothing, it joins the one CI
+    /// that has its value of a key and differs in no stronger one.
+    #[graphql(name = "match")]
+    #[serde(rename = "match")]
+    keys: Option<Texts>,
     /// What happens if an earlier candidate has its tempID.
     #[graphql(name = "sameTempIDHandling", default)]
     #[serde(rename = "sameTempIDHandling", default)]
@@ -210,6 +215,7 @@ impl From<CandidateInput> for Candidate {
         Self {
             temp_id: input.temp_id.0,
             id_method: input.id_method.into(),
+            keys: input.keys.map(|names| names.0.into_boxed_slice()).unwrap_or_default(),
             same_temp_id: input.same_temp_id.into(),
             same_target: input.same_target.into(),
             no_target: input.no_target.into(),

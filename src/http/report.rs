@@ -18,6 +18,11 @@ pub struct ReportBody {
     pub issue_count: usize,
     pub issues: Vec<IssueBody>,
     pub changes: Vec<ChangeBody>,
+    /// Why candidates joined CIs by their keys, or did not. An older server has neither field.
+    #[serde(default)]
+    pub joins: Vec<String>,
+    #[serde(default)]
+    pub join_count: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -69,6 +74,8 @@ impl ReportBody {
             candidates: report.candidates.len(),
             changeset: report.changeset.as_ref().map(|changeset| ChangesetBody { id: changeset.number.to_string() }),
             counts: report.counts,
+            joins: report.joins.iter().take(first).map(|note| note.describe(&report.candidates)).collect(),
+            join_count: report.joins.len(),
             issue_count: report.issues.len(),
             issues: report.issues.iter().take(first).map(IssueBody::from).collect(),
             changes: session.listed_changes(&report.delta, 0, first).await?.into_iter().map(ChangeBody::from).collect(),

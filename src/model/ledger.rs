@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{Code, Counts, Error, Issue, Result};
+use super::{CiId, Code, Counts, Error, Issue, Name, Result};
 
 const MANUAL_PRIORITY: i32 = 1_000_000;
 
@@ -31,6 +31,8 @@ pub struct Layer {
     pub scope_attributes: BTreeSet<String>,
     /// The attributes by whose values CIs can be found without a scan.
     pub indexed_names: BTreeSet<String>,
+    /// The lists of keys that its records have been sent with. A list keeps its position.
+    pub key_lists: Vec<Vec<Name>>,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
     pub job_scope: Option<String>,
     /// The fingerprint of the last successful ingest.
@@ -46,6 +48,19 @@ pub struct LayerSettings {
     pub is_manual: bool,
     /// For how long a CI that an ingest removed may come back under its ID.
     pub remember_days: u16,
+}
+
+/// One time that a CI went into another. A split is noted as a merge that was undone at once.
+#[derive(Clone, Debug)]
+pub struct CiMerge {
+    pub from: CiId,
+    pub into: CiId,
+    pub merged_at: Time,
+    pub undone_at: Option<Time>,
+    /// `reconcile` made it, and not a person.
+    pub is_reconciled: bool,
+    /// All its changesets have its time. Those of the first release's merges are a moment apart.
+    pub is_one_moment: bool,
 }
 
 #[derive(Clone, Debug)]

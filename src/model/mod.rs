@@ -9,11 +9,13 @@ mod change;
 mod coverage;
 mod digest;
 mod error;
+mod fillers;
 mod filter;
 mod guard_names;
 mod id;
 mod integration;
 mod issue;
+mod keys;
 mod ledger;
 mod mermaid;
 mod payload;
@@ -35,8 +37,12 @@ pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ig
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
 pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
 pub use issue::{Issue, IssueKind};
+pub use keys::{
+    KeyNote, KeyNotes, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, key_index_name, key_spellings, key_values,
+    strongest_first,
+};
 pub use ledger::{
-    Changeset, Context, Layer, LayerKey, LayerSettings, LayerStanding, Page, Revision, Run, StoredIssue, Time,
+    Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStanding, Page, Revision, Run, StoredIssue, Time,
 };
 pub use mermaid::mermaid_label;
 pub use payload::{

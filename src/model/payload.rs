@@ -5,7 +5,7 @@ use std::sync::Arc;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
-    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Keep, Name, Record, Result, Time,
+    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Keep, MAX_KEYS, Name, Record, Result, Time,
     ValueType, check_predicate,
 };
 
@@ -36,6 +36,8 @@ pub struct Safeguards {
 pub struct Candidate {
     pub temp_id: Name,
     pub id_method: IdMethod,
+    /// Its own attributes by which it joins a CI if its ID method finds none, strongest first.
+    pub keys: Box<[Name]>,
     pub same_temp_id: SameTempIdHandling,
     pub same_target: SameTargetHandling,
     pub no_target: NoTargetHandling,
@@ -197,7 +199,16 @@ impl Candidate {
     /// A candidate with the default handlings.
     pub fn new(temp_id: &str, id_method: IdMethod, attributes: Attributes) -> Self {
         let (same_temp_id, same_target, no_target) = Default::default();
-        Self { temp_id: temp_id.into(), id_method, same_temp_id, same_target, no_target, attributes, is_removal: false }
+        Self {
+            temp_id: temp_id.into(),
+            id_method,
+            keys: Box::default(),
+            same_temp_id,
+            same_target,
+            no_target,
+            attributes,
+            is_removal: false,
+        }
     }
 
     fn check(&self) -> Result<()> {
@@ -206,6 +217,13 @@ impl Candidate {
         }
         if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
             return Err(Error::invalid(format_args!("attributes[{i}].name: it is empty")));
+        }
+        if self.keys.len() > MAX_KEYS {
+            return Err(Error::new(Code::LimitExceeded, format_args!("match: it has more than {MAX_KEYS} names")));
+        }
+        let is_faulty = |i: &usize| self.keys[*i].is_empty() || self.keys[..*i].contains(&self.keys[*i]);
+        if let Some(i) = (0..self.keys.len()).find(is_faulty) {
+            return Err(Error::invalid(format_args!("match[{i}]: it is empty, or repeats an earlier name")));
         }
         let unread = self.attributes.unread();
         for (field, predicates) in [("keepRelations", &unread.relations), ("keepChildren", &unread.children)] {
@@ -271,6 +289,19 @@ impl IdMethod {
             _ => (&[], &[]),
         };
         names.iter().chain(given.iter().map(|(name, _)| name)).map(Name::as_str)
+    }
+
+    /// Only those of its CIs that the write layer describes. Another layer of the same format may use the same
+    /// names for other things, so joining those is left to keys.
+    pub fn in_own_layer(self) -> Self {
+        Self::Except(Box::new([self.clone(), Self::InOtherLayers(Box::new(self))]))
+    }
+
+    /// The CIs to which that candidate's CI leads by the predicate, and that have the same values of `names`.
+    pub fn part_of(whole: &str, predicate: &str, names: &[&str]) -> Self {
+        let related =
+            Self::Related { temp_id: whole.into(), predicate: predicate.into(), direction: Direction::Incoming };
+        Self::Intersect(vec![related, Self::by(names)])
     }
 
     /// The candidate that this leaf refers to.

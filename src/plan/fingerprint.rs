@@ -30,9 +30,11 @@ impl Fingerprint {
 
 fn add_candidate(digest: &mut Digest, candidate: &Candidate) {
     // Naming every field makes the compiler ask about a new one.
-    let Candidate { temp_id, id_method, same_temp_id, same_target, no_target, attributes, is_removal } = candidate;
+    let Candidate { temp_id, id_method, keys, same_temp_id, same_target, no_target, attributes, is_removal } =
+        candidate;
     digest.text(temp_id);
     add_method(digest, id_method);
+    digest.texts(keys);
     digest.tag(*same_temp_id as u8).tag(*same_target as u8).tag(*no_target as u8).tag((*is_removal).into());
     digest.text(attributes.valid.as_packed());
     digest.texts(attributes.invalid_names()).texts(&attributes.nulls);
@@ -98,6 +100,6 @@ mod tests {
     fn the_stored_fingerprint_does_not_change() {
         let hosts = payload([ci("a", "name=a cores=#8"), ci("b", "tags=[p,q]").by(by_data("name", "b"))], &["a has b"]);
         let layer = Layer { key: 3, revision: 7, ..Layer::default() };
-        assert_eq!(Fingerprint::of(&hosts).on(&layer, &[]), 0x207a288f914ad34aa3bd1d7218fdd6d4);
+        assert_eq!(Fingerprint::of(&hosts).on(&layer, &[]), 0xb618d51c6c5ab910249bdd8f739b6bf8);
     }
 }

@@ -8,7 +8,7 @@ use super::covered::{Covered, Observed};
 use super::issues::{Issues, Origin};
 use super::place::place_all;
 use super::relate::relate;
-use super::{Guards, Needs, Outcome, Outline, Placement, Plan, Snapshot};
+use super::{Basis, Guards, JoinNote, Needs, Outcome, Outline, Placement, Plan, Snapshot};
 use crate::model::{CiId, Content, Delta, Payload, Result, Scope, Topic};
 
 /// A payload whose candidates have their CIs.
@@ -19,6 +19,7 @@ pub struct Placed {
     relations: Vec<usize>,
     /// For each candidate, the topic of what its ID method looks for. Only `observedAt` needs them.
     identities: Vec<Option<Topic>>,
+    joins: Vec<JoinNote>,
     issues: Issues,
 }
 
@@ -29,7 +30,16 @@ pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Resul
     let mut said = targets.draft.assertions(payload, &targets.roster.placements);
     said.has_unidentified = targets.identity_was_invalid;
     let relations = relate(&payload.relations, &targets.roster, &mut said, &mut issues)?;
-    Ok(Placed { said, placements: targets.roster.placements, relations, identities: targets.identities, issues })
+    let placements = targets.roster.placements;
+    // A part may find its CI by its ID method after all, once its parent has joined.
+    let came_true = |note: &JoinNote| match placements[note.position].basis {
+        Basis::Key(_) => true,
+        Basis::Fresh => !note.is_joined(),
+        Basis::Known | Basis::IdMethod => false,
+    };
+    let joins = targets.joins.into_values().filter(came_true);
+    let joins = joins.sorted_unstable_by_key(|note| (note.is_joined(), note.position)).collect();
+    Ok(Placed { said, placements, relations, identities: targets.identities, joins, issues })
 }
 
 impl Placed {
@@ -44,7 +54,7 @@ impl Placed {
 
     /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
     pub fn plan(self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
-        let Self { said, placements, relations, identities, mut issues } = self;
+        let Self { said, placements, relations, identities, joins, mut issues } = self;
         let stored = &snapshot.stored;
         let new = rewrite(stored, &said, &payload.coverage);
         if let Some(scope) = payload.coverage.scope() {
@@ -78,6 +88,7 @@ impl Placed {
             counts: delta.counts(),
             delta,
             placements: placements.clone(),
+            joins,
             issues: issues.finish(|origin, subject| covered.concerns(origin, subject)),
             examined: covered.examined(),
             visits: (!is_unstable).then(|| covered.visits()),

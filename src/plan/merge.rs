@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::issues::MAX_LISTED;
-use super::{Needs, Patch, Visit};
-use crate::model::{CiId, Code, Content, Delta, Edge, Error, Record, RecordChange, Result, Value, quoted};
+use super::{Moved, Moves, Needs};
+use crate::model::{CiId, Code, Content, Error, KeyNotes, RecordChange, Result, Value, quoted};
 
 #[derive(Clone, Copy)]
 pub struct Merge {
@@ -22,31 +22,16 @@ pub enum Side {
 
 impl Merge {
     pub fn needs(self) -> Needs {
-        Patch::removing([self.from, self.into]).needs()
+        Moves::one(self.from, self.into).needs()
     }
 
     /// `stored` holds all that the layer says about the two.
-    pub fn plan(self, layer: &str, stored: &Content) -> Result<Delta> {
+    pub fn plan(self, layer: &str, stored: &Content, notes: &KeyNotes) -> Result<Moved> {
         let [from, into] = [self.from, self.into].map(|ci| stored.record(ci));
-        let record = Record::overlay(if self.prefer == Some(Side::From) { [&from, &into] } else { [&into, &from] });
         if self.prefer.is_none() {
             check_agreement(layer, &RecordChange { ci: self.into, before: from, after: into })?;
         }
-        let moved = |ci| if ci == self.from { self.into } else { ci };
-        let edges = stored.edges.iter().map(|edge| Edge { from: moved(edge.from), to: moved(edge.to), ..edge.clone() });
-        let mut patch = Patch::removing([self.from]);
-        patch.said.records.insert(self.into, record);
-        patch.said.edges.extend(edges);
-        Ok(patch.plan(stored))
-    }
-
-    /// The CI that stays was last seen when either of the two was.
-    pub fn visits(self, stored: &Content, delta: &Delta) -> Vec<Visit> {
-        let parts = [self.from, self.into].into_iter().filter(|ci| stored.cis().contains(ci));
-        let parts = parts.map(|ci| (ci, stored.record(ci))).collect();
-        let change = delta.records.iter().find(|change| change.ci == self.into);
-        let record = change.map_or_else(|| stored.record(self.into), |change| change.after.clone());
-        vec![Visit::gone(self.from), Visit::merged(self.into, record, parts)]
+        Ok(Moves::one(self.from, self.into).plan_preferring(self.prefer.unwrap_or(Side::Into), stored, notes))
     }
 }
 

@@ -15,7 +15,11 @@ mod guards;
 mod index;
 mod ingest;
 mod issues;
+mod join_notes;
+mod joins;
+mod key_notes;
 mod merge;
+mod moves;
 mod needs;
 mod open_issues;
 mod outline;
@@ -23,6 +27,7 @@ mod patch;
 mod place;
 mod query;
 mod reach;
+mod reconcile;
 mod relate;
 mod search;
 mod seen;
@@ -32,26 +37,32 @@ mod stale;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod unmerge;
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub use covered::Observed;
 pub use edit::Edit;
 pub use fingerprint::Fingerprint;
 pub use guards::{Guards, RemovalLimit, check_removals};
 pub use ingest::{Placed, place};
+pub use join_notes::JoinNote;
+pub use key_notes::{KeyChanges, key_changes};
 pub use merge::{Merge, Side};
+pub use moves::{Moved, Moves};
 pub use needs::Needs;
 pub use open_issues::{IssueChanges, NewIssues, issue_changes};
 pub use outline::Outline;
 pub use patch::Patch;
 pub use reach::{Reach, identity_names, named_cis};
+pub use reconcile::{Doubt, KeyedLayer, Regrouping, reconcile};
 pub use seen::{SightingChanges, Visit, sighting_changes};
 pub use stale::Stale;
+pub use unmerge::Unmerge;
 
-use crate::model::{CiId, Content, Counts, Delta, Error, Examined, Issue, Name};
+use crate::model::{Candidate, CiId, Content, Counts, Delta, Error, Examined, Issue, Name};
 
 /// The layers as they stood before the ingest.
 pub struct Snapshot {
@@ -63,6 +74,8 @@ pub struct Snapshot {
     pub remembered: Content,
     /// What is known of the IDs that the payload names.
     pub named: HashMap<Name, NamedCi>,
+    /// For each key, the values whose CIs were not loaded, as too many records have them.
+    pub common_values: HashMap<Name, HashSet<Name>>,
     /// New CIs are numbered from here. It is above every existing ID.
     pub first_new: CiId,
     /// The attributes by which the write layer's ingests have been scoped.
@@ -93,6 +106,8 @@ pub struct Plan {
     pub counts: Counts,
     /// One for each candidate.
     pub placements: Vec<Placement>,
+    /// First those of the candidates that did not join, then the others.
+    pub joins: Vec<JoinNote>,
     pub issues: Vec<Issue>,
     pub examined: Examined,
     /// `None` if the ingest saw nothing, as its candidates do not find their CIs.
@@ -108,6 +123,26 @@ pub struct Placement {
     pub outcome: Outcome,
     /// `None` when the candidate was dropped, or its new CI is not stored.
     pub ci: Option<CiId>,
+    pub basis: Basis,
+}
+
+/// How a candidate came to its CI.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    /// The write layer has a record there already.
+    Known,
+    /// The CI is new or remembered, or there is none.
+    Fresh,
+    /// Its ID method found a CI of other layers.
+    IdMethod,
+    /// By the key at this position among its own.
+    Key(usize),
+}
+
+impl Placement {
+    pub fn matched_by<'a>(&self, candidate: &'a Candidate) -> Option<&'a str> {
+        if let Basis::Key(position) = self.basis { candidate.keys.get(position).map(Name::as_str) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]

@@ -1,4 +1,4 @@
-//! The writes that name their CIs by ID, and so place no candidates: edits, merges and expiry.
+//! The writes that name their CIs by ID, and so place no candidates: edits and expiry.
 
 use super::Needs;
 use super::cover::{Assertions, rewrite};

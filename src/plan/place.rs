@@ -5,15 +5,16 @@ use foldhash::HashSet;
 use super::draft::Draft;
 use super::index::{Filter, Found};
 use super::issues::{Issues, MAX_LISTED};
+use super::joins::{Joins, join};
 use super::query::{Fate, Query, Roster};
 use super::search::{Place, Search};
-use super::{NamedCi, Outcome, Outline, Placement, ReadLayer, Snapshot};
+use super::{Basis, NamedCi, Outcome, Outline, Placement, ReadLayer, Snapshot};
 use crate::model::{
     Candidate, CiId, Code, Error, Given, IdMethod, NoTargetHandling, Payload, Result, SameTargetHandling,
     SameTempIdHandling, Topic, quoted,
 };
 
-const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None };
+const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None, basis: Basis::Fresh };
 
 pub struct Targets<'a> {
     pub roster: Roster<'a>,
@@ -22,6 +23,9 @@ pub struct Targets<'a> {
     pub identity_was_invalid: bool,
     /// For each candidate, the topic of what its ID method looks for. Empty unless `observedAt` needs them.
     pub identities: Vec<Option<Topic>>,
+    /// The positions of the candidates that have keys, and whose ID methods found nothing. Ascending.
+    pub unmatched: Vec<usize>,
+    pub joins: Joins,
 }
 
 pub fn place_all<'a>(
@@ -33,24 +37,46 @@ pub fn place_all<'a>(
     let remembered = &snapshot.remembered.records;
     let lives_on =
         |layer: &ReadLayer| matches!(layer, ReadLayer::Other(it) if it.cis().any(|ci| remembered.contains_key(&ci)));
-    let needs_rehearsal =
-        !remembered.is_empty() && (snapshot.read_layers.iter().any(lives_on) || !snapshot.named.is_empty());
-    // A remembered CI may still exist in another layer, where a later candidate will find it. Place once
-    // without the remembered CIs to learn which those are, and reserve them.
-    let mut reserved = HashSet::default();
-    if needs_rehearsal {
-        let rehearsal = place(snapshot, payload, outline, remembered.keys().copied().collect(), &mut Issues::default());
-        let placements = rehearsal.iter().flat_map(|targets| &targets.roster.placements);
-        reserved.extend(placements.filter_map(|placement| placement.ci).filter(|ci| remembered.contains_key(ci)));
+    let needs_rehearsal = payload.cis.iter().any(|candidate| !candidate.keys.is_empty())
+        || !remembered.is_empty() && (snapshot.read_layers.iter().any(lives_on) || !snapshot.named.is_empty());
+    if !needs_rehearsal {
+        return place(snapshot, payload, outline, Foresight::default(), issues);
     }
-    place(snapshot, payload, outline, reserved, issues)
+    // All ID methods go before any key, and living CIs before remembered ones. So place once with neither.
+    let without_memory = Foresight { reserved: remembered.keys().copied().collect(), joins: Joins::default() };
+    let mut first_issues = Issues::default();
+    let mut rehearsal = match place(snapshot, payload, outline, without_memory, &mut first_issues) {
+        Ok(rehearsal) => rehearsal,
+        Err(_) => return place(snapshot, payload, outline, Foresight::default(), issues),
+    };
+    let joins = join(snapshot, payload, &rehearsal);
+    let placements = &rehearsal.roster.placements;
+    let may_recall = !remembered.is_empty() && placements.iter().any(|it| it.outcome == Outcome::Created);
+    let joined = joins.values().filter(|note| note.is_joined()).map(|note| note.ci);
+    if !may_recall && joined.clone().next().is_none() {
+        *issues = first_issues;
+        rehearsal.joins = joins;
+        return Ok(rehearsal);
+    }
+    let found = placements.iter().filter_map(|placement| placement.ci).chain(joined);
+    let reserved = found.filter(|ci| remembered.contains_key(ci)).collect();
+    drop(rehearsal);
+    place(snapshot, payload, outline, Foresight { reserved, joins }, issues)
+}
+
+/// What a rehearsal has shown.
+#[derive(Default)]
+struct Foresight {
+    /// The remembered CIs that still exist in another layer, where some candidate will find them.
+    reserved: HashSet<CiId>,
+    joins: Joins,
 }
 
 fn place<'a>(
     snapshot: &'a Snapshot,
     payload: &'a Payload,
     outline: &'a Outline,
-    reserved: HashSet<CiId>,
+    Foresight { reserved, joins }: Foresight,
     issues: &mut Issues,
 ) -> Result<Targets<'a>> {
     let count = payload.cis.len();
@@ -60,6 +86,8 @@ fn place<'a>(
         draft: Draft::with_capacity(count),
         identity_was_invalid: false,
         identities: if needs_identities { vec![None; count] } else { Vec::new() },
+        unmatched: Vec::new(),
+        joins,
     };
     let search = Search::new(snapshot, payload, reserved);
     let mut placer = Placer { snapshot, placed, search, next_ci: snapshot.first_new, issues };
@@ -102,7 +130,7 @@ impl<'a> Placer<'a, '_> {
                 if candidate.is_removal {
                     self.choose_to_remove(candidate, &query)?
                 } else {
-                    self.choose(candidate, &query)?
+                    self.choose(position, candidate, &query)?
                 }
             }
             Err(fault) => {
@@ -119,7 +147,7 @@ impl<'a> Placer<'a, '_> {
         Ok(placement)
     }
 
-    fn choose(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
+    fn choose(&mut self, position: usize, candidate: &Candidate, query: &Query) -> Result<Placement> {
         for place in self.search.places(candidate.no_target.drops()) {
             let found = self.find(*place, query, Filter::Any, MAX_LISTED + 1);
             let Some(&best) = found.first() else { continue };
@@ -129,7 +157,14 @@ impl<'a> Placer<'a, '_> {
             if found.len() > 1 {
                 self.issues.multiple_targets(candidate, &found);
             }
-            return Ok(Placement { outcome: Outcome::Matched, ci: Some(best) });
+            return Ok(self.found(Outcome::Matched, best));
+        }
+        if !candidate.keys.is_empty() {
+            self.placed.unmatched.push(position);
+        }
+        let join = self.placed.joins.get(&position).filter(|note| note.is_joined());
+        if let Some(note) = join.filter(|note| self.placed.draft.get(note.ci).is_none()) {
+            return Ok(Placement { outcome: Outcome::Matched, ci: Some(note.ci), basis: Basis::Key(note.key) });
         }
 
         let placement = if candidate.no_target.drops() { DROPPED } else { self.recall_or_create(candidate, query)? };
@@ -157,7 +192,7 @@ impl<'a> Placer<'a, '_> {
                 }
             };
             return match self.placed.draft.get(ci) {
-                None => Ok(Placement { outcome: Outcome::Matched, ci: Some(ci) }),
+                None => Ok(self.found(Outcome::Matched, ci)),
                 Some(target) if candidate.same_target == SameTargetHandling::Error => {
                     Err(same_target_error(target.owner, candidate))
                 }
@@ -180,9 +215,9 @@ impl<'a> Placer<'a, '_> {
         let placement = match candidate.same_target {
             Handling::Error => return Err(same_target_error(owner, candidate)),
             Handling::Drop | Handling::DropAndWarn => DROPPED,
-            Handling::Merge => Placement { outcome: Outcome::Merged, ci: Some(ci) },
+            Handling::Merge => self.found(Outcome::Merged, ci),
             Handling::Evade | Handling::EvadeAndWarn => match self.find(found_in, query, Filter::Spare, 1).pop() {
-                Some(spare) => Placement { outcome: Outcome::Matched, ci: Some(spare) },
+                Some(spare) => self.found(Outcome::Matched, spare),
                 None => self.recall_or_create(candidate, query)?,
             },
         };
@@ -192,13 +227,19 @@ impl<'a> Placer<'a, '_> {
         Ok(placement)
     }
 
+    /// On a CI that its ID method found.
+    fn found(&self, outcome: Outcome, ci: CiId) -> Placement {
+        let basis = if self.snapshot.stored.records.contains_key(&ci) { Basis::Known } else { Basis::IdMethod };
+        Placement { outcome, ci: Some(ci), basis }
+    }
+
     fn find(&mut self, place: Place, query: &Query, filter: Filter, limit: usize) -> Found {
         self.search.find(place, query, (filter, limit), &self.placed.draft, &self.placed.roster)
     }
 
     fn recall_or_create(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
         if let Some(ci) = self.find(Place::Remembered, query, Filter::Spare, 1).pop() {
-            return Ok(Placement { outcome: Outcome::Matched, ci: Some(ci) });
+            return Ok(Placement { outcome: Outcome::Matched, ci: Some(ci), basis: Basis::Fresh });
         }
         // A candidate that is known by its ID alone could never find a CI that has another.
         let named = match &candidate.id_method {
@@ -214,7 +255,7 @@ impl<'a> Placer<'a, '_> {
                 ci
             }
         };
-        Ok(Placement { outcome: Outcome::Created, ci: Some(ci) })
+        Ok(Placement { outcome: Outcome::Created, ci: Some(ci), basis: Basis::Fresh })
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::query::wanted_values;
-use crate::model::{Attributes, Candidate, CiId, Direction, IdMethod, Name, SameTargetHandling};
+use crate::model::{Attributes, Candidate, CiId, Direction, IdMethod, Name, SameTargetHandling, key_index_name};
 
 /// An attribute's name, and one item of its value.
 pub type Probe<'a> = (&'a str, &'a str);
@@ -150,7 +150,7 @@ fn counts_cis(method: &IdMethod) -> bool {
     matches!(method, IdMethod::OnlyIfUnique(_)) || method.inner().into_iter().flatten().any(counts_cis)
 }
 
-/// The attributes whose values the ID methods compare.
+/// What a layer must index for these candidates: the attributes that their ID methods compare, and their keys.
 pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for candidate in candidates {
@@ -160,7 +160,8 @@ pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
             }
         });
     }
-    names.into_iter().map(str::to_owned).collect()
+    let keys: BTreeSet<&str> = candidates.iter().flat_map(|candidate| &candidate.keys).map(Name::as_str).collect();
+    names.union(&keys).map(|name| (*name).to_owned()).chain(keys.iter().copied().map(key_index_name)).collect()
 }
 
 /// The CIs that ID methods name outright.

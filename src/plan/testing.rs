@@ -95,6 +95,10 @@ impl Candidate {
         Self { same_target, ..self }
     }
 
+    pub fn keys(self, names: &str) -> Self {
+        Self { keys: names.split_whitespace().map(Name::from).collect(), ..self }
+    }
+
     pub fn removed(self) -> Self {
         Self { is_removal: true, ..self }
     }
@@ -124,6 +128,7 @@ impl World {
             stored: self.content(layer),
             read_layers: reads.iter().map(read).collect(),
             named: Default::default(),
+            common_values: Default::default(),
             remembered: self.remembered.clone(),
             first_new: CiId(1).plus(self.created),
             has_whole_layer: true,
@@ -217,6 +222,28 @@ pub fn random_partial_payload(rng: &mut StdRng) -> Payload {
         0 => payload,
         _ => payload.scoped(pick(rng, &[&[][..], &["m"], &["n"], &["M", "1"]])),
     }
+}
+
+/// A source's record, which is matched by an ID of that layer and has the keys `serial`, `mac` and `hostname`.
+pub fn machine(layer: &str, id: usize, text: &str) -> Candidate {
+    let name = format!("id_{layer}");
+    ci(&id.to_string(), &format!("{name}={id} {text}")).by(by(&name)).keys("serial mac hostname")
+}
+
+/// Machines whose few values often collide, with some relations between them.
+pub fn random_machines(rng: &mut StdRng, layer: &str) -> Payload {
+    let ids = (0..10).filter(|_| rng.random_bool(0.7)).collect_vec();
+    let cis = ids.iter().map(|id| {
+        let mut value = |name: &str| {
+            let number = if rng.random_bool(0.8) { *id } else { rng.random_range(0..10) };
+            if rng.random_bool(0.6) { format!("{name}={}{number}", pick(rng, &["v", "V"])) } else { String::new() }
+        };
+        machine(layer, *id, &["serial", "mac", "hostname"].map(&mut value).join(" "))
+    });
+    let cis = cis.collect_vec();
+    let pairs = ids.iter().tuple_windows().filter(|_| rng.random_bool(0.4));
+    let relations = pairs.map(|(a, b)| Relation::new(&a.to_string(), "has", &b.to_string())).collect();
+    Payload::new(cis, relations)
 }
 
 /// A write layer and its read layers.

@@ -16,7 +16,7 @@ use crate::model::{
     StoredIssue, Time,
 };
 use crate::plan::{
-    self, Fingerprint, Guards, NamedCi, Observed, Outline, Placed, Placement, Plan, RemovalLimit, Snapshot,
+    self, Fingerprint, Guards, JoinNote, NamedCi, Observed, Outline, Placed, Placement, Plan, RemovalLimit, Snapshot,
 };
 use crate::store::{Indexer, Reader, SnapshotRequest};
 
@@ -37,6 +37,7 @@ pub struct Report {
     pub issues: Vec<StoredIssue>,
     pub candidates: Arc<Vec<Candidate>>,
     pub placements: Vec<Placement>,
+    pub joins: Vec<JoinNote>,
 }
 
 impl Drop for Report {
@@ -103,9 +104,13 @@ impl Session {
             Some(visits) => write.plan_sightings(&layer, &payload.coverage.extent, visits, seen_at).await?,
             None => Default::default(),
         };
+        let keys = match plan.visits {
+            Some(_) => write.plan_keys(&mut layer, &payload, &plan.placements).await?,
+            None => Default::default(),
+        };
         let issues = write.plan_issues(&layer, plan.issues, &plan.examined).await?;
         let mut planned =
-            LayerPlan { layer, delta: plan.delta, counts: plan.counts, sightings, issues, changeset: None };
+            LayerPlan { layer, delta: plan.delta, counts: plan.counts, sightings, issues, keys, changeset: None };
         let identity_names = plan::identity_names(&payload.cis);
         let shortfall = payload.shortfall();
         let record = IngestRecord {
@@ -133,6 +138,7 @@ impl Session {
             issues: planned.issues.raised,
             candidates: Arc::clone(&payload.cis),
             placements: plan.placements,
+            joins: plan.joins,
         };
         drop_later(payload);
         Ok(report)

@@ -22,6 +22,7 @@ mod ledger;
 mod merge;
 mod metrics;
 mod options;
+mod reconcile;
 mod search;
 mod seen;
 mod survey;

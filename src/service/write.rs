@@ -11,8 +11,12 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::Session;
-use crate::model::{Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Result, Time, Topic};
-use crate::plan::{self, Fingerprint, IssueChanges, Needs, NewIssues, Observed, SightingChanges, Visit};
+use crate::model::{
+    Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Payload, Result, Time, Topic,
+};
+use crate::plan::{
+    self, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, SightingChanges, Visit,
+};
 use crate::store::{Indexer, Reader, Writer};
 
 /// So many new rows change what the database should expect of its tables.
@@ -48,6 +52,7 @@ pub(super) struct LayerPlan {
     pub counts: Counts,
     pub sightings: SightingChanges,
     pub issues: IssueChanges,
+    pub keys: KeyChanges,
     /// Set by [`Write::finish`], unless nothing differs or it is a dry run.
     pub changeset: Option<Changeset>,
 }
@@ -64,7 +69,18 @@ pub(super) enum Purpose<'a> {
     Ingest(IngestRecord<'a>),
     Edit,
     Revert,
-    Merge { from: CiId, into: CiId },
+    Merge {
+        from: CiId,
+        into: CiId,
+    },
+    Reconcile {
+        merges: &'a Moves,
+    },
+    /// A split or an unmerge.
+    Parting {
+        ci: CiId,
+        out_of: CiId,
+    },
     Expiry,
 }
 
@@ -155,6 +171,7 @@ impl Write<'_> {
             delta,
             sightings: SightingChanges::default(),
             issues: IssueChanges::default(),
+            keys: KeyChanges::default(),
             changeset: None,
         };
         if !plan.delta.is_empty() && !layer.settings.is_manual {
@@ -183,6 +200,26 @@ impl Write<'_> {
         Ok(plan::sighting_changes(&before, extent, visits, time))
     }
 
+    /// Adds new lists of keys to the layer.
+    pub async fn plan_keys(
+        &self,
+        layer: &mut Layer,
+        payload: &Payload,
+        placements: &[Placement],
+    ) -> Result<KeyChanges> {
+        if layer.key_lists.is_empty() && payload.cis.iter().all(|candidate| candidate.keys.is_empty()) {
+            return Ok(KeyChanges::default());
+        }
+        let before = if payload.coverage.is_whole() {
+            self.reader().all_key_notes(layer).await?
+        } else {
+            self.reader()
+                .key_notes(layer, &placements.iter().filter_map(|placement| placement.ci).collect_vec())
+                .await?
+        };
+        Ok(plan::key_changes(&before, &mut layer.key_lists, payload, placements, self.now))
+    }
+
     pub async fn plan_issues(&self, layer: &Layer, raised: Vec<Issue>, examined: &Examined) -> Result<IssueChanges> {
         let raised_topics = raised.iter().flat_map(|issue| &issue.concerns).map(|concern| concern.topic);
         let topics = examined.topics().map(|topics| topics.chain(raised_topics).collect_vec());
@@ -208,6 +245,15 @@ impl Write<'_> {
     }
 }
 
+impl LayerPlan {
+    /// Makes this layer the creator of these new CIs.
+    pub fn create(&mut self, mut cis: Vec<CiId>) {
+        cis.sort_unstable();
+        self.counts.cis_created = cis.len();
+        self.delta.created = cis;
+    }
+}
+
 impl From<LayerPlan> for LayerChange {
     fn from(plan: LayerPlan) -> Self {
         Self { layer: Arc::new(plan.layer), delta: plan.delta, changeset: plan.changeset }
@@ -229,19 +275,22 @@ async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>) -> 
     }
     writer.save_layer(layer).await?;
     writer.update_sightings(layer, std::mem::take(&mut plan.sightings)).await?;
+    writer.update_key_notes(layer, std::mem::take(&mut plan.keys)).await?;
     writer.update_issues(&plan.issues).await
 }
 
 /// This comes last, because all other writers wait from the first changeset's number until the commit.
 async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>, author: &str) -> Result<()> {
     let mut changed = plans.iter_mut().filter(|plan| !plan.delta.is_empty()).collect_vec();
-    if !changed.is_empty() || matches!(purpose, Purpose::Merge { .. }) {
+    if !changed.is_empty() || matches!(purpose, Purpose::Merge { .. } | Purpose::Parting { .. }) {
         let (first, time) = writer.next_changesets(changed.len()).await?;
         for (number, plan) in (first..).zip(&mut changed) {
             plan.changeset = Some(writer.add_changeset(&plan.layer, number, time, plan.counts, author).await?);
         }
         match purpose {
             Purpose::Merge { from, into } => writer.add_merge(*from, *into, time).await?,
+            Purpose::Reconcile { merges } => writer.add_reconciled_merges(merges, time).await?,
+            Purpose::Parting { ci, out_of } => writer.add_parting(*ci, *out_of, time).await?,
             Purpose::Revert => {
                 let touched: HashSet<CiId> = changed.iter().flat_map(|plan| plan.delta.cis()).collect();
                 writer.review_merges(&writer.layers().await?, &touched, time).await?;

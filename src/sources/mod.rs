@@ -6,7 +6,6 @@ pub mod entities;
 pub mod expression;
 mod format;
 mod insight;
-pub mod joins;
 pub mod jupiterone;
 pub mod mend;
 pub mod raw;

@@ -19,7 +19,6 @@ use crate::model::{
     quoted,
 };
 use crate::sources::entities::{self, Harvest};
-use crate::sources::joins::join_other_layers;
 
 /// One run of an integration.
 #[derive(Clone)]
@@ -101,14 +100,12 @@ impl Run {
 
     fn harvest(&self) -> Harvest {
         let (integration, mut found) = (&self.0.integration, self.0.found());
-        let (mut cis, mut joins) = (Vec::new(), Vec::new());
+        let mut cis = Vec::new();
         for (_, entity) in std::mem::take(&mut found.entities).into_values().flat_map(|of_type| of_type.into_values()) {
             let unread = found.unread.get(&temp_id(entity.id())).into_iter().flatten();
             let unread = unread.flat_map(|list| with_descendants(list, &integration.steps)).collect_vec();
             cis.push(entity.candidate(&integration.layer, integration.scope.as_deref(), &unread));
-            joins.push(entity.joins.clone());
         }
-        join_other_layers(cis.iter_mut().zip(joins.iter().map(Vec::as_slice)));
         let relationships = std::mem::take(&mut found.relationships).into_iter();
         let relations = relationships.map(|(from, kind, to)| entities::relation(&from, &kind, &to)).collect();
 
@@ -128,7 +125,7 @@ impl Run {
         let source_issues = issues.map(|(subject, message)| SourceIssue { subject, message }).collect();
 
         let mut read_layers = vec![integration.layer.clone()];
-        if joins.iter().any(|names| !names.is_empty()) {
+        if cis.iter().any(|candidate| !candidate.keys.is_empty()) {
             read_layers.extend(integration.read_layers.clone().unwrap_or_else(|| vec![ALL_LAYERS.to_owned()]));
         }
         let scope = integration.scope.as_ref().map(|label| Scope::new(entities::SCOPE, Some([label])));

@@ -16,7 +16,7 @@ pub struct Entity {
     properties: Value,
     /// If it differs from the properties.
     raw: Option<Value>,
-    pub(super) joins: Vec<Name>,
+    keys: Vec<Name>,
     /// The attributes that could not be read, and stay as stored.
     pub(super) unread: Vec<Name>,
 }
@@ -32,7 +32,7 @@ impl Entity {
             name: None,
             properties: Value::Null,
             raw: None,
-            joins: Vec::new(),
+            keys: Vec::new(),
             unread: Vec::new(),
         }
     }
@@ -65,10 +65,14 @@ impl Entity {
         self
     }
 
-    /// While it is new, it joins a CI of another layer that has its value of this property.
+    /// While it is new, it joins a CI of another layer that has its value of this property. Name the strongest
+    /// property first.
     #[must_use]
     pub fn matched_by(mut self, property: &str) -> Self {
-        self.joins.push(property.into());
+        let property = property.into();
+        if !self.keys.contains(&property) {
+            self.keys.push(property);
+        }
         self
     }
 
@@ -94,7 +98,10 @@ impl Entity {
                 Unread::Children(predicate) => attributes.keep_children(predicate),
             }
         }
-        entities::candidate(&temp_id(self.id()), identity, attributes)
+        Candidate {
+            keys: self.keys.as_slice().into(),
+            ..entities::candidate(&temp_id(self.id()), identity, attributes)
+        }
     }
 }
 

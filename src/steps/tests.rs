@@ -79,16 +79,13 @@ async fn a_step_sees_only_what_it_waited_for() {
 }
 
 #[tokio::test]
-async fn a_value_that_two_entities_share_joins_nothing() {
+async fn an_entity_with_a_match_has_keys_and_reads_all_layers() {
     let step = Step::new("s", async |job| {
-        for (key, serial) in [("1", "A"), ("2", "a"), ("3", "B"), ("4", "N/A")] {
-            job.add_entity(Entity::new("t", key).properties(json!({"serial": serial})).matched_by("serial"));
-        }
+        job.add_entity(Entity::new("t", "1").matched_by("serial").matched_by("mac").matched_by("serial"));
         Ok(())
     });
     let (_, harvest) = run([step.entity("t")], &[]).await;
-    let joins = harvest.payload.cis.iter().map(|ci| format!("{:?}", ci.id_method).contains("InOtherLayers"));
-    assert_eq!(joins.collect_vec(), [false, false, true, false]);
+    assert_eq!(*harvest.payload.cis[0].keys, ["serial", "mac"]);
     assert_eq!(harvest.read_layers, ["a", "*"]);
 }
 

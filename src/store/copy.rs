@@ -37,6 +37,7 @@ impl Store {
             relation,
             past_relation,
             lookup,
+            key_note,
             changeset,
             issue,
             run,

@@ -6,12 +6,13 @@ use super::Writer;
 use crate::model::{Layer, Result, Time};
 
 /// The tables with a column `layer` whose rows belong to it.
-const LAYER_TABLES: [&str; 12] = [
+const LAYER_TABLES: [&str; 13] = [
     "attributes",
     "history",
     "relation",
     "past_relation",
     "lookup",
+    "key_note",
     "changeset",
     "issue",
     "issue_topic",

@@ -63,6 +63,7 @@ fn from_row(row: layer::Model) -> Result<Layer> {
         content_size: row.content_size as usize,
         scope_attributes: serde_json::from_str(&row.scope_attributes).map_err(Error::internal)?,
         indexed_names: serde_json::from_str(&row.indexed_names).map_err(Error::internal)?,
+        key_lists: serde_json::from_str(&row.key_lists).map_err(Error::internal)?,
         job_scope: row.job_scope,
         last_ingest: row.last_ingest.and_then(|bytes| bytes.try_into().ok()).map(u128::from_le_bytes),
     })
@@ -83,6 +84,7 @@ fn to_row(layer: &Layer) -> layer::ActiveModel {
         content_size: Set(layer.content_size as i64),
         scope_attributes: Set(serde_json::json!(layer.scope_attributes).to_string()),
         indexed_names: Set(serde_json::json!(layer.indexed_names).to_string()),
+        key_lists: Set(serde_json::json!(layer.key_lists).to_string()),
         job_scope: Set(layer.job_scope.clone()),
         last_ingest: Set(layer.last_ingest.map(|hash| hash.to_le_bytes().to_vec())),
     }

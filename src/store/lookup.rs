@@ -9,7 +9,7 @@ use stratigraph_entity::lookup;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Reader, Writer};
-use crate::model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, Result};
+use crate::model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, Result, key_index_name, key_spellings};
 
 const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
 /// To choose between look-ups it is enough to know that one finds at least this many.
@@ -115,10 +115,15 @@ impl Writer {
         let new = layer.names_to_index(names, indexer);
         if !new.is_empty() {
             let records = self.all_records(layer.key).await?;
-            let entries =
-                records.iter().flat_map(|(ci, record)| hashes(record, &new).into_iter().map(|hash| (hash, *ci)));
-            self.insert_lookups(layer, entries.collect_vec()).await?;
+            let old = layer.indexed_names.clone();
             layer.indexed_names.extend(new);
+            let mut entries = Vec::new();
+            for (ci, record) in &records {
+                // An attribute and its key share a row wherever they spell a value alike.
+                let (before, after) = (hashes(record, &old), hashes(record, &layer.indexed_names));
+                entries.extend(after.difference(&before).map(|hash| (*hash, *ci)));
+            }
+            self.insert_lookups(layer, entries).await?;
         }
         Ok(())
     }
@@ -143,7 +148,13 @@ impl Writer {
 
 fn hashes(record: &Record, names: &BTreeSet<String>) -> BTreeSet<i64> {
     let indexed = record.iter().filter(|(name, _)| names.contains(*name));
-    indexed.flat_map(|(name, value)| value.items().map(move |item| hash(name, item))).collect()
+    let mut hashes: BTreeSet<i64> =
+        indexed.flat_map(|(name, value)| value.items().map(move |item| hash(name, item))).collect();
+    let mark = key_index_name("");
+    for key in names.iter().filter_map(|name| name.strip_prefix(&mark)) {
+        hashes.extend(key_spellings(record, key).iter().map(|spelling| hash(key, spelling)));
+    }
+    hashes
 }
 
 #[cfg(test)]

@@ -5,8 +5,9 @@ use itertools::Itertools;
 use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 use stratigraph_entity::{ci, ci_merge};
 
-use super::{Reader, Writer};
-use crate::model::{CiId, Layer, LayerKey, Result, Time};
+use super::{Reader, Writer, time_of};
+use crate::model::{CiId, CiMerge, Layer, LayerKey, Result, Time};
+use crate::plan::Moves;
 
 /// Bounds the search, should damaged data lead in a circle.
 const MAX_CHAIN: usize = 100;
@@ -44,6 +45,16 @@ impl Reader {
         Ok(current)
     }
 
+    /// Those that were undone too.
+    pub async fn all_merges(&self) -> Result<Vec<CiMerge>> {
+        Ok(ci_merge::Entity::find().all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
+    /// The merge by which this ID now leads to another.
+    pub async fn holding_merge(&self, from: CiId) -> Result<Option<CiMerge>> {
+        Ok(self.merges_of(&[from]).await?.into_iter().rfind(|row| row.undone_at.is_none()).map(from_row))
+    }
+
     /// The times that these CIs went into others, oldest first.
     async fn merges_of(&self, cis: &[CiId]) -> Result<Vec<ci_merge::Model>> {
         use ci_merge::Column::{FromCi, MergedAt};
@@ -56,8 +67,20 @@ impl Reader {
 
 impl Writer {
     pub async fn add_merge(&self, from: CiId, into: CiId, time: Time) -> Result<()> {
-        let merged_at = time.timestamp_micros();
-        self.insert([ci_merge::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None }]).await
+        self.insert([new_row(from, into, time)]).await
+    }
+
+    pub async fn add_reconciled_merges(&self, merges: &Moves, time: Time) -> Result<()> {
+        let row =
+            |(from, into): (&CiId, &CiId)| ci_merge::Model { is_reconciled: Some(true), ..new_row(*from, *into, time) };
+        self.insert(merges.0.iter().map(row).collect_vec()).await
+    }
+
+    /// Notes that `ci` has been taken out of another CI, by a split or an unmerge.
+    pub async fn add_parting(&self, ci: CiId, out_of: CiId, time: Time) -> Result<()> {
+        let holding = self.merges_of(&[ci]).await?.into_iter().rfind(|row| row.undone_at.is_none());
+        let row = holding.unwrap_or_else(|| new_row(ci, out_of, time));
+        self.upsert([ci_merge::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await
     }
 
     /// Follows a revert that has changed the `touched` CIs. A merged CI to which it gave something back is itself
@@ -82,5 +105,21 @@ impl Writer {
             }
         }
         Ok(())
+    }
+}
+
+fn new_row(from: CiId, into: CiId, time: Time) -> ci_merge::Model {
+    let merged_at = time.timestamp_micros();
+    ci_merge::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None, is_reconciled: Some(false) }
+}
+
+fn from_row(row: ci_merge::Model) -> CiMerge {
+    CiMerge {
+        from: CiId(row.from_ci),
+        into: CiId(row.into_ci),
+        merged_at: time_of(row.merged_at),
+        undone_at: row.undone_at.map(time_of),
+        is_reconciled: row.is_reconciled == Some(true),
+        is_one_moment: row.is_reconciled.is_some(),
     }
 }

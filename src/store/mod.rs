@@ -15,6 +15,7 @@ mod edges;
 mod forget;
 mod integration_runs;
 mod issues;
+mod key_notes;
 mod layers;
 mod lookup;
 mod members;

@@ -46,7 +46,7 @@ impl Reader {
         Ok(Content { records: self.visible_records(view, None).await?, edges })
     }
 
-    pub(super) async fn all_records(&self, layer: LayerKey) -> Result<Records> {
+    pub async fn all_records(&self, layer: LayerKey) -> Result<Records> {
         let mut records = Records::default();
         self.for_each_record(layer, |ci, record| _ = records.insert(ci, record)).await?;
         Ok(records)

@@ -4,7 +4,10 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Reader, lookup};
-use crate::model::{Candidate, CiId, Content, Delta, Layer, LayerKey, Name, Payload, Result, Revision, View};
+use crate::model::{
+    Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Result, Revision, Time,
+    View, key_index_name, key_values,
+};
 use crate::plan::{NamedCi, Reach, ReadLayer, Snapshot};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
@@ -25,7 +28,12 @@ pub struct SnapshotRequest<'a> {
 }
 
 /// The loaded parts of some layers.
-type Parts = HashMap<LayerKey, Content>;
+#[derive(Default)]
+struct Parts {
+    layers: HashMap<LayerKey, Content>,
+    /// For each key, the values that so many records have that their CIs were left out.
+    common_values: HashMap<Name, HashSet<Name>>,
+}
 
 /// The CIs that have the values which ID methods look for.
 struct Hits {
@@ -51,7 +59,7 @@ impl Reader {
         }
         let has_whole_layer = parts.is_none();
         let stored = match &mut parts {
-            Some(parts) => parts.remove(&write_layer.key).unwrap_or_default(),
+            Some(parts) => parts.layers.remove(&write_layer.key).unwrap_or_default(),
             None => self.content(write_layer.key).await?,
         };
         if has_whole_layer && is_worth_looking_up(payload.cis.len() + stored.records.len(), &others) {
@@ -63,7 +71,7 @@ impl Reader {
         for layer in read_layers {
             loaded.push(match &mut parts {
                 _ if layer.key == write_layer.key => ReadLayer::Own,
-                Some(parts) => ReadLayer::Other(parts.remove(&layer.key).unwrap_or_default()),
+                Some(parts) => ReadLayer::Other(parts.layers.remove(&layer.key).unwrap_or_default()),
                 None => ReadLayer::Other(self.content(layer.key).await?),
             });
         }
@@ -73,6 +81,7 @@ impl Reader {
             read_layers: loaded,
             remembered,
             named: named.clone(),
+            common_values: parts.map(|parts| parts.common_values).unwrap_or_default(),
             first_new,
             scope_attributes: write_layer.scope_attributes.clone(),
         })
@@ -98,6 +107,20 @@ impl Reader {
         Ok(Delta::between(&content(&now).await?, &content(&then).await?))
     }
 
+    /// All that the layer said about these CIs at that time.
+    pub async fn part_as_of(&self, layer: &Layer, cis: &[CiId], time: Time) -> Result<Content> {
+        let revision = self.revisions_after(time).await?.get(&layer.key).map_or(layer.revision, |next| next - 1);
+        layer.check_kept(revision)?;
+        let view = View::of_revision(layer.key, revision);
+        let records = self.rows(&view, cis).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record));
+        let mut part = Content { records: records.collect(), ..Content::default() };
+        for direction in Direction::each(None) {
+            part.edges
+                .extend(self.stated_edges(&view, Some((cis, direction))).await?.into_iter().map(|(edge, _)| edge));
+        }
+        Ok(part)
+    }
+
     /// The parts of `layers` that the candidates can reach from their values and from the `known` CIs, or `None`
     /// if only a scan can tell.
     async fn reachable(
@@ -112,7 +135,8 @@ impl Reader {
         let view = View::present(layers.iter().copied());
         let mut parts = Parts::default();
         let mut reached = known;
-        reached.extend(hits.anchors);
+        let Some(by_keys) = self.probe_keys(layers, candidates, &mut parts).await? else { return Ok(None) };
+        reached.extend(hits.anchors.into_iter().chain(by_keys));
         let mut frontier = reached.iter().copied().collect_vec();
         for _ in 0..reach.depth {
             let known = std::mem::take(&mut frontier);
@@ -121,16 +145,46 @@ impl Reader {
                     if reach.hops.contains(&(edge.plain_predicate(), direction)) {
                         let (_, other) = edge.ends(direction);
                         frontier.extend(reached.insert(other).then_some(other));
-                        parts.entry(layer).or_default().edges.insert(edge);
+                        parts.layers.entry(layer).or_default().edges.insert(edge);
                     }
                 }
             }
         }
         reached.extend(hits.all);
         for ((layer, ci), stamped) in self.rows(&view, &reached.into_iter().collect_vec()).await? {
-            parts.entry(layer).or_default().records.insert(ci, stamped.record);
+            parts.layers.entry(layer).or_default().records.insert(ci, stamped.record);
         }
         Ok(Some(parts))
+    }
+
+    /// The CIs that may have the values of the candidates' keys. Notes the common values in `parts`.
+    async fn probe_keys(
+        &self,
+        layers: &[&Layer],
+        candidates: &[Candidate],
+        parts: &mut Parts,
+    ) -> Result<Option<Vec<CiId>>> {
+        let is_indexed = |key: &Name| layers.iter().all(|layer| layer.can_look_up(&key_index_name(key)));
+        if !candidates.iter().flat_map(|candidate| &candidate.keys).unique().all(is_indexed) {
+            return Ok(None);
+        }
+        let mut probes: HashMap<i64, (&Name, Name)> = HashMap::default();
+        for candidate in candidates {
+            for key in &candidate.keys {
+                let values = key_values(&candidate.attributes.valid, key).into_iter();
+                probes.extend(values.map(|value| (lookup::hash(key, &value), (key, value))));
+            }
+        }
+        if probes.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        let layers = layers.iter().map(|layer| layer.key).collect_vec();
+        let counts = self.count_hits(&layers, probes.keys().copied().collect()).await?;
+        for (_, (key, value)) in probes.extract_if(|hash, _| counts.get(hash).is_some_and(|count| *count > MAX_HOLDERS))
+        {
+            parts.common_values.entry(key.clone()).or_default().insert(value);
+        }
+        self.look_up(&layers, probes.into_keys().collect()).await.map(Some)
     }
 
     async fn probe(&self, layers: &[&Layer], reach: &Reach<'_>) -> Result<Option<Hits>> {

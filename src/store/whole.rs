@@ -56,7 +56,7 @@ impl Reader {
     }
 
     /// Aggregates about `count` rows at a time, in order of `key`. `read` gets `columns` from index 1 on.
-    async fn in_ranges(
+    pub(super) async fn in_ranges(
         &self,
         (table, key): (&str, &str),
         layer: LayerKey,

@@ -12,6 +12,7 @@ mod endpoints;
 mod faults;
 mod files;
 mod history;
+mod identity;
 mod ingest;
 mod integrations;
 mod jupiterone;

@@ -1,3 +1,4 @@
+mod joins;
 mod matching;
 mod oracle;
 mod partial;

@@ -2,6 +2,7 @@
 
 mod copies;
 mod corrections;
+mod identities;
 mod ingests;
 mod jobs;
 mod partial;

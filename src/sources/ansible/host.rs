@@ -7,7 +7,9 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::fields::Fields;
-use crate::model::{AttributesBuilder, Candidate, DISPLAY_NAME, IdMethod, Relation, SameTargetHandling, ValueType};
+use crate::model::{
+    AttributesBuilder, Candidate, DISPLAY_NAME, IdMethod, MACHINE_KEYS, Name, Relation, SameTargetHandling, ValueType,
+};
 use crate::sources::typed::text_of;
 
 /// The inventory name, which a host's parts carry too.
@@ -32,6 +34,10 @@ const TEXT_FACTS: [&str; 9] = [
 const INTEGER_FACTS: [&str; 4] = ["processor_vcpus", "processor_cores", "processor_count", "memtotal_mb"];
 const JSON_FACTS: [(&str, &str); 3] =
     [("default_ipv4", "default_ipv4"), ("dns", "dns"), ("cmdline", "ansible.inventory.cmdline")];
+const HARDWARE_FACTS: [(&str, &str); 2] = [("product_uuid", "uuid"), ("product_serial", "serial")];
+/// The starts of the names of interfaces that software makes. Their addresses change, or are on many hosts.
+const VIRTUAL_DEVICES: [&str; 14] =
+    ["veth", "docker", "br", "virbr", "vnet", "tap", "tun", "cali", "cni", "flannel", "lxc", "cilium", "dummy", "kube"];
 const INTERFACE_ATTRIBUTES: [&str; 5] = ["type", "macaddress", "active", "ipv4_addresses", "ipv6_addresses"];
 
 pub struct Host {
@@ -55,7 +61,10 @@ impl Host {
         }
         match host.gathered(facts, "interfaces", "interfaces") {
             Some(listed) => host.add_interfaces(&listed, facts),
-            None => host.keep_parts(HAS_INTERFACE),
+            None => {
+                host.keep_parts(HAS_INTERFACE);
+                host.keep("mac");
+            }
         }
         if !removes_missing {
             // They come from other modules, which a scan need not run.
@@ -71,24 +80,37 @@ impl Host {
 
     /// Gives the host's own candidate.
     pub fn finish(self, parts: &mut Vec<Candidate>, relations: &mut Vec<Relation>) -> Candidate {
-        let temp_id = format!("host {}", self.name);
+        let temp_id = self.temp_id();
         for (predicate, part) in self.parts {
             relations.push(Relation::new(&temp_id, predicate, &part.temp_id));
             parts.push(part);
         }
-        candidate(&temp_id, &[HOST, KIND], self.attributes)
+        Candidate {
+            keys: MACHINE_KEYS.map(Name::from).into(),
+            ..candidate(&temp_id, IdMethod::by(&[HOST, KIND]).in_own_layer(), self.attributes)
+        }
+    }
+
+    fn temp_id(&self) -> String {
+        format!("host {}", self.name)
     }
 
     /// The fact, unless it is null or was not gathered. In the latter case its `attribute` stays as stored.
     fn gathered(&mut self, facts: &Fields, fact: &str, attribute: &str) -> Option<Value> {
         // Ansible writes this for what it could not find out.
         let value = facts.fact(fact).filter(|value| value != "N/A");
-        if value.is_none() && !self.removes_missing {
-            self.attributes.keep(attribute);
+        if value.is_none() {
+            self.keep(attribute);
         }
         let value = value.filter(|value| !value.is_null());
         self.has_facts |= value.is_some();
         value
+    }
+
+    fn keep(&mut self, attribute: &str) {
+        if !self.removes_missing {
+            self.attributes.keep(attribute);
+        }
     }
 
     fn keep_parts(&mut self, predicate: &str) {
@@ -100,6 +122,14 @@ impl Host {
     fn add_plain_facts(&mut self, facts: &Fields) {
         for fact in TEXT_FACTS {
             self.gathered(facts, fact, fact).inspect(|value| self.attributes.add_scalar(fact, value));
+        }
+        for (fact, attribute) in HARDWARE_FACTS {
+            match self.gathered(facts, fact, attribute) {
+                // Only root may read these.
+                Some(value) if value == "NA" => self.keep(attribute),
+                Some(value) => self.attributes.add_scalar(attribute, &value),
+                None => {}
+            }
         }
         for fact in INTEGER_FACTS {
             // One that is no number is an invalid value, which raises an issue and leaves the stored one.
@@ -145,6 +175,7 @@ impl Host {
         let interfaces = interfaces.sorted_by_key(|(device, _)| *device).collect_vec();
         let devices = interfaces.iter().map(|(device, _)| device).collect_vec();
         self.attributes.add("interfaces", ValueType::Text, true, &devices);
+        self.add_mac_addresses(&interfaces);
         for (device, details) in &interfaces {
             let mut attributes = start(&self.name, "interface", &format!("{}:{device}", self.name));
             attributes.add_text("device", device);
@@ -157,9 +188,26 @@ impl Host {
         }
     }
 
+    fn add_mac_addresses(&mut self, interfaces: &[(&str, Option<Value>)]) {
+        let is_virtual = |device: &str| device == "lo" || VIRTUAL_DEVICES.iter().any(|start| device.starts_with(start));
+        let real = interfaces.iter().filter(|(device, _)| !is_virtual(device));
+        let Some(details) = real.map(|(_, details)| details.as_ref()).collect::<Option<Vec<_>>>() else {
+            return self.keep("mac");
+        };
+        // The members of a bond all show its address, and their own as the permanent one.
+        let addresses = details.iter().filter_map(|it| it["perm_macaddress"].as_str().or(it["macaddress"].as_str()));
+        let addresses = addresses.filter(|address| !address.is_empty()).sorted().dedup().collect_vec();
+        if !addresses.is_empty() {
+            self.attributes.add("mac", ValueType::Text, true, &addresses);
+        }
+    }
+
     fn add_part(&mut self, predicate: &'static str, key: &str, attributes: AttributesBuilder) {
         let temp_id = format!("part {} of {}", self.parts.len() + 1, self.name);
-        self.parts.push((predicate, candidate(&temp_id, &[HOST, KIND, key], attributes)));
+        self.parts.push((
+            predicate,
+            candidate(&temp_id, IdMethod::part_of(&self.temp_id(), predicate, &[KIND, key]), attributes),
+        ));
     }
 }
 
@@ -184,11 +232,8 @@ fn start(host: &str, kind: &str, name: &str) -> AttributesBuilder {
 }
 
 /// A path may be mounted twice, so equals evade each other.
-fn candidate(temp_id: &str, identity: &[&str], attributes: AttributesBuilder) -> Candidate {
-    Candidate {
-        same_target: SameTargetHandling::Evade,
-        ..Candidate::new(temp_id, IdMethod::by(identity), attributes.finish())
-    }
+fn candidate(temp_id: &str, method: IdMethod, attributes: AttributesBuilder) -> Candidate {
+    Candidate { same_target: SameTargetHandling::Evade, ..Candidate::new(temp_id, method, attributes.finish()) }
 }
 
 fn interface_fact(facts: &Fields, device: &str) -> Option<Value> {

@@ -17,7 +17,6 @@ use self::cache::{Names, inventory_name};
 use self::fields::{Fields, json_of, unwrapped};
 use self::host::{HOST, Host, PACKAGE_LISTS};
 use super::File;
-use super::joins::join_other_layers;
 use super::text::read_json;
 use crate::model::{Error, Keep, KeepCis, Name, Payload, Result, SourceIssue, quoted};
 
@@ -159,8 +158,6 @@ impl<'a> Scan<'a> {
         for host in self.hosts.into_values().flatten() {
             cis.push(host.finish(&mut parts, &mut relations));
         }
-        let joins = ["fqdn", "hostname"].map(Name::from);
-        join_other_layers(cis.iter_mut().map(|host| (host, &joins[..])));
         cis.append(&mut parts);
 
         let source_issues = self.problems.into_iter().map(|(subject, cause)| SourceIssue {

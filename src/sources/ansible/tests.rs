@@ -33,7 +33,7 @@ fn each_system_gives_what_it_has() {
         [
             "1: __name=b ansible.host=b ansible.type=host hostname=b interfaces=em0 processor_count=2",
             "2: __name=l ansible.host=l ansible.type=host hostname=l interfaces=br-0",
-            "3: __name=w ansible.host=w ansible.type=host interfaces=LAN os_family=Windows",
+            "3: __name=w ansible.host=w ansible.type=host interfaces=LAN mac=m os_family=Windows",
             "4: __name=b:em0 ansible.host=b ansible.type=interface device=em0 ipv4_addresses=c",
             "5: __name=l:/ ansible.host=l ansible.type=mount mount=/",
             "6: __name=l:/ ansible.host=l ansible.type=mount mount=/ size_total=1",
@@ -130,4 +130,18 @@ fn a_cache_reads_alike_in_each_layout() {
         read(&[File::new("facts_s1_h", &wrapped), File::new("facts_h", json!({"kernel": "old"}))], None),
         expected
     );
+}
+
+#[test]
+fn hosts_of_two_inventories_join_with_their_parts_only_if_their_hardware_agrees() {
+    let scan = |uuid: &str| {
+        let facts = json!({"hostname": "h", "product_uuid": uuid, "product_serial": "NA", "mounts": [{"mount": "/"}]});
+        convert(&[File::new("h", facts)]).unwrap()
+    };
+    for (uuid, created) in [("u-1", 0), ("u-2", 2)] {
+        let mut world = World::default();
+        world.ingest(&scan("u-1"));
+        let plan = world.ingest_into("b", &["b", "a"], &scan(uuid), Default::default()).unwrap();
+        assert_eq!(plan.delta.created.len(), created);
+    }
 }

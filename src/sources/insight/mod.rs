@@ -14,10 +14,9 @@ use serde_json::Value;
 
 use self::fields::{IDENTITY, KIND};
 use super::File;
-use super::joins::join_other_layers;
 use crate::model::{
-    Candidate, Comparison, Direction, DuplicateRelationHandling, Error, IdMethod, Name, Payload, Relation, Result,
-    SameTargetHandling, SourceIssue, is_meaningless,
+    Candidate, Comparison, DuplicateRelationHandling, Error, IdMethod, MACHINE_KEYS, Name, Payload, Relation, Result,
+    SameTargetHandling, SourceIssue, ValueType, is_meaningless,
 };
 
 /// A host's list, the kind of its entries, their predicate, and the fields that may identify one.
@@ -85,12 +84,7 @@ impl Scan {
                 let key = keys.iter().find_map(|key| part[key].as_str()).unwrap_or(kind);
                 let mut attributes = fields::start(kind, key, &format!("{}:{key}", host.display_name()));
                 fields::add(&mut attributes, "", part, |_| true);
-                let of_host = IdMethod::Related {
-                    temp_id: host_id.clone(),
-                    predicate: predicate.into(),
-                    direction: Direction::Incoming,
-                };
-                let method = IdMethod::Intersect(vec![of_host, IdMethod::by(&[KIND, IDENTITY])]);
+                let method = IdMethod::part_of(&host_id, predicate, &[KIND, IDENTITY]);
                 let candidate = Candidate::new(&format!("part {}", self.parts.len() + 1), method, attributes.finish());
                 self.relations.push(relation(&host_id, predicate, &candidate.temp_id));
                 self.parts.push(Candidate { same_target: SameTargetHandling::Evade, ..candidate });
@@ -129,9 +123,7 @@ impl Scan {
             let by_uuid = IdMethod::Attribute(vec![KIND.into(), "insight_discovery.uuid".into()], any_case);
             machine.candidate.id_method = IdMethod::Union(vec![machine.candidate.id_method.clone(), by_uuid]);
         }
-        let (mut cis, joins) =
-            (machines.into_iter().map(|it| it.candidate).collect_vec(), ["fqdn", "hostname"].map(Name::from));
-        join_other_layers(cis.iter_mut().map(|machine| (machine, &joins[..])));
+        let mut cis = machines.into_iter().map(Machine::into_candidate).collect_vec();
         cis.extend(twins.into_iter().chain(self.patches.into_values()).chain(self.parts));
 
         let message = format!(
@@ -153,8 +145,15 @@ impl Machine {
         let name = hostname.or(fqdn).or(label).unwrap_or(key);
 
         let mut attributes = fields::start("host", &format!("{field}:{}", key.to_lowercase()), name);
-        attributes.add_scalar("fqdn", &info["FQDN"]);
-        attributes.add_scalar("hostname", &info["Hostname"]);
+        for (name, field) in [("uuid", "UUID"), ("serial", "SerialNumber"), ("fqdn", "FQDN"), ("hostname", "Hostname")]
+        {
+            attributes.add_scalar(name, &info[field]);
+        }
+        let interfaces = info["NetworkInterfaces"].as_array().into_iter().flatten();
+        let addresses = interfaces.filter_map(|it| meaningful(it, "MACAddress")).sorted().dedup().collect_vec();
+        if !addresses.is_empty() {
+            attributes.add("mac", ValueType::Text, true, &addresses);
+        }
         fields::add(&mut attributes, "", info, |_| true);
         fields::add(&mut attributes, "os.", &info["OS"], |_| true);
         let candidate =
@@ -164,6 +163,11 @@ impl Machine {
             uuid: uuid.map(str::to_lowercase),
             names: [fqdn, hostname].into_iter().flatten().map(str::to_lowercase).dedup().collect(),
         })
+    }
+
+    fn into_candidate(self) -> Candidate {
+        let id_method = self.candidate.id_method.in_own_layer();
+        Candidate { id_method, keys: MACHINE_KEYS.map(Name::from).into(), ..self.candidate }
     }
 
     fn display_name(&self) -> &str {

@@ -35,6 +35,7 @@ const FIELDS: &[&str] = &[
     "sameTargetCIHandling",
     "noFoundTargetCIHandling",
     "duplicateRelationHandling",
+    "match",
     "keepAttributes",
     "keepRelations",
     "keepChildren",

@@ -138,6 +138,8 @@ struct RawCandidate<'a> {
     no_target: Option<Word<NoTargetHandling>>,
     #[serde(borrow, default, deserialize_with = "lenient::list_or_null")]
     attributes: Option<Vec<RawAttribute<'a>>>,
+    #[serde(rename = "match")]
+    keys: Option<Vec<Name>>,
     keep_attributes: Option<Vec<Name>>,
     keep_relations: Option<Vec<Name>>,
     keep_children: Option<Vec<Name>>,
@@ -240,6 +242,7 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
         let candidate = Candidate {
             temp_id: raw.temp_id,
             id_method: strays.absorb(method_strays, id_method),
+            keys: raw.keys.unwrap_or_default().into(),
             same_temp_id: Word::or_default(raw.same_temp_id),
             same_target: Word::or_default(raw.same_target),
             no_target: Word::or_default(raw.no_target),

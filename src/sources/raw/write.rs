@@ -78,7 +78,8 @@ impl<'a> Attribute<'a> {
 
 impl Serialize for Raw<&Candidate> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Candidate { temp_id, id_method, same_temp_id, same_target, no_target, attributes, is_removal } = self.0;
+        let Candidate { temp_id, id_method, keys, same_temp_id, same_target, no_target, attributes, is_removal } =
+            self.0;
         let flawed = attributes.flaws.iter().map(|flaw| match flaw {
             Flaw::Unnamed(_) => Attribute::invalid(""),
             Flaw::Repeated(name) | Flaw::Invalid { name, .. } => Attribute::invalid(name),
@@ -87,6 +88,9 @@ impl Serialize for Raw<&Candidate> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("tempID", temp_id)?;
         map.serialize_entry("idMethod", &method(id_method))?;
+        if !keys.is_empty() {
+            map.serialize_entry("match", keys)?;
+        }
         unless_default(&mut map, "sameTempIDHandling", *same_temp_id)?;
         unless_default(&mut map, "sameTargetCIHandling", *same_target)?;
         unless_default(&mut map, "noFoundTargetCIHandling", *no_target)?;

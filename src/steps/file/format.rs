@@ -162,7 +162,7 @@ pub struct EntitySpec {
     /// Without `properties`: the fields of the item that are not stored, such as secrets.
     #[serde(default)]
     pub omit: Vec<String>,
-    /// Properties by any of which a new entity joins a CI of another layer.
+    /// Properties by which a new entity joins a CI of another layer, strongest first.
     #[serde(rename = "match", default)]
     pub matches: Vec<String>,
 }

@@ -237,8 +237,9 @@ impl<'a> Reading<'a> {
             }
             _ => {}
         }
-        // A guessed total that is no larger than a page may be only that page's length.
-        let has_true_total = total.is_some_and(|total| is_declared || total > self.longest_page);
+        // A bare `total` that is no larger than a page may be only that page's length.
+        let may_be_a_length = |total: &Sign<usize>| total.place.ends_with("total") && total.value <= self.longest_page;
+        let has_true_total = self.total.as_ref().is_some_and(|total| is_declared || !may_be_a_length(total));
         let states_its_end = has_true_total || self.page_count.is_some() || signs.is_last;
         self.is_checking_end = states_its_end && stated_more.is_none();
         Ok(self.position())

@@ -1,0 +1,93 @@
+"""How well dirty sources are joined, and how fast."""
+
+from collections import Counter
+from itertools import permutations
+from statistics import median
+
+import dirt
+import fleet
+from harness import Bench, Json, Server, show
+
+MACHINES = 3000
+
+
+def payload(layer: str, records: list[Json], has_keys: bool = True) -> Json:
+    def attribute(name: str, value: object) -> Json:
+        if isinstance(value, list):
+            return {"name": name, "value": {"isArray": True, "values": value}}
+        return fleet.attribute(f"machine.{layer}" if name == "machine" else name, value)
+
+    cis = []
+    for number, record in enumerate(records):
+        attributes = [attribute(name, value) for name, value in (record | {f"id.{layer}": number}).items()]
+        keys = [key for key in dirt.KEYS if key in record and has_keys]
+        cis.append({"tempID": str(number), "idMethod": fleet.by(f"id.{layer}"), "match": keys, "attributes": attributes})
+    return {"cis": cis, "readLayers": [layer, "*"] if has_keys else [layer]}
+
+
+def score(server: Server) -> tuple[int, float]:
+    """How many CIs mix two machines, and the percentage of machines that have several CIs."""
+    _, data = server.query("{ cis(first: 10000) { nodes { attributes { name value { values } } } } }")
+    cis = [
+        {it["value"]["values"][0] for it in ci["attributes"] if it["name"].startswith("machine.")}
+        for ci in data["cis"]["nodes"]
+    ]
+    homes = Counter(machine for ci in cis for machine in ci)
+    return sum(len(ci) > 1 for ci in cis), 100 * sum(count > 1 for count in homes.values()) / len(homes)
+
+
+def accuracy(bench: Bench) -> None:
+    """The sources in each of their 24 orders, each order with a fleet of its own."""
+    at_ingest, reconciled = [], []
+    for seed, order in enumerate(permutations(["cloud", "agent", "purchases", "dns"])):
+        records = dirt.sources(MACHINES, seed)
+        with bench.server() as server:
+            for layer in order:
+                server.ingest(payload(layer, records[layer]), layer)
+            at_ingest.append(score(server))
+            server.cli("reconcile", "--apply")
+            reconciled.append(score(server))
+            for layer in order:
+                assert not any(server.ingest(payload(layer, records[layer]), layer)[1]["counts"].values())
+    for label, scores in [("At ingest", at_ingest), ("After reconcile", reconciled)]:
+        wrong, split = zip(*scores, strict=True)
+        show(f"{label}: wrong CIs", least=min(wrong), median=median(wrong), most=max(wrong))
+        show(f"{label}: % of machines split", least=min(split), median=median(split), most=max(split))
+
+
+def clean_records(size: int, shares_a_serial: bool = False) -> list[Json]:
+    return [
+        {
+            "uuid": f"{n * 2_654_435_761 % 2**32:08x}-51a2-4c07-9e33-{n:012x}",
+            "serial": "SN-ALL" if shares_a_serial else f"SN-{n}",
+            "mac": [(0xA0 << 40 | n).to_bytes(6, "big").hex(":")],
+            "fqdn": f"node{n}.example.org",
+            "hostname": f"node{n}",
+        }
+        for n in range(size)
+    ]
+
+
+def speed(bench: Bench, shares_a_serial: bool) -> None:
+    records = clean_records(bench.size, shares_a_serial)
+    with bench.server() as server:
+        for layer in "abc":
+            server.ingest(payload(layer, records), layer)
+        plain, _ = server.ingest(payload("plain", records, has_keys=False), "plain")
+        server.cli("layer", "delete", "plain", "--with-content")
+        keyed, report = server.ingest(payload("d", records), "d")
+        assert report["counts"]["cisCreated"] == 0
+        again, _ = server.ingest(payload("d", records), "d")
+        ten = median(server.ingest(payload("e", records[:10]) | {"dryRun": True}, "e")[0] for _ in range(21))
+        settled = server.cli("reconcile", "--apply")
+        server.ingest(payload("apart", records) | {"readLayers": ["apart"]}, "apart")
+        merging = server.cli("reconcile", "--apply")
+        label = f"{bench.size} CIs" + ", one serial" * shares_a_serial
+        show(label, **{"no keys": plain, "five keys": keyed, "again": again, "ten": ten})
+        show(f"{label}: reconcile", **{"no change": settled, "merges all": merging, "peak MB": server.megabytes()})
+
+
+def run(bench: Bench) -> None:
+    accuracy(bench)
+    for shares_a_serial in [False, True]:
+        speed(bench, shares_a_serial)

@@ -1,0 +1,161 @@
+//! Unites records into groups, each of which is one thing.
+//!
+//! A group has at most one record of each layer, so all groups are small.
+
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::inventory::{Entry, Held, Inventory};
+
+/// Positions of entries, or of groups.
+pub type Positions = SmallVec<[usize; 4]>;
+
+#[derive(Clone)]
+pub struct Groups<'a> {
+    pub inventory: &'a Inventory<'a>,
+    /// For each entry, its group.
+    group_of: Vec<usize>,
+    /// For each group, its entries. One that went into another has none.
+    members: Vec<Positions>,
+}
+
+/// Why two groups are not one thing.
+#[derive(Clone, Copy)]
+pub enum Objection {
+    /// Each has a record of the layer at this position.
+    SameLayer(usize),
+    /// Both have this key, and share no value of it.
+    Differ(u16),
+    PartedByHand,
+    /// The manual layer at this position contradicts itself on them.
+    Corrections(usize),
+}
+
+/// Which values must not differ.
+#[derive(Clone, Copy)]
+pub enum Vetoes {
+    /// Those of the keys that are stronger than this one.
+    Above(u16),
+    /// All that the records were sent with as keys.
+    AnySent,
+}
+
+impl<'a> Groups<'a> {
+    pub fn of(inventory: &'a Inventory) -> Self {
+        let count = inventory.entries.len();
+        let members = (0..count).map(|entry| Positions::from_slice(&[entry])).collect();
+        let mut by_evidence = Self { inventory, group_of: (0..count).collect(), members };
+        for on_one_ci in &inventory.cis {
+            let staying = on_one_ci.clone().filter(|entry| inventory.entries[*entry].stays);
+            by_evidence.unite(&staying.collect::<Positions>());
+        }
+        by_evidence.unite_by_values();
+
+        // What is united for sharing a CI today must pass that test again once it has moved, or a second run would
+        // part it. Each round can only part groups, so this ends.
+        let mut groups = by_evidence.with_companions(inventory.cis.iter().map(|entries| entries.clone().collect()));
+        loop {
+            let again = by_evidence.with_companions(groups.all().map(|(_, members)| members.clone()));
+            if again.all().count() == groups.all().count() {
+                return groups;
+            }
+            groups = again;
+        }
+    }
+
+    /// Each group, with its entries.
+    pub fn all(&self) -> impl Iterator<Item = (usize, &Positions)> {
+        self.members.iter().enumerate().filter(|(_, members)| !members.is_empty())
+    }
+
+    pub fn entries(&self, group: usize) -> impl Iterator<Item = &'a Entry<'a>> + Clone {
+        self.members[group].iter().map(|member| &self.inventory.entries[*member])
+    }
+
+    pub fn group_of(&self, entry: usize) -> usize {
+        self.group_of[entry]
+    }
+
+    /// The groups of these entries. One more than there are layers is enough to show that they cannot be one.
+    pub fn groups_of(&self, entries: &[usize]) -> Positions {
+        let mut groups = Positions::new();
+        for group in entries.iter().map(|entry| self.group_of[*entry]) {
+            if !groups.contains(&group) && groups.len() <= self.inventory.layers.len() {
+                groups.push(group);
+            }
+        }
+        groups
+    }
+
+    pub fn objection(&self, a: usize, b: usize, vetoes: Vetoes) -> Option<Objection> {
+        let pairs = || self.entries(a).cartesian_product(self.entries(b));
+        if let Some((entry, _)) = pairs().find(|(a, b)| a.layer == b.layer) {
+            return Some(Objection::SameLayer(entry.layer));
+        }
+        for (a, b) in pairs().filter(|(a, b)| a.owns_its_id && b.owns_its_id) {
+            if self.inventory.apart.contains(&(a.ci, b.ci)) {
+                return Some(Objection::PartedByHand);
+            }
+            if let Some(layer) = self.inventory.clashing_corrections(a.ci, b.ci) {
+                return Some(Objection::Corrections(layer));
+            }
+        }
+        self.differing_key(a, b, vetoes).map(Objection::Differ)
+    }
+
+    pub fn differing_key(&self, a: usize, b: usize, vetoes: Vetoes) -> Option<u16> {
+        let counts = |held: &&Held| match vetoes {
+            Vetoes::Above(key) => held.key < key,
+            Vetoes::AnySent => held.is_sent,
+        };
+        let [ours, theirs] = [a, b].map(|group| {
+            let held = self.entries(group).flat_map(|entry| &entry.values).filter(counts);
+            let mut values: SmallVec<[(u16, u32); 16]> = held.map(|held| (held.key, held.value)).collect();
+            values.sort_unstable();
+            values
+        });
+        let differs = |of_one_key: &&[(u16, u32)]| {
+            let they_have_it = theirs.binary_search_by_key(&of_one_key[0].0, |(key, _)| *key).is_ok();
+            they_have_it && !of_one_key.iter().any(|value| theirs.binary_search(value).is_ok())
+        };
+        ours.chunk_by(|a, b| a.0 == b.0).find(differs).map(|of_one_key| of_one_key[0].0)
+    }
+
+    fn unite_by_values(&mut self) {
+        let shared = self.inventory.values.iter().filter(|value| value.senders.len() > 1);
+        for value in shared.sorted_unstable_by_key(|value| (value.key, &value.text)) {
+            let groups = self.groups_of(&value.senders);
+            let mut pairs = groups.iter().array_combinations();
+            if pairs.all(|[a, b]| self.objection(*a, *b, Vetoes::Above(value.key)).is_none()) {
+                self.unite(&groups);
+            }
+        }
+    }
+
+    /// Also unites the groups that share a CI, as lack of evidence splits nothing.
+    fn with_companions(&self, cis: impl Iterator<Item = Positions>) -> Self {
+        let mut groups = self.clone();
+        for mut entries in cis.filter(|entries| self.groups_of(entries).len() > 1) {
+            entries.sort_unstable_by_key(|entry| self.inventory.entries[*entry].age());
+            for [a, b] in entries.into_iter().array_combinations() {
+                // The later record chose the earlier one by an ID method, which outweighs keys that differ.
+                let is_pinned = self.inventory.entries[b].is_pinned;
+                let is_overruled = |objection| is_pinned && matches!(objection, Objection::Differ(_));
+                let (a, b) = (groups.group_of[a], groups.group_of[b]);
+                if a != b && groups.objection(a, b, Vetoes::AnySent).is_none_or(is_overruled) {
+                    groups.unite(&[a, b]);
+                }
+            }
+        }
+        groups
+    }
+
+    fn unite(&mut self, groups: &[usize]) {
+        let Some((&first, others)) = groups.split_first() else { return };
+        for other in others {
+            let moved = std::mem::take(&mut self.members[*other]);
+            moved.iter().for_each(|entry| self.group_of[*entry] = first);
+            self.members[first].extend(moved);
+        }
+    }
+}
