@@ -34,7 +34,7 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
 pub fn list(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?.into_iter();
-    let visible = entries.filter(|entry| !matches!(entry.file_name().as_encoded_bytes(), [b'.', ..] | [.., b'~']));
+    let visible = entries.filter(|entry| !File::is_incidental(&entry.file_name()));
     let mut paths: Vec<PathBuf> = visible.map(|entry| entry.path()).filter(|path| !path.is_dir()).collect();
     paths.sort();
     Ok(paths)

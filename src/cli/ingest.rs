@@ -13,7 +13,8 @@ use super::{files, print, render};
 use crate::http::report::ReportBody;
 use crate::http::{FILES_ROUTE, RAW_JSON_ROUTE};
 use crate::model::{Code, Extent, Scope, Time, quoted};
-use crate::sources::Format;
+use crate::sources::records::{self, Syntax};
+use crate::sources::{File, Format};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,10 +27,11 @@ pub struct Args {
     /// The context that converts the files, and names the layers
     #[arg(long, env = "STRATIGRAPH_CONTEXT", value_name = "ID")]
     context: Option<String>,
-    /// What kind of files they are
-    #[arg(long, env = "STRATIGRAPH_FORMAT", default_value = "payload")]
-    format: Format,
-    /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself]
+    /// What kind of files they are [default: payload; with --key, what each file's extension says]
+    #[arg(long, env = "STRATIGRAPH_FORMAT", ignore_case = true)]
+    format: Option<Format>,
+    /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself; with
+    /// --match, all]
     #[arg(long, env = "STRATIGRAPH_READ_LAYER", value_delimiter = ',', value_name = "LAYER")]
     read_layer: Vec<String>,
     /// Replace only the CIs that have the files' values of the attribute NAME; or with NAME=VALUE, which may be
@@ -51,6 +53,8 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
+    records: records::Options,
+    #[command(flatten)]
     client: Client,
 }
 
@@ -63,7 +67,7 @@ pub struct Options {
     /// Show what would change, and store nothing
     #[arg(long, env = "STRATIGRAPH_DRY_RUN", value_parser = BoolishValueParser::new())]
     dry_run: bool,
-    /// Let a scan, a context or an integration that yields no CI empty the layer
+    /// Let records, a scan, a context or an integration that yields no CI empty the layer
     #[arg(long, env = "STRATIGRAPH_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     pub allow_empty: bool,
     /// Fail if there is any issue
@@ -84,7 +88,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 async fn send(args: &Args) -> anyhow::Result<ReportBody> {
-    let Args { client, options, format, .. } = args;
+    let Args { client, options, .. } = args;
     let mut query = options.query();
     query.extend(extent_query(&Extent::new(scope(&args.scope)?, args.patch)?));
     query.extend(args.observed_at.map(|time| ("observedAt", time.to_rfc3339())));
@@ -102,15 +106,42 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
     query.extend(args.context.iter().map(|id| ("context", id.clone())));
     query.push(("allowEmpty", options.allow_empty.to_string()));
+    let for_records = records_query(&args.records);
+    let format = args.format.unwrap_or_default();
+    let is_table = |file: &File| args.format.is_none() && Syntax::of_file(&file.name).is_ok_and(Syntax::is_table);
     let reply = match (files.as_slice(), format, &args.context) {
-        ([payload], Format::Payload, None) => client.upload_json(RAW_JSON_ROUTE, &query, payload.bytes.clone()).await,
+        ([table], _, None) if for_records.is_empty() && is_table(table) => {
+            Err(anyhow::anyhow!("a table needs --key, which names the column that identifies a row"))
+        }
+        ([payload], Format::Payload, None) if for_records.is_empty() => {
+            client.upload_json(RAW_JSON_ROUTE, &query, payload.bytes.clone()).await
+        }
         _ => {
             query.push(("format", <&str>::from(format).to_owned()));
+            query.extend(for_records);
             client.upload_files(FILES_ROUTE, &query, files).await
         }
     };
     let what = if let [only] = args.paths.as_slice() { only.display().to_string() } else { "the input".to_owned() };
     reply.with_context(|| format!("{what} was not ingested"))
+}
+
+fn records_query(options: &records::Options) -> Vec<(&'static str, String)> {
+    let records::Options { key, name, kind, matches, columns, only, reading } = options;
+    let records::Reading { sheet, items, encoding, delimiter } = reading;
+    let parameters = [
+        ("key", key.as_slice()),
+        ("name", name.as_slice()),
+        ("type", kind.as_slice()),
+        ("match", matches.as_slice()),
+        ("column", columns.as_slice()),
+        ("sheet", sheet.as_slice()),
+        ("items", items.as_slice()),
+        ("encoding", encoding.as_slice()),
+        ("delimiter", delimiter.as_slice()),
+    ];
+    let given = parameters.into_iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value.clone())));
+    given.chain(only.then(|| ("only", true.to_string()))).collect()
 }
 
 /// From the values of `--scope`.

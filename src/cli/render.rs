@@ -110,7 +110,11 @@ pub fn more(total: usize, listed: usize, noun: &str) -> Option<String> {
 
 fn value(value: &OwnedValue) -> String {
     let item = |text: &String| match value.kind {
-        ValueType::Integer | ValueType::Double | ValueType::Boolean | ValueType::DateTimeWithOffset => text.clone(),
+        ValueType::Integer
+        | ValueType::Double
+        | ValueType::Boolean
+        | ValueType::DateTimeWithOffset
+        | ValueType::Date => text.clone(),
         _ => quoted(text),
     };
     let items =

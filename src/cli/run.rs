@@ -47,9 +47,9 @@ pub struct Args {
 }
 
 pub async fn run_file(FileArgs { file, args }: FileArgs) -> anyhow::Result<ExitCode> {
-    let read = if args.graph { file::outline } else { file::read };
     let bytes = files::read(&file).inspect_err(|error| args.client.show_failure(error))?;
-    let integration = read(&bytes).with_context(|| file.display().to_string());
+    let integration = if args.graph { file::outline(&bytes) } else { file::read(&bytes, &file) };
+    let integration = integration.with_context(|| file.display().to_string());
     // A file that is sound but for its environment, such as a token that is not set, still names its layer.
     if let Err(error) = &integration
         && let Ok(outline) = file::outline(&bytes)
@@ -106,6 +106,7 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
     }
     let (harvest, mut query) = (harvest?, args.options.query());
     query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
+    query.extend(harvest.layer_removal_percent.map(|percent| ("layerRemovalPercent", percent.to_string())));
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
     query.extend(extent_query(&harvest.payload.coverage.extent));
     if harvest.payload.cis.iter().any(|candidate| *candidate.attributes.unread() != Default::default()) {

@@ -147,7 +147,7 @@ fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
     };
     let mut all: Vec<Integration> = Vec::new();
     for path in files::list(folder)?.into_iter().filter(is_yaml) {
-        let new = steps::file::read(&files::read(&path)?).with_context(|| path.display().to_string())?;
+        let new = steps::file::read(&files::read(&path)?, &path).with_context(|| path.display().to_string())?;
         // Each would delete what the other writes.
         let overlaps = |other: &Integration| {
             other.layer == new.layer && other.scope.as_ref().zip(new.scope.as_ref()).is_none_or(|(a, b)| a == b)

@@ -104,6 +104,8 @@ pub enum ValueType {
     Image,
     /// Hides the attribute in the layers below. It has no values.
     Mask,
+    /// A day, such as `2027-03-01`. It may also be given as `1.3.2027` or `1 March 2027`.
+    Date,
 }
 
 /// What became of a candidate.
@@ -184,11 +186,23 @@ pub enum StepStatus {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Enum)]
 #[graphql(remote = "sources::Format")]
 pub enum FileFormat {
-    /// One payload in raw JSON; for a context, any JSON.
+    /// One payload in raw JSON; for a context, any JSON; with `records`, what each file's extension says.
     #[default]
     Payload,
     /// Ansible facts: a file for each host, named as in the inventory.
     Ansible,
     /// Insight Discovery's XML.
     Insight,
+    /// Records in a table, with commas, semicolons, tabs or bars.
+    Csv,
+    /// Records in a workbook: `.xlsx`, `.xls` or `.ods`.
+    Xlsx,
+    /// Records in JSON.
+    Json,
+    /// Records in JSON Lines.
+    Jsonl,
+    /// Records in YAML.
+    Yaml,
+    /// Records in XML.
+    Xml,
 }

@@ -1,14 +1,15 @@
 //! Ingests of files, and the contexts that convert them.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, Utc};
 
 use super::enums::FileFormat;
 use super::ingest::{IngestReport, ScopeInput};
 use super::{ids, session};
-use crate::model::{self, Extent, Result, Scope};
+use crate::model::{self, Error, Extent, Result, Scope, quoted};
 use crate::service::{FileOptions, IngestOptions};
-use crate::sources::{File, ansible};
+use crate::sources::{Conversion, File, ansible, records};
 
 #[derive(Default)]
 pub struct ContextQuery;
@@ -38,6 +39,37 @@ struct FileInput {
     name: String,
     /// Its text.
     content: String,
+    /// Says that `content` is the file's bytes in base64, as a workbook needs.
+    base64: Option<bool>,
+}
+
+/// How the records of a table or a list become CIs. Each field is as the flag of `stratigraph ingest`.
+#[derive(InputObject)]
+struct RecordsInput {
+    /// The columns or JMESPath expressions that identify a record.
+    key: Vec<String>,
+    /// The field with the display name. By default the key.
+    name: Option<String>,
+    /// The records' `_type`. By default the layer.
+    #[graphql(name = "type")]
+    kind: Option<String>,
+    /// The attributes by which a new record joins a CI of another layer, strongest first, as `NAME` or `NAME=FIELD`.
+    #[graphql(name = "match", default)]
+    matches: Vec<String>,
+    /// Names and types for fields, as `FIELD=NAME`, `FIELD=NAME:TYPE` or `FIELD:TYPE`.
+    #[graphql(default)]
+    column: Vec<String>,
+    /// Stores only the fields that are named here.
+    #[graphql(default)]
+    only: bool,
+    /// The sheet of a workbook. By default the only one with the key's column.
+    sheet: Option<String>,
+    /// Where the list is in JSON, YAML or XML, as a JMESPath expression.
+    items: Option<String>,
+    /// The encoding of a file in base64 that is not UTF-8, such as `windows-1252`.
+    encoding: Option<String>,
+    /// The delimiter of a CSV file, if it is no comma, semicolon, tab or bar.
+    delimiter: Option<String>,
 }
 
 /// Files, and how to ingest them. Together they may have 32 MiB; the REST routes take more.
@@ -48,6 +80,8 @@ struct IngestFilesInput {
     /// What kind of files they are.
     #[graphql(default)]
     format: FileFormat,
+    /// Reads the files as records: the rows of a table, or the items of a list.
+    records: Option<RecordsInput>,
     /// The context that converts them, in place of the layers.
     context: Option<ID>,
     /// The layer to replace.
@@ -95,7 +129,7 @@ impl ContextQuery {
         #[graphql(desc = "The sample files.")] files: Vec<FileInput>,
         #[graphql(desc = "What kind of files they are.", default)] format: FileFormat,
     ) -> Result<String> {
-        session(ctx).preview_context(expression, format.into(), files.into_iter().map(File::from).collect()).await
+        session(ctx).preview_context(expression, format.into(), read(files)?).await
     }
 }
 
@@ -123,9 +157,16 @@ impl FileMutation {
             cache_prefix: input.cache_prefix,
             remove_missing_facts: input.remove_missing_facts == Some(true),
         };
-        let options = FileOptions { format, ansible, context, allow_empty: input.allow_empty, ingest };
-        let files = input.files.into_iter().map(File::from).collect();
-        Ok(IngestReport::new(ctx, session(ctx).ingest_files(options, Ok(files)).await?))
+        let records = input.records.map(records::Options::from).unwrap_or_default();
+        let is_text = |file: &FileInput| file.base64 != Some(true);
+        if records.reading.encoding.is_some() && input.files.iter().any(is_text) {
+            return Err(Error::invalid(
+                "records.encoding: it is only for files in base64, as the others are text already",
+            ));
+        }
+        let conversion = Conversion { format, ansible, records };
+        let options = FileOptions { conversion, context, allow_empty: input.allow_empty, ingest };
+        Ok(IngestReport::new(ctx, session(ctx).ingest_files(options, read(input.files)).await?))
     }
 
     /// Creates or replaces a context. An expression that does not compile is refused.
@@ -161,8 +202,22 @@ impl From<model::Context> for StoredContext {
     }
 }
 
-impl From<FileInput> for File {
-    fn from(FileInput { name, content }: FileInput) -> Self {
-        Self { name, bytes: content.into() }
+impl From<RecordsInput> for records::Options {
+    fn from(input: RecordsInput) -> Self {
+        let RecordsInput { key, name, kind, matches, column, only, sheet, items, encoding, delimiter } = input;
+        let reading = records::Reading { sheet, items, encoding, delimiter };
+        Self { key, name, kind, matches, columns: column, only, reading }
     }
+}
+
+fn read(files: Vec<FileInput>) -> Result<Vec<File>> {
+    let read_one = |FileInput { name, content, base64 }| {
+        let bytes = match base64 {
+            Some(true) => BASE64_STANDARD.decode(content.replace(['\r', '\n'], "")),
+            _ => Ok(content.into_bytes()),
+        };
+        let bytes = bytes.map_err(|error| Error::invalid(format_args!("{}: bad base64: {error}", quoted(&name))))?;
+        Ok(File { name, bytes: bytes.into() })
+    };
+    files.into_iter().map(read_one).collect()
 }

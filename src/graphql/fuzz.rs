@@ -12,7 +12,11 @@ use strum::VariantArray;
 use super::Request;
 use crate::model::{AttributesBuilder, CiId, Code, Record, ValueType};
 use crate::service::{ChangeCursor, CiCursor};
-use crate::sources::{File, Format, context, raw};
+use crate::sources::{Conversion, File, Format, context, raw, records};
+
+fn purpose() -> records::Purpose {
+    records::Purpose { layer: "a".to_owned(), is_patch: false, allows_empty: false }
+}
 
 const PIECES: &[&str] = &[
     "",
@@ -145,7 +149,20 @@ proptest! {
         text in damaged(&[include_str!("../../examples/insight.xml"), include_str!("../../examples/ansible/web-1")])
     ) {
         for format in [Format::Insight, Format::Ansible] {
-            prop_assert_eq!(format.convert(&[File::new("f", &text)], &Default::default()).ok().and_then(|payload| payload.check().err()), None);
+            let conversion = Conversion { format, ..Conversion::default() };
+            prop_assert_eq!(conversion.convert(&[File::new("f", &text)], &purpose()).ok().and_then(|payload| payload.check().err()), None);
+        }
+    }
+
+    #[test]
+    fn damaged_records_give_a_sound_payload_or_none(
+        text in damaged(&[include_str!("../../examples/assets.csv"), "<a><b Hostname='é'>&#9;</b></a>", "{\"Hostname\": [1]}\n"])
+    ) {
+        for format in [Format::Csv, Format::Xml, Format::Jsonl, Format::Yaml] {
+            let columns = vec!["Room=a:Date".to_owned(), "Room=b:Double".to_owned()];
+            let records = records::Options { key: vec!["Hostname".to_owned()], columns, ..Default::default() };
+            let outcome = Conversion { format, records, ..Conversion::default() }.convert(&[File::new("f", &text)], &purpose());
+            prop_assert_eq!(outcome.ok().and_then(|payload| payload.check().err()), None);
         }
     }
 

@@ -56,7 +56,7 @@ async fn ingest_body<B: Send + 'static>(
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
     let body = body.await;
     let ((options, first), body) = (params.into_options(format)?, body::unless_busy(body)?);
-    let ansible = options.ansible.clone();
+    let ansible = options.conversion.ansible.clone();
     let report = session.ingest_converted(options, move || convert(body?, &ansible)).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
 }
@@ -71,7 +71,9 @@ async fn ingest_parts(
     params.check_write(&session)?;
     let files = multipart::read_files(&app, &session, request).await;
     let (context, format) = (params.one("context")?, params.parsed("format")?.unwrap_or(format));
+    let records = params.records()?;
     let (mut options, first) = params.into_options(format)?;
+    options.conversion.records = records;
     options.context = context;
     let report = session.ingest_files(options, body::unless_busy(files)?).await?;
     Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))

@@ -10,7 +10,7 @@ use axum::response::Response;
 use super::error::refusal_for;
 use crate::model::{Error, Extent, REQUEST_GUARDS, Result, Scope, Time, quoted, refuse_ignored_guard};
 use crate::service::{FileOptions, IngestOptions, Session};
-use crate::sources::{Format, ansible};
+use crate::sources::{Conversion, Format, records};
 
 const LISTED: usize = 100;
 
@@ -81,6 +81,7 @@ impl Params {
             read_layers: (!read_layers.is_empty()).then_some(read_layers),
             create_layer: self.flag("createLayer")?,
             remember_days: self.parsed("rememberDays")?.unwrap_or(0),
+            layer_removal_percent: self.parsed("layerRemovalPercent")?,
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
             needs_a_ci: false,
@@ -89,14 +90,31 @@ impl Params {
             extent: Extent::new(self.scope()?, self.flag("patch")?)?,
             observed_at: self.time("observedAt")?,
         };
-        let mut ansible = ansible::Options::default();
+        let mut conversion = Conversion { format, ..Conversion::default() };
         if format == Format::Ansible {
-            ansible.cache_prefix = self.one("cachePrefix")?;
-            ansible.remove_missing_facts = self.flag("removeMissingFacts")?;
+            conversion.ansible.cache_prefix = self.one("cachePrefix")?;
+            conversion.ansible.remove_missing_facts = self.flag("removeMissingFacts")?;
         }
-        let options = FileOptions { format, ansible, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
+        let options = FileOptions { conversion, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
         self.finish().map(|()| (options, first))
+    }
+
+    pub fn records(&mut self) -> Result<records::Options> {
+        Ok(records::Options {
+            key: self.list("key"),
+            name: self.one("name")?,
+            kind: self.one("type")?,
+            matches: self.list("match"),
+            columns: self.list("column"),
+            only: self.flag("only")?,
+            reading: records::Reading {
+                sheet: self.one("sheet")?,
+                items: self.one("items")?,
+                encoding: self.one("encoding")?,
+                delimiter: self.one("delimiter")?,
+            },
+        })
     }
 
     fn time(&mut self, name: &str) -> Result<Option<Time>> {

@@ -56,7 +56,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("mergeCIs", r#"from: "HIDDEN", into: "SHARED", prefer: INTO, dryRun: true"#, true),
     ("splitCI", r#"id: "SHARED", layer: "hush", dryRun: true"#, true),
     ("unmergeCI", r#"id: "HIDDEN", dryRun: true"#, false),
-    ("reconcile", "", true),
+    ("reconcile", "", false),
     ("reportFailedRun", r#"layer: "hush", error: "x""#, false),
     ("expire", r#"layer: "hush", days: 0, dryRun: true"#, true),
     ("deleteLayer", r#"id: "b""#, false),

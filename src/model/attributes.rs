@@ -103,6 +103,21 @@ impl AttributesBuilder {
         self.entries.push(Entry { name, kind, is_array, body });
     }
 
+    /// Makes room for so many more attributes.
+    pub fn reserve(&mut self, attributes: usize) {
+        self.text.reserve(attributes * 32);
+        self.entries.reserve(attributes);
+    }
+
+    /// Says that the source's value cannot be used.
+    pub fn add_invalid(&mut self, name: &str, cause: String) {
+        self.count(name);
+        let start = self.text.len();
+        self.text.push_str(name);
+        let name = start..self.text.len();
+        self.entries.push(Entry { name, kind: ValueType::Text, is_array: false, body: Err(cause) });
+    }
+
     /// A null value says that there is no such attribute.
     pub fn add_null(&mut self, name: &str) {
         self.count(name);

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::NaiveDate;
 use serde_json::value::RawValue;
 
-use super::ValueType;
+use super::{ValueType, parse_date};
 
 const MAX_JSON_DEPTH: usize = 100;
 
@@ -23,6 +23,9 @@ pub fn canonical(kind: ValueType, text: &str) -> Result<Cow<'_, str>, Cause> {
         ValueType::DateTimeWithOffset => time(text.trim()).map(Cow::Owned).ok_or_else(|| {
             "expected a real date and time with an offset, such as 2024-03-01T08:30:00+01:00 or …00Z".into()
         }),
+        ValueType::Date => {
+            parse_date(text).map(|date| date.to_string().into()).map_err(|fault| fault.to_string().into())
+        }
         ValueType::Json => json(text).map(Cow::Owned),
         ValueType::Yaml => yaml(text).map(Cow::Borrowed),
         ValueType::Image => image(text.trim()),
@@ -171,6 +174,7 @@ mod tests {
             (Boolean, " True", "true"),
             (DateTimeWithOffset, "2024-02-29 08:30:00.500-0130", "2024-02-29T08:30:00.5-01:30"),
             (DateTimeWithOffset, "2024-03-01T08:30:10.000-00:00", "2024-03-01T08:30:10Z"),
+            (Date, "1 Mar 2027", "2027-03-01"),
             (Json, r#" {"b": [1.50, "\u00e9\n"], "a": 1e400} "#, r#"{"a":1e400,"b":[1.50,"é\n"]}"#),
             (Yaml, "a: &x !vault b\nc: *x\n", "a: &x !vault b\nc: *x\n"),
             (Image, "R0lGODlh", "data:image/gif;base64,R0lGODlh"),

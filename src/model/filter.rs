@@ -127,7 +127,7 @@ impl AttributeFilter {
     pub fn unfit_bound(&self, kinds: &[ValueType]) -> Option<&str> {
         let fits = |bound: &Bound, kind: &ValueType| match kind {
             ValueType::Integer | ValueType::Double => bound.number.is_some(),
-            ValueType::DateTimeWithOffset => bound.time.is_some(),
+            ValueType::DateTimeWithOffset | ValueType::Date => bound.time.is_some(),
             _ => true,
         };
         let is_unfit = |bound: &&Bound| !kinds.is_empty() && !kinds.iter().any(|kind| fits(bound, kind));
@@ -146,7 +146,7 @@ impl AttributeFilter {
         let folded = self.fold(item);
         let compare = |bound: &Bound| match kind {
             ValueType::Integer | ValueType::Double => Some(number(item)?.cmp(&bound.number?)),
-            ValueType::DateTimeWithOffset => Some(time(item)?.cmp(&bound.time?)),
+            ValueType::DateTimeWithOffset | ValueType::Date => Some(time(item)?.cmp(&bound.time?)),
             _ => Some((*folded).cmp(&bound.text)),
         };
         self.one_of.iter().all(|allowed| allowed.contains(&(kind, folded.to_string())))
@@ -165,7 +165,7 @@ impl SortKey {
         let item = value.items().next()?;
         match value.kind {
             ValueType::Integer | ValueType::Double => number(item).map(Self::Number),
-            ValueType::DateTimeWithOffset => time(item).map(Self::Time),
+            ValueType::DateTimeWithOffset | ValueType::Date => time(item).map(Self::Time),
             _ => Some(Self::Text(fold_case(&item.chars().take(SORTED_CHARACTERS).collect::<String>()))),
         }
     }
@@ -187,7 +187,8 @@ fn number(text: &str) -> Option<i128> {
 }
 
 fn time(text: &str) -> Option<i128> {
-    let time = DateTime::parse_from_rfc3339(text).ok()?;
+    let midnight = || text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc().fixed_offset());
+    let time = DateTime::parse_from_rfc3339(text).or_else(|_| midnight()).ok()?;
     Some(i128::from(time.timestamp()) * 1_000_000_000 + i128::from(time.timestamp_subsec_nanos()))
 }
 

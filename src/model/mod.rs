@@ -7,6 +7,7 @@ mod attributes;
 mod canonical;
 mod change;
 mod coverage;
+mod date;
 mod digest;
 mod error;
 mod fillers;
@@ -28,8 +29,10 @@ mod view;
 
 pub use access::{Grants, Token};
 pub use attributes::{Attributes, AttributesBuilder, Flaw, Unread};
+pub use canonical::canonical;
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, RecordChange, Records};
 pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
+pub use date::{DateFault, parse_date};
 pub use digest::Digest;
 pub use error::{Code, Error, Result, quoted};
 pub use filter::{AttributeFilter, Filter, SortKey, fold_case};

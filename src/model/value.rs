@@ -33,6 +33,7 @@ pub enum ValueType {
     Yaml = 7,
     Image = 8,
     Mask = 9,
+    Date = 10,
 }
 
 /// A value in canonical form, borrowed from its [`Record`](super::Record).

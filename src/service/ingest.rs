@@ -317,6 +317,10 @@ impl Ingest<'_> {
 
 /// The write layer, as the ingest creates it.
 fn new_layer(options: &IngestOptions) -> Layer {
-    let settings = LayerSettings { remember_days: options.remember_days, ..LayerSettings::default() };
+    let settings = LayerSettings {
+        remember_days: options.remember_days,
+        max_removal_percent: options.layer_removal_percent,
+        ..LayerSettings::default()
+    };
     Layer { id: options.write_layer.clone(), settings, ..Layer::default() }
 }

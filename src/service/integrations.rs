@@ -142,6 +142,7 @@ impl Session {
                 read_layers: Some(harvest.read_layers),
                 create_layer: true,
                 remember_days: SCAN_MEMORY_DAYS,
+                layer_removal_percent: harvest.layer_removal_percent,
                 ..IngestOptions::default()
             };
             Ok(self.ingest(options, Ok(harvest.payload)).await?.changeset.take())

@@ -11,8 +11,9 @@ pub struct IngestOptions {
     /// The write layer alone, if none are given.
     pub read_layers: Option<Vec<String>>,
     pub create_layer: bool,
-    /// The setting of a layer that this ingest creates.
+    /// These two are settings of a layer that this ingest creates.
     pub remember_days: u16,
+    pub layer_removal_percent: Option<f64>,
     pub dry_run: bool,
     pub strict: bool,
     /// Fails if no candidate gets a CI.
@@ -32,6 +33,7 @@ impl IngestOptions {
         self.dry_run |= own.dry_run;
         self.strict |= own.strict;
         check_percent(self.max_removal_percent)?;
+        check_percent(self.layer_removal_percent)?;
         check_percent(own.max_removal_percent)?;
         if let Some(other) = own.write_layer.filter(|layer| *layer != self.write_layer) {
             return Err(Error::invalid(format_args!(

@@ -1,5 +1,7 @@
 //! Entities and relationships, as integrations know them, in the terms of a payload.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -26,6 +28,8 @@ pub const SCOPED_IDENTITY: [&str; 4] = [SCOPE, SOURCE, TYPE, KEY];
 pub struct Harvest {
     pub payload: Payload,
     pub read_layers: Vec<String>,
+    /// The removal limit for its layer, if it creates that.
+    pub layer_removal_percent: Option<f64>,
 }
 
 /// What every entity has besides its properties.
@@ -40,6 +44,15 @@ pub struct Header<'a> {
 }
 
 impl Header<'_> {
+    /// The one way from a record to a candidate, for integrations and for files. `keys` are those of `match`.
+    pub fn entity(&self, keys: &[Name], add_properties: impl FnOnce(&mut AttributesBuilder)) -> Candidate {
+        let identity = if self.scope.is_some() { SCOPED_IDENTITY.as_slice() } else { IDENTITY.as_slice() };
+        let mut attributes = self.attributes([]);
+        add_properties(&mut attributes);
+        let id = temp_id((self.kind.unwrap_or_default(), self.key.unwrap_or_default()));
+        Candidate { keys: keys.into(), ..candidate(&id, identity, attributes) }
+    }
+
     pub fn attributes<'v>(&self, properties: impl IntoIterator<Item = (&'v String, &'v Value)>) -> AttributesBuilder {
         let mut builder = AttributesBuilder::with_capacity(12);
         builder.add_text(SOURCE, self.source);
@@ -59,6 +72,23 @@ pub fn candidate(temp_id: &str, identity: &[&str], attributes: AttributesBuilder
         same_target: SameTargetHandling::EvadeAndWarn,
         ..Candidate::new(temp_id, IdMethod::by(identity), attributes.finish())
     }
+}
+
+pub fn temp_id((kind, key): (&str, &str)) -> String {
+    [&*escape_slashes(kind), "/", key].concat()
+}
+
+/// One key from the values of one or several fields, unless all of them are empty.
+pub fn joined_key<'a>(parts: impl Iterator<Item = &'a str> + Clone) -> Option<Cow<'a, str>> {
+    if parts.clone().all(str::is_empty) {
+        return None;
+    }
+    Some(parts.exactly_one().map_or_else(|several| several.map(escape_slashes).join("/").into(), Cow::Borrowed))
+}
+
+/// Lets the text be a part of a key whose parts are joined by `/`.
+pub fn escape_slashes(text: &str) -> Cow<'_, str> {
+    if text.contains(['%', '/']) { text.replace('%', "%25").replace('/', "%2F").into() } else { text.into() }
 }
 
 pub fn relation(from: &str, kind: &str, to: &str) -> Relation {

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use jmespath::ast::Ast;
 use jmespath::functions::{AbsFn, AvgFn, CeilFn, FloorFn, Function, SumFn};
 use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
+use serde_json::Value;
 
+use super::strings;
 use super::typed::with_whole_numbers;
 use crate::model::{Code, Error, Result, quoted};
 
@@ -21,10 +23,11 @@ pub struct Expression {
     ast: Ast,
 }
 
-/// The functions of the JMESPath specification.
+/// The functions of the JMESPath specification, and ours for text.
 pub fn standard_runtime() -> Runtime {
     let mut runtime = Runtime::new();
     runtime.register_builtin_functions();
+    strings::register(&mut runtime);
     // The library computes in doubles, and would write the sum of 2 and 2 as 4.0.
     let arithmetic: [(&str, Box<dyn Function>); 5] = [
         ("sum", Box::new(SumFn::new())),
@@ -44,7 +47,46 @@ pub fn standard_runtime() -> Runtime {
     runtime
 }
 
+pub fn searchable(value: &Value) -> Result<Rcvar> {
+    Variable::try_from(value).map(Rcvar::new).map_err(Error::invalid)
+}
+
+pub fn plain(value: &Rcvar) -> Result<Value> {
+    serde_json::to_value(value).map_err(Error::invalid)
+}
+
+/// A string or a number as text, or `None` for null and the empty string. A list of one is its item, as XML has no
+/// other way to give a child.
+pub fn scalar_text(value: &Variable) -> Result<Option<String>> {
+    match value {
+        Variable::Null => Ok(None),
+        Variable::String(text) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
+        Variable::Number(number) => Ok(Some(number.to_string())),
+        Variable::Array(items) if items.len() == 1 => scalar_text(&items[0]),
+        other => Err(Error::invalid(format_args!("gives {}, not a string or a number", other.get_type()))),
+    }
+}
+
 impl Expression {
+    /// An expression, or a field's name that JMESPath would want in quotes, such as `Serial No.` or `os-name`.
+    pub fn field(text: &str) -> Result<Self> {
+        let is_name = text.chars().all(|letter| !"[]()|&{}'\"`".contains(letter));
+        let as_name = Self { text: text.to_owned(), ast: Ast::Field { offset: 0, name: text.to_owned() } };
+        Self::new(text).or_else(|error| if is_name { Ok(as_name) } else { Err(error) })
+    }
+
+    /// The field that it is, if it is nothing else.
+    pub fn only_field(&self) -> Option<&str> {
+        if let Ast::Field { name, .. } = &self.ast { Some(name) } else { None }
+    }
+
+    /// The fields that it takes from the top of its data: `a` and `c` for `join('-', [a.b, lower(c)])`.
+    pub fn top_fields(&self) -> Vec<&str> {
+        let mut fields = Vec::new();
+        add_top_fields(&self.ast, &mut fields);
+        fields
+    }
+
     pub fn new(text: &str) -> Result<Self> {
         Self::for_runtime(text, &STANDARD)
     }
@@ -90,6 +132,25 @@ impl Expression {
     pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
         let result = jmespath::interpret(data, &self.ast, &mut Context::new(&self.text, runtime));
         result.map_err(|error| describe(&self.text, &error))
+    }
+}
+
+fn add_top_fields<'a>(ast: &'a Ast, fields: &mut Vec<&'a str>) {
+    match ast {
+        Ast::Field { name, .. } => fields.push(name),
+        Ast::Subexpr { lhs: first, .. } | Ast::Projection { lhs: first, .. } => add_top_fields(first, fields),
+        Ast::Flatten { node, .. } | Ast::Not { node, .. } | Ast::ObjectValues { node, .. } => {
+            add_top_fields(node, fields)
+        }
+        Ast::Or { lhs, rhs, .. } | Ast::And { lhs, rhs, .. } | Ast::Comparison { lhs, rhs, .. } => {
+            add_top_fields(lhs, fields);
+            add_top_fields(rhs, fields);
+        }
+        Ast::Function { args: parts, .. } | Ast::MultiList { elements: parts, .. } => {
+            parts.iter().for_each(|part| add_top_fields(part, fields))
+        }
+        Ast::MultiHash { elements, .. } => elements.iter().for_each(|pair| add_top_fields(&pair.value, fields)),
+        _ => {}
     }
 }
 
@@ -222,6 +283,20 @@ mod tests {
             deepest.evaluate(&Rcvar::new(jmespath::Variable::Bool(true))).unwrap();
         }
         Expression::new(&format!("[{}'[[.']", "a.b.c, ".repeat(2000))).unwrap();
+    }
+
+    #[test]
+    fn text_functions_keep_null_and_take_a_list_of_one() {
+        let data = searchable(&serde_json::json!({"a": " Ab,c ", "one": ["X"], "json": "{\"n\": [1]}"})).unwrap();
+        for (text, expected) in [
+            ("[lower(a), upper(trim(a)), lower(one), lower(none)]", r#"[" ab,c ","AB,C","x",null]"#),
+            ("[split(trim(a), ','), split('', ','), replace(a, ' ', '')]", r#"[["Ab","c"],[],"Ab,c"]"#),
+            (r"[from_json(json).n, regexMatch('(\w),', a)[1], regexIsMatch('^x', a)]", r#"[[1],"b",false]"#),
+        ] {
+            assert_eq!(Expression::new(text).unwrap().evaluate(&data).unwrap().to_string(), expected);
+        }
+        let error = Expression::new("from_json(a)").unwrap().evaluate(&data).unwrap_err();
+        assert!(error.message.contains(r#"from_json: " Ab,c " is no JSON"#), "{error}");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use jmespath::Rcvar;
 
+use super::records::{self, Syntax};
 use super::text::decode;
 use super::{ansible, context, insight, raw};
 use crate::model::{Error, Payload, Result, quoted};
@@ -26,17 +27,70 @@ pub enum Format {
     Ansible,
     /// Insight Discovery's XML
     Insight,
+    /// Records in a table, with commas, semicolons, tabs or bars
+    #[value(alias = "tsv")]
+    #[strum(to_string = "csv", serialize = "tsv")]
+    Csv,
+    /// Records in a workbook: .xlsx, .xls or .ods
+    #[value(aliases = ["xls", "ods"])]
+    #[strum(to_string = "xlsx", serialize = "xls", serialize = "ods")]
+    Xlsx,
+    /// Records in JSON
+    Json,
+    /// Records in JSON Lines
+    Jsonl,
+    /// Records in YAML
+    Yaml,
+    /// Records in XML
+    Xml,
+}
+
+/// How files become a payload, where no context does that.
+#[derive(Clone, Default)]
+pub struct Conversion {
+    pub format: Format,
+    pub ansible: ansible::Options,
+    pub records: records::Options,
+}
+
+impl Conversion {
+    pub fn convert(&self, files: &[File], purpose: &records::Purpose) -> Result<Payload> {
+        match (self.format, files) {
+            (Format::Ansible | Format::Insight, _) if self.reads_records() => {
+                Err(Error::invalid("--key and the other options for records have no use with this format"))
+            }
+            _ if self.reads_records() => records::convert(files, self.format.syntax(), &self.records, purpose),
+            (Format::Ansible, _) => ansible::convert(files, &self.ansible),
+            (Format::Insight, _) => insight::convert(files),
+            (_, [only]) => only.read(raw::read),
+            _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
+        }
+    }
+
+    pub fn reads_records(&self) -> bool {
+        self.format.syntax().is_some() || self.records != records::Options::default()
+    }
+
+    pub fn reads_table(&self, file: &File) -> bool {
+        self.reads_records() && self.format.syntax().or(Syntax::of_file(&file.name).ok()).is_some_and(Syntax::is_table)
+    }
+
+    /// Whether we, and not the sender, write the ID methods. Ours expect the write layer to be read first.
+    pub fn is_scan(&self) -> bool {
+        self.format != Format::Payload || self.reads_records()
+    }
 }
 
 impl Format {
-    pub fn convert(self, files: &[File], ansible: &ansible::Options) -> Result<Payload> {
+    fn syntax(self) -> Option<Syntax> {
         match self {
-            Self::Payload => match files {
-                [only] => only.read(raw::read),
-                _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
-            },
-            Self::Ansible => ansible::convert(files, ansible),
-            Self::Insight => insight::convert(files),
+            Self::Payload | Self::Ansible | Self::Insight => None,
+            Self::Csv => Some(Syntax::Csv),
+            Self::Xlsx => Some(Syntax::Xlsx),
+            Self::Json => Some(Syntax::Json),
+            Self::Jsonl => Some(Syntax::Jsonl),
+            Self::Yaml => Some(Syntax::Yaml),
+            Self::Xml => Some(Syntax::Xml),
         }
     }
 
@@ -45,12 +99,8 @@ impl Format {
         match self {
             Self::Payload | Self::Ansible => context::documents(files),
             Self::Insight => insight::documents(files),
+            _ => Err(Error::invalid("a context reads JSON or Insight's XML; for records, use --key in its place")),
         }
-    }
-
-    /// Whether we, and not the sender, write the ID methods. Ours expect the write layer to be read first.
-    pub fn is_scan(self) -> bool {
-        self != Self::Payload
     }
 }
 
@@ -58,6 +108,12 @@ impl File {
     #[cfg(test)]
     pub fn new(name: &str, text: impl ToString) -> Self {
         Self { name: name.to_owned(), bytes: text.to_string().into() }
+    }
+
+    /// Whether a file of this name lies in a folder only by the way: it is hidden, an editor's backup, or the lock
+    /// that Excel holds on an open workbook.
+    pub fn is_incidental(name: &std::ffi::OsStr) -> bool {
+        matches!(name.as_encoded_bytes(), [b'.', ..] | [.., b'~'] | [b'~', b'$', ..])
     }
 
     /// Reads it as text. An error names the file.

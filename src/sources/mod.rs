@@ -9,8 +9,11 @@ mod insight;
 pub mod jupiterone;
 pub mod mend;
 pub mod raw;
+pub mod records;
 pub mod skim;
+mod strings;
 pub mod text;
 pub mod typed;
+mod xml;
 
-pub use format::{File, Format, MAX_FILES};
+pub use format::{Conversion, File, Format, MAX_FILES};

@@ -10,7 +10,6 @@ use itertools::Itertools;
 use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 
-use super::entity::temp_id;
 use super::graph::{self, StepFault};
 use super::job::{Found, Shared, Unread};
 use super::{Integration, Job, Step};
@@ -18,7 +17,8 @@ use crate::model::{
     ALL_LAYERS, Coverage, Error, Extent, Payload, Result, Scope, SourceIssue, StepResult, StepStatus, check_layer_id,
     quoted,
 };
-use crate::sources::entities::{self, Harvest};
+use crate::sources::entities::{self, Harvest, temp_id};
+use crate::sources::records;
 
 /// One run of an integration.
 #[derive(Clone)]
@@ -55,6 +55,7 @@ impl Run {
 
     /// Fails if a credential is rejected, or if all went well and yet there is nothing.
     pub async fn execute(&self, allow_empty: bool) -> Result<Harvest> {
+        self.0.found().allows_empty = allow_empty;
         tokio::select! {
             () = self.run_steps() => {}
             _ = self.0.rejection.wait() => {}
@@ -130,7 +131,13 @@ impl Run {
         }
         let scope = integration.scope.as_ref().map(|label| Scope::new(entities::SCOPE, Some([label])));
         let coverage = Coverage { extent: scope.map_or(Extent::Whole, Extent::Scope), keep };
-        Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, relations) }, read_layers }
+        let layer_removal_percent =
+            integration.steps.iter().any(|step| step.is_local).then_some(records::REMOVAL_PERCENT);
+        Harvest {
+            payload: Payload { coverage, source_issues, ..Payload::new(cis, relations) },
+            read_layers,
+            layer_removal_percent,
+        }
     }
 }
 

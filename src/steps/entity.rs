@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::job::Unread;
 use crate::model::{Candidate, Name};
-use crate::sources::entities::{self, Header, IDENTITY, SCOPED_IDENTITY};
+use crate::sources::entities::Header;
+use crate::sources::records::TypedValue;
 
 /// It becomes a CI with the attributes `_source`, `_type`, `_key`, `_class`, `__name` and its properties.
 #[derive(Clone, Debug)]
@@ -19,6 +20,10 @@ pub struct Entity {
     keys: Vec<Name>,
     /// The attributes that could not be read, and stay as stored.
     pub(super) unread: Vec<Name>,
+    /// The properties that were given a type.
+    pub(super) typed: Vec<(Name, TypedValue)>,
+    /// The fields of its raw data whose values are unknown, each with the cause.
+    pub(super) unknown_fields: Vec<(String, String)>,
 }
 
 impl Entity {
@@ -34,6 +39,8 @@ impl Entity {
             raw: None,
             keys: Vec::new(),
             unread: Vec::new(),
+            typed: Vec::new(),
+            unknown_fields: Vec::new(),
         }
     }
 
@@ -89,27 +96,20 @@ impl Entity {
     pub(super) fn candidate(&self, source: &str, scope: Option<&str>, lists: &[Unread]) -> Candidate {
         let (kind, key, name) = (Some(self.kind.as_str()), Some(self.key.as_str()), self.name.as_deref());
         let header = Header { source, scope, kind, key, classes: &self.classes, name };
-        let identity = if scope.is_some() { SCOPED_IDENTITY.as_slice() } else { IDENTITY.as_slice() };
-        let mut attributes = header.attributes(self.properties.as_object().into_iter().flatten());
-        self.unread.iter().for_each(|name| attributes.keep(name));
-        for list in lists {
-            match list {
-                Unread::Relations(predicate) => attributes.keep_relations(predicate),
-                Unread::Children(predicate) => attributes.keep_children(predicate),
+        header.entity(&self.keys, |attributes| {
+            self.properties
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(name, value)| attributes.add_json(name, value));
+            self.typed.iter().for_each(|(name, value)| attributes.add(name, value.kind, value.is_array, &value.items));
+            self.unread.iter().for_each(|name| attributes.keep(name));
+            for list in lists {
+                match list {
+                    Unread::Relations(predicate) => attributes.keep_relations(predicate),
+                    Unread::Children(predicate) => attributes.keep_children(predicate),
+                }
             }
-        }
-        Candidate {
-            keys: self.keys.as_slice().into(),
-            ..entities::candidate(&temp_id(self.id()), identity, attributes)
-        }
+        })
     }
-}
-
-pub fn temp_id((kind, key): (&str, &str)) -> String {
-    format!("{}/{key}", escape_slashes(kind))
-}
-
-/// Lets the text be a part of a key whose parts are joined by `/`.
-pub fn escape_slashes(text: &str) -> String {
-    text.replace('%', "%25").replace('/', "%2F")
 }

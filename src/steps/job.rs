@@ -8,10 +8,9 @@ use serde_json::Value;
 use tokio::sync::SetOnce;
 
 use super::api::{Call, Meter};
-use super::entity::temp_id;
 use super::{Api, Entity, Integration, Step, StepError};
 use crate::model::{Name, StepResult, StepStatus, quoted};
-use crate::sources::entities::relationship_type;
+use crate::sources::entities::{relationship_type, temp_id};
 
 /// One step's handle on the run.
 ///
@@ -53,6 +52,8 @@ pub(super) struct Found {
     pub unread: BTreeMap<String, BTreeSet<Unread>>,
     pub issues: BTreeMap<String, String>,
     pub results: Vec<StepResult>,
+    /// The run was told that its sources may have nothing.
+    pub allows_empty: bool,
     data: BTreeMap<(String, usize), Value>,
 }
 
@@ -162,6 +163,10 @@ impl Job {
         self.report(key, format_args!("failed: {cause}. What it has stored for {} stays", quoted(key)));
         self.shared.found().unread.entry(temp_id(entity.id())).or_default().insert(list.clone());
         self.note_error(cause);
+    }
+
+    pub(super) fn allows_empty(&self) -> bool {
+        self.shared.found().allows_empty
     }
 
     async fn whole_list(&self, api: &Api, call: Call) -> Result<Vec<Value>, StepError> {

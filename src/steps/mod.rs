@@ -1,4 +1,4 @@
-//! Integrations: small steps that read a REST API, and end in one ingest.
+//! Integrations: small steps that read a REST API, files or commands, and end in one ingest.
 //!
 //! Nothing is deleted on incomplete knowledge. If a step fails, the types that it and its dependents
 //! declare keep all that is stored, and the failure becomes an issue.
@@ -26,6 +26,7 @@ mod entity;
 pub(crate) mod file;
 mod graph;
 mod job;
+mod local;
 mod patterns;
 pub(crate) mod scaffold;
 #[cfg(test)]
@@ -69,6 +70,8 @@ pub struct Step {
     pub(crate) depends_on: Vec<String>,
     /// If its entities are the children of others.
     pub(crate) parentage: Option<Parentage>,
+    /// It reads files or a command, which show no sign of being cut short as an API does.
+    is_local: bool,
     work: Arc<dyn Fn(Job) -> BoxFuture<'static, Result<(), StepError>> + Send + Sync>,
 }
 
@@ -125,6 +128,7 @@ impl Step {
             relationship_types: Vec::new(),
             depends_on: Vec::new(),
             parentage: None,
+            is_local: false,
             work: Arc::new(move |job| work(job).boxed()),
         }
     }

@@ -118,7 +118,7 @@ fn a_mistake_in_a_file_has_its_line_and_cause() {
         (r#""${ACME_TOKEN:-demo}""#, "${ACME_TOKEN}", 8, "needs quotes"),
         ("ACME_TOKEN:-demo", "NO_SUCH_VARIABLE", 7, "NO_SUCH_VARIABLE is not set"),
     ] {
-        let message = file::read(ACME.replacen(old, new, 1).as_bytes()).err().expect(new).message;
+        let message = file::read(ACME.replacen(old, new, 1).as_bytes(), "a.yaml".as_ref()).err().expect(new).message;
         assert!(message.contains(cause) && message.contains(&format!("line {line}")), "{new}: {message}");
     }
 }
@@ -127,7 +127,7 @@ fn a_mistake_in_a_file_has_its_line_and_cause() {
 fn a_file_reads_alike_as_windows_saves_it() {
     let utf16: Vec<u8> =
         format!("\u{feff}{}", ACME.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(file::read(&utf16).unwrap().mermaid(), file::read(ACME.as_bytes()).unwrap().mermaid());
+    assert_eq!(file::outline(&utf16).unwrap().mermaid(), file::outline(ACME.as_bytes()).unwrap().mermaid());
 }
 
 #[test]

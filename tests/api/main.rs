@@ -20,6 +20,7 @@ mod mock;
 mod partial;
 mod past;
 mod questions;
+mod records;
 mod requests;
 mod rest;
 mod runs;

@@ -62,20 +62,21 @@ def test_a_new_generation_changes_only_what_differs(server, acme):
 
 
 @pytest.mark.parametrize(
-    ("path", "step", "kept"),
+    ("path", "step", "kept", "under"),
     [
-        ("/groups", "fetch-groups", "acme_group"),
-        ("/devices/device-3/*", "fetch-device-applications", "acme_device_application"),
+        ("/groups", "fetch-groups", "acme_group", ""),
+        ("/devices/device-3/*", "fetch-device-applications", "acme_device_application", "device-3/"),
     ],
 )
-def test_a_failure_loses_nothing(server, acme, path, step, kept):
+def test_a_failure_loses_nothing(server, acme, path, step, kept, under):
     def keys(kind):
         return {ci["_key"] for ci in server.cis() if ci["_type"] == kind}
 
     run(server, acme())
     before, users, api = keys(kept), keys("acme_user"), acme("--generation", "1", "--fail", path)
     assert run(server, api).returncode == 2
-    assert keys(kept) >= before and keys("acme_user") != users
+    assert keys(kept) >= {key for key in before if key.startswith(under)} > set()
+    assert keys("acme_user") != users
     assert any(step in issue and api + path.rstrip("*") in issue for issue in server.issues())
     api = acme("--generation", "1")
     assert run(server, api).returncode == 0
@@ -110,7 +111,8 @@ def test_a_jupiterone_integration_runs_unchanged(server, acme):
 def test_the_netbox_example_reads_a_real_reply(server):
     reply = json.loads((outside("SAMPLE_DATA") / "api-replies/netbox-devices.json").read_text())
     sites = list({device["site"]["id"]: device["site"] for device in reply["results"]}.values())
-    port = {"id": 1, "name": "eth0", "device": reply["results"][0]}
+    port = {"id": 1, "name": "eth0", "device": reply["results"][0], "type": {"value": "virtual"}}
+    port |= {"enabled": True, "mtu": None, "mac_address": None}
     pages = {
         "devices": reply,
         "sites": {"count": len(sites), "results": sites},

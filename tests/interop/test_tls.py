@@ -10,15 +10,19 @@ import pytest
 
 class Answer(BaseHTTPRequestHandler):
     def do_GET(self):
+        body = b'[{"id": 1}]'
         self.send_response(200)
+        self.send_header('Content-Length', str(len(body)))
         self.end_headers()
-        self.wfile.write(b'[{"id": 1}]')
+        self.wfile.write(body)
 
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
+        body = b'{"errors": [{"message": "reached"}]}'
         self.send_response(200)
+        self.send_header('Content-Length', str(len(body)))
         self.end_headers()
-        self.wfile.write(b'{"errors": [{"message": "reached"}]}')
+        self.wfile.write(body)
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 //! A scan's XML as one JSON object for each host.
 
 use quick_xml::Reader;
-use quick_xml::escape::resolve_xml_entity;
-use quick_xml::events::{BytesRef, Event};
+use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
 use crate::model::{Error, Result, quoted};
+use crate::sources::xml::{at_line, resolve};
 
 const MAX_DEPTH: usize = 32;
 
@@ -37,10 +37,7 @@ struct Element {
 pub fn read_hosts(text: &str, mut take: impl FnMut(Value)) -> Result<()> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    read(&mut reader, &mut take).map_err(|error| {
-        let position = reader.buffer_position() as usize;
-        error.at(format_args!("line {}", text.bytes().take(position).filter(|byte| *byte == b'\n').count() + 1))
-    })
+    read(&mut reader, &mut take).map_err(|error| at_line(error, text, &reader))
 }
 
 fn read(reader: &mut Reader<&[u8]>, take: &mut impl FnMut(Value)) -> Result<()> {
@@ -82,17 +79,6 @@ fn read(reader: &mut Reader<&[u8]>, take: &mut impl FnMut(Value)) -> Result<()> 
             _ => {}
         }
     }
-}
-
-/// Any character is let through: scans have terminal codes, and even NUL, from the shells that they ran.
-fn resolve(reference: &BytesRef) -> Result<char> {
-    let number =
-        |digits: &str| digits.strip_prefix('x').map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
-    let character = match reference.strip_prefix('#') {
-        Some(digits) => number(digits).ok().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)),
-        None => resolve_xml_entity(reference).and_then(|text| text.chars().next()),
-    };
-    character.ok_or_else(|| Error::invalid(format_args!("the entity {} is unknown", quoted(reference))))
 }
 
 impl Element {

@@ -17,6 +17,7 @@ pub(super) use self::request::Call;
 use self::settings::{Paging, Path, Settings};
 use super::StepError;
 use crate::model::{Error, Result};
+use crate::sources::expression::plain;
 
 /// A REST API. Clones share its limits on concurrency and rate.
 #[derive(Clone)]
@@ -60,7 +61,7 @@ impl Api {
         let fault = match reply.first_error().filter(|_| request.body.is_some()) {
             Some(message) => format!("the reply has the error {message}"),
             None if is_part => format!("the API answered {}", reply.status),
-            None => return settings::plain(&reply.body),
+            None => return plain(&reply.body),
         };
         Err(self.client.fault(&request, Error::invalid(fault)))
     }

@@ -8,10 +8,9 @@ use std::num::{NonZeroU16, NonZeroU32};
 use jmespath::{Rcvar, Variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::model::{Error, Result};
-use crate::sources::expression::Expression;
+use crate::sources::expression::{Expression, scalar_text};
 
 /// The API that the steps call.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -202,15 +201,18 @@ impl Path {
     }
 
     pub fn scalar(&self, value: &Variable) -> Result<Option<String>> {
-        match value {
-            Variable::Null => Ok(None),
-            Variable::String(text) => Ok(Some(text.clone()).filter(|text| !text.is_empty())),
-            Variable::Number(number) => Ok(Some(number.to_string())),
-            other => Err(Error::invalid(format_args!(
-                "{} gives {}, not a string or a number",
-                self.text(),
-                other.get_type()
-            ))),
+        scalar_text(value).map_err(|cause| Error::invalid(format_args!("{} {cause}", self.text())))
+    }
+
+    pub fn top_fields(&self) -> Vec<&str> {
+        self.0.top_fields()
+    }
+
+    /// Fails if it uses one of these fields, each of which comes with why its value is unknown.
+    pub fn check_known(&self, unknown: &[(String, String)]) -> Result<()> {
+        match unknown.iter().find(|(name, _)| self.top_fields().contains(&name.as_str())) {
+            Some((_, cause)) => Err(Error::invalid(cause)),
+            None => Ok(()),
         }
     }
 
@@ -241,12 +243,4 @@ impl TryFrom<String> for Path {
     fn try_from(text: String) -> Result<Self> {
         Expression::new(&text).map(Self)
     }
-}
-
-pub fn searchable(value: &Value) -> Result<Rcvar> {
-    Variable::try_from(value).map(Rcvar::new).map_err(Error::invalid)
-}
-
-pub fn plain(value: &Rcvar) -> Result<Value> {
-    serde_json::to_value(value).map_err(Error::invalid)
 }

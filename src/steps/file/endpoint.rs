@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::route::Route;
 use crate::model::{Error, Result};
+use crate::sources::expression::{plain, searchable};
 use crate::steps::api::Call;
-use crate::steps::api::settings::{Path, plain, searchable};
+use crate::steps::api::settings::Path;
 
 pub struct Endpoint {
     route: Route,
@@ -57,7 +58,12 @@ impl Endpoint {
 
 /// `id` for the text `{id}`. Only a whole string is replaced, so a parent's text never becomes part of a query.
 fn place_in(text: &str) -> Option<&str> {
-    let place = text.strip_prefix('{')?.strip_suffix('}')?;
-    let is_plain = !place.is_empty() && place.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
-    is_plain.then_some(place)
+    text.strip_prefix('{')?.strip_suffix('}').filter(|place| is_plain_place(place))
+}
+
+/// Whether it is a field, or a path of fields such as `device.id`.
+pub fn is_plain_place(place: &str) -> bool {
+    let is_field =
+        |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    place.split('.').all(is_field)
 }

@@ -10,9 +10,12 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::route::Route;
+use crate::model::{Error, Result};
+use crate::sources::records::FieldType;
 use crate::steps::api::settings::{Paging, Path, Settings, Template};
+use crate::steps::local::{CommandSpec, FileSpec};
 
-/// An integration: steps that read a REST API into one layer.
+/// An integration: steps that read a REST API, files or commands into one layer.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(title = "Stratigraph integration")]
@@ -31,8 +34,9 @@ pub struct File {
     /// When a server runs it, as a cron expression in UTC.
     #[schemars(with = "Option<String>")]
     pub schedule: Option<Spanned<String>>,
-    #[schemars(with = "Settings")]
-    pub api: Spanned<Settings>,
+    /// Steps with `get` or `post` need it.
+    #[schemars(with = "Option<Settings>")]
+    pub api: Option<Spanned<Settings>>,
     /// Each step has one pattern. Their order follows from the types that they use.
     #[schemars(with = "Vec<StepSpec>")]
     pub steps: Vec<Spanned<StepSpec>>,
@@ -65,6 +69,8 @@ pub struct Singleton {
     pub post: Option<Route>,
     /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
     pub body: Option<Value>,
+    pub file: Option<FileSpec>,
+    pub command: Option<CommandSpec>,
     /// Where the object is in the reply. By default the reply itself.
     pub item: Option<Path>,
     pub entity: EntitySpec,
@@ -79,6 +85,8 @@ pub struct FetchEntities {
     pub post: Option<Route>,
     /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
     pub body: Option<Value>,
+    pub file: Option<FileSpec>,
+    pub command: Option<CommandSpec>,
     /// Where the list is, if not where `api.items` says.
     pub items: Option<Path>,
     /// Replaces `api.paging`.
@@ -98,6 +106,8 @@ pub struct FetchRelationships {
     pub post: Option<Route>,
     /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
     pub body: Option<Value>,
+    pub file: Option<FileSpec>,
+    pub command: Option<CommandSpec>,
     /// Where the list is, if not where `api.items` says.
     pub items: Option<Path>,
     /// Replaces `api.paging`.
@@ -110,7 +120,8 @@ pub struct FetchRelationships {
     pub from: Option<Reference>,
 }
 
-/// Fetches a list for each entity of a type, and makes a child from each item.
+/// Fetches a list for each entity of a type, and makes a child from each item. With `items` alone, the list is in the
+/// parent's own raw data.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct FetchChildEntities {
@@ -121,6 +132,8 @@ pub struct FetchChildEntities {
     pub post: Option<Route>,
     /// The JSON that `post` sends. With `forEach`, a text such as "{id}" stands for that value of the parent.
     pub body: Option<Value>,
+    pub file: Option<FileSpec>,
+    pub command: Option<CommandSpec>,
     /// Where the list is, if not where `api.items` says.
     pub items: Option<Path>,
     /// Replaces `api.paging`.
@@ -153,18 +166,55 @@ pub struct EntitySpec {
     pub kind: String,
     /// Its general kind, such as User.
     pub class: Option<String>,
-    /// What identifies it within its type, or a child within its parent.
-    pub key: Path,
+    /// What identifies it within its type, or a child within its parent. A list makes one key of several values.
+    #[schemars(with = "KeySpelling")]
+    pub key: Key,
     /// Its display name.
     pub name: Option<Path>,
     /// Its attributes, each with where it is in the item. By default all fields of the item.
     pub properties: Option<BTreeMap<String, Path>>,
+    /// Types for some of its attributes, such as Integer or Date(%m/%d/%Y). The others are typed as in the JSON.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>", default = "BTreeMap::<String, String>::new")]
+    pub types: BTreeMap<String, FieldType>,
     /// Without `properties`: the fields of the item that are not stored, such as secrets.
     #[serde(default)]
     pub omit: Vec<String>,
     /// Properties by which a new entity joins a CI of another layer, strongest first.
     #[serde(rename = "match", default)]
     pub matches: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "KeySpelling")]
+pub struct Key(Vec<Path>);
+
+/// A JMESPath expression, or a list of them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a key is an expression, or a list of them")]
+#[schemars(rename = "Key")]
+enum KeySpelling {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Key {
+    pub fn parts(&self) -> &[Path] {
+        &self.0
+    }
+}
+
+impl TryFrom<KeySpelling> for Key {
+    type Error = Error;
+
+    fn try_from(spelling: KeySpelling) -> Result<Self> {
+        let texts = match spelling {
+            KeySpelling::One(text) => vec![text],
+            KeySpelling::Several(texts) if texts.is_empty() => return Err(Error::invalid("the key is an empty list")),
+            KeySpelling::Several(texts) => texts,
+        };
+        texts.into_iter().map(Path::try_from).collect::<Result<_>>().map(Self)
+    }
 }
 
 /// The entity that has each of the items.

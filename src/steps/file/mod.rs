@@ -4,33 +4,36 @@ pub(super) mod endpoint;
 pub(super) mod format;
 pub(super) mod route;
 
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_saphyr::Spanned;
 
 use self::format::{File, StepSpec};
-use super::api::settings::Template;
+use super::api::settings::{Settings, Template};
 use super::graph::{self, StepFault};
-use super::patterns::{LateApi, Pattern};
+use super::patterns::{Pattern, Surroundings};
 use super::{Api, Integration, Step};
 use crate::model::{Error, Result, check_layer_id, quoted};
 use crate::sources::text::{decode, read_yaml};
 
 const MAX_STEPS: usize = 1000;
 
-/// An integration that is ready to run, with the environment's values filled in.
-pub fn read(bytes: &[u8]) -> Result<Integration> {
-    let (api, file) = (LateApi::default(), read_yaml::<File>(&decode(bytes)?)?);
-    api.set(Api::of(&file.api.value).map_err(|error| on_line(&file.api, error.at("api")))?).ok();
+/// An integration that is ready to run, with the environment's values filled in. `path` is where the file is.
+pub fn read(bytes: &[u8], path: &Path) -> Result<Integration> {
+    let file = read_yaml::<File>(&decode(bytes)?)?;
+    let connect = |api: &Spanned<Settings>| Api::of(&api.value).map_err(|error| on_line(api, error.at("api")));
+    let api = file.api.as_ref().map(connect).transpose()?;
+    let folder = std::path::absolute(path).map_err(Error::invalid)?.parent().map(Path::to_owned).unwrap_or_default();
     let fill = |scope: &Spanned<Template>| scope.value.fill().map_err(|error| on_line(scope, error.at("scope")));
     let scope = file.scope.as_ref().map(fill).transpose()?.map(|(label, _)| label);
-    Ok(Integration { scope, ..integration(file, &api)? })
+    Ok(Integration { scope, ..integration(file, Surroundings { api, folder })? })
 }
 
 /// An integration that can only be looked at, and so needs no environment.
 pub fn outline(bytes: &[u8]) -> Result<Integration> {
-    integration(read_yaml(&decode(bytes)?)?, &Arc::new(OnceLock::new()))
+    integration(read_yaml(&decode(bytes)?)?, Surroundings::default())
 }
 
 /// The text of `integration.schema.json`.
@@ -38,14 +41,16 @@ pub fn json_schema() -> String {
     format!("{:#}", schemars::schema_for!(File).as_value())
 }
 
-fn integration(file: File, api: &LateApi) -> Result<Integration> {
+fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
     let default_layer = file.id.value.replace('-', "_");
     let bad_id = |_| on_line(&file.id, Error::invalid("id: it may have only a-z, 0-9, _ and -"));
     check_layer_id(&default_layer).map_err(bad_id)?;
     if let Some(layer) = &file.layer {
         check_layer_id(&layer.value).map_err(|error| on_line(layer, error))?;
     }
-    file.api.value.paging.iter().try_for_each(|paging| paging.check().map_err(|error| on_line(&file.api, error)))?;
+    if let Some(api) = &file.api {
+        api.value.paging.iter().try_for_each(|paging| paging.check().map_err(|error| on_line(api, error)))?;
+    }
     if !(1..=MAX_STEPS).contains(&file.steps.len()) {
         return Err(Error::invalid(format_args!("steps: there must be from 1 to {MAX_STEPS}")));
     }
@@ -58,11 +63,11 @@ fn integration(file: File, api: &LateApi) -> Result<Integration> {
         scope: None,
         read_layers: file.read_layers,
         schedule: schedule.transpose()?,
-        steps: steps(file.steps, api)?,
+        steps: steps(file.steps, file.api.is_some(), &Arc::new(surroundings))?,
     })
 }
 
-fn steps(specs: Vec<Spanned<StepSpec>>, api: &LateApi) -> Result<Vec<Step>> {
+fn steps(specs: Vec<Spanned<StepSpec>>, has_api: bool, surroundings: &Arc<Surroundings>) -> Result<Vec<Step>> {
     let lines = specs.iter().map(|spec| spec.referenced.line()).collect_vec();
     let mut specs = specs.into_iter().map(|spec| spec.value).collect_vec();
     let at = |i: usize, id: &str, error: Error| error.at(format_args!("line {}: step {}", lines[i], quoted(id)));
@@ -72,8 +77,12 @@ fn steps(specs: Vec<Spanned<StepSpec>>, api: &LateApi) -> Result<Vec<Step>> {
 
     let mut steps = Vec::new();
     for (i, (spec, pattern)) in specs.iter().zip(&patterns).enumerate() {
+        if pattern.calls_api() && !has_api {
+            return Err(at(i, &spec.id, Error::invalid("it has get or post, so the file needs api")));
+        }
         let makers = makers_of_needs(i, &patterns).map_err(|error| at(i, &spec.id, error))?;
-        let step = Arc::clone(pattern).step(&spec.id, Arc::clone(api)).name(spec.name.as_ref().unwrap_or(&spec.id));
+        let step =
+            Arc::clone(pattern).step(&spec.id, Arc::clone(surroundings)).name(spec.name.as_ref().unwrap_or(&spec.id));
         let needs = makers.into_iter().map(|maker| &specs[maker].id).chain(&spec.depends_on);
         steps.push(needs.fold(step, |step, id| step.depends_on(id)));
     }

@@ -1,50 +1,45 @@
 //! The five patterns of a file: what each makes and needs. Each becomes an ordinary step on the job state.
 
+mod entities;
 mod nulls;
 mod run;
+mod source;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::api::settings::{Paging, Path};
-use super::file::endpoint::Endpoint;
-use super::file::format::{EntitySpec, Parent, Reference, StepSpec};
-use super::{Api, Parentage, Step};
+pub use self::source::Surroundings;
+use self::source::{Source, SourceSpec};
+use super::api::settings::Path;
+use super::file::format::{
+    EntitySpec, FetchChildEntities, FetchEntities, FetchRelationships, Parent, Reference, Singleton, StepSpec,
+};
+use super::{Parentage, Step};
 use crate::model::{Error, Name, Result, check_predicate, quoted};
 use crate::sources::entities::relationship_type;
 
-/// It is set once the environment has been read.
-pub type LateApi = Arc<OnceLock<Api>>;
-
 pub enum Pattern {
     Singleton {
-        endpoint: Endpoint,
-        item: Option<Path>,
+        source: Source,
         entity: EntitySpec,
     },
     Entities {
-        list: List,
+        source: Source,
         entity: EntitySpec,
         parent: Option<Parent>,
     },
     Children {
-        list: List,
+        source: Source,
         parent_type: String,
         class: String,
         entity: EntitySpec,
     },
-    /// Without a `list`, the references are in the parent's own raw data.
+    /// Without a `source`, the references are in the parent's own raw data.
     Relationships {
-        list: Option<List>,
+        source: Option<Source>,
         link: Link,
     },
-}
-
-pub struct List {
-    endpoint: Endpoint,
-    items: Option<Path>,
-    paging: Option<Box<Paging>>,
 }
 
 /// A relationship between each parent and the entities that some data names.
@@ -57,25 +52,28 @@ pub struct Link {
 
 impl Pattern {
     pub fn take(spec: &mut StepSpec) -> Result<Self> {
-        let singleton = spec.singleton.take().map(|it| {
-            Ok(Self::Singleton { endpoint: Endpoint::new(it.get, it.post, it.body)?, item: it.item, entity: it.entity })
+        let singleton = spec.singleton.take().map(|Singleton { get, post, body, file, command, item, entity }| {
+            let source = Source::new(SourceSpec { get, post, body, file, command, items: item, paging: None })?;
+            Ok(Self::Singleton { source, entity })
         });
         let entities = spec.fetch_entities.take().map(|it| {
-            let list = List::new(Endpoint::new(it.get, it.post, it.body)?, it.items, it.paging)?;
-            Ok(Self::Entities { list, entity: it.entity, parent: it.parent })
+            let FetchEntities { get, post, body, file, command, items, paging, entity, parent } = it;
+            let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
+            Ok(Self::Entities { source, entity, parent })
         });
         let children = spec.fetch_child_entities.take().map(|it| {
-            let list = List::new(Endpoint::new(it.get, it.post, it.body)?, it.items, it.paging)?;
-            Ok(Self::Children { list, parent_type: it.for_each, class: it.class, entity: it.entity })
+            let FetchChildEntities { for_each, get, post, body, file, command, items, paging, class, entity } = it;
+            let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
+            Ok(Self::Children { source, parent_type: for_each, class, entity })
         });
         let fetched = spec.fetch_relationships.take().map(|it| {
-            let list = List::new(Endpoint::new(it.get, it.post, it.body)?, it.items, it.paging)?;
-            Ok(Self::Relationships { list: Some(list), link: Link::new(it.for_each, it.class, it.to, it.from)? })
+            let FetchRelationships { for_each, get, post, body, file, command, items, paging, class, to, from } = it;
+            let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
+            Ok(Self::Relationships { source: Some(source), link: Link::new(for_each, class, to, from)? })
         });
-        let built = spec
-            .build_child_relationships
-            .take()
-            .map(|it| Ok(Self::Relationships { list: None, link: Link::new(it.for_each, it.class, it.to, it.from)? }));
+        let built = spec.build_child_relationships.take().map(|it| {
+            Ok(Self::Relationships { source: None, link: Link::new(it.for_each, it.class, it.to, it.from)? })
+        });
         let only = [singleton, entities, fetched, children, built].into_iter().flatten().exactly_one();
         let names = "singleton, fetchEntities, fetchRelationships, fetchChildEntities and buildChildRelationships";
         let pattern: Self =
@@ -104,12 +102,17 @@ impl Pattern {
         parent.as_ref().filter(|parent| parent.key.is_none()).map(|parent| parent.kind.as_str())
     }
 
-    pub fn step(self: Arc<Self>, id: &str, api: LateApi) -> Step {
+    pub fn calls_api(&self) -> bool {
+        matches!(self.source(), Some(Source::Api { .. }))
+    }
+
+    pub fn step(self: Arc<Self>, id: &str, surroundings: Arc<Surroundings>) -> Step {
         let pattern = Arc::clone(&self);
         let mut step = Step::new(id, move |job| {
-            let (pattern, api) = (Arc::clone(&pattern), Arc::clone(&api));
-            async move { Ok(pattern.run(&job, api.get().ok_or("the API is not set up")?).await?) }
+            let (pattern, surroundings) = (Arc::clone(&pattern), Arc::clone(&surroundings));
+            async move { Ok(pattern.run(&job, &surroundings).await?) }
         });
+        step.is_local = matches!(self.source(), Some(Source::Local(_)));
         if let Some((from, class, to)) = self.relationship() {
             step = step.relationship(from, class, to);
         }
@@ -119,6 +122,23 @@ impl Pattern {
                 Some(Parentage { parent_type: parent_type.clone(), child_type: entity.kind.clone(), predicate });
         }
         self.made_type().into_iter().fold(step, Step::entity)
+    }
+
+    fn source(&self) -> Option<&Source> {
+        match self {
+            Self::Singleton { source, .. } | Self::Entities { source, .. } | Self::Children { source, .. } => {
+                Some(source)
+            }
+            Self::Relationships { source, .. } => source.as_ref(),
+        }
+    }
+
+    /// What identifies the entity that an item is, or names.
+    fn key(&self) -> &[Path] {
+        match self {
+            Self::Relationships { link, .. } => std::slice::from_ref(&link.other.key),
+            _ => self.entity().map_or(&[], |entity| entity.key.parts()),
+        }
     }
 
     fn entity(&self) -> Option<&EntitySpec> {
@@ -143,23 +163,11 @@ impl Pattern {
     }
 
     fn check(&self) -> Result<()> {
-        if let Self::Singleton { endpoint, .. } | Self::Entities { list: List { endpoint, .. }, .. } = self {
-            endpoint.fixed()?;
+        if let Self::Singleton { source, .. } | Self::Entities { source, .. } = self {
+            source.check_without_parent()?;
         }
         self.entity().map(EntitySpec::check).transpose()?;
         self.relationship().map_or(Ok(()), |(from, class, to)| check_predicate(&relationship_type(from, class, to)))
-    }
-}
-
-impl List {
-    fn new(endpoint: Endpoint, items: Option<Path>, paging: Option<Paging>) -> Result<Self> {
-        paging.as_ref().map(Paging::check).transpose()?;
-        Ok(Self { endpoint, items, paging: paging.map(Box::new) })
-    }
-
-    /// The integration's API, with this list's own settings.
-    fn api(&self, api: &Api) -> Result<Api> {
-        api.with(self.items.as_ref(), self.paging.as_deref())
     }
 }
 
@@ -191,9 +199,13 @@ impl EntitySpec {
         let is_unwritten = |name: &&String| {
             self.omit.contains(name) || self.properties.as_ref().is_some_and(|all| !all.contains_key(*name))
         };
-        match self.matches.iter().find(is_unwritten) {
-            Some(name) => Err(Error::invalid(format_args!("match: {} is not among the properties", quoted(name)))),
-            None => Ok(()),
+        for (field, name) in
+            [("match", self.matches.iter().find(is_unwritten)), ("types", self.types.keys().find(is_unwritten))]
+        {
+            if let Some(name) = name {
+                return Err(Error::invalid(format_args!("{field}: {} is not among the properties", quoted(name))));
+            }
         }
+        Ok(())
     }
 }

@@ -3,31 +3,36 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use jmespath::Rcvar;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::entities::Maker;
 use super::nulls::NullWatch;
-use super::{Link, List, Pattern};
-use crate::model::{Error, Name, Result, quoted};
+use super::source::{Fetch, Fetched, Source, Surroundings};
+use super::{Link, Pattern};
+use crate::model::{Error, Result, quoted};
 use crate::sources::entities::relationship_type;
-use crate::steps::api::settings::{Path, plain, searchable};
-use crate::steps::entity::escape_slashes;
+use crate::sources::expression::searchable;
+use crate::sources::records::Item;
+use crate::steps::api::settings::Path;
 use crate::steps::file::format::{EntitySpec, Parent};
 use crate::steps::job::Unread;
-use crate::steps::{Api, Entity, Job};
+use crate::steps::{Entity, Job};
 
-/// The API's own limit decides how many requests run. This only bounds how many wait.
+/// The source's own limit decides how many requests run. This only bounds how many wait.
 const PARENTS_IN_FLIGHT: usize = 1024;
 
 struct Runner<'a> {
     job: &'a Job,
-    api: &'a Api,
+    surroundings: &'a Surroundings,
+    /// The fields that an item's key is made of.
+    key: Vec<String>,
     nulls: NullWatch<'a>,
 }
 
 impl Pattern {
-    pub(super) async fn run(&self, job: &Job, api: &Api) -> Result<()> {
-        let runner = Runner { job, api, nulls: NullWatch::default() };
+    pub(super) async fn run(&self, job: &Job, surroundings: &Surroundings) -> Result<()> {
+        let key = self.key().iter().flat_map(Path::top_fields).map(str::to_owned).collect();
+        let runner = Runner { job, surroundings, key, nulls: NullWatch::default() };
         let outcome = runner.run(self).await;
         runner.nulls.report(job);
         outcome
@@ -38,31 +43,33 @@ impl<'a> Runner<'a> {
     async fn run(&self, pattern: &'a Pattern) -> Result<()> {
         let job = self.job;
         match pattern {
-            Pattern::Singleton { endpoint, item: place, entity } => {
-                let call = endpoint.fixed()?;
-                let mut item = self.api.get(&call, job).await?;
-                if let Some(place) = place {
-                    item = plain(&place.of(&searchable(&item)?)?)?;
-                }
-                job.add_entity(self.make(entity, item, None).map_err(|error| error.at(&call))?);
+            Pattern::Singleton { source, entity } => {
+                let take = |item| self.make(entity, item, None).map(|made| drop(job.add_entity(made)));
+                take_all(source.one(self.fetch(None)).await?, take)?;
             }
-            Pattern::Entities { list, entity, parent } => self.fetch_entities(list, entity, parent.as_ref()).await?,
-            Pattern::Children { list, parent_type, class, entity } => {
-                let add_child = |parent: &Entity, item: Value| {
+            Pattern::Entities { source, entity, parent } => {
+                self.fetch_entities(source, entity, parent.as_ref()).await?
+            }
+            Pattern::Children { source, parent_type, class, entity } => {
+                let add_child = |parent: &Entity, item: Item| {
                     let child = job.add_entity(self.make(entity, item, Some(parent))?);
                     job.add_relationship(parent.id(), class, child.id());
                     Ok(())
                 };
                 let unread = Unread::Children(relationship_type(parent_type, class, &entity.kind));
-                self.for_each_item(list, parent_type, &unread, add_child).await?;
+                self.for_each_item(source, parent_type, &unread, add_child).await;
             }
-            Pattern::Relationships { list: Some(list), link } => {
-                let unread = Unread::Relations(link.predicate());
-                self.for_each_item(list, &link.parent, &unread, |parent, item| self.link(link, parent, &item)).await?;
+            Pattern::Relationships { source: Some(source), link } => {
+                let add_link = |parent: &Entity, item: Item| {
+                    link.other.key.check_known(&item.unknown)?;
+                    self.link(link, parent, &item.data)
+                };
+                self.for_each_item(source, &link.parent, &Unread::Relations(link.predicate()), add_link).await;
             }
-            Pattern::Relationships { list: None, link } => {
+            Pattern::Relationships { source: None, link } => {
                 for parent in job.entities(&link.parent) {
-                    if let Err(error) = self.link(link, &parent, parent.raw()) {
+                    let known = link.other.key.check_known(&parent.unknown_fields);
+                    if let Err(error) = known.and_then(|()| self.link(link, &parent, parent.raw())) {
                         job.fail_for(&parent, &Unread::Relations(link.predicate()), error);
                     }
                 }
@@ -71,26 +78,33 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    async fn fetch_entities(&self, list: &List, spec: &'a EntitySpec, parent: Option<&'a Parent>) -> Result<()> {
-        let call = list.endpoint.fixed()?;
-        let listing = list.api(self.api)?.list(&call, self.job).await;
+    fn fetch<'b>(&'b self, parent: Option<&'b Value>) -> Fetch<'b> {
+        Fetch { job: self.job, surroundings: self.surroundings, parent, key: self.key.clone() }
+    }
+
+    fn make(&self, spec: &'a EntitySpec, item: Item, parent: Option<&Entity>) -> Result<Entity> {
+        Maker::make(self.job, &self.nulls, spec, item, parent)
+    }
+
+    async fn fetch_entities(&self, source: &Source, spec: &'a EntitySpec, parent: Option<&'a Parent>) -> Result<()> {
         let mut added = Vec::new();
-        for item in listing.items {
-            match self.make(spec, item, None) {
-                Ok(entity) => added.push(self.job.add_entity(entity)),
-                Err(error) => self.job.fail(&call.path, error.at(&call)),
-            }
-        }
+        let outcome = take_all(source.list(self.fetch(None)).await?, |item| {
+            added.push(self.job.add_entity(self.make(spec, item, None)?));
+            Ok(())
+        });
         if let Some(parent) = parent {
             self.relate_to_parents(&added, &spec.kind, parent);
         }
-        listing.doubt.map_or(Ok(()), Err)
+        outcome
     }
 
     fn relate_to_parents(&self, entities: &[Arc<Entity>], kind: &str, parent: &'a Parent) {
         let only = self.job.entities(&parent.kind).first().map(|only| only.id().1.to_owned());
         let key_of = |entity: &Entity| match &parent.key {
-            Some(path) => path.scalar(&*self.nulls.evaluate(path, &searchable(entity.raw())?)?),
+            Some(path) => {
+                path.check_known(&entity.unknown_fields)?;
+                path.scalar(&*self.nulls.evaluate(path, &searchable(entity.raw())?)?)
+            }
             None => Ok(only.clone()),
         };
         for entity in entities {
@@ -108,24 +122,20 @@ impl<'a> Runner<'a> {
     /// Fetches each parent's list. One that fails costs only what is under that parent.
     async fn for_each_item(
         &self,
-        list: &List,
+        source: &Source,
         parent_type: &str,
         unread: &Unread,
-        take: impl Fn(&Entity, Value) -> Result<()>,
-    ) -> Result<()> {
-        let (api, take) = (&list.api(self.api)?, &take);
-        let fetch = async |parent: &Entity| -> Result<()> {
-            let call = list.endpoint.for_parent(parent.raw()).map_err(|error| error.at(quoted(parent.id().1)))?;
-            let listing = api.list(&call, self.job).await;
-            let faults: Vec<Error> = listing.items.into_iter().filter_map(|item| take(parent, item).err()).collect();
-            listing.doubt.or(faults.into_iter().next().map(|error| error.at(&call))).map_or(Ok(()), Err)
-        };
-        let fetch = &fetch;
+        take: impl Fn(&Entity, Item) -> Result<()>,
+    ) {
+        let take = &take;
         let each = |parent: Arc<Entity>| async move {
-            fetch(&parent).await.unwrap_or_else(|error| self.job.fail_for(&parent, unread, error))
+            let fetched = source.list(self.fetch(Some(parent.raw()))).await;
+            let fetched = fetched.map_err(|error| error.at(quoted(parent.id().1)));
+            if let Err(error) = fetched.and_then(|fetched| take_all(fetched, |item| take(&parent, item))) {
+                self.job.fail_for(&parent, unread, error);
+            }
         };
         stream::iter(self.job.entities(parent_type)).for_each_concurrent(PARENTS_IN_FLIGHT, each).await;
-        Ok(())
     }
 
     fn link(&self, link: &'a Link, parent: &Entity, data: &Value) -> Result<()> {
@@ -138,55 +148,17 @@ impl<'a> Runner<'a> {
         }
         Ok(())
     }
+}
 
-    /// Only an item without a key is an error. Any other value that cannot be had costs only itself.
-    fn make(&self, spec: &'a EntitySpec, item: Value, parent: Option<&Entity>) -> Result<Entity> {
-        let data = searchable(&item)?;
-        let no_key = || Error::invalid(format_args!("an item has no key at {}", spec.key.text()));
-        let key = spec.key.scalar_of(&data)?.ok_or_else(no_key)?;
-        let key = parent.map(|parent| format!("{}/{}", parent.id().1, escape_slashes(&key))).unwrap_or(key);
-
-        let mut entity = Entity::new(&spec.kind, &key);
-        entity = spec.class.iter().fold(entity, |entity, class| entity.class(class));
-        entity = spec.matches.iter().fold(entity, |entity, name| entity.matched_by(name));
-        if let Some(path) = &spec.name {
-            match self.nulls.evaluate(path, &data).and_then(|name| path.scalar(&name)) {
-                Ok(Some(name)) => entity = entity.name(&name),
-                Ok(None) => {}
-                Err(error) => self.keep_attribute(&mut entity, crate::model::DISPLAY_NAME, &error),
-            }
+/// Takes every item that can be taken. It fails if the list may not be whole, or else with the first item that failed.
+fn take_all(fetched: Fetched, mut take: impl FnMut(Item) -> Result<()>) -> Result<()> {
+    let Fetched { items, doubt, request } = fetched;
+    let mut first_fault: Option<Error> = doubt;
+    for item in items {
+        let place = item.place.clone();
+        if let Err(error) = take(item) {
+            first_fault.get_or_insert_with(|| error.at(place.as_ref().unwrap_or(&request)));
         }
-        let properties = match (&spec.properties, &item) {
-            (Some(paths), _) => self.properties(paths.iter(), &data, &mut entity),
-            (None, Value::Object(fields)) if !spec.omit.is_empty() => {
-                let wanted = fields.iter().filter(|(name, _)| !spec.omit.contains(name));
-                wanted.map(|(name, value)| (name.clone(), value.clone())).collect()
-            }
-            (None, _) => return Ok(entity.properties(item)),
-        };
-        Ok(entity.properties(Value::Object(properties)).raw_data(item))
     }
-
-    fn properties(
-        &self,
-        paths: impl Iterator<Item = (&'a String, &'a Path)>,
-        data: &Rcvar,
-        entity: &mut Entity,
-    ) -> Map<String, Value> {
-        let mut properties = Map::new();
-        for (name, path) in paths {
-            match self.nulls.evaluate(path, data).and_then(|value| plain(&value)) {
-                Ok(value) => _ = properties.insert(name.clone(), value),
-                Err(error) => self.keep_attribute(entity, name, &error),
-            }
-        }
-        properties
-    }
-
-    fn keep_attribute(&self, entity: &mut Entity, name: &str, cause: &Error) {
-        let key = entity.id().1;
-        let message = format!("could not read {} of {}, so its stored value stays: {cause}", quoted(name), quoted(key));
-        self.job.report(&format!("{key} {name}"), message);
-        entity.unread.push(Name::from(name));
-    }
+    first_fault.map_or(Ok(()), Err)
 }

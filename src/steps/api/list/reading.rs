@@ -13,8 +13,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::signs::{self, Sign, Signs};
 use crate::model::{Error, Result};
+use crate::sources::expression::plain;
 use crate::steps::api::request::Reply;
-use crate::steps::api::settings::{Paging, Path, Style, plain};
+use crate::steps::api::settings::{Paging, Path, Style};
 
 const MAX_PAGES: usize = 100_000;
 /// An API that hides rows after it has cut the pages gives empty ones in the middle. A wrong total gives them for ever.

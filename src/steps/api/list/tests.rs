@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::reading::{Listing, Next, Reading};
 use crate::model::Error;
 use crate::plan::testing::pick;
+use crate::sources::expression::searchable;
 use crate::steps::api::request::Reply;
-use crate::steps::api::settings::{Paging, Path, searchable};
+use crate::steps::api::settings::{Paging, Path};
 
 fn reply(status: u16, headers: &[(&str, String)], body: Value) -> Reply {
     Reply {
