@@ -78,16 +78,26 @@ def speed(bench: Bench, shares_a_serial: bool) -> None:
         keyed, report = server.ingest(payload("d", records), "d")
         assert report["counts"]["cisCreated"] == 0
         again, _ = server.ingest(payload("d", records), "d")
-        ten = median(server.ingest(payload("e", records[:10]) | {"dryRun": True}, "e")[0] for _ in range(21))
         settled = server.cli("reconcile", "--apply")
         server.ingest(payload("apart", records) | {"readLayers": ["apart"]}, "apart")
         merging = server.cli("reconcile", "--apply")
         label = f"{bench.size} CIs" + ", one serial" * shares_a_serial
-        show(label, **{"no keys": plain, "five keys": keyed, "again": again, "ten": ten})
+        show(label, **{"no keys": plain, "five keys": keyed, "again": again})
         show(f"{label}: reconcile", **{"no change": settled, "merges all": merging, "peak MB": server.megabytes()})
+
+
+def ten_candidates(bench: Bench) -> None:
+    """The first small ingest reads the large layer, and has it index the keys."""
+    records = clean_records(bench.size * 10)
+    with bench.server() as server:
+        server.ingest(payload("a", records), "a")
+        first, _ = server.ingest(payload("b", records[:10]), "b")
+        later = median(server.ingest(payload("b", records[n : n + 10]), "b")[0] for n in range(10, 220, 10))
+        show(f"Ten candidates against {len(records)}", first=first, later=later)
 
 
 def run(bench: Bench) -> None:
     accuracy(bench)
     for shares_a_serial in [False, True]:
         speed(bench, shares_a_serial)
+    ten_candidates(bench)

@@ -1,31 +1,73 @@
-"""Queries on a tenth of the fleet and on all of it; the median of 21."""
+"""Queries on the fleet, in milliseconds: the first after a start, the median of 11, and the first after a 1% ingest.
 
+Each of the 11 has other values, so that no answer is one that the server has kept.
+"""
+
+from collections.abc import Callable
 from statistics import median
 
 import fleet
 from harness import Bench, Server, show
 
-CI = "attributes { name value { values } }"
-FIND = f"query($where: CIFilter) {{ cis(where: $where) {{ totalCount nodes {{ id {CI} }} }} }}"
-PAGE = f"{{ cis {{ nodes {{ {CI} relations(first: 10) {{ nodes {{ from {{ name }} to {{ name }} }} }} }} }} }}"
+Question = Callable[[int], str]
+NAMED = 'nodes { id attribute(name: "hostname") { value { json } } }'
 
 
-def time(server: Server, query: str, **variables: object) -> float:
-    return median(server.query(query, **variables)[0] for _ in range(21))
+def attribute(name: str, condition: str) -> str:
+    return f'{{attribute: {{name: "{name}", {condition}}}}}'
+
+
+def questions(root: str, has_groups: bool) -> dict[str, Question]:
+    def group(n: int) -> str:
+        return attribute("group_0", f'equals: "group-{n}"')
+
+    def host(n: int) -> str:
+        return attribute("hostname", f'equals: "server-{n:07}-0"')
+
+    def above(n: int) -> str:
+        return attribute("number_1", f'gt: "{n}"')
+
+    then = '{changeset: "1"}'
+    neighbours = "relations(first: 10) { nodes { from { name } to { name } } }"
+    found: dict[str, Question] = {
+        "one by identity": lambda n: f"{{ cis(where: {host(n)}) {{ {NAMED} }} }}",
+        "page with neighbours": lambda _: f"{{ cis {{ nodes {{ attributes {{ name }} {neighbours} }} }} }}",
+        "totalCount": lambda _: "{ cis(first: 0) { totalCount } }",
+        "filter": lambda n: f"{{ cis(where: {above(60_000 + n)}) {{ totalCount {NAMED} }} }}",
+        "orderBy": lambda n: f'{{ cis(where: {above(n)}, orderBy: {{attribute: "number_0"}}) {{ {NAMED} }} }}',
+        "relation filter": lambda n: (
+            f'{{ cis(where: {{relation: {{predicate: "calls", other: {group(n)}}}}}) {{ totalCount }} }}'
+        ),
+        "text": lambda n: f'{{ cis(where: {{text: "abc{n}"}}) {{ totalCount }} }}',
+        "reach": lambda n: f'{{ reach(walk: {{from: "{root}", depth: {10 + n}}}) {{ totalCount }} }}',
+        "diff": lambda _: f"{{ diff(from: {{asOf: {then}}}) {{ totalCount }} }}",
+        "count under asOf": lambda _: f"{{ cis(asOf: {then}, first: 0) {{ totalCount }} }}",
+    }
+    if has_groups:
+        sums = 'by: {attribute: "group_0"}, of: {attribute: "number_0"}'
+        found["groups"] = lambda n: f"{{ groups({sums}, where: {above(n)}) {{ nodes {{ aggregates {{ sum }} }} }} }}"
+    return found
+
+
+def milliseconds(server: Server, query: str) -> float:
+    return 1000 * server.query(query)[0]
 
 
 def run(bench: Bench) -> None:
-    for size in (bench.size // 10, bench.size):
-        with bench.server() as server:
-            payload = fleet.payload(size)
-            server.ingest(payload)
-            identity = {"attribute": {"name": "hostname", "equals": "server-0000007-0"}}
-            [found] = server.query(FIND, where=identity)[1]["cis"]["nodes"]
-            show(
-                f"{size} CIs",
-                by_id=time(server, f'{{ ci(id: "{found["id"]}") {{ {CI} }} }}'),
-                by_identity=time(server, FIND, where=identity),
-                page=time(server, PAGE),
-                other_filter=time(server, FIND, where={"attribute": {"name": "number_1", "gt": "65000"}}),
-                no_change=server.ingest(payload)[0],
-            )
+    with bench.database() as database:
+        with bench.server_on(database) as server:
+            for generation in (0, 1):
+                server.ingest(fleet.payload(bench.size, generation))
+            root = server.query("{ cis(first: 1) { nodes { id } } }")[1]["cis"]["nodes"][0]["id"]
+            asked = questions(root, server.query('{ __type(name: "CIGroup") { name } }')[1]["__type"] is not None)
+        first = {}
+        for name, question in asked.items():
+            with bench.server_on(database) as server:
+                first[name] = milliseconds(server, question(0))
+        with bench.server_on(database) as server:
+            usual = {name: median(milliseconds(server, ask(n)) for n in range(1, 12)) for name, ask in asked.items()}
+            show(f"{bench.size} CIs", MB=server.megabytes())
+            with bench.server_on(database) as writer:
+                writer.ingest(fleet.payload(bench.size, 2))
+            for name, question in asked.items():
+                show(name, first=first[name], median=usual[name], after_ingest=milliseconds(server, question(12)))

@@ -10,6 +10,7 @@ mod http;
 mod model;
 mod net;
 mod plan;
+mod query;
 mod service;
 mod sources;
 pub mod steps;

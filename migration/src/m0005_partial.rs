@@ -76,6 +76,7 @@ impl MigrationTrait for Migration {
             MOVE_MERGES,
             MARK_UNDONE_MERGES,
             "DROP TABLE merged_ci",
+            "ALTER TABLE ci_merge RENAME TO merged_ci",
         ] {
             manager.get_connection().execute_unprepared(sql).await?;
         }

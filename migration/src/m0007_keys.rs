@@ -15,6 +15,6 @@ impl MigrationTrait for Migration {
             vec![integer("layer"), big_integer("ci"), integer("list"), big_integer("since"), boolean("is_pinned")];
         manager.create_table(keyed_table(manager.get_database_backend(), "key_note", &["layer", "ci"], note)).await?;
         add_column(manager, "layer", text("key_lists").default("[]")).await?;
-        add_column(manager, "ci_merge", &mut boolean_null("is_reconciled")).await
+        add_column(manager, "merged_ci", &mut boolean_null("is_reconciled")).await
     }
 }

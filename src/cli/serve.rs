@@ -15,7 +15,7 @@ use url::Url;
 
 use super::{demo, files, print};
 use crate::http::{self, Issuer, Settings};
-use crate::service::Service;
+use crate::service::{Memory, Service};
 use crate::steps::{self, Integration};
 
 pub const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
@@ -58,6 +58,9 @@ pub struct Args {
     /// The most that the bodies of all running and waiting ingests may have together [default: twice --max-body]
     #[arg(long, env = "STRATIGRAPH_MAX_PENDING", value_name = "SIZE")]
     max_pending: Option<ByteSize>,
+    /// The most memory for the views that are kept for fast queries; 0 keeps none
+    #[arg(long, env = "STRATIGRAPH_CACHE", default_value = "1GiB", value_name = "SIZE")]
+    cache: ByteSize,
     /// How long a query may take
     #[arg(long, env = "STRATIGRAPH_MAX_QUERY_SECONDS", default_value_t = 60.0, value_name = "SECONDS")]
     max_query_seconds: f64,
@@ -83,13 +86,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let integrations = args.integrations.as_deref().map(load_integrations).transpose()?.unwrap_or_default();
     let settings = args.settings()?;
+    let memory = args.memory()?;
     let listener = listen(&args, &settings).await?;
     let scratch = (args.demo && args.database.is_none()).then(tempfile::tempdir).transpose()?;
     let database = match &scratch {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
         None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
     };
-    let service = Service::open(&database, integrations).await?;
+    let service = Service::open(&database, integrations, memory).await?;
     if args.demo {
         demo::load(&service).await.context("cannot load the demo")?;
     }
@@ -100,21 +104,22 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     ))?;
     service.start_schedules();
     let stopped = service.clone();
-    let stop = stop.map(move |()| stopped.stop());
-    axum::serve(listener, http::router(service.clone(), settings)).with_graceful_shutdown(stop).await?;
+    tokio::spawn(stop.map(move |()| stopped.stop()));
+    http::serve(listener, http::router(service.clone(), settings), service.clone()).await;
     service.close().await;
     tracing::info!("stopped");
     Ok(())
 }
 
 impl Args {
+    fn memory(&self) -> anyhow::Result<Memory> {
+        let pending = self.max_pending.map_or(self.max_body.as_u64().saturating_mul(2), |size| size.as_u64());
+        ensure!(pending >= self.max_body.as_u64(), "--max-pending is less than --max-body");
+        Ok(Memory { cache: self.cache.as_u64().try_into()?, pending: pending.try_into()? })
+    }
+
     fn settings(&self) -> anyhow::Result<Settings> {
         ensure!(self.admin_token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the admin token is empty");
-        ensure!(
-            self.max_pending.is_none_or(|pending| pending >= self.max_body),
-            "--max-pending is less than --max-body"
-        );
-        let max_body_bytes = usize::try_from(self.max_body.as_u64())?;
         Ok(Settings {
             admin_token: self.admin_token.clone(),
             oidc: self
@@ -124,10 +129,7 @@ impl Args {
                 .map(|(url, audience)| Issuer::new(url, audience)),
             allowed_hosts: self.allow_host.clone(),
             cors_origins: self.cors_origin.clone(),
-            max_body_bytes,
-            max_pending_bytes: self
-                .max_pending
-                .map_or(Ok(max_body_bytes.saturating_mul(2)), |size| size.as_u64().try_into())?,
+            max_body_bytes: self.max_body.as_u64().try_into()?,
             max_query_time: Duration::try_from_secs_f64(self.max_query_seconds).context("--max-query-seconds")?,
             web_modules: self.web_modules.clone(),
             demo: self.demo,

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject, Union};
 use chrono::{DateTime, Utc};
-use futures_util::future::ready;
 
 use super::connection::{Connection, Paging};
 use super::enums::ChangeKind;
+use super::filter::CiFilter;
 use super::layers::Layer;
 use super::values::Value;
 use super::{Nullable, nullable, session};
 use crate::model::{self, Counts, Result};
-use crate::service::{ChangeCursor, ChangeItem, Session, no_changeset};
+use crate::service::{ChangeCursor, ChangeFilter, ChangeItem, Session, no_changeset};
 
 #[derive(Default)]
 pub struct ChangesetQuery;
@@ -154,13 +154,23 @@ impl Changeset {
     /// Its changes: attributes by CI and name, then added relations, then removed ones.
     async fn changes(
         &self,
+        #[graphql(desc = "Only the changes of these attributes, and so none of relations.")] attributes: Option<
+            Vec<String>,
+        >,
+        #[graphql(
+            name = "where",
+            desc = "Only those of CIs that meet this in the default view, just before or just after."
+        )]
+        filter: Option<CiFilter>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Change>> {
         let paging = Paging::<ChangeCursor>::new(first, after)?;
-        let changes = self.session.changes(&self.changeset, paging.after, paging.limit()).await?;
+        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
+        let changes = self.session.changes(&self.changeset, &filter, paging.after, paging.limit()).await?;
         let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
-        Ok(paging.connection(nodes, ready(Ok(self.changeset.counts.total()))))
+        let (session, changeset) = (Arc::clone(&self.session), self.changeset.clone());
+        Ok(paging.connection(nodes, async move { session.count_changes(&changeset, &filter).await }))
     }
 }
 
@@ -203,7 +213,7 @@ impl From<ChangeItem> for Change {
 
 impl Change {
     /// The first changes of a delta, which need not be stored.
-    pub async fn first_of(session: &Session, delta: &model::Delta, limit: usize) -> Result<Vec<Self>> {
-        Ok(session.listed_changes(delta, 0, limit).await?.into_iter().map(Self::from).collect())
+    pub async fn first_of(session: &Session, delta: &model::Delta, limit: usize) -> Vec<Self> {
+        session.listed_changes(delta, limit).await.into_iter().map(Self::from).collect()
     }
 }

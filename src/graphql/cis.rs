@@ -17,8 +17,9 @@ use super::layers::Layer;
 use super::seen::Source;
 use super::values::Value;
 use super::{Nullable, ids, nullable, session};
-use crate::model::{CiId, Code, Edge, LayerKey, Page, Result, Revision, Statement, View};
-use crate::service::{self, Batch, CiCursor, Moment, RelationQuery, RelationView, Search, Session};
+use crate::model::{self, CiId, CiState, Code, Edge, LayerKey, Name, Page, Result, View, visible_record};
+use crate::query::{CiCursor, Follow, RelationQuery, Search};
+use crate::service::{self, Moment, RelationView, Session};
 
 #[derive(Default)]
 pub struct CiQuery;
@@ -26,12 +27,12 @@ pub struct CiQuery;
 pub struct Ci(pub service::Ci);
 
 pub struct Attribute {
-    batch: Arc<Batch>,
-    name: String,
-    value: Value,
+    ci: service::Ci,
+    name: Name,
+    /// The place of its layer among those that have attributes of the CI.
+    place: usize,
     layer: LayerKey,
-    revision: Revision,
-    overridden: Vec<Arc<Attribute>>,
+    value: Value,
 }
 
 pub struct Relation(pub RelationView);
@@ -54,21 +55,21 @@ impl CiQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
         #[graphql(name = "where", desc = "Only those that meet this condition.")] filter: Option<CiFilter>,
-        #[graphql(desc = "Puts them in the order of an attribute.")] order_by: Option<CiOrder>,
+        #[graphql(desc = "Puts them in the order of one or several attributes.")] order_by: Option<CiOrder>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Ci>> {
         let (session, paging) = (Arc::clone(session(ctx)), Paging::<CiCursor>::new(first, after)?);
         let view = view(&session, layers, as_of).await?;
         if filter.is_some() || order_by.is_some() {
-            let search =
-                Search { filter: filter.map(CiFilter::into_filter).transpose()?, order: order_by.map(Into::into) };
-            let (cis, total) = session.search(view, &search, paging.after.as_ref(), paging.limit()).await?;
+            let order = order_by.map(CiOrder::into_parts).transpose()?.unwrap_or_default();
+            let search = Search { filter: filter.map(CiFilter::into_filter).transpose()?, order };
+            let (cis, total) = session.search(view, search, paging.after.clone(), paging.limit()).await?;
             return Ok(paging.connection(cis.into_iter().map(|(cursor, ci)| (cursor, Ci(ci))), ready(Ok(total))));
         }
         let page = Page { after: paging.after.as_ref().map(|cursor| cursor.ci.0), limit: paging.limit() };
         let cis = session.cis(Arc::clone(&view), page).await?.into_iter();
-        let nodes = cis.map(|ci| (CiCursor { key: None, ci: ci.id() }, Ci(ci)));
+        let nodes = cis.map(|ci| (CiCursor { keys: Vec::new(), ci: ci.id() }, Ci(ci)));
         Ok(paging.connection(nodes, async move { session.count_cis(&view).await }))
     }
 
@@ -114,17 +115,26 @@ impl Ci {
     }
 
     /// Its visible attributes, in order of name.
-    async fn attributes(
-        &self,
-        #[graphql(desc = "Only these.")] names: Option<Vec<String>>,
-    ) -> Result<Vec<Arc<Attribute>>> {
+    async fn attributes(&self, #[graphql(desc = "Only these.")] names: Option<Vec<String>>) -> Result<Vec<Attribute>> {
         let names: Option<HashSet<String>> = names.map(HashSet::from_iter);
-        self.attributes_where(|name| names.as_ref().is_none_or(|names| names.contains(name))).await
+        let state = self.0.state().await?;
+        let visible = visible_record(state.records());
+        let wanted = visible.iter().filter(|(name, _)| names.as_ref().is_none_or(|names| names.contains(*name)));
+        // Each layer's record is passed once, as all are in order of name.
+        let mut layers: Vec<_> = state.records().map(|record| record.iter().peekable()).collect();
+        let attribute = |(name, value): (&str, model::Value)| {
+            let place = layers.iter_mut().position(|layer| {
+                while layer.next_if(|(each, _)| *each < name).is_some() {}
+                layer.peek().is_some_and(|(each, _)| *each == name)
+            })?;
+            Some(Attribute::new(&self.0, state, place, name, value))
+        };
+        Ok(wanted.filter_map(attribute).collect())
     }
 
     /// One attribute, or null if it is missing or masked.
-    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Arc<Attribute>> {
-        nullable(async { Ok(self.attributes_where(|each| each == name).await?.pop()) }).await
+    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Attribute> {
+        self.visible_attribute(&name).await.transpose()
     }
 
     /// The view's layers that have attributes or relations of it, with when each last saw it.
@@ -147,7 +157,11 @@ impl Ci {
     ) -> Result<Connection<Relation>> {
         let paging = Paging::<EdgeCursor>::new(first, after)?;
         let after = paging.after.as_ref().map(|cursor| cursor.0.clone());
-        let query = RelationQuery { direction: direction.map(Into::into), predicate, after, limit: paging.limit() };
+        let query = RelationQuery {
+            follow: Follow { predicate, direction: direction.map(Into::into) },
+            after,
+            limit: paging.limit(),
+        };
         let page = self.0.relations(query).await?;
         let relations = page.relations.into_iter().map(|it| (EdgeCursor(it.edge.clone()), Relation(it)));
         Ok(paging.connection(relations, ready(Ok(page.total))))
@@ -155,19 +169,21 @@ impl Ci {
 }
 
 impl Ci {
-    pub async fn attributes_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Arc<Attribute>>> {
-        let stacks = self.0.state().await?.attributes(wanted).into_iter();
-        Ok(stacks.filter_map(|(name, stack)| self.attribute_of(name, &stack)).collect())
+    pub async fn visible_attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        let state = self.0.state().await?;
+        Ok(state.get(name).and_then(|_| Attribute::stack(&self.0, state, name, 0).next()))
+    }
+}
+
+impl Attribute {
+    fn new(ci: &service::Ci, state: &CiState, place: usize, name: &str, value: model::Value) -> Self {
+        Self { ci: ci.clone(), name: name.into(), place, layer: state.layers[place].0, value: Value(value.into()) }
     }
 
-    fn attribute_of(&self, name: &str, stack: &[Statement]) -> Option<Arc<Attribute>> {
-        let mut lower: Vec<Arc<Attribute>> = Vec::new();
-        for &Statement { layer, revision, value } in stack.iter().rev() {
-            let (batch, overridden) = (Arc::clone(&self.0.batch), lower.iter().rev().cloned().collect());
-            let value = Value(value.into());
-            lower.push(Arc::new(Attribute { batch, name: name.to_owned(), value, layer, revision, overridden }));
-        }
-        lower.pop()
+    /// What the layers say about it, from the one at `first` down.
+    fn stack(ci: &service::Ci, state: &CiState, name: &str, first: usize) -> impl Iterator<Item = Self> {
+        let records = state.records().enumerate().skip(first);
+        records.filter_map(move |(place, record)| Some(Self::new(ci, state, place, name, record.get(name)?)))
     }
 }
 
@@ -186,17 +202,17 @@ impl Attribute {
 
     /// The layer that says so.
     async fn layer(&self) -> Result<Layer> {
-        Layer::by_key(&self.batch.session, self.layer).await
+        Layer::by_key(&self.ci.batch.session, self.layer).await
     }
 
     /// The changeset that wrote this value.
     async fn changeset(&self) -> Result<Changeset> {
-        Ok(Changeset::new(&self.batch.session, self.batch.changeset(self.layer, self.revision).await?))
+        Ok(Changeset::new(&self.ci.batch.session, self.ci.changeset(self.layer, &self.name).await?))
     }
 
     /// What the view's lower layers say, in order.
-    async fn overridden(&self) -> &[Arc<Attribute>] {
-        &self.overridden
+    async fn overridden(&self) -> Result<Vec<Attribute>> {
+        Ok(Self::stack(&self.ci, self.ci.state().await?, &self.name, self.place + 1).collect())
     }
 }
 
@@ -220,7 +236,7 @@ impl Relation {
 
     /// The layers of the view that state it.
     async fn layers(&self) -> Result<Vec<Layer>> {
-        try_join_all(self.0.layers.iter().map(|key| Layer::by_key(&self.0.from.batch.session, *key))).await
+        try_join_all(self.0.layers().into_iter().map(|key| Layer::by_key(&self.0.from.batch.session, key))).await
     }
 }
 

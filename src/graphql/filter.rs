@@ -1,18 +1,19 @@
 //! Filters on CIs, and their order.
 
-use std::cmp::Ordering;
 use std::fmt;
-use std::num::ParseIntError;
+use std::ops::Bound::{Excluded, Included};
 use std::str::FromStr;
 
 use async_graphql::{ID, InputObject, OneofObject};
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
-use super::enums::Direction;
-use crate::model::{self, CiId, Code, Error, Filter, Result, SortKey, fold_case};
-use crate::service::{CiCursor, Order};
+use super::enums::{CompareAs, Direction};
+use crate::model::{CiId, Code, Error, Result, fold_case};
+use crate::query::{self, CiCursor, Condition, Filter, Follow, Order, Selector, SortKey};
 
+/// For the parts of an order, and the attributes of a grouping.
+pub const MAX_SELECTORS: usize = 16;
 /// This bounds their nesting too.
 const MAX_CONDITIONS: usize = 100;
 
@@ -45,6 +46,10 @@ pub enum CiFilter {
 pub struct AttributeFilter {
     /// The attribute's name.
     name: String,
+    /// The fields that lead into a JSON value. A list stands for each of its items, unless the field is a position.
+    path: Option<Vec<String>>,
+    /// How `equals`, `in` and the bounds compare. By default each value compares by its type.
+    compare_as: Option<CompareAs>,
     /// It is this, in any spelling of its type.
     equals: Option<String>,
     /// It is one of these.
@@ -52,10 +57,20 @@ pub struct AttributeFilter {
     one_of: Option<Vec<String>>,
     /// Its canonical text contains this.
     contains: Option<String>,
+    /// Its canonical text starts with this.
+    starts_with: Option<String>,
+    /// This regular expression finds something in its canonical text. It cannot have look-arounds or backreferences.
+    matches: Option<String>,
+    /// It is an IP address in this network, such as `10.0.0.0/8`.
+    in_network: Option<String>,
     /// It is greater. Numbers compare as numbers, and times as times; a date is its start in UTC.
     gt: Option<String>,
+    /// It is greater or equal.
+    gte: Option<String>,
     /// It is less.
     lt: Option<String>,
+    /// It is less or equal.
+    lte: Option<String>,
     /// Compares text in lower case.
     #[graphql(default)]
     case_insensitive: bool,
@@ -81,6 +96,16 @@ pub struct CiOrder {
     /// Puts the greatest first.
     #[graphql(default)]
     descending: bool,
+    /// The fields that lead into a JSON value.
+    path: Option<Vec<String>>,
+    /// How the values compare. By default each compares by its type.
+    compare_as: Option<CompareAs>,
+    /// The order among the CIs that are equal by this one.
+    then: Option<Box<CiOrder>>,
+}
+
+pub fn selector(name: String, path: Option<Vec<String>>, compare_as: Option<CompareAs>) -> Selector {
+    Selector { name, path: path.unwrap_or_default(), compare_as: compare_as.map(Into::into) }
 }
 
 impl CiFilter {
@@ -110,7 +135,7 @@ impl CiFilter {
             Self::Attribute(filter) => Filter::Attribute(Box::new(filter.into())),
             Self::Relation(RelationFilter { predicate, direction, other }) => {
                 let other = other.map(|other| convert(*other)).transpose()?.map(Box::new);
-                Filter::Relation { predicate, direction: direction.map(Into::into), other }
+                Filter::Relation { follow: Follow { predicate, direction: direction.map(Into::into) }, other }
             }
             Self::Text(text) => Filter::Text(fold_case(&text)),
             Self::InLayer(id) => Filter::InLayer(id.0),
@@ -119,48 +144,73 @@ impl CiFilter {
     }
 }
 
-impl From<AttributeFilter> for model::AttributeFilter {
+impl From<AttributeFilter> for query::AttributeFilter {
     fn from(input: AttributeFilter) -> Self {
-        let mut filter = Self::new(&input.name, input.case_insensitive);
-        filter = input
-            .equals
-            .map(|text| vec![text])
-            .iter()
-            .chain(&input.one_of)
-            .fold(filter, |filter, texts| filter.one_of(texts));
-        filter = input.contains.iter().fold(filter, |filter, text| filter.containing(text));
-        filter = input.gt.iter().fold(filter, |filter, text| filter.bounded(Ordering::Greater, text));
-        input.lt.iter().fold(filter, |filter, text| filter.bounded(Ordering::Less, text))
+        let conditions = [
+            input.equals.map(|text| Condition::OneOf(vec![text])),
+            input.one_of.map(Condition::OneOf),
+            input.starts_with.map(Condition::StartsWith),
+            input.contains.map(Condition::Contains),
+            input.gt.map(Excluded).map(Condition::Above),
+            input.gte.map(Included).map(Condition::Above),
+            input.lt.map(Excluded).map(Condition::Below),
+            input.lte.map(Included).map(Condition::Below),
+            input.in_network.map(Condition::InNetwork),
+            input.matches.map(Condition::Matches),
+        ];
+        Self {
+            of: selector(input.name, input.path, input.compare_as),
+            ignores_case: input.case_insensitive,
+            conditions: conditions.into_iter().flatten().collect(),
+        }
     }
 }
 
-impl From<CiOrder> for Order {
-    fn from(CiOrder { attribute, descending }: CiOrder) -> Self {
-        Self { attribute, is_descending: descending }
+impl CiOrder {
+    pub fn into_parts(self) -> Result<Vec<Order>> {
+        let mut parts = Vec::new();
+        let mut next = Some(self);
+        while let Some(Self { attribute, descending, path, compare_as, then }) = next {
+            parts.push(Order { by: selector(attribute, path, compare_as), is_descending: descending });
+            next = then.map(|then| *then);
+        }
+        match parts.len() {
+            ..=MAX_SELECTORS => Ok(parts),
+            _ => Err(Error::new(
+                Code::LimitExceeded,
+                format_args!("orderBy: it has more than {MAX_SELECTORS} attributes"),
+            )),
+        }
     }
 }
 
+/// The CI's key, and after a colon its one sort key, or a JSON list of several.
 impl fmt::Display for CiCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.key {
-            None => write!(f, "{}", self.ci.0),
-            Some(SortKey::Number(number)) => write!(f, "{}:n:{number}", self.ci.0),
-            Some(SortKey::Time(time)) => write!(f, "{}:t:{time}", self.ci.0),
-            Some(SortKey::Text(text)) => write!(f, "{}:s:{text}", self.ci.0),
+        let given = self.keys.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        match &self.keys[..given] {
+            [] => write!(f, "{}", self.ci.0),
+            [Some(only)] => write!(f, "{}:{only}", self.ci.0),
+            several => {
+                let texts: serde_json::Value = several.iter().map(|key| key.as_ref().map(SortKey::to_string)).collect();
+                write!(f, "{}:{texts}", self.ci.0)
+            }
         }
     }
 }
 
 impl FromStr for CiCursor {
-    type Err = ParseIntError;
+    type Err = ();
 
-    fn from_str(text: &str) -> Result<Self, ParseIntError> {
-        let (ci, key) = match text.splitn(3, ':').collect_tuple() {
-            Some((ci, "n", number)) => (ci, Some(SortKey::Number(number.parse()?))),
-            Some((ci, "t", time)) => (ci, Some(SortKey::Time(time.parse()?))),
-            Some((ci, "s", text)) => (ci, Some(SortKey::Text(text.to_owned()))),
-            _ => (text, None),
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (ci, texts) = match text.split_once(':') {
+            None => (text, Vec::new()),
+            Some((ci, list)) if list.starts_with('[') => (ci, serde_json::from_str(list).map_err(drop)?),
+            Some((ci, only)) => (ci, vec![Some(only.to_owned())]),
         };
-        Ok(Self { key, ci: CiId(ci.parse()?) })
+        let mut keys: Vec<Option<SortKey>> =
+            texts.iter().map(|text| text.as_deref().map(str::parse).transpose()).try_collect().map_err(drop)?;
+        while keys.pop_if(|key| key.is_none()).is_some() {}
+        Ok(Self { keys, ci: CiId(ci.parse().map_err(drop)?) })
     }
 }

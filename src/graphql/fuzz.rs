@@ -11,7 +11,8 @@ use strum::VariantArray;
 
 use super::Request;
 use crate::model::{AttributesBuilder, CiId, Code, Record, ValueType};
-use crate::service::{ChangeCursor, CiCursor};
+use crate::query::CiCursor;
+use crate::service::ChangeCursor;
 use crate::sources::{Conversion, File, Format, context, raw, records};
 
 fn purpose() -> records::Purpose {
@@ -139,7 +140,7 @@ proptest! {
     }
 
     #[test]
-    fn a_cursor_that_is_taken_reads_back(text in damaged(&["12", "12.3", "r.4", "1-has-2", "7:n:-5", "7:s:a:b", "018bcfe5-687b-7abc-b780-000000000000"])) {
+    fn a_cursor_that_is_taken_reads_back(text in damaged(&["12", "12.3", "r.4", "1-has-2", "7:n:-5", "7:s:a:b", r#"7:[null,"n:1"]"#, "018bcfe5-687b-7abc-b780-000000000000"])) {
         prop_assert!(reads_back::<CiCursor>(&text) && reads_back::<ChangeCursor>(&text) && reads_back::<CiId>(&text));
         prop_assert!(reads_back::<super::cis::EdgeCursor>(&text) && reads_back::<super::history::Cursor>(&text));
     }

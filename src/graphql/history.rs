@@ -10,9 +10,10 @@ use futures_util::future::ready;
 use super::changesets::{Change, Changeset};
 use super::cis::{AsOf, view};
 use super::connection::{Connection, Paging};
+use super::filter::CiFilter;
 use super::session;
 use crate::model::Result;
-use crate::service::HistoryCursor;
+use crate::service::{ChangeFilter, HistoryCursor};
 
 #[derive(Default)]
 pub struct HistoryQuery;
@@ -62,12 +63,18 @@ impl HistoryQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view before.")] from: ViewInput,
         #[graphql(desc = "The view after. By default all layers, now.")] to: Option<ViewInput>,
+        #[graphql(desc = "Only the changes of these attributes, and so none of relations.")] attributes: Option<
+            Vec<String>,
+        >,
+        #[graphql(name = "where", desc = "Only the changes of CIs that meet this condition in either view.")]
+        filter: Option<CiFilter>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Change>> {
         let (session, paging, to) = (session(ctx), Paging::new(first, after)?, to.unwrap_or_default());
         let (from, to) = (view(session, from.layers, from.as_of).await?, view(session, to.layers, to.as_of).await?);
-        let (page, total) = session.diff(&from, &to, paging.skip(), paging.limit()).await?;
+        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
+        let (page, total) = session.diff([&from, &to], &filter, paging.skip(), paging.limit()).await?;
         Ok(paging.slice(page.into_iter().map(Change::from), total))
     }
 }

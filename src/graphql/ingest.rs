@@ -188,7 +188,7 @@ impl IngestReport {
 
     /// The differences: attributes by CI and name, then added relations, then removed ones.
     async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
-        Change::first_of(&self.session, &self.report.delta, count(first)?).await
+        Ok(Change::first_of(&self.session, &self.report.delta, count(first)?).await)
     }
 
     /// How many issues it raised.

@@ -107,6 +107,6 @@ impl LayerMerge {
 
     /// The differences.
     async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
-        Change::first_of(&self.session, &self.part.delta, count(first)?).await
+        Ok(Change::first_of(&self.session, &self.part.delta, count(first)?).await)
     }
 }

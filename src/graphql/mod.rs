@@ -15,6 +15,7 @@ mod filter;
 mod forget;
 #[cfg(test)]
 mod fuzz;
+mod groups;
 mod history;
 mod ingest;
 mod input;
@@ -43,19 +44,26 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::{Context, ErrorExtensions, Executor, ID, MergedObject, Pos, Response, SDLExportOptions, Schema};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 pub use request::{Request, RequestBody};
 use subscription::Subscription;
 
 use crate::model::{Code, Error, Result};
-use crate::service::Session;
+use crate::service::{Session, compute};
+
+/// Far below the runtime's 512, as each of these threads may wait for another.
+const MAX_QUERY_THREADS: usize = 128;
 
 /// Reads layers, CIs and their history. All fields of one request see the same moment.
 #[derive(Default, MergedObject)]
 struct Query(
     layers::LayerQuery,
     cis::CiQuery,
+    groups::GroupQuery,
     traverse::TraversalQuery,
     survey::SurveyQuery,
     history::HistoryQuery,
@@ -88,6 +96,7 @@ pub struct Api {
     schema: Schema<Query, Mutation, Subscription>,
     /// A mutation has no such limit: it is carried out even if nobody waits for it.
     query_time: Duration,
+    query_threads: Arc<Semaphore>,
 }
 
 /// The text of `schema.graphql`.
@@ -102,35 +111,73 @@ impl Api {
         Self {
             schema: schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish(),
             query_time,
+            query_threads: Arc::new(Semaphore::new(MAX_QUERY_THREADS)),
         }
     }
 
-    pub async fn execute(&self, session: Arc<Session>, request: Request) -> Response {
-        let (budget, limit) = (
-            budget::Budget::default(),
-            if request.kind == OperationType::Query { self.query_time } else { Duration::MAX },
-        );
-        let too_slow = || {
-            Error::new(
-                Code::LimitExceeded,
-                format_args!("the query took more than {limit:?}, the server's --max-query-seconds"),
-            )
+    /// Gives what `write` makes of the response. A query ends when this is dropped, and a mutation goes on.
+    pub async fn execute<T: Send + 'static>(
+        &self,
+        session: Arc<Session>,
+        request: Request,
+        write: fn(Response) -> T,
+    ) -> T {
+        let may_write = request.may_write();
+        let schema = self.schema.clone();
+        let respond = async move {
+            let budget = budget::Budget::default();
+            write(finish(schema.execute(request.into_inner().data(session).data(budget.clone())).await, &budget))
         };
-        let response =
-            timeout(limit, self.schema.execute(request.into_inner().data(session).data(budget.clone()))).await;
-        response.map_or_else(|_| refusal(too_slow()), |response| finish(response, &budget))
+        let outcome = match may_write {
+            true => tokio::spawn(respond).await.map_err(Error::internal),
+            false => {
+                timeout(self.query_time, self.on_own_thread(respond)).await.unwrap_or_else(|_| Err(self.too_slow()))
+            }
+        };
+        outcome.unwrap_or_else(|error| write(refusal(error)))
+    }
+
+    /// A large answer takes seconds to resolve and never pauses. On an async worker it would hold up other requests.
+    async fn on_own_thread<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Result<T> {
+        let thread = Arc::clone(&self.query_threads).acquire_owned().await.map_err(Error::internal)?;
+        let unwanted = CancellationToken::new();
+        let _until_dropped = unwanted.clone().drop_guard();
+        compute(move || {
+            let outcome = Handle::current().block_on(unwanted.run_until_cancelled(work));
+            drop(thread);
+            outcome.ok_or_else(|| Error::new(Code::Unavailable, "the query was stopped"))
+        })
+        .await
+    }
+
+    fn too_slow(&self) -> Error {
+        let message = format!("the query took more than {:?}, the server's --max-query-seconds", self.query_time);
+        Error::new(Code::LimitExceeded, message)
     }
 
     /// One response for a query or a mutation, and one for each event of a subscription.
     pub fn stream(&self, session: Arc<Session>, request: Request) -> BoxStream<'static, Response> {
         let (api, budget) = (self.clone(), budget::Budget::default());
         if request.kind != OperationType::Subscription {
-            return stream::once(async move { api.execute(session, request).await }).boxed();
+            return stream::once(async move { api.execute(session, request, |response| response).await }).boxed();
         }
         let responses =
             Executor::execute_stream(&self.schema, request.into_inner().data(session).data(budget.clone()), None);
-        responses.map(move |response| finish(response, &budget)).boxed()
+        let responses = responses.map(move |response| finish(response, &budget)).boxed();
+        // Going on behind an event that the database failed to give would leave a gap. The client resumes with `after`.
+        let up_to_an_outage = stream::unfold(Some(responses), async |responses| {
+            let mut responses = responses?;
+            let response = responses.next().await?;
+            let goes_on = !is_outage(&response);
+            Some((response, goes_on.then_some(responses)))
+        });
+        up_to_an_outage.boxed()
     }
+}
+
+fn is_outage(response: &Response) -> bool {
+    let mut codes = response.errors.iter().filter_map(|error| error.extensions.as_ref()?.get("code"));
+    codes.any(|code| [Code::Unavailable, Code::Internal].iter().any(|it| *code == <&str>::from(it).into()))
 }
 
 fn finish(mut response: Response, budget: &budget::Budget) -> Response {

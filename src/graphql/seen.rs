@@ -69,6 +69,6 @@ impl ExpiryReport {
 
     /// What goes.
     async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
-        Change::first_of(&self.session, &self.expired.change.delta, count(first)?).await
+        Ok(Change::first_of(&self.session, &self.expired.change.delta, count(first)?).await)
     }
 }

@@ -1,7 +1,5 @@
 //! Questions about a whole view.
 
-use std::sync::Arc;
-
 use async_graphql::{Context, ID, Object, SimpleObject};
 
 use super::cis::{AsOf, Attribute, Ci, view};
@@ -9,6 +7,7 @@ use super::connection::{Connection, Paging};
 use super::enums::ValueType;
 use super::session;
 use crate::model::Result;
+use crate::query::NameUse;
 
 #[derive(Default)]
 pub struct SurveyQuery;
@@ -39,7 +38,7 @@ struct Disagreement {
     /// Its CI.
     ci: Ci,
     /// The value that wins. Its `overridden` has the others.
-    attribute: Arc<Attribute>,
+    attribute: Attribute,
 }
 
 /// CIs that may be one thing.
@@ -62,7 +61,7 @@ impl SurveyQuery {
     ) -> Result<Vec<AttributeName>> {
         let names = session(ctx).attribute_names(&*view(session(ctx), layers, as_of).await?).await?.into_iter();
         Ok(names
-            .map(|(name, (count, kinds))| AttributeName {
+            .map(|(name, NameUse { count, kinds })| AttributeName {
                 name: name.into(),
                 count,
                 types: kinds.into_iter().map(Into::into).collect(),
@@ -92,13 +91,11 @@ impl SurveyQuery {
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Disagreement>> {
         let (view, paging) = (view(session(ctx), layers, as_of).await?, Paging::new(first, after)?);
-        let (page, total) = session(ctx).disagreements(view, names.as_deref(), paging.skip(), paging.limit()).await?;
+        let (page, total) = session(ctx).disagreements(view, names, paging.skip(), paging.limit()).await?;
         let mut nodes = Vec::new();
         for (ci, name) in page {
             let ci = Ci(ci);
-            nodes.extend(
-                ci.attributes_where(|each| each == name).await?.pop().map(|attribute| Disagreement { ci, attribute }),
-            );
+            nodes.extend(ci.visible_attribute(&name).await?.map(|attribute| Disagreement { ci, attribute }));
         }
         Ok(paging.slice(nodes, total))
     }
@@ -113,7 +110,7 @@ impl SurveyQuery {
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<DuplicateGroup>> {
         let (view, paging) = (view(session(ctx), layers, None).await?, Paging::new(first, after)?);
-        let (page, total) = session(ctx).duplicates(view, &attributes, paging.skip(), paging.limit()).await?;
+        let (page, total) = session(ctx).duplicates(view, attributes, paging.skip(), paging.limit()).await?;
         Ok(paging.slice(
             page.into_iter().map(|(values, cis)| DuplicateGroup { values, cis: cis.into_iter().map(Ci).collect() }),
             total,

@@ -15,7 +15,10 @@ async fn statements_for(query: &str, hosts: usize) -> usize {
     }
     test.statements.store(0, Ordering::Relaxed);
     let request = Request::read(json!({"query": query}).to_string().as_bytes()).unwrap();
-    assert_eq!(Api::new(std::time::Duration::MAX).execute(test.session(), request).await.errors, []);
+    assert_eq!(
+        Api::new(std::time::Duration::MAX).execute(test.session(), request, |response| response).await.errors,
+        []
+    );
     test.statements.load(Ordering::Relaxed)
 }
 

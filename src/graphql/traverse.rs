@@ -1,13 +1,17 @@
 //! Walks along relations.
 
+use std::sync::Arc;
+
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 
 use super::cis::{AsOf, Ci, Relation, view};
 use super::connection::{Connection, Paging};
 use super::enums::Direction;
+use super::filter::CiFilter;
 use super::{Nullable, nullable, session};
-use crate::model::{Code, Error, Result};
-use crate::service::{Session, Walk};
+use crate::model::{Code, Error, Result, View};
+use crate::query::{Follow, Walk};
+use crate::service::{ReachedCi, Session};
 
 const MAX_DEPTH: usize = 100;
 
@@ -23,6 +27,8 @@ struct WalkInput {
     direction: Option<Direction>,
     /// The predicates to follow. By default all.
     predicates: Option<Vec<String>>,
+    /// In place of `predicates`: predicates that each have a direction of their own.
+    follow: Option<Vec<FollowInput>>,
     /// The most relations in a row, up to 100.
     #[graphql(default = 10)]
     depth: i32,
@@ -30,6 +36,15 @@ struct WalkInput {
     layers: Option<Vec<ID>>,
     /// Reads the view as it was then.
     as_of: Option<AsOf>,
+}
+
+/// A predicate that a walk follows.
+#[derive(InputObject)]
+struct FollowInput {
+    /// The predicate.
+    predicate: String,
+    /// The way in which it is followed. By default the walk's.
+    direction: Option<Direction>,
 }
 
 /// A CI that a walk came to.
@@ -50,13 +65,17 @@ impl TraversalQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The walk.")] walk: WalkInput,
+        #[graphql(name = "where", desc = "Only those that meet this condition. The walk goes on through the others.")]
+        filter: Option<CiFilter>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Reached>> {
-        let (walk, paging) = (walk.resolve(session(ctx)).await?, Paging::new(first, after)?);
-        let (page, total) = session(ctx).reach(&walk, paging.skip(), paging.limit()).await?;
-        Ok(paging
-            .slice(page.into_iter().map(|(depth, ci, via)| Reached { ci: Ci(ci), depth, via: Relation(via) }), total))
+        let paging = Paging::new(first, after)?;
+        let filter = filter.map(CiFilter::into_filter).transpose()?;
+        let (view, walk) = walk.resolve(session(ctx)).await?;
+        let (page, total) = session(ctx).reach(&view, walk, filter, paging.skip(), paging.limit()).await?;
+        let reached = |ReachedCi { ci, depth, via }| Reached { ci: Ci(ci), depth, via: Relation(via) };
+        Ok(paging.slice(page.into_iter().map(reached), total))
     }
 
     /// The fewest relations that lead to a CI, in order. Null if the walk does not get there.
@@ -67,7 +86,8 @@ impl TraversalQuery {
         #[graphql(desc = "The CI at which the path ends.")] to: ID,
     ) -> Nullable<Vec<Relation>> {
         nullable(async {
-            let path = session(ctx).shortest_path(&walk.resolve(session(ctx)).await?, to.parse()?).await?;
+            let (view, walk) = walk.resolve(session(ctx)).await?;
+            let path = session(ctx).shortest_path(&view, walk, to.parse()?).await?;
             Ok(path.map(|path| path.into_iter().map(Relation).collect()))
         })
         .await
@@ -75,18 +95,27 @@ impl TraversalQuery {
 
     /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them.
     async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> Result<String> {
-        session(ctx).export_neighbourhood(&walk.resolve(session(ctx)).await?).await
+        let (view, walk) = walk.resolve(session(ctx)).await?;
+        session(ctx).export_neighbourhood(&view, walk).await
     }
 }
 
 impl WalkInput {
-    async fn resolve(self, session: &Session) -> Result<Walk> {
+    async fn resolve(self, session: &Session) -> Result<(Arc<View>, Walk)> {
         let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("depth: it is negative"))?;
         if depth > MAX_DEPTH {
             return Err(Error::new(Code::LimitExceeded, format_args!("depth: a walk goes at most {MAX_DEPTH} deep")));
         }
+        let follow =
+            |predicate, own: Option<Direction>| Follow { predicate, direction: own.or(self.direction).map(Into::into) };
+        let follow = match (self.predicates, self.follow) {
+            (Some(_), Some(_)) => return Err(Error::invalid("follow: give either it or predicates")),
+            (Some(predicates), None) => predicates.into_iter().map(|it| follow(Some(it), None)).collect(),
+            (None, Some(given)) => given.into_iter().map(|it| follow(Some(it.predicate), it.direction)).collect(),
+            (None, None) => vec![follow(None, None)],
+        };
         let view = view(session, self.layers, self.as_of).await?;
         let start = session.current_ids(&view, vec![self.from.parse()?]).await?[0];
-        Ok(Walk { view, start, direction: self.direction.map(Into::into), predicates: self.predicates, depth })
+        Ok((view, Walk { start, follow, depth }))
     }
 }

@@ -1,7 +1,6 @@
 //! Reads a request's body, within the limits on its size and on the memory of all bodies together.
 
 use std::fmt::Display;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{BodyDataStream, Bytes};
@@ -15,8 +14,6 @@ use crate::model::{Code, Error, Result};
 use crate::service::{Session, compute};
 use crate::sources::skim::{Document, Skimmer};
 
-/// Memory is handed out in these. Less than one is free, so that queries pass while ingests wait.
-pub const UNIT: usize = 64 << 10;
 /// For a caller who may not write, and for requests that carry no inventory.
 const SMALL_BODY: usize = 2 << 20;
 const MAX_SILENCE: Duration = Duration::from_secs(60);
@@ -63,18 +60,23 @@ impl<'a> Chunks<'a> {
         let announced =
             request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
         let (limit, stream) = (limit.min(app.settings.max_body_bytes), request.into_body().into_data_stream());
-        let mut chunks = Self { app, session, stream, limit, announced, received: 0 };
-        chunks.make_room(0, announced).await?;
+        let chunks = Self { app, session, stream, limit, announced, received: 0 };
+        chunks.check_limit(announced)?;
+        session.check_room(announced)?;
         Ok(chunks)
     }
 
     async fn next(&mut self) -> Result<Option<Bytes>> {
         let broken = |cause: &dyn Display| Error::invalid(format_args!("cannot read the body: {cause}"));
-        let next = timeout(MAX_SILENCE, self.stream.next()).await.map_err(|_| broken(&"nothing came for a minute"))?;
+        let next = tokio::select! {
+            biased;
+            () = self.app.service.out_of_patience() => return Err(Error::new(Code::Unavailable, "the server is stopping")),
+            next = timeout(MAX_SILENCE, self.stream.next()) => next.map_err(|_| broken(&"nothing came for a minute"))?,
+        };
         let Some(chunk) = next.transpose().map_err(|error| broken(&error))? else { return Ok(None) };
-        let had = self.received.max(self.announced);
         self.received += chunk.len();
-        self.make_room(had, self.received).await?;
+        self.check_limit(self.received)?;
+        self.session.hold(self.received)?;
         Ok(Some(chunk))
     }
 
@@ -86,24 +88,13 @@ impl<'a> Chunks<'a> {
         Ok(bytes)
     }
 
-    async fn make_room(&mut self, had: usize, size: usize) -> Result<()> {
-        let Self { app, session, limit, .. } = *self;
-        if size > limit {
-            let message = format!("the body is larger than {limit} bytes; for ingests, --max-body sets that limit");
-            return Err(Error::new(Code::LimitExceeded, message));
+    fn check_limit(&self, size: usize) -> Result<()> {
+        if size <= self.limit {
+            return Ok(());
         }
-        reserve(app, session, (size / UNIT).saturating_sub(had / UNIT)).await
+        let message = format!("the body is larger than {} bytes; for ingests, --max-body sets that limit", self.limit);
+        Err(Error::new(Code::LimitExceeded, message))
     }
-}
-
-/// Takes so many [`UNIT`]s until the session's work has ended.
-pub async fn reserve(app: &App, session: &Session, units: usize) -> Result<()> {
-    if units > 0 {
-        let busy =
-            |_| Error::new(Code::Unavailable, "other ingests hold all of the server's --max-pending; try again later");
-        session.hold(Arc::clone(&app.room).try_acquire_many_owned(units as u32).map_err(busy)?).await;
-    }
-    Ok(())
 }
 
 /// Any other fault of a body is recorded as a failed run. That would wait for the very ingests which make us busy.

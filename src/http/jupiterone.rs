@@ -90,7 +90,7 @@ async fn finalize(
     let Finalize { partial_datasets, others } = command(&body::read_small(&app, &session, request).await?)?;
     let job = session.job(&id).await?;
     refuse_guards(&others)?;
-    body::reserve(&app, &session, job.counts.num_bytes_uploaded / body::UNIT).await?;
+    session.hold(job.counts.num_bytes_uploaded)?;
     reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 

@@ -1,6 +1,7 @@
 //! The HTTP server: routes, the checks at the door, and pages.
 
 mod body;
+mod connections;
 mod contexts;
 mod demo_api;
 mod error;
@@ -31,14 +32,15 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
 use serde_json::json;
-use tokio::sync::Semaphore;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
+use self::connections::ClientGone;
 use crate::graphql::{self, Api};
 use crate::model::{Code, Error, Result, quoted};
 use crate::service::{Service, Session, compute};
 
+pub use connections::serve;
 pub use export::EXPORT_ROUTE;
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
 
@@ -53,8 +55,6 @@ pub struct Settings {
     pub cors_origins: Vec<String>,
     /// Counted after decompression.
     pub max_body_bytes: usize,
-    /// For all bodies whose work has not ended.
-    pub max_pending_bytes: usize,
     pub max_query_time: Duration,
     /// Where GraphiQL's npm packages may be.
     pub web_modules: PathBuf,
@@ -66,8 +66,6 @@ struct App {
     service: Service,
     api: Api,
     settings: Settings,
-    /// What is left of `max_pending_bytes`, in [`body::UNIT`]s.
-    room: Arc<Semaphore>,
 }
 
 type AppState = State<Arc<App>>;
@@ -90,8 +88,7 @@ fn routes(service: Service, settings: Settings) -> Router {
         .allow_origin(AllowOrigin::list(settings.cors_origins.iter().filter_map(|origin| origin.parse().ok())))
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request());
-    let room = Arc::new(Semaphore::new(settings.max_pending_bytes.div_ceil(body::UNIT)));
-    let app = Arc::new(App { service, api: Api::new(settings.max_query_time), settings, room });
+    let app = Arc::new(App { service, api: Api::new(settings.max_query_time), settings });
     Router::new()
         .route("/graphql", post(run_graphql))
         .route("/metrics", get(metrics))
@@ -125,13 +122,25 @@ async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
 }
 
 async fn run_graphql(State(app): AppState, Extension(session): Caller, request: Request) -> Response {
+    let ClientGone(gone) = request.extensions().get().cloned().unwrap_or_default();
     let body = match body::skim::<graphql::RequestBody>(&app, &session, request).await {
         Ok(body) => body,
         Err(error) => return error::graphql_refusal(error),
     };
-    let response = match compute(move || body.finish()).await {
-        Ok(request) => app.api.execute(session, request).await,
-        Err(error) => graphql::refusal(error),
+    let request = match compute(move || body.finish()).await {
+        Ok(request) => request,
+        Err(error) => return reply(graphql::refusal(error)),
     };
+    let may_write = request.may_write();
+    let is_unwanted = async {
+        tokio::select! { () = gone.cancelled() => {}, () = app.service.out_of_patience() => {} }
+    };
+    tokio::select! {
+        response = app.api.execute(session, request, reply) => response,
+        () = is_unwanted, if !may_write => error::graphql_refusal(Error::new(Code::Unavailable, "the query was stopped")),
+    }
+}
+
+fn reply(response: async_graphql::Response) -> Response {
     (StatusCode::OK, GraphQLResponse::from(response)).into_response()
 }

@@ -85,6 +85,7 @@ impl Params {
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
             needs_a_ci: false,
+            limits_scope: false,
             job_scope: None,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
             extent: Extent::new(self.scope()?, self.flag("patch")?)?,

@@ -78,7 +78,7 @@ impl ReportBody {
             join_count: report.joins.len(),
             issue_count: report.issues.len(),
             issues: report.issues.iter().take(first).map(IssueBody::from).collect(),
-            changes: session.listed_changes(&report.delta, 0, first).await?.into_iter().map(ChangeBody::from).collect(),
+            changes: session.listed_changes(&report.delta, first).await.into_iter().map(ChangeBody::from).collect(),
         })
     }
 }

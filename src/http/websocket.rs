@@ -13,7 +13,7 @@ use futures_util::StreamExt;
 use futures_util::future::{pending, ready};
 use futures_util::stream::{self, BoxStream};
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
 
 use super::{App, AppState, guard};
 use crate::graphql::{self, refusal};
@@ -86,7 +86,24 @@ impl Connection {
         let responses = stream::once(async move {
             session.check_still_admitted().await.map_or_else(refused, |()| api.stream(session, request))
         });
-        Ok(responses.flatten().inspect(move |_| _ = place.num_permits()).boxed())
+        Ok(Self::pump(responses.flatten().boxed()).inspect(move |_| _ = place.num_permits()).boxed())
+    }
+
+    /// Makes each response in a task of its own, once the one before has been taken. A client that stops reading
+    /// would otherwise leave responses half made, each of which holds a connection to the database.
+    fn pump(mut responses: BoxStream<'static, Response>) -> BoxStream<'static, Response> {
+        let (sender, receiver) = mpsc::channel(1);
+        tokio::spawn(async move {
+            while let Ok(slot) = sender.reserve().await {
+                let next = tokio::select! {
+                    next = responses.next() => next,
+                    () = sender.closed() => None,
+                };
+                let Some(response) = next else { return };
+                slot.send(response);
+            }
+        });
+        stream::unfold(receiver, async |mut receiver| Some((receiver.recv().await?, receiver))).boxed()
     }
 }
 

@@ -11,7 +11,7 @@ mod date;
 mod digest;
 mod error;
 mod fillers;
-mod filter;
+mod fold;
 mod guard_names;
 mod id;
 mod integration;
@@ -21,6 +21,7 @@ mod ledger;
 mod mermaid;
 mod payload;
 mod placeholder;
+mod precedence;
 mod record;
 mod sightings;
 mod topic;
@@ -35,7 +36,7 @@ pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
 pub use date::{DateFault, parse_date};
 pub use digest::Digest;
 pub use error::{Code, Error, Result, quoted};
-pub use filter::{AttributeFilter, Filter, SortKey, fold_case};
+pub use fold::fold_case;
 pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
 pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
@@ -53,11 +54,12 @@ pub use payload::{
     Safeguards, SameTargetHandling, SameTempIdHandling, SourceIssue,
 };
 pub use placeholder::{is_meaningless, is_placeholder};
+pub use precedence::{for_each_visible_edge, has_visible_attribute, visible_record, visible_stacks, visible_value};
 pub use record::Record;
 pub use sightings::{Sightings, topics_of};
 pub use topic::{Concern, Examined, Topic};
-pub use value::{Value, ValueType};
-pub use view::{CiState, Stamped, Statement, View, ViewLayer};
+pub use value::{Value, ValueList, ValueType};
+pub use view::{CiState, Stamped, View, ViewLayer};
 
 /// A string that needs no allocation when it is short, as most names and tempIDs are.
 pub type Name = compact_str::CompactString;

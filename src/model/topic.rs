@@ -61,10 +61,6 @@ impl Topic {
     pub fn hashed(digest: &mut Digest) -> Self {
         Self(digest.finish() as i64 | i64::MIN)
     }
-
-    pub fn is_ci(self) -> bool {
-        self.0 > 0
-    }
 }
 
 impl From<Topic> for Concern {

@@ -37,12 +37,48 @@ pub enum ValueType {
 }
 
 /// A value in canonical form, borrowed from its [`Record`](super::Record).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value<'a> {
     pub kind: ValueType,
     pub is_array: bool,
     /// A scalar's text, or an array's items with their lengths.
     pub(super) body: &'a str,
+}
+
+/// Many values in one string, by position.
+#[derive(Default)]
+pub struct ValueList {
+    bodies: String,
+    entries: Vec<ListEntry>,
+}
+
+struct ListEntry {
+    kind: ValueType,
+    is_array: bool,
+    /// Where its body ends. It starts where the one before ends.
+    end: usize,
+}
+
+impl ValueList {
+    pub fn push(&mut self, value: Value) {
+        self.bodies.push_str(value.body);
+        self.entries.push(ListEntry { kind: value.kind, is_array: value.is_array, end: self.bodies.len() });
+    }
+
+    pub fn get(&self, position: usize) -> Value<'_> {
+        let start = position.checked_sub(1).map_or(0, |before| self.entries[before].end);
+        let ListEntry { kind, is_array, end } = self.entries[position];
+        Value { kind, is_array, body: &self.bodies[start..end] }
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
+        (0..self.entries.len()).map(|position| self.get(position))
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.bodies.capacity() + self.entries.capacity() * size_of::<ListEntry>()
+    }
 }
 
 impl<'a> Value<'a> {

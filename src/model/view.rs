@@ -1,8 +1,8 @@
 //! Several layers read as one.
 
-use std::collections::BTreeMap;
+use smallvec::SmallVec;
 
-use super::{Layer, LayerKey, Record, Revision, Time, Value};
+use super::{Layer, LayerKey, Record, Revision, Time, Value, visible_value};
 
 /// Layers in order of precedence, each at some revision.
 #[derive(Clone, Debug, Default)]
@@ -12,7 +12,7 @@ pub struct View {
     pub as_of: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ViewLayer {
     pub key: LayerKey,
     /// The revision to read, if it is not the latest.
@@ -29,15 +29,7 @@ pub struct Stamped {
 /// What each layer of a view says about one CI, in the view's order.
 #[derive(Clone, Debug, Default)]
 pub struct CiState {
-    pub layers: Vec<(LayerKey, Stamped)>,
-}
-
-/// One layer's value for one attribute.
-#[derive(Clone, Copy)]
-pub struct Statement<'a> {
-    pub layer: LayerKey,
-    pub revision: Revision,
-    pub value: Value<'a>,
+    pub layers: SmallVec<[(LayerKey, Record); 2]>,
 }
 
 impl View {
@@ -108,37 +100,16 @@ impl<'a> FromIterator<(&'a str, Value<'a>, Revision)> for Stamped {
 }
 
 impl CiState {
-    /// The visible attributes that are `wanted`, each with its winning statement first.
-    pub fn attributes(&self, wanted: impl Fn(&str) -> bool) -> BTreeMap<&str, Vec<Statement<'_>>> {
-        let mut stacks: BTreeMap<&str, Vec<Statement>> = BTreeMap::new();
-        for (layer, stamped) in &self.layers {
-            for (name, value, revision) in stamped.iter().filter(|(name, ..)| wanted(name)) {
-                stacks.entry(name).or_default().push(Statement { layer: *layer, revision, value });
-            }
-        }
-        stacks.retain(|_, stack| stack.first().is_some_and(|winner| !winner.value.is_mask()));
-        stacks
+    pub fn records(&self) -> impl Iterator<Item = &Record> + Clone {
+        self.layers.iter().map(|(_, record)| record)
     }
 
     /// The winning value, unless it is a mask.
     pub fn get(&self, name: &str) -> Option<Value<'_>> {
-        self.layers.iter().find_map(|(_, stamped)| stamped.record.get(name)).filter(|value| !value.is_mask())
-    }
-
-    /// The winning values, without masks.
-    pub fn visible(&self) -> Record {
-        match self.layers.as_slice() {
-            [(_, only)] => only.record.without_masks(),
-            all => Record::overlay(all.iter().map(|(_, stamped)| &stamped.record)).without_masks(),
-        }
+        visible_value(self.records(), name)
     }
 
     pub fn display_name(&self) -> Option<&str> {
         self.get(super::DISPLAY_NAME)?.items().next()
-    }
-
-    pub fn has_visible_attributes(&self) -> bool {
-        let top_has_one = |(_, top): &(LayerKey, Stamped)| top.record.iter().any(|(_, value)| !value.is_mask());
-        self.layers.first().is_some_and(top_has_one) || !self.attributes(|_| true).is_empty()
     }
 }

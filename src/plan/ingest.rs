@@ -43,8 +43,9 @@ pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Resul
 }
 
 impl Placed {
-    pub fn creates_a_ci(&self) -> bool {
-        self.placements.iter().any(|placement| placement.outcome == Outcome::Created)
+    /// Whether some candidate's ID method found nothing, so that a remembered CI may be its own.
+    pub fn has_newcomer(&self) -> bool {
+        self.placements.iter().any(|it| it.outcome == Outcome::Created || matches!(it.basis, super::Basis::Key(_)))
     }
 
     pub fn needs(&self, payload: &Payload) -> Needs {

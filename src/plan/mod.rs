@@ -56,7 +56,7 @@ pub use needs::Needs;
 pub use open_issues::{IssueChanges, NewIssues, issue_changes};
 pub use outline::Outline;
 pub use patch::Patch;
-pub use reach::{Reach, identity_names, named_cis};
+pub use reach::{Reach, identity_names, key_names, named_cis};
 pub use reconcile::{Doubt, KeyedLayer, Regrouping, reconcile};
 pub use seen::{SightingChanges, Visit, sighting_changes};
 pub use stale::Stale;

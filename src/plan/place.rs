@@ -164,7 +164,9 @@ impl<'a> Placer<'a, '_> {
         }
         let join = self.placed.joins.get(&position).filter(|note| note.is_joined());
         if let Some(note) = join.filter(|note| self.placed.draft.get(note.ci).is_none()) {
-            return Ok(Placement { outcome: Outcome::Matched, ci: Some(note.ci), basis: Basis::Key(note.key) });
+            let joined = Placement { outcome: Outcome::Matched, ci: Some(note.ci), basis: Basis::Key(note.key) };
+            // Its own ID says more than a key: a person may have parted it from the very CI that the key finds.
+            return Ok(self.recall(query).filter(|_| !candidate.no_target.drops()).unwrap_or(joined));
         }
 
         let placement = if candidate.no_target.drops() { DROPPED } else { self.recall_or_create(candidate, query)? };
@@ -237,9 +239,14 @@ impl<'a> Placer<'a, '_> {
         self.search.find(place, query, (filter, limit), &self.placed.draft, &self.placed.roster)
     }
 
+    fn recall(&mut self, query: &Query) -> Option<Placement> {
+        let ci = self.find(Place::Remembered, query, Filter::Spare, 1).pop()?;
+        Some(Placement { outcome: Outcome::Matched, ci: Some(ci), basis: Basis::Fresh })
+    }
+
     fn recall_or_create(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
-        if let Some(ci) = self.find(Place::Remembered, query, Filter::Spare, 1).pop() {
-            return Ok(Placement { outcome: Outcome::Matched, ci: Some(ci), basis: Basis::Fresh });
+        if let Some(recalled) = self.recall(query) {
+            return Ok(recalled);
         }
         // A candidate that is known by its ID alone could never find a CI that has another.
         let named = match &candidate.id_method {

@@ -150,7 +150,7 @@ fn counts_cis(method: &IdMethod) -> bool {
     matches!(method, IdMethod::OnlyIfUnique(_)) || method.inner().into_iter().flatten().any(counts_cis)
 }
 
-/// What a layer must index for these candidates: the attributes that their ID methods compare, and their keys.
+/// What a layer must index for these candidates: the attributes that their ID methods compare.
 pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for candidate in candidates {
@@ -160,8 +160,13 @@ pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
             }
         });
     }
+    names.into_iter().map(str::to_owned).collect()
+}
+
+/// What a layer must index so that these candidates' keys can be looked up in it.
+pub fn key_names(candidates: &[Candidate]) -> Vec<String> {
     let keys: BTreeSet<&str> = candidates.iter().flat_map(|candidate| &candidate.keys).map(Name::as_str).collect();
-    names.union(&keys).map(|name| (*name).to_owned()).chain(keys.iter().copied().map(key_index_name)).collect()
+    keys.into_iter().flat_map(|key| [key.to_owned(), key_index_name(key)]).collect()
 }
 
 /// The CIs that ID methods name outright.

@@ -8,7 +8,7 @@ use super::index::{Filter, Found, Index};
 use super::query::{Query, Roster};
 use super::shapes::Shapes;
 use super::{ReadLayer, Snapshot};
-use crate::model::{CiId, Content, Edge, Payload, Record};
+use crate::model::{CiId, Content, Payload, for_each_visible_edge, visible_record};
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -96,18 +96,18 @@ impl<'a> Search<'a> {
 
 fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
     let mut index = Index::default();
-    let mut masks: HashSet<&Edge> = HashSet::default();
     let mut done: HashSet<CiId> = HashSet::default();
     for (position, layer) in layers.iter().enumerate() {
         for (ci, record) in layer.records.iter().filter(|(ci, _)| layers.len() == 1 || done.insert(**ci)) {
-            let lower = layers[position + 1..].iter().filter_map(|layer| layer.records.get(ci)).collect_vec();
-            let merged = (!lower.is_empty()).then(|| Record::overlay([record].into_iter().chain(lower)));
+            let lower = layers[position + 1..].iter().filter_map(|layer| layer.records.get(ci));
+            // A mask has no value to match, so a record that is alone can stand as it is.
+            let merged = lower.clone().next().map(|_| visible_record([record].into_iter().chain(lower)));
             shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| index.insert((key, *ci)));
         }
-        let shown = layer.edges.iter().filter(|edge| masks.is_empty() || !masks.contains(&edge.mask()));
-        shown.flat_map(|edge| shapes.entries_of_edge(edge)).for_each(|entry| index.insert(entry));
-        masks.extend(layer.edges.iter().filter(|edge| position + 1 < layers.len() && edge.is_mask()));
     }
+    for_each_visible_edge(layers.iter().map(|layer| &layer.edges), |_, edge| {
+        shapes.entries_of_edge(edge).for_each(|entry| index.insert(entry));
+    });
     index
 }
 

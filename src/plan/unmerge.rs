@@ -27,6 +27,19 @@ impl Unmerge {
         Moves::one(self.into, self.from).needs()
     }
 
+    /// `reconcile` never puts two records of a source together, but it may move either to a third CI as it merges.
+    /// So only a record that really arrived can go back. `after` is the one that the merge left on the surviving CI.
+    pub fn narrow_to_arrival(self, before: &mut Content, after: &Record) {
+        match before.records.get(&self.from) {
+            Some(record) if record == after => {
+                before.records.retain(|ci, _| *ci == self.from);
+                before.edges.retain(|edge| edge.from == self.from || edge.to == self.from);
+            }
+            Some(_) => *before = Content::default(),
+            None => {}
+        }
+    }
+
     /// `before` has what the layer said about the two just before the merge, under today's IDs.
     pub fn plan(self, before: &Content, stored: &Content, notes: &KeyNotes) -> Moved {
         let was = Pair { from: before.record(self.from), into: before.record(self.into) };

@@ -46,6 +46,10 @@ impl From<Token> for Caller {
     }
 }
 
+/// A lock that writes to all layers hold alone, and all other writes share. So it also keeps out a write to a layer
+/// that does not exist yet.
+const EVERY_LAYER: &str = "(every layer)";
+
 impl Session {
     /// The layers that the caller may read, by priority and then by ID.
     pub async fn layers(&self) -> Result<&[Arc<Layer>]> {
@@ -56,7 +60,7 @@ impl Session {
     /// Starts a write to one layer. Gives the layers that the caller may read, as they are under the locks.
     pub(super) async fn lock(&self, write: &str, read: &[&str]) -> Result<(Writer, Vec<Layer>)> {
         self.check_write(write)?;
-        let read = read.iter().copied().filter(|id| self.may_read(id)).collect_vec();
+        let read = read.iter().copied().filter(|id| self.may_read(id)).chain([EVERY_LAYER]).collect_vec();
         let writer = self.service.store.write(&[write], &read).await?;
         let layers = self.readable_layers(&writer).await?;
         Ok((writer, layers))
@@ -66,7 +70,7 @@ impl Session {
     pub(super) async fn lock_all(&self) -> Result<(Writer, Vec<Layer>)> {
         let mut ids: Vec<String> = Vec::new();
         loop {
-            let writer = self.lock_as_admin(&ids.iter().map(String::as_str).collect_vec()).await?;
+            let writer = self.lock_as_admin(&ids.iter().map(String::as_str).chain([EVERY_LAYER]).collect_vec()).await?;
             let layers = writer.layers().await?;
             // Their names are known only once they are read, and one may be created meanwhile.
             if layers.iter().all(|layer| ids.contains(&layer.id)) {
@@ -155,7 +159,7 @@ impl Session {
     /// For a connection that outlives the check at its door.
     pub async fn check_still_admitted(&self) -> Result<()> {
         let is_revoked = match &self.caller.token {
-            Some(id) => !self.service.store.read().await?.has_token(id).await?,
+            Some(id) => !self.service.store.check().await?.has_token(id).await?,
             None => false,
         };
         match is_revoked || self.caller.has_expired() {

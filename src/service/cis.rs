@@ -4,7 +4,6 @@
 //! or relations loads those of all, so the number of statements follows the shape of a query and
 //! not the size of its answer.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -12,7 +11,8 @@ use itertools::Itertools;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::{Session, Source};
-use crate::model::{Changeset, CiId, CiState, Direction, Edge, Error, LayerKey, Page, Result, Revision, View};
+use crate::model::{Changeset, CiId, CiState, Edge, Error, LayerKey, Page, Result, Revision, Stamped, View};
+use crate::query::{Graph, RelationQuery};
 
 /// How many CIs a scan reads at a time.
 const SCAN_STEP: usize = 5000;
@@ -28,17 +28,15 @@ pub struct Batch {
     view: Arc<View>,
     ids: Vec<CiId>,
     states: OnceCell<Vec<CiState>>,
-    changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
+    origins: OnceCell<Origins>,
     sources: OnceCell<HashMap<CiId, Vec<Source>>>,
     relations: Mutex<HashMap<RelationQuery, Arc<Vec<RelatedPage>>>>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct RelationQuery {
-    pub direction: Option<Direction>,
-    pub predicate: Option<String>,
-    pub after: Option<Edge>,
-    pub limit: usize,
+/// Which changeset wrote each attribute. Few queries ask, so the cache does not know.
+struct Origins {
+    rows: HashMap<(LayerKey, CiId), Stamped>,
+    changesets: HashMap<(LayerKey, Revision), Changeset>,
 }
 
 #[derive(Clone)]
@@ -52,8 +50,8 @@ pub struct RelationView {
     pub edge: Edge,
     pub from: Ci,
     pub to: Ci,
-    /// The layers that state it, in the view's order.
-    pub layers: Vec<LayerKey>,
+    /// The graph in which it was found.
+    graph: Arc<Graph>,
 }
 
 impl Session {
@@ -76,6 +74,12 @@ impl Session {
 
     /// In order of ID.
     pub async fn cis(self: &Arc<Self>, view: Arc<View>, page: Page) -> Result<Vec<Ci>> {
+        // The first page of the present is not worth loading a view for. No index orders the CIs of the past.
+        let graph = if view.is_present() { self.cached_graph(&view).await? } else { self.whole_graph(&view).await? };
+        if let Some(graph) = graph {
+            let first = graph.ids().partition_point(|ci| Some(ci.0) <= page.after);
+            return Ok(self.batch(view, graph.ids()[first..].iter().take(page.limit).copied().collect(), None));
+        }
         let mut members = Vec::new();
         let (mut after, mut step) = (page.after.map_or(Some(CiId::MIN), |key| Some(CiId(key))), page.limit.max(1));
         while let Some(start) = after.filter(|_| members.len() < page.limit) {
@@ -86,36 +90,19 @@ impl Session {
         Ok(self.loaded_batch(view, members))
     }
 
-    pub async fn count_cis(&self, view: &View) -> Result<usize> {
-        let reader = self.reader().await?;
-        if view.is_present() {
-            reader.count_present_members(view).await
-        } else {
-            Ok(reader.all_members(view).await?.len())
-        }
-    }
-
-    /// Shows all CIs of the view in order of ID, some thousands at a time.
-    pub(super) async fn for_each_batch(&self, view: &View, mut visit: impl FnMut(Vec<(CiId, CiState)>)) -> Result<()> {
-        let mut after = Some(CiId::MIN);
-        while let Some(start) = after {
-            let mut members = Vec::new();
-            after = self.scan(view, start, SCAN_STEP, &mut members).await?;
-            visit(members);
-        }
-        Ok(())
-    }
-
-    /// Each relation is given with the layers that state it. All their ends make one batch.
+    /// All ends of the relations make one batch.
     pub(super) fn relation_batch(
         self: &Arc<Self>,
         view: &Arc<View>,
-        edges: Vec<(Edge, Vec<LayerKey>)>,
+        graph: &Arc<Graph>,
+        edges: Vec<Edge>,
     ) -> Vec<RelationView> {
-        let ends = self.batch_by_id(Arc::clone(view), edges.iter().flat_map(|(edge, _)| [edge.from, edge.to]));
-        let relation = |(edge, layers): (Edge, Vec<LayerKey>)| {
-            let layers = view.keys().filter(|key| layers.contains(key)).collect();
-            RelationView { from: ends[&edge.from].clone(), to: ends[&edge.to].clone(), edge, layers }
+        let ends = self.batch_by_id(Arc::clone(view), edges.iter().flat_map(|edge| [edge.from, edge.to]));
+        let relation = |edge: Edge| RelationView {
+            from: ends[&edge.from].clone(),
+            to: ends[&edge.to].clone(),
+            edge,
+            graph: Arc::clone(graph),
         };
         edges.into_iter().map(relation).collect()
     }
@@ -151,7 +138,7 @@ impl Session {
             view,
             ids,
             states: OnceCell::new_with(states),
-            changesets: OnceCell::new(),
+            origins: OnceCell::new(),
             sources: OnceCell::new(),
             relations: Mutex::default(),
         });
@@ -168,6 +155,14 @@ impl Ci {
         Ok(&self.batch.states().await?[self.position])
     }
 
+    /// The changeset that wrote what a layer says about one of its attributes.
+    pub async fn changeset(&self, layer: LayerKey, name: &str) -> Result<Changeset> {
+        let Origins { rows, changesets } = self.batch.origins.get_or_try_init(|| self.batch.load_origins()).await?;
+        let stamped = rows.get(&(layer, self.id())).and_then(|row| row.iter().find(|(each, ..)| *each == name));
+        let changeset = stamped.and_then(|(.., revision)| changesets.get(&(layer, revision)));
+        changeset.cloned().ok_or_else(|| Error::internal("an attribute's changeset is missing"))
+    }
+
     /// The view's layers that have attributes or relations of it, in the view's order.
     pub async fn sources(&self) -> Result<&[Source]> {
         let Batch { session, view, ids, sources, .. } = &*self.batch;
@@ -181,48 +176,49 @@ impl Ci {
         if let Some(pages) = loaded.get(&query) {
             return Ok(pages[self.position].clone());
         }
-        let pages = self.batch.load_relations(&query).await?;
+        let pages = Box::pin(self.batch.load_relations(&query)).await?;
         Ok(loaded.entry(query).or_insert(Arc::new(pages))[self.position].clone())
     }
 }
 
+impl RelationView {
+    /// The layers that state it, in the view's order.
+    pub fn layers(&self) -> Vec<LayerKey> {
+        self.graph.layers_stating(&self.edge)
+    }
+}
+
 impl Batch {
-    /// The changeset that wrote one of the batch's attributes.
-    pub async fn changeset(&self, layer: LayerKey, revision: Revision) -> Result<Changeset> {
-        let load = async || {
-            let rows = self.states().await?.iter().flat_map(|state| &state.layers);
-            let revisions = rows.flat_map(|(layer, row)| row.revisions.iter().map(|revision| (*layer, *revision)));
-            let revisions = revisions.dedup().collect_vec();
-            self.session.reader().await?.changesets_by_revision(revisions).await
+    async fn states(&self) -> Result<&Vec<CiState>> {
+        let load = async || match self.session.graph_at_hand(&self.view) {
+            Some(graph) => Ok(self.ids.iter().map(|ci| graph.state(*ci)).collect()),
+            None => self.session.reader().await?.states(&self.view, &self.ids).await,
         };
-        let changeset = self.changesets.get_or_try_init(load).await?.get(&(layer, revision)).cloned();
-        changeset.ok_or_else(|| Error::internal("an attribute's changeset is missing"))
+        // Each field's future would otherwise have room for all that loading needs.
+        match self.states.get() {
+            Some(states) => Ok(states),
+            None => Box::pin(self.states.get_or_try_init(load)).await,
+        }
     }
 
-    async fn states(&self) -> Result<&Vec<CiState>> {
-        self.states.get_or_try_init(async || self.session.reader().await?.states(&self.view, &self.ids).await).await
+    async fn load_origins(&self) -> Result<Origins> {
+        let reader = self.session.reader().await?;
+        let rows = reader.rows(&self.view, &self.ids).await?;
+        let revisions =
+            rows.iter().flat_map(|((layer, _), row)| row.revisions.iter().map(|revision| (*layer, *revision)));
+        let revisions = revisions.dedup().collect();
+        Ok(Origins { changesets: reader.changesets_by_revision(revisions).await?, rows })
     }
 
     /// One page for each CI. All ends on those pages make the next batch.
     async fn load_relations(&self, query: &RelationQuery) -> Result<Vec<RelatedPage>> {
-        let mut by_ci: HashMap<CiId, BTreeMap<Edge, Vec<LayerKey>>> = HashMap::default();
-        for direction in Direction::each(query.direction) {
-            for (edge, layer) in self.session.reader().await?.edges(&self.view, &self.ids, direction).await? {
-                if query.predicate.as_ref().is_none_or(|wanted| edge.predicate == wanted) {
-                    by_ci.entry(edge.ends(direction).0).or_default().entry(edge).or_default().push(layer);
-                }
-            }
-        }
-        let page_of = |ci| {
-            let all = by_ci.remove(ci).unwrap_or_default();
-            let total = all.len();
-            let later = all.into_iter().filter(|(edge, _)| query.after.as_ref().is_none_or(|after| edge > after));
-            (later.take(query.limit).collect_vec(), total)
+        let graph = match self.session.graph_at_hand(&self.view) {
+            Some(graph) => graph,
+            None => self.session.relations_graph(&self.view, &self.ids, query.follow.direction).await?,
         };
-        let pages = self.ids.iter().map(page_of).collect_vec();
-
+        let pages = graph.relations(&self.ids, query);
         let all = pages.iter().flat_map(|(page, _)| page.iter().cloned()).collect();
-        let mut relations = self.session.relation_batch(&self.view, all).into_iter();
+        let mut relations = self.session.relation_batch(&self.view, &graph, all).into_iter();
         let page = |(page, total): &(Vec<_>, usize)| RelatedPage {
             relations: relations.by_ref().take(page.len()).collect(),
             total: *total,

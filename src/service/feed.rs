@@ -78,7 +78,7 @@ impl Service {
         let mut known = self.feed.0.lock().await;
         match *known {
             Some((number, read_at)) if read_at.elapsed() < POLL => Ok(number),
-            _ => Ok(known.insert((self.store.read().await?.last_changeset_number().await?, Instant::now())).0),
+            _ => Ok(known.insert((self.store.check().await?.last_changeset_number().await?, Instant::now())).0),
         }
     }
 }

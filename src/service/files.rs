@@ -75,6 +75,7 @@ impl FileOptions {
     fn prepare_for_records(&mut self, files: &[File]) {
         let Self { conversion, ingest, .. } = self;
         ingest.layer_removal_percent.get_or_insert(records::REMOVAL_PERCENT);
+        ingest.limits_scope = matches!(ingest.extent, Extent::Scope(_));
         if !conversion.records.matches.is_empty() {
             ingest.read_layers.get_or_insert_with(|| vec![ALL_LAYERS.to_owned()]);
         }

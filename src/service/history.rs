@@ -1,15 +1,29 @@
 //! One CI's history, and the difference between two views.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::changes::{ChangeFilter, Selection};
 use super::{ChangeItem, Session};
-use crate::model::{Change, Changeset, CiId, Delta, Result, View};
+use crate::model::{Change, Changeset, CiId, Delta, LayerKey, RecordChange, Result, Revision, View};
 
 /// A changeset's number, and a position among its changes of the CI.
 pub type HistoryCursor = (i64, usize);
+
+/// Counts a CI's changes, which come in any order, and keeps only those of one page.
+struct HistoryPage<'a> {
+    changesets: &'a HashMap<(LayerKey, Revision), Changeset>,
+    after: Option<HistoryCursor>,
+    limit: usize,
+    /// Newest first.
+    kept: BTreeMap<(Reverse<i64>, usize), (&'a Changeset, ChangeItem)>,
+    /// For each changeset's number, how many of its changes have come.
+    counts: HashMap<i64, usize>,
+}
 
 impl Session {
     /// A page of the CI's changes, or of one attribute's, newest first; and the number of all.
@@ -22,30 +36,31 @@ impl Session {
         limit: usize,
     ) -> Result<(Vec<(HistoryCursor, Changeset, ChangeItem)>, usize)> {
         let reader = self.reader().await?;
-        let (mut deltas, layers) = (reader.ci_history(view, ci).await?, self.layers().await?);
-        deltas.retain(|(key, revision), _| layers.iter().any(|layer| layer.key == *key && *revision > layer.pruned));
-        let changesets = reader.changesets_by_revision(deltas.keys().copied().collect()).await?;
-        let is_wanted = |change: &Change| {
-            attribute.is_none_or(|name| matches!(change, Change::Attribute(_, it) if it.name == name))
-        };
-        let mut all = Vec::new();
-        for (changeset, delta) in deltas.iter().filter_map(|(key, delta)| Some((changesets.get(key)?, delta))) {
-            all.extend(
-                delta
-                    .changes()
-                    .filter(is_wanted)
-                    .enumerate()
-                    .map(|(i, change)| ((changeset.number, i), changeset, change)),
-            );
-        }
-        let rank = |(number, position): HistoryCursor| (Reverse(number), position);
-        all.sort_by_key(|(cursor, ..)| rank(*cursor));
+        let layers = self.layers().await?;
+        let revisions = reader.revisions_of_ci(view, ci).await?;
+        let of_edges = if attribute.is_none() { reader.edge_history(view, ci).await? } else { BTreeMap::new() };
+        let is_kept =
+            |(key, revision): &(LayerKey, Revision)| layers.iter().any(|it| it.key == *key && *revision > it.pruned);
+        let all_revisions = revisions.iter().chain(of_edges.keys()).copied().filter(is_kept).collect();
+        let changesets = reader.changesets_by_revision(all_revisions).await?;
 
-        let total = all.len();
-        let page =
-            all.into_iter().filter(|(cursor, ..)| after.is_none_or(|after| rank(*cursor) > rank(after))).take(limit);
-        let (cursors, changesets, mut items): (Vec<_>, Vec<_>, Vec<ChangeItem>) =
-            page.map(|(cursor, changeset, change)| (cursor, changeset.clone(), change.into())).multiunzip();
+        let mut page =
+            HistoryPage { changesets: &changesets, after, limit, kept: BTreeMap::new(), counts: HashMap::default() };
+        let add_record = |revision, record: RecordChange| {
+            let wanted = record.changes().filter(|change| attribute.is_none_or(|name| change.name == name));
+            wanted.for_each(|change| page.add(revision, Change::Attribute(&record, change)));
+        };
+        reader.for_each_record_change(view, ci, &revisions, add_record).await?;
+        for (revision, delta) in &of_edges {
+            delta.changes().for_each(|change| page.add(*revision, change));
+        }
+
+        let total = page.counts.values().sum();
+        let entries = page
+            .kept
+            .into_iter()
+            .map(|((Reverse(number), position), (changeset, item))| ((number, position), changeset.clone(), item));
+        let (cursors, changesets, mut items): (Vec<_>, Vec<_>, Vec<ChangeItem>) = entries.multiunzip();
         self.add_names(&mut items).await?;
         Ok((itertools::izip!(cursors, changesets, items).collect(), total))
     }
@@ -53,14 +68,46 @@ impl Session {
     /// A page of what turns one view into the other, and the number of all such changes.
     pub async fn diff(
         self: &Arc<Self>,
-        from: &View,
-        to: &View,
+        [from, to]: [&View; 2],
+        filter: &ChangeFilter,
         skip: usize,
         limit: usize,
     ) -> Result<(Vec<ChangeItem>, usize)> {
-        let reader = self.reader().await?;
-        let (old, new) = (reader.visible_content(from).await?, reader.visible_content(to).await?);
-        let delta = super::compute(move || Ok(Delta::between(&old, &new))).await?;
-        Ok((self.listed_changes(&delta, skip, limit).await?, delta.counts().total()))
+        let selection = self.selection(filter, [from, to]).await?;
+        // The present is loaded first, as the past is made from it.
+        let delta = self.fold_graphs([to, from], Delta::default(), |graphs, delta, stop| {
+            let Delta { records, added, removed, .. } = graphs[1].diff(&graphs[0], stop)?;
+            delta.records.extend(records);
+            delta.added.extend(added);
+            delta.removed.extend(removed);
+            Ok(())
+        });
+        let delta = delta.await?;
+        let (mut items, total) = self.work(move |_| Ok(page_of(&delta, &selection, skip, limit))).await?;
+        self.add_names(&mut items).await?;
+        Ok((items, total))
+    }
+}
+
+fn page_of(delta: &Delta, selection: &Selection, skip: usize, limit: usize) -> (Vec<ChangeItem>, usize) {
+    let selected = || delta.changes().filter(|change| selection.has(change));
+    (delta.named_items(selected().skip(skip).take(limit)), selected().count())
+}
+
+impl HistoryPage<'_> {
+    fn add(&mut self, revision: (LayerKey, Revision), change: Change) {
+        let Some(changeset) = self.changesets.get(&revision) else { return };
+        let count = self.counts.entry(changeset.number).or_default();
+        let rank = (Reverse(changeset.number), *count);
+        *count += 1;
+        let is_late_enough = self.after.is_none_or(|(number, position)| rank > (Reverse(number), position));
+        let is_early_enough =
+            self.kept.len() < self.limit || self.kept.last_key_value().is_some_and(|(last, _)| rank < *last);
+        if is_late_enough && is_early_enough {
+            self.kept.insert(rank, (changeset, change.into()));
+        }
+        if self.kept.len() > self.limit {
+            self.kept.pop_last();
+        }
     }
 }

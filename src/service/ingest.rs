@@ -18,10 +18,13 @@ use crate::model::{
 use crate::plan::{
     self, Fingerprint, Guards, JoinNote, NamedCi, Observed, Outline, Placed, Placement, Plan, RemovalLimit, Snapshot,
 };
-use crate::store::{Indexer, Reader, SnapshotRequest};
+use crate::store::{Indexer, Reader, SnapshotRequest, is_worth_looking_up};
 
 /// The `remember_days` of layers that are created for integrations and scans, whose hosts come and go.
 pub const SCAN_MEMORY_DAYS: u16 = 30;
+
+/// Up to this many candidates take a few milliseconds to place.
+const SMALL_INGEST: usize = 2000;
 
 /// A later `observedAt` comes from a wrong clock, and would make every true one look old until then.
 const MAX_CLOCK_LEAD: TimeDelta = TimeDelta::days(1);
@@ -111,7 +114,11 @@ impl Session {
         let issues = write.plan_issues(&layer, plan.issues, &plan.examined).await?;
         let mut planned =
             LayerPlan { layer, delta: plan.delta, counts: plan.counts, sightings, issues, keys, changeset: None };
-        let identity_names = plan::identity_names(&payload.cis);
+        let mut identity_names = plan::identity_names(&payload.cis);
+        // Indexing keys takes longer than all the rest of a first load, so it waits for an ingest that has use for it.
+        if is_worth_looking_up(payload.cis.len(), &read_layers.iter().chain([&planned.layer]).collect_vec()) {
+            identity_names.extend(plan::key_names(&payload.cis));
+        }
         let shortfall = payload.shortfall();
         let record = IngestRecord {
             started_at,
@@ -237,14 +244,15 @@ impl Session {
 impl Ingest<'_> {
     async fn plan(&self, write: &Write<'_>) -> Result<(Plan, Fingerprint)> {
         let reader = write.reader();
-        let is_whole = self.payload.coverage.is_whole();
+        // What a layer remembers may be far more than a small ingest covers, and only a new CI has use for it. For a
+        // large ingest, loading it at once costs less than placing twice.
+        let is_large = self.payload.coverage.is_whole() && self.payload.cis.len().max(self.layer.size) > SMALL_INGEST;
         let payload = Arc::clone(&self.payload);
         let outlining = compute(move || Ok((Fingerprint::of(&payload), Arc::new(Outline::of(&payload)))));
-        let ((fingerprint, outline), snapshot) = tokio::try_join!(outlining, self.snapshot(reader, is_whole))?;
+        let ((fingerprint, outline), snapshot) = tokio::try_join!(outlining, self.snapshot(reader, is_large))?;
 
         let (mut snapshot, mut placed) = self.place(snapshot, &outline).await?;
-        // What a layer remembers may be far more than a partial ingest covers, and only a new CI has use for it.
-        if !is_whole && placed.creates_a_ci() && self.layer.settings.remember_days > 0 {
+        if !is_large && placed.has_newcomer() && self.layer.settings.remember_days > 0 {
             (snapshot, placed) = self.place(self.snapshot(reader, true).await?, &outline).await?;
         }
         if !snapshot.has_whole_layer {
@@ -280,10 +288,10 @@ impl Ingest<'_> {
     fn guards(&self, fingerprint: Fingerprint) -> Guards {
         let Self { options, layer, .. } = self;
         let requested = options.max_removal_percent.map(|percent| RemovalLimit::OfCovered { percent });
-        let setting = layer
-            .settings
-            .max_removal_percent
-            .map(|percent| RemovalLimit::OfLayer { percent, size: layer.content_size });
+        let setting = layer.settings.max_removal_percent.map(|percent| match options.limits_scope {
+            true => RemovalLimit::OfCovered { percent },
+            false => RemovalLimit::OfLayer { percent, size: layer.content_size },
+        });
         // Whoever wrote the file or the data behind it may tighten the limit, but not lift it.
         let of_payload = self.payload.safeguards.max_removal_percent.map(|percent| RemovalLimit::OfCovered { percent });
         Guards {

@@ -66,7 +66,11 @@ impl Session {
         let merge = write.reader().holding_merge(ci).await?.ok_or_else(not_merged)?;
         let mut plans = Vec::new();
         for layer in &write.layers {
-            let before = write.before_merge(layer, &merge).await?;
+            let mut before = write.before_merge(layer, &merge).await?;
+            if merge.is_reconciled && !layer.settings.is_manual {
+                let after = write.reader().part_as_of(layer, &[merge.into], merge.merged_at).await?;
+                unmerge.narrow_to_arrival(&mut before, &after.record(merge.into));
+            }
             if before.cis().contains(&ci) {
                 let stored = write.load(layer, unmerge.needs()).await?;
                 let notes = write.reader().key_notes(layer, &[unmerge.into]).await?;

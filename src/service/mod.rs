@@ -23,6 +23,7 @@ mod merge;
 mod metrics;
 mod options;
 mod reconcile;
+mod room;
 mod search;
 mod seen;
 mod survey;
@@ -33,40 +34,59 @@ mod tests;
 mod tokens;
 mod traverse;
 mod uploads;
+mod value;
+mod views;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use foldhash::HashMap;
-use tokio::sync::{Mutex, OnceCell, OwnedSemaphorePermit, RwLock, SetOnce};
+use tokio::sync::{Mutex, OnceCell, RwLock, SetOnce};
+use tokio::time::Instant;
 
 pub use access::Caller;
 pub use backup::copy_database;
-pub use changes::{ChangeCursor, ChangeItem, OwnedValue};
-pub use cis::{Batch, Ci, RelationQuery, RelationView};
+pub use changes::{ChangeCursor, ChangeFilter, ChangeItem};
+pub use cis::{Ci, RelationView};
 pub use files::FileOptions;
 pub use history::HistoryCursor;
 pub use ingest::{Report, SCAN_MEMORY_DAYS};
 pub use layers::{LayerPatch, no_changeset};
 pub use options::IngestOptions;
-pub use search::{CiCursor, Order, Search};
 pub use seen::{Expired, Expiry, Source};
-pub use traverse::Walk;
+pub use traverse::ReachedCi;
+pub use value::OwnedValue;
 pub use write::LayerChange;
 
 pub use crate::store::{IssueFilter, Moment, Pruned};
 
-use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision};
+use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision, ViewLayer};
+use crate::query::Graph;
 use crate::steps::Integration;
 use crate::store::{Reader, Store};
+
+/// After a stop, slow clients and queries get this long to end. Ingests that have arrived get as long as they need.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// How much memory a service may use, in bytes.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    /// For the views that it keeps.
+    pub cache: usize,
+    /// For the bodies of running and waiting ingests.
+    pub pending: usize,
+}
 
 #[derive(Clone)]
 pub struct Service {
     store: Store,
+    cache: Arc<views::Cache>,
+    room: Arc<room::Room>,
     integrations: Arc<[Arc<Integration>]>,
     feed: Arc<feed::Feed>,
     metrics: Arc<metrics::Metrics>,
-    stopping: Arc<SetOnce<()>>,
+    stopping: Arc<SetOnce<Instant>>,
     /// Work that outlives its request holds this for reading, so that closing can wait for it.
     background: Arc<RwLock<()>>,
 }
@@ -76,19 +96,33 @@ pub struct Session {
     service: Service,
     caller: Caller,
     /// The request's share of the memory for bodies. Work that outlives the request keeps it.
-    room: Arc<Mutex<Vec<OwnedSemaphorePermit>>>,
+    share: Arc<room::Share>,
     reader: OnceCell<Reader>,
     layers: OnceCell<Vec<Arc<Layer>>>,
     latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
     standings: OnceCell<HashMap<LayerKey, LayerStanding>>,
+    graphs: std::sync::Mutex<Vec<GraphAtHand>>,
+    /// So one request keeps only one core busy.
+    turn_to_work: Mutex<()>,
+}
+
+/// The graph of the view that has these layers.
+type GraphAtHand = (Vec<ViewLayer>, Weak<Graph>);
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { cache: 1 << 30, pending: 2 << 30 }
+    }
 }
 
 impl Service {
-    pub async fn open(database: &str, integrations: Vec<Integration>) -> anyhow::Result<Self> {
+    pub async fn open(database: &str, integrations: Vec<Integration>, memory: Memory) -> anyhow::Result<Self> {
         let store = Store::open(database).await?;
         anyhow::ensure!(!store.is_unfinished_copy().await?, backup::UNFINISHED_COPY);
         Ok(Self {
             store,
+            cache: Arc::new(views::Cache::new(memory.cache)),
+            room: Arc::new(room::Room::new(memory.pending)),
             integrations: integrations.into_iter().map(Arc::new).collect(),
             feed: Arc::default(),
             metrics: Arc::default(),
@@ -99,12 +133,41 @@ impl Service {
 
     /// Ends the work that would otherwise go on for long. Running ingests finish.
     pub fn stop(&self) {
-        self.stopping.set(()).ok();
+        self.stopping.set(Instant::now()).ok();
+    }
+
+    pub async fn stopped(&self) {
+        self.stopping.wait().await;
+    }
+
+    /// Ends a while after [`Self::stop`].
+    pub async fn out_of_patience(&self) {
+        tokio::time::sleep_until(*self.stopping.wait().await + GRACE).await;
+    }
+
+    /// Runs `work` to its end, even if nobody waits for it any more. [`Self::idle`] and closing do wait.
+    pub fn detach<F>(&self, work: F) -> impl Future<Output = Result<F::Output>> + use<F>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let background = Arc::clone(&self.background);
+        let task = tokio::spawn(async move {
+            let _busy = background.read().await;
+            work.await
+        });
+        async { task.await.map_err(Error::internal) }
+    }
+
+    pub async fn idle(&self) {
+        // Waiting for the lock would keep running work from beginning more of its own.
+        while self.background.try_write().is_err() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     pub async fn close(self) {
         self.stop();
-        let _idle = self.background.write().await;
+        self.idle().await;
         self.store.close().await;
     }
 
@@ -117,11 +180,13 @@ impl Service {
         self.session_in(Arc::default(), caller)
     }
 
-    fn session_in(&self, room: Arc<Mutex<Vec<OwnedSemaphorePermit>>>, caller: Caller) -> Arc<Session> {
+    fn session_in(&self, share: Arc<room::Share>, caller: Caller) -> Arc<Session> {
         Arc::new(Session {
             service: self.clone(),
             caller,
-            room,
+            share,
+            graphs: Default::default(),
+            turn_to_work: Mutex::default(),
             reader: OnceCell::new(),
             layers: OnceCell::new(),
             latest_changesets: OnceCell::new(),
@@ -133,12 +198,7 @@ impl Service {
 impl Session {
     /// A session of the same caller that sees all writes so far.
     pub fn fresh(&self) -> Arc<Self> {
-        self.service.session_in(Arc::clone(&self.room), self.caller.clone())
-    }
-
-    /// Holds the permit until this session and all that came from it have ended.
-    pub async fn hold(&self, permit: OwnedSemaphorePermit) {
-        self.room.lock().await.push(permit);
+        self.service.session_in(Arc::clone(&self.share), self.caller.clone())
     }
 
     async fn reader(&self) -> Result<&Reader> {

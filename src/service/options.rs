@@ -19,6 +19,8 @@ pub struct IngestOptions {
     /// Fails if no candidate gets a CI.
     pub needs_a_ci: bool,
     pub max_removal_percent: Option<f64>,
+    /// The layer's removal limit also holds for the scope by itself.
+    pub limits_scope: bool,
     /// For a JupiterOne job, its scope or instance ID.
     pub job_scope: Option<String>,
     /// A payload may give these two as well.

@@ -1,282 +1,173 @@
-//! Finds the CIs of a view that pass a filter, and puts them in order.
-//!
-//! Filters are evaluated as sets. What an index or a list of IDs can answer goes first, and narrows
-//! what the rest must look at. Anything else shares one scan of the view.
+//! Asks the evaluator for the CIs of a view that pass a filter: in order, or in groups.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
-use tokio::sync::OnceCell;
 
 use super::layers::find;
-use super::{Ci, Session};
-use crate::model::{
-    AttributeFilter, CiId, Direction, Error, Filter, Layer, Record, Records, Result, SortKey, Time, ValueType, View,
-    fold_case, quoted,
-};
-use crate::store::Reader;
-
-/// Up to this many CIs are read by their IDs. For more, a scan is faster.
-const FEW: usize = 5000;
-
-type Cis = BTreeSet<CiId>;
-
-pub struct Search {
-    pub filter: Option<Filter>,
-    pub order: Option<Order>,
-}
-
-pub struct Order {
-    pub attribute: String,
-    pub is_descending: bool,
-}
-
-/// A CI's place in a list. It has the value too, so that it holds when the CI changes or goes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct CiCursor {
-    pub key: Option<SortKey>,
-    pub ci: CiId,
-}
-
-struct Evaluation<'a> {
-    session: &'a Session,
-    reader: &'a Reader,
-    view: &'a View,
-    layers: Vec<&'a Layer>,
-    /// What a scan must keep of each CI.
-    names: Option<BTreeSet<&'a str>>,
-    scanned: OnceCell<Records>,
-}
+use super::views::{FEW, Loaded, Spread};
+use super::{Ci, OwnedValue, Session};
+use crate::model::{CiId, Code, Direction, Error, Layer, Result, View};
+use crate::query::{CiCursor, Evaluation, Filter, Follow, Group, Grouping, Needs, Search};
 
 impl Session {
     /// Up to `limit` CIs that follow the cursor, and the number of all that pass.
     pub async fn search(
         self: &Arc<Self>,
         view: Arc<View>,
-        search: &Search,
-        after: Option<&CiCursor>,
+        mut search: Search,
+        after: Option<CiCursor>,
         limit: usize,
     ) -> Result<(Vec<(CiCursor, Ci)>, usize)> {
-        let everything = Filter::And(Vec::new());
-        let (filter, sorted_by) =
-            (search.filter.as_ref().unwrap_or(&everything), search.order.as_ref().map(|it| it.attribute.as_str()));
-        let evaluation = Evaluation {
-            session: self,
-            reader: self.reader().await?,
-            view: &view,
-            layers: self
-                .layers()
-                .await?
-                .iter()
-                .map(Arc::as_ref)
-                .filter(|layer| view.keys().contains(&layer.key))
-                .collect(),
-            names: filter.names().map(|names| names.into_iter().chain(sorted_by).collect()),
-            scanned: OnceCell::new(),
-        };
-        let passing = evaluation.passing(filter, None).await?;
-        let mut keys = HashMap::default();
-        if let Some(name) = sorted_by {
-            evaluation
-                .visit(Some(&passing), |ci, record| {
-                    keys.extend(record.get(name).and_then(SortKey::of).map(|key| (ci, key)))
-                })
-                .await?;
-        }
-        let mut all = passing.into_iter().map(|ci| CiCursor { key: keys.remove(&ci), ci }).collect_vec();
-        let is_descending = search.order.as_ref().is_some_and(|order| order.is_descending);
-        all.sort_by(|a, b| a.rank(is_descending).cmp(&b.rank(is_descending)));
-
-        let total = all.len();
-        let is_earlier = |it: &CiCursor| after.is_some_and(|after| it.rank(is_descending) <= after.rank(is_descending));
-        let page = all.into_iter().skip_while(is_earlier).take(limit).collect_vec();
-        let cis = self.batch(Arc::clone(&view), page.iter().map(|it| it.ci).collect(), None);
-        Ok((page.into_iter().zip(cis).collect(), total))
-    }
-}
-
-impl CiCursor {
-    /// CIs without a value come last, in either direction.
-    fn rank(&self, is_descending: bool) -> impl Ord {
-        let key = self.key.as_ref();
-        (key.is_none(), key.filter(|_| !is_descending), Reverse(key), self.ci)
-    }
-}
-
-impl Evaluation<'_> {
-    /// The view's CIs that pass: of all, or of those `among`.
-    fn passing<'a>(&'a self, filter: &'a Filter, among: Option<&'a Cis>) -> BoxFuture<'a, Result<Cis>> {
-        async move {
-            match filter {
-                Filter::And(parts) => {
-                    let mut left = None;
-                    for part in parts.iter().sorted_by_key(|part| self.cost(part)) {
-                        left = Some(self.passing(part, left.as_ref().or(among)).await?);
-                    }
-                    if let Some(left) = left { Ok(left) } else { self.all(among).await }
-                }
-                Filter::Or(parts) => {
-                    let mut found = Cis::new();
-                    for part in parts {
-                        found.extend(self.passing(part, among).await?);
-                    }
-                    Ok(found)
-                }
-                Filter::Not(inner) => Ok(&self.all(among).await? - &self.passing(inner, among).await?),
-                Filter::Ids(ids) => {
-                    let ids = self.session.current_ids(self.view, ids.clone()).await?;
-                    let ids = ids
-                        .into_iter()
-                        .filter(|ci| among.is_none_or(|among| among.contains(ci)))
-                        .unique()
-                        .collect_vec();
-                    Ok(self.reader.members_among(self.view, &ids).await?.into_iter().map(|(ci, _)| ci).collect())
-                }
-                Filter::Attribute(filter) => self.with_attribute(filter, among).await,
-                Filter::InLayer(id) => self.in_layer(id, among).await,
-                Filter::NotSeenSince(time) => self.not_seen_since(*time, among).await,
-                Filter::Text(part) => {
-                    let has = |record: &Record| {
-                        record.iter().flat_map(|(_, value)| value.items()).any(|item| fold_case(item).contains(part))
-                    };
-                    self.having(among, has).await
-                }
-                Filter::Relation { predicate, direction, other } => {
-                    self.related(predicate.as_deref(), *direction, other.as_deref(), among).await
-                }
-            }
-        }
-        .boxed()
+        self.prepare_filter(&view, search.filter.as_mut()).await?;
+        let needs = Needs::of(search.filter.as_ref(), search.order.iter().map(|order| &order.by));
+        let search = Arc::new(search);
+        let asked = Arc::clone(&search);
+        let page = move |evaluation: &Evaluation| evaluation.page(&asked, after.as_ref(), limit);
+        let ((cursors, total), loaded) = self.ask(&view, search.filter.as_ref(), needs, page).await?;
+        let ids = cursors.iter().map(|cursor| cursor.ci).collect_vec();
+        let states = (!loaded.is_cut_down).then(|| ids.iter().map(|ci| loaded.graph.state(*ci)).collect());
+        Ok((cursors.into_iter().zip(self.batch(view, ids, states)).collect(), total))
     }
 
-    async fn with_attribute(&self, filter: &AttributeFilter, among: Option<&Cis>) -> Result<Cis> {
-        let indexed = if among.is_none() { self.look_up(filter).await? } else { None };
-        let among = indexed.as_ref().or(among);
-        let found = self.having(among, |record| filter.matches(record)).await?;
-        // `gt: "8 GB"` on numbers finds nothing, which would pass for an answer.
-        let may_be_unfit = found.is_empty() && filter.has_bounds();
-        if may_be_unfit
-            && filter.unfit_bound(&self.types_of(&filter.name, among).await?).is_some()
-            && let Some(bound) = filter.unfit_bound(&self.types_of(&filter.name, None).await?)
-        {
-            return Err(Error::invalid(format_args!(
-                "where: {} cannot be compared with any value of {}, as those are numbers or times and it is not",
-                quoted(bound),
-                quoted(&filter.name)
-            )));
-        }
-        Ok(found)
+    /// A page of the groups, and the number of all.
+    pub async fn groups(
+        &self,
+        view: &View,
+        mut grouping: Grouping,
+        skip: usize,
+        limit: usize,
+    ) -> Result<(Vec<Group<OwnedValue>>, usize)> {
+        self.prepare_filter(view, grouping.filter.as_mut()).await?;
+        let needs = Needs::of(grouping.filter.as_ref(), grouping.by.iter().chain(&grouping.of));
+        let filter = grouping.filter.clone();
+        let groups = move |evaluation: &Evaluation| evaluation.groups(&grouping, skip, limit);
+        Ok(self.ask(view, filter.as_ref(), needs, groups).await?.0)
     }
 
-    /// The types that the attribute has.
-    async fn types_of(&self, name: &str, among: Option<&Cis>) -> Result<Vec<ValueType>> {
-        let mut kinds = Vec::new();
-        self.visit(among, |_, record| {
-            let new = record.get(name).map(|value| value.kind).filter(|kind| !kinds.contains(kind));
-            kinds.extend(new);
-        })
-        .await?;
-        Ok(kinds)
+    pub async fn count_cis(&self, view: &View) -> Result<usize> {
+        Ok(self.load_all(view, None, Needs::default()).await?.graph.ids().len())
     }
 
-    async fn in_layer(&self, id: &str, among: Option<&Cis>) -> Result<Cis> {
-        let key = find(self.session.layers().await?, id)?.key;
-        let Some(layer) = self.view.layers.iter().find(|layer| layer.key == key) else {
-            return Err(Error::invalid(format_args!(
-                "where: inLayer names {id}, which is not among the view's layers"
-            )));
-        };
-        let alone = View { layers: vec![*layer], as_of: self.view.as_of };
-        let cis = Vec::from_iter(self.all(among).await?);
-        Ok(self.reader.described_then(&alone, &cis).await?.into_iter().collect())
+    /// In order.
+    pub(super) async fn passing(&self, view: &View, mut filter: Filter) -> Result<Vec<CiId>> {
+        self.prepare_filter(view, Some(&mut filter)).await?;
+        let asked = filter.clone();
+        let ids = move |it: &Evaluation| Ok(it.passing(Some(&asked))?.into_iter().map(|ci| it.graph.id(ci)).collect());
+        Ok(self.ask(view, Some(&filter), Needs::of(Some(&filter), []), ids).await?.0)
     }
 
-    async fn not_seen_since(&self, time: Time, among: Option<&Cis>) -> Result<Cis> {
-        if self.view.as_of.is_some() {
+    /// Refuses what the view cannot answer, and follows merged CIs' IDs.
+    pub(super) async fn prepare_filter(&self, view: &View, filter: Option<&mut Filter>) -> Result<()> {
+        let Some(filter) = filter else { return Ok(()) };
+        if view.as_of.is_some() && filter.asks_when_seen() {
             return Err(Error::invalid(
                 "where: notSeenSince cannot be used with asOf, as last-seen times have no history",
             ));
         }
-        let Some(few) = among.filter(|cis| cis.len() <= FEW) else {
-            return Ok(&self.all(among).await? - &self.session.seen_since(&self.layers, time).await?);
-        };
-        let sources = self.session.sources(self.view, &Vec::from_iter(few.clone())).await?;
-        let is_seen = |ci: &CiId| sources.get(ci).into_iter().flatten().any(|source| source.last_seen >= Some(time));
-        Ok(few.iter().copied().filter(|ci| !is_seen(ci)).collect())
-    }
-
-    async fn related(
-        &self,
-        predicate: Option<&str>,
-        direction: Option<Direction>,
-        other: Option<&Filter>,
-        among: Option<&Cis>,
-    ) -> Result<Cis> {
-        // Relations are followed from whichever end is known.
-        let others =
-            if let (Some(other), None) = (other, among) { Some(self.passing(other, None).await?) } else { None };
-        let mut pairs = Vec::new();
-        for way in Direction::each(direction) {
-            let edges = match (among, &others) {
-                (Some(cis), _) => self.reader.edges(self.view, &Vec::from_iter(cis.clone()), way).await?,
-                (_, Some(cis)) => self.reader.edges(self.view, &Vec::from_iter(cis.clone()), way.reversed()).await?,
-                _ => self.reader.all_edges(self.view).await?,
-            };
-            let wanted = edges.iter().filter(|(edge, _)| predicate.is_none_or(|wanted| edge.predicate == wanted));
-            pairs.extend(wanted.map(|(edge, _)| edge.ends(way)));
+        for part in filter.all() {
+            if let Filter::InLayer(id) = part
+                && let key = find(self.layers().await?, id)?.key
+                && !view.keys().contains(&key)
+            {
+                return Err(Error::invalid(format_args!(
+                    "where: inLayer names {id}, which is not among the view's layers"
+                )));
+            }
         }
-        if let (Some(other), Some(_)) = (other, among) {
-            let others = self.passing(other, Some(&pairs.iter().map(|(_, other)| *other).collect())).await?;
-            pairs.retain(|(_, other)| others.contains(other));
-        }
-        Ok(pairs.into_iter().map(|(ci, _)| ci).collect())
-    }
-
-    fn cost(&self, filter: &Filter) -> u8 {
-        let is_indexed = |name: &String| self.layers.iter().any(|layer| layer.indexed_names.contains(name));
-        match filter {
-            Filter::Ids(_) => 0,
-            Filter::Attribute(it) if it.wanted_texts().is_some() && is_indexed(&it.name) => 1,
-            Filter::And(parts) => parts.iter().map(|part| self.cost(part)).min().unwrap_or(u8::MAX),
-            Filter::Or(parts) => parts.iter().map(|part| self.cost(part)).max().unwrap_or(0),
-            Filter::Relation { other: Some(other), .. } => self.cost(other).saturating_add(1),
-            Filter::Attribute(_) | Filter::Text(_) => 100,
-            Filter::Not(_) | Filter::Relation { .. } | Filter::InLayer(_) | Filter::NotSeenSince(_) => u8::MAX,
-        }
-    }
-
-    /// Some CIs, among which are all that pass. The index knows only the present.
-    async fn look_up(&self, filter: &AttributeFilter) -> Result<Option<Cis>> {
-        let Some(texts) = filter.wanted_texts().filter(|_| self.view.is_present()) else { return Ok(None) };
-        Ok(self.reader.cis_that_may_have(&self.layers, &filter.name, &texts).await?.map(Cis::from_iter))
-    }
-
-    async fn having(&self, among: Option<&Cis>, test: impl Fn(&Record) -> bool) -> Result<Cis> {
-        let mut found = Vec::new();
-        self.visit(among, |ci, record| found.extend(test(record).then_some(ci))).await?;
-        Ok(found.into_iter().collect())
-    }
-
-    /// Shows each CI's visible attributes, or at least those in `names`.
-    async fn visit(&self, among: Option<&Cis>, mut visit: impl FnMut(CiId, &Record)) -> Result<()> {
-        if let Some(few) = among.filter(|cis| cis.len() <= FEW && !self.scanned.initialized()) {
-            let states = self.reader.states(self.view, &Vec::from_iter(few.clone())).await?;
-            few.iter().zip(states).for_each(|(ci, state)| visit(*ci, &state.visible()));
-        } else {
-            let scanned =
-                self.scanned.get_or_try_init(|| self.reader.visible_records(self.view, self.names.as_ref())).await?;
-            let wanted = scanned.iter().filter(|(ci, _)| among.is_none_or(|among| among.contains(ci)));
-            wanted.for_each(|(ci, record)| visit(*ci, record));
+        for ids in filter.id_lists() {
+            *ids = self.current_ids(view, std::mem::take(ids)).await?;
         }
         Ok(())
     }
 
-    async fn all(&self, among: Option<&Cis>) -> Result<Cis> {
-        if let Some(cis) = among { Ok(cis.clone()) } else { self.reader.all_members(self.view).await }
+    async fn ask<T: Send + 'static>(
+        &self,
+        view: &View,
+        filter: Option<&Filter>,
+        needs: Needs,
+        answer: impl Fn(&Evaluation) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<(T, Loaded)> {
+        if let Some(few) = self.load_few(view, filter).await? {
+            match self.evaluate(view, &few, filter, answer.clone()).await {
+                // Whether a bound fits any value of an attribute depends on the other CIs too.
+                Err(error) if error.code == Code::InvalidInput && error.message.contains("cannot be compared") => {}
+                outcome => return Ok((outcome?, few)),
+            }
+        }
+        let loaded = self.load_all(view, filter, needs).await?;
+        Ok((self.evaluate(view, &loaded, filter, answer).await?, loaded))
+    }
+
+    /// The few CIs that may pass, if IDs or an index can tell them. So a look-up never loads a layer.
+    async fn load_few(&self, view: &View, filter: Option<&Filter>) -> Result<Option<Loaded>> {
+        let Some(filter) = filter else { return Ok(None) };
+        if self.cached_graph(view).await?.is_some() {
+            return Ok(None);
+        }
+        let layers = self.layers_of(view).await?;
+        let layers = layers.iter().map(Arc::as_ref).collect_vec();
+        let Some(mut cis) = self.candidates(view, &layers, filter).await? else { return Ok(None) };
+        cis.sort_unstable();
+        cis.dedup();
+
+        let follow = [Follow::default()];
+        let spread = |hops| Spread { follow: &follow, hops, goal: None };
+        let mut graph = self.neighbourhood(view, &cis, spread(filter.hops())).await?;
+        // A CI without a visible attribute is in the view if it has a relation.
+        let lacks_some = graph.as_ref().is_some_and(|graph| cis.iter().any(|ci| graph.position(*ci).is_none()));
+        if lacks_some && filter.hops() == 0 {
+            graph = self.neighbourhood(view, &cis, spread(1)).await?;
+        }
+        Ok(graph.map(|graph| Loaded { graph, among: Some(cis), is_cut_down: false }))
+    }
+
+    /// A few CIs, among which are all that pass. The index knows only the present.
+    fn candidates<'a>(
+        &'a self,
+        view: &'a View,
+        layers: &'a [&Layer],
+        filter: &'a Filter,
+    ) -> BoxFuture<'a, Result<Option<Vec<CiId>>>> {
+        async move {
+            match filter {
+                Filter::Ids(ids) => Ok(Some(ids.clone())),
+                Filter::Attribute(filter) => match filter.wanted_texts().filter(|_| view.is_present()) {
+                    Some(texts) => self.reader().await?.cis_that_may_have(layers, &filter.of.name, &texts, FEW).await,
+                    None => Ok(None),
+                },
+                Filter::And(parts) => {
+                    for part in parts {
+                        if let Some(cis) = self.candidates(view, layers, part).await? {
+                            return Ok(Some(cis));
+                        }
+                    }
+                    Ok(None)
+                }
+                Filter::Or(parts) => {
+                    let mut all = Vec::new();
+                    for part in parts {
+                        let Some(cis) = self.candidates(view, layers, part).await? else { return Ok(None) };
+                        all.extend(cis);
+                    }
+                    Ok(Some(all))
+                }
+                Filter::Relation { follow, other: Some(other) } => {
+                    let Some(others) = self.candidates(view, layers, other).await? else { return Ok(None) };
+                    let mut all = Vec::new();
+                    for direction in Direction::each(follow.direction) {
+                        let edges = self.reader().await?.edges(view, &others, direction.reversed()).await?;
+                        let followed = edges.iter().filter(|edge| follow.takes(&edge.predicate, direction));
+                        all.extend(followed.map(|edge| edge.ends(direction).0));
+                    }
+                    Ok(Some(all))
+                }
+                _ => Ok(None),
+            }
+            .map(|cis| cis.filter(|cis| cis.len() <= FEW))
+        }
+        .boxed()
     }
 }

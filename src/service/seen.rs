@@ -1,6 +1,5 @@
 //! When sources last reported CIs, and the removal of those that they have long been silent about.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
@@ -59,21 +58,6 @@ impl Session {
             }
         }
         Ok(sources)
-    }
-
-    /// The CIs that some layer of a view of the present has seen at that time or later.
-    pub(super) async fn seen_since(&self, layers: &[&Layer], time: Time) -> Result<BTreeSet<CiId>> {
-        let reader = self.reader().await?;
-        let mut seen = BTreeSet::new();
-        for layer in layers.iter().filter(|layer| !layer.settings.is_manual) {
-            let sightings = reader.sightings(layer, None).await?;
-            if sightings.times.values().any(|last| *last >= time) {
-                let content = reader.content(layer.key).await?;
-                let is_seen = |ci: &CiId| sightings.last_seen(*ci, &content.record(*ci)) >= Some(time);
-                seen.extend(content.cis().unique().filter(is_seen));
-            }
-        }
-        Ok(seen)
     }
 
     /// Removes from a layer the CIs that it has not seen for so many days, as one changeset.

@@ -6,7 +6,7 @@ pub mod database;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use super::{Caller, IngestOptions, LayerPatch, Report, Service, Session};
+use super::{Caller, IngestOptions, LayerPatch, Memory, Report, Service, Session};
 use crate::model::{Payload, Result};
 use crate::plan::testing::LAYERS;
 use crate::steps::Integration;
@@ -25,7 +25,7 @@ impl TestService {
 
     pub async fn with(integrations: Vec<Integration>) -> Self {
         let database = database::TestDatabase::new();
-        let mut service = Service::open(&database.url, integrations).await.unwrap();
+        let mut service = Service::open(&database.url, integrations, Memory::default()).await.unwrap();
         let test = Self { statements: service.store.count_statements(), service, database };
         for layer in LAYERS {
             test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();
@@ -36,7 +36,16 @@ impl TestService {
     pub async fn copy_of(source: &str) -> Self {
         let database = database::TestDatabase::new();
         super::copy_database(source, &database.url).await.unwrap();
-        Self { service: Service::open(&database.url, Vec::new()).await.unwrap(), statements: Arc::default(), database }
+        Self {
+            service: Service::open(&database.url, Vec::new(), Memory::default()).await.unwrap(),
+            statements: Arc::default(),
+            database,
+        }
+    }
+
+    /// A second server on the same database, with a cache of so many bytes.
+    pub async fn twin(&self, cache: usize) -> Service {
+        Service::open(&self.database.url, Vec::new(), Memory { cache, ..Memory::default() }).await.unwrap()
     }
 
     pub fn let_days_pass(&self, days: i64) {

@@ -15,7 +15,7 @@ impl Service {
         if !secret.starts_with(PREFIX) {
             return Ok(None);
         }
-        let token = self.store.read().await?.token_with_secret(secret).await?;
+        let token = self.store.check().await?.token_with_secret(secret).await?;
         Ok(token.map(Caller::from).filter(|caller| !caller.has_expired()))
     }
 }

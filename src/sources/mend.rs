@@ -1,6 +1,8 @@
-//! Mends the two things in other programs' JSON that our reader would refuse or get wrong.
+//! Mends what other programs write in JSON and YAML, and our reader would refuse or get wrong.
 
 use std::borrow::Cow;
+
+use granit_parser::{Event, Parser, ScalarStyle};
 
 /// Every integer with fewer digits fits in 64 bits.
 const SAFE_DIGITS: usize = 19;
@@ -51,6 +53,30 @@ fn is_long_integer(number: &str) -> bool {
     let digits = number.strip_prefix('-').unwrap_or(number);
     let fits = || number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
     digits.len() >= SAFE_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit()) && !fits()
+}
+
+/// Puts quotes round each value that would pass for a number and then read differently, such as the serial numbers
+/// `00123` and `1E5`, the version `1.10` and the phone number `+4912345`.
+pub fn mend_yaml(yaml: &str) -> String {
+    let mut mended = String::new();
+    let mut copied = 0;
+    // A fault is left for the reader to report.
+    for (event, span) in Parser::new_from_str(yaml).map_while(Result::ok) {
+        if let Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag: None, .. } = event
+            && would_be_misread(&value)
+            && let Some(place) = span.byte_range().filter(|place| yaml.get(place.clone()) == Some(&value))
+        {
+            mended.extend([&yaml[copied..place.start], "'", &value, "'"]);
+            copied = place.end;
+        }
+    }
+    mended + &yaml[copied..]
+}
+
+fn would_be_misread(text: &str) -> bool {
+    let looks_numeric = text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-._".contains(letter));
+    looks_numeric && !text.parse::<serde_json::Number>().is_ok_and(|number| number.to_string() == text)
 }
 
 #[cfg(test)]

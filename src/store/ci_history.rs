@@ -3,39 +3,71 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
-use stratigraph_entity::history;
+use stratigraph_entity::{PackedAttributes, history};
 
 use super::Reader;
 use super::edges::edge;
 use super::views::unpack;
 use crate::model::{CiId, Delta, LayerKey, RecordChange, Result, Revision, View};
 
+/// Each may hold a large value.
+const STEPS_AT_A_TIME: usize = 64;
+
 impl Reader {
-    /// What each revision of the view's layers did to the CI. The view is of the present.
-    pub async fn ci_history(&self, view: &View, ci: CiId) -> Result<BTreeMap<(LayerKey, Revision), Delta>> {
+    /// The revisions of the view's layers that changed the CI's attributes. For each layer, the latest is first.
+    pub async fn revisions_of_ci(&self, view: &View, ci: CiId) -> Result<Vec<(LayerKey, Revision)>> {
+        // SQLite would rather read a layer's whole history in the order of its primary key.
+        let index = if self.is_postgres() { "" } else { "INDEXED BY history_by_ci" };
+        let (function, layers) = self.key_list(view.keys().map(i64::from));
+        let sql = format!(
+            "SELECT layer, revision FROM {function}($1) AS value CROSS JOIN history {index} WHERE layer = value.value AND ci = $2"
+        );
+        let rows = self.query(&sql, [layers, ci.0.into()]).await?;
+        let revisions: Vec<(LayerKey, Revision)> = rows.iter().map(|row| row.try_get_many_by_index()).try_collect()?;
+        Ok(revisions.into_iter().sorted_unstable().rev().collect())
+    }
+
+    /// Shows what each of [`Self::revisions_of_ci`] did to the CI's record. The view is of the present.
+    pub async fn for_each_record_change(
+        &self,
+        view: &View,
+        ci: CiId,
+        revisions: &[(LayerKey, Revision)],
+        mut visit: impl FnMut((LayerKey, Revision), RecordChange),
+    ) -> Result<()> {
+        use history::Column::{Layer, Replaced, Revision as Number};
+        let mut rows = self.rows(view, &[ci]).await?;
+        for some in revisions.chunks(STEPS_AT_A_TIME) {
+            let keys =
+                some.iter().map(|(layer, revision)| [(*layer).into(), (*revision).into(), ci.0.into()]).collect_vec();
+            let steps = self.select::<history::Entity, 3>(keys, &[Layer, Number, Replaced]).await?;
+            let mut steps: Vec<(LayerKey, Revision, PackedAttributes)> =
+                steps.iter().map(|step| step.try_get_many_by_index()).try_collect()?;
+            steps.sort_by_key(|(_, revision, _)| -revision);
+            for (layer, revision, replaced) in steps {
+                let row = rows.entry((layer, ci)).or_default();
+                let after = std::mem::replace(row, row.undo(revision, &unpack(replaced)?)).record;
+                visit((layer, revision), RecordChange { ci, before: row.record.clone(), after });
+            }
+        }
+        Ok(())
+    }
+
+    /// What each revision of the view's layers did to the CI's relations.
+    pub async fn edge_history(&self, view: &View, ci: CiId) -> Result<BTreeMap<(LayerKey, Revision), Delta>> {
         let mut deltas = BTreeMap::<_, Delta>::new();
         if view.layers.is_empty() {
             return Ok(deltas);
         }
-        let mut rows = self.rows(view, &[ci]).await?;
-        let steps = history::Entity::find()
-            .filter(history::Column::Layer.is_in(view.keys()))
-            .filter(history::Column::Ci.eq(ci.0));
-        for step in steps.all(&self.txn).await?.into_iter().sorted_by_key(|step| -step.revision) {
-            let row = rows.entry((step.layer, ci)).or_default();
-            let after = std::mem::replace(row, row.undo(step.revision, &unpack(step.replaced)?)).record;
-            let change = RecordChange { ci, before: row.record.clone(), after };
-            deltas.entry((step.layer, step.revision)).or_default().records.push(change);
-        }
-
         let layers = view.keys().join(", ");
-        let ends = ["from_ci = $1", "to_ci = $1 AND from_ci <> $1"];
-        let selects = [("relation", "0"), ("past_relation", "removed")].into_iter().cartesian_product(ends).map(|((table, removed), end)| {
-            format!("SELECT layer, added, {removed}, from_ci, predicate, to_ci FROM {table} WHERE layer IN ({layers}) AND {end}")
-        });
-        let sql = selects.collect_vec().join(" UNION ALL ");
-        for row in self.query(&sql, [ci.0.into()]).await? {
+        let mut selects = Vec::new();
+        for (table, removed) in [("relation", "0"), ("past_relation", "removed")] {
+            for end in ["from_ci = $1", "to_ci = $1 AND from_ci <> $1"] {
+                let columns = format!("layer, added, {removed}, from_ci, predicate, to_ci");
+                selects.push(format!("SELECT {columns} FROM {table} WHERE layer IN ({layers}) AND {end}"));
+            }
+        }
+        for row in self.query(&selects.join(" UNION ALL "), [ci.0.into()]).await? {
             let (layer, added, removed, from, predicate, to) = row.try_get_many_by_index()?;
             let edge = edge(from, predicate, to);
             if removed > 0 {

@@ -10,9 +10,10 @@ use stratigraph_migration::{Migrator, MigratorTrait};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
-use super::Store;
+use super::{Store, wal};
 
 const READERS: u32 = 16;
+const CHECKERS: u32 = 2;
 const POSTGRES_WRITERS: u32 = 8;
 const PATIENCE: Duration = Duration::from_secs(15);
 /// No layer has this ID.
@@ -50,7 +51,7 @@ impl Store {
 
     /// Waits for the connections to close, which lets SQLite fold its log into the file.
     pub async fn close(self) {
-        for pool in [Some(self.readers), self.keys, Some(self.writers)].into_iter().flatten() {
+        for pool in [Some(self.readers), Some(self.checks), self.keys, Some(self.writers)].into_iter().flatten() {
             if let Err(error) = pool.close().await {
                 tracing::warn!(%error, "cannot close the database");
             }
@@ -64,7 +65,7 @@ impl Store {
                 .page_size(16_384)
                 .journal_mode(SqliteJournalMode::Wal)
                 .synchronous(SqliteSynchronous::Full)
-                .busy_timeout(Duration::from_secs(60))
+                .busy_timeout(wal::BUSY_TIMEOUT)
                 .pragma("temp_store", "memory")
                 .pragma("cache_size", "-32000")
                 .pragma("journal_size_limit", "67108864")
@@ -80,16 +81,28 @@ impl Store {
                 outcome => break outcome?,
             }
         };
-        let mut readers = options(url, READERS);
-        readers.map_sqlx_sqlite_opts(|file| {
-            file.pragma("query_only", "on").pragma("temp_store", "memory").row_buffer_size(1024)
-        });
-        Ok(Self { readers: Database::connect(readers).await?, writers, turns: Arc::new(Semaphore::new(1)), keys: None })
+        let for_reading = |connections: u32| {
+            let mut readers = options(url, connections);
+            readers.map_sqlx_sqlite_opts(|file| {
+                file.pragma("query_only", "on").pragma("temp_store", "memory").row_buffer_size(1024)
+            });
+            Database::connect(readers)
+        };
+        Ok(Self {
+            readers: for_reading(READERS).await?,
+            checks: for_reading(CHECKERS).await?,
+            log: Some(Arc::new(wal::Log::of(&writers).await?)),
+            writers,
+            turns: Arc::new(Semaphore::new(1)),
+            keys: None,
+        })
     }
 
     async fn postgres(url: &str) -> Result<Self, DbErr> {
         Ok(Self {
             readers: postgres_pool(options(url, READERS)).await?,
+            checks: postgres_pool(options(url, CHECKERS)).await?,
+            log: None,
             writers: postgres_pool(options(url, POSTGRES_WRITERS)).await?,
             turns: Arc::new(Semaphore::new(POSTGRES_WRITERS as usize)),
             keys: Some(postgres_pool(options(url, 1)).await?),

@@ -27,7 +27,7 @@ impl Store {
         let copied = copy!(
             layer,
             ci,
-            ci_merge,
+            merged_ci,
             past_priority,
             sighting,
             observation,

@@ -7,26 +7,22 @@ use stratigraph_entity::{past_relation, relation};
 
 use super::Reader;
 use super::views::later_than;
-use crate::model::{CiId, Direction, Edge, Error, Layer, LayerKey, Result, Revision, View};
+use crate::model::{CiId, Direction, Edge, Error, Layer, LayerKey, Result, Revision, View, for_each_visible_edge};
 
 type Row = (LayerKey, Revision, i64, String, i64);
 
 impl Reader {
-    /// Those that have this direction for one of `cis`.
-    pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<(Edge, LayerKey)>> {
-        Ok(unmasked(view, self.stated_edges(view, Some((cis, direction))).await?))
-    }
-
-    pub async fn all_edges(&self, view: &View) -> Result<Vec<(Edge, LayerKey)>> {
-        Ok(unmasked(view, self.stated_edges(view, None).await?))
+    /// The visible ones that have this direction for one of `cis`.
+    pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<Edge>> {
+        let stated = self.stated_edges(view, Some((cis, direction))).await?.into_iter();
+        let by_layer = stated.map(|(edge, layer)| (layer, edge)).into_group_map();
+        let mut visible = Vec::new();
+        for_each_visible_edge(view.keys().filter_map(|key| by_layer.get(&key)), |_, edge| visible.push(edge.clone()));
+        Ok(visible)
     }
 
     /// As the layers have them, with masks and what those hide.
-    pub(super) async fn stated_edges(
-        &self,
-        view: &View,
-        ends: Option<(&[CiId], Direction)>,
-    ) -> Result<Vec<(Edge, LayerKey)>> {
+    pub async fn stated_edges(&self, view: &View, ends: Option<(&[CiId], Direction)>) -> Result<Vec<(Edge, LayerKey)>> {
         if ends.is_some_and(|(cis, _)| cis.is_empty()) {
             return Ok(Vec::new());
         }
@@ -54,17 +50,6 @@ impl Reader {
         }
         Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
     }
-}
-
-/// Takes out the masks, and what they hide in the layers below them.
-fn unmasked(view: &View, mut edges: Vec<(Edge, LayerKey)>) -> Vec<(Edge, LayerKey)> {
-    let rank = |layer: LayerKey| view.keys().position(|key| key == layer);
-    let masks = edges.extract_if(.., |(edge, _)| edge.is_mask()).map(|(mask, layer)| (mask, rank(layer)));
-    let highest = masks.into_grouping_map().min();
-    edges.retain(|(edge, layer)| {
-        highest.is_empty() || highest.get(&edge.mask()).is_none_or(|mask| rank(*layer) <= *mask)
-    });
-    edges
 }
 
 pub fn edge(from: i64, predicate: String, to: i64) -> Edge {

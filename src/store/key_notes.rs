@@ -4,8 +4,9 @@ use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryResult};
 use stratigraph_entity::key_note;
 
+use super::whole::{Flow, Ranges};
 use super::{Reader, Writer, time_of};
-use crate::model::{CiId, KeyNote, KeyNotes, Layer, Result};
+use crate::model::{CiId, Error, KeyNote, KeyNotes, Layer, Result};
 use crate::plan::KeyChanges;
 
 const NOTES_AT_A_TIME: usize = 40_000;
@@ -29,18 +30,19 @@ impl Reader {
             return Ok(notes);
         }
         let read = |row: QueryResult| {
-            for (ci, list, since, is_pinned) in row.try_get_by_index::<String>(1).ok()?.split(' ').tuples() {
+            for (ci, list, since, is_pinned) in row.try_get_by_index::<String>(1)?.split(' ').tuples() {
                 let note = KeyNote {
-                    list: list.parse().ok()?,
-                    since: time_of(since.parse().ok()?),
+                    list: list.parse().map_err(Error::internal)?,
+                    since: time_of(since.parse().map_err(Error::internal)?),
                     is_pinned: is_pinned == "1",
                 };
-                notes.insert(CiId(ci.parse().ok()?), note);
+                notes.insert(CiId(ci.parse().map_err(Error::internal)?), note);
             }
-            Some(())
+            Ok(Flow::Continue(()))
         };
         let columns = "string_agg(ci || ' ' || list || ' ' || since || ' ' || CAST(is_pinned AS INTEGER), ' ')";
-        self.in_ranges(("key_note", "ci"), layer.key, columns, NOTES_AT_A_TIME, read).await.map(|()| notes)
+        let ranges = Ranges { table: "key_note", key: "ci", columns, size: NOTES_AT_A_TIME };
+        self.in_ranges(ranges, layer.key, read).await.map(|_| notes)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 use stratigraph_entity::lookup;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -55,20 +55,24 @@ impl Layer {
 }
 
 impl Reader {
-    /// The CIs that may have one of `texts` as the attribute in a layer, or `None` if only a scan can tell.
+    /// The CIs that may have one of `texts` as the attribute in a layer, or `None` if only a scan can tell, or if
+    /// they are more than `limit`.
     pub async fn cis_that_may_have(
         &self,
         layers: &[&Layer],
         name: &str,
-        texts: &BTreeSet<&str>,
+        texts: &BTreeSet<String>,
+        limit: usize,
     ) -> Result<Option<Vec<CiId>>> {
         let (indexed, others): (Vec<&Layer>, Vec<&Layer>) =
             layers.iter().partition(|layer| layer.indexed_names.contains(name));
-        if others.iter().map(|layer| layer.size).sum::<usize>() > SMALL_LAYERS {
+        if indexed.is_empty() || others.iter().map(|layer| layer.size).sum::<usize>() > SMALL_LAYERS {
             return Ok(None);
         }
         let keys = indexed.iter().map(|layer| layer.key).collect_vec();
-        let mut cis = self.look_up(&keys, texts.iter().map(|text| hash(name, text)).collect()).await?;
+        let select = self.select_hits(&keys, texts.iter().map(|text| hash(name, text)).collect());
+        let mut cis =
+            select.limit(limit as u64 + 1).into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect_vec();
         for layer in others.into_iter().filter(|layer| layer.size > 0).collect_vec() {
             cis.extend(
                 self.all_records(layer.key)
@@ -78,7 +82,7 @@ impl Reader {
                     .map(|(ci, _)| ci),
             );
         }
-        Ok(Some(cis.into_iter().sorted_unstable().dedup().collect()))
+        Ok((cis.len() <= limit).then_some(cis))
     }
 
     /// The CIs that may have one of these values in one of the layers.
@@ -86,12 +90,15 @@ impl Reader {
         if hashes.is_empty() {
             return Ok(Vec::new());
         }
-        let select = lookup::Entity::find()
+        Ok(self.select_hits(layers, hashes).into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect())
+    }
+
+    fn select_hits(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Select<lookup::Entity> {
+        lookup::Entity::find()
             .select_only()
             .column(lookup::Column::Ci)
             .filter(lookup::Column::Layer.is_in(layers.iter().copied()))
-            .filter(self.any_of(lookup::Column::Hash, hashes));
-        Ok(select.into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect())
+            .filter(self.any_of(lookup::Column::Hash, hashes))
     }
 
     /// About how many CIs each look-up would find.

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
-use stratigraph_entity::{ci, ci_merge};
+use stratigraph_entity::{ci, merged_ci};
 
 use super::{Reader, Writer, time_of};
 use crate::model::{CiId, CiMerge, Layer, LayerKey, Result, Time};
@@ -30,7 +30,7 @@ impl Reader {
     /// For each of `cis` that was ever created, the ID that it had then, or has now.
     pub async fn ids_as_of(&self, cis: &[CiId], as_of: Option<Time>) -> Result<HashMap<CiId, CiId>> {
         let moment = as_of.map_or(i64::MAX, |time| time.timestamp_micros());
-        let holds = |row: &ci_merge::Model| row.merged_at <= moment && row.undone_at.is_none_or(|end| end > moment);
+        let holds = |row: &merged_ci::Model| row.merged_at <= moment && row.undone_at.is_none_or(|end| end > moment);
         let mut current: HashMap<CiId, CiId> = self.creators(cis).await?.into_keys().map(|ci| (ci, ci)).collect();
         let mut open = current.keys().copied().collect_vec();
         for _ in 0..MAX_CHAIN {
@@ -47,7 +47,7 @@ impl Reader {
 
     /// Those that were undone too.
     pub async fn all_merges(&self) -> Result<Vec<CiMerge>> {
-        Ok(ci_merge::Entity::find().all(&self.txn).await?.into_iter().map(from_row).collect())
+        Ok(merged_ci::Entity::find().all(&self.txn).await?.into_iter().map(from_row).collect())
     }
 
     /// The merge by which this ID now leads to another.
@@ -56,12 +56,12 @@ impl Reader {
     }
 
     /// The times that these CIs went into others, oldest first.
-    async fn merges_of(&self, cis: &[CiId]) -> Result<Vec<ci_merge::Model>> {
-        use ci_merge::Column::{FromCi, MergedAt};
+    async fn merges_of(&self, cis: &[CiId]) -> Result<Vec<merged_ci::Model>> {
+        use merged_ci::Column::{FromCi, MergedAt};
         if cis.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(ci_merge::Entity::find().filter(self.any_ci(FromCi, cis)).order_by_asc(MergedAt).all(&self.txn).await?)
+        Ok(merged_ci::Entity::find().filter(self.any_ci(FromCi, cis)).order_by_asc(MergedAt).all(&self.txn).await?)
     }
 }
 
@@ -71,8 +71,10 @@ impl Writer {
     }
 
     pub async fn add_reconciled_merges(&self, merges: &Moves, time: Time) -> Result<()> {
-        let row =
-            |(from, into): (&CiId, &CiId)| ci_merge::Model { is_reconciled: Some(true), ..new_row(*from, *into, time) };
+        let row = |(from, into): (&CiId, &CiId)| merged_ci::Model {
+            is_reconciled: Some(true),
+            ..new_row(*from, *into, time)
+        };
         self.insert(merges.0.iter().map(row).collect_vec()).await
     }
 
@@ -80,14 +82,14 @@ impl Writer {
     pub async fn add_parting(&self, ci: CiId, out_of: CiId, time: Time) -> Result<()> {
         let holding = self.merges_of(&[ci]).await?.into_iter().rfind(|row| row.undone_at.is_none());
         let row = holding.unwrap_or_else(|| new_row(ci, out_of, time));
-        self.upsert([ci_merge::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await
+        self.upsert([merged_ci::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await
     }
 
     /// Follows a revert that has changed the `touched` CIs. A merged CI to which it gave something back is itself
     /// again. If it moved the last of such a CI onto the other once more, the merge holds again.
     pub async fn review_merges(&self, layers: &[Layer], touched: &HashSet<CiId>, time: Time) -> Result<()> {
         let merges = self.merges_of(&touched.iter().copied().collect_vec()).await?;
-        let latest: HashMap<CiId, ci_merge::Model> = merges.into_iter().map(|row| (CiId(row.from_ci), row)).collect();
+        let latest: HashMap<CiId, merged_ci::Model> = merges.into_iter().map(|row| (CiId(row.from_ci), row)).collect();
         let merged = latest.keys().copied().collect_vec();
         let mut living = HashSet::default();
         for layer in layers.iter().filter(|_| !merged.is_empty()) {
@@ -96,7 +98,7 @@ impl Writer {
         for (ci, row) in latest {
             match (row.undone_at, living.contains(&ci)) {
                 (None, true) => {
-                    self.upsert([ci_merge::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await?
+                    self.upsert([merged_ci::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await?
                 }
                 (Some(_), false) if touched.contains(&CiId(row.into_ci)) => {
                     self.add_merge(ci, CiId(row.into_ci), time).await?
@@ -108,12 +110,12 @@ impl Writer {
     }
 }
 
-fn new_row(from: CiId, into: CiId, time: Time) -> ci_merge::Model {
+fn new_row(from: CiId, into: CiId, time: Time) -> merged_ci::Model {
     let merged_at = time.timestamp_micros();
-    ci_merge::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None, is_reconciled: Some(false) }
+    merged_ci::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None, is_reconciled: Some(false) }
 }
 
-fn from_row(row: ci_merge::Model) -> CiMerge {
+fn from_row(row: merged_ci::Model) -> CiMerge {
     CiMerge {
         from: CiId(row.from_ci),
         into: CiId(row.into_ci),

@@ -23,14 +23,15 @@ mod merges;
 mod part;
 mod removed;
 mod runs;
-mod scan;
 mod snapshot;
+mod steps;
 #[cfg(test)]
 mod testing;
 mod times;
 mod tokens;
 mod uploads;
 mod views;
+mod wal;
 mod whole;
 
 use std::collections::BTreeMap;
@@ -48,7 +49,9 @@ pub use changesets::Moment;
 pub use forget::Pruned;
 pub use issues::IssueFilter;
 pub use lookup::Indexer;
-pub use snapshot::SnapshotRequest;
+pub use snapshot::{SnapshotRequest, is_worth_looking_up};
+pub use steps::Span;
+pub use whole::Flow;
 
 use crate::model::{Code, Error, Result, Time};
 
@@ -59,11 +62,15 @@ const EXCLUSIVE_LOCK: &str = "SELECT pg_advisory_xact_lock($1)";
 pub struct Store {
     /// Queries have a pool of their own, so that they never wait for a write.
     readers: DatabaseConnection,
+    /// So have the checks of health and of tokens, which never wait for a query.
+    checks: DatabaseConnection,
     writers: DatabaseConnection,
     /// One for each of the writers' connections. Writes queue here, so the pool times out only in an outage.
     turns: Arc<Semaphore>,
     /// On PostgreSQL, hands out keys outside any transaction, so that writers do not queue for them.
     keys: Option<DatabaseConnection>,
+    /// On SQLite.
+    log: Option<Arc<wal::Log>>,
 }
 
 pub struct Reader {
@@ -74,7 +81,8 @@ pub struct Reader {
 pub struct Writer {
     reader: Reader,
     keys: Option<DatabaseConnection>,
-    _turn: OwnedSemaphorePermit,
+    log: Option<Arc<wal::Log>>,
+    turn: OwnedSemaphorePermit,
 }
 
 impl Store {
@@ -86,6 +94,11 @@ impl Store {
             _ => self.readers.begin().await,
         };
         Ok(Reader { txn: txn? })
+    }
+
+    /// For one quick statement, on a connection that no query can hold.
+    pub async fn check(&self) -> Result<Reader> {
+        Ok(Reader { txn: self.checks.begin().await? })
     }
 
     /// Waits until nobody else uses the layers to `write` or writes the layers to `read`.
@@ -110,7 +123,7 @@ impl Store {
                 txn.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, [lock.into()])).await?;
             }
         }
-        Ok(Writer { reader: Reader { txn }, keys: self.keys.clone(), _turn: turn })
+        Ok(Writer { reader: Reader { txn }, keys: self.keys.clone(), log: self.log.clone(), turn })
     }
 
     /// After a bulk write, PostgreSQL plans badly until it has looked at the tables, which takes it up to a minute.
@@ -123,7 +136,7 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<()> {
-        Ok(self.readers.ping().await?)
+        Ok(self.checks.ping().await?)
     }
 }
 
@@ -138,7 +151,9 @@ impl Writer {
     }
 
     pub async fn commit(self) -> Result<()> {
-        Ok(self.reader.txn.commit().await?)
+        self.reader.txn.commit().await?;
+        self.log.inspect(|log| log.restart_if_long(self.turn));
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{Reader, lookup};
+use super::{Reader, Span, lookup};
 use crate::model::{
     Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Result, Revision, Time,
     View, key_index_name, key_values,
@@ -87,15 +87,10 @@ impl Reader {
         })
     }
 
-    /// All that a layer holds now.
-    pub async fn content(&self, layer: LayerKey) -> Result<Content> {
-        Ok(Content { records: self.all_records(layer).await?, edges: self.edges_of_layer(layer).await? })
-    }
-
     /// What would put the layer back as it was after that revision.
     pub async fn way_back(&self, layer: &Layer, revision: Revision) -> Result<Delta> {
         let (now, then) = (View::present([layer]), View::of_revision(layer.key, revision));
-        let changed = self.changed_since(&then).await?;
+        let changed = self.changed_cis(Span { layer, from: layer.revision, to: revision }).await?;
         let content = async |view: &View| -> Result<Content> {
             let records =
                 self.rows(view, &changed).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect();
@@ -203,7 +198,7 @@ impl Reader {
 }
 
 /// Whether looking `wanted` CIs up in the layers is cheaper than reading those whole.
-fn is_worth_looking_up(wanted: usize, layers: &[&Layer]) -> bool {
+pub fn is_worth_looking_up(wanted: usize, layers: &[&Layer]) -> bool {
     let size: usize = layers.iter().map(|layer| layer.size).sum();
     !layers.is_empty() && (wanted <= ALWAYS_PARTIAL || wanted * LOOKUP_COST <= size)
 }

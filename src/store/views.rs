@@ -12,12 +12,12 @@ impl Reader {
     /// One state for each of `cis`, which has no repeats.
     pub async fn states(&self, view: &View, cis: &[CiId]) -> Result<Vec<CiState>> {
         let mut rows = self.rows(view, cis).await?;
-        let mut state = |ci| view.keys().filter_map(|layer| Some((layer, rows.remove(&(layer, ci))?))).collect();
+        let mut state = |ci| view.keys().filter_map(|layer| Some((layer, rows.remove(&(layer, ci))?.record))).collect();
         Ok(cis.iter().map(|ci| CiState { layers: state(*ci) }).collect())
     }
 
     /// The past is the present with every later revision undone.
-    pub(super) async fn rows(&self, view: &View, cis: &[CiId]) -> Result<HashMap<(LayerKey, CiId), Stamped>> {
+    pub async fn rows(&self, view: &View, cis: &[CiId]) -> Result<HashMap<(LayerKey, CiId), Stamped>> {
         let mut rows = HashMap::default();
         if cis.is_empty() {
             return Ok(rows);

@@ -107,10 +107,11 @@ fn waiting_bodies_are_capped_while_queries_pass() {
     let server = Server::with(&["--max-body", "4MiB", "--max-pending", "4MiB"]);
     let (route, payload) =
         (format!("{RAW_ROUTE}?writeLayerID=a&createLayer"), format!("{{\"cis\": []}}{}", " ".repeat(2 << 20)));
-    let hog = begin(&server, &route, 3 << 20, "");
-    assert_has(&status(&hog), "100 Continue");
-    let refusal = BufReader::new(begin(&server, &route, payload.len(), "")).lines().map_while(Result::ok);
-    assert!(refusal.take_while(|line| !line.is_empty()).any(|line| line == "retry-after: 5"));
+    let hog = begin(&server, &route, 4 << 20, &" ".repeat(3 << 20));
+    wait_until(|| {
+        let reply = BufReader::new(begin(&server, &route, payload.len(), "")).lines().map_while(Result::ok);
+        reply.take_while(|line| !line.is_empty()).any(|line| line == "retry-after: 5")
+    });
     assert_eq!((server.count("cis"), send(server.get("/health")).0), (0, 200));
     drop(hog);
     wait_until(|| server.post(&route).body(payload.clone()).send().is_ok_and(|reply| reply.status() == 200));

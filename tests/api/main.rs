@@ -4,6 +4,7 @@
 
 mod access;
 mod cli;
+mod conditions;
 mod corrections;
 mod database;
 mod docs;
@@ -16,6 +17,7 @@ mod identity;
 mod ingest;
 mod integrations;
 mod jupiterone;
+mod load;
 mod mock;
 mod partial;
 mod past;

@@ -62,6 +62,7 @@ fn a_filtered_export_is_refused_unless_it_is_a_scope() {
     );
     assert_has(&scene.ingest(&ASSETS[..ASSETS.len() - 5], &[]).err, "looks cut");
     assert_eq!((scene.server.count("cis"), scene.server.count("changesets")), (4, 1));
+    assert_has(&scene.ingest("Tag;Site\nA3;y\n", &["--scope", "Site"]).err, "of the covered");
     assert_eq!(scene.ingest(filtered, &["--scope", "Site"]).err, "");
     assert_eq!(scene.ingest("Tag,Owner\nA1,ops\n", &["--patch"]).err, "");
     assert_eq!(scene.server.count("cis"), 3);
@@ -124,6 +125,7 @@ fn a_command_or_a_file_that_fails_removes_nothing() {
         ("command: { run: [no-such-program] }", "did not start"),
         ("command: { run: ['true'] }", "it is empty"),
         ("command: { run: [echo, '[]'] }", "set allowEmpty"),
+        ("file: { path: all.csv }, parent: { type: t, class: HAS, key: up }", r#"no column has the name "up""#),
         ("file: { path: 'gone*.csv' }", "there is no such file"),
     ] {
         let outcome = scene.run(&[&step(source)]);

@@ -41,6 +41,10 @@ impl Request {
         skim::read::<RequestBody>(body)
     }
 
+    pub fn may_write(&self) -> bool {
+        self.kind == OperationType::Mutation
+    }
+
     pub(super) fn into_inner(self) -> async_graphql::Request {
         self.inner.data(self.direct)
     }

@@ -65,7 +65,11 @@ fn parting(groups: &Groups, group: usize, entry: &Entry) -> Option<String> {
     let other = groups.group_of(left);
     let difference = groups.differing_key(group, other, Vetoes::AnySent).map(Objection::Differ);
     let cause = cause(inventory, difference.or_else(|| groups.objection(group, other, Vetoes::AnySent))?);
-    Some(format!("{} leaves {}, as {cause}.", name(inventory, entry), name(inventory, &inventory.entries[left])))
+    let others = groups.entries(other).map(|it| name(inventory, it)).join(" and ");
+    let manual = inventory.layers.iter().filter(|it| it.layer.settings.is_manual && it.records.contains_key(&entry.ci));
+    let corrections =
+        manual.map(|it| format!(" The corrections in {} stay with the ID {}; check them.", it.layer.id, entry.ci));
+    Some(format!("{} parts from {others}, as {cause}.{}", name(inventory, entry), corrections.collect::<String>()))
 }
 
 /// One for each pair of CIs, by its strongest value.

@@ -37,7 +37,7 @@ async fn a_revert_restores_every_layer_and_can_be_reverted() {
 async fn pruning_changes_no_answer_about_a_later_time() {
     for seed in 0..3 {
         let Story { test, moments, .. } = Story::new(seed).await;
-        let changes = async |changeset| test.session().changes(changeset, None, 1000).await;
+        let changes = async |changeset| test.session().changes(changeset, &ChangeFilter::default(), None, 1000).await;
         let (earlier, later) = moments.split_at(6);
         let expected = futures_util::future::join_all(later.iter().map(|(changeset, _)| changes(changeset))).await;
         let horizon = &earlier[5].0;

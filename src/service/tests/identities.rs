@@ -200,3 +200,28 @@ async fn corrections_follow_the_id_unless_they_clash() {
         assert_eq!(contents(&test).await[2].records.values().flat_map(Record::iter).count(), 2);
     }
 }
+
+#[tokio::test]
+async fn unmerge_takes_back_only_the_record_that_reconcile_brought() {
+    let test = TestService::start().await;
+    send(&test, "b", &["hostname=w"]).await;
+    send(&test, "a", &["serial=p hostname=w"]).await;
+    let renamed = ["serial=p hostname=old", "serial=q hostname=w"];
+    let successor = send(&test, "a", &renamed).await[1];
+    test.session().reconcile(false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0", "a1 b0"]);
+    test.session().unmerge(successor, false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0", "a1", "b0"]);
+    assert_eq!(send(&test, "a", &renamed).await[1], successor);
+}
+
+#[tokio::test]
+async fn a_split_outlasts_a_missed_ingest() {
+    let test = TestService::start().await;
+    test.session().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
+    let shared = send(&test, "a", &["serial=p"]).await[0];
+    send(&test, "b", &["serial=p"]).await;
+    let parted = test.session().split(shared, "b", false).await.unwrap().new_ci;
+    send(&test, "b", &[]).await;
+    assert_eq!(send(&test, "b", &["serial=p"]).await, [parted]);
+}

@@ -5,7 +5,10 @@ use crate::plan::Guards;
 async fn changes(test: &TestService, changeset: &Changeset) -> BTreeSet<String> {
     let (session, mut all) = (test.session(), Vec::<(_, ChangeItem)>::new());
     loop {
-        let page = session.changes(changeset, all.last().map(|(cursor, _)| *cursor), 2).await.unwrap();
+        let page = session
+            .changes(changeset, &ChangeFilter::default(), all.last().map(|(cursor, _)| *cursor), 2)
+            .await
+            .unwrap();
         if page.is_empty() {
             assert_eq!(all.len(), changeset.counts.total());
             return all.iter().map(|(_, item)| format!("{item:?}")).collect();
@@ -100,9 +103,10 @@ async fn the_past_of_more_than_a_thousand_layers_can_be_read() {
     let layers = (1..=1100).map(|key| ViewLayer { key, past: Some(if key == report.layer.key { 1 } else { 0 }) });
     let (view, session) = (View { layers: layers.collect(), as_of: None }, test.session());
 
-    assert_eq!(session.count_cis(&view).await.unwrap(), 1);
     let revisions = view.keys().map(|key| (key, 1)).collect();
     let reader = session.reader().await.unwrap();
     assert_eq!(reader.changesets_by_revision(revisions).await.unwrap().len(), 1);
+    assert_eq!(reader.possible_members(&view, CiId::MIN, 9).await.unwrap(), report.delta.created);
+    assert_eq!(reader.stated_edges(&view, None).await.unwrap(), []);
     assert_eq!(reader.states(&view, &report.delta.created).await.unwrap()[0].layers.len(), 1);
 }

@@ -7,8 +7,10 @@ mod ingests;
 mod jobs;
 mod partial;
 mod questions;
+mod searches;
 mod seen;
 mod upgrades;
+mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -20,6 +22,7 @@ use super::testing::TestService;
 use super::*;
 use crate::model::*;
 use crate::plan::testing::*;
+use crate::query::*;
 
 /// Each CI of a view, with its visible attributes and all its relations.
 type Picture = BTreeMap<CiId, (Record, BTreeSet<Edge>)>;
@@ -43,16 +46,19 @@ fn picture(layers: &[Content]) -> Picture {
 
 /// Reads a view in pages of three.
 async fn read(test: &TestService, layers: &[&str], moment: Option<Moment>) -> Picture {
-    let (session, layers) = (test.session(), layers.iter().map(|id| (*id).to_owned()).collect_vec());
+    read_from(test.session(), layers, moment).await
+}
+
+async fn read_from(session: Arc<Session>, layers: &[&str], moment: Option<Moment>) -> Picture {
+    let layers = layers.iter().map(|id| (*id).to_owned()).collect_vec();
     let view = Arc::new(session.view(Some(&layers), moment).await.unwrap());
     let mut picture = Picture::new();
     loop {
         let page = Page { after: picture.last_key_value().map(|(ci, _)| ci.0), limit: 3 };
         let cis = session.cis(Arc::clone(&view), page).await.unwrap();
         for ci in &cis {
-            let stacks = ci.state().await.unwrap().attributes(|_| true);
-            let record = Record::from_sorted(stacks.iter().map(|(name, stack)| (*name, stack[0].value)));
-            let all = RelationQuery { direction: None, predicate: None, after: None, limit: 1000 };
+            let record = visible_record(ci.state().await.unwrap().records());
+            let all = RelationQuery { follow: Follow::default(), after: None, limit: 1000 };
             let edges = ci.relations(all).await.unwrap().relations.into_iter().map(|it| it.edge).collect();
             picture.insert(ci.id(), (record, edges));
         }
@@ -81,6 +87,11 @@ impl Story {
             moments.extend(report.changeset.clone().map(|changeset| (changeset, contents.clone())));
         }
         Self { test, rng, moments }
+    }
+
+    /// One that keeps all views, one that keeps a few small ones, and one that keeps none.
+    async fn servers(&self) -> [Service; 3] {
+        [self.test.service.clone(), self.test.twin(3000).await, self.test.twin(0).await]
     }
 
     /// Some layers, now or in the past, and what they show.

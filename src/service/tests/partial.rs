@@ -101,7 +101,7 @@ async fn a_scope_loads_as_much_of_a_large_layer_as_of_a_small_one() {
 #[tokio::test(flavor = "multi_thread")]
 async fn scopes_and_patches_that_race_from_two_servers_all_arrive() {
     let test = TestService::start().await;
-    let servers = [test.service.clone(), Service::open(&test.database.url, Vec::new()).await.unwrap()];
+    let servers = [test.service.clone(), test.twin(0).await];
     let sends = (0..16).map(|n| {
         let payload = if n < 8 { host(&format!("h{n}"), &format!("site={n}")).scoped(&[]) } else { host("shared", &format!("a{n}=1")).patch() };
         let session = servers[n % 2].session(Caller::admin("test"));

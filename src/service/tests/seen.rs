@@ -44,9 +44,9 @@ async fn each_ci_was_last_seen_when_it_was_last_a_target() {
             let expected = times.iter().filter(|(_, time)| **time < Some(since)).map(|(ci, _)| *ci).collect_vec();
             let few = Filter::And(vec![Filter::Ids(times.keys().copied().collect()), Filter::NotSeenSince(since)]);
             for filter in [Filter::NotSeenSince(since), few] {
-                let (session, search) = (test.session(), Search { filter: Some(filter), order: None });
+                let (session, search) = (test.session(), Search { filter: Some(filter), order: Vec::new() });
                 let view = Arc::new(session.view(None, None).await.unwrap());
-                let (found, _) = session.search(view, &search, None, 1000).await.unwrap();
+                let (found, _) = session.search(view, search, None, 1000).await.unwrap();
                 assert_eq!(found.iter().map(|(cursor, _)| cursor.ci).collect_vec(), expected, "seed {seed}");
             }
         }

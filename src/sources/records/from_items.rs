@@ -18,7 +18,7 @@ use crate::sources::expression::{Expression, plain, scalar_text};
 /// The flags, as expressions.
 struct Layout<'a> {
     mapping: &'a Mapping,
-    key: Vec<Expression>,
+    key: Vec<Field>,
     name: Option<Field>,
     stored: Vec<Stored<'a>>,
 }
@@ -71,7 +71,7 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
         }
         _ => collector.skip_and_keep_all(&keyless),
     }
-    let fields = layout.name.iter().chain(layout.stored.iter().map(|stored| &stored.field));
+    let fields = layout.key.iter().chain(&layout.name).chain(layout.stored.iter().map(|stored| &stored.field));
     for text in fields.filter(|field| has_records && !field.was_met).map(|field| field.expression.text()) {
         collector.report(text, format_args!("no record has a value for {}. Check its spelling", quoted(text)));
     }
@@ -102,16 +102,16 @@ impl<'a> Layout<'a> {
                 stored.push(Stored { field: Field::new(name)?, name, kind: None });
             }
         }
-        let key = mapping.key.iter().map(|text| Field::new(text)).map_ok(|field| field.expression).try_collect()?;
+        let key = mapping.key.iter().map(|text| Field::new(text)).try_collect()?;
         Ok(Self { mapping, key, name: mapping.name.as_deref().map(Field::new).transpose()?, stored })
     }
 
-    fn key_of(&self, data: &Rcvar) -> Result<String> {
-        let part = |field: &Expression| {
-            scalar_text(&*field.evaluate(data)?)
-                .map_err(|error| Error::invalid(format_args!("{} {error}", field.text())))
+    fn key_of(&mut self, data: &Rcvar) -> Result<String> {
+        let part = |field: &mut Field| {
+            let value = field.of(data)?;
+            scalar_text(&value).map_err(|error| Error::invalid(format_args!("{} {error}", field.expression.text())))
         };
-        let parts: Vec<Option<String>> = self.key.iter().map(part).try_collect()?;
+        let parts: Vec<Option<String>> = self.key.iter_mut().map(part).try_collect()?;
         let key = joined_key(parts.iter().map(|part| part.as_deref().unwrap_or_default()));
         let missing = || Error::invalid(format_args!("{} gives nothing", self.mapping.key.join(" with ")));
         key.map(String::from).ok_or_else(missing)

@@ -6,7 +6,7 @@ use super::from_table::{Clash, error_cell, no_records};
 use super::nested::{self, Nested};
 use super::table::{self, CellKind, Table};
 use super::{Reading, Syntax};
-use crate::model::{Result, SourceIssue, quoted};
+use crate::model::{Error, Result, SourceIssue, quoted};
 use crate::sources::File;
 use crate::sources::expression::plain;
 
@@ -31,10 +31,19 @@ impl From<Value> for Item {
     }
 }
 
-/// `key` has the columns by which a table's header is found. An empty cell is null.
-pub fn read_items(file: &File, syntax: Syntax, reading: &Reading, key: &[String]) -> Result<Items> {
+/// The columns that a table must have.
+#[derive(Clone, Default)]
+pub struct Columns {
+    /// By these its header is found.
+    pub key: Vec<String>,
+    /// Without one of these, every record would lose a value or a relation.
+    pub others: Vec<String>,
+}
+
+/// An empty cell is null.
+pub fn read_items(file: &File, syntax: Syntax, reading: &Reading, columns: &Columns) -> Result<Items> {
     let read = match syntax.is_table() {
-        true => table::open(&file.bytes, syntax, reading, key, |table| rows(table, &file.name)),
+        true => table::open(&file.bytes, syntax, reading, &columns.key, |table| rows(table, &file.name, columns)),
         false => nested_items(file, syntax, reading),
     };
     read.map_err(|error| error.at(quoted(&file.name)))
@@ -50,7 +59,12 @@ fn nested_items(file: &File, syntax: Syntax, reading: &Reading) -> Result<Items>
     Ok(Items { items, issues: Vec::new() })
 }
 
-fn rows(mut table: Table, file: &str) -> Result<Items> {
+fn rows(mut table: Table, file: &str, columns: &Columns) -> Result<Items> {
+    let names = &table.header.names;
+    if let Some(missing) = columns.key.iter().chain(&columns.others).find(|name| !names.contains(name)) {
+        let known = super::listed(names);
+        return Err(Error::invalid(format_args!("no column has the name {}; the names are {known}", quoted(missing))));
+    }
     let origin = table.name(file);
     let unit = table.unit();
     let header = table.header.clone();

@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::collector::Collector;
-pub use self::items::{Item, Items, read_items};
+pub use self::items::{Columns, Item, Items, read_items};
 pub use self::nested::items_of;
 use self::options::Mapping;
 pub use self::options::{Options, Reading};

@@ -7,7 +7,7 @@ use jmespath::{Rcvar, Variable};
 use super::{Reading, Syntax, listed, xml};
 use crate::model::{Error, Result, quoted};
 use crate::sources::expression::Expression;
-use crate::sources::mend::mend_json;
+use crate::sources::mend::{mend_json, mend_yaml};
 use crate::sources::text::{read_json, read_yaml_documents};
 
 pub struct Nested {
@@ -44,7 +44,7 @@ pub fn for_each_item(
     };
     match syntax {
         Syntax::Jsonl => for_each_line(&mend_json(&text), take),
-        Syntax::Yaml => read_yaml_documents::<Rcvar>(&text)?.into_iter().try_for_each(|it| take(it, None)),
+        Syntax::Yaml => read_yaml_documents::<Rcvar>(&mend_yaml(&text))?.into_iter().try_for_each(|it| take(it, None)),
         Syntax::Xml => take(xml::read(&text)?, None),
         _ => take(read_json(&mend_json(&text), PhantomData).map_err(suggest_lines)?, None),
     }

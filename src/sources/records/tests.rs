@@ -87,6 +87,7 @@ fn a_table_that_may_lack_rows_is_refused() {
         ("id,a\r\n\r\n1,\"x\r\n2,y\r\n", "line 3, column B: a quote is not closed"),
         ("id,a\n1,\"x\n2,\"y\"\n3,z\n", "line 2, column B: a quote is not closed"),
         ("id,a\n1,\"x\ny\"\n2,b,c\n", r#"line 4, column C: "c" stands beyond the last heading"#),
+        ("id,a\n1,\"\n2,\"\n3,z\n", "line 2, column B: a quote is not closed"),
         ("id,a,b\n1,x,y\n2,x", "line 3 has 2 of 3 cells and no line end"),
     ] {
         assert_refused(ingest("a.csv", text, "--key id"), cause);
@@ -193,6 +194,28 @@ fn an_error_cell_is_unknown() {
         r#""a.xlsx", sheet "Sheet1", row 2, column B ("RAM"): the cell shows the error #N/A"#,
     ];
     assert_eq!((problems(&payload), payload.shortfall().is_some()), (expected.to_vec(), true));
+}
+
+#[test]
+fn a_merged_cell_counts_in_each_of_its_rows() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["site", "id", "rack"]).unwrap().write_column(1, 1, ["a", "b", "c"]).unwrap();
+    sheet.merge_range(1, 0, 2, 0, "x", &Format::new()).unwrap().merge_range(2, 2, 3, 2, "r", &Format::new()).unwrap();
+    let expected = ["a: id=a site=x", "b: id=b rack=r site=x", "c: id=c rack=r"];
+    assert_eq!(rows(&ingest("a.xlsx", workbook.save_to_buffer().unwrap(), "--key id").unwrap()), expected);
+}
+
+#[test]
+fn yaml_keeps_what_only_looks_like_a_number() {
+    let text =
+        "- {é: é, id: 00123, a: 1.10, b: 1E5, c: +49123, d: 5e71234, e: 123456789012345678901234, f: -1.5, g: no}";
+    let payload = ingest("a.yaml", text, "--key id").unwrap();
+    assert_eq!(
+        rows(&payload),
+        ["00123: a=1.10 b=1E5 c=+49123 d=5e71234 e=123456789012345678901234 f=-1.5 g=no id=00123 é=é"]
+    );
+    assert_eq!(payload.cis[0].attributes.valid.get("f").unwrap().kind, crate::model::ValueType::Double);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use self::command::Program;
 use self::files::Files;
 use crate::model::{Error, Result, quoted};
 use crate::sources::File;
-use crate::sources::records::{Items, Reading, Syntax, read_items};
+use crate::sources::records::{Columns, Items, Reading, Syntax, read_items};
 
 /// Reads records from files, in place of `get`.
 #[derive(Deserialize, JsonSchema)]
@@ -80,8 +80,7 @@ pub struct Demand<'a> {
     pub folder: &'a Path,
     /// Its raw data.
     pub parent: Option<&'a Value>,
-    /// The columns by which a table's header is found.
-    pub key: Vec<String>,
+    pub columns: Columns,
     pub allows_empty: bool,
 }
 
@@ -120,7 +119,7 @@ impl Local {
         // Many a parent has no children.
         let allows_empty = self.allows_empty || demand.allows_empty || demand.parent.is_some();
         let (syntax, reading) = (self.syntax, self.reading.clone());
-        let parse = move || parse(&files, syntax, &reading, &demand.key, allows_empty);
+        let parse = move || parse(&files, syntax, &reading, &demand.columns, allows_empty);
         tokio::task::spawn_blocking(parse).await.map_err(Error::internal)?
     }
 }
@@ -129,13 +128,13 @@ fn parse(
     files: &[File],
     syntax: Option<Syntax>,
     reading: &Reading,
-    key: &[String],
+    columns: &Columns,
     allows_empty: bool,
 ) -> Result<Items> {
     let mut all = Items::default();
     for file in files {
         let syntax = syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
-        let read = read_items(file, syntax, reading, key)?;
+        let read = read_items(file, syntax, reading, columns)?;
         if read.items.is_empty() && !allows_empty {
             return Err(
                 Error::invalid("it has no records; if that may be right, set allowEmpty").at(quoted(&file.name))

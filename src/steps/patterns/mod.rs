@@ -18,6 +18,7 @@ use super::file::format::{
 use super::{Parentage, Step};
 use crate::model::{Error, Name, Result, check_predicate, quoted};
 use crate::sources::entities::relationship_type;
+use crate::sources::records::Columns;
 
 pub enum Pattern {
     Singleton {
@@ -131,6 +132,21 @@ impl Pattern {
             }
             Self::Relationships { source, .. } => source.as_ref(),
         }
+    }
+
+    /// The fields that its expressions take from an item.
+    fn columns(&self) -> Columns {
+        let mut others: Vec<&Path> = Vec::new();
+        if let Some(entity) = self.entity() {
+            others.extend(entity.name.iter().chain(entity.properties.iter().flat_map(|all| all.values())));
+        }
+        if let Self::Entities { parent: Some(parent), .. } = self {
+            others.extend(&parent.key);
+        }
+        // Whoever writes `||` expects that a field may be missing.
+        others.retain(|path| !path.text().contains("||"));
+        let fields = |paths: Vec<&Path>| paths.into_iter().flat_map(Path::top_fields).map(str::to_owned).collect();
+        Columns { key: fields(self.key().iter().collect()), others: fields(others) }
     }
 
     /// What identifies the entity that an item is, or names.

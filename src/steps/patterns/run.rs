@@ -12,8 +12,7 @@ use super::{Link, Pattern};
 use crate::model::{Error, Result, quoted};
 use crate::sources::entities::relationship_type;
 use crate::sources::expression::searchable;
-use crate::sources::records::Item;
-use crate::steps::api::settings::Path;
+use crate::sources::records::{Columns, Item};
 use crate::steps::file::format::{EntitySpec, Parent};
 use crate::steps::job::Unread;
 use crate::steps::{Entity, Job};
@@ -24,15 +23,13 @@ const PARENTS_IN_FLIGHT: usize = 1024;
 struct Runner<'a> {
     job: &'a Job,
     surroundings: &'a Surroundings,
-    /// The fields that an item's key is made of.
-    key: Vec<String>,
+    columns: Columns,
     nulls: NullWatch<'a>,
 }
 
 impl Pattern {
     pub(super) async fn run(&self, job: &Job, surroundings: &Surroundings) -> Result<()> {
-        let key = self.key().iter().flat_map(Path::top_fields).map(str::to_owned).collect();
-        let runner = Runner { job, surroundings, key, nulls: NullWatch::default() };
+        let runner = Runner { job, surroundings, columns: self.columns(), nulls: NullWatch::default() };
         let outcome = runner.run(self).await;
         runner.nulls.report(job);
         outcome
@@ -79,7 +76,7 @@ impl<'a> Runner<'a> {
     }
 
     fn fetch<'b>(&'b self, parent: Option<&'b Value>) -> Fetch<'b> {
-        Fetch { job: self.job, surroundings: self.surroundings, parent, key: self.key.clone() }
+        Fetch { job: self.job, surroundings: self.surroundings, parent, columns: &self.columns }
     }
 
     fn make(&self, spec: &'a EntitySpec, item: Item, parent: Option<&Entity>) -> Result<Entity> {

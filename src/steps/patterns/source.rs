@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::{Error, Result};
 use crate::sources::expression::{plain, searchable};
-use crate::sources::records::{Item, Items, items_of};
+use crate::sources::records::{Columns, Item, Items, items_of};
 use crate::steps::api::settings::{Paging, Path};
 use crate::steps::file::endpoint::Endpoint;
 use crate::steps::file::route::Route;
@@ -44,8 +44,7 @@ pub struct Fetch<'a> {
     pub surroundings: &'a Surroundings,
     /// Its raw data.
     pub parent: Option<&'a Value>,
-    /// The fields that the key is made of.
-    pub key: Vec<String>,
+    pub columns: &'a Columns,
 }
 
 pub struct Fetched {
@@ -90,7 +89,7 @@ impl Source {
     }
 
     pub async fn list(&self, fetch: Fetch<'_>) -> Result<Fetched> {
-        let Fetch { job, surroundings, parent, key } = fetch;
+        let Fetch { job, surroundings, parent, columns } = fetch;
         match self {
             Self::Api { endpoint, items, paging } => {
                 let call = parent.map_or_else(|| endpoint.fixed(), |parent| endpoint.for_parent(parent))?;
@@ -99,7 +98,12 @@ impl Source {
                 Ok(Fetched { items, doubt: listing.doubt, request: call.to_string() })
             }
             Self::Local(local) => {
-                let demand = Demand { folder: &surroundings.folder, parent, key, allows_empty: job.allows_empty() };
+                let demand = Demand {
+                    folder: &surroundings.folder,
+                    parent,
+                    columns: columns.clone(),
+                    allows_empty: job.allows_empty(),
+                };
                 let Items { items, issues } = local.read(demand).await?;
                 issues.iter().for_each(|issue| job.report(&issue.subject, &issue.message));
                 Ok(Fetched { items, doubt: None, request: String::new() })

@@ -18,7 +18,7 @@ impl Shown {
     pub fn of(format: &str) -> Self {
         if (2..=40).contains(&format.len()) && format.bytes().all(|byte| byte == b'0') {
             Self::Padded(format.len())
-        } else if format.ends_with("0%") {
+        } else if format.trim_end_matches('%').trim_end_matches([' ', '\\']).ends_with('0') && format.ends_with('%') {
             Self::Percent
         } else {
             Self::Plain
@@ -30,7 +30,8 @@ pub fn text_of_cell(value: Data, shown: Shown) -> (String, CellKind) {
     match value {
         Data::Empty => (String::new(), CellKind::Text),
         Data::String(text) if text.contains('\r') => (text.replace("\r\n", "\n"), CellKind::Text),
-        Data::String(text) | Data::DurationIso(text) => (text, CellKind::Text),
+        Data::String(text) => (text, CellKind::Text),
+        Data::DurationIso(text) => (text.trim_matches(['P', 'T', 'S']).replace(['H', 'M'], ":"), CellKind::Number),
         Data::Bool(flag) => (flag.to_string().to_uppercase(), CellKind::Text),
         Data::Int(whole) => (whole.to_string(), CellKind::Number),
         Data::Float(value) => (number(value, shown), CellKind::Number),

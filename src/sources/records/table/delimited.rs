@@ -70,7 +70,11 @@ impl<'a> Lines<'a> {
                 None => ("", text),
             };
             let (plain, others) = after.split_once(delimiter).map_or((after, None), |(cell, rest)| (cell, Some(rest)));
-            if plain.contains(['\r', '\n']) || quoted.contains(['\r', '\n']) && !plain.trim().is_empty() {
+            // A lone quote in two rows, as a ditto mark, makes one valid cell of all that is between them.
+            let is_ditto = quoted.starts_with(['\r', '\n', delimiter])
+                && quoted.ends_with(delimiter)
+                && quoted.contains(['\r', '\n']);
+            if is_ditto || plain.contains(['\r', '\n']) || quoted.contains(['\r', '\n']) && !plain.trim().is_empty() {
                 return Err(unclosed(row));
             }
             if quoted.is_empty() {

@@ -101,7 +101,11 @@ impl Header {
 
     pub(super) fn is_repeated_by(&self, row: &Row) -> bool {
         let is_same = |(column, heading): (usize, &String)| row.text(column).eq_ignore_ascii_case(heading);
-        self.headings.iter().enumerate().all(is_same)
+        // In a header of two rows, the key's heading is merged over both.
+        let has_key_headings = !self.key.is_empty() && self.key.iter().all(|it| row.text(*it) == self.headings[*it]);
+        row.number == self.number + 1 && has_key_headings && row.cells.len() <= self.width() && self.width() > 1
+            || self.headings.iter().enumerate().all(is_same)
+                && (self.width()..row.cells.len()).all(|it| row.text(it).is_empty())
     }
 }
 

@@ -6,6 +6,7 @@
 mod cells;
 mod delimited;
 mod header;
+mod merged;
 mod workbook;
 
 use csv::StringRecord;
@@ -33,7 +34,7 @@ pub struct Row {
     kinds: Vec<(usize, CellKind)>,
     /// The file ends in this row, without a line end.
     is_unterminated: bool,
-    /// It is the last row, and calls itself a total.
+    /// It is the last row, and a total or a footer.
     is_total: bool,
 }
 
@@ -117,11 +118,13 @@ impl Table<'_> {
                 None => "Give that column a heading, or put a value that has the delimiter in quotes",
             };
             return Err(Error::invalid(format_args!(
-                "{} {}, column {}: {} stands beyond the last heading. {advice}",
+                "{} {}, column {}: {} stands beyond the last heading of {} {}. {advice}",
                 self.unit(),
                 row.number,
                 column_letters(column),
-                quoted(row.text(column))
+                quoted(row.text(column)),
+                self.unit(),
+                self.header.number
             )));
         }
         Ok(false)
@@ -150,7 +153,8 @@ impl Row {
 }
 
 fn is_total(key: &str) -> bool {
-    TOTALS.contains(&attribute_name(key).as_str())
+    let is_psqls_count = key.starts_with('(') && (key.ends_with(" rows)") || key == "(1 row)");
+    is_psqls_count || key == "```" || TOTALS.contains(&attribute_name(key).as_str())
 }
 
 /// `A` for 0, and `AA` for 26.

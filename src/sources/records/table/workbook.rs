@@ -3,11 +3,13 @@
 use std::io::{Cursor, Read};
 use std::iter::Peekable;
 
-use calamine::{Data, Reader, SheetType, SheetVisible, Sheets, Style};
+use calamine::{CellErrorType, Data, DataRef, Dimensions, Reader, SheetType, SheetVisible, Sheets, Style};
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::cells::{Shown, text_of_cell};
 use super::header::{Header, Search, no_header};
+use super::merged::MergedCells;
 use super::{CellKind, Row, Rows, Table};
 use crate::model::{Code, Error, Result, quoted};
 use crate::sources::records::listed;
@@ -18,12 +20,15 @@ const MAX_CELLS: usize = 10_000_000;
 /// Many cells can share one long text.
 const MAX_TEXT_BYTES: usize = 512 << 20;
 
+const NO_RESULT: &str = "of a formula without a result; open the workbook and save it";
+
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
 /// A cell that has a value. Its row and column count from 0.
-struct Cell {
-    row: u32,
-    column: usize,
+#[derive(Clone)]
+pub(super) struct Cell {
+    pub row: u32,
+    pub column: usize,
     value: Data,
     shown: Shown,
 }
@@ -33,6 +38,7 @@ struct SheetRows<Cells: Iterator> {
     cells: Peekable<Cells>,
     cell_count: usize,
     text_bytes: usize,
+    merged: MergedCells,
 }
 
 pub(super) fn open<T>(
@@ -49,7 +55,8 @@ pub(super) fn open<T>(
         Some(wanted) => sheet_by_name(&workbook, wanted)?,
         None => only_sheet_with(&mut workbook, key)?,
     };
-    with_rows(&mut workbook, &sheet, |rows| match Header::find(rows, key)? {
+    let notes = Notes::of(&mut workbook, &sheet)?;
+    with_rows(&mut workbook, &sheet, notes, |rows| match Header::find(rows, key)? {
         Search::Found(header) => take(Table { header, sheet: Some(&sheet), delimiter: None, rows }),
         Search::Missing(fullest) => Err(no_header(key, &fullest)),
     })
@@ -91,7 +98,7 @@ fn only_sheet_with(workbook: &mut Workbook, key: &[String]) -> Result<String> {
     let mut with_key = Vec::new();
     let mut faults = Vec::new();
     for name in shown.map(|sheet| sheet.name.clone()).collect_vec() {
-        match with_rows(workbook, &name, |rows| Header::find(rows, key))? {
+        match with_rows(workbook, &name, Notes::default(), |rows| Header::find(rows, key))? {
             Search::Found(_) => with_key.push(name),
             Search::Missing(fullest) => faults.push(format!("sheet {}: {}", quoted(&name), no_header(key, &fullest))),
         }
@@ -107,34 +114,78 @@ fn only_sheet_with(workbook: &mut Workbook, key: &[String]) -> Result<String> {
     }
 }
 
-fn with_rows<T>(workbook: &mut Workbook, sheet: &str, read: impl FnOnce(&mut dyn Rows) -> Result<T>) -> Result<T> {
+/// What a sheet says apart from its cells' values.
+#[derive(Default)]
+struct Notes {
+    merged: Vec<Dimensions>,
+    /// The formulas without a stored result, which programs other than spreadsheets write.
+    uncomputed: HashSet<(u32, u32)>,
+}
+
+impl Notes {
+    fn of(workbook: &mut Workbook, sheet: &str) -> Result<Self> {
+        let mut notes = Self::default();
+        match workbook {
+            Sheets::Xlsx(xlsx) => {
+                notes.merged = xlsx.merge_cells_by_sheet_name(sheet).map_err(damaged)?;
+                let mut reader = xlsx.worksheet_cells_reader(sheet).map_err(damaged)?;
+                while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
+                    notes
+                        .uncomputed
+                        .extend((cell.formula.is_some() && cell.value == DataRef::Empty).then_some(cell.pos));
+                }
+            }
+            Sheets::Xls(xls) => notes.merged = xls.merge_cells_by_sheet_name(sheet).map_err(damaged)?,
+            _ => {}
+        }
+        Ok(notes)
+    }
+}
+
+fn with_rows<T>(
+    workbook: &mut Workbook,
+    sheet: &str,
+    notes: Notes,
+    read: impl FnOnce(&mut dyn Rows) -> Result<T>,
+) -> Result<T> {
+    let Notes { merged, uncomputed } = notes;
     let outcome = match workbook {
         // Only this format can be read cell by cell, and with its number formats.
         Sheets::Xlsx(xlsx) => xlsx.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
             let shown = |style: &Style| style.number_format.as_ref().map(|format| Shown::of(&format.format_code));
             let formats = reader.styles().iter().map(shown).collect_vec();
             let cells = std::iter::from_fn(|| reader.next_cell_with_style_id().map_err(damaged).transpose());
-            read(&mut rows_of(cells.map_ok(|(cell, style)| {
+            let cells = cells.map_ok(|(cell, style)| {
                 let (row, column) = cell.get_position();
-                let shown = formats.get(style).copied().flatten().unwrap_or_default();
-                Cell { row, column: column as usize, value: cell.get_value().clone().into(), shown }
-            })))
+                let value = match uncomputed.contains(&(row, column)) {
+                    true => Data::Error(CellErrorType::Other(NO_RESULT.to_owned())),
+                    false => cell.get_value().clone().into(),
+                };
+                Cell {
+                    row,
+                    column: column as usize,
+                    value,
+                    shown: formats.get(style).copied().flatten().unwrap_or_default(),
+                }
+            });
+            read(&mut rows_of(cells, merged))
         }),
         other => other.worksheet_range(sheet).map_err(damaged).and_then(|range| {
             let (top, left) = range.start().unwrap_or_default();
-            read(&mut rows_of(range.used_cells().map(|(row, column, value)| {
+            let cells = range.used_cells().map(|(row, column, value)| {
                 let (row, column) = (top + row as u32, left as usize + column);
                 Ok(Cell { row, column, value: value.clone(), shown: Shown::Plain })
-            })))
+            });
+            read(&mut rows_of(cells, merged))
         }),
     };
     outcome.map_err(|error| error.at(format_args!("sheet {}", quoted(sheet))))
 }
 
-fn rows_of(cells: impl Iterator<Item = Result<Cell>>) -> impl Rows {
+fn rows_of(cells: impl Iterator<Item = Result<Cell>>, merged: Vec<Dimensions>) -> impl Rows {
     // The library's reader would go on past the end of the sheet.
     let with_values = cells.fuse().filter_ok(|cell| cell.value != Data::Empty);
-    SheetRows { cells: with_values.peekable(), cell_count: 0, text_bytes: 0 }
+    SheetRows { cells: with_values.peekable(), cell_count: 0, text_bytes: 0, merged: MergedCells::new(merged) }
 }
 
 impl<Cells: Iterator<Item = Result<Cell>>> Rows for SheetRows<Cells> {
@@ -144,9 +195,17 @@ impl<Cells: Iterator<Item = Result<Cell>>> Rows for SheetRows<Cells> {
         row.number = u64::from(index) + 1;
         row.cells.clear();
         row.kinds.clear();
-        self.push(first, row)?;
-        while let Some(cell) = self.cells.next_if(|next| !next.as_ref().is_ok_and(|cell| cell.row != index)) {
-            self.push(cell?, row)?;
+        let mut next = Some(first);
+        while let Some(cell) = next {
+            for above in self.merged.reaching(index, row.cells.len()..cell.column) {
+                self.push(above, row)?;
+            }
+            self.merged.note(&cell);
+            self.push(cell, row)?;
+            next = self.cells.next_if(|next| !next.as_ref().is_ok_and(|cell| cell.row != index)).transpose()?;
+        }
+        for above in self.merged.reaching(index, row.cells.len()..usize::MAX) {
+            self.push(above, row)?;
         }
         Ok(true)
     }

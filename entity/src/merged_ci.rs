@@ -3,7 +3,7 @@
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
-#[sea_orm(table_name = "ci_merge")]
+#[sea_orm(table_name = "merged_ci")]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub from_ci: i64,

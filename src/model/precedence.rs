@@ -1,0 +1,57 @@
+//! Which layer wins, and what a mask hides. Every read and every match takes these rules from here.
+//!
+//! Each function gets what the layers of a view say, highest layer first.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::{Edge, Record, Value};
+
+/// The highest layer that has an attribute decides it. If that has a mask, the attribute is hidden.
+pub fn visible_value<'a>(records: impl IntoIterator<Item = &'a Record>, name: &str) -> Option<Value<'a>> {
+    records.into_iter().find_map(|record| record.get(name)).filter(|value| !value.is_mask())
+}
+
+/// The [`visible_value`] of each attribute.
+pub fn visible_record<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Record {
+    let mut first_two = records.clone();
+    match (first_two.next(), first_two.next()) {
+        (Some(only), None) => only.without_masks(),
+        _ => Record::overlay(records).without_masks(),
+    }
+}
+
+pub fn has_visible_attribute<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> bool {
+    let top_has_one = |top: &Record| top.iter().any(|(_, value)| !value.is_mask());
+    records.clone().next().is_some_and(top_has_one) || !visible_record(records).is_empty()
+}
+
+/// For each visible attribute, what the layers say about it. The first value is the one that wins.
+pub fn visible_stacks<'a>(records: impl IntoIterator<Item = &'a Record>) -> BTreeMap<&'a str, Vec<Value<'a>>> {
+    let mut stacks: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    for (name, value) in records.into_iter().flat_map(Record::iter) {
+        stacks.entry(name).or_default().push(value);
+    }
+    stacks.retain(|_, stack| stack.first().is_some_and(|winner| !winner.is_mask()));
+    stacks
+}
+
+/// Shows each relation that no higher layer masks, once for each layer that states it, with that layer's position.
+pub fn for_each_visible_edge<'a, Edges: IntoIterator<Item = &'a Edge>>(
+    layers: impl IntoIterator<Item = Edges>,
+    mut visit: impl FnMut(usize, &'a Edge),
+) {
+    let mut masks_above: HashSet<&Edge> = HashSet::default();
+    for (position, edges) in layers.into_iter().enumerate() {
+        let mut own_masks = Vec::new();
+        for edge in edges {
+            if edge.is_mask() {
+                own_masks.push(edge);
+            } else if masks_above.is_empty() || !masks_above.contains(&edge.mask()) {
+                visit(position, edge);
+            }
+        }
+        masks_above.extend(own_masks);
+    }
+}

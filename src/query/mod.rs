@@ -1,0 +1,63 @@
+//! The one evaluator of questions about a view: filters, orders, groups, walks and differences.
+//!
+//! It works on a [`Graph`], which is a view, or some CIs of one, in memory. It is pure: it knows no SQL, no caller and
+//! no cache, and so gives the same answers however its graph was loaded. Long work ends when its [`Stop`] is set.
+
+mod column;
+mod diff;
+mod filter;
+mod graph;
+mod groups;
+mod layer;
+mod links;
+mod matcher;
+mod memo;
+mod needs;
+mod order;
+mod question;
+mod sort_key;
+mod survey;
+mod walk;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use filter::Evaluation;
+pub use graph::{Graph, Position};
+pub use groups::{Aggregate, Group, Grouping};
+pub use layer::{LayerContent, LayerStep};
+pub use links::RelationQuery;
+pub use needs::Needs;
+pub use order::CiCursor;
+pub use question::{AttributeFilter, CompareAs, Condition, Filter, Follow, Order, Search, Selector};
+pub use sort_key::SortKey;
+pub use survey::NameUse;
+pub use walk::{Reached, Walk};
+
+use crate::model::{Code, Error, Result};
+
+/// Tells an evaluation on another thread that nobody waits for it any more.
+#[derive(Clone, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+/// Sets a [`Stop`] when it is dropped, as it is by a time limit or a closed connection.
+pub struct StopOnDrop(Stop);
+
+impl Stop {
+    pub fn on_drop(&self) -> StopOnDrop {
+        StopOnDrop(self.clone())
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.0.load(Ordering::Relaxed) {
+            true => Err(Error::new(Code::Unavailable, "the query was stopped")),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.0.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,67 @@
+//! Puts the CIs that pass in order, and cuts a page out of them.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::column::NONE;
+use super::{Evaluation, Filter, Position, Search, SortKey};
+use crate::model::{CiId, Result};
+
+/// A CI's place in a list. It has the values too, so that it holds when the CI changes or goes, and on any server.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CiCursor {
+    /// One for each part of the order. Those that are missing at the end count as `None`.
+    pub keys: Vec<Option<SortKey>>,
+    pub ci: CiId,
+}
+
+impl Evaluation<'_> {
+    /// Up to `limit` CIs that follow the cursor, and the number of all that pass.
+    pub fn page(&self, search: &Search, after: Option<&CiCursor>, limit: usize) -> Result<(Vec<CiCursor>, usize)> {
+        let found = self.sorted(search)?;
+        let columns: Vec<_> = search.order.iter().map(|order| self.graph.column(&order.by, self.stop)).try_collect()?;
+        let cursor = |ci: &Position| CiCursor {
+            keys: columns.iter().map(|column| column.sort_key(*ci)).collect(),
+            ci: self.graph.id(*ci),
+        };
+        let first = after.map_or(0, |after| found.partition_point(|ci| compare(search, &cursor(ci), after).is_le()));
+        Ok((found[first..].iter().take(limit).map(cursor).collect(), found.len()))
+    }
+
+    fn sorted(&self, search: &Search) -> Result<Arc<[Position]>> {
+        let can_keep = self.among.is_none() && !search.filter.as_ref().is_some_and(Filter::asks_when_seen);
+        if let Some(kept) = can_keep.then(|| self.graph.memo.answer(search)).flatten() {
+            return Ok(kept);
+        }
+        let mut found = self.passing(search.filter.as_ref())?;
+        // Each sort is stable, so the first part of the order, which comes last, decides most.
+        for order in search.order.iter().rev() {
+            let column = self.graph.column(&order.by, self.stop)?;
+            let rank_of = column.ranks();
+            self.stop.check()?;
+            found.sort_by_cached_key(|ci| match rank_of(*ci) {
+                rank if order.is_descending && rank != NONE => NONE - 1 - rank,
+                rank => rank,
+            });
+        }
+        let found = Arc::from(found);
+        if can_keep {
+            self.graph.memo.keep_answer(search, &found);
+        }
+        Ok(found)
+    }
+}
+
+/// CIs without a value come last, in either direction.
+fn compare(search: &Search, a: &CiCursor, b: &CiCursor) -> Ordering {
+    let mut by_keys = search.order.iter().enumerate().map(|(part, order)| {
+        match [a, b].map(|cursor| cursor.keys.get(part).and_then(Option::as_ref)) {
+            [Some(a), Some(b)] if order.is_descending => b.cmp(a),
+            [Some(a), Some(b)] => a.cmp(b),
+            [a, b] => a.is_none().cmp(&b.is_none()),
+        }
+    });
+    by_keys.find(|order| order.is_ne()).unwrap_or(a.ci.cmp(&b.ci))
+}
