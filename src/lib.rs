@@ -7,6 +7,7 @@
 mod cli;
 mod graphql;
 mod http;
+mod kinds;
 mod model;
 mod net;
 mod plan;

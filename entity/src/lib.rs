@@ -18,6 +18,7 @@ pub mod integration_run;
 pub mod issue;
 pub mod issue_topic;
 pub mod key_note;
+pub mod kind;
 pub mod layer;
 pub mod lookup;
 pub mod merged_ci;

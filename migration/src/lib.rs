@@ -10,6 +10,7 @@ mod m0004_tokens;
 mod m0005_partial;
 mod m0006_runs;
 mod m0007_keys;
+mod m0008_kinds;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -28,6 +29,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0005_partial::Migration),
             Box::new(m0006_runs::Migration),
             Box::new(m0007_keys::Migration),
+            Box::new(m0008_kinds::Migration),
         ]
     }
 }

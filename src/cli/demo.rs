@@ -1,4 +1,4 @@
-//! The inventory of `serve --demo`: two sources that overlap, and corrections by hand.
+//! The inventory of `serve --demo`: two sources that overlap, corrections by hand, and kinds.
 
 use crate::model::Result;
 use crate::service::{Caller, IngestOptions, LayerPatch, Service};
@@ -50,5 +50,9 @@ pub async fn load(service: &Service) -> Result<()> {
         session.ingest(options, raw::read(layer.payload)).await?;
     }
     session.upsert_layer("demo_manual", LayerPatch { is_manual: Some(Some(true)), ..LayerPatch::default() }).await?;
+    // A database that has been used keeps its own kinds.
+    if session.kinds().await?.all.is_empty() {
+        session.save_kinds(include_str!("../../examples/demo/kinds.yaml").to_owned(), false).await?;
+    }
     Ok(())
 }

@@ -10,6 +10,7 @@ mod export;
 mod files;
 mod identity;
 mod ingest;
+mod kind;
 mod layer;
 mod lists;
 mod render;
@@ -25,9 +26,9 @@ use anyhow::Context;
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::graphql;
 use crate::steps::scaffold::{Choice, scaffold};
 use crate::steps::{self, Integration};
+use crate::{graphql, kinds};
 
 /// Leaves room for the deepest query and expression that the limits allow. Only what is used is paid for.
 const STACK_BYTES: usize = 16 << 20;
@@ -62,6 +63,11 @@ enum Command {
         #[arg(long)]
         include_secrets: bool,
     },
+    /// Draft, save and list the kinds of the typed API
+    #[command(subcommand)]
+    Kind(kind::Command),
+    /// Show how complete the kinds' CIs are, and what breaks their rules; fail if anything does
+    Check(kind::CheckArgs),
     /// List the layers, with their last runs
     Layers(client::Client),
     /// List the open issues
@@ -108,6 +114,9 @@ enum Command {
         /// Print the JSON Schema of integration files instead
         #[arg(long)]
         integration: bool,
+        /// Print the JSON Schema of files of kinds instead
+        #[arg(long, conflicts_with = "integration")]
+        kinds: bool,
     },
 }
 
@@ -119,6 +128,7 @@ impl Command {
             Self::Edit(_) | Self::Revert(_) | Self::Layer(_) => true,
             Self::Context(command) => !matches!(command, context::Command::Preview { .. } | context::Command::List(_)),
             Self::Token(command) => !matches!(command, token::Command::List(_)),
+            Self::Kind(command) => matches!(command, kind::Command::Delete { .. }),
             Self::Reconcile(args) => args.apply,
             Self::Ingest(_)
             | Self::Run(_)
@@ -129,6 +139,7 @@ impl Command {
             | Self::Prune(_) => false,
             Self::Serve(_)
             | Self::Scaffold { .. }
+            | Self::Check(_)
             | Self::Layers(_)
             | Self::Issues(_)
             | Self::Changesets(_)
@@ -164,6 +175,8 @@ pub fn main() -> ExitCode {
         );
         match command {
             Command::Run(args) => return run::run_file(args).await,
+            Command::Check(args) => return kind::check(args).await,
+            Command::Kind(command) => kind::run(command).await?,
             Command::Serve(args) => serve::run(args).await?,
             Command::Ingest(args) => ingest::run(args).await?,
             Command::Context(command) => context::run(command).await?,
@@ -194,8 +207,9 @@ pub fn main() -> ExitCode {
                 let choice = Choice { paths: path, includes_secrets: include_secrets };
                 print(&scaffold(&files::read(&file)?, &choice).with_context(|| file.display().to_string())?)?
             }
-            Command::Schema { integration: true } => print(&steps::file::json_schema())?,
-            Command::Schema { integration: false } => print(&graphql::sdl())?,
+            Command::Schema { integration: true, .. } => print(&steps::file::json_schema())?,
+            Command::Schema { kinds: true, .. } => print(&kinds::json_schema())?,
+            Command::Schema { .. } => print(&graphql::sdl())?,
         }
         Ok(ExitCode::SUCCESS)
     })

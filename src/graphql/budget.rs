@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
-use async_graphql::{ServerError, ServerResult, Value};
+use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, ServerError, ServerResult, Value};
 
 use crate::model::{Code, Error, Result};
 
@@ -70,12 +70,26 @@ impl Extension for Metering {
     ) -> ServerResult<Option<Value>> {
         let (budget, field) = (ctx.data_unchecked::<Budget>(), info.field);
         budget.spend(1)?;
-        let value = next.run(ctx, info).await?;
+        let place = *info.path_node;
+        let value = next.run(ctx, info).await.map_err(|error| with_path(error, place))?;
         if let Some(leaf) = value.as_ref().filter(|_| field.selection_set.node.items.is_empty()) {
             budget.spend(bytes(leaf) / BYTES_PER_UNIT)?;
         }
         Ok(value)
     }
+}
+
+/// The library gives none to the errors of a dynamic schema.
+fn with_path(mut error: ServerError, place: QueryPathNode) -> ServerError {
+    if error.path.is_empty() {
+        let segment = |node: &QueryPathNode| match node.segment {
+            QueryPathSegment::Name(name) => PathSegment::Field(name.to_owned()),
+            QueryPathSegment::Index(index) => PathSegment::Index(index),
+        };
+        error.path = std::iter::once(&place).chain(place.parents()).map(segment).collect();
+        error.path.reverse();
+    }
+    error
 }
 
 fn bytes(value: &Value) -> usize {

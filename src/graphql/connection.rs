@@ -26,21 +26,21 @@ pub struct Connection<T> {
 }
 
 pub struct Edge<T> {
-    cursor: String,
-    node: T,
+    pub cursor: String,
+    pub node: T,
 }
 
 /// Where a page stands in its list.
 #[derive(SimpleObject)]
 pub struct PageInfo {
     /// Whether more items follow.
-    has_next_page: bool,
+    pub has_next_page: bool,
     /// Whether this page was asked for with `after`.
-    has_previous_page: bool,
+    pub has_previous_page: bool,
     /// The cursor of the first item.
-    start_cursor: Option<String>,
+    pub start_cursor: Option<String>,
     /// The cursor of the last item. Pass it as `after` for the next page.
-    end_cursor: Option<String>,
+    pub end_cursor: Option<String>,
 }
 
 impl<C: FromStr + Display> Paging<C> {
@@ -64,6 +64,11 @@ impl<C: FromStr + Display> Paging<C> {
         items: impl IntoIterator<Item = (C, T)>,
         total: impl Future<Output = Result<usize>> + Send + 'static,
     ) -> Connection<T> {
+        let (edges, page_info) = self.cut(items);
+        Connection { edges, page_info, total: total.boxed().shared() }
+    }
+
+    pub fn cut<T>(&self, items: impl IntoIterator<Item = (C, T)>) -> (Vec<Edge<T>>, PageInfo) {
         let mut edges: Vec<_> =
             items.into_iter().map(|(cursor, node)| Edge { cursor: cursor.to_string(), node }).collect();
         let has_next_page = edges.len() > self.first;
@@ -74,7 +79,7 @@ impl<C: FromStr + Display> Paging<C> {
             start_cursor: edges.first().map(|edge| edge.cursor.clone()),
             end_cursor: edges.last().map(|edge| edge.cursor.clone()),
         };
-        Connection { edges, page_info, total: total.boxed().shared() }
+        (edges, page_info)
     }
 }
 

@@ -217,4 +217,6 @@ pub enum CompareAs {
     Version,
     /// As dates or times. Without an offset they are in UTC.
     Date,
+    /// As IP addresses, so `10.0.0.9` is less than `10.0.0.10`.
+    Address,
 }

@@ -15,7 +15,7 @@ use crate::query::{self, CiCursor, Condition, Filter, Follow, Order, Selector, S
 /// For the parts of an order, and the attributes of a grouping.
 pub const MAX_SELECTORS: usize = 16;
 /// This bounds their nesting too.
-const MAX_CONDITIONS: usize = 100;
+pub const MAX_CONDITIONS: usize = 100;
 
 /// A condition on a CI as the view shows it: overridden and masked values do not count.
 #[derive(OneofObject)]
@@ -105,7 +105,11 @@ pub struct CiOrder {
 }
 
 pub fn selector(name: String, path: Option<Vec<String>>, compare_as: Option<CompareAs>) -> Selector {
-    Selector { name, path: path.unwrap_or_default(), compare_as: compare_as.map(Into::into) }
+    Selector { name, path: path.unwrap_or_default(), compare_as: compare_as.map(Into::into), field: None }
+}
+
+pub fn too_many_conditions() -> Error {
+    Error::new(Code::LimitExceeded, "a filter has at most 100 conditions; `in` and `ids` take long lists")
 }
 
 impl CiFilter {
@@ -116,10 +120,7 @@ impl CiFilter {
     fn convert(self, conditions: &mut usize) -> Result<Filter> {
         *conditions += 1;
         if *conditions > MAX_CONDITIONS {
-            return Err(Error::new(
-                Code::LimitExceeded,
-                "a filter has at most 100 conditions; `in` and `ids` take long lists",
-            ));
+            return Err(too_many_conditions());
         }
         let mut convert = |inner: Self| inner.convert(conditions);
         Ok(match self {

@@ -9,7 +9,7 @@ use super::filter::{CiFilter, MAX_SELECTORS, selector};
 use super::session;
 use super::values::Value;
 use crate::model::{Code, Error, Result};
-use crate::query::{self, Grouping, Selector};
+use crate::query::{self, GroupKey, Grouping, Selector};
 use crate::service::OwnedValue;
 
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl GroupQuery {
         let paging = Paging::new(first, after)?;
         let grouping = Grouping {
             filter: filter.map(CiFilter::into_filter).transpose()?,
-            by: selectors("by", by)?,
+            by: selectors("by", by)?.into_iter().map(|selector| GroupKey { selector, through: None }).collect(),
             of: selectors("of", of)?,
             is_largest_first: largest_first,
         };

@@ -21,6 +21,7 @@ mod ingest;
 mod input;
 mod integrations;
 mod issues;
+mod kinds;
 mod layers;
 mod merge;
 mod payload;
@@ -34,14 +35,17 @@ mod survey;
 mod tests;
 mod tokens;
 mod traverse;
+mod typed;
 mod values;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_graphql::parser::types::OperationType;
 
-use async_graphql::{Context, ErrorExtensions, Executor, ID, MergedObject, Pos, Response, SDLExportOptions, Schema};
+use async_graphql::{
+    Context, ErrorExtensions, Executor, ID, MergedObject, Pos, Response, SDLExportOptions, Schema, dynamic,
+};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use tokio::runtime::Handle;
@@ -52,6 +56,7 @@ use tokio_util::sync::CancellationToken;
 pub use request::{Request, RequestBody};
 use subscription::Subscription;
 
+use crate::kinds::Kinds;
 use crate::model::{Code, Error, Result};
 use crate::service::{Session, compute};
 
@@ -66,6 +71,7 @@ struct Query(
     groups::GroupQuery,
     traverse::TraversalQuery,
     survey::SurveyQuery,
+    kinds::KindQuery,
     history::HistoryQuery,
     changesets::ChangesetQuery,
     issues::IssueQuery,
@@ -86,6 +92,7 @@ struct Mutation(
     reconcile::ReconcileMutation,
     seen::ExpiryMutation,
     forget::ForgetMutation,
+    kinds::KindMutation,
     files::FileMutation,
     integrations::IntegrationMutation,
     tokens::TokenMutation,
@@ -97,12 +104,28 @@ pub struct Api {
     /// A mutation has no such limit: it is carried out even if nobody waits for it.
     query_time: Duration,
     query_threads: Arc<Semaphore>,
+    /// The typed schema that was made last.
+    typed: Arc<Mutex<Option<TypedSchema>>>,
+}
+
+#[derive(Clone)]
+struct TypedSchema {
+    kinds: Arc<Kinds>,
+    schema: dynamic::Schema,
 }
 
 /// The text of `schema.graphql`.
 pub fn sdl() -> String {
-    let options = SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2);
-    Api::new(Duration::MAX).schema.sdl_with_options(options)
+    Api::new(Duration::MAX).schema.sdl_with_options(sdl_options())
+}
+
+/// The schema of the typed API for these kinds.
+pub fn typed_sdl(kinds: Kinds) -> Result<String> {
+    Ok(typed::schema(&Arc::new(kinds))?.sdl_with_options(sdl_options()))
+}
+
+fn sdl_options() -> SDLExportOptions {
+    SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2)
 }
 
 impl Api {
@@ -111,6 +134,7 @@ impl Api {
         Self {
             schema: schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish(),
             query_time,
+            typed: Arc::default(),
             query_threads: Arc::new(Semaphore::new(MAX_QUERY_THREADS)),
         }
     }
@@ -122,8 +146,42 @@ impl Api {
         request: Request,
         write: fn(Response) -> T,
     ) -> T {
+        self.execute_on(self.schema.clone(), session, request, write).await
+    }
+
+    /// As [`Self::execute`], on the schema of the kinds as they are now.
+    pub async fn execute_typed<T: Send + 'static>(
+        &self,
+        session: Arc<Session>,
+        request: Request,
+        write: fn(Response) -> T,
+    ) -> T {
+        // A mutation must not hold a snapshot while it waits for its turn to write.
+        let reading = if request.may_write() { session.fresh() } else { Arc::clone(&session) };
+        match self.typed_schema(reading).await {
+            Ok(schema) => self.execute_on(schema, session, request, write).await,
+            Err(error) => write(refusal(error)),
+        }
+    }
+
+    async fn typed_schema(&self, session: Arc<Session>) -> Result<dynamic::Schema> {
+        let kinds = session.kinds().await?;
+        let last = || self.typed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(typed) = last().as_ref().filter(|typed| Arc::ptr_eq(&typed.kinds, &kinds)) {
+            return Ok(typed.schema.clone());
+        }
+        let typed = compute(move || Ok(TypedSchema { schema: typed::schema(&kinds)?, kinds })).await?;
+        Ok(last().insert(typed).schema.clone())
+    }
+
+    async fn execute_on<T: Send + 'static>(
+        &self,
+        schema: impl Executor,
+        session: Arc<Session>,
+        request: Request,
+        write: fn(Response) -> T,
+    ) -> T {
         let may_write = request.may_write();
-        let schema = self.schema.clone();
         let respond = async move {
             let budget = budget::Budget::default();
             write(finish(schema.execute(request.into_inner().data(session).data(budget.clone())).await, &budget))

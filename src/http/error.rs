@@ -23,7 +23,7 @@ pub fn graphql_refusal(error: Error) -> Response {
 
 /// The error in the form that the route's clients expect.
 pub fn refusal_for(uri: &Uri, error: Error) -> Response {
-    if uri.path() == "/graphql" { graphql_refusal(error) } else { error.into_response() }
+    if uri.path().starts_with("/graphql") { graphql_refusal(error) } else { error.into_response() }
 }
 
 fn respond(code: Code, body: impl IntoResponse) -> Response {

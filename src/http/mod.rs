@@ -68,6 +68,12 @@ struct App {
     settings: Settings,
 }
 
+#[derive(Clone, Copy)]
+enum Endpoint {
+    Generic,
+    Typed,
+}
+
 type AppState = State<Arc<App>>;
 /// The session that the guard opened for this request.
 type Caller = Extension<Arc<Session>>;
@@ -90,7 +96,8 @@ fn routes(service: Service, settings: Settings) -> Router {
         .allow_headers(AllowHeaders::mirror_request());
     let app = Arc::new(App { service, api: Api::new(settings.max_query_time), settings });
     Router::new()
-        .route("/graphql", post(run_graphql))
+        .route("/graphql", post(|app, caller, request| run_graphql(app, caller, request, Endpoint::Generic)))
+        .route("/graphql/kinds", post(|app, caller, request| run_graphql(app, caller, request, Endpoint::Typed)))
         .route("/metrics", get(metrics))
         .merge(contexts::routes())
         .merge(jupiterone::routes())
@@ -121,7 +128,12 @@ async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
     Ok(Json(json!({"status": "ok"})))
 }
 
-async fn run_graphql(State(app): AppState, Extension(session): Caller, request: Request) -> Response {
+async fn run_graphql(
+    State(app): AppState,
+    Extension(session): Caller,
+    request: Request,
+    endpoint: Endpoint,
+) -> Response {
     let ClientGone(gone) = request.extensions().get().cloned().unwrap_or_default();
     let body = match body::skim::<graphql::RequestBody>(&app, &session, request).await {
         Ok(body) => body,
@@ -135,8 +147,14 @@ async fn run_graphql(State(app): AppState, Extension(session): Caller, request: 
     let is_unwanted = async {
         tokio::select! { () = gone.cancelled() => {}, () = app.service.out_of_patience() => {} }
     };
+    let respond = async {
+        match endpoint {
+            Endpoint::Generic => app.api.execute(session, request, reply).await,
+            Endpoint::Typed => app.api.execute_typed(session, request, reply).await,
+        }
+    };
     tokio::select! {
-        response = app.api.execute(session, request, reply) => response,
+        response = respond => response,
         () = is_unwanted, if !may_write => error::graphql_refusal(Error::new(Code::Unavailable, "the query was stopped")),
     }
 }

@@ -58,6 +58,13 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("unmergeCI", r#"id: "HIDDEN", dryRun: true"#, false),
     ("groups", r#"by: [{attribute: "__name"}], of: [{attribute: "name"}]"#, true),
     ("reconcile", "", false),
+    ("kinds", "", false),
+    ("kindsFile", "", true),
+    ("draftKinds", "", true),
+    ("health", "", false),
+    ("findings", "", true),
+    ("saveKinds", r#"file: "kinds: {}""#, false),
+    ("deleteKinds", r#"names: ["Thing"]"#, false),
     ("reportFailedRun", r#"layer: "hush", error: "x""#, false),
     ("expire", r#"layer: "hush", days: 0, dryRun: true"#, true),
     ("deleteLayer", r#"id: "b""#, false),
@@ -69,15 +76,29 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("revokeToken", r#"id: "TOKEN""#, false),
 ];
 
+/// As [`FIELDS`], for the typed API.
+const TYPED_FIELDS: &[(&str, &str, bool)] = &[
+    ("kinds", "", false),
+    ("thing", r#"id: "SHARED""#, true),
+    ("things", r#"where: {or: [{name: {isNull: false}}, {links: {some: {}}}]}, orderBy: {field: name}"#, true),
+    ("thingGroups", "by: [name, link_name]", true),
+    ("updateThing", r#"id: "SHARED", layer: "hush", set: {sort: "x"}"#, false),
+];
+
+const KINDS: &str = "kinds: { Thing: { where: { and: [] },
+    fields: { name: { from: __name, layers: [hush], pattern: ^open }, sort: { from: hush_kind, unique: true } },
+    relations: { links: { predicate: hush_link, kind: Thing }, link: { predicate: hush_link, kind: Thing, one: true } } } }";
+
 /// The only mutation above that the token may make, and then without a trace of the hidden layer.
 const ALLOWED: &str = "ingest";
 
 /// The arguments that fields of other types need.
-const INNER_ARGUMENTS: &[(&str, &str)] = &[("attribute", r#"name: "__name""#)];
+const INNER_ARGUMENTS: &[(&str, &str)] = &[("attribute", r#"name: "__name""#), ("origin", "field: name")];
 
 /// Each route, with a request to it and the status that the token gets. A stranger gets 401.
 const GUARDED: &[(&str, &str, &str, u16)] = &[
     ("/graphql", "POST", "", 200),
+    ("/graphql/kinds", "POST", "", 200),
     ("/metrics", "GET", "", 403),
     ("/api/v1/ingest/genericjson/data", "POST", "?writeLayerID=hush", 403),
     ("/api/v1/ingest/ansibleinventoryscan", "POST", "?writeLayerID=hush", 403),
@@ -116,8 +137,10 @@ impl Scene {
         let admin = test.session();
         admin.upsert_layer("hush", LayerPatch::default()).await.unwrap();
         test.ingest("a", &["a"], &payload([ci("t", "name=shared __name=open")], &[])).await.unwrap();
-        let cis =
-            [ci("t", "name=shared __name=hush1 hush_kind=k bad=#hush"), ci("u", "name=hush2 __name=hush2 hush_kind=k")];
+        let cis = [
+            ci("t", "name=shared __name=hush1 hush_kind=k bad=#hush"),
+            ci("u", "name=hush2 __name=hush2 hush_kind=k _type=hush"),
+        ];
         let report = test.ingest("hush", &["hush", "a"], &payload(cis, &["t hush_link u"])).await.unwrap();
         let [shared, hidden] = [0, 1].map(|i| report.placements[i].ci.unwrap().to_string());
         let context = Context {
@@ -127,6 +150,7 @@ impl Scene {
             read_layers: Vec::new(),
         };
         admin.save_context(context).await.unwrap();
+        admin.save_kinds(KINDS.into(), false).await.unwrap();
         let grants = |layer: &str| Grants { write: vec![layer.to_owned()], ..Grants::default() };
         let (id, _) = admin.create_token("hush".into(), grants("hush"), None).await.unwrap();
         let (_, token) = admin.create_token("other".into(), grants("a"), None).await.unwrap();
@@ -153,9 +177,9 @@ impl Scene {
         )
     }
 
-    async fn graphql(&self, token: &str, query: &str) -> Value {
+    async fn graphql(&self, endpoint: &str, token: &str, query: &str) -> Value {
         let query = self.names.iter().fold(query.to_owned(), |query, (name, id)| query.replace(name, id));
-        serde_json::from_str(&self.call("POST", "/graphql", token, json!({"query": query})).await.1).unwrap()
+        serde_json::from_str(&self.call("POST", endpoint, token, json!({"query": query})).await.1).unwrap()
     }
 }
 
@@ -202,21 +226,36 @@ fn select_all<'a>(types: &'a [Value], name: &'a str, within: &mut Vec<&'a str>) 
 #[tokio::test]
 async fn no_field_and_no_route_shows_or_changes_another_layer() {
     let scene = Scene::new().await;
+    check_fields(&scene, "/graphql", FIELDS).await;
+    check_fields(&scene, "/graphql/kinds", TYPED_FIELDS).await;
+    check_routes(&scene).await;
+    let counts = "{ cis { totalCount } changesets { totalCount } issues { totalCount } ingestRuns { totalCount } }";
+    let typed = r#"{ all: things { totalCount } hidden: things(where: {or: [{sort: {eq: "k"}}, {links: {some: {}}}]}) { totalCount } }"#;
+    let data = &scene.graphql("/graphql/kinds", &scene.token, typed).await["data"];
+    assert_eq!(*data, json!({"all": {"totalCount": 1}, "hidden": {"totalCount": 0}}));
+    let health = scene.graphql("/graphql", &scene.token, "{ health { count findings } }").await;
+    assert_eq!(health["data"]["health"], json!([{"count": 1, "findings": 0}]));
+    for (token, expected) in [(scene.token.as_str(), [1, 1, 0, 1]), ("admin", [2, 2, 1, 2])] {
+        let data = &scene.graphql("/graphql", token, counts).await["data"];
+        assert_eq!(["cis", "changesets", "issues", "ingestRuns"].map(|it| data[it]["totalCount"].clone()), expected);
+    }
+}
+
+async fn check_fields(scene: &Scene, endpoint: &str, fields: &[(&str, &str, bool)]) {
     let kind = "type { kind name ofType { name ofType { name ofType { name } } } }";
     let schema = format!(
         "{{ __schema {{ types {{ kind name possibleTypes {{ name }} fields {{ name {kind} args {{ defaultValue {kind} }} }} }} }} }}"
     );
-    let schema = scene.graphql("admin", &schema).await;
+    let schema = scene.graphql(endpoint, "admin", &schema).await;
     let types = schema["data"]["__schema"]["types"].as_array().unwrap();
-    let roots = ["Query", "Mutation", "Subscription"]
-        .map(|root| (root, &types.iter().find(|it| it["name"] == root).unwrap()["fields"]));
+    let roots = types.iter().filter(|it| ["Query", "Mutation", "Subscription"].iter().any(|root| it["name"] == *root));
 
     for (root, field) in
-        roots.iter().flat_map(|(root, fields)| fields.as_array().unwrap().iter().map(move |field| (*root, field)))
+        roots.flat_map(|root| root["fields"].as_array().unwrap().iter().map(|field| (named(root), field)))
     {
         let name = field["name"].as_str().unwrap();
         let (_, arguments, is_visible) =
-            FIELDS.iter().find(|it| it.0 == name).unwrap_or_else(|| panic!("{name} is not covered"));
+            fields.iter().find(|it| it.0 == name).unwrap_or_else(|| panic!("{name} is not covered"));
         let selection =
             select_all(types, named(&field["type"]), &mut Vec::new()).expect("INNER_ARGUMENTS lacks a field");
         let query = format!("{} {{ {} {selection} }}", root.to_lowercase(), with_arguments(name, arguments));
@@ -225,8 +264,12 @@ async fn no_field_and_no_route_shows_or_changes_another_layer() {
             check_subscription(&selection).await;
             continue;
         }
-        assert_eq!(scene.graphql("", &query).await["errors"][0]["extensions"]["code"], "UNAUTHENTICATED", "{name}");
-        let reply = scene.graphql(&scene.token, &query).await;
+        assert_eq!(
+            scene.graphql(endpoint, "", &query).await["errors"][0]["extensions"]["code"],
+            "UNAUTHENTICATED",
+            "{name}"
+        );
+        let reply = scene.graphql(endpoint, &scene.token, &query).await;
         let code = reply["errors"][0]["extensions"]["code"].as_str();
         assert!(code.is_none_or(|code| ["FORBIDDEN", "NOT_FOUND"].contains(&code)), "{name}: {reply}");
         assert!(root == "Query" || code.is_some() || name == ALLOWED, "{name}: {reply}");
@@ -235,15 +278,9 @@ async fn no_field_and_no_route_shows_or_changes_another_layer() {
             if arguments.contains("hush") || name == "edit" { reply["data"].to_string() } else { reply.to_string() };
         assert!(!shown.contains("hush") && !shown.contains(&scene.names[1].1), "{name}: {reply}");
         if *is_visible {
-            let admins = scene.graphql("admin", &query).await;
+            let admins = scene.graphql(endpoint, "admin", &query).await;
             assert!(admins["data"].to_string().contains("hush"), "{name}: {admins}");
         }
-    }
-    check_routes(&scene).await;
-    let counts = "{ cis { totalCount } changesets { totalCount } issues { totalCount } ingestRuns { totalCount } }";
-    for (token, expected) in [(scene.token.as_str(), [1, 1, 0, 1]), ("admin", [2, 2, 1, 2])] {
-        let data = &scene.graphql(token, counts).await["data"];
-        assert_eq!(["cis", "changesets", "issues", "ingestRuns"].map(|it| data[it]["totalCount"].clone()), expected);
     }
 }
 

@@ -104,6 +104,10 @@ impl CiState {
         self.layers.iter().map(|(_, record)| record)
     }
 
+    pub fn layered_records(&self) -> impl Iterator<Item = (LayerKey, &Record)> {
+        self.layers.iter().map(|(layer, record)| (*layer, record))
+    }
+
     /// The winning value, unless it is a mask.
     pub fn get(&self, name: &str) -> Option<Value<'_>> {
         visible_value(self.records(), name)

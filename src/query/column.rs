@@ -27,27 +27,36 @@ pub(super) struct Column {
 impl Column {
     pub fn new(graph: &Graph, selector: &Selector, stop: &Stop) -> Result<Self> {
         let mut values = ValueList::default();
-        let mut of_whole: HashMap<Value, u32> = HashMap::default();
-        // Different documents may have the same part.
-        let mut of_part: HashMap<Record, u32> = HashMap::default();
         let mut add = |value: Value| {
             values.push(value);
             values.iter().len() as u32 - 1
         };
+        // A stored value is converted once. Different ones may give the same.
+        let mut of_stored: HashMap<(usize, Value), u32> = HashMap::default();
+        let mut of_converted: HashMap<Record, u32> = HashMap::default();
+        let mut add_converted = |converted: Record, add: &mut dyn FnMut(Value) -> u32| {
+            *of_converted
+                .entry(converted)
+                .or_insert_with_key(|it| it.iter().next().map_or(NONE, |(_, value)| add(value)))
+        };
         let mut codes = Vec::with_capacity(graph.ids().len());
         for position in graph.positions() {
             stop.check()?;
-            let Some(value) = visible_value(graph.records(position), &selector.name) else {
-                codes.push(NONE);
-                continue;
+            let code = match &selector.field {
+                Some(field) => field.winner(graph.layered_records(position)).map(|statement| {
+                    *of_stored.entry((statement.source, statement.value)).or_insert_with(|| {
+                        let converted = field.read(statement, |value| Record::from_sorted([("", value)]));
+                        add_converted(converted.ok().flatten().unwrap_or_default(), &mut add)
+                    })
+                }),
+                None => visible_value(graph.records(position), &selector.name).map(|value| {
+                    *of_stored.entry((0, value)).or_insert_with(|| match selector.path.as_slice() {
+                        [] => add(value),
+                        path => add_converted(part_of(value, path), &mut add),
+                    })
+                }),
             };
-            codes.push(*of_whole.entry(value).or_insert_with(|| match selector.path.as_slice() {
-                [] => add(value),
-                path => {
-                    let code_of = |part: &Record| part.iter().next().map_or(NONE, |(_, value)| add(value));
-                    *of_part.entry(part_of(value, path)).or_insert_with_key(code_of)
-                }
-            }));
+            codes.push(code.unwrap_or(NONE));
         }
         Ok(Self { compare_as: selector.compare_as, codes, values, ranks: OnceLock::new() })
     }
@@ -94,7 +103,7 @@ impl Column {
 }
 
 /// A record with what the path leads to as its one attribute, or an empty one.
-fn part_of(value: Value, path: &[String]) -> Record {
+pub(super) fn part_of(value: Value, path: &[String]) -> Record {
     let documents = value.items().filter(|_| value.kind == ValueType::Json);
     let documents: Vec<Json> = documents.filter_map(|text| serde_json::from_str(text).ok()).collect();
     let mut found = Vec::new();

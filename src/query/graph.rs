@@ -89,11 +89,15 @@ impl Graph {
         self.rows_of(position).iter().map(|row| row.in_layers(&self.layers))
     }
 
+    /// As [`Self::records`], each with its layer.
+    pub fn layered_records(&self, position: Position) -> impl Iterator<Item = (LayerKey, &Record)> {
+        self.rows_of(position).iter().map(|row| (self.layers[row.layer as usize].0, row.in_layers(&self.layers)))
+    }
+
     /// It is empty for a CI that is not in the graph.
     pub fn state(&self, ci: CiId) -> CiState {
-        let rows = self.position(ci).map_or(&[][..], |position| self.rows_of(position));
-        let layer = |row: &Row| (self.layers[row.layer as usize].0, row.in_layers(&self.layers).clone());
-        CiState { layers: rows.iter().map(layer).collect() }
+        let records = self.position(ci).into_iter().flat_map(|position| self.layered_records(position));
+        CiState { layers: records.map(|(layer, record)| (layer, record.clone())).collect() }
     }
 
     /// The memory that it takes besides its layers.

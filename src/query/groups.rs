@@ -1,23 +1,38 @@
 //! Groups CIs by their values, and sums each group up.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::column::{Column, NONE};
-use super::{Evaluation, Filter, Position, Selector};
+use super::{Evaluation, Filter, Position, Related, Selector};
 use crate::model::{Result, Value};
 
 #[derive(Clone)]
 pub struct Grouping {
     pub filter: Option<Filter>,
     /// Without any, all CIs are one group.
-    pub by: Vec<Selector>,
+    pub by: Vec<GroupKey>,
     /// What is summed up.
     pub of: Vec<Selector>,
     /// Otherwise the groups are in the order of their keys.
     pub is_largest_first: bool,
+}
+
+#[derive(Clone)]
+pub struct GroupKey {
+    pub selector: Selector,
+    /// If it is given, the value is that of the first CI to which this leads.
+    pub through: Option<Related>,
+}
+
+/// A key's value for the CIs that are being grouped.
+struct KeyColumn {
+    column: Arc<Column>,
+    /// For a key through a relation, the CI whose value each has.
+    holders: Option<HashMap<Position, Position>>,
 }
 
 pub struct Group<V> {
@@ -42,11 +57,10 @@ impl Evaluation<'_> {
     where
         V: for<'a> From<Value<'a>>,
     {
-        let columns = |selectors: &[Selector]| -> Result<Vec<_>> {
-            selectors.iter().map(|selector| self.graph.column(selector, self.stop)).collect()
-        };
-        let (by, of) = (columns(&grouping.by)?, columns(&grouping.of)?);
-        let mut groups = vec![self.passing(grouping.filter.as_ref())?];
+        let passing = self.passing(grouping.filter.as_ref())?;
+        let by: Vec<KeyColumn> = grouping.by.iter().map(|key| self.key_column(key, &passing)).try_collect()?;
+        let of: Vec<_> = grouping.of.iter().map(|selector| self.graph.column(selector, self.stop)).try_collect()?;
+        let mut groups = vec![passing];
         for column in &by {
             self.stop.check()?;
             groups = groups.iter().flat_map(|cis| split(cis, column)).collect();
@@ -59,23 +73,39 @@ impl Evaluation<'_> {
         for cis in groups.iter().skip(skip).take(limit) {
             self.stop.check()?;
             page.push(Group {
-                key: by.iter().map(|column| column.value(*cis.first()?).map(V::from)).collect(),
+                key: by.iter().map(|key| key.column.value(key.holder(*cis.first()?)?).map(V::from)).collect(),
                 count: cis.len(),
                 aggregates: of.iter().map(|column| aggregate(cis, column)).collect(),
             });
         }
         Ok((page, groups.len()))
     }
+
+    fn key_column(&self, key: &GroupKey, cis: &[Position]) -> Result<KeyColumn> {
+        let ends = key.through.as_ref().map(|related| self.ends(cis, related)).transpose()?;
+        let first_ends = |ends: Vec<Vec<Position>>| {
+            cis.iter().zip(ends).filter_map(|(ci, ends)| Some((*ci, *ends.first()?))).collect()
+        };
+        Ok(KeyColumn { column: self.graph.column(&key.selector, self.stop)?, holders: ends.map(first_ends) })
+    }
+}
+
+impl KeyColumn {
+    fn holder(&self, ci: Position) -> Option<Position> {
+        self.holders.as_ref().map_or(Some(ci), |holders| holders.get(&ci).copied())
+    }
 }
 
 /// One group for each distinct value, in order. Values that compare as equal, such as `a` and `A`, are in the
 /// order of their first CIs.
-fn split(cis: &[Position], column: &Column) -> Vec<Vec<Position>> {
+fn split(cis: &[Position], key: &KeyColumn) -> Vec<Vec<Position>> {
     let mut by_code: HashMap<u32, Vec<Position>> = HashMap::default();
-    cis.iter().for_each(|ci| by_code.entry(column.code(*ci)).or_default().push(*ci));
-    let rank_of = column.ranks();
-    let groups = by_code.into_iter().sorted_unstable_by_key(|(code, cis)| (*code == NONE, rank_of(cis[0]), cis[0]));
-    groups.map(|(_, cis)| cis).collect()
+    for ci in cis {
+        by_code.entry(key.holder(*ci).map_or(NONE, |holder| key.column.code(holder))).or_default().push(*ci);
+    }
+    let rank_of = key.column.ranks();
+    let place = |(code, cis): &(u32, Vec<Position>)| (*code == NONE, key.holder(cis[0]).map(&rank_of), cis[0]);
+    by_code.into_iter().sorted_unstable_by_key(place).map(|(_, cis)| cis).collect()
 }
 
 fn aggregate<V: for<'a> From<Value<'a>>>(cis: &[Position], column: &Column) -> Aggregate<V> {
@@ -87,4 +117,17 @@ fn aggregate<V: for<'a> From<Value<'a>>>(cis: &[Position], column: &Column) -> A
     let number = |ci: &Position| column.value(*ci)?.items().next()?.parse::<f64>().ok().filter(|it| it.is_finite());
     let (numbers, sum) = cis.iter().filter_map(number).fold((0, 0.0), |(count, sum), number| (count + 1, sum + number));
     Aggregate { numbers, sum, min: value(min), max: value(max) }
+}
+
+impl Grouping {
+    /// One filter with all the conditions that it tests, on its own CIs and on related ones.
+    pub fn all_conditions(&self) -> Option<Filter> {
+        let mut further = self.by.iter().filter_map(|key| key.through.clone()).map(Related::into_filter).peekable();
+        match further.peek() {
+            Some(_) => Some(Filter::And(
+                self.filter.clone().into_iter().chain([Filter::Not(Box::new(Filter::Or(further.collect())))]).collect(),
+            )),
+            None => self.filter.clone(),
+        }
+    }
 }

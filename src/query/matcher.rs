@@ -44,14 +44,20 @@ struct Limit<'a> {
     text: Cow<'a, str>,
     number: Option<SortKey>,
     time: Option<SortKey>,
-    version: Option<SortKey>,
+    /// As the filter says to compare, if it does.
+    told: Option<SortKey>,
 }
 
 impl AttributeFilter {
+    /// Finds a pattern, a network or a bound that cannot be read.
+    pub fn check(&self) -> Result<()> {
+        Matcher::new(self).map(drop)
+    }
+
     /// The texts of which a matching CI must have one in lower case, if it is that kind of filter.
     pub fn wanted_texts(&self) -> Option<BTreeSet<String>> {
         let texts = self.conditions.iter().find_map(|condition| match condition {
-            Condition::OneOf(texts) if self.of.path.is_empty() && self.of.compare_as.is_none() => Some(texts),
+            Condition::OneOf(texts) if self.of.plain_attribute().is_some() => Some(texts),
             _ => None,
         })?;
         let spellings: BTreeSet<String> = self.spellings(texts).into_keys().collect();
@@ -137,7 +143,6 @@ impl<'a> Matcher<'a> {
 impl<'a> Limit<'a> {
     fn test(filter: &AttributeFilter, side: Ordering, bound: &'a Bound<String>) -> Result<Option<Test<'a>>> {
         let (Bound::Included(given) | Bound::Excluded(given)) = bound else { return Ok(None) };
-        filter.of.compare_as.map(|way| read_as(given, way)).transpose()?;
         Ok(Some(Test::Beyond(Self {
             side,
             is_inclusive: matches!(bound, Bound::Included(_)),
@@ -145,7 +150,7 @@ impl<'a> Limit<'a> {
             text: filter.fold(given),
             number: SortKey::read(given, CompareAs::Number),
             time: SortKey::read(given, CompareAs::Date),
-            version: SortKey::read(given, CompareAs::Version),
+            told: filter.of.compare_as.map(|way| read_as(given, way)).transpose()?,
         })))
     }
 
@@ -153,7 +158,7 @@ impl<'a> Limit<'a> {
         match way {
             CompareAs::Number => self.number.as_ref(),
             CompareAs::Date => self.time.as_ref(),
-            CompareAs::Version => self.version.as_ref(),
+            CompareAs::Version | CompareAs::Address => self.told.as_ref(),
         }
     }
 }
@@ -162,12 +167,13 @@ fn read_as(text: &str, way: CompareAs) -> Result<SortKey> {
     let wanted = match way {
         CompareAs::Number => "number",
         CompareAs::Version => "version, which starts with a digit",
+        CompareAs::Address => "IP address",
         CompareAs::Date => "date or time, such as 2027-03-01",
     };
     SortKey::read(text, way).ok_or_else(|| Error::invalid(format_args!("{} is no {wanted}", quoted(text))))
 }
 
-fn compile(pattern: &str, ignores_case: bool) -> Result<Regex> {
+pub fn compile(pattern: &str, ignores_case: bool) -> Result<Regex> {
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err(Error::new(
             Code::LimitExceeded,
@@ -186,7 +192,7 @@ fn network(text: &str) -> Result<IpNet> {
 }
 
 /// Tools write an address with the length of its prefix, or with its zone.
-fn address(text: &str) -> Option<IpAddr> {
+pub(super) fn address(text: &str) -> Option<IpAddr> {
     let bare = text.trim().split(['/', '%']).next()?;
     bare.parse().ok().map(|address: IpAddr| address.to_canonical())
 }

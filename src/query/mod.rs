@@ -5,6 +5,7 @@
 
 mod column;
 mod diff;
+mod field;
 mod filter;
 mod graph;
 mod groups;
@@ -15,6 +16,7 @@ mod memo;
 mod needs;
 mod order;
 mod question;
+mod related;
 mod sort_key;
 mod survey;
 mod walk;
@@ -22,14 +24,17 @@ mod walk;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use field::{Field, FieldType, Scale, Source, Statement};
 pub use filter::Evaluation;
 pub use graph::{Graph, Position};
-pub use groups::{Aggregate, Group, Grouping};
+pub use groups::{Aggregate, Group, GroupKey, Grouping};
 pub use layer::{LayerContent, LayerStep};
 pub use links::RelationQuery;
+pub use matcher::compile as compile_pattern;
 pub use needs::Needs;
 pub use order::CiCursor;
 pub use question::{AttributeFilter, CompareAs, Condition, Filter, Follow, Order, Search, Selector};
+pub use related::Related;
 pub use sort_key::SortKey;
 pub use survey::NameUse;
 pub use walk::{Reached, Walk};
@@ -48,7 +53,7 @@ impl Stop {
         StopOnDrop(self.clone())
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         match self.0.load(Ordering::Relaxed) {
             true => Err(Error::new(Code::Unavailable, "the query was stopped")),
             false => Ok(()),

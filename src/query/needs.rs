@@ -16,10 +16,10 @@ pub struct Needs {
 impl Needs {
     pub fn of<'a>(filter: Option<&Filter>, selectors: impl IntoIterator<Item = &'a Selector>) -> Self {
         let mut needs = Self::default();
-        needs.names.extend(selectors.into_iter().map(|selector| selector.name.clone()));
+        needs.names.extend(selectors.into_iter().flat_map(Selector::attributes).map(str::to_owned));
         for part in filter.map(Filter::all).unwrap_or_default() {
             match part {
-                Filter::Attribute(filter) => _ = needs.names.insert(filter.of.name.clone()),
+                Filter::Attribute(filter) => needs.names.extend(filter.of.attributes().into_iter().map(str::to_owned)),
                 Filter::Text(text) => needs.texts.push(text.clone()),
                 _ => {}
             }

@@ -1,7 +1,9 @@
 //! What can be asked about CIs. These are plain data, so an answer can be kept under its question.
 
 use std::ops::Bound;
+use std::sync::Arc;
 
+use super::Field;
 use crate::model::{CiId, Direction, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,7 +19,7 @@ pub struct Order {
     pub is_descending: bool,
 }
 
-/// An attribute's visible value, or a part of it, and how that compares.
+/// An attribute's visible value, a part of it, or a field of a kind; and how that compares.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector {
     pub name: String,
@@ -25,6 +27,8 @@ pub struct Selector {
     pub path: Vec<String>,
     /// By default, each value compares by its own type.
     pub compare_as: Option<CompareAs>,
+    /// If this is given, `name` is the field's, and serves only messages.
+    pub field: Option<Arc<Field>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +36,7 @@ pub enum CompareAs {
     Number,
     Version,
     Date,
+    Address,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,10 +86,28 @@ pub struct Follow {
     pub direction: Option<Direction>,
 }
 
-#[cfg(test)]
 impl Selector {
     pub fn of(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// The attributes that it reads.
+    pub fn attributes(&self) -> Vec<&str> {
+        match &self.field {
+            Some(field) => field.sources.iter().map(|source| source.name.as_str()).collect(),
+            None => vec![&self.name],
+        }
+    }
+
+    /// The attribute whose stored text it is, if it is no more than that.
+    pub fn plain_attribute(&self) -> Option<&str> {
+        match (self.field.as_ref().map(|field| field.sources.as_slice()), self.compare_as) {
+            (None, None) if self.path.is_empty() => Some(&self.name),
+            (Some([only]), None) if only.path.is_empty() && self.field.as_ref()?.kind == super::FieldType::String => {
+                Some(&only.name)
+            }
+            _ => None,
+        }
     }
 }
 
@@ -108,6 +131,16 @@ impl Filter {
     /// It and all filters within it.
     pub fn all(&self) -> Vec<&Self> {
         [self].into_iter().chain(self.inner().iter().flat_map(Self::all)).collect()
+    }
+
+    /// Puts `Or([])`, which no CI passes, in place of each [`Self::InLayer`] that names none of these layers.
+    pub fn within(&mut self, layers: &[&str]) {
+        match self {
+            Self::InLayer(id) if !layers.contains(&id.as_str()) => *self = Self::Or(Vec::new()),
+            Self::And(parts) | Self::Or(parts) => parts.iter_mut().for_each(|part| part.within(layers)),
+            Self::Not(inner) | Self::Relation { other: Some(inner), .. } => inner.within(layers),
+            _ => {}
+        }
     }
 
     /// The lists of IDs within it.

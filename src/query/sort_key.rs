@@ -1,12 +1,14 @@
 //! The order of values.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
 use chrono::{DateTime, NaiveTime};
 
 use super::CompareAs;
+use super::matcher::address;
 use crate::model::{Value, ValueType, canonical, fold_case, parse_date};
 
 /// How much of a text counts when CIs are put in order. It travels in cursors.
@@ -31,12 +33,16 @@ impl SortKey {
     }
 
     /// `None` if the text is no such thing.
-    pub(super) fn read(text: &str, compare_as: CompareAs) -> Option<Self> {
+    pub fn read(text: &str, compare_as: CompareAs) -> Option<Self> {
         let text = text.trim();
         match compare_as {
             CompareAs::Number => number(text).map(Self::Number),
             CompareAs::Date => time(text).map(Self::Time),
             CompareAs::Version => version(text).map(Self::Text),
+            CompareAs::Address => address(text).map(|address| match address {
+                IpAddr::V4(short) => Self::Number(short.to_bits().into()),
+                IpAddr::V6(long) => Self::Text(format!("{:032x}", long.to_bits())),
+            }),
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::{Session, Source};
 use crate::model::{Changeset, CiId, CiState, Edge, Error, LayerKey, Page, Result, Revision, Stamped, View};
-use crate::query::{Graph, RelationQuery};
+use crate::query::{Graph, Related, RelationQuery};
 
 /// How many CIs a scan reads at a time.
 const SCAN_STEP: usize = 5000;
@@ -31,6 +31,7 @@ pub struct Batch {
     origins: OnceCell<Origins>,
     sources: OnceCell<HashMap<CiId, Vec<Source>>>,
     relations: Mutex<HashMap<RelationQuery, Arc<Vec<RelatedPage>>>>,
+    ends: Mutex<Vec<(Related, Vec<Vec<Ci>>)>>,
 }
 
 /// Which changeset wrote each attribute. Few queries ask, so the cache does not know.
@@ -141,6 +142,7 @@ impl Session {
             origins: OnceCell::new(),
             sources: OnceCell::new(),
             relations: Mutex::default(),
+            ends: Mutex::default(),
         });
         (0..batch.ids.len()).map(|position| Ci { batch: Arc::clone(&batch), position }).collect()
     }
@@ -168,6 +170,25 @@ impl Ci {
         let Batch { session, view, ids, sources, .. } = &*self.batch;
         let sources = sources.get_or_try_init(|| session.sources(view, ids)).await?;
         Ok(sources.get(&self.id()).map_or(&[], Vec::as_slice))
+    }
+
+    /// Up to `limit` of the CIs to which a kind's relation leads, in order of ID; and the number of all.
+    pub async fn ends(&self, related: Related, page: Page) -> Result<(Vec<Ci>, usize)> {
+        let Batch { session, view, ids, ends, .. } = &*self.batch;
+        let mut loaded = ends.lock().await;
+        let place = loaded.iter().position(|(each, _)| *each == related).unwrap_or(loaded.len());
+        if place == loaded.len() {
+            let of_all = Box::pin(session.ends(view, ids, &related)).await?;
+            loaded.push((related, of_all));
+        }
+        let all = &loaded[place].1[self.position];
+        let first = all.partition_point(|end| Some(end.id().0) <= page.after);
+        Ok((all[first..].iter().take(page.limit).cloned().collect(), all.len()))
+    }
+
+    /// Its state, if its batch has loaded those already.
+    pub fn loaded_state(&self) -> Option<&CiState> {
+        self.batch.states.get().map(|states| &states[self.position])
     }
 
     /// In order of `from`, predicate and `to`.

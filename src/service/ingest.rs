@@ -88,6 +88,8 @@ impl Session {
         })
         .await?;
 
+        self.hold_items(&payload, None)?;
+
         let read = options.read_layer_ids();
         let mut write = self.begin(Locks::Layer { write: &options.write_layer, read: &read }, options.dry_run).await?;
         if options.create_layer && find(&write.layers, &options.write_layer).is_err() {
@@ -97,6 +99,7 @@ impl Session {
         let ingest = self.prepare(&write, options, payload).await?;
         let (plan, fingerprint) = ingest.plan(&write).await?;
         let Ingest { payload, mut layer, read_layers, .. } = ingest;
+        self.hold_items(&payload, Some(plan.issues.len()))?;
 
         layer.job_scope = options.job_scope.clone().or(layer.job_scope);
         if let Some(scope) = payload.coverage.scope().filter(|scope| scope.labels().next().is_some()) {

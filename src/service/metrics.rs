@@ -52,6 +52,13 @@ impl Session {
             issues.get_or_create(&label).set(standing.open_issues as i64);
             successes.get_or_create(&label).set(standing.last_success_at.map_or(0, |time| time.timestamp()));
         }
+        let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
+        // A kind whose filter fails must not take the other metrics with it.
+        for health in self.health(&self.view(None, None).await?, None).await.unwrap_or_default() {
+            let label = [("kind", health.kind)];
+            members.get_or_create(&label).set(health.count as i64);
+            findings.get_or_create(&label).set(health.findings as i64);
+        }
         let (own, mut registry, mut text) =
             (&self.service.metrics, Registry::with_prefix("stratigraph"), String::new());
         registry.register(
@@ -63,6 +70,8 @@ impl Session {
         registry.register("ingest_failures", "Runs that failed", own.failures.clone());
         registry.register("ingest_partial", "Ingests whose source was not read in full", own.partials.clone());
         registry.register("cis", "CIs that have attributes in the layer", cis);
+        registry.register("kind_cis", "CIs of the kind", members);
+        registry.register("kind_findings", "Findings of the kind's checks", findings);
         registry.register("open_issues", "Open issues", issues);
         registry.register(
             "last_success_timestamp_seconds",

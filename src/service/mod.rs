@@ -17,6 +17,7 @@ mod forget;
 mod history;
 mod ingest;
 mod integrations;
+mod kinds;
 mod layers;
 mod ledger;
 mod merge;
@@ -33,6 +34,7 @@ pub mod testing;
 mod tests;
 mod tokens;
 mod traverse;
+mod typed;
 mod uploads;
 mod value;
 mod views;
@@ -52,10 +54,12 @@ pub use cis::{Ci, RelationView};
 pub use files::FileOptions;
 pub use history::HistoryCursor;
 pub use ingest::{Report, SCAN_MEMORY_DAYS};
+pub use kinds::FindingQuery;
 pub use layers::{LayerPatch, no_changeset};
 pub use options::IngestOptions;
 pub use seen::{Expired, Expiry, Source};
 pub use traverse::ReachedCi;
+pub use typed::Correction;
 pub use value::OwnedValue;
 pub use write::LayerChange;
 
@@ -83,6 +87,7 @@ pub struct Service {
     store: Store,
     cache: Arc<views::Cache>,
     room: Arc<room::Room>,
+    kinds: Arc<kinds::CompiledKinds>,
     integrations: Arc<[Arc<Integration>]>,
     feed: Arc<feed::Feed>,
     metrics: Arc<metrics::Metrics>,
@@ -124,6 +129,7 @@ impl Service {
             cache: Arc::new(views::Cache::new(memory.cache)),
             room: Arc::new(room::Room::new(memory.pending)),
             integrations: integrations.into_iter().map(Arc::new).collect(),
+            kinds: Arc::default(),
             feed: Arc::default(),
             metrics: Arc::default(),
             stopping: Arc::default(),

@@ -1,14 +1,23 @@
-//! Shares out `--max-pending`, the memory for the bodies of running and waiting ingests.
+//! Shares out `--max-pending`, the memory for running and waiting ingests.
+//!
+//! An ordinary ingest takes up to three times its body, and counts with its body's size. One of many tiny items takes far
+//! more than that, and counts with a third of what those take.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Session;
-use crate::model::{Code, Error, Result};
+use crate::model::{Code, Error, Payload, Result};
 
 /// Memory is handed out in these. Less than one is free, so that queries pass while ingests wait.
 const UNIT: usize = 64 << 10;
+
+/// The most that was measured for each, from reading it to storing it, in bytes.
+const CANDIDATE_COST: usize = 1100;
+const RELATION_COST: usize = 400;
+const ISSUE_COST: usize = 1700;
+const MEMORY_PER_HELD_BYTE: usize = 3;
 
 pub struct Room {
     units: usize,
@@ -39,6 +48,13 @@ impl Session {
             None => *share = Some(more),
         }
         Ok(())
+    }
+
+    /// Raises the share to what the payload's items cost. `issues` is `None` until it is planned.
+    pub(super) fn hold_items(&self, payload: &Payload, issues: Option<usize>) -> Result<()> {
+        let issues = issues.unwrap_or_else(|| payload.cis.iter().map(|it| it.attributes.flaws.len()).sum());
+        let costs = [payload.cis.len() * CANDIDATE_COST, payload.relations.len() * RELATION_COST, issues * ISSUE_COST];
+        self.hold(costs.iter().sum::<usize>() / MEMORY_PER_HELD_BYTE)
     }
 
     /// Fails if so many bytes could not be held right now. It holds none: anyone can announce a body.

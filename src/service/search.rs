@@ -41,8 +41,8 @@ impl Session {
         limit: usize,
     ) -> Result<(Vec<Group<OwnedValue>>, usize)> {
         self.prepare_filter(view, grouping.filter.as_mut()).await?;
-        let needs = Needs::of(grouping.filter.as_ref(), grouping.by.iter().chain(&grouping.of));
-        let filter = grouping.filter.clone();
+        let filter = grouping.all_conditions();
+        let needs = Needs::of(filter.as_ref(), grouping.by.iter().map(|key| &key.selector).chain(&grouping.of));
         let groups = move |evaluation: &Evaluation| evaluation.groups(&grouping, skip, limit);
         Ok(self.ask(view, filter.as_ref(), needs, groups).await?.0)
     }
@@ -134,10 +134,12 @@ impl Session {
         async move {
             match filter {
                 Filter::Ids(ids) => Ok(Some(ids.clone())),
-                Filter::Attribute(filter) => match filter.wanted_texts().filter(|_| view.is_present()) {
-                    Some(texts) => self.reader().await?.cis_that_may_have(layers, &filter.of.name, &texts, FEW).await,
-                    None => Ok(None),
-                },
+                Filter::Attribute(filter) => {
+                    match filter.of.plain_attribute().zip(filter.wanted_texts()).filter(|_| view.is_present()) {
+                        Some((name, texts)) => self.reader().await?.cis_that_may_have(layers, name, &texts, FEW).await,
+                        None => Ok(None),
+                    }
+                }
                 Filter::And(parts) => {
                     for part in parts {
                         if let Some(cis) = self.candidates(view, layers, part).await? {

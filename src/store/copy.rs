@@ -46,6 +46,7 @@ impl Store {
             upload_job,
             upload,
             context,
+            kind,
             token
         );
         to.restart_sequences().await?;

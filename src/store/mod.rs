@@ -16,6 +16,7 @@ mod forget;
 mod integration_runs;
 mod issues;
 mod key_notes;
+mod kinds;
 mod layers;
 mod lookup;
 mod members;

@@ -2,6 +2,7 @@
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
+//! A `graphql` block that starts with `# /graphql/kinds` goes to that endpoint.
 //! A `yaml` block must be part of a file in `examples`. `ID-OF-db-1` is the ID of the demo's CI of that name.
 
 use std::path::{Path, PathBuf};
@@ -47,7 +48,8 @@ fn run_console(server: &Server, block: &str, page: &Path) {
 #[cfg(unix)]
 fn the_examples_in_the_docs_do_what_they_say() {
     let blocks = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
-    let examples: String = files("examples", "yaml").iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
+    let examples = [files("examples", "yaml"), files("examples/demo", "yaml")].concat();
+    let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (Server::with(&["--demo"]), std::fs::read_to_string(&page).unwrap());
         let cis = server.query("{ cis(orderBy: { attribute: \"__name\", descending: true }) { nodes { id name } } }");
@@ -56,6 +58,7 @@ fn the_examples_in_the_docs_do_what_they_say() {
         let mut reply: Option<Value> = None;
         for (_, [language, block]) in blocks.captures_iter(&markdown).map(|found| found.extract()) {
             match (language, reply.take()) {
+                ("graphql", _) if block.starts_with("# /graphql/kinds") => reply = Some(server.typed(block)),
                 ("graphql", _) => reply = Some(server.query(block)),
                 ("json", Some(reply)) => {
                     assert_like(&reply.to_string(), &serde_json::from_str::<Value>(block).unwrap().to_string(), &page);

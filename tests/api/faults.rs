@@ -113,7 +113,15 @@ fn waiting_bodies_are_capped_while_queries_pass() {
         reply.take_while(|line| !line.is_empty()).any(|line| line == "retry-after: 5")
     });
     assert_eq!((server.count("cis"), send(server.get("/health")).0), (0, 200));
+    // These bodies would fit into what is left, but the issues that they raise would not.
+    let stray = |n: usize| json!({"from": n.to_string(), "predicate": "p", "to": "x"});
+    let strays = json!({"cis": [], "relations": (0..4000).map(stray).collect::<Value>()});
+    let bad = |n: usize| json!({"name": format!("a{n}"), "value": {"type": "Integer", "values": ["x"]}});
+    let flawed = json!({"cis": [{"tempID": "t", "idMethod": {"type": "ByData", "attributes": ["a0"]},
+        "attributes": (0..4000).map(bad).collect::<Value>()}]});
+    assert_eq!([&strays, &flawed].map(|body| send(server.post(&route).json(body)).0), [503, 503]);
     drop(hog);
+    wait_until(|| send(server.post(&route).json(&strays)).0 == 200);
     wait_until(|| server.post(&route).body(payload.clone()).send().is_ok_and(|reply| reply.status() == 200));
 }
 

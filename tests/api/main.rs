@@ -17,6 +17,8 @@ mod identity;
 mod ingest;
 mod integrations;
 mod jupiterone;
+mod kinds;
+mod kinds_model;
 mod load;
 mod mock;
 mod partial;

@@ -9,6 +9,15 @@ fn the_schema_file_has_not_drifted() {
 }
 
 #[test]
+fn the_files_about_kinds_have_not_drifted() {
+    let schema = run(program().args(["schema", "--kinds"]), "").out;
+    assert!(schema == include_str!("../../kinds.schema.json"), "run: cargo run -- schema --kinds > kinds.schema.json");
+    let typed = run(program().args(["kind", "schema", "examples/demo/kinds.yaml"]), "").out;
+    let advice = "run: cargo run -- kind schema examples/demo/kinds.yaml > examples/demo/kinds.graphql";
+    assert!(typed == include_str!("../../examples/demo/kinds.graphql"), "{advice}");
+}
+
+#[test]
 fn every_type_field_argument_and_enum_value_is_described() {
     let query = "{ __schema { types { ...t } } } fragment t on __Type { name description
         fields { name description args { name description } } inputFields { name description } enumValues { name description } }";

@@ -77,6 +77,18 @@ impl Server {
         self.graphql(query, json!({}))
     }
 
+    /// The whole reply of the typed API.
+    pub fn typed_reply(&self, query: &str) -> Value {
+        send(self.post("/graphql/kinds").json(&json!({"query": query}))).1
+    }
+
+    #[track_caller]
+    pub fn typed(&self, query: &str) -> Value {
+        let mut reply = self.typed_reply(query);
+        assert_eq!(reply["errors"], Value::Null, "{query}");
+        reply["data"].take()
+    }
+
     /// The first error, as `CODE: message`.
     #[track_caller]
     pub fn refusal(&self, query: &str, variables: Value) -> String {

@@ -44,6 +44,12 @@ test("GraphiQL runs its tabs in order", async (context) => {
   await shoot(page, "graphiql");
 });
 
+test("GraphiQL has an editor for the kinds", async (context) => {
+  const page = await open(context, `${await startServer(context)}/graphiql?kinds`);
+  await page.locator(".graphiql-execute-button").click();
+  await page.locator(".result-window", { hasText: "Service" }).waitFor();
+});
+
 test("GraphiQL says what to run if it cannot load", async (context) => {
   const page = await open(context, `${await startServer(context, ["--web-modules", "nowhere"])}/graphiql`);
   await page.getByText("npm ci --prefix web").waitFor();

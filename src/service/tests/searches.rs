@@ -131,7 +131,12 @@ async fn groups_give_what_a_plain_model_gives() {
             format!("{:?}", by.iter().map(|it| picture[ci].0.get(&it.name).map(OwnedValue::from)).collect_vec())
         };
         let expected = passing.iter().counts_by(key);
-        let grouping = Grouping { filter: Some(filter), by, of: vec![], is_largest_first: true };
+        let grouping = Grouping {
+            filter: Some(filter),
+            by: by.into_iter().map(|selector| GroupKey { selector, through: None }).collect(),
+            of: vec![],
+            is_largest_first: true,
+        };
         let session = service.session(Caller::admin("test"));
         let Some((groups, _)) = unless_unfit(session.groups(&view, grouping, 0, 1000).await) else { continue };
         assert!(groups.is_sorted_by_key(|group| Reverse(group.count)));

@@ -97,7 +97,7 @@ impl Session {
     }
 
     /// In the view's order.
-    pub(super) async fn layers_of(&self, view: &View) -> Result<Vec<Arc<Layer>>> {
+    pub async fn layers_of(&self, view: &View) -> Result<Vec<Arc<Layer>>> {
         let mut layers = Vec::new();
         for key in view.keys() {
             layers.push(self.layer(key).await?);

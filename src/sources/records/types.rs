@@ -31,6 +31,12 @@ pub struct TypedValue {
 }
 
 impl FieldType {
+    pub fn plain(kind: ValueType) -> Self {
+        // An Integer has no decimals, so `1.000` is more likely a thousand than one.
+        let decimal_mark = if kind == ValueType::Double { DecimalMark::LikelyPoint } else { DecimalMark::Unknown };
+        Self { kind, decimal_mark, date_format: None }
+    }
+
     /// Programs put semicolons between cells where the comma is the decimal mark, and there `1.500` is 1500.
     pub(super) fn among_semicolons(mut self) -> Self {
         if self.decimal_mark == DecimalMark::LikelyPoint {
@@ -40,12 +46,12 @@ impl FieldType {
     }
 
     /// For a workbook's number, which is written with a point whatever the user sees.
-    pub(super) fn for_stored_number(&self) -> Self {
+    pub fn for_stored_number(&self) -> Self {
         Self { decimal_mark: DecimalMark::Given('.'), date_format: None, ..*self }
     }
 
     /// The canonical text of a value, or why it has none.
-    pub(super) fn convert(&self, text: &str) -> Result<String, String> {
+    pub fn convert(&self, text: &str) -> Result<String, String> {
         let plain = match self.kind {
             ValueType::Integer | ValueType::Double => self.number(text.trim()),
             ValueType::Date => self.date(text.trim()),
@@ -125,9 +131,7 @@ impl FromStr for FieldType {
         let with_brackets = text.trim().strip_suffix(')').and_then(|open| open.split_once('('));
         let (name, detail) = with_brackets.map_or((text, None), |(name, detail)| (name, Some(detail)));
         let kind = Word::<ValueType>::parse(name.trim()).map_err(Error::invalid)?;
-        // An Integer has no decimals, so `1.000` is more likely a thousand than one.
-        let decimal_mark = if kind == ValueType::Double { DecimalMark::LikelyPoint } else { DecimalMark::Unknown };
-        let plain = Self { kind, decimal_mark, date_format: None };
+        let plain = Self::plain(kind);
         let is_number = matches!(kind, ValueType::Integer | ValueType::Double);
         match detail {
             None if kind == ValueType::Mask => Err(Error::invalid("a field cannot be a Mask")),

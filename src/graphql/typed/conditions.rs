@@ -1,0 +1,118 @@
+//! Turns a typed `where` and `orderBy` into the evaluator's filters and orders.
+
+use std::ops::Bound::{Excluded, Included};
+
+use itertools::Itertools;
+use serde_json::{Map, Value as Json};
+
+use super::arguments::list;
+use super::{KindRef, Scene};
+use crate::graphql::filter::{MAX_CONDITIONS, MAX_SELECTORS, too_many_conditions};
+use crate::kinds::KindField;
+use crate::model::{Code, Error, Result};
+use crate::query::{AttributeFilter, Condition, Filter, Order, Related};
+use crate::sources::typed::text_of;
+
+struct Reader<'a> {
+    scene: &'a Scene,
+    conditions: usize,
+}
+
+/// The CIs of the kind that pass `given`.
+pub fn filter(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Filter> {
+    Reader { scene, conditions: 0 }.of_kind(kind, given).map_err(|error| error.at("where"))
+}
+
+pub fn order(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Vec<Order>> {
+    if list(given).len() > MAX_SELECTORS {
+        return Err(Error::new(Code::LimitExceeded, format_args!("orderBy: it has more than {MAX_SELECTORS} fields")));
+    }
+    let part = |part: &Json| {
+        let by = kind.field(part["field"].as_str()?)?.selector(&scene.layers);
+        Some(Order { by, is_descending: part["descending"] == true })
+    };
+    Ok(list(given).iter().filter_map(part).collect())
+}
+
+/// A field that is null is as if it were left out.
+fn given_fields(object: &Json) -> impl Iterator<Item = (&String, &Json)> {
+    object.as_object().into_iter().flat_map(Map::iter).filter(|(_, value)| !value.is_null())
+}
+
+impl Reader<'_> {
+    fn of_kind(&mut self, kind: &KindRef, given: &Json) -> Result<Filter> {
+        let mut parts = vec![kind.filter(&self.scene.layers)];
+        parts.extend(self.parts(kind, given)?);
+        Ok(Filter::And(parts))
+    }
+
+    /// All of these must hold.
+    fn parts(&mut self, kind: &KindRef, given: &Json) -> Result<Vec<Filter>> {
+        let mut parts = Vec::new();
+        for (name, value) in given_fields(given) {
+            self.count()?;
+            let mut each = || -> Result<Vec<Filter>> {
+                list(value)
+                    .iter()
+                    .map(|inner| self.count().and_then(|()| self.parts(kind, inner)).map(Filter::And))
+                    .collect()
+            };
+            match (name.as_str(), kind.field(name), kind.relations.iter().find(|it| it.name == *name)) {
+                ("and", ..) => parts.extend(each()?),
+                ("or", ..) => parts.push(Filter::Or(each()?)),
+                ("not", ..) => parts.push(Filter::Not(Box::new(Filter::And(each()?)))),
+                (_, Some(field), _) => parts.extend(self.of_field(field, value)),
+                (_, _, Some(relation)) => {
+                    for (quantifier, inner) in given_fields(value) {
+                        let other = self.of_kind(&kind.other(relation.target), inner)?;
+                        let some = Related { other, ..kind.kinds.related(relation, &self.scene.layers) }.into_filter();
+                        // The inner conditions stand once for each predicate, which nesting would multiply.
+                        if some.all().len() > MAX_CONDITIONS * MAX_CONDITIONS {
+                            return Err(too_many_conditions());
+                        }
+                        parts.push(if quantifier == "none" { Filter::Not(Box::new(some)) } else { some });
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(parts)
+    }
+
+    fn of_field(&self, field: &KindField, given: &Json) -> Vec<Filter> {
+        let condition = |(name, value): (&String, &Json)| {
+            let text = || text_of(value).into_owned();
+            Some(match name.as_str() {
+                "eq" | "in" => Condition::OneOf(list(value).iter().map(|item| text_of(item).into_owned()).collect()),
+                "gt" => Condition::Above(Excluded(text())),
+                "gte" => Condition::Above(Included(text())),
+                "lt" => Condition::Below(Excluded(text())),
+                "lte" => Condition::Below(Included(text())),
+                "contains" => Condition::Contains(text()),
+                "startsWith" => Condition::StartsWith(text()),
+                "matches" => Condition::Matches(text()),
+                "inNetwork" => Condition::InNetwork(text()),
+                _ => return None,
+            })
+        };
+        let with = |conditions: Vec<Condition>| {
+            let of = field.selector(&self.scene.layers);
+            Filter::Attribute(Box::new(AttributeFilter {
+                of,
+                ignores_case: given["caseInsensitive"] == true,
+                conditions,
+            }))
+        };
+        let conditions = given_fields(given).filter_map(condition).collect_vec();
+        let presence = given["isNull"].as_bool().map(|is_null| match is_null {
+            true => Filter::Not(Box::new(with(Vec::new()))),
+            false => with(Vec::new()),
+        });
+        (!conditions.is_empty()).then(|| with(conditions)).into_iter().chain(presence).collect()
+    }
+
+    fn count(&mut self) -> Result<()> {
+        self.conditions += 1;
+        if self.conditions > MAX_CONDITIONS { Err(too_many_conditions()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,85 @@
+//! Pages of long lists, as in the generic API.
+
+use async_graphql::dynamic::{FieldValue, Object, Type, TypeRef};
+
+use super::{plain_field, value};
+use crate::graphql::connection::{PageInfo, Paging};
+
+/// What the fields of a connection's type read.
+struct Page {
+    edges: Vec<Edge>,
+    info: PageInfo,
+    total: usize,
+}
+
+struct Edge {
+    cursor: String,
+    node: Box<dyn std::any::Any + Send + Sync>,
+}
+
+/// Makes the page from up to [`Paging::limit`] items.
+pub fn page<'a, C: std::str::FromStr + std::fmt::Display, T: Send + Sync + 'static>(
+    paging: &Paging<C>,
+    items: impl IntoIterator<Item = (C, T)>,
+    total: usize,
+) -> FieldValue<'a> {
+    let (edges, info) = paging.cut(items);
+    let edges = edges.into_iter().map(|edge| Edge { cursor: edge.cursor, node: Box::new(edge.node) }).collect();
+    FieldValue::owned_any(Page { edges, info, total })
+}
+
+/// For a list of the type `node`.
+pub fn types(node: &str) -> [Type; 2] {
+    let edge = Object::new(format!("{node}Edge"))
+        .description("An item of a list, and its place there.")
+        .field(plain_field(
+            "cursor",
+            TypeRef::named_nn(TypeRef::STRING),
+            "Pass it as `after` for the items that follow.",
+            |edge: &Edge| value(&edge.cursor),
+        ))
+        .field(plain_field("node", TypeRef::named_nn(node), "The item.", |edge: &Edge| {
+            Some(FieldValue::borrowed_any(&*edge.node))
+        }));
+    let connection = Object::new(format!("{node}Connection"))
+        .description("One page of a list. A page has at most 10,000 items.")
+        .field(plain_field("nodes", TypeRef::named_nn_list_nn(node), "The items of this page.", |page: &Page| {
+            Some(FieldValue::list(page.edges.iter().map(|edge| FieldValue::borrowed_any(&*edge.node))))
+        }))
+        .field(plain_field(
+            "edges",
+            TypeRef::named_nn_list_nn(edge.type_name()),
+            "The items, with their cursors.",
+            |page: &Page| Some(FieldValue::list(page.edges.iter().map(|edge| FieldValue::borrowed_any(edge)))),
+        ))
+        .field(plain_field(
+            "totalCount",
+            TypeRef::named_nn(TypeRef::INT),
+            "The number of items on all pages.",
+            |page: &Page| value(page.total),
+        ))
+        .field(plain_field("pageInfo", TypeRef::named_nn("PageInfo"), "How to get the next page.", |page: &Page| {
+            Some(FieldValue::borrowed_any(&page.info))
+        }));
+    [edge.into(), connection.into()]
+}
+
+pub fn page_info_type() -> Type {
+    let flag = || TypeRef::named_nn(TypeRef::BOOLEAN);
+    let cursor = || TypeRef::named(TypeRef::STRING);
+    Object::new("PageInfo")
+        .description("Where a page stands in its list.")
+        .field(plain_field("hasNextPage", flag(), "Whether more items follow.", |info: &PageInfo| {
+            value(info.has_next_page)
+        }))
+        .field(plain_field("hasPreviousPage", flag(), "Whether it was asked for with `after`.", |info: &PageInfo| {
+            value(info.has_previous_page)
+        }))
+        .field(plain_field("startCursor", cursor(), "The cursor of the first item.", |info: &PageInfo| {
+            value(info.start_cursor.as_ref()?)
+        }))
+        .field(plain_field("endCursor", cursor(), "The cursor of the last item.", |info: &PageInfo| {
+            value(info.end_cursor.as_ref()?)
+        }))
+        .into()
+}

@@ -1,0 +1,62 @@
+//! The input types of one kind.
+
+use async_graphql::dynamic::{Enum, InputObject, Type, TypeRef};
+
+use super::arguments::described;
+use super::{KindRef, scalars};
+
+pub fn types(kind: &KindRef) -> [Type; 5] {
+    [filter(kind), relation_filter(kind), field_names(kind), order(kind), changes(kind)]
+}
+
+fn filter(kind: &KindRef) -> Type {
+    let name = kind.names.with("Filter");
+    let own = [
+        described("and", TypeRef::named_nn_list(&name), "All of these hold."),
+        described("or", TypeRef::named_nn_list(&name), "At least one of these holds."),
+        described("not", TypeRef::named(&name), "This does not hold."),
+    ];
+    let fields = kind.fields.iter().map(|field| {
+        described(&field.name, TypeRef::named(scalars::filter_name(field.spec.kind)), "A condition on this field.")
+    });
+    let relations = kind.relations.iter().map(|relation| {
+        let of_target = kind.other(relation.target).names.with("RelationFilter");
+        described(&relation.name, TypeRef::named(of_target), "A condition on the CIs to which this relation leads.")
+    });
+    let object = InputObject::new(name).description("All the conditions that are given hold.");
+    own.into_iter().chain(fields).chain(relations).fold(object, InputObject::field).into()
+}
+
+fn relation_filter(kind: &KindRef) -> Type {
+    let filter = || TypeRef::named(kind.names.with("Filter"));
+    InputObject::new(kind.names.with("RelationFilter"))
+        .description("A condition on the CIs to which a relation leads.")
+        .field(described("some", filter(), "At least one of them meets this."))
+        .field(described("none", filter(), "None of them meets this."))
+        .into()
+}
+
+fn field_names(kind: &KindRef) -> Type {
+    Enum::new(kind.names.with("Field"))
+        .description("The name of a field.")
+        .items(kind.fields.iter().map(|it| it.name.as_str()))
+        .into()
+}
+
+fn order(kind: &KindRef) -> Type {
+    InputObject::new(kind.names.with("Order"))
+        .description("An order by a field. CIs without a value come last.")
+        .field(described(
+            "field",
+            TypeRef::named_nn(kind.names.with("Field")),
+            "The field. A list goes by its first item.",
+        ))
+        .field(described("descending", TypeRef::named(TypeRef::BOOLEAN), "Puts the greatest first."))
+        .into()
+}
+
+fn changes(kind: &KindRef) -> Type {
+    let object = InputObject::new(kind.names.with("Input")).description("New values. Null hides what the sources say.");
+    let fields = kind.fields.iter().map(|field| described(&field.name, scalars::type_of(field), "Its new value."));
+    fields.fold(object, InputObject::field).into()
+}

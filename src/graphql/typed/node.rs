@@ -1,0 +1,149 @@
+//! A CI as its kind shows it.
+
+use std::sync::Arc;
+
+use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
+
+use super::arguments::{argument, described, paging, with_paging};
+use super::{KindRef, Scene, conditions, connection, null_on_error, plain_field, scalars, value};
+use crate::kinds::KindField;
+use crate::model::{Changeset, CiState, Error, Page, Result};
+use crate::query::Related;
+use crate::service::Ci;
+
+pub struct Node {
+    pub ci: Ci,
+    pub scene: Arc<Scene>,
+}
+
+/// Where a field's value comes from.
+struct Origin {
+    layer: String,
+    attribute: String,
+    changeset: Changeset,
+}
+
+pub fn object(kind: &KindRef) -> Type {
+    let id = || TypeRef::named_nn(TypeRef::ID);
+    let own = [
+        plain_field("id", id(), "It differs between views, so that a cache does not mix them.", |node: &Node| {
+            value(format!("{}{}", node.ci.id(), node.scene.id_suffix))
+        }),
+        plain_field("ciID", id(), "The CI's ID in the generic API.", |node: &Node| value(node.ci.id().to_string())),
+    ];
+    let fields = (0..kind.fields.len()).map(|position| field(kind, position));
+    let relations = (0..kind.relations.len()).map(|position| relation(kind, position));
+    let object = kind.spec.description.iter().fold(Object::new(&kind.names.kind), Object::description);
+    own.into_iter().chain(fields).chain(relations).chain([origin(kind)]).fold(object, Object::field).into()
+}
+
+fn parent<'a>(ctx: &ResolverContext<'a>) -> Result<&'a Node> {
+    ctx.parent_value.downcast_ref().ok_or_else(|| Error::internal("a field's parent is no CI"))
+}
+
+fn field(kind: &KindRef, position: usize) -> Field {
+    let (owner, own) = (kind.clone(), &kind.fields[position]);
+    let field = Field::new(&own.name, scalars::type_of(own), move |ctx| {
+        // Most CIs come with their states, and then no future is needed.
+        if let Some((node, state)) = parent(&ctx).ok().and_then(|node| Some((node, node.ci.loaded_state()?))) {
+            return FieldFuture::Value(node.read(&owner.fields[position], state));
+        }
+        let owner = owner.clone();
+        FieldFuture::new(async move {
+            let node = parent(&ctx)?;
+            let read = node.ci.state().await.map(|state| node.read(&owner.fields[position], state));
+            Ok(null_on_error(&ctx, read))
+        })
+    });
+    own.spec.description.iter().fold(field, Field::description)
+}
+
+fn relation(kind: &KindRef, position: usize) -> Field {
+    let (owner, own) = (kind.clone(), &kind.relations[position]);
+    let target = &kind.kinds.all[own.target].names;
+    let output = if own.is_one { TypeRef::named(&target.kind) } else { TypeRef::named_nn(target.with("Connection")) };
+    let mut field = Field::new(&own.name, output, move |ctx| {
+        let owner = owner.clone();
+        FieldFuture::new(async move {
+            let ends = ends(&ctx, &owner, position).await;
+            Ok(if owner.relations[position].is_one { null_on_error(&ctx, ends) } else { ends? })
+        })
+    });
+    if !own.is_one {
+        field = with_paging(field.argument(described(
+            "where",
+            TypeRef::named(target.with("Filter")),
+            "Only those that meet this.",
+        )));
+    }
+    own.description.iter().fold(field, Field::description)
+}
+
+/// A relation that should lead to one CI and leads to several gives the oldest.
+async fn ends<'a>(ctx: &ResolverContext<'a>, kind: &KindRef, position: usize) -> Result<Option<FieldValue<'a>>> {
+    let Node { ci, scene } = parent(ctx)?;
+    let relation = &kind.relations[position];
+    let other = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"), scene)?;
+    let related = Related { follow: relation.follow.clone(), other };
+    let node = |ci: Ci| Node { ci, scene: Arc::clone(scene) };
+    if relation.is_one {
+        let (mut first, _) = ci.ends(related, Page { after: None, limit: 1 }).await?;
+        return Ok(first.pop().map(node).map(FieldValue::owned_any));
+    }
+    let paging = paging::<i64>(ctx)?;
+    let (page, total) = ci.ends(related, paging.page()).await?;
+    Ok(Some(connection::page(&paging, page.into_iter().map(|ci| (ci.id().0, node(ci))), total)))
+}
+
+fn origin(kind: &KindRef) -> Field {
+    let owner = kind.clone();
+    let field = Field::new("origin", TypeRef::named("Origin"), move |ctx| {
+        let owner = owner.clone();
+        FieldFuture::new(async move {
+            let Some(field) = argument(&ctx, "field").as_str().and_then(|name| owner.field(name)) else {
+                return Ok(None);
+            };
+            let origin = parent(&ctx)?.origin(field).await;
+            Ok(null_on_error(&ctx, origin.map(|origin| origin.map(FieldValue::owned_any))))
+        })
+    });
+    let name = described("field", TypeRef::named_nn(kind.names.with("Field")), "The field.");
+    field.argument(name).description("Where a field's value comes from. Null if no source has one.")
+}
+
+pub fn origin_type() -> Type {
+    let text = TypeRef::named_nn;
+    Object::new("Origin")
+        .description("Where a field's value comes from.")
+        .field(plain_field("layer", text(TypeRef::ID), "The layer that says so.", |it: &Origin| value(&it.layer)))
+        .field(plain_field("attribute", text(TypeRef::STRING), "The attribute there.", |it: &Origin| {
+            value(&it.attribute)
+        }))
+        .field(plain_field("changeset", text(TypeRef::ID), "The changeset that wrote it.", |it: &Origin| {
+            value(it.changeset.number.to_string())
+        }))
+        .field(plain_field("changedAt", text("DateTime"), "When that was.", |it: &Origin| {
+            value(it.changeset.created_at.to_rfc3339())
+        }))
+        .into()
+}
+
+impl Node {
+    /// A value that does not fit is null. It is a finding, and no error of the query.
+    fn read<'a>(&self, field: &KindField, state: &CiState) -> Option<FieldValue<'a>> {
+        let bound = field.bound(&self.scene.layers);
+        let statement = bound.winner(state.layered_records())?;
+        value(bound.read(statement, |value| scalars::output_of(bound.kind, value)).ok()??)
+    }
+
+    async fn origin(&self, field: &KindField) -> Result<Option<Origin>> {
+        let bound = field.bound(&self.scene.layers);
+        let Some(statement) = bound.winner(self.ci.state().await?.layered_records()) else { return Ok(None) };
+        let attribute = bound.sources[statement.source].name.clone();
+        Ok(Some(Origin {
+            layer: self.scene.session.layer(statement.layer).await?.id.clone(),
+            changeset: self.ci.changeset(statement.layer, &attribute).await?,
+            attribute,
+        }))
+    }
+}

@@ -1,0 +1,118 @@
+//! The fields of `Query` and `Mutation` that give a kind's CIs.
+
+use std::sync::Arc;
+
+use async_graphql::dynamic::{Field, FieldFuture, FieldValue, ResolverContext, TypeRef};
+use serde_json::Value as Json;
+
+use super::arguments::{argument, described, list as items, paging, with_paging, with_view};
+use super::node::Node;
+use super::{KindRef, Scene, conditions, connection, null_on_error, scalars};
+use crate::graphql::session;
+use crate::model::{CiId, Code, Error, Result};
+use crate::query::{CiCursor, Filter, Search};
+use crate::service::Correction;
+use crate::sources::typed::text_of;
+
+pub fn one(kind: &KindRef) -> Field {
+    let owner = kind.clone();
+    let field = Field::new(&kind.names.one, TypeRef::named(&kind.names.kind), move |ctx| {
+        let kind = owner.clone();
+        FieldFuture::new(async move {
+            let found = async {
+                let scene = Scene::of(&ctx, Arc::clone(session(&ctx))).await?;
+                match given_id(&ctx) {
+                    Err(error) if error.code == Code::NotFound => Ok(None),
+                    id => Ok(find(&kind, scene, id?).await?.map(FieldValue::owned_any)),
+                }
+            };
+            Ok(null_on_error(&ctx, found.await))
+        })
+    });
+    with_view(with_id(field)).description("One CI, or null if it is not of this kind in the view.")
+}
+
+pub fn list(kind: &KindRef) -> Field {
+    let owner = kind.clone();
+    let field = Field::new(&kind.names.list, TypeRef::named_nn(kind.names.with("Connection")), move |ctx| {
+        let kind = owner.clone();
+        FieldFuture::new(async move {
+            let paging = paging::<CiCursor>(&ctx)?;
+            let scene = Scene::of(&ctx, Arc::clone(session(&ctx))).await?;
+            let search = Search {
+                filter: Some(conditions::filter(&kind, &argument(&ctx, "where"), &scene)?),
+                order: conditions::order(&kind, &argument(&ctx, "orderBy"), &scene)?,
+            };
+            let (page, total) =
+                scene.session.search(Arc::clone(&scene.view), search, paging.after.clone(), paging.limit()).await?;
+            let nodes = page.into_iter().map(|(cursor, ci)| (cursor, Node { ci, scene: Arc::clone(&scene) }));
+            Ok(Some(connection::page(&paging, nodes, total)))
+        })
+    });
+    let field = field
+        .argument(described("where", TypeRef::named(kind.names.with("Filter")), "Only those that meet this."))
+        .argument(described(
+            "orderBy",
+            TypeRef::named_nn_list(kind.names.with("Order")),
+            "Their order. By default the oldest is first.",
+        ));
+    with_paging(with_view(field)).description("The CIs of this kind.")
+}
+
+pub fn update(kind: &KindRef) -> Field {
+    let owner = kind.clone();
+    let field = Field::new(&kind.names.update, TypeRef::named(&kind.names.kind), move |ctx| {
+        let kind = owner.clone();
+        FieldFuture::new(async move {
+            Ok(null_on_error(&ctx, correct(&ctx, &kind).await.map(|node| node.map(FieldValue::owned_any))))
+        })
+    });
+    with_id(field)
+        .argument(described("layer", TypeRef::named_nn(TypeRef::ID), "The manual layer that gets the corrections."))
+        .argument(described("set", TypeRef::named(kind.names.with("Input")), "New values."))
+        .argument(described(
+            "unset",
+            TypeRef::named_nn_list(kind.names.with("Field")),
+            "The fields whose corrections go.",
+        ))
+        .description("Corrects fields, and gives the CI as the default view then shows it.")
+}
+
+async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Node>> {
+    let layer = text_of(&argument(ctx, "layer")).into_owned();
+    session(ctx).check_write(&layer)?;
+    let id = given_id(ctx)?;
+    let read = async || find(kind, Scene::of(ctx, session(ctx).fresh()).await?, id).await;
+    let missing = || Error::new(Code::NotFound, format_args!("there is no {} {id}", kind.names.kind));
+    let ci = read().await?.ok_or_else(missing)?.ci.id();
+
+    let (set, unset) = (argument(ctx, "set"), argument(ctx, "unset"));
+    let mut corrections = Vec::new();
+    for field in &kind.fields {
+        let text = |item: &Json| scalars::input_text(field.spec.kind, item);
+        let new = set.get(&field.name).map(|given| match given {
+            Json::Null => Correction::Mask,
+            given if field.spec.list => Correction::Set(items(given).iter().map(text).collect()),
+            given => Correction::Set(vec![text(given)]),
+        });
+        let gone = items(&unset).iter().any(|name| *name == field.name).then_some(Correction::Unset);
+        corrections.extend(new.into_iter().chain(gone).map(|correction| (field, correction)));
+    }
+    session(ctx).correct(&layer, ci, corrections).await?;
+    read().await
+}
+
+async fn find(kind: &KindRef, scene: Arc<Scene>, id: CiId) -> Result<Option<Node>> {
+    let filter = Filter::And(vec![Filter::Ids(vec![id]), kind.filter(&scene.layers)]);
+    let search = Search { filter: Some(filter), order: Vec::new() };
+    let (mut found, _) = scene.session.search(Arc::clone(&scene.view), search, None, 1).await?;
+    Ok(found.pop().map(|(_, ci)| Node { ci, scene }))
+}
+
+fn with_id(field: Field) -> Field {
+    field.argument(described("id", TypeRef::named_nn(TypeRef::ID), "Its `ciID`, or its `id` in any view."))
+}
+
+fn given_id(ctx: &ResolverContext) -> Result<CiId> {
+    text_of(&argument(ctx, "id")).split('@').next().unwrap_or_default().parse()
+}
