@@ -21,7 +21,9 @@ def payload(layer: str, records: list[Json], has_keys: bool = True) -> Json:
     for number, record in enumerate(records):
         attributes = [attribute(name, value) for name, value in (record | {f"id.{layer}": number}).items()]
         keys = [key for key in dirt.KEYS if key in record and has_keys]
-        cis.append({"tempID": str(number), "idMethod": fleet.by(f"id.{layer}"), "match": keys, "attributes": attributes})
+        cis.append(
+            {"tempID": str(number), "idMethod": fleet.by(f"id.{layer}"), "match": keys, "attributes": attributes}
+        )
     return {"cis": cis, "readLayers": [layer, "*"] if has_keys else [layer]}
 
 

@@ -8,7 +8,20 @@ import importlib
 
 from harness import Bench
 
-SUITES = ["sync", "doors", "partial", "joins", "scale", "shapes", "ageing", "queries", "files", "tables", "soak"]
+SUITES = [
+    "sync",
+    "doors",
+    "partial",
+    "joins",
+    "scale",
+    "shapes",
+    "ageing",
+    "queries",
+    "files",
+    "tables",
+    "export",
+    "soak",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

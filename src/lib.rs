@@ -10,6 +10,7 @@ mod http;
 mod kinds;
 mod model;
 mod net;
+mod output;
 mod plan;
 mod query;
 mod service;

@@ -31,6 +31,7 @@ pub mod sighting;
 pub mod token;
 pub mod upload;
 pub mod upload_job;
+pub mod webhook;
 
 pub use any_text::AnyText;
 pub use packed::PackedAttributes;

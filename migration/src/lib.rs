@@ -11,6 +11,7 @@ mod m0005_partial;
 mod m0006_runs;
 mod m0007_keys;
 mod m0008_kinds;
+mod m0009_webhooks;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -30,6 +31,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0006_runs::Migration),
             Box::new(m0007_keys::Migration),
             Box::new(m0008_kinds::Migration),
+            Box::new(m0009_webhooks::Migration),
         ]
     }
 }

@@ -1,7 +1,7 @@
 //! Talks to a server.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
@@ -118,11 +118,13 @@ impl Client {
         reply
     }
 
+    pub async fn post(&self, route: &str, body: &Value) -> anyhow::Result<Value> {
+        self.send(self.request(Method::POST, route)?.json(body)).await
+    }
+
     /// Runs an operation with one field, and gives that field's value.
     pub async fn graphql<T: DeserializeOwned>(&self, query: &str, variables: Value) -> anyhow::Result<T> {
-        let reply: Value = self
-            .send(self.request(Method::POST, "/graphql")?.json(&json!({"query": query, "variables": variables})))
-            .await?;
+        let reply = self.post("/graphql", &json!({"query": query, "variables": variables})).await?;
         if let Some(refusal) = Refusal::within(&reply) {
             return Err(refusal.into());
         }
@@ -158,6 +160,24 @@ impl Client {
 
     pub async fn download(&self, route: &str, query: Query<'_>) -> anyhow::Result<String> {
         Ok(self.answer(self.request(Method::GET, route)?.query(query)).await?.text().await?)
+    }
+
+    /// Writes a download to a file or to standard output as it arrives. A reader that has seen enough is no error.
+    pub async fn save(&self, route: &str, query: Query<'_>, file: Option<&Path>) -> anyhow::Result<()> {
+        let mut response = self.answer(self.request(Method::GET, route)?.query(query)).await?;
+        let mut target: Box<dyn Write + Send> = match file {
+            Some(path) => {
+                Box::new(std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
+            }
+            None => Box::new(std::io::stdout()),
+        };
+        while let Some(chunk) = response.chunk().await.context("the download broke off, so the output is not whole")? {
+            match target.write_all(&chunk).and_then(|()| target.flush()) {
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
+                written => written.context("cannot write the output")?,
+            }
+        }
+        Ok(())
     }
 
     fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {

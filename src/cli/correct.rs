@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::lists::{changeset_fields, describe_changeset};
+use super::show::find_ci;
 use crate::model::ValueType;
 use crate::service::OwnedValue;
 use crate::sources::raw::Word;
@@ -17,7 +18,7 @@ type Pair = (String, String);
 
 #[derive(clap::Args)]
 pub struct EditArgs {
-    /// The CI's ID, or "new" to create one
+    /// The CI: its name, ATTRIBUTE=VALUE, or its ID; or "new" to create one
     ci: String,
     /// The layer to change
     #[arg(long, env = "STRATIGRAPH_LAYER")]
@@ -58,7 +59,11 @@ pub struct RevertArgs {
     client: Client,
 }
 
-pub async fn edit(args: EditArgs) -> anyhow::Result<()> {
+pub async fn edit(mut args: EditArgs) -> anyhow::Result<()> {
+    let others = args.relate.iter_mut().chain(&mut args.hide).chain(&mut args.unrelate).map(|(_, other)| other);
+    for ci in [&mut args.ci].into_iter().chain(others).filter(|ci| *ci != "new") {
+        *ci = find_ci(&args.client, ci).await?;
+    }
     let ci = &args.ci;
     let attribute =
         |name: &str, kind, text: &str| json!({"ci": ci, "name": name, "value": {"type": kind, "values": [text]}});

@@ -7,8 +7,9 @@ use serde_json::json;
 use super::client::Client;
 use super::lists::{CHANGE, COUNTS};
 use super::render;
-use crate::http::report::{ChangeBody, ChangesetBody};
+use crate::http::report::ChangesetBody;
 use crate::model::Counts;
+use crate::service::ChangeBody;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,11 +2,12 @@
 
 use std::convert::identity;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::Client;
-use super::layer::date_or_time;
 use super::print;
+use super::query::{ViewArgs, parameters};
+use super::show::find_ci;
 use crate::http::EXPORT_ROUTE;
 use crate::model::check_layer_id;
 
@@ -20,18 +21,16 @@ pub enum Command {
     },
     /// Print a view as JSON Lines, one CI a line
     View {
-        /// A layer of the view; repeat it for more, the first wins [default: all]
-        #[arg(long, value_delimiter = ',')]
-        layer: Vec<String>,
-        /// A changeset's ID, a date, or a time such as 2026-01-31T12:00:00Z
-        #[arg(long, value_name = "MOMENT")]
-        as_of: Option<String>,
+        #[command(flatten)]
+        view: ViewArgs,
         #[command(flatten)]
         client: Client,
     },
+    /// Print a kind's CIs as an inventory for Ansible
+    Ansible(AnsibleArgs),
     /// Print a CI's neighbourhood as a Mermaid flowchart
     Mermaid {
-        /// The CI's ID
+        /// The CI: its name, ATTRIBUTE=VALUE, or its ID
         ci: String,
         /// The most relations in a row
         #[arg(long, default_value_t = 1)]
@@ -47,21 +46,41 @@ pub enum Command {
     },
 }
 
+#[derive(clap::Args)]
+pub struct AnsibleArgs {
+    kind: String,
+    /// The field that names a host; CIs without it are left out
+    #[arg(long, value_name = "FIELD")]
+    host_field: String,
+    /// The field that becomes ansible_host
+    #[arg(long, value_name = "FIELD")]
+    address_field: Option<String>,
+    /// Make a group FIELD_VALUE for each value of this field; repeat it for more
+    #[arg(long, value_delimiter = ',', value_name = "FIELD")]
+    group_by: Vec<String>,
+    /// A condition, as for `stratigraph query`
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<String>,
+    /// Print the whole inventory, which is the default; Ansible passes this
+    #[arg(long, conflicts_with = "host")]
+    list: bool,
+    /// Print only this host's variables
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    #[command(flatten)]
+    view: ViewArgs,
+    #[command(flatten)]
+    client: Client,
+}
+
 pub async fn run(command: Command) -> anyhow::Result<()> {
     let (client, route, query) = match command {
         Command::Layer { id, client } => (client, check_layer_id(&id).map(|()| format!("layer/{id}"))?, Vec::new()),
-        Command::View { layer, as_of, client } => {
-            let layers = layer.into_iter().map(|id| ("layerIDs", id));
-            (
-                client,
-                "view".to_owned(),
-                layers
-                    .chain(as_of.map(|moment| ("asOf", date_or_time(&moment).map_or(moment, |time| time.to_rfc3339()))))
-                    .collect(),
-            )
-        }
+        Command::View { view, client } => (client, "view".to_owned(), view.parameters()),
+        Command::Ansible(args) => return ansible(args).await,
         Command::Mermaid { ci, depth, predicate, layer, client } => {
-            let walk = json!({"from": ci, "depth": depth, "predicates": predicate, "layers": layer});
+            let walk =
+                json!({"from": find_ci(&client, &ci).await?, "depth": depth, "predicates": predicate, "layers": layer});
             return client
                 .show("query($walk: WalkInput!) { mermaid(walk: $walk) }", json!({"walk": walk}), identity)
                 .await;
@@ -72,4 +91,19 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         .await
         .inspect_err(|error| client.show_failure(error))?;
     if text.is_empty() { Ok(()) } else { print(&text) }
+}
+
+async fn ansible(args: AnsibleArgs) -> anyhow::Result<()> {
+    let mut query = parameters([
+        ("addressField", args.address_field.as_slice()),
+        ("groupBy", &args.group_by),
+        ("where", &args.conditions),
+    ]);
+    query.extend([("kind", args.kind), ("hostField", args.host_field)]);
+    query.extend(args.view.parameters());
+    let text = args.client.download(&format!("{EXPORT_ROUTE}/ansible"), &query).await?;
+    let inventory: Value = serde_json::from_str(&text)?;
+    let nothing = json!({});
+    let shown = args.host.map_or(&inventory, |host| inventory["_meta"]["hostvars"].get(host).unwrap_or(&nothing));
+    print(&format!("{shown:#}"))
 }

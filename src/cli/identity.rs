@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::lists::{CHANGE, COUNTS};
 use super::render::{self, cell, one_line};
-use crate::http::report::ChangeBody;
+use super::show::find_ci;
 use crate::model::Counts;
+use crate::service::ChangeBody;
 
 const NOTHING_STORED: &str = "Nothing was stored.";
 
@@ -24,9 +25,9 @@ struct Trial {
 
 #[derive(clap::Args)]
 pub struct MergeArgs {
-    /// The ID of the CI that goes
+    /// The CI that goes: its name, ATTRIBUTE=VALUE, or its ID
     from: String,
-    /// The ID of the CI that stays
+    /// The CI that stays
     into: String,
     /// Whose value stays where one layer has two
     #[arg(long, value_parser = ["from", "into"])]
@@ -37,7 +38,7 @@ pub struct MergeArgs {
 
 #[derive(clap::Args)]
 pub struct SplitArgs {
-    /// The CI's ID
+    /// The CI: its name, ATTRIBUTE=VALUE, or its ID
     ci: String,
     /// The layer whose record does not belong on it
     #[arg(long, env = "STRATIGRAPH_LAYER")]
@@ -100,6 +101,7 @@ struct Regrouping {
 }
 
 pub async fn merge(MergeArgs { from, into, prefer, trial }: MergeArgs) -> anyhow::Result<()> {
+    let (from, into) = (find_ci(&trial.client, &from).await?, find_ci(&trial.client, &into).await?);
     let query = format!(
         "mutation($from: ID!, $into: ID!, $prefer: MergeSide) {{
            mergeCIs(from: $from, into: $into, prefer: $prefer, dryRun: {}) {} }}",
@@ -112,6 +114,7 @@ pub async fn merge(MergeArgs { from, into, prefer, trial }: MergeArgs) -> anyhow
 }
 
 pub async fn split(SplitArgs { ci, layer, trial }: SplitArgs) -> anyhow::Result<()> {
+    let ci = find_ci(&trial.client, &ci).await?;
     let query = format!(
         "mutation($ci: ID!, $layer: ID!) {{ splitCI(id: $ci, layer: $layer, dryRun: {}) {{ ciID change {} }} }}",
         trial.dry_run,

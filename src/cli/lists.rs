@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::render::{self, cell};
-use crate::http::report::ChangeBody;
 use crate::model::Counts;
+use crate::service::ChangeBody;
 use crate::service::no_changeset;
 
 pub const COUNTS: &str =

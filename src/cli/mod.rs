@@ -13,10 +13,13 @@ mod ingest;
 mod kind;
 mod layer;
 mod lists;
+mod query;
 mod render;
 mod run;
 mod serve;
+mod show;
 mod token;
+mod webhook;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -68,6 +71,12 @@ enum Command {
     Kind(kind::Command),
     /// Show how complete the kinds' CIs are, and what breaks their rules; fail if anything does
     Check(kind::CheckArgs),
+    /// Print CIs as a table, or write them to a CSV file or a workbook
+    Query(query::QueryArgs),
+    /// Show one CI, with the layer of each value
+    Show(show::Args),
+    /// Send a GraphQL document, and print the response
+    Graphql(query::GraphqlArgs),
     /// List the layers, with their last runs
     Layers(client::Client),
     /// List the open issues
@@ -99,9 +108,12 @@ enum Command {
     Layer(layer::Command),
     /// Forget old history, runs and resolved issues, for good
     Prune(layer::PruneArgs),
-    /// Print a layer, a view or a neighbourhood
+    /// Print a layer, a view, a neighbourhood or an inventory for Ansible
     #[command(subcommand)]
     Export(export::Command),
+    /// Add, list and remove webhooks
+    #[command(subcommand)]
+    Webhook(webhook::Command),
     /// Make, list and revoke tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -125,7 +137,8 @@ impl Command {
     /// so that each new command must answer.
     fn lacks_a_dry_run(&self) -> bool {
         match self {
-            Self::Edit(_) | Self::Revert(_) | Self::Layer(_) => true,
+            Self::Edit(_) | Self::Revert(_) | Self::Layer(_) | Self::Graphql(_) => true,
+            Self::Webhook(command) => !matches!(command, webhook::Command::List(_)),
             Self::Context(command) => !matches!(command, context::Command::Preview { .. } | context::Command::List(_)),
             Self::Token(command) => !matches!(command, token::Command::List(_)),
             Self::Kind(command) => matches!(command, kind::Command::Delete { .. }),
@@ -140,6 +153,8 @@ impl Command {
             Self::Serve(_)
             | Self::Scaffold { .. }
             | Self::Check(_)
+            | Self::Query(_)
+            | Self::Show(_)
             | Self::Layers(_)
             | Self::Issues(_)
             | Self::Changesets(_)
@@ -176,6 +191,10 @@ pub fn main() -> ExitCode {
         match command {
             Command::Run(args) => return run::run_file(args).await,
             Command::Check(args) => return kind::check(args).await,
+            Command::Graphql(args) => return query::graphql(args).await,
+            Command::Query(args) => query::query(args).await?,
+            Command::Show(args) => show::run(args).await?,
+            Command::Webhook(command) => webhook::run(command).await?,
             Command::Kind(command) => kind::run(command).await?,
             Command::Serve(args) => serve::run(args).await?,
             Command::Ingest(args) => ingest::run(args).await?,

@@ -5,8 +5,10 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::http::report::{ChangeBody, IssueBody, ReportBody};
+use crate::http::report::{IssueBody, ReportBody};
+pub use crate::model::one_line;
 use crate::model::{ChangeKind, Counts, ValueType, quoted};
+use crate::service::ChangeBody;
 use crate::service::OwnedValue;
 use crate::sources::typed::text_of;
 
@@ -94,11 +96,6 @@ pub fn printable(text: &str) -> String {
     text.split('\n').map(one_line).join("\n")
 }
 
-pub fn one_line(text: &str) -> String {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if acts(c) { c.escape_debug().to_string() } else { c.to_string() }).collect()
-}
-
 pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
@@ -108,7 +105,7 @@ pub fn more(total: usize, listed: usize, noun: &str) -> Option<String> {
         .then(|| format!("… and {}; --show COUNT lists more", count(total - listed, &format!("more {noun}"))))
 }
 
-fn value(value: &OwnedValue) -> String {
+pub fn value(value: &OwnedValue) -> String {
     let item = |text: &String| match value.kind {
         ValueType::Integer
         | ValueType::Double

@@ -14,7 +14,7 @@ use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::{demo, files, print};
-use crate::http::{self, Issuer, Settings};
+use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Settings};
 use crate::service::{Memory, Service};
 use crate::steps::{self, Integration};
 
@@ -43,6 +43,21 @@ pub struct Args {
     /// The audience that those JWTs must name
     #[arg(long, env = "STRATIGRAPH_OIDC_AUDIENCE", requires = "oidc_issuer", value_name = "NAME")]
     oidc_audience: Option<String>,
+    /// Where this server reaches the issuer, if not under its public name
+    #[arg(long, env = "STRATIGRAPH_OIDC_INNER_URL", requires = "oidc_issuer", value_name = "URL")]
+    oidc_inner_url: Option<Url>,
+    /// The claim that holds the roles, such as groups [default: roles, or Keycloak's]
+    #[arg(long, env = "STRATIGRAPH_OIDC_ROLES_CLAIM", requires = "oidc_issuer", value_name = "NAME")]
+    oidc_roles_claim: Option<String>,
+    /// Give a role a right: admin, read:LAYER or write:LAYER. Repeat it for more; only these then count
+    #[arg(
+        long,
+        env = "STRATIGRAPH_OIDC_ROLE",
+        requires = "oidc_issuer",
+        value_delimiter = ';',
+        value_name = "ROLE=RIGHT"
+    )]
+    oidc_role: Vec<RoleMapping>,
     /// A site whose pages may call this server, such as https://portal.example.com
     #[arg(long, env = "STRATIGRAPH_CORS_ORIGIN", value_delimiter = ',', value_name = "ORIGIN", value_parser = origin)]
     cors_origin: Vec<String>,
@@ -103,6 +118,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql\nExplorer     http://{address}/"
     ))?;
     service.start_schedules();
+    service.start_deliveries();
     let stopped = service.clone();
     tokio::spawn(stop.map(move |()| stopped.stop()));
     http::serve(listener, http::router(service.clone(), settings), service.clone()).await;
@@ -120,13 +136,18 @@ impl Args {
 
     fn settings(&self) -> anyhow::Result<Settings> {
         ensure!(self.admin_token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the admin token is empty");
+        let issuer = |(url, audience)| {
+            Issuer::new(IssuerSettings {
+                url,
+                audience,
+                inner_url: self.oidc_inner_url.clone(),
+                roles_claim: self.oidc_roles_claim.clone(),
+                mappings: self.oidc_role.clone(),
+            })
+        };
         Ok(Settings {
             admin_token: self.admin_token.clone(),
-            oidc: self
-                .oidc_issuer
-                .clone()
-                .zip(self.oidc_audience.clone())
-                .map(|(url, audience)| Issuer::new(url, audience)),
+            oidc: self.oidc_issuer.clone().zip(self.oidc_audience.clone()).map(issuer),
             allowed_hosts: self.allow_host.clone(),
             cors_origins: self.cors_origin.clone(),
             max_body_bytes: self.max_body.as_u64().try_into()?,

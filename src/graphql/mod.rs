@@ -37,6 +37,7 @@ mod tokens;
 mod traverse;
 mod typed;
 mod values;
+mod webhooks;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -53,7 +54,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub use request::{Request, RequestBody};
+pub use request::{Request, RequestBody, is_not_json};
 use subscription::Subscription;
 
 use crate::kinds::Kinds;
@@ -79,6 +80,7 @@ struct Query(
     files::ContextQuery,
     integrations::IntegrationQuery,
     tokens::TokenQuery,
+    webhooks::WebhookQuery,
 );
 
 /// Writes to layers. Each field is one transaction.
@@ -96,6 +98,7 @@ struct Mutation(
     files::FileMutation,
     integrations::IntegrationMutation,
     tokens::TokenMutation,
+    webhooks::WebhookMutation,
 );
 
 #[derive(Clone)]
@@ -116,16 +119,17 @@ struct TypedSchema {
 
 /// The text of `schema.graphql`.
 pub fn sdl() -> String {
-    Api::new(Duration::MAX).schema.sdl_with_options(sdl_options())
+    Api::new(Duration::MAX).schema.sdl_with_options(sdl_options().prefer_single_line_descriptions())
 }
 
 /// The schema of the typed API for these kinds.
 pub fn typed_sdl(kinds: Kinds) -> Result<String> {
+    // On one line, the library would not escape a backslash in a description.
     Ok(typed::schema(&Arc::new(kinds))?.sdl_with_options(sdl_options()))
 }
 
 fn sdl_options() -> SDLExportOptions {
-    SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2)
+    SDLExportOptions::new().use_space_ident().indent_width(2)
 }
 
 impl Api {
@@ -144,7 +148,7 @@ impl Api {
         &self,
         session: Arc<Session>,
         request: Request,
-        write: fn(Response) -> T,
+        write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
         self.execute_on(self.schema.clone(), session, request, write).await
     }
@@ -154,7 +158,7 @@ impl Api {
         &self,
         session: Arc<Session>,
         request: Request,
-        write: fn(Response) -> T,
+        write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
         // A mutation must not hold a snapshot while it waits for its turn to write.
         let reading = if request.may_write() { session.fresh() } else { Arc::clone(&session) };
@@ -179,7 +183,7 @@ impl Api {
         schema: impl Executor,
         session: Arc<Session>,
         request: Request,
-        write: fn(Response) -> T,
+        write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
         let may_write = request.may_write();
         let respond = async move {
@@ -208,7 +212,7 @@ impl Api {
         .await
     }
 
-    fn too_slow(&self) -> Error {
+    pub fn too_slow(&self) -> Error {
         let message = format!("the query took more than {:?}, the server's --max-query-seconds", self.query_time);
         Error::new(Code::LimitExceeded, message)
     }
@@ -233,7 +237,7 @@ impl Api {
     }
 }
 
-fn is_outage(response: &Response) -> bool {
+pub fn is_outage(response: &Response) -> bool {
     let mut codes = response.errors.iter().filter_map(|error| error.extensions.as_ref()?.get("code"));
     codes.any(|code| [Code::Unavailable, Code::Internal].iter().any(|it| *code == <&str>::from(it).into()))
 }

@@ -1,13 +1,13 @@
 //! Errors as HTTP responses.
 
-use async_graphql_axum::GraphQLResponse;
 use axum::Json;
+use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::graphql;
+use super::graphql::MediaType;
 use crate::model::{Code, Error};
 
 impl IntoResponse for Error {
@@ -16,17 +16,15 @@ impl IntoResponse for Error {
     }
 }
 
-/// The same status, with the body that a GraphQL client expects.
-pub fn graphql_refusal(error: Error) -> Response {
-    respond(error.code, GraphQLResponse::from(graphql::refusal(error)))
-}
-
 /// The error in the form that the route's clients expect.
-pub fn refusal_for(uri: &Uri, error: Error) -> Response {
-    if uri.path().starts_with("/graphql") { graphql_refusal(error) } else { error.into_response() }
+pub fn refusal_for(request: &Request, error: Error) -> Response {
+    match request.uri().path().starts_with("/graphql") {
+        true => MediaType::accepted(request.headers()).refuse(error),
+        false => error.into_response(),
+    }
 }
 
-fn respond(code: Code, body: impl IntoResponse) -> Response {
+pub fn respond(code: Code, body: impl IntoResponse) -> Response {
     let status = match code {
         Code::Unauthenticated => {
             return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], body).into_response();

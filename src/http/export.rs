@@ -2,22 +2,34 @@
 
 use std::sync::Arc;
 
-use axum::extract::Path;
+use axum::body::Body;
+use axum::extract::{Path, State};
 use axum::http::Uri;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::IntoResponse;
 use axum::routing::get;
-use axum::{Extension, Router};
+use axum::{Extension, Json, Router};
+use futures_util::{StreamExt, stream};
+use tokio::time::timeout;
 
 use super::params::Params;
-use super::{App, Caller};
-use crate::model::Result;
-use crate::service::Moment;
+use super::{App, AppState, Caller};
+use crate::model::{Error, Result};
+use crate::output::ansible::Inventory;
+use crate::output::prometheus::Discovery;
+use crate::output::{Chunks, Format, Table, TableRequest};
+use crate::service::{Moment, Session, compute};
 
 pub const EXPORT_ROUTE: &str = "/api/v1/export";
 
 pub fn routes() -> Router<Arc<App>> {
-    Router::new().nest(EXPORT_ROUTE, Router::new().route("/layer/{id}", get(layer)).route("/view", get(view)))
+    let exports = Router::new()
+        .route("/layer/{id}", get(layer))
+        .route("/view", get(view))
+        .route("/table", get(table))
+        .route("/ansible", get(ansible))
+        .route("/prometheus", get(prometheus));
+    Router::new().nest(EXPORT_ROUTE, exports)
 }
 
 async fn layer(Extension(session): Caller, Path(id): Path<String>, uri: Uri) -> Result<impl IntoResponse> {
@@ -32,4 +44,76 @@ async fn view(Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse>
     params.finish()?;
     let view = session.view(layers.as_deref(), moment).await?;
     Ok(([(CONTENT_TYPE, "application/jsonl")], session.export_view(&view).await?))
+}
+
+async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+    let mut params = Params::of(&uri);
+    let format = params.parsed("format")?.unwrap_or(Format::Csv);
+    let is_raw = params.flag("raw")?;
+    let request = TableRequest {
+        kind: params.one("kind")?,
+        conditions: params.list("where"),
+        fields: params.list("field"),
+        sort: params.list("sort"),
+        group_by: params.list("groupBy"),
+        sums: params.list("sum"),
+    };
+    let table = ask(&app, session, params, &request).await?;
+    // The first chunk comes before the status, so that a workbook's faults are still an error.
+    let (first, rest) = next_chunk(compute(move || Ok(format.write(table, is_raw))).await?).await?;
+    let others = stream::try_unfold(rest, async |rest| {
+        let (chunk, rest) = next_chunk(rest).await?;
+        Ok::<_, Error>(chunk.map(|chunk| (chunk, rest)))
+    });
+    let disposition = match format {
+        Format::Csv | Format::Xlsx => format!("attachment; filename=\"table.{}\"", <&str>::from(format)),
+        _ => "inline".to_owned(),
+    };
+    let headers = [(CONTENT_TYPE, format.media_type()), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    Ok((headers, [(CONTENT_DISPOSITION, disposition)], Body::from_stream(stream::iter(first.map(Ok)).chain(others))))
+}
+
+/// Each is made when the client has taken the one before, so a slow client holds no thread.
+async fn next_chunk(mut chunks: Chunks) -> Result<(Option<Vec<u8>>, Chunks)> {
+    compute(move || Ok((chunks.next().transpose()?, chunks))).await
+}
+
+async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+    let mut params = Params::of(&uri);
+    let kind = params.required("kind")?;
+    let inventory = Inventory {
+        host_field: params.required("hostField")?,
+        address_field: params.one("addressField")?,
+        group_by: params.list("groupBy"),
+    };
+    let mut fields = session.field_names(&kind).await?;
+    let variables = fields.len();
+    fields.extend(inventory.fields());
+    let request =
+        TableRequest { kind: Some(kind), conditions: params.list("where"), fields, ..TableRequest::default() };
+    let table = ask(&app, session, params, &request).await?;
+    compute(move || Ok(Json(inventory.write(table, variables)?).into_response())).await
+}
+
+async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+    let mut params = Params::of(&uri);
+    let discovery =
+        Discovery { target: params.required("target")?, port: params.parsed("port")?, labels: params.list("label") };
+    let request = TableRequest {
+        kind: params.one("kind")?,
+        conditions: params.list("where"),
+        fields: discovery.fields(),
+        ..TableRequest::default()
+    };
+    let table = ask(&app, session, params, &request).await?;
+    compute(move || Ok(Json(discovery.write(table)).into_response())).await
+}
+
+/// Takes the view from the parameters that are left. The session ends here, and gives its connection back.
+async fn ask(app: &App, session: Arc<Session>, mut params: Params, request: &TableRequest) -> Result<Table> {
+    let layers = Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty());
+    let moment: Option<Moment> = params.parsed("asOf")?;
+    params.finish()?;
+    let answer = async { session.table(&session.view(layers.as_deref(), moment).await?, request).await };
+    timeout(app.settings.max_query_time, answer).await.unwrap_or_else(|_| Err(app.api.too_slow()))
 }

@@ -27,7 +27,7 @@ pub async fn admit(State(app): AppState, mut request: Request, next: Next) -> Re
             request.extensions_mut().insert(session);
             next.run(request).await
         }
-        Err(error) => refusal_for(request.uri(), error),
+        Err(error) => refusal_for(&request, error),
     }
 }
 

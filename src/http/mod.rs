@@ -8,6 +8,7 @@ mod error;
 mod explorer;
 mod export;
 mod graphiql;
+mod graphql;
 mod guard;
 mod gzip;
 mod ingest;
@@ -24,27 +25,25 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_graphql_axum::GraphQLResponse;
-use axum::extract::{Request, State};
+use axum::extract::State;
+use axum::http::Uri;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::response::IntoResponse;
+use axum::routing::get;
 use axum::{Extension, Json, Router, middleware};
 use serde_json::json;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
-use self::connections::ClientGone;
-use crate::graphql::{self, Api};
+use crate::graphql::Api;
 use crate::model::{Code, Error, Result, quoted};
-use crate::service::{Service, Session, compute};
+use crate::service::{Service, Session};
 
 pub use connections::serve;
 pub use export::EXPORT_ROUTE;
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
 
-pub use oidc::Issuer;
+pub use oidc::{Issuer, IssuerSettings, RoleMapping};
 
 pub struct Settings {
     pub admin_token: Option<String>,
@@ -66,12 +65,6 @@ struct App {
     service: Service,
     api: Api,
     settings: Settings,
-}
-
-#[derive(Clone, Copy)]
-enum Endpoint {
-    Generic,
-    Typed,
 }
 
 type AppState = State<Arc<App>>;
@@ -96,8 +89,7 @@ fn routes(service: Service, settings: Settings) -> Router {
         .allow_headers(AllowHeaders::mirror_request());
     let app = Arc::new(App { service, api: Api::new(settings.max_query_time), settings });
     Router::new()
-        .route("/graphql", post(|app, caller, request| run_graphql(app, caller, request, Endpoint::Generic)))
-        .route("/graphql/kinds", post(|app, caller, request| run_graphql(app, caller, request, Endpoint::Typed)))
+        .merge(graphql::routes())
         .route("/metrics", get(metrics))
         .merge(contexts::routes())
         .merge(jupiterone::routes())
@@ -106,8 +98,8 @@ fn routes(service: Service, settings: Settings) -> Router {
         .merge(ingest::routes())
         .merge(export::routes())
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
+        .route_layer(middleware::from_fn_with_state(Arc::clone(&app), websocket::divert))
         // The guard covers only the routes above.
-        .route("/graphql", get(websocket::open))
         .route("/health", get(health))
         .merge(explorer::routes())
         .merge(graphiql::routes())
@@ -126,39 +118,4 @@ async fn metrics(Extension(session): Caller) -> Result<impl IntoResponse> {
 async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
     app.service.health().await?;
     Ok(Json(json!({"status": "ok"})))
-}
-
-async fn run_graphql(
-    State(app): AppState,
-    Extension(session): Caller,
-    request: Request,
-    endpoint: Endpoint,
-) -> Response {
-    let ClientGone(gone) = request.extensions().get().cloned().unwrap_or_default();
-    let body = match body::skim::<graphql::RequestBody>(&app, &session, request).await {
-        Ok(body) => body,
-        Err(error) => return error::graphql_refusal(error),
-    };
-    let request = match compute(move || body.finish()).await {
-        Ok(request) => request,
-        Err(error) => return reply(graphql::refusal(error)),
-    };
-    let may_write = request.may_write();
-    let is_unwanted = async {
-        tokio::select! { () = gone.cancelled() => {}, () = app.service.out_of_patience() => {} }
-    };
-    let respond = async {
-        match endpoint {
-            Endpoint::Generic => app.api.execute(session, request, reply).await,
-            Endpoint::Typed => app.api.execute_typed(session, request, reply).await,
-        }
-    };
-    tokio::select! {
-        response = respond => response,
-        () = is_unwanted, if !may_write => error::graphql_refusal(Error::new(Code::Unavailable, "the query was stopped")),
-    }
-}
-
-fn reply(response: async_graphql::Response) -> Response {
-    (StatusCode::OK, GraphQLResponse::from(response)).into_response()
 }

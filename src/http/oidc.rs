@@ -1,5 +1,7 @@
 //! Accepts the JWTs of an OpenID Connect issuer.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::time::Duration;
 
 use jsonwebtoken::jwk::Jwk;
@@ -18,9 +20,26 @@ const KEY_LIFETIME: Duration = Duration::from_secs(600);
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 
+pub struct IssuerSettings {
+    pub url: Url,
+    /// Where this server reaches it, if not at `url`.
+    pub inner_url: Option<Url>,
+    pub audience: String,
+    /// The only claim that holds roles. By default, the usual ones do.
+    pub roles_claim: Option<String>,
+    /// If there are any, only these give rights.
+    pub mappings: Vec<RoleMapping>,
+}
+
+/// A role or group of the issuer's, and a right that it gives.
+#[derive(Clone)]
+pub struct RoleMapping {
+    role: String,
+    right: String,
+}
+
 pub struct Issuer {
-    url: Url,
-    audience: String,
+    settings: IssuerSettings,
     /// Fetches take turns, while callers with known keys pass.
     last_fetch: Mutex<Option<Instant>>,
     known: Mutex<Option<Keys>>,
@@ -33,14 +52,43 @@ struct Keys {
     fetched_at: Instant,
 }
 
+impl FromStr for RoleMapping {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // A group from LDAP has = in its name.
+        let parts = text.rsplit_once('=').filter(|(role, _)| !role.is_empty());
+        let mapping = parts.filter(|(_, right)| add_right(&mut Grants::default(), right));
+        let (role, right) = mapping.ok_or("expected ROLE=admin, ROLE=read:LAYER or ROLE=write:LAYER")?;
+        Ok(Self { role: role.to_owned(), right: right.to_owned() })
+    }
+}
+
+/// Gives `false` if the text is no right.
+fn add_right(grants: &mut Grants, right: &str) -> bool {
+    match right.split_once(':') {
+        None if right == "admin" => grants.is_admin = true,
+        Some(("read", layer)) if !layer.is_empty() => grants.read.push(layer.to_owned()),
+        Some(("write", layer)) if !layer.is_empty() => grants.write.push(layer.to_owned()),
+        _ => return false,
+    }
+    true
+}
+
+/// The caller learns only that its token is not valid. The operator needs to know why.
+fn refuse<T>(cause: impl Display) -> Result<Option<T>> {
+    tracing::info!(cause = ?format!("{:.200}", cause.to_string()), "refused a JWT");
+    Ok(None)
+}
+
 impl Issuer {
-    pub fn new(url: Url, audience: String) -> Self {
-        Self { url, audience, last_fetch: Mutex::default(), known: Mutex::default() }
+    pub fn new(settings: IssuerSettings) -> Self {
+        Self { settings, last_fetch: Mutex::default(), known: Mutex::default() }
     }
 
     /// `None` if the token is not a valid one of this issuer, for this audience.
     pub async fn caller(&self, token: &str) -> Result<Option<Caller>> {
-        let Ok(header) = jsonwebtoken::decode_header(token) else { return Ok(None) };
+        let Ok(header) = jsonwebtoken::decode_header(token) else { return refuse("its header cannot be read") };
         let id = header.kid.as_deref();
         let found = match self.key(id).await {
             Ok(Some(found)) => Some(found),
@@ -51,29 +99,53 @@ impl Issuer {
         };
         // A published key is no secret, so it must never pass for an HMAC's.
         let Some((issuer, key)) = found.filter(|(_, key)| key.family() != AlgorithmFamily::Hmac) else {
-            return Ok(None);
+            return refuse(format_args!("the issuer has no public key {}", id.unwrap_or_default()));
         };
         let mut rules = Validation::new_for_family(key.family());
         rules.set_issuer(&[issuer]);
-        rules.set_audience(&[&self.audience]);
+        rules.set_audience(&[&self.settings.audience]);
         rules.set_required_spec_claims(&["exp", "iss", "aud"]);
         rules.validate_nbf = true;
-        let decoded = jsonwebtoken::decode::<Value>(token, &key, &rules)
-            .inspect_err(|error| tracing::info!(%error, "refused a JWT"));
-        Ok(decoded.ok().map(|decoded| self.caller_of(&decoded.claims)))
+        match jsonwebtoken::decode::<Value>(token, &key, &rules) {
+            Ok(decoded) => Ok(Some(self.caller_of(&decoded.claims))),
+            Err(error) => refuse(error),
+        }
+    }
+
+    fn roles_in<'a>(&self, claims: &'a Value) -> Vec<&'a str> {
+        let IssuerSettings { audience, roles_claim, .. } = &self.settings;
+        let holders = match roles_claim {
+            // A namespaced claim is a URL, whose dots lead nowhere.
+            Some(name) => {
+                vec![claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |outer, key| &outer[key]))]
+            }
+            None => {
+                vec![&claims["roles"], &claims["realm_access"]["roles"], &claims["resource_access"][audience]["roles"]]
+            }
+        };
+        let roles_of = |holder: &'a Value| match (holder, roles_claim.as_deref()) {
+            (Value::Array(roles), _) => roles.iter().filter_map(Value::as_str).collect(),
+            (Value::String(scopes), Some("scope" | "scp")) => scopes.split(' ').collect(),
+            (Value::String(only), Some(_)) => vec![only.as_str()],
+            _ => Vec::new(),
+        };
+        holders.into_iter().flat_map(roles_of).collect()
     }
 
     fn caller_of(&self, claims: &Value) -> Caller {
-        let lists =
-            [&claims["roles"], &claims["realm_access"]["roles"], &claims["resource_access"][&self.audience]["roles"]];
-        let roles = lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
+        let (roles, mappings) = (self.roles_in(claims), &self.settings.mappings);
+        // Users can often create groups, and so must gain nothing by a group's name alone.
+        let rights: Vec<&str> = match mappings.is_empty() {
+            true => roles.iter().filter_map(|role| role.strip_prefix("stratigraph:")).collect(),
+            false => {
+                mappings.iter().filter(|it| roles.contains(&it.role.as_str())).map(|it| it.right.as_str()).collect()
+            }
+        };
         let mut grants = Grants::default();
-        for role in roles.filter_map(|role| role.strip_prefix("stratigraph:")) {
-            grants.is_admin |= role == "admin";
-            grants.read.extend(role.strip_prefix("read:").map(str::to_owned));
-            grants.write.extend(role.strip_prefix("write:").map(str::to_owned));
+        for right in rights {
+            add_right(&mut grants, right);
         }
-        let name = ["preferred_username", "azp", "sub"].iter().find_map(|claim| claims[claim].as_str());
+        let name = ["preferred_username", "upn", "azp", "appid", "sub"].iter().find_map(|claim| claims[claim].as_str());
         let expires_at = claims["exp"].as_f64().and_then(|seconds| Time::from_timestamp(seconds as i64, 0));
         Caller { name: name.unwrap_or("oidc").to_owned(), grants, expires_at, token: None }
     }
@@ -103,13 +175,16 @@ impl Issuer {
     }
 
     async fn fetch(&self) -> anyhow::Result<Keys> {
-        let client = crate::net::client_for(&self.url).timeout(PATIENCE).build()?;
+        let inner_url = self.settings.inner_url.as_ref().unwrap_or(&self.settings.url);
+        let client = crate::net::client_for(inner_url).timeout(PATIENCE).build()?;
         let get = async |url: &str| client.get(url).send().await?.error_for_status()?.json::<Value>().await;
-        let base = self.url.as_str().trim_end_matches('/');
-        let discovery = get(&format!("{base}/.well-known/openid-configuration")).await?;
+        let [public, inner] = [&self.settings.url, inner_url].map(|url| url.as_str().trim_end_matches('/'));
+        let discovery = get(&format!("{inner}/.well-known/openid-configuration")).await?;
         let name = discovery["issuer"].as_str().unwrap_or_default().to_owned();
-        anyhow::ensure!(name.trim_end_matches('/') == base, "it calls itself {name:?}");
-        let set = get(discovery["jwks_uri"].as_str().unwrap_or_default()).await?;
+        anyhow::ensure!(name.trim_end_matches('/') == public, "it calls itself {name:?}");
+        let keys_url = discovery["jwks_uri"].as_str().unwrap_or_default();
+        let path = keys_url.strip_prefix(public).filter(|path| path.starts_with('/'));
+        let set = get(&path.map_or(keys_url.to_owned(), |path| format!("{inner}{path}"))).await?;
         let signing = set["keys"].as_array().into_iter().flatten().filter(|key| key["use"] != "enc");
         Ok(Keys {
             name,

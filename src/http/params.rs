@@ -32,7 +32,7 @@ pub async fn refuse_guards(request: Request, next: Next) -> Response {
     let Params(params) = Params::of(request.uri());
     match params.iter().try_for_each(|(name, _)| refuse_ignored_guard(name, REQUEST_GUARDS)) {
         Ok(()) => next.run(request).await,
-        Err(cause) => refusal_for(request.uri(), Error::invalid(format_args!("the parameter {cause}"))),
+        Err(cause) => refusal_for(&request, Error::invalid(format_args!("the parameter {cause}"))),
     }
 }
 
@@ -57,6 +57,10 @@ impl Params {
             0 | 1 => Ok(values.pop()),
             _ => Err(Error::invalid(format_args!("the parameter {name} is given more than once"))),
         }
+    }
+
+    pub fn required(&mut self, name: &str) -> Result<String> {
+        self.one(name)?.ok_or_else(|| Error::invalid(format_args!("the parameter {name} is missing")))
     }
 
     pub fn parsed<T: FromStr>(&mut self, name: &str) -> Result<Option<T>> {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ChangeKind, Counts, Result, StoredIssue};
-use crate::service::{ChangeItem, OwnedValue, Report, Session};
+use crate::model::{Counts, Result, StoredIssue};
+use crate::service::{ChangeBody, Report, Session};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,32 +39,6 @@ pub struct IssueBody {
     pub cis: Vec<String>,
 }
 
-/// Its fields are those of the schema's `Change`.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-pub enum ChangeBody {
-    Attribute {
-        kind: ChangeKind,
-        #[serde(rename = "ciID")]
-        ci: String,
-        ci_name: Option<String>,
-        name: String,
-        before: Option<OwnedValue>,
-        after: Option<OwnedValue>,
-    },
-    Relation {
-        kind: ChangeKind,
-        #[serde(rename = "fromID")]
-        from: String,
-        from_name: Option<String>,
-        predicate: String,
-        is_mask: bool,
-        #[serde(rename = "toID")]
-        to: String,
-        to_name: Option<String>,
-    },
-}
-
 impl ReportBody {
     /// Lists the `first` issues and changes.
     pub async fn of(session: &Arc<Session>, report: &Report, first: usize) -> Result<Self> {
@@ -90,21 +64,6 @@ impl From<&StoredIssue> for IssueBody {
             subject: issue.subject.clone(),
             message: issue.message.clone(),
             cis: issue.cis.iter().map(ToString::to_string).collect(),
-        }
-    }
-}
-
-impl From<ChangeItem> for ChangeBody {
-    fn from(item: ChangeItem) -> Self {
-        match item {
-            ChangeItem::Attribute { kind, ci, ci_name, name, before, after } => {
-                Self::Attribute { kind, ci: ci.to_string(), ci_name, name, before, after }
-            }
-            ChangeItem::Relation { kind, edge, from_name, to_name } => {
-                let (from, predicate, to) =
-                    (edge.from.to_string(), edge.plain_predicate().to_owned(), edge.to.to_string());
-                Self::Relation { kind, from, from_name, predicate, is_mask: edge.is_mask(), to, to_name }
-            }
         }
     }
 }

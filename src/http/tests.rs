@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use axum::body::{Body, to_bytes};
+use axum::extract::Request;
 use futures_util::StreamExt;
 use itertools::Itertools;
 use regex::Regex;
@@ -13,7 +14,8 @@ use serde_json::Value;
 use tower::ServiceExt;
 
 use super::*;
-use crate::model::{Context, Grants};
+use crate::graphql;
+use crate::model::{Context, Grants, WebhookEvent, WebhookOrder};
 use crate::plan::testing::{ci, payload};
 use crate::service::LayerPatch;
 use crate::service::testing::TestService;
@@ -59,6 +61,9 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("groups", r#"by: [{attribute: "__name"}], of: [{attribute: "name"}]"#, true),
     ("reconcile", "", false),
     ("kinds", "", false),
+    ("webhooks", "", true),
+    ("addWebhook", r#"input: {url: "http://127.0.0.1:1/"}"#, false),
+    ("removeWebhook", r#"id: "x""#, false),
     ("kindsFile", "", true),
     ("draftKinds", "", true),
     ("health", "", false),
@@ -99,6 +104,11 @@ const INNER_ARGUMENTS: &[(&str, &str)] = &[("attribute", r#"name: "__name""#), (
 const GUARDED: &[(&str, &str, &str, u16)] = &[
     ("/graphql", "POST", "", 200),
     ("/graphql/kinds", "POST", "", 200),
+    ("/graphql", "GET", "?query=%7Blayers%7Bid%7D%7D", 200),
+    ("/graphql/kinds", "GET", "?query=%7Bthings%7Bnodes%7Bname%7D%7D%7D", 200),
+    ("/api/v1/export/table", "GET", "", 200),
+    ("/api/v1/export/ansible", "GET", "?kind=Thing&hostField=name&groupBy=links.name", 200),
+    ("/api/v1/export/prometheus", "GET", "?kind=Thing&target=name&label=sort&label=link.name", 200),
     ("/metrics", "GET", "", 403),
     ("/api/v1/ingest/genericjson/data", "POST", "?writeLayerID=hush", 403),
     ("/api/v1/ingest/ansibleinventoryscan", "POST", "?writeLayerID=hush", 403),
@@ -150,6 +160,10 @@ impl Scene {
             read_layers: Vec::new(),
         };
         admin.save_context(context).await.unwrap();
+        let events = vec![WebhookEvent::Changeset];
+        let order =
+            WebhookOrder { url: "http://127.0.0.1:1/hush".into(), layers: Vec::new(), attributes: Vec::new(), events };
+        admin.add_webhook(order).await.unwrap();
         admin.save_kinds(KINDS.into(), false).await.unwrap();
         let grants = |layer: &str| Grants { write: vec![layer.to_owned()], ..Grants::default() };
         let (id, _) = admin.create_token("hush".into(), grants("hush"), None).await.unwrap();
@@ -326,7 +340,6 @@ async fn check_routes(scene: &Scene) {
                 );
                 assert!(status != 200 || !body.contains("hush"), "{target}: {body}");
             }
-            None if (*path, method) == ("/graphql", "GET") => assert_eq!(status, 400, "it is only for WebSockets"),
             None => assert_eq!(status, 405, "{method} {path} is not covered"),
         }
     }

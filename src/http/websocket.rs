@@ -1,17 +1,22 @@
 //! GraphQL over a WebSocket.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_graphql::http::ALL_WEBSOCKET_PROTOCOLS;
 use async_graphql::{Data, Executor, Request, Response};
 use async_graphql_axum::{GraphQLProtocol, GraphQLWebSocket};
+use axum::extract::ws::Message;
 use axum::extract::{State, WebSocketUpgrade};
+use axum::handler::Handler;
 use axum::http::HeaderMap;
+use axum::http::header::UPGRADE;
+use axum::middleware::Next;
 use axum::response::IntoResponse;
-use futures_util::StreamExt;
 use futures_util::future::{pending, ready};
 use futures_util::stream::{self, BoxStream};
+use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, mpsc};
 
@@ -22,6 +27,8 @@ use crate::service::Session;
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_OPERATIONS: usize = 100;
+/// The code with which `graphql-transport-ws` closes on a refused token.
+const FORBIDDEN: u16 = 4403;
 const TIME_TO_LOG_IN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -32,8 +39,18 @@ struct Connection {
     operations: Arc<Semaphore>,
 }
 
+/// Takes a request for a WebSocket past the guard. Its caller is checked when it has been opened.
+pub async fn divert(State(app): AppState, request: axum::extract::Request, next: Next) -> axum::response::Response {
+    let is_socket =
+        request.headers().get(UPGRADE).is_some_and(|wanted| wanted.as_bytes().eq_ignore_ascii_case(b"websocket"));
+    match is_socket && request.uri().path() == "/graphql" {
+        true => open.call(request, app).await,
+        false => next.run(request).await,
+    }
+}
+
 /// A browser cannot set headers here, so the token may also come in the first message.
-pub async fn open(
+async fn open(
     State(app): AppState,
     headers: HeaderMap,
     protocol: GraphQLProtocol,
@@ -42,16 +59,17 @@ pub async fn open(
     guard::check_page(&app.settings, &headers)?;
     let connection = Connection { app, session: Arc::default(), operations: Arc::new(Semaphore::new(MAX_OPERATIONS)) };
     let (executor, session) = (connection.clone(), Arc::clone(&connection.session));
+    let is_refused = Arc::new(AtomicBool::new(false));
+    let refusal_flag = Arc::clone(&is_refused);
     let log_in = move |payload: Value| async move {
         let fields = payload.as_object().into_iter().flatten();
         let sent = fields
             .into_iter()
             .find(|(name, _)| name.eq_ignore_ascii_case("authorization"))
             .and_then(|(_, it)| it.as_str());
-        connection
-            .session
-            .set(guard::open_session(&connection.app, sent.or(guard::authorization(&headers))).await?)
-            .ok();
+        let opened = guard::open_session(&connection.app, sent.or(guard::authorization(&headers))).await;
+        refusal_flag.store(opened.as_ref().is_err_and(|error| error.code == Code::Unauthenticated), Ordering::Relaxed);
+        connection.session.set(opened?).ok();
         Ok(Data::default())
     };
     let stays_anonymous = async move {
@@ -65,8 +83,16 @@ pub async fn open(
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES);
     Ok(upgrade.on_upgrade(move |socket| async move {
+        let (sink, source) = socket.split();
+        // The library would close as for a broken protocol, and on that clients do not try a new token.
+        let sink = sink.with(move |mut message: Message| {
+            if let (Message::Close(Some(frame)), true) = (&mut message, is_refused.load(Ordering::Relaxed)) {
+                frame.code = FORBIDDEN;
+            }
+            ready(Ok::<_, axum::Error>(message))
+        });
         tokio::select! {
-            () = GraphQLWebSocket::new(socket, executor, protocol).on_connection_init(log_in).serve() => {}
+            () = GraphQLWebSocket::new_with_pair(sink, source, executor, protocol).on_connection_init(log_in).serve() => {}
             () = stays_anonymous => {}
         }
     }))

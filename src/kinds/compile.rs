@@ -62,10 +62,10 @@ fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs) -> Checked<Kind> {
     let filter = spec.filter.to_filter();
     check_filter(&filter).map_err(|fault| fault.within("where"))?;
 
-    let display_name =
-        FieldSpec { from: Some(OneOrMany::One(SourceSpec::Name(DISPLAY_NAME.to_owned()))), ..FieldSpec::default() };
+    let mut name_field = spec.fields.get("name").cloned().unwrap_or_default();
+    name_field.from.get_or_insert(OneOrMany::One(SourceSpec::Name(DISPLAY_NAME.to_owned())));
     let mut given = spec.fields.clone();
-    given.shift_insert(0, "name".to_owned(), spec.fields.get("name").cloned().unwrap_or(display_name));
+    given.shift_insert(0, "name".to_owned(), name_field);
     let field =
         |(name, spec): (&String, &FieldSpec)| compile_field(name, spec).map_err(|it| it.within(name).within("fields"));
     let fields: Vec<KindField> = given.iter().map(field).try_collect()?;
@@ -107,6 +107,9 @@ fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
     spec.layers.iter().try_for_each(|id| check_layer_id(id).map_err(|error| fault(error).within("layers")))?;
     let given = spec.from.iter().flat_map(OneOrMany::all).map(|source| compile_source(source, spec.kind));
     let mut sources: Vec<Source> = given.try_collect().map_err(|fault| fault.within("from"))?;
+    if spec.from.is_some() && sources.is_empty() || spec.one_of.as_ref().is_some_and(Vec::is_empty) {
+        return Err(fault("from or oneOf is an empty list"));
+    }
     // A correction needs an attribute that holds the value as it is.
     if sources.iter().all(|source| !source.path.is_empty() || source.scale.is_some()) {
         if sources.iter().any(|source| source.name == name) {
@@ -114,7 +117,7 @@ fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
                 "its own name is among its sources with a path or a factor, so it could not be corrected; rename it",
             ));
         }
-        sources.push(Source { name: name.to_owned(), ..Source::default() });
+        sources.push(Source { name: name.to_owned(), is_for_corrections: spec.from.is_some(), ..Source::default() });
     }
 
     let values = [
@@ -128,6 +131,10 @@ fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
     }
     if (spec.min.is_some() || spec.max.is_some()) && spec.kind.compare_as().is_none() {
         return Err(fault("min and max need a type with an order, such as Int, Date or Version"));
+    }
+    let [min, max] = [&spec.min, &spec.max].map(|bound| spec.kind.sort_key_of(&bound.as_ref()?.0));
+    if max.is_some() && min > max {
+        return Err(fault("min is more than max"));
     }
     let pattern = spec.pattern.as_deref().map(|pattern| compile_pattern(pattern, false)).transpose();
     Ok(KindField {
@@ -150,11 +157,19 @@ fn compile_source(spec: &SourceSpec, kind: FieldType) -> Checked<Source> {
     if name.is_empty() || [times, divide].into_iter().flatten().any(|factor| !factor.is_normal()) {
         return Err(fault("a name is empty, or a factor is 0"));
     }
-    Ok(Source { name: name.clone(), path: path.as_ref().map(OneOrMany::to_path).unwrap_or_default(), scale })
+    Ok(Source {
+        name: name.clone(),
+        path: path.as_ref().map(OneOrMany::to_path).unwrap_or_default(),
+        scale,
+        is_for_corrections: false,
+    })
 }
 
 fn compile_relation(name: &str, spec: &RelationSpec, specs: &Specs) -> Checked<KindRelation> {
     check_name(name)?;
+    if spec.predicate.all().is_empty() {
+        return Err(fault("it has no predicate"));
+    }
     let unknown = || fault(format_args!("there is no kind {}", quoted(&spec.kind))).within("kind");
     let follow = |predicate: &PredicateSpec| {
         let (predicate, direction) = match predicate {

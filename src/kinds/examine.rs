@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::spec::Scalar;
 use super::{Kind, KindField, Kinds};
 use crate::model::{CiId, Layer, LayerKey, Result, Time, ValueType, fold_case, quoted};
-use crate::query::{Evaluation, Field, Filter, Needs, Position, SortKey, Statement};
+use crate::query::{Evaluation, Field, Filter, Needs, Position, Statement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -79,6 +79,11 @@ impl Examination {
     pub fn all_conditions(&self) -> Filter {
         let related = self.kind().relations.iter().map(|it| self.kinds.related(it, &self.layers).into_filter());
         Filter::Or(related.chain([self.kind().filter(&self.layers)]).chain(self.staleness()).collect())
+    }
+
+    /// Whether its kind has a field or a relation of this name.
+    pub fn covers(&self, name: &str) -> bool {
+        self.kind().field(name).is_some() || self.kind().spec.relations.contains_key(name)
     }
 
     pub fn needs(&self) -> Needs {
@@ -218,7 +223,7 @@ impl<'a> Rules<'a> {
 
     fn broken_by(&self, item: &str) -> impl Iterator<Item = (Rule, String)> {
         let KindField { spec, pattern, .. } = self.field;
-        let key = |text: &str| SortKey::read(text, spec.kind.compare_as()?);
+        let key = |text: &str| spec.kind.sort_key_of(text);
         let allowed = self.allowed.as_ref().filter(|allowed| !allowed.iter().any(|each| each == item));
         let pattern = pattern.as_ref().filter(|pattern| !pattern.is_match(item));
         let min = spec.min.as_ref().filter(|min| key(item) < key(&min.0));

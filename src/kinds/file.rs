@@ -37,7 +37,7 @@ impl<'a> KindsFile<'a> {
         if text.len() > MAX_BYTES {
             return Err(Error::new(Code::LimitExceeded, "a file of kinds may have 4 MiB"));
         }
-        Ok(Self { text, specs: read_yaml::<Document>(text)?.kinds })
+        Ok(Self { text, specs: read_yaml::<Document>(text).map_err(in_plain_words)?.kinds })
     }
 
     /// Its kinds, with those of `saved` that it does not replace. An error names the line.
@@ -77,6 +77,13 @@ impl<'a> KindsFile<'a> {
         }
         line
     }
+}
+
+/// The library speaks of enums where a condition has no key, or several.
+fn in_plain_words(error: Error) -> Error {
+    let advice = "a condition has exactly one key; `and: [ … ]` joins several, and `and: []` takes all CIs,";
+    let causes = ["expected string key for externally tagged enum", "expected end of mapping after enum variant value"];
+    Error::new(error.code, causes.iter().fold(error.message, |message, cause| message.replace(cause, advice)))
 }
 
 fn end_value(open: &mut [Open]) {

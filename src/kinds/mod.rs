@@ -24,7 +24,7 @@ pub use self::examine::{Examination, FieldHealth, Finding, KindHealth, Rule};
 pub use self::file::{KindsFile, json_schema, to_yaml};
 pub use self::names::Names;
 use self::spec::{FieldSpec, KindSpec, Specs};
-use crate::model::Layer;
+use crate::model::{Layer, LayerKey};
 use crate::query::{Field, Filter, Follow, Related, Selector};
 
 /// A set of kinds that fit together.
@@ -88,15 +88,18 @@ impl Kind {
 
 impl KindField {
     pub fn bound(&self, layers: &[Arc<Layer>]) -> Arc<Field> {
-        if self.spec.layers.is_empty() {
+        if self.spec.layers.is_empty() && !self.field.sources.iter().any(|source| source.is_for_corrections) {
             return Arc::clone(&self.field);
         }
+        let manual_keys = |layers: &[Arc<Layer>]| -> Vec<LayerKey> {
+            layers.iter().filter(|layer| layer.settings.is_manual).map(|layer| layer.key).collect()
+        };
+        // The manual layers that are above the named ones stay there.
+        let highest_named = layers.iter().position(|layer| self.spec.layers.contains(&layer.id));
+        let mut preferred = manual_keys(&layers[..highest_named.unwrap_or(0)]);
         let key_of = |id: &String| layers.iter().find(|layer| layer.id == *id).map(|layer| layer.key);
-        Arc::new(Field {
-            preferred: self.spec.layers.iter().filter_map(key_of).collect(),
-            manual: layers.iter().filter(|layer| layer.settings.is_manual).map(|layer| layer.key).collect(),
-            ..Field::clone(&self.field)
-        })
+        preferred.extend(self.spec.layers.iter().filter_map(key_of));
+        Arc::new(Field { preferred, manual: manual_keys(layers), ..Field::clone(&self.field) })
     }
 
     pub fn selector(&self, layers: &[Arc<Layer>]) -> Selector {

@@ -33,6 +33,10 @@ fn a_mistake_is_named_with_its_line() {
         ("  Query:\n    where: { and: [] }", "line 4", "the API itself"),
         ("  HostFilter:\n    where: { and: [] }", "line 4", "which Host has already"),
         ("  Server:\n    plural: hosts\n    where: { and: [] }", "line 4", "the field hosts"),
+        ("  Rack:\n    where: {}", "line 5", "exactly one key"),
+        ("  Rack:\n    where: { text: a, inLayer: b }", "line 5", "exactly one key"),
+        ("    fields:\n      a: { type: Int, min: 9, max: 1 }", "line 5", "min is more than max"),
+        ("    fields:\n      a: { from: [] }", "line 5", "an empty list"),
         ("  server:\n    where: { and: [] }", "line 4", "starts with a capital"),
     ];
     for (lines, line, cause) in cases {

@@ -54,6 +54,12 @@ impl Error {
     }
 }
 
+/// Escapes what a terminal would act on.
+pub fn one_line(text: &str) -> String {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if acts(c) { c.escape_debug().to_string() } else { c.to_string() }).collect()
+}
+
 /// A user's text for a message: in quotes, with control characters escaped, and cut if it is long.
 pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(120) {

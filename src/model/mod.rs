@@ -19,6 +19,7 @@ mod issue;
 mod keys;
 mod ledger;
 mod mermaid;
+mod owned_value;
 mod payload;
 mod placeholder;
 mod precedence;
@@ -27,6 +28,7 @@ mod sightings;
 mod topic;
 mod value;
 mod view;
+mod webhook;
 
 pub use access::{Grants, Token};
 pub use attributes::{Attributes, AttributesBuilder, Flaw, Unread};
@@ -35,7 +37,7 @@ pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, Record
 pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
 pub use date::{DateFault, parse_date};
 pub use digest::Digest;
-pub use error::{Code, Error, Result, quoted};
+pub use error::{Code, Error, Result, one_line, quoted};
 pub use fold::fold_case;
 pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
@@ -49,6 +51,7 @@ pub use ledger::{
     Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStanding, Page, Revision, Run, StoredIssue, Time,
 };
 pub use mermaid::mermaid_label;
+pub use owned_value::OwnedValue;
 pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, NoTargetHandling, Payload, Relation,
     Safeguards, SameTargetHandling, SameTempIdHandling, SourceIssue,
@@ -60,6 +63,7 @@ pub use sightings::{Sightings, topics_of};
 pub use topic::{Concern, Examined, Topic};
 pub use value::{Value, ValueList, ValueType};
 pub use view::{CiState, Stamped, View, ViewLayer};
+pub use webhook::{Webhook, WebhookEvent, WebhookOrder};
 
 /// A string that needs no allocation when it is short, as most names and tempIDs are.
 pub type Name = compact_str::CompactString;

@@ -7,6 +7,7 @@ use std::net::IpAddr;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::column::part_of;
@@ -23,7 +24,6 @@ pub struct Field {
     pub is_list: bool,
     /// The layers that go before the view's others, in this order.
     pub preferred: Vec<LayerKey>,
-    /// The layers that go before even those, in the view's order.
     pub manual: Vec<LayerKey>,
 }
 
@@ -33,6 +33,8 @@ pub struct Source {
     /// The fields that lead into a JSON value.
     pub path: Vec<String>,
     pub scale: Option<Scale>,
+    /// It counts only in manual layers.
+    pub is_for_corrections: bool,
 }
 
 /// Two doubles, kept as their bits so that a field can be the key of its column.
@@ -96,8 +98,10 @@ impl Field {
             let mut stored =
                 self.sources.iter().enumerate().filter_map(|(source, it)| Some((source, record.get(&it.name)?)));
             let has_it = |(source, value): &(usize, Value)| {
-                let path = &self.sources[*source].path;
-                path.is_empty() || value.is_mask() || !part_of(*value, path).is_empty()
+                let Source { path, is_for_corrections, .. } = &self.sources[*source];
+                let is_blank = || !value.is_array && value.items().all(|item| item.trim().is_empty());
+                let has_value = || if path.is_empty() { !is_blank() } else { !part_of(*value, path).is_empty() };
+                (!is_for_corrections || self.manual.contains(&layer)) && (value.is_mask() || has_value())
             };
             stored.find(has_it).map(|(source, value)| Statement { layer, source, value })
         })
@@ -105,15 +109,14 @@ impl Field {
 
     /// The statement of the highest layer, unless that is a mask.
     pub fn winner<'a>(&self, layers: impl Iterator<Item = (LayerKey, &'a Record)>) -> Option<Statement<'a>> {
-        let rank = |statement: &Statement| match self.preferred.iter().position(|it| *it == statement.layer) {
-            _ if self.manual.contains(&statement.layer) => 0,
-            Some(place) => 1 + place,
-            None => usize::MAX,
-        };
+        self.highest(layers).filter(|statement| !statement.value.is_mask())
+    }
+
+    pub fn highest<'a>(&self, layers: impl Iterator<Item = (LayerKey, &'a Record)>) -> Option<Statement<'a>> {
+        let rank =
+            |statement: &Statement| self.preferred.iter().position(|it| *it == statement.layer).unwrap_or(usize::MAX);
         let mut statements = self.statements(layers);
-        let has_own_order = !self.preferred.is_empty() || !self.manual.is_empty();
-        let highest = if has_own_order { statements.min_by_key(rank) } else { statements.next() };
-        highest.filter(|statement| !statement.value.is_mask())
+        if self.preferred.is_empty() { statements.next() } else { statements.min_by_key(rank) }
     }
 
     /// Hands the statement's value to `take`, in the field's type. An empty text is no value. The error says why
@@ -157,6 +160,7 @@ impl Field {
 fn as_json(kind: ValueType, item: &str) -> String {
     match kind {
         ValueType::Json | ValueType::Integer | ValueType::Double | ValueType::Boolean => item.to_owned(),
+        _ if item.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(item).is_ok() => item.to_owned(),
         _ => serde_json::Value::from(item).to_string(),
     }
 }
@@ -191,6 +195,11 @@ impl FieldType {
             Self::Version => Some(CompareAs::Version),
             _ => CompareAs::of_type(self.stored_as()),
         }
+    }
+
+    /// For a value as a user writes it.
+    pub fn sort_key_of(self, text: &str) -> Option<SortKey> {
+        SortKey::read(&self.convert(ValueType::Double, text, None).ok()?, self.compare_as()?)
     }
 
     pub fn is_number(self) -> bool {

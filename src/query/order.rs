@@ -30,7 +30,8 @@ impl Evaluation<'_> {
         Ok((found[first..].iter().take(limit).map(cursor).collect(), found.len()))
     }
 
-    fn sorted(&self, search: &Search) -> Result<Arc<[Position]>> {
+    /// All CIs that pass, in order.
+    pub fn sorted(&self, search: &Search) -> Result<Arc<[Position]>> {
         let can_keep = self.among.is_none() && !search.filter.as_ref().is_some_and(Filter::asks_when_seen);
         if let Some(kept) = can_keep.then(|| self.graph.memo.answer(search)).flatten() {
             return Ok(kept);

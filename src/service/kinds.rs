@@ -121,7 +121,11 @@ impl Session {
         let wanted = query.skip..query.skip + query.limit;
         let mut page = Vec::new();
         let mut total = 0;
-        for examination in self.examinations(&view, query.kind.as_deref()).await? {
+        let examinations = self.examinations(&view, query.kind.as_deref()).await?;
+        if let Some(unknown) = query.field.as_ref().filter(|field| !examinations.iter().any(|it| it.covers(field))) {
+            return Err(Error::new(Code::NotFound, format_args!("there is no field {}", quoted(unknown))));
+        }
+        for examination in examinations {
             let conditions = examination.all_conditions();
             let loaded = self.load_all(&view, Some(&conditions), examination.needs()).await?;
             let (field, wanted) = (query.field.clone(), wanted.clone());

@@ -7,7 +7,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::Session;
+use super::{Session, WebhookStatus};
 use crate::model::{Error, Result};
 
 type ByLayer<M> = Family<[(&'static str, String); 1], M>;
@@ -45,9 +45,14 @@ impl Session {
     /// In the OpenMetrics format. The gauges come from the database, so all servers agree on them.
     pub async fn metrics(&self) -> Result<String> {
         self.check_reads_all()?;
+        let own = &self.service.metrics;
         let [cis, issues, successes] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
         for layer in self.layers().await? {
             let (standing, label) = (self.standing(layer).await?, label(&layer.id));
+            // Prometheus' increase() does not see the step by which a series begins.
+            for counter in [&own.changes, &own.failures, &own.partials] {
+                counter.get_or_create(&label).inc_by(0);
+            }
             cis.get_or_create(&label).set(layer.size as i64);
             issues.get_or_create(&label).set(standing.open_issues as i64);
             successes.get_or_create(&label).set(standing.last_success_at.map_or(0, |time| time.timestamp()));
@@ -59,8 +64,19 @@ impl Session {
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);
         }
-        let (own, mut registry, mut text) =
-            (&self.service.metrics, Registry::with_prefix("stratigraph"), String::new());
+        let lags = ByLayer::<Gauge>::default();
+        let failures = Family::<[(&str, String); 2], Gauge>::default();
+        for WebhookStatus { webhook, lag } in self.webhook_statuses().await? {
+            // The details after the colon may name the receiver.
+            let error = webhook.last_error.as_deref().and_then(|error| error.split(':').next()).unwrap_or_default();
+            failures
+                .get_or_create(&[("webhook", webhook.id.clone()), ("error", error.to_owned())])
+                .set(webhook.failures.into());
+            lags.get_or_create(&[("webhook", webhook.id)]).set(lag as i64);
+        }
+        let (mut registry, mut text) = (Registry::with_prefix("stratigraph"), String::new());
+        registry.register("webhook_lag", "Events that the webhook has yet to deliver or skip", lags);
+        registry.register("webhook_failures", "Calls that have failed in a row, with the last error", failures);
         registry.register(
             "ingest_duration_seconds",
             "How long ingests took, once their payload was read",

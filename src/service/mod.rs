@@ -5,6 +5,7 @@
 
 mod access;
 mod backup;
+mod change_body;
 mod changes;
 mod cis;
 mod contexts;
@@ -28,6 +29,7 @@ mod room;
 mod search;
 mod seen;
 mod survey;
+mod table;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -36,8 +38,8 @@ mod tokens;
 mod traverse;
 mod typed;
 mod uploads;
-mod value;
 mod views;
+mod webhooks;
 mod write;
 
 use std::sync::{Arc, Weak};
@@ -49,6 +51,7 @@ use tokio::time::Instant;
 
 pub use access::Caller;
 pub use backup::copy_database;
+pub use change_body::ChangeBody;
 pub use changes::{ChangeCursor, ChangeFilter, ChangeItem};
 pub use cis::{Ci, RelationView};
 pub use files::FileOptions;
@@ -60,9 +63,10 @@ pub use options::IngestOptions;
 pub use seen::{Expired, Expiry, Source};
 pub use traverse::ReachedCi;
 pub use typed::Correction;
-pub use value::OwnedValue;
+pub use webhooks::WebhookStatus;
 pub use write::LayerChange;
 
+pub use crate::model::OwnedValue;
 pub use crate::store::{IssueFilter, Moment, Pruned};
 
 use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision, ViewLayer};

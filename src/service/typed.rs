@@ -8,7 +8,7 @@ use super::layers::find;
 use super::views::{Loaded, Spread};
 use super::{Ci, Session};
 use crate::kinds::KindField;
-use crate::model::{CiId, Code, Error, Given, Name, Result, ValueType, View};
+use crate::model::{CiId, Code, Error, Given, LayerKey, Name, Record, Result, ValueType, View};
 use crate::plan::Edit;
 use crate::query::{Evaluation, Needs, Related};
 
@@ -57,7 +57,9 @@ impl Session {
     /// Writes one changeset to a manual layer, such that each field then reads as it was set.
     pub async fn correct(&self, layer: &str, ci: CiId, corrections: Vec<(&KindField, Correction)>) -> Result<()> {
         self.check_write(layer)?;
-        if !find(self.fresh().layers().await?, layer)?.settings.is_manual {
+        let now = self.fresh();
+        let target = find(now.layers().await?, layer)?;
+        if !target.settings.is_manual {
             let message = format!("layer: {layer} is not manual, so its next ingest would wipe the correction");
             return Err(Error::new(Code::Conflict, message));
         }
@@ -73,13 +75,30 @@ impl Session {
                 Correction::Mask => Some(Given::new(name, ValueType::Mask, false, &[""])),
                 Correction::Unset => None,
             };
+            if let Some(Given::Valid(written)) = &given {
+                now.check_would_show(field, ci, target.key, written).await?;
+            }
             let gone = if given.is_some() { &sources[..written] } else { sources };
             edit.unset.extend(
                 gone.iter().filter(|it| given.is_none() || it.name != name).map(|it| (ci, Name::from(&it.name))),
             );
             edit.set.extend(given.map(|given| (ci, name.into(), given)));
         }
+        drop(now);
         self.edit(layer, edit).await.map(drop)
+    }
+
+    /// Refuses a correction that would not read back in the default view.
+    async fn check_would_show(&self, field: &KindField, ci: CiId, layer: LayerKey, written: &Record) -> Result<()> {
+        let view = self.view(None, None).await?;
+        let state = self.reader().await?.states(&view, &[ci]).await?.pop().unwrap_or_default();
+        let stored = |key: LayerKey| state.layered_records().find(|(each, _)| *each == key);
+        let records = view.keys().filter_map(|key| if key == layer { Some((key, written)) } else { stored(key) });
+        if field.bound(self.layers().await?).highest(records).is_some_and(|highest| highest.layer == layer) {
+            return Ok(());
+        }
+        let cause = "it would not show: the value is blank, or a layer with a higher priority has this field";
+        Err(Error::new(Code::Conflict, format_args!("set.{}: {cause}", field.name)))
     }
 }
 

@@ -25,12 +25,13 @@ pub enum Moment {
     At(Time),
 }
 
-/// A changeset's ID, or a time in RFC 3339.
+/// A changeset's ID, a time in RFC 3339, or a date, which stands for its start in UTC.
 impl FromStr for Moment {
     type Err = chrono::ParseError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self::AfterChangeset).or_else(|_| text.parse().map(Self::At))
+        let time = || text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
+        text.parse().map(Self::AfterChangeset).or_else(|_| time().map(Self::At))
     }
 }
 
@@ -57,6 +58,11 @@ impl Reader {
             .into_iter()
             .map(from_row)
             .collect())
+    }
+
+    pub async fn count_changesets_after(&self, layers: &[LayerKey], after: i64) -> Result<usize> {
+        let select = Entity::find().filter(Column::Layer.is_in(layers.iter().copied()));
+        Ok(select.filter(Column::Number.gt(after)).count(&self.txn).await? as usize)
     }
 
     pub async fn count_changesets(&self, layers: &[LayerKey]) -> Result<usize> {

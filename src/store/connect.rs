@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
-use sea_orm::{ConnectOptions, Database, DatabaseConnection, DbErr};
+use sea_orm::{
+    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr, Statement, TransactionTrait,
+};
 use stratigraph_migration::{Migrator, MigratorTrait};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
@@ -44,7 +46,7 @@ impl Store {
                 bail!("an in-memory SQLite database cannot serve queries during a write; name a file")
             }
             Some(("sqlite", _)) => Self::sqlite(url, create).await.with_context(|| format!("cannot open {url}"))?,
-            Some(("postgres" | "postgresql", _)) => Self::postgres(url).await.context("cannot reach PostgreSQL")?,
+            Some(("postgres" | "postgresql", _)) => Self::postgres(url).await.map_err(explain_postgres)?,
             _ => bail!("the database must be sqlite://FILE or postgres://USER@HOST/NAME"),
         })
     }
@@ -99,13 +101,15 @@ impl Store {
     }
 
     async fn postgres(url: &str) -> Result<Self, DbErr> {
+        let (readers, keys) = (postgres_pool(options(url, READERS)).await?, postgres_pool(options(url, 1)).await?);
+        check_prepared_statements(&keys, &readers).await?;
         Ok(Self {
-            readers: postgres_pool(options(url, READERS)).await?,
+            readers,
             checks: postgres_pool(options(url, CHECKERS)).await?,
             log: None,
             writers: postgres_pool(options(url, POSTGRES_WRITERS)).await?,
             turns: Arc::new(Semaphore::new(POSTGRES_WRITERS as usize)),
-            keys: Some(postgres_pool(options(url, 1)).await?),
+            keys: Some(keys),
         })
     }
 
@@ -120,6 +124,31 @@ impl Store {
         Migrator::up(&writer.txn, None).await?;
         Ok(writer.commit().await?)
     }
+}
+
+/// Fails now, and not in some later ingest, behind a pooler that hands a connection's prepared statements to others.
+/// `single` has one connection. The transaction in between takes the server's connection that it has just used.
+async fn check_prepared_statements(single: &DatabaseConnection, other: &DatabaseConnection) -> Result<(), DbErr> {
+    let statement = || Statement::from_sql_and_values(DbBackend::Postgres, "SELECT $1::int", [1.into()]);
+    single.query_one_raw(statement()).await?;
+    let between = other.begin().await?;
+    between.query_one_raw(statement()).await?;
+    single.query_one_raw(statement()).await?;
+    between.rollback().await
+}
+
+fn explain_postgres(error: DbErr) -> anyhow::Error {
+    let advice = match error.to_string() {
+        cause if cause.contains("startup parameter") => {
+            "the pooler refuses our settings; in PgBouncer, set ignore_startup_parameters = extra_float_digits, options"
+        }
+        cause if cause.contains("prepared statement") => {
+            "the pooler does not keep prepared statements; in PgBouncer, set pool_mode = session, \
+             or from version 1.21 on max_prepared_statements = 200"
+        }
+        _ => "cannot reach PostgreSQL",
+    };
+    anyhow::Error::from(error).context(advice)
 }
 
 fn options(url: &str, connections: u32) -> ConnectOptions {

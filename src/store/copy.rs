@@ -47,6 +47,7 @@ impl Store {
             upload,
             context,
             kind,
+            webhook,
             token
         );
         to.restart_sequences().await?;
@@ -59,6 +60,8 @@ impl Store {
             tables::layer::Entity::find().count(&writer.txn).await?,
             tables::ci::Entity::find().count(&writer.txn).await?,
             tables::context::Entity::find().count(&writer.txn).await?,
+            tables::kind::Entity::find().count(&writer.txn).await?,
+            tables::webhook::Entity::find().count(&writer.txn).await?,
             tables::token::Entity::find().count(&writer.txn).await?,
             tables::integration_run::Entity::find().count(&writer.txn).await?,
             tables::upload_job::Entity::find().count(&writer.txn).await?,
@@ -88,8 +91,9 @@ impl Writer {
     async fn restart_sequences(&self) -> Result<()> {
         // CIs name the layer that made them, even a deleted one. A new layer must not inherit them with its key.
         let layers = "SELECT key FROM layer UNION SELECT layer FROM ci";
-        for (table, keys) in
-            [("layer", layers), ("run", "SELECT key FROM run"), ("integration_run", "SELECT key FROM integration_run")]
+        // Nor may a new run hide behind the cursor of a webhook.
+        let runs = "SELECT key FROM run UNION SELECT after_run FROM webhook WHERE after_run > 0";
+        for (table, keys) in [("layer", layers), ("run", runs), ("integration_run", "SELECT key FROM integration_run")]
         {
             if self.is_postgres() {
                 let sequence = format!("pg_get_serial_sequence('{table}', 'key')");

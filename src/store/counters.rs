@@ -33,6 +33,12 @@ impl Writer {
         Ok(CiId(end - count))
     }
 
+    /// Others who call this, or take a changeset's number, wait from here until this writer commits.
+    pub(super) async fn queue_for_commit(&self) -> Result<()> {
+        advance(&self.txn, "changeset", 0, 0).await?;
+        Ok(())
+    }
+
     /// The first of `count` numbers, and the one time of all those changesets: no moment shows half of a write.
     ///
     /// Other writers wait from here until this one commits, so numbers and times ascend with commits.

@@ -33,6 +33,7 @@ mod tokens;
 mod uploads;
 mod views;
 mod wal;
+mod webhooks;
 mod whole;
 
 use std::collections::BTreeMap;

@@ -55,6 +55,21 @@ impl Reader {
         Ok(runs.collect())
     }
 
+    /// The first run with a greater key that failed or was partial.
+    pub async fn next_failed_run(&self, layers: &[LayerKey], after: i64) -> Result<Option<Run>> {
+        Ok(self.runs_of(failed_after(layers, after).order_by_asc(Column::Key).limit(1)).await?.pop())
+    }
+
+    pub async fn count_failed_runs_after(&self, layers: &[LayerKey], after: i64) -> Result<usize> {
+        Ok(failed_after(layers, after).count(&self.txn).await? as usize)
+    }
+
+    /// 0 if there is none.
+    pub async fn last_failed_run_key(&self) -> Result<i64> {
+        let last = Entity::find().filter(Column::Error.is_not_null()).order_by_desc(Column::Key).one(&self.txn).await?;
+        Ok(last.map_or(0, |run| run.key))
+    }
+
     pub async fn count_runs(&self, layers: &[LayerKey]) -> Result<usize> {
         Ok(Entity::find().filter(Column::Layer.is_in(layers.iter().copied())).count(&self.txn).await? as usize)
     }
@@ -83,9 +98,18 @@ impl Writer {
     }
 
     async fn insert_run(&self, row: ActiveModel) -> Result<()> {
+        if matches!(row.error, Set(Some(_))) {
+            // Webhooks follow the keys of failed runs, so those must ascend with commits.
+            self.queue_for_commit().await?;
+        }
         Entity::insert(row).exec_without_returning(&self.txn).await?;
         Ok(())
     }
+}
+
+fn failed_after(layers: &[LayerKey], after: i64) -> Select<Entity> {
+    let failed = Entity::find().filter(Column::Error.is_not_null()).filter(Column::Key.gt(after));
+    failed.filter(Column::Layer.is_in(layers.iter().copied()))
 }
 
 fn row(layer: LayerKey, started_at: Time, cause: Option<&str>) -> ActiveModel {

@@ -155,3 +155,43 @@ fn the_limits_of_the_generic_api_hold() {
     let hasty = server.twin(&["--max-query-seconds", "0.05"]);
     assert_has(text(&hasty.typed_reply(&huge("id"))["errors"][0]["message"]), "--max-query-seconds");
 }
+
+#[test]
+fn a_scalar_in_place_of_an_object_is_refused() {
+    let server = demo();
+    let arguments = [
+        r#"where: {name: "db-1"}"#,
+        "where: [{}]",
+        "where: {services: 1}",
+        "where: {not: 1}",
+        "asOf: 1",
+        "orderBy: name",
+    ];
+    for argument in arguments {
+        let reply = server.typed_reply(&format!("{{ hosts({argument}) {{ totalCount }} }}"));
+        assert_has(text(&reply["errors"][0]["message"]), "expected an object");
+    }
+}
+
+#[test]
+fn a_field_reads_only_what_it_was_told_to() {
+    let server = Server::start();
+    server.ingest("a", json!({"cis": [host("x", "__name=X ram=32 serial= serial_no=N3 role=host")]}));
+    server.query(
+        r#"mutation { a: upsertLayer(input: {id: "low", manual: true, priority: -5}) { id }
+        b: upsertLayer(input: {id: "high", manual: true}) { id } }"#,
+    );
+    let file = "kinds: { Host: { where: { attribute: { name: role, equals: host } }, fields: { name: { required: true },
+        role: {}, serial: { from: [serial, serial_no] }, ram: { type: Int, from: [{ name: ram_gb, times: 1024 }] } } } }";
+    assert_eq!(save(&server, file).err, "");
+    let expected = json!([{"name": "X", "ram": null, "serial": "N3"}]);
+    assert_eq!(server.typed("{ hosts { nodes { name ram serial } } }")["hosts"]["nodes"], expected);
+
+    let id = id_of(&server, "X");
+    let update = |arguments: &str| {
+        server.typed_reply(&format!(r#"mutation {{ updateHost(id: "{id}", {arguments}) {{ role }} }}"#))
+    };
+    assert_has(text(&update(r#"layer: "low", set: {serial: "S"}"#)["errors"][0]["message"]), "it would not show");
+    assert_eq!(update(r#"layer: "high", set: {role: "other"}"#)["data"]["updateHost"], Value::Null);
+    assert_eq!(update(r#"layer: "high", unset: role"#)["data"]["updateHost"], json!({"role": "host"}));
+}

@@ -78,8 +78,9 @@ impl View<'_> {
 
     fn ram(&self, ci: usize, preferred: Option<&str>) -> Option<i64> {
         let mut layers = self.0.clone();
-        if let Some(preferred) = preferred {
-            layers.sort_by_key(|(id, _)| (*id != MANUAL, *id != preferred));
+        if let Some(place) = layers.iter().position(|(id, _)| Some(*id) == preferred) {
+            let is_manual_above = layers[..place].iter().any(|(id, _)| *id == MANUAL);
+            layers.sort_by_key(|(id, _)| (!(is_manual_above && *id == MANUAL), Some(*id) != preferred));
         }
         let said = |layer: &Layer| {
             [("mb", 1), ("gb", 1024)]

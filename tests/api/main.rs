@@ -4,6 +4,7 @@
 
 mod access;
 mod cli;
+mod clients;
 mod conditions;
 mod corrections;
 mod database;
@@ -21,6 +22,7 @@ mod kinds;
 mod kinds_model;
 mod load;
 mod mock;
+mod outputs;
 mod partial;
 mod past;
 mod questions;
@@ -33,3 +35,4 @@ mod schema;
 mod socket;
 mod support;
 mod views;
+mod webhooks;

@@ -7,8 +7,12 @@ JupiterOne integration for it) and SAMPLE_DATA (a folder of real exports).
 
 import json
 import os
+import socket
 import subprocess
+import time
 import urllib.request
+import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -75,3 +79,44 @@ def server(spawn, tmp_path):
 
 def outside(variable):
     return Path(os.environ.get(variable) or pytest.skip(f"{variable} is not set"))
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(result):
+    deadline = time.monotonic() + 90
+    while not (found := result()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.2)
+    return found
+
+
+@contextmanager
+def running(*command):
+    """Kills the program at the end, without a warning."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@contextmanager
+def postgres_database():
+    """The URL of a new database on the server of STRATIGRAPH_TEST_POSTGRES."""
+    outside("STRATIGRAPH_TEST_POSTGRES")
+    server, name = os.environ["STRATIGRAPH_TEST_POSTGRES"], f"interop_{uuid.uuid4().hex}"
+    subprocess.run(["psql", "-qc", f"CREATE DATABASE {name}", server], check=True)
+    try:
+        yield f"{server.rpartition('/')[0]}/{name}"
+    finally:
+        subprocess.run(["psql", "-qc", f"DROP DATABASE {name} WITH (FORCE)", server], check=True)

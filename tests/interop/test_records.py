@@ -56,7 +56,10 @@ def test_a_table_of_postgresql(server, tmp_path):
         racks = run_twice(server, "racks.yaml", tmp_path, **variables)
     finally:
         subprocess.run(["psql", "-q", url.geturl(), "-c", f"DROP SCHEMA {schema} CASCADE"], check=True)
-    assert [(it["name"], it.get("units"), it["is_full"]) for it in racks] == [('A "1",\nleft', 42, True), ("B", None, False)]
+    assert [(it["name"], it.get("units"), it["is_full"]) for it in racks] == [
+        ('A "1",\nleft', 42, True),
+        ("B", None, False),
+    ]
 
     gone = server.cli("run", tmp_path / "racks.yaml", **variables)
     assert (gone.returncode, server.count("cis")) == (2, 2)

@@ -12,7 +12,7 @@ class Answer(BaseHTTPRequestHandler):
     def do_GET(self):
         body = b'[{"id": 1}]'
         self.send_response(200)
-        self.send_header('Content-Length', str(len(body)))
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
@@ -20,7 +20,7 @@ class Answer(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers["content-length"]))
         body = b'{"errors": [{"message": "reached"}]}'
         self.send_response(200)
-        self.send_header('Content-Length', str(len(body)))
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 

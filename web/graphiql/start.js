@@ -18,7 +18,11 @@ if (React && ReactDOM && GraphiQL) {
   const headers = needsToken ? JSON.stringify(login, null, 2) : undefined;
   const subscriptionUrl = new URL("graphql", location.href).href.replace(/^http/, "ws");
   const editor = React.createElement(GraphiQL, {
-    fetcher: GraphiQL.createFetcher({ url: isTyped ? "graphql/kinds" : "graphql", subscriptionUrl, enableIncrementalDelivery: false }),
+    fetcher: GraphiQL.createFetcher({
+      url: isTyped ? "graphql/kinds" : "graphql",
+      subscriptionUrl,
+      enableIncrementalDelivery: false,
+    }),
     defaultTabs: queries.map((query) => ({ query, headers })),
     // The two editors must not share their tabs.
     storage: isTyped ? sessionStorage : localStorage,

@@ -1,15 +1,15 @@
 //! Rewrites an operation so that the library runs it as the specification says.
 //!
 //! Left alone, the library takes an omitted variable for `null` and skips validating the whole
-//! argument that holds it, runs a mutation field once for each time that it is selected, and
-//! follows fragments that multiply each other without bound.
+//! argument that holds it, runs a mutation field once for each time that it is selected,
+//! follows fragments that multiply each other without bound, and overlooks some fragments.
 
 use std::collections::{HashMap, HashSet};
 
 use async_graphql::parser::Positioned;
 use async_graphql::parser::types::{
     Directive, DocumentOperations, ExecutableDocument, FragmentDefinition, InlineFragment, OperationDefinition,
-    OperationType, Selection, SelectionSet,
+    OperationType, Selection, SelectionSet, TypeCondition,
 };
 use async_graphql::{Name, Variables};
 use async_graphql_value::{ConstValue, Value};
@@ -19,6 +19,8 @@ use crate::model::{Code, Error, Result, quoted};
 
 /// Counted with fragments written out.
 const MAX_SELECTIONS: usize = 5000;
+/// The schema's only union.
+const UNION: &str = "Change";
 
 pub type Fragments = HashMap<Name, Positioned<FragmentDefinition>>;
 type Arguments = Vec<(Positioned<Name>, Positioned<Value>)>;
@@ -49,7 +51,8 @@ pub fn mend(operation: &mut OperationDefinition, fragments: &Fragments, variable
     let omitted = fill_in_defaults(operation, variables)?;
     let root = &mut operation.selection_set.node;
     for_each_argument_list(root, &mut |arguments| arguments.retain_mut(|(_, value)| prune(&mut value.node, &omitted)));
-    if operation.ty == OperationType::Mutation {
+    spell_out_conditions(root, None);
+    if operation.ty != OperationType::Query {
         let selections = std::mem::take(&mut root.items);
         merge_fields(selections, root, variables)?;
     }
@@ -85,6 +88,34 @@ fn inline_fragments(set: &mut SelectionSet, fragments: &Fragments, depth: usize,
         }
     }
     Ok(())
+}
+
+/// Within a fragment on an object's type, gives that type to the fragments that have none, or the union's. Those on
+/// the union's other members cannot apply there, and go.
+fn spell_out_conditions(set: &mut SelectionSet, within: Option<&Positioned<TypeCondition>>) {
+    let name_of = |condition: &Positioned<TypeCondition>| condition.node.on.node.clone();
+    for selection in &mut set.items {
+        match &mut selection.node {
+            Selection::Field(field) => spell_out_conditions(&mut field.node.selection_set.node, None),
+            Selection::InlineFragment(Positioned { node: fragment, .. }) => {
+                let own = fragment.type_condition.as_ref().map(name_of);
+                if let Some(member) = within.filter(|_| own.as_ref().is_none_or(|own| own == UNION)) {
+                    fragment.type_condition = Some(member.clone());
+                    let applies = |inner: &Positioned<Selection>| match &inner.node {
+                        Selection::InlineFragment(inner) => {
+                            let wanted = inner.node.type_condition.as_ref().map(name_of);
+                            wanted.is_none_or(|wanted| wanted == UNION || wanted == name_of(member))
+                        }
+                        _ => true,
+                    };
+                    fragment.selection_set.node.items.retain(applies);
+                }
+                let object = fragment.type_condition.as_ref().filter(|condition| name_of(condition) != UNION);
+                spell_out_conditions(&mut fragment.selection_set.node, object);
+            }
+            Selection::FragmentSpread(_) => {}
+        }
+    }
 }
 
 /// Gives the variables that have neither a value nor a default.
@@ -132,7 +163,10 @@ fn merge_fields(selections: Vec<Positioned<Selection>>, root: &mut SelectionSet,
         match selection.node {
             Selection::InlineFragment(Positioned { node: fragment, .. })
                 if fragment.directives.is_empty()
-                    && fragment.type_condition.as_ref().is_none_or(|it| it.node.on.node == "Mutation") =>
+                    && fragment
+                        .type_condition
+                        .as_ref()
+                        .is_none_or(|it| ["Mutation", "Subscription"].contains(&it.node.on.node.as_str())) =>
             {
                 merge_fields(fragment.selection_set.node.items, root, variables)?;
             }

@@ -21,6 +21,8 @@ use crate::model::{Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
 use crate::sources::skim::{self, Document};
 use crate::sources::text::read_json;
 
+const NOT_JSON: &str = "the body is not JSON";
+
 /// A request that is safe to hand to the library.
 pub struct Request {
     inner: async_graphql::Request,
@@ -55,8 +57,14 @@ impl Document for RequestBody {
     type Finished = Request;
 
     fn parse(text: &str) -> Result<Self> {
-        let envelope = read_json(text, EnvelopeSeed)?;
-        let query = envelope.query.ok_or_else(|| Error::invalid(r#"the request has no "query""#))?;
+        let envelope = read_json(text, EnvelopeSeed).map_err(|error| {
+            let is_json = serde_json::from_str::<IgnoredAny>(text).is_ok();
+            if is_json { error } else { error.at(NOT_JSON) }
+        })?;
+        // On these very words, Apollo's client sends the query's text.
+        let missing =
+            if envelope.is_persisted { "PersistedQueryNotSupported" } else { r#"the request has no "query""# };
+        let query = envelope.query.ok_or_else(|| Error::invalid(missing))?;
         let (operation, fragments) = parse(&query, envelope.operation_name.as_deref())?;
         let (variables, direct) = match envelope.variables.unwrap_or(GivenVariables::Raw("null")) {
             GivenVariables::Read(read) => read,
@@ -91,6 +99,10 @@ impl Document for RequestBody {
     }
 }
 
+pub fn is_not_json(error: &Error) -> bool {
+    error.message.starts_with(NOT_JSON)
+}
+
 /// GraphQL ignores a variable that the operation does not declare, which must not happen to a `dryRun`.
 fn refuse_undeclared_guards(operation: &OperationDefinition, variables: &Variables) -> Result<()> {
     let declared: HashSet<&str> = operation.variable_definitions.iter().map(|it| it.node.name.node.as_str()).collect();
@@ -110,6 +122,8 @@ struct Envelope<'a> {
     query: Option<String>,
     operation_name: Option<String>,
     variables: Option<GivenVariables<'a>>,
+    /// It names a query by its hash.
+    is_persisted: bool,
 }
 
 /// Variables are read by their types. If the query came first, as it does from most clients, that
@@ -138,11 +152,15 @@ impl<'de> Visitor<'de> for EnvelopeSeed {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut envelope = Envelope { query: None, operation_name: None, variables: None };
+        let mut envelope = Envelope { query: None, operation_name: None, variables: None, is_persisted: false };
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "query" => envelope.query = map.next_value()?,
                 "operationName" => envelope.operation_name = map.next_value()?,
+                "extensions" => {
+                    let extensions: serde_json::Value = map.next_value()?;
+                    envelope.is_persisted = extensions.get("persistedQuery").is_some();
+                }
                 "variables" if envelope.variables.is_some() => return Err(de::Error::duplicate_field("variables")),
                 "variables" => {
                     let name = envelope.operation_name.as_deref();

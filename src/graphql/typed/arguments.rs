@@ -1,4 +1,4 @@
-//! Reads a field's arguments. The library has checked their types, and leaves the rest to us.
+//! Reads a field's arguments. The library has checked their scalars, but lets anything pass for an input object.
 
 use std::sync::Arc;
 
@@ -19,6 +19,17 @@ const DEFAULT_PAGE: i32 = 100;
 /// An argument that was left out is null.
 pub fn argument(ctx: &ResolverContext, name: &str) -> Json {
     ctx.args.get(name).and_then(|given| given.as_value().clone().into_json().ok()).unwrap_or_default()
+}
+
+/// Refuses what is neither an object nor null. `example` shows one that would do.
+pub fn object<'a>(given: &'a Json, example: &str) -> Result<&'a Json> {
+    match given {
+        Json::Null | Json::Object(_) => Ok(given),
+        _ => Err(Error::invalid(format_args!(
+            "expected an object such as {example}, and not {}",
+            quoted(&text_of(given))
+        ))),
+    }
 }
 
 /// A single item may stand for a list.
@@ -68,6 +79,7 @@ impl Scene {
     pub async fn of(ctx: &ResolverContext<'_>, session: Arc<Session>) -> Result<Arc<Self>> {
         let id = |given: &Json| ID(text_of(given).into_owned());
         let (layers, moment) = (argument(ctx, "layers"), argument(ctx, "asOf"));
+        object(&moment, r#"{ time: "2026-01-31T12:00:00Z" }"#).map_err(|error| error.at("asOf"))?;
         let as_of = match (&moment["changeset"], &moment["time"]) {
             (Json::Null, Json::Null) => None,
             (Json::Null, time) => {

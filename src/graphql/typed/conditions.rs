@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included};
 use itertools::Itertools;
 use serde_json::{Map, Value as Json};
 
-use super::arguments::list;
+use super::arguments::{list, object};
 use super::{KindRef, Scene};
 use crate::graphql::filter::{MAX_CONDITIONS, MAX_SELECTORS, too_many_conditions};
 use crate::kinds::KindField;
@@ -26,6 +26,9 @@ pub fn filter(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Filter> {
 pub fn order(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Vec<Order>> {
     if list(given).len() > MAX_SELECTORS {
         return Err(Error::new(Code::LimitExceeded, format_args!("orderBy: it has more than {MAX_SELECTORS} fields")));
+    }
+    for part in list(given) {
+        object(part, "{ field: name }").map_err(|error| error.at("orderBy"))?;
     }
     let part = |part: &Json| {
         let by = kind.field(part["field"].as_str()?)?.selector(&scene.layers);
@@ -49,8 +52,9 @@ impl Reader<'_> {
     /// All of these must hold.
     fn parts(&mut self, kind: &KindRef, given: &Json) -> Result<Vec<Filter>> {
         let mut parts = Vec::new();
-        for (name, value) in given_fields(given) {
+        for (name, value) in given_fields(object(given, r#"{ name: { eq: "a" } }"#)?) {
             self.count()?;
+            let object_like = |example| object(value, example).map_err(|error| error.at(name));
             let mut each = || -> Result<Vec<Filter>> {
                 list(value)
                     .iter()
@@ -61,9 +65,9 @@ impl Reader<'_> {
                 ("and", ..) => parts.extend(each()?),
                 ("or", ..) => parts.push(Filter::Or(each()?)),
                 ("not", ..) => parts.push(Filter::Not(Box::new(Filter::And(each()?)))),
-                (_, Some(field), _) => parts.extend(self.of_field(field, value)),
+                (_, Some(field), _) => parts.extend(self.of_field(field, object_like("{ eq: … }")?)),
                 (_, _, Some(relation)) => {
-                    for (quantifier, inner) in given_fields(value) {
+                    for (quantifier, inner) in given_fields(object_like("{ some: {} }")?) {
                         let other = self.of_kind(&kind.other(relation.target), inner)?;
                         let some = Related { other, ..kind.kinds.related(relation, &self.scene.layers) }.into_filter();
                         // The inner conditions stand once for each predicate, which nesting would multiply.

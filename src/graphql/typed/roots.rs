@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, ResolverContext, TypeRef};
 use serde_json::Value as Json;
 
-use super::arguments::{argument, described, list as items, paging, with_paging, with_view};
+use super::arguments::{argument, described, list as items, object, paging, with_paging, with_view};
 use super::node::Node;
 use super::{KindRef, Scene, conditions, connection, null_on_error, scalars};
 use crate::graphql::session;
@@ -82,11 +82,13 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
     let layer = text_of(&argument(ctx, "layer")).into_owned();
     session(ctx).check_write(&layer)?;
     let id = given_id(ctx)?;
+    let (set, unset) = (argument(ctx, "set"), argument(ctx, "unset"));
+    object(&set, r#"{ name: "a" }"#).map_err(|error| error.at("set"))?;
     let read = async || find(kind, Scene::of(ctx, session(ctx).fresh()).await?, id).await;
     let missing = || Error::new(Code::NotFound, format_args!("there is no {} {id}", kind.names.kind));
-    let ci = read().await?.ok_or_else(missing)?.ci.id();
+    // A correction may have taken the CI out of its kind, and must still be able to go.
+    let ci = if set.is_null() { id } else { read().await?.ok_or_else(missing)?.ci.id() };
 
-    let (set, unset) = (argument(ctx, "set"), argument(ctx, "unset"));
     let mut corrections = Vec::new();
     for field in &kind.fields {
         let text = |item: &Json| scalars::input_text(field.spec.kind, item);

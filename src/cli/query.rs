@@ -1,0 +1,125 @@
+//! `stratigraph query` and `stratigraph graphql`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::{files, print, render};
+use crate::http::EXPORT_ROUTE;
+use crate::output::Format;
+use crate::sources::text::decode;
+
+/// Which layers to read, and at what time.
+#[derive(clap::Args)]
+pub struct ViewArgs {
+    /// A layer of the view; repeat it for more, the first wins [default: all]
+    #[arg(long, value_delimiter = ',')]
+    pub layer: Vec<String>,
+    /// A changeset's ID, a date, or a time such as 2026-01-31T12:00:00Z
+    #[arg(long, value_name = "MOMENT")]
+    pub as_of: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct QueryArgs {
+    /// The kind to list. Without one, all CIs are listed, and fields are attributes
+    kind: Option<String>,
+    /// A condition with = != < <= > >= or ~ (contains), such as 'ramMB<8192'; repeat it for more
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<String>,
+    /// A column, such as hostname, hypervisor.hostname or id; repeat it for more [default: all]
+    #[arg(long, value_delimiter = ',')]
+    field: Vec<String>,
+    /// A field to sort by; FIELD:desc puts the greatest first
+    #[arg(long, value_delimiter = ',', value_name = "FIELD")]
+    sort: Vec<String>,
+    /// Count the CIs for each value of this field
+    #[arg(long, value_delimiter = ',', value_name = "FIELD")]
+    group_by: Vec<String>,
+    /// Add this field up, for each group or for all CIs
+    #[arg(long, value_delimiter = ',', value_name = "FIELD")]
+    sum: Vec<String>,
+    /// [default: by the ending of --output, or else table]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to this file
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// In a CSV, put no apostrophe before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    view: ViewArgs,
+    #[command(flatten)]
+    client: Client,
+}
+
+#[derive(clap::Args)]
+pub struct GraphqlArgs {
+    /// The file with the document, or - for standard input
+    file: PathBuf,
+    /// The variables, as a JSON object
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    variables: Option<Value>,
+    /// Which of the document's operations to run
+    #[arg(long, value_name = "NAME")]
+    operation: Option<String>,
+    /// Send it to the typed API
+    #[arg(long)]
+    kinds: bool,
+    #[command(flatten)]
+    client: Client,
+}
+
+impl ViewArgs {
+    pub fn parameters(&self) -> Vec<(&'static str, String)> {
+        parameters([("layerIDs", &self.layer), ("asOf", self.as_of.as_slice())])
+    }
+}
+
+/// One for each value of each name.
+pub fn parameters<const N: usize>(lists: [(&'static str, &[String]); N]) -> Vec<(&'static str, String)> {
+    lists.into_iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value.clone()))).collect()
+}
+
+pub async fn query(args: QueryArgs) -> anyhow::Result<()> {
+    let by_ending = args.output.as_ref().and_then(|file| Format::from_str(file.extension()?.to_str()?, true).ok());
+    let format = args.format.or(by_ending).unwrap_or(if args.client.json { Format::Json } else { Format::Table });
+    let mut query = parameters([
+        ("kind", args.kind.as_slice()),
+        ("where", &args.conditions),
+        ("field", &args.field),
+        ("sort", &args.sort),
+        ("groupBy", &args.group_by),
+        ("sum", &args.sum),
+    ]);
+    query.extend(args.view.parameters());
+    query.extend([("format", <&str>::from(format).to_owned()), ("raw", args.raw.to_string())]);
+
+    let is_on_screen = args.output.is_none() && std::io::stdout().is_terminal();
+    ensure!(!(is_on_screen && format == Format::Xlsx), "a workbook needs --output FILE");
+    let route = format!("{EXPORT_ROUTE}/table");
+    let outcome = match is_on_screen {
+        true => args.client.download(&route, &query).await.and_then(|text| print(&render::printable(&text))),
+        false => args.client.save(&route, &query, args.output.as_deref()).await,
+    };
+    outcome.inspect_err(|error| args.client.show_failure(error))
+}
+
+/// Prints the whole response, and fails if that has errors.
+pub async fn graphql(
+    GraphqlArgs { file, variables, operation, kinds, client }: GraphqlArgs,
+) -> anyhow::Result<ExitCode> {
+    let bytes = files::read(&file)?;
+    let document = decode(&bytes).with_context(|| file.display().to_string())?;
+    let request = json!({"query": document, "variables": variables, "operationName": operation});
+    let route = if kinds { "/graphql/kinds" } else { "/graphql" };
+    let response = client.post(route, &request).await.inspect_err(|error| client.show_failure(error))?;
+    print(&format!("{response:#}"))?;
+    Ok(if response["errors"].is_null() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,152 @@
+//! GraphQL over HTTP, as its specification has it: by POST or GET, in the media type that the client accepts.
+
+use std::sync::Arc;
+
+use async_graphql::Value as Data;
+use axum::extract::{Request, State};
+use axum::http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Extension, Router};
+use serde_json::{Map, Value, json};
+
+use super::connections::ClientGone;
+use super::params::Params;
+use super::{App, AppState, Caller, body};
+use crate::graphql;
+use crate::model::{Code, Error, Result};
+use crate::service::compute;
+
+#[derive(Clone, Copy)]
+enum Endpoint {
+    Generic,
+    Typed,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum MediaType {
+    /// A bad document gets the status 200, as older clients expect.
+    Json,
+    /// A bad document gets the status 400.
+    GraphqlResponse,
+}
+
+pub fn routes() -> Router<Arc<App>> {
+    let route = |endpoint: Endpoint| {
+        let handler = move |app, caller, request| answer(app, caller, request, endpoint);
+        get(handler).post(handler)
+    };
+    Router::new().route("/graphql", route(Endpoint::Generic)).route("/graphql/kinds", route(Endpoint::Typed))
+}
+
+async fn answer(State(app): AppState, Extension(session): Caller, request: Request, endpoint: Endpoint) -> Response {
+    let ClientGone(gone) = request.extensions().get().cloned().unwrap_or_default();
+    let media_type = MediaType::accepted(request.headers());
+    let is_post = request.method() == Method::POST;
+    let read = match is_post {
+        true => match body::skim::<graphql::RequestBody>(&app, &session, request).await {
+            Ok(body) => compute(move || body.finish()).await,
+            Err(error) => return media_type.refuse(error),
+        },
+        false => match check_site(request.headers()).and_then(|()| body_in(request.uri())) {
+            Ok(body) => compute(move || graphql::Request::read(body.as_bytes())).await,
+            Err(error) => return media_type.refuse(error),
+        },
+    };
+    let request = match read {
+        Ok(request) => request,
+        Err(error) if graphql::is_not_json(&error) => return media_type.refuse(error),
+        Err(error) => return media_type.reply(&graphql::refusal(error)),
+    };
+    let may_write = request.may_write();
+    if may_write && !is_post {
+        let refusal = media_type.refuse(Error::invalid("a mutation must be sent by POST"));
+        return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")], refusal).into_response();
+    }
+
+    let is_unwanted = async {
+        tokio::select! { () = gone.cancelled() => {}, () = app.service.out_of_patience() => {} }
+    };
+    let write = move |response: async_graphql::Response| media_type.reply(&response);
+    let respond = async {
+        match endpoint {
+            Endpoint::Generic => app.api.execute(session, request, write).await,
+            Endpoint::Typed => app.api.execute_typed(session, request, write).await,
+        }
+    };
+    tokio::select! {
+        response = respond => response,
+        () = is_unwanted, if !may_write => media_type.refuse(Error::new(Code::Unavailable, "the query was stopped")),
+    }
+}
+
+/// Another site's `<img>` or `<script>` sends no `Origin`. It cannot read the answer, but it could time it.
+fn check_site(headers: &HeaderMap) -> Result<()> {
+    let is_from_elsewhere = headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
+    if is_from_elsewhere && !headers.contains_key("origin") {
+        return Err(Error::new(Code::Forbidden, "another site's page may not embed a query"));
+    }
+    Ok(())
+}
+
+/// The body that a POST would have for the parameters of a GET.
+fn body_in(uri: &Uri) -> Result<String> {
+    let mut params = Params::of(uri);
+    let mut body = Map::new();
+    for name in ["query", "operationName"] {
+        body.extend(params.one(name)?.map(|text| (name.to_owned(), Value::from(text))));
+    }
+    for name in ["variables", "extensions"] {
+        if let Some(text) = params.one(name)?.filter(|text| !text.is_empty()) {
+            body.insert(name.to_owned(), serde_json::from_str(&text).map_err(|cause| Error::invalid(cause).at(name))?);
+        }
+    }
+    if body.is_empty() {
+        return Err(Error::invalid("send a query, by POST or as the parameter query; /graphiql is an editor for it"));
+    }
+    Ok(Value::from(body).to_string())
+}
+
+impl MediaType {
+    pub fn accepted(headers: &HeaderMap) -> Self {
+        let weight_of = |wanted: &str| {
+            let lists = headers.get_all(ACCEPT).into_iter().filter_map(|list| list.to_str().ok());
+            let weights = lists.flat_map(|list| list.split(',')).filter_map(|item| {
+                let mut parts = item.split(';').map(str::trim);
+                parts.next().filter(|name| name.eq_ignore_ascii_case(wanted))?;
+                Some(parts.find_map(|part| part.strip_prefix("q=")?.parse().ok()).unwrap_or(1.0))
+            });
+            weights.fold(0.0, f32::max)
+        };
+        let newer = weight_of("application/graphql-response+json");
+        if newer > 0.0 && newer >= weight_of("application/json") { Self::GraphqlResponse } else { Self::Json }
+    }
+
+    /// With the status that the error has on any route.
+    pub fn refuse(self, error: Error) -> Response {
+        super::error::respond(error.code, self.reply(&graphql::refusal(error)))
+    }
+
+    fn reply(self, response: &async_graphql::Response) -> Response {
+        // The errors of fields have paths. Without any, the request was not run.
+        let was_run = response.data != Data::Null || response.errors.iter().any(|error| !error.path.is_empty());
+        let (status, body) = match self {
+            Self::GraphqlResponse if !was_run => {
+                let status = if graphql::is_outage(response) {
+                    StatusCode::SERVICE_UNAVAILABLE
+                } else {
+                    StatusCode::BAD_REQUEST
+                };
+                (status, serde_json::to_vec(&json!({"errors": response.errors})))
+            }
+            _ => (StatusCode::OK, serde_json::to_vec(response)),
+        };
+        let name = match self {
+            Self::Json => "application/json; charset=utf-8",
+            Self::GraphqlResponse => "application/graphql-response+json; charset=utf-8",
+        };
+        let headers = [(CONTENT_TYPE, name), (CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+        (status, headers, body.map_err(Error::internal)).into_response()
+    }
+}

@@ -1,0 +1,48 @@
+//! A table as the targets that Prometheus' HTTP service discovery expects.
+
+use std::net::Ipv6Addr;
+
+use serde_json::{Map, Value, json};
+
+use super::table::{Table, first_item, text_of};
+
+pub struct Discovery {
+    /// The field with a CI's address or name. Of a list the first counts, so that no machine is scraped twice.
+    pub target: String,
+    pub port: Option<u16>,
+    pub labels: Vec<String>,
+}
+
+impl Discovery {
+    pub fn fields(&self) -> Vec<String> {
+        [&self.target].into_iter().chain(&self.labels).cloned().collect()
+    }
+
+    /// A CI without a target is left out.
+    pub fn write(&self, mut table: Table) -> Value {
+        let mut groups = Vec::new();
+        while let Some(row) = table.rows.next() {
+            let Some(host) = first_item(&row, table.column(&self.target)) else { continue };
+            let label =
+                |field: &String| Some((label_name(field), text_of(Some(row[table.column(field)?].clone()?)).into()));
+            let labels: Map<String, Value> = self.labels.iter().filter_map(label).collect();
+            groups.push(json!({"targets": [self.address(host)], "labels": labels}));
+        }
+        groups.into()
+    }
+
+    fn address(&self, host: &str) -> String {
+        let host = if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host.to_owned() };
+        let has_port = host.contains(':') && !host.ends_with(']');
+        self.port.filter(|_| !has_port).map_or(host.clone(), |port| format!("{host}:{port}"))
+    }
+}
+
+/// One bad name would make Prometheus refuse the whole list, and one that starts with `__` would steer the scrape.
+fn label_name(field: &str) -> String {
+    let plain: String = field.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
+    match plain.trim_start_matches('_') {
+        name if name.starts_with(|first: char| first.is_ascii_alphabetic()) => name.to_owned(),
+        name => format!("field_{name}"),
+    }
+}
