@@ -16,7 +16,11 @@ steps:
         class: Site
         key: id
         name: name
-        properties: { slug: slug, status: status.value, region: region.name, tenant: tenant.name }
+        properties:
+          slug: slug
+          status: status.value
+          region: region.name || `null`
+          tenant: tenant.name || `null`
   - id: fetch-devices
     fetchEntities:
       get: /api/dcim/devices/?ordering=id&exclude=config_context
@@ -34,9 +38,9 @@ steps:
           role: role.name || device_role.name
           manufacturer: device_type.manufacturer.name
           model: device_type.model
-          platform: platform.name
-          rack: rack.name
-          primary_ip: primary_ip.address
+          platform: platform.name || `null`
+          rack: rack.name || `null`
+          primary_ip: primary_ip.address || `null`
           tags: tags[].name
   - id: fetch-interfaces
     fetchEntities:

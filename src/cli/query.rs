@@ -89,6 +89,8 @@ pub fn parameters<const N: usize>(lists: [(&'static str, &[String]); N]) -> Vec<
 
 pub async fn query(args: QueryArgs) -> anyhow::Result<()> {
     let by_ending = args.output.as_ref().and_then(|file| Format::from_str(file.extension()?.to_str()?, true).ok());
+    let has_format = args.output.is_none() || args.format.or(by_ending).is_some() || args.client.json;
+    ensure!(has_format, "the ending of --output is not .csv, .xlsx, .json or .jsonl; name a --format");
     let format = args.format.or(by_ending).unwrap_or(if args.client.json { Format::Json } else { Format::Table });
     let mut query = parameters([
         ("kind", args.kind.as_slice()),

@@ -16,7 +16,7 @@ pub enum Command {
         #[arg(long, value_delimiter = ',')]
         layer: Vec<String>,
         /// Only the changesets that change this attribute; repeat it for more
-        #[arg(long, value_name = "NAME")]
+        #[arg(long, value_delimiter = ',', value_name = "NAME")]
         attribute: Vec<String>,
         /// What it is told of [default: both]
         #[arg(long, value_delimiter = ',', value_parser = ["changeset", "failure"])]

@@ -27,6 +27,7 @@ impl Inventory {
     pub fn write(&self, mut table: Table, variables: usize) -> Result<Value> {
         let mut hosts: BTreeMap<String, Host> = BTreeMap::new();
         let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        let mut group_values: BTreeMap<String, String> = BTreeMap::new();
         while let Some(row) = table.rows.next() {
             let Some(name) = first_item(&row, table.column(&self.host_field)) else { continue };
             let host = self.host(&table, &row, variables)?;
@@ -39,12 +40,23 @@ impl Inventory {
             for field in &self.group_by {
                 let values =
                     table.column(field).and_then(|column| row[column].as_ref()).into_iter().flat_map(|it| &it.values);
-                values.for_each(|value| {
-                    groups.entry(identifier(&format!("{field}_{value}"))).or_default().push(name.to_owned())
-                });
+                for value in values {
+                    let group = identifier(&format!("{field}_{value}"));
+                    let first = group_values.entry(group.clone()).or_insert_with(|| value.clone());
+                    if first != value {
+                        let message =
+                            format!("{} and {} would both be the group {group}", quoted(first), quoted(value));
+                        return Err(Error::new(Code::Conflict, message));
+                    }
+                    groups.entry(group).or_default().push(name.to_owned());
+                }
             }
         }
         groups.insert("all".to_owned(), hosts.keys().cloned().collect());
+        // In a pattern, Ansible would take the name for that one host.
+        if let Some((name, host)) = hosts.iter().find(|(name, _)| groups.contains_key(*name) || *name == "ungrouped") {
+            return Err(Error::new(Code::Conflict, format_args!("the CI {} is called {name}, as a group is", host.ci)));
+        }
         let hostvars: Map<_, _> = hosts.into_iter().map(|(name, host)| (name, host.variables.into())).collect();
         let groups = groups.into_iter().map(|(name, hosts)| (name, json!({"hosts": hosts})));
         Ok(groups.chain([("_meta".to_owned(), json!({"hostvars": hostvars}))]).collect())
@@ -86,7 +98,7 @@ fn check_name(name: &str, ci: &str) -> Result<()> {
 }
 
 fn identifier(text: &str) -> String {
-    text.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect()
+    text.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '_' }).collect()
 }
 
 /// Marks each text that Ansible would run as a template.

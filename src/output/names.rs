@@ -10,6 +10,8 @@ use crate::query::{FieldType, Filter, Related, Selector};
 
 /// The column of a CI's ID, unless an attribute has this name.
 pub const ID: &str = "id";
+/// Another name for that column, which no source is likely to have taken.
+pub const CI_ID: &str = "ciID";
 
 /// The names that a request can use.
 pub enum Vocabulary<'a> {

@@ -1,7 +1,9 @@
 //! A table as the targets that Prometheus' HTTP service discovery expects.
 
-use std::net::Ipv6Addr;
+use std::net::IpAddr;
 
+use hyper::http::uri::Authority;
+use ipnet::IpNet;
 use serde_json::{Map, Value, json};
 
 use super::table::{Table, first_item, text_of};
@@ -18,23 +20,29 @@ impl Discovery {
         [&self.target].into_iter().chain(&self.labels).cloned().collect()
     }
 
-    /// A CI without a target is left out.
+    /// A CI whose target is missing, or is no address or name, is left out.
     pub fn write(&self, mut table: Table) -> Value {
         let mut groups = Vec::new();
         while let Some(row) = table.rows.next() {
             let Some(host) = first_item(&row, table.column(&self.target)) else { continue };
+            let Some(address) = self.address(host) else { continue };
             let label =
                 |field: &String| Some((label_name(field), text_of(Some(row[table.column(field)?].clone()?)).into()));
             let labels: Map<String, Value> = self.labels.iter().filter_map(label).collect();
-            groups.push(json!({"targets": [self.address(host)], "labels": labels}));
+            groups.push(json!({"targets": [address], "labels": labels}));
         }
         groups.into()
     }
 
-    fn address(&self, host: &str) -> String {
-        let host = if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host.to_owned() };
-        let has_port = host.contains(':') && !host.ends_with(']');
-        self.port.filter(|_| !has_port).map_or(host.clone(), |port| format!("{host}:{port}"))
+    fn address(&self, given: &str) -> Option<String> {
+        let host = match given.parse::<IpAddr>().or_else(|_| given.parse().map(|network: IpNet| network.addr())) {
+            Ok(IpAddr::V6(long)) => format!("[{long}]"),
+            Ok(short) => short.to_string(),
+            Err(_) => given.to_owned(),
+        };
+        let authority = host.parse::<Authority>().ok().filter(|_| !host.contains('@'))?;
+        let missing_port = self.port.filter(|_| authority.port().is_none());
+        Some(missing_port.map_or(host.clone(), |port| format!("{host}:{port}")))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included};
 use ipnet::IpNet;
 use itertools::Itertools;
 
-use super::names::{ID, Term, Vocabulary};
+use super::names::{CI_ID, ID, Term, Vocabulary};
 use crate::model::{Code, Error, Result, quoted};
 use crate::query::{AttributeFilter, CompareAs, Condition, FieldType, Filter, Needs, Order, Related, Search, Selector};
 
@@ -56,8 +56,10 @@ impl Question {
         if request.is_grouped() {
             let by = request.group_by.iter().map(|name| single(name, names)).try_collect()?;
             let sums = request.sums.iter().map(|name| summable(name, names)).try_collect()?;
+            let count_heading = if request.group_by.iter().any(|name| name == "count") { "count()" } else { "count" };
             let sum_headings = request.sums.iter().map(|name| format!("sum({name})"));
-            let headings = request.group_by.iter().cloned().chain(["count".to_owned()]).chain(sum_headings).collect();
+            let headings =
+                request.group_by.iter().cloned().chain([count_heading.to_owned()]).chain(sum_headings).collect();
             return Ok(Self { search, headings, shape: Shape::Groups { by, sums } });
         }
         let headings = match request.fields.as_slice() {
@@ -69,7 +71,7 @@ impl Question {
             return Err(Error::new(Code::LimitExceeded, message));
         }
         let column = |name: &String| match names.term(name) {
-            Err(_) if name == ID => Ok(None),
+            Err(_) if name == ID || name == CI_ID => Ok(None),
             term => term.map(Some),
         };
         Ok(Self { search, shape: Shape::Cis(headings.iter().map(column).try_collect()?), headings })
@@ -121,14 +123,15 @@ fn condition(text: &str, names: &Vocabulary) -> Result<Filter> {
         return Err(Error::invalid(message));
     };
     let value = text[place + operator.len()..].trim().to_owned();
-    if operator == "=" && value.starts_with(['=', '~', '<', '>']) {
+    if text[place + operator.len()..].starts_with(['=', '~', '<', '>']) {
         return Err(Error::invalid(format_args!(
-            "{} has two operators; use one of {}",
+            "{} has two operators; use one of {}, and a space before a value that starts like one",
             quoted(text),
             OPERATORS.join(" ")
         )));
     }
     let term = names.term(text[..place].trim())?;
+    check_value(&term, operator, &value).map_err(|cause| Error::invalid(cause).at(quoted(text)))?;
     // A table's numbers are text unless they were given a type, and as text 16 would be less than 8.
     let compares_numbers = term.kind.is_none() && operator.starts_with(['<', '>']) && value.parse::<f64>().is_ok();
     let of = Selector {
@@ -161,6 +164,28 @@ fn condition(text: &str, names: &Vocabulary) -> Result<Filter> {
     // `owner=` asks for those without a value, and `owner!=` for those with one.
     let is_negated = if value.is_empty() { operator == "=" } else { operator == "!=" };
     Ok(if is_negated { Filter::Not(Box::new(filter)) } else { filter })
+}
+
+/// Refuses a value that would silently match all CIs or none.
+fn check_value(term: &Term, operator: &str, value: &str) -> Result<(), String> {
+    let is_bound = operator.starts_with(['<', '>']);
+    let is_date = || FieldType::Date.sort_key_of(value).or(FieldType::DateTime.sort_key_of(value)).is_some();
+    match term.kind {
+        _ if value.is_empty() && !["=", "!="].contains(&operator) => Err("it has no value".to_owned()),
+        _ if value.is_empty() || operator == "~" => Ok(()),
+        Some(FieldType::Boolean) if !["true", "false"].contains(&value) => Err("expected true or false".to_owned()),
+        Some(FieldType::Ip) if value.contains('/') => {
+            value.parse::<IpNet>().map(drop).map_err(|_| "that is no network".to_owned())
+        }
+        None if is_bound
+            && value.starts_with(|first: char| first.is_ascii_digit())
+            && value.parse::<f64>().is_err()
+            && !is_date() =>
+        {
+            Err("that is neither a plain number nor a date; for versions, give a kind a field of that type".to_owned())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn order(text: &str, names: &Vocabulary) -> Result<Order> {

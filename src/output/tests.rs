@@ -58,17 +58,28 @@ fn nothing_that_a_machine_says_steers_ansible() {
     let refusal =
         |name: &str| inventory.write(table(&headings, &[row, &[name, "", "", "", "2"]]), 4).unwrap_err().message;
     assert_eq!(refusal("a"), "the CIs 1 and 2 are both called \"a\"");
+    assert!(["all", "os_Debian_12"].iter().all(|name| refusal(name).ends_with("as a group is")));
+    let alike = inventory.write(table(&headings, &[row, &["b", "Debian-12", "", "", "2"]]), 4).unwrap_err();
+    assert!(alike.message.ends_with("would both be the group os_Debian_12"));
     assert!(["{{ x }}", "-oProxyCommand"].iter().all(|name| refusal(name).starts_with("the CI 2 has")));
 }
 
 #[test]
 fn targets_have_brackets_and_harmless_labels() {
     let discovery = prometheus::Discovery { target: "at".into(), port: Some(9100), labels: vec!["__scheme__".into()] };
-    let rows: &[&[&str]] = &[&["2001:db8::1", "x"], &["", "y"], &["web:80", ""], &["web", ""]];
+    let rows: &[&[&str]] = &[
+        &["2001:db8::1", "x"],
+        &["", "y"],
+        &["web:80", ""],
+        &["web", ""],
+        &["10.0.0.2/24", ""],
+        &["web/admin?x=", ""],
+    ];
     let expected = json!([
         {"targets": ["[2001:db8::1]:9100"], "labels": {"scheme__": "x"}},
         {"targets": ["web:80"], "labels": {}},
         {"targets": ["web:9100"], "labels": {}},
+        {"targets": ["10.0.0.2:9100"], "labels": {}},
     ]);
     assert_eq!(discovery.write(table(&["at", "__scheme__"], rows)), expected);
 }

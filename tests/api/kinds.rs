@@ -120,7 +120,7 @@ fn a_draft_saves_unchanged_and_has_no_misfits() {
     assert_has(&draft, "memtotalMb: { type: Int, from: [memtotal_mb] }");
     assert_eq!(save(&server, &draft).err, "");
     assert_eq!(server.count("findings"), 0);
-    assert_eq!(server.typed("{ hosts { totalCount } }")["hosts"]["totalCount"], 2);
+    assert_eq!(server.typed("{ hosts { nodes { memtotalMb } } }")["hosts"]["nodes"], json!([{"memtotalMb": 7940}]));
 }
 
 #[test]

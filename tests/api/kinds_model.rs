@@ -135,16 +135,19 @@ fn typed_answers_equal_those_of_a_plain_model() {
         let cached = Server::start();
         let uncached = cached.twin(&["--cache", "0"]);
         assert_eq!(cached.cli(&["kind", "save", "-"], KINDS).err, "");
+        let set_manual = |manual: bool| {
+            cached
+                .query(&format!(r#"mutation {{ upsertLayer(input: {{id: "{MANUAL}", manual: {manual}}}) {{ id }} }}"#))
+        };
         let mut layers: BTreeMap<&str, Layer> = BTreeMap::new();
         let mut past = Vec::new();
         for step in 0..15 {
             let (id, layer) = (LAYERS.get(step).unwrap_or_else(|| LAYERS.choose(rng).unwrap()), Layer::random(rng));
+            // A manual layer takes no ingest.
+            set_manual(false);
             let changeset = cached.ingest(id, layer.to_input())["changeset"]["id"].take();
             layers.insert(id, layer);
-            if step == 0 {
-                cached
-                    .query(&format!(r#"mutation {{ upsertLayer(input: {{id: "{MANUAL}", manual: true}}) {{ id }} }}"#));
-            }
+            set_manual(true);
             past.push((format!("asOf: {{ changeset: {changeset} }}"), layers.clone()));
 
             for (moment, then) in [&(String::new(), layers.clone()), past.choose(rng).unwrap()] {

@@ -59,12 +59,16 @@ fn conditions_mean_the_same_with_a_kind_and_without() {
 fn a_mistake_names_its_cause_and_writes_no_file() {
     let (server, folder) = (fleet(&[]), tempfile::tempdir().unwrap());
     let file = folder.path().join("out.csv");
-    let cases: [(&[&str], &str); 6] = [
+    let cases: [(&[&str], &str); 10] = [
         (&["Hosts"], "the nearest are Host"),
         (&["Host", "--field", "onwer"], "the nearest are owner"),
         (&["--where", "stge=prod"], "the nearest are stage"),
         (&["Host", "--where", "ram"], "put it in quotes"),
         (&["Host", "--where", "ram==8"], "two operators"),
+        (&["Host", "--where", "stage<>prod"], "two operators"),
+        (&["Host", "--where", "ram>"], "it has no value"),
+        (&["Host", "--where", "ip=10.0.0.0/33"], "is no network"),
+        (&["--where", "ram>10GB"], "neither a plain number nor a date"),
         (&["Host", "--sum", "stage"], "is no number"),
     ];
     for (arguments, cause) in cases {

@@ -12,7 +12,7 @@ fn bodies(receiver: &Mock) -> Vec<Value> {
 }
 
 fn status(server: &Server) -> Value {
-    server.query("{ webhooks { id lag failures lastError } }")["webhooks"][0].take()
+    server.query("{ webhooks { id lag failures lastError } }")["webhooks"][0].clone()
 }
 
 #[test]

@@ -110,7 +110,9 @@ def test_a_jupiterone_integration_runs_unchanged(server, acme):
 
 def test_the_netbox_example_reads_a_real_reply(server):
     reply = json.loads((outside("SAMPLE_DATA") / "api-replies/netbox-devices.json").read_text())
-    sites = list({device["site"]["id"]: device["site"] for device in reply["results"]}.values())
+    sites = list(
+        {device["site"]["id"]: device["site"] | {"status": device["status"]} for device in reply["results"]}.values()
+    )
     port = {"id": 1, "name": "eth0", "device": reply["results"][0], "type": {"value": "virtual"}}
     port |= {"enabled": True, "mtu": None, "mac_address": None}
     pages = {

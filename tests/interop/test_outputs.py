@@ -88,7 +88,10 @@ def test_prometheus_finds_the_demos_targets_and_keeps_them_through_an_error(spaw
         "job_name": "hosts",
         "http_sd_configs": [{"url": discovery, "refresh_interval": "1s"}],
         # The demo's addresses are made up, so the scrapes go to our own server.
-        "relabel_configs": [{"target_label": "__address__", "replacement": server.url.removeprefix("http://")}],
+        "relabel_configs": [
+            {"target_label": "instance", "source_labels": ["__address__"]},
+            {"target_label": "__address__", "replacement": server.url.removeprefix("http://")},
+        ],
     }
     (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
     address = f"127.0.0.1:{free_port()}"
@@ -100,7 +103,7 @@ def test_prometheus_finds_the_demos_targets_and_keeps_them_through_an_error(spaw
 
     def targets():
         found = json.loads(get("/api/v1/targets") or "{}").get("data", {}).get("activeTargets", [])
-        return {it["labels"]["name"]: it["discoveredLabels"]["__address__"] for it in found}
+        return {it["labels"]["name"]: it["labels"]["instance"] for it in found}
 
     def failures():
         lines = [line for line in get("/metrics").splitlines() if line.startswith("prometheus_sd_http_failures_total")]

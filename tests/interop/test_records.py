@@ -27,11 +27,13 @@ def test_rvtools_has_vms_under_their_hosts(server, tmp_path):
     path = shutil.copy(outside("SAMPLE_DATA") / "rvtools/example.xlsx", tmp_path)
     header, *rows = openpyxl.load_workbook(path, read_only=True)["vInfo"].iter_rows(values_only=True, max_row=5000)
     expected = {row[header.index("VM UUID")]: row[header.index("Memory")] for row in reversed(rows) if row[0]}
+    # One VM has no UUID.
+    del expected[None]
 
     cis = run_twice(server, "rvtools.yaml", tmp_path)
     assert {vm["_key"]: vm["ram_mb"] for vm in of_type(cis, "vm")} == expected
     assert sum(len(host["->"]) for host in of_type(cis, "esx_host")) == len(expected)
-    assert server.issues() == []
+    assert ["vm_uuid" in issue for issue in server.issues()] == [True]
 
 
 @pytest.mark.parametrize("name", ["scan.xml", "one-host.xml"])

@@ -18,7 +18,7 @@ class Answer(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
-        body = b'{"errors": [{"message": "reached"}]}'
+        body = b'{"errors": [{"message": "reached", "extensions": {"code": "INTERNAL"}}]}'
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -56,6 +56,10 @@ pub fn mend(operation: &mut OperationDefinition, fragments: &Fragments, variable
         let selections = std::mem::take(&mut root.items);
         merge_fields(selections, root, variables)?;
     }
+    if operation.ty == OperationType::Subscription {
+        // Apollo's client adds it to every fragment, and the library would take it for a second subscription.
+        root.items.retain(|it| !matches!(&it.node, Selection::Field(field) if field.node.name.node == "__typename"));
+    }
 
     // A variable that never was used stays declared, so that validation still reports it.
     let used = used_variables(root);
