@@ -30,7 +30,7 @@ pub enum CiFilter {
     /// The CI has one of these IDs.
     Ids(Vec<ID>),
     /// The CI has such an attribute.
-    Attribute(AttributeFilter),
+    Attribute(Box<AttributeFilter>),
     /// The CI has such a relation.
     Relation(RelationFilter),
     /// Some value of the CI contains this text, in any letter case.
@@ -133,7 +133,7 @@ impl CiFilter {
                     parsed.filter(|id| !id.as_ref().is_err_and(|error| error.code == Code::NotFound)).try_collect()?,
                 )
             }
-            Self::Attribute(filter) => Filter::Attribute(Box::new(filter.into())),
+            Self::Attribute(filter) => Filter::Attribute(Box::new((*filter).into())),
             Self::Relation(RelationFilter { predicate, direction, other }) => {
                 let other = other.map(|other| convert(*other)).transpose()?.map(Box::new);
                 Filter::Relation { follow: Follow { predicate, direction: direction.map(Into::into) }, other }

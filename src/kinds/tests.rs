@@ -51,7 +51,7 @@ fn a_printed_file_reads_back_as_it_was() {
     fields:
       a: { from: ["x y", { name: "null", path: [p, "q.r"] }], oneOf: ["1.10", "no", "007"], pattern: '^\d{2},$' }
       b: {}"#;
-    for text in [DEMO, include_str!("../../examples/kinds.yaml"), &host_with(odd)] {
+    for text in [DEMO, include_str!("../../examples/kinds/hosts.yaml"), &host_with(odd)] {
         let specs = KindsFile::read(text).unwrap().specs;
         let printed = to_yaml(&specs).unwrap();
         let again = KindsFile::read(&printed).unwrap().specs;

@@ -48,7 +48,8 @@ fn run_console(server: &Server, block: &str, page: &Path) {
 #[cfg(unix)]
 fn the_examples_in_the_docs_do_what_they_say() {
     let blocks = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
-    let examples = [files("examples", "yaml"), files("examples/demo", "yaml")].concat();
+    let examples =
+        [files("examples", "yaml"), files("examples/demo", "yaml"), files("examples/kinds", "yaml")].concat();
     let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (Server::with(&["--demo"]), std::fs::read_to_string(&page).unwrap());

@@ -32,8 +32,14 @@ def test_rvtools_has_vms_under_their_hosts(server, tmp_path):
 
     cis = run_twice(server, "rvtools.yaml", tmp_path)
     assert {vm["_key"]: vm["ram_mb"] for vm in of_type(cis, "vm")} == expected
-    assert sum(len(host["->"]) for host in of_type(cis, "esx_host")) == len(expected)
-    assert ["vm_uuid" in issue for issue in server.issues()] == [True]
+    # This sample's hosts were renamed differently on its two sheets, so only those of vInfo have VMs.
+    assert sum('there is no "esx_host/' in issue for issue in server.issues()) == len(expected)
+    example = tmp_path / "rvtools.yaml"
+    example.write_text(example.read_text().replace("sheet: vHost", "sheet: vInfo").replace(", model: model", ""))
+    for _ in range(2):
+        assert server.cli("run", example, "--max-removal-percent", "100").returncode == 0
+    assert sum(len(host["->"]) for host in of_type(server.cis(), "esx_host")) == len(expected)
+    assert server.count("changesets") == 2
 
 
 @pytest.mark.parametrize("name", ["scan.xml", "one-host.xml"])

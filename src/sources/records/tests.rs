@@ -168,8 +168,8 @@ fn a_workbook_gives_the_layer_of_its_csv_twin() {
         .unwrap()
         .write(3, 3, 0.1 + 0.2)
         .unwrap();
-    sheet.write_with_format(3, 4, &time("2027-03-01"), &shown("m/d/yy")).unwrap();
-    sheet.write_with_format(3, 5, &time("2027-03-01 08:30:00"), &shown("m/d/yy h:mm")).unwrap();
+    sheet.write_with_format(3, 4, time("2027-03-01"), &shown("m/d/yy")).unwrap();
+    sheet.write_with_format(3, 5, time("2027-03-01 08:30:00"), &shown("m/d/yy h:mm")).unwrap();
     sheet.write(3, 6, true).unwrap().write_with_format(3, 7, 0.07, &shown("0%")).unwrap();
     sheet
         .write(3, 8, Formula::new("=1+1").set_result("2"))

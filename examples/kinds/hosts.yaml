@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../kinds.schema.json
+# yaml-language-server: $schema=../../kinds.schema.json
 kinds:
   Host:
     description: A server, as Ansible and the asset list know it
