@@ -1,5 +1,7 @@
 """Whether the present pays for its past: 100 ingests that each change one attribute on every CI."""
 
+from statistics import median
+
 import fleet
 import queries
 from harness import INGEST, Bench, Server, compact, show
@@ -9,7 +11,7 @@ def measure(label: str, server: Server, body: bytes) -> None:
     show(
         label,
         no_change=min(server.post("/graphql", body)[0] for _ in range(3)),
-        page=queries.time(server, queries.PAGE),
+        page=median(server.query(queries.PAGE)[0] for _ in range(21)),
     )
 
 

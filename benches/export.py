@@ -13,7 +13,7 @@ def run(bench: Bench) -> None:
         source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
         with source.open("w") as file:
             print("key", *(f"column_{column}" for column in range(COLUMNS)), sep=",", file=file)
-            for row in range(bench.cis):
+            for row in range(bench.size):
                 print(row, *(f"value {row % (10 + 997 * column)}" for column in range(COLUMNS)), sep=",", file=file)
         with bench.server_on(database) as server:
             server.cli("ingest", source, "--layer", "table", "--create-layer", "--key", "key")
@@ -24,7 +24,7 @@ def run(bench: Bench) -> None:
             cached = server.megabytes()
             seconds = server.cli("query", "--output", target)
             show(
-                f"{bench.cis:,} rows as CSV",
+                f"{bench.size:,} rows as CSV",
                 loading_s=loading,
                 export_s=seconds,
                 file_mb=target.stat().st_size / 2**20,

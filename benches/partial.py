@@ -14,7 +14,7 @@ PATCHES = 100
 def accounts(size: int, restarts: int = 0) -> Json:
     """The workload's servers and ports in accounts of 50 CIs. Each CI also uses one package that all share."""
     rows = [row | {"account": str(n // ACCOUNT_SIZE), "restarts": restarts} for n, row in enumerate(fleet.rows(size))]
-    keys = [row["key"] for row in rows]
+    keys = [str(row["key"]) for row in rows]
     relations = [{"from": key, "predicate": "uses", "to": "libc"} for key in keys]
     relations += [{"from": key.split("/")[0], "predicate": "has", "to": key} for key in keys if "/" in key]
     package = fleet.candidate({"key": "libc", "package": "libc"}, fleet.by("package"))

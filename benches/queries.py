@@ -11,6 +11,7 @@ from harness import Bench, Server, show
 
 Question = Callable[[int], str]
 NAMED = 'nodes { id attribute(name: "hostname") { value { json } } }'
+PAGE = "{ cis { nodes { attributes { name } relations(first: 10) { nodes { from { name } to { name } } } } } }"
 
 
 def attribute(name: str, condition: str) -> str:
@@ -28,10 +29,9 @@ def questions(root: str, has_groups: bool) -> dict[str, Question]:
         return attribute("number_1", f'gt: "{n}"')
 
     then = '{changeset: "1"}'
-    neighbours = "relations(first: 10) { nodes { from { name } to { name } } }"
     found: dict[str, Question] = {
         "one by identity": lambda n: f"{{ cis(where: {host(n)}) {{ {NAMED} }} }}",
-        "page with neighbours": lambda _: f"{{ cis {{ nodes {{ attributes {{ name }} {neighbours} }} }} }}",
+        "page with neighbours": lambda _: PAGE,
         "totalCount": lambda _: "{ cis(first: 0) { totalCount } }",
         "filter": lambda n: f"{{ cis(where: {above(60_000 + n)}) {{ totalCount {NAMED} }} }}",
         "orderBy": lambda n: f'{{ cis(where: {above(n)}, orderBy: {{attribute: "number_0"}}) {{ {NAMED} }} }}',
