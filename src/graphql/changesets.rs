@@ -10,7 +10,7 @@ use super::enums::ChangeKind;
 use super::filter::CiFilter;
 use super::layers::Layer;
 use super::values::Value;
-use super::{Nullable, nullable, session};
+use super::{Nullable, chosen_layers, nullable, session};
 use crate::model::{self, Counts, Result};
 use crate::service::{ChangeCursor, ChangeFilter, ChangeItem, Session, no_changeset};
 
@@ -92,11 +92,12 @@ impl ChangesetQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Only those of this layer.")] layer: Option<ID>,
+        #[graphql(desc = "Only those of these layers.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Changeset>> {
         let (session, paging) = (Arc::clone(session(ctx)), Paging::new(first, after)?);
-        let scope = session.scope(layer.as_ref().map(|id| id.as_str())).await?;
+        let scope = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
         let page = session.changesets(&scope, paging.page()).await?;
         let nodes: Vec<_> = page.into_iter().map(|it| (it.number, Changeset::new(&session, it))).collect();
         Ok(paging.connection(nodes, async move { session.count_changesets(&scope).await }))

@@ -1,5 +1,6 @@
 //! CIs in a view, with their attributes and relations.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::layers::Layer;
 use super::seen::Source;
 use super::values::Value;
 use super::{Nullable, ids, nullable, session};
-use crate::model::{self, CiId, CiState, Code, Edge, LayerKey, Name, Page, Result, View, visible_record};
+use crate::model::{self, CiId, CiState, Code, Edge, LayerKey, Name, Page, Record, Result, View, visible_record};
 use crate::query::{CiCursor, Follow, RelationQuery, Search};
 use crate::service::{self, Moment, RelationView, Session};
 
@@ -137,6 +138,14 @@ impl Ci {
         self.visible_attribute(&name).await.transpose()
     }
 
+    /// The masks that hide attributes of it, in order of name. Their `overridden` has what they hide.
+    async fn masks(&self) -> Result<Vec<Attribute>> {
+        let state = self.0.state().await?;
+        let masks = state.records().flat_map(Record::iter).filter(|(_, value)| value.is_mask());
+        let hidden: BTreeSet<&str> = masks.map(|(name, _)| name).filter(|name| state.get(name).is_none()).collect();
+        Ok(hidden.into_iter().filter_map(|name| Attribute::stack(&self.0, state, name, 0).next()).collect())
+    }
+
     /// The view's layers that have attributes or relations of it, with when each last saw it.
     async fn sources(&self) -> Result<Vec<Source>> {
         let session = &self.0.batch.session;
@@ -178,6 +187,11 @@ impl Ci {
 impl Attribute {
     fn new(ci: &service::Ci, state: &CiState, place: usize, name: &str, value: model::Value) -> Self {
         Self { ci: ci.clone(), name: name.into(), place, layer: state.layers[place].0, value: Value(value.into()) }
+    }
+
+    /// What one layer says about it.
+    pub fn in_layer(ci: &service::Ci, state: &CiState, name: &str, layer: LayerKey) -> Option<Self> {
+        Self::stack(ci, state, name, 0).find(|attribute| attribute.layer == layer)
     }
 
     /// What the layers say about it, from the one at `first` down.

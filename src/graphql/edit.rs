@@ -1,13 +1,15 @@
 //! Changes by hand.
 
-use async_graphql::{Context, ID, InputObject, Object};
+use async_graphql::{Context, Enum, ID, InputObject, Object};
 use foldhash::HashMap;
 
 use super::changesets::{Changeset, changeset_number};
+use super::merge::LayerMerge;
 use super::payload::ValueInput;
 use super::{Nullable, nullable, session};
-use crate::model::{CiId, Edge, Result};
+use crate::model::{CiId, Code, Edge, Error, Result, quoted};
 use crate::plan::Edit;
+use crate::service::Correction;
 
 #[derive(Default)]
 pub struct EditMutation;
@@ -66,6 +68,34 @@ struct EdgeInput {
     to: ID,
 }
 
+/// A correction of one field of a kind.
+#[derive(InputObject)]
+struct CorrectionInput {
+    /// The manual layer that gets it.
+    layer: ID,
+    /// The CI's ID.
+    ci: ID,
+    /// The kind's name.
+    kind: String,
+    /// The field's name.
+    field: String,
+    /// What to do.
+    action: CorrectionAction,
+    /// For `SET`: one text, or any number for a list.
+    values: Option<Vec<String>>,
+}
+
+/// What a correction does to a field.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum CorrectionAction {
+    /// Gives it a value.
+    Set,
+    /// Hides what the sources say.
+    Mask,
+    /// Takes the layer's correction away.
+    Unset,
+}
+
 #[Object]
 impl EditMutation {
     /// Makes small changes by hand, as one changeset. Null when nothing differs.
@@ -75,8 +105,8 @@ impl EditMutation {
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let changeset = session(ctx).edit(&input.layer, input.to_edit()?).await?;
-            Ok(changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+            let change = session(ctx).edit(&input.layer, input.to_edit()?, false).await?;
+            Ok(change.changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
         })
         .await
     }
@@ -90,10 +120,61 @@ impl EditMutation {
         include_later: bool,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let changeset = session(ctx).revert(changeset_number(&changeset)?, include_later).await?;
-            Ok(changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+            let change = session(ctx).revert(changeset_number(&changeset)?, include_later, false).await?;
+            Ok(change.changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
         })
         .await
+    }
+
+    /// Reports what `edit` would do, and stores nothing.
+    async fn preview_edit(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layer and the changes.")] input: EditInput,
+    ) -> Result<LayerMerge> {
+        let part = session(ctx).edit(&input.layer, input.to_edit()?, true).await?;
+        Ok(LayerMerge { session: session(ctx).fresh(), part })
+    }
+
+    /// Reports what `revert` would do, and stores nothing.
+    async fn preview_revert(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The changeset to undo.")] changeset: ID,
+        #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
+        include_later: bool,
+    ) -> Result<LayerMerge> {
+        let part = session(ctx).revert(changeset_number(&changeset)?, include_later, true).await?;
+        Ok(LayerMerge { session: session(ctx).fresh(), part })
+    }
+
+    /// Corrects one field of a kind in a manual layer, as the typed API's updates do.
+    async fn correct_field(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The field and its correction.")] input: CorrectionInput,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<LayerMerge> {
+        let session = session(ctx);
+        let correction = input.to_correction()?;
+        let kinds = session.fresh().kinds().await?;
+        let Some(field) = kinds.find(&input.kind).and_then(|kind| kind.field(&input.field)) else {
+            let message = format!("there is no kind {} with a field {}", quoted(&input.kind), quoted(&input.field));
+            return Err(Error::new(Code::NotFound, message));
+        };
+        let part = session.correct(&input.layer, input.ci.parse()?, vec![(field, correction)], dry_run).await?;
+        Ok(LayerMerge { session: session.fresh(), part })
+    }
+}
+
+impl CorrectionInput {
+    fn to_correction(&self) -> Result<Correction> {
+        match (self.action, &self.values) {
+            (CorrectionAction::Set, Some(values)) => Ok(Correction::Set(values.clone())),
+            (CorrectionAction::Mask, None) => Ok(Correction::Mask),
+            (CorrectionAction::Unset, None) => Ok(Correction::Unset),
+            _ => Err(Error::invalid("values: the action SET needs them, and the others take none")),
+        }
     }
 }
 

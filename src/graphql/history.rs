@@ -12,8 +12,11 @@ use super::cis::{AsOf, view};
 use super::connection::{Connection, Paging};
 use super::filter::CiFilter;
 use super::session;
-use crate::model::Result;
+use crate::model::{Code, Error, Result};
 use crate::service::{ChangeFilter, HistoryCursor};
+
+/// A removed CI costs several statements.
+const MAX_NAMES: usize = 200;
 
 #[derive(Default)]
 pub struct HistoryQuery;
@@ -38,6 +41,18 @@ struct ViewInput {
 
 #[Object]
 impl HistoryQuery {
+    /// A name for each CI, even if it was removed: today's in the default view, or else the last that it had.
+    async fn last_names(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CIs' IDs, up to 200.")] cis: Vec<ID>,
+    ) -> Result<Vec<Option<String>>> {
+        if cis.len() > MAX_NAMES {
+            return Err(Error::new(Code::LimitExceeded, format_args!("cis: it takes at most {MAX_NAMES} IDs")));
+        }
+        session(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await
+    }
+
     /// The changes of one CI's attributes and relations, newest first.
     async fn history(
         &self,

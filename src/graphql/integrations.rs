@@ -79,6 +79,15 @@ impl IntegrationQuery {
     async fn integrations(&self, ctx: &Context<'_>) -> Vec<Integration> {
         session(ctx).integrations().cloned().map(Integration).collect()
     }
+
+    /// One of those integrations, or null if there is none with this ID.
+    async fn integration(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The integration's ID.")] id: ID,
+    ) -> Option<Integration> {
+        session(ctx).integrations().find(|integration| integration.id == *id).cloned().map(Integration)
+    }
 }
 
 #[Object]

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use super::connection::{Connection, Paging};
 use super::enums::IssueKind;
 use super::layers::Layer;
-use super::session;
+use super::{chosen_layers, session};
 use crate::model::{self, Result, StoredIssue};
 use crate::service::{IssueFilter, Session};
 
@@ -38,6 +38,7 @@ impl IssueQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Only those of this layer.")] layer: Option<ID>,
+        #[graphql(desc = "Only those of these layers.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Only those of this kind.")] kind: Option<IssueKind>,
         #[graphql(desc = "Only those that concern this CI.")] ci: Option<ID>,
         #[graphql(desc = "The open ones, or the resolved.", default)] state: IssueState,
@@ -46,7 +47,7 @@ impl IssueQuery {
     ) -> Result<Connection<Issue>> {
         let (session, paging) = (Arc::clone(session(ctx)), Paging::new(first, after)?);
         let filter = IssueFilter {
-            layers: session.scope(layer.as_ref().map(|id| id.as_str())).await?,
+            layers: session.scope(chosen_layers(layer, layers)?.as_deref()).await?,
             kind: kind.map(Into::into),
             ci: ci.map(|id| id.parse()).transpose()?,
             resolved: state == IssueState::Resolved,

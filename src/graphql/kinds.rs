@@ -29,6 +29,8 @@ struct Kind {
     fields: Vec<String>,
     /// The names of its relations.
     relations: Vec<String>,
+    /// All that a table of it can show: its fields, and then those of related CIs, such as `hypervisor.name`.
+    columns: Vec<String>,
 }
 
 /// What saving a file of kinds did, or in a dry run would do.
@@ -117,7 +119,8 @@ struct FieldHealth {
 impl KindQuery {
     /// The saved kinds, in order of name.
     async fn kinds(&self, ctx: &Context<'_>) -> Result<Vec<Kind>> {
-        Ok(session(ctx).kinds().await?.all.iter().map(Kind::from).collect())
+        let kinds = session(ctx).kinds().await?;
+        Ok(kinds.all.iter().map(|kind| Kind::new(kind, &kinds)).collect())
     }
 
     /// The saved kinds as a YAML file, which saves unchanged. It is for the admin.
@@ -156,13 +159,15 @@ impl KindQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "Only those of this kind.")] kind: Option<String>,
         #[graphql(desc = "Only those of this field or relation.")] field: Option<String>,
+        #[graphql(desc = "Only those of this CI.")] ci: Option<ID>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<Finding>> {
         let (session, paging) = (session(ctx), Paging::new(first, after)?);
-        let query = FindingQuery { kind, field, skip: paging.skip(), limit: paging.limit() };
+        let ci = ci.map(|id| id.parse()).transpose()?;
+        let query = FindingQuery { kind, field, ci, skip: paging.skip(), limit: paging.limit() };
         let (page, total) = session.findings(view(session, layers, as_of).await?, query).await?;
         let mut findings = Vec::new();
         for (kinds::Finding { kind, field, rule, value, layer, message, .. }, ci) in page {
@@ -199,9 +204,10 @@ impl KindMutation {
     }
 }
 
-impl From<&kinds::Kind> for Kind {
-    fn from(kind: &kinds::Kind) -> Self {
+impl Kind {
+    fn new(kind: &kinds::Kind, all: &kinds::Kinds) -> Self {
         Self {
+            columns: all.columns_of(kind),
             name: kind.names.kind.clone(),
             plural: kind.names.list.clone(),
             description: kind.spec.description.clone(),

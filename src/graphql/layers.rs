@@ -111,6 +111,11 @@ impl Layer {
         self.layer.settings.is_manual
     }
 
+    /// Whether the caller may write it.
+    async fn writable(&self) -> bool {
+        self.session.check_write(&self.layer.id).is_ok()
+    }
+
     /// For how many days a CI that it removed may come back under its old ID.
     async fn remember_days(&self) -> u16 {
         self.layer.settings.remember_days

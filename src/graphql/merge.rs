@@ -87,7 +87,7 @@ impl MergeMutation {
     }
 }
 
-/// What a merge, a split, an unmerge or `reconcile` does to one layer.
+/// What a merge, a split or another change by hand does to one layer.
 #[Object]
 impl LayerMerge {
     /// The layer.

@@ -5,6 +5,7 @@
 #![allow(clippy::too_many_arguments, reason = "a resolver's arguments are those of its field")]
 
 mod budget;
+mod caller;
 mod changesets;
 mod cis;
 mod connection;
@@ -21,6 +22,7 @@ mod ingest;
 mod input;
 mod integrations;
 mod issues;
+mod kind_values;
 mod kinds;
 mod layers;
 mod merge;
@@ -31,6 +33,7 @@ mod runs;
 mod seen;
 mod subscription;
 mod survey;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -70,9 +73,11 @@ struct Query(
     layers::LayerQuery,
     cis::CiQuery,
     groups::GroupQuery,
+    table::TableQuery,
     traverse::TraversalQuery,
     survey::SurveyQuery,
     kinds::KindQuery,
+    kind_values::KindValueQuery,
     history::HistoryQuery,
     changesets::ChangesetQuery,
     issues::IssueQuery,
@@ -81,6 +86,7 @@ struct Query(
     integrations::IntegrationQuery,
     tokens::TokenQuery,
     webhooks::WebhookQuery,
+    caller::CallerQuery,
 );
 
 /// Writes to layers. Each field is one transaction.
@@ -275,6 +281,15 @@ fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
 
 fn ids(ids: Vec<ID>) -> Vec<String> {
     ids.into_iter().map(|id| id.0).collect()
+}
+
+/// The layers that a list's arguments `layer` and `layers` name, or `None` for all.
+fn chosen_layers(layer: Option<ID>, layers: Option<Vec<ID>>) -> Result<Option<Vec<String>>> {
+    match (layer, layers) {
+        (Some(_), Some(_)) => Err(Error::invalid("give either layer or layers")),
+        (Some(layer), None) => Ok(Some(vec![layer.0])),
+        (None, layers) => Ok(layers.map(ids)),
+    }
 }
 
 /// The type of a nullable field that can fail. With `Result<Option<T>>`, the library would null all

@@ -8,9 +8,9 @@ use chrono::{DateTime, Utc};
 use super::changesets::Changeset;
 use super::connection::{Connection, Paging};
 use super::layers::Layer;
-use super::session;
+use super::{chosen_layers, session};
 use crate::model::{Result, Run};
-use crate::service::Session;
+use crate::service::{RunFilter, Session};
 
 #[derive(Default)]
 pub struct RunQuery;
@@ -43,15 +43,18 @@ impl RunQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Only those into this layer.")] layer: Option<ID>,
+        #[graphql(desc = "Only those into these layers.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Only those that failed or were partial.", default)] only_faulty: bool,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> Result<Connection<IngestRun>> {
         let (session, paging) = (Arc::clone(session(ctx)), Paging::new(first, after)?);
-        let scope = session.scope(layer.as_ref().map(|id| id.as_str())).await?;
-        let page = session.runs(&scope, paging.page()).await?;
+        let layers = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
+        let filter = RunFilter { layers, only_faulty };
+        let page = session.runs(&filter, paging.page()).await?;
         let nodes: Vec<_> =
             page.into_iter().map(|run| (run.key, IngestRun { session: Arc::clone(&session), run })).collect();
-        Ok(paging.connection(nodes, async move { session.count_runs(&scope).await }))
+        Ok(paging.connection(nodes, async move { session.count_runs(&filter).await }))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The explorer: a read-only page that is built into the program.
+//! The explorer: a page that is built into the program, and uses only the public API.
 
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
@@ -7,30 +7,71 @@ use axum::routing::get;
 /// Even if a value did become markup, it could run nothing and send nothing away.
 const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
 
-macro_rules! asset {
-    ($name:literal, $kind:literal) => {
-        (concat!("/explorer/", $name), $kind, include_str!(concat!("../../web/explorer/", $name)))
+struct File {
+    path: &'static str,
+    text: &'static str,
+}
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        &[$(File { path: concat!("/explorer/", $name), text: include_str!(concat!("../../web/explorer/", $name)) }),*]
     };
 }
 
-const FILES: [(&str, &str, &str); 10] = [
-    ("/", "text/html", include_str!("../../web/explorer/index.html")),
-    asset!("style.css", "text/css"),
-    asset!("main.js", "text/javascript"),
-    asset!("api.js", "text/javascript"),
-    asset!("dom.js", "text/javascript"),
-    asset!("parts.js", "text/javascript"),
-    asset!("lists.js", "text/javascript"),
-    asset!("attention.js", "text/javascript"),
-    asset!("ci.js", "text/javascript"),
-    asset!("picture.js", "text/javascript"),
+const PAGE: File = File { path: "/", text: include_str!("../../web/explorer/index.html") };
+
+const ASSETS: &[File] = files![
+    "style.css",
+    "core/address.js",
+    "core/api.js",
+    "core/dom.js",
+    "core/list.js",
+    "core/load.js",
+    "core/place.js",
+    "core/server.js",
+    "main.js",
+    "pages/attention.js",
+    "pages/changesets.js",
+    "pages/ci.js",
+    "pages/correct.js",
+    "pages/health.js",
+    "pages/impact.js",
+    "pages/integrations.js",
+    "pages/issues.js",
+    "pages/merge.js",
+    "pages/reconcile.js",
+    "pages/search.js",
+    "pages/sources.js",
+    "pages/table.js",
+    "pages/upload.js",
+    "parts/attributes.js",
+    "parts/changes.js",
+    "parts/dependence.js",
+    "parts/forms.js",
+    "parts/header.js",
+    "parts/hits.js",
+    "parts/links.js",
+    "parts/mend.js",
+    "parts/picture.js",
+    "parts/table-controls.js",
+    "parts/text.js",
+    "parts/values.js",
 ];
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
-        router.route(
-            path,
-            get(([(CONTENT_TYPE, kind), (CONTENT_SECURITY_POLICY, POLICY), (CACHE_CONTROL, "no-cache")], text)),
-        )
+    ASSETS.iter().chain([&PAGE]).fold(Router::new(), |router, file| {
+        let headers =
+            [(CONTENT_TYPE, file.media_type()), (CONTENT_SECURITY_POLICY, POLICY), (CACHE_CONTROL, "no-cache")];
+        router.route(file.path, get((headers, file.text)))
     })
+}
+
+impl File {
+    fn media_type(&self) -> &'static str {
+        match self.path.rsplit_once('.') {
+            Some((_, "js")) => "text/javascript",
+            Some((_, "css")) => "text/css",
+            _ => "text/html",
+        }
+    }
 }

@@ -53,6 +53,7 @@ async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Re
     let request = TableRequest {
         kind: params.one("kind")?,
         conditions: params.list("where"),
+        text: params.one("text")?.unwrap_or_default(),
         fields: params.list("field"),
         sort: params.list("sort"),
         group_by: params.list("groupBy"),
@@ -114,6 +115,7 @@ async fn ask(app: &App, session: Arc<Session>, mut params: Params, request: &Tab
     let layers = Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty());
     let moment: Option<Moment> = params.parsed("asOf")?;
     params.finish()?;
-    let answer = async { session.table(&session.view(layers.as_deref(), moment).await?, request).await };
+    let answer =
+        async { session.table(&session.view(layers.as_deref(), moment).await?, request, Table::ALL_ROWS).await };
     timeout(app.settings.max_query_time, answer).await.unwrap_or_else(|_| Err(app.api.too_slow()))
 }

@@ -36,6 +36,13 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("disagreements", "", true),
     ("duplicates", r#"attributes: ["hush_kind"]"#, true),
     ("orphans", "", false),
+    ("caller", "", false),
+    ("table", "input: {}", true),
+    ("kindsOf", r#"ci: "SHARED""#, true),
+    ("lastNames", r#"cis: ["SHARED", "HIDDEN"]"#, true),
+    ("previewEdit", r#"input: {layer: "a", relate: [{from: "SHARED", predicate: "p", to: "HIDDEN"}]}"#, true),
+    ("previewRevert", r#"changeset: "2""#, true),
+    ("correctField", r#"input: {layer: "hush", ci: "SHARED", kind: "Thing", field: "sort", action: MASK}"#, false),
     ("history", r#"ci: "SHARED""#, true),
     ("diff", r#"from: {layers: ["a"]}"#, true),
     ("changesets", "", true),
@@ -45,6 +52,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("contexts", "", true),
     ("previewContext", r#"expression: "{cis: `[]`, hush: `1`, relations: `[]`}", files: []"#, true),
     ("integrations", "", true),
+    ("integration", r#"id: "hush""#, true),
     ("tokens", "", true),
     ("upsertLayer", r#"input: {id: "a", priority: 9}"#, false),
     (
@@ -131,7 +139,7 @@ const GUARDED: &[(&str, &str, &str, u16)] = &[
 ];
 
 /// These serve no data.
-const OPEN: &str = r"^/(health|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/\w+\.(js|css)|)$";
+const OPEN: &str = r"^/(health|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/[\w/-]+\.(js|css)|)$";
 
 struct Scene {
     test: TestService,
@@ -288,8 +296,11 @@ async fn check_fields(scene: &Scene, endpoint: &str, fields: &[(&str, &str, bool
         assert!(code.is_none_or(|code| ["FORBIDDEN", "NOT_FOUND"].contains(&code)), "{name}: {reply}");
         assert!(root == "Query" || code.is_some() || name == ALLOWED, "{name}: {reply}");
         // An error may repeat what the caller wrote.
-        let shown =
-            if arguments.contains("hush") || name == "edit" { reply["data"].to_string() } else { reply.to_string() };
+        let shown = if arguments.contains("hush") || ["edit", "previewEdit"].contains(&name) {
+            reply["data"].to_string()
+        } else {
+            reply.to_string()
+        };
         assert!(!shown.contains("hush") && !shown.contains(&scene.names[1].1), "{name}: {reply}");
         if *is_visible {
             let admins = scene.graphql(endpoint, "admin", &query).await;

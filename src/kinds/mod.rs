@@ -67,6 +67,15 @@ impl Kinds {
         self.all.iter().find(|kind| kind.names.kind == name)
     }
 
+    /// The names of a kind's fields, and then those of its relations' ends, such as `hypervisor.name`.
+    pub fn columns_of(&self, kind: &Kind) -> Vec<String> {
+        let own = kind.fields.iter().map(|field| field.name.clone());
+        let related = kind.relations.iter().flat_map(|relation| {
+            self.all[relation.target].fields.iter().map(|field| format!("{}.{}", relation.name, field.name))
+        });
+        own.chain(related).collect()
+    }
+
     /// `layers` are those of the view, here and in all other methods that take them.
     pub fn related(&self, relation: &KindRelation, layers: &[Arc<Layer>]) -> Related {
         Related { follow: relation.follow.clone(), other: self.all[relation.target].filter(layers) }

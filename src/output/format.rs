@@ -65,7 +65,7 @@ fn in_chunks(pieces: impl Iterator<Item = String> + Send + 'static) -> Chunks {
 }
 
 /// Each row as a JSON object, whose fields are in the order of the columns.
-fn objects(Table { headings, rows }: Table) -> impl Iterator<Item = String> {
+fn objects(Table { headings, rows, .. }: Table) -> impl Iterator<Item = String> {
     let keys = headings.into_iter().map(serde_json::Value::from).collect_vec();
     rows.map(move |row| {
         let values = row.iter().map(|cell| cell.as_ref().map(OwnedValue::json).unwrap_or_default());
@@ -76,7 +76,7 @@ fn objects(Table { headings, rows }: Table) -> impl Iterator<Item = String> {
     })
 }
 
-fn csv_lines(Table { headings, rows }: Table, is_raw: bool) -> impl Iterator<Item = String> {
+fn csv_lines(Table { headings, rows, .. }: Table, is_raw: bool) -> impl Iterator<Item = String> {
     let cell = move |text: String| {
         let text = if !is_raw && could_be_formula(&text) { format!("'{text}") } else { text };
         // Some spreadsheets part cells at a semicolon or a tab, and would see a formula behind it.
@@ -100,7 +100,7 @@ fn could_be_formula(text: &str) -> bool {
     has_sign && !is_negative_number || text.starts_with(['\t', '\r'])
 }
 
-fn aligned_lines(Table { headings, rows }: Table) -> impl Iterator<Item = String> {
+fn aligned_lines(Table { headings, rows, .. }: Table) -> impl Iterator<Item = String> {
     let texts = once(headings).chain(rows.map(|row: Row| row.into_iter().map(text_of).collect()));
     let mut texts = texts.map(|texts: Vec<String>| texts.iter().map(|text| one_line(text)).collect_vec());
     let first = texts.by_ref().take(MEASURED_ROWS).collect_vec();

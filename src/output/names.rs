@@ -73,11 +73,7 @@ impl<'a> Vocabulary<'a> {
             .and_then(|(first, rest)| Some((kind.relations.iter().find(|it| it.name == first)?, rest)));
         let (holder, field) = through.map_or((kind, name), |(relation, rest)| (&kinds.all[relation.target], rest));
         let Some(field) = holder.field(field) else {
-            let related = kind.relations.iter().flat_map(|relation| {
-                kinds.all[relation.target].fields.iter().map(|field| format!("{}.{}", relation.name, field.name))
-            });
-            let related = related.collect_vec();
-            return Err(unknown("field", name, self.all().into_iter().chain(related.iter().map(String::as_str))));
+            return Err(unknown("field", name, kinds.columns_of(kind).iter().map(String::as_str)));
         };
         Ok(Term {
             selector: field.selector(layers),

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use itertools::Itertools;
 
 use super::names::{CI_ID, ID, Term, Vocabulary};
-use crate::model::{Code, Error, Result, quoted};
+use crate::model::{Code, Error, Result, fold_case, quoted};
 use crate::query::{AttributeFilter, CompareAs, Condition, FieldType, Filter, Needs, Order, Related, Search, Selector};
 
 /// Longer ones come first, so that `<=` is not taken for `<`.
@@ -22,6 +22,8 @@ pub struct TableRequest {
     pub kind: Option<String>,
     /// Such as `ramMB<8192`. All must hold.
     pub conditions: Vec<String>,
+    /// Each of its words must be in some value of a CI, in any letter case.
+    pub text: String,
     /// Without any, all.
     pub fields: Vec<String>,
     /// Such as `ramMB:desc`.
@@ -48,7 +50,8 @@ impl Question {
         request.check()?;
         let conditions =
             request.conditions.iter().map(|text| condition(text, names).map_err(|error| error.at("where")));
-        let filter = Filter::And(names.filter().into_iter().map(Ok).chain(conditions).try_collect()?);
+        let words = request.text.split_whitespace().map(|word| Filter::Text(fold_case(word).to_string()));
+        let filter = Filter::And(names.filter().into_iter().chain(words).map(Ok).chain(conditions).try_collect()?);
         let order =
             request.sort.iter().map(|text| order(text, names).map_err(|error| error.at("sort"))).try_collect()?;
         let search = Search { filter: Some(filter), order };
@@ -106,7 +109,8 @@ impl TableRequest {
             return Err(Error::invalid("groups have their own columns and order, so they take no field and no sort"));
         }
         let longest = [&self.sort, &self.group_by, &self.sums].map(Vec::len).into_iter().max().unwrap_or(0);
-        if self.conditions.len() > MAX_CONDITIONS || longest > MAX_KEYS {
+        let conditions = self.conditions.len() + self.text.split_whitespace().count();
+        if conditions > MAX_CONDITIONS || longest > MAX_KEYS {
             let message =
                 format!("a table takes {MAX_CONDITIONS} conditions, and {MAX_KEYS} fields to sort, group or sum");
             return Err(Error::new(Code::LimitExceeded, message));

@@ -1,12 +1,13 @@
 //! The answer to a question, whose rows are made only as they are read.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::names::Term;
 use super::question::{Question, Shape};
-use crate::model::{OwnedValue, Result, ValueType, visible_value};
+use crate::model::{CiId, OwnedValue, Result, ValueType, visible_value};
 use crate::query::{Evaluation, Graph, Group, GroupKey, Grouping, Position, Selector};
 
 pub type Row = Vec<Option<OwnedValue>>;
@@ -14,6 +15,10 @@ pub type Row = Vec<Option<OwnedValue>>;
 pub struct Table {
     pub headings: Vec<String>,
     pub rows: Box<dyn ExactSizeIterator<Item = Row> + Send>,
+    /// The CI of each row. Groups have none.
+    pub cis: Vec<CiId>,
+    /// The number of rows, with those that were not wanted.
+    pub total: usize,
 }
 
 enum Column {
@@ -28,17 +33,20 @@ enum Column {
 }
 
 impl Table {
+    pub const ALL_ROWS: Range<usize> = 0..usize::MAX;
+
     /// `graph` is the evaluation's. The table keeps it, and so needs no database any more.
-    pub fn new(question: Question, evaluation: &Evaluation, graph: Arc<Graph>) -> Result<Self> {
+    pub fn new(question: Question, evaluation: &Evaluation, graph: Arc<Graph>, wanted: Range<usize>) -> Result<Self> {
         let Question { search, headings, shape } = question;
         match shape {
             Shape::Cis(terms) => {
-                let cis = evaluation.sorted(&search)?;
+                let all = evaluation.sorted(&search)?;
+                let cis = all.iter().skip(wanted.start).take(wanted.len()).copied().collect_vec();
                 let columns: Vec<Column> =
                     terms.into_iter().map(|term| Column::new(term, evaluation, &cis)).try_collect()?;
-                let count = cis.len();
+                let ids = cis.iter().map(|ci| graph.id(*ci)).collect_vec();
                 let row = move |row: usize| columns.iter().map(|column| column.cell(&graph, row, cis[row])).collect();
-                Ok(Self { headings, rows: Box::new((0..count).map(row)) })
+                Ok(Self { headings, rows: Box::new((0..ids.len()).map(row)), cis: ids, total: all.len() })
             }
             Shape::Groups { by, sums } => {
                 let grouping = Grouping {
@@ -50,8 +58,8 @@ impl Table {
                     of: sums.into_iter().map(|term| term.selector).collect(),
                     is_largest_first: false,
                 };
-                let (groups, _) = evaluation.groups(&grouping, 0, usize::MAX)?;
-                Ok(Self { headings, rows: Box::new(groups.into_iter().map(group_row)) })
+                let (groups, total) = evaluation.groups(&grouping, wanted.start, wanted.len())?;
+                Ok(Self { headings, rows: Box::new(groups.into_iter().map(group_row)), cis: Vec::new(), total })
             }
         }
     }

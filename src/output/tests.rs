@@ -10,7 +10,8 @@ fn table(headings: &[&str], rows: &[&[&str]]) -> Table {
         (!text.is_empty()).then(|| OwnedValue { kind, is_array: false, values: vec![text.to_owned()] })
     };
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(cell).collect()).collect();
-    Table { headings: headings.iter().map(|it| it.to_string()).collect(), rows: Box::new(rows.into_iter()) }
+    let headings = headings.iter().map(|it| it.to_string()).collect();
+    Table { headings, cis: Vec::new(), total: rows.len(), rows: Box::new(rows.into_iter()) }
 }
 
 fn written(format: Format, table: Table, is_raw: bool) -> String {

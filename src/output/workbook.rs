@@ -18,7 +18,7 @@ struct Styles {
     time: Format,
 }
 
-pub fn write(Table { headings, rows }: Table) -> Result<Vec<u8>> {
+pub fn write(Table { headings, rows, .. }: Table) -> Result<Vec<u8>> {
     if rows.len() > MAX_ROWS {
         return Err(Error::new(Code::LimitExceeded, format_args!("a sheet has at most {MAX_ROWS} rows; use CSV")));
     }

@@ -113,10 +113,18 @@ impl Field {
     }
 
     pub fn highest<'a>(&self, layers: impl Iterator<Item = (LayerKey, &'a Record)>) -> Option<Statement<'a>> {
-        let rank =
-            |statement: &Statement| self.preferred.iter().position(|it| *it == statement.layer).unwrap_or(usize::MAX);
         let mut statements = self.statements(layers);
-        if self.preferred.is_empty() { statements.next() } else { statements.min_by_key(rank) }
+        if self.preferred.is_empty() { statements.next() } else { statements.min_by_key(|it| self.rank(it)) }
+    }
+
+    /// All statements, from the highest down.
+    pub fn ranked<'a>(&self, layers: impl Iterator<Item = (LayerKey, &'a Record)>) -> Vec<Statement<'a>> {
+        self.statements(layers).sorted_by_key(|statement| self.rank(statement)).collect()
+    }
+
+    /// The layers that are not preferred tie, and so keep the view's order.
+    fn rank(&self, statement: &Statement) -> usize {
+        self.preferred.iter().position(|layer| *layer == statement.layer).unwrap_or(usize::MAX)
     }
 
     /// Hands the statement's value to `take`, in the field's type. An empty text is no value. The error says why

@@ -51,6 +51,10 @@ impl From<Token> for Caller {
 const EVERY_LAYER: &str = "(every layer)";
 
 impl Session {
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     /// The layers that the caller may read, by priority and then by ID.
     pub async fn layers(&self) -> Result<&[Arc<Layer>]> {
         let load = async || Ok(self.readable_layers(self.reader().await?).await?.into_iter().map(Arc::new).collect());

@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 use super::layers::find;
-use super::write::{Locks, Purpose, Write};
+use super::write::{LayerChange, Locks, Purpose, Write};
 use super::{Session, no_changeset};
-use crate::model::{Changeset, CiId, Code, Delta, Error, Layer, Result};
+use crate::model::{CiId, Code, Delta, Error, Layer, Result};
 use crate::plan::{Edit, Needs, Visit};
 
 impl Session {
     /// Makes one changeset, or none if nothing differs.
-    pub async fn edit(&self, layer: &str, mut edit: Edit) -> Result<Option<Changeset>> {
-        let write = self.begin(Locks::Layer { write: layer, read: &[] }, false).await?;
+    pub async fn edit(&self, layer: &str, mut edit: Edit, dry_run: bool) -> Result<LayerChange> {
+        let write = self.begin(Locks::Layer { write: layer, read: &[] }, dry_run).await?;
         let layer = find(&write.layers, layer)?.clone();
         let named = edit.cis().map(|ci| *ci).unique().collect_vec();
         let mut current = self.known_cis(write.reader(), &write.layers, &named).await?;
@@ -28,11 +28,11 @@ impl Session {
     }
 
     /// Puts the changeset's layer back as it was before it, as a new changeset.
-    pub async fn revert(&self, number: i64, include_later: bool) -> Result<Option<Changeset>> {
+    pub async fn revert(&self, number: i64, include_later: bool, dry_run: bool) -> Result<LayerChange> {
         let missing = || no_changeset(&number.to_string());
         let changeset = self.fresh().changeset(number).await?.ok_or_else(missing)?;
         let id = self.fresh().layer(changeset.layer).await?.id.clone();
-        let write = self.begin(Locks::Layer { write: &id, read: &[] }, false).await?;
+        let write = self.begin(Locks::Layer { write: &id, read: &[] }, dry_run).await?;
         let layer = write.layers.iter().find(|layer| layer.key == changeset.layer).ok_or_else(missing)?.clone();
         if layer.revision > changeset.revision && !include_later {
             let later = layer.revision - changeset.revision;
@@ -45,12 +45,12 @@ impl Session {
     }
 }
 
-async fn finish(write: Write<'_>, layer: &Layer, delta: Delta, purpose: Purpose<'_>) -> Result<Option<Changeset>> {
+async fn finish(write: Write<'_>, layer: &Layer, delta: Delta, purpose: Purpose<'_>) -> Result<LayerChange> {
     let ends = delta.added.iter().flat_map(|edge| [edge.from, edge.to]).collect();
     let visits = Visit::by_hand(&delta, &write.load(layer, Needs::records_of(ends)).await?);
     let mut plan = write.by_hand(layer, delta, &visits, Default::default()).await?;
     write.finish(std::slice::from_mut(&mut plan), purpose).await?;
-    Ok(plan.changeset)
+    Ok(plan.into())
 }
 
 pub(super) fn no_ci(ci: CiId) -> Error {

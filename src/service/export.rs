@@ -21,7 +21,7 @@ impl Session {
     /// A raw payload that ingests back to no change.
     pub async fn export_layer(&self, id: &str) -> Result<Vec<u8>> {
         let mut content = Content::default();
-        for layer in self.scope(Some(id)).await? {
+        for layer in self.scope(Some(&[id.to_owned()])).await? {
             content = self.reader().await?.content(layer).await?;
         }
         compute(move || {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::changes::{ChangeFilter, Selection};
 use super::{ChangeItem, Session};
-use crate::model::{Change, Changeset, CiId, Delta, LayerKey, RecordChange, Result, Revision, View};
+use crate::model::{Change, Changeset, CiId, DISPLAY_NAME, Delta, LayerKey, RecordChange, Result, Revision, View};
 
 /// A changeset's number, and a position among its changes of the CI.
 pub type HistoryCursor = (i64, usize);
@@ -63,6 +63,29 @@ impl Session {
         let (cursors, changesets, mut items): (Vec<_>, Vec<_>, Vec<ChangeItem>) = entries.multiunzip();
         self.add_names(&mut items).await?;
         Ok((itertools::izip!(cursors, changesets, items).collect(), total))
+    }
+
+    /// Each CI's name in the default view. A CI that has none there gets the last that any layer had for it.
+    pub async fn last_names(&self, cis: Vec<CiId>) -> Result<Vec<Option<String>>> {
+        let view = self.view(None, None).await?;
+        let cis = self.current_ids(&view, cis).await?;
+        let mut names = Vec::new();
+        for ci in cis {
+            let state = self.reader().await?.states(&view, &[ci]).await?.pop().unwrap_or_default();
+            names.push(match state.display_name() {
+                Some(name) => Some(name.to_owned()),
+                None => self.former_name(&view, ci).await?,
+            });
+        }
+        Ok(names)
+    }
+
+    async fn former_name(&self, view: &View, ci: CiId) -> Result<Option<String>> {
+        let (newest, _) = self.history(view, ci, Some(DISPLAY_NAME), None, 1).await?;
+        Ok(newest.into_iter().find_map(|(_, _, change)| match change {
+            ChangeItem::Attribute { before, .. } => before?.values.into_iter().next(),
+            ChangeItem::Relation { .. } => None,
+        }))
     }
 
     /// A page of what turns one view into the other, and the number of all such changes.

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use chrono::Utc;
 
 use super::{Ci, Session, compute};
-use crate::kinds::{self, Examination, Finding, KindHealth, Kinds, KindsFile};
-use crate::model::{Code, Error, Result, View, quoted};
-use crate::query::{Evaluation, Needs};
+use crate::kinds::{self, Examination, Finding, Kind, KindHealth, Kinds, KindsFile};
+use crate::model::{CiId, Code, Error, Result, View, quoted};
+use crate::query::{Evaluation, Filter, Needs};
 
 /// No layer has this ID.
 const KINDS_LOCK: &str = "(kinds)";
@@ -26,6 +26,7 @@ pub struct SavedKinds {
 pub struct FindingQuery {
     pub kind: Option<String>,
     pub field: Option<String>,
+    pub ci: Option<CiId>,
     pub skip: usize,
     pub limit: usize,
 }
@@ -101,6 +102,11 @@ impl Session {
         self.work(move |stop| kinds::to_yaml(&kinds::draft(&graph, stop)?)).await
     }
 
+    pub async fn is_of_kind(&self, view: &View, ci: CiId, kind: &Kind) -> Result<bool> {
+        let filter = Filter::And(vec![Filter::Ids(vec![ci]), kind.filter(&self.layers_of(view).await?)]);
+        Ok(!self.passing(view, filter).await?.is_empty())
+    }
+
     /// For one kind, or for each.
     pub async fn health(&self, view: &View, kind: Option<&str>) -> Result<Vec<KindHealth>> {
         let mut all = Vec::new();
@@ -128,10 +134,12 @@ impl Session {
         for examination in examinations {
             let conditions = examination.all_conditions();
             let loaded = self.load_all(&view, Some(&conditions), examination.needs()).await?;
-            let (field, wanted) = (query.field.clone(), wanted.clone());
+            let field = query.field.clone();
+            let wanted = wanted.clone();
             let gather = move |evaluation: &Evaluation| {
                 examination.run(evaluation, |finding| {
-                    if field.is_none() || finding.field == field {
+                    let is_of_field = field.is_none() || finding.field == field;
+                    if is_of_field && query.ci.is_none_or(|ci| finding.ci == ci) {
                         page.extend(wanted.contains(&total).then_some(finding));
                         total += 1;
                     }

@@ -25,11 +25,11 @@ impl Session {
         layer.ok_or_else(|| Error::new(Code::UnknownLayer, "the layer does not exist"))
     }
 
-    /// The key of the layer with this ID, or without one the keys of all.
-    pub async fn scope(&self, id: Option<&str>) -> Result<Vec<LayerKey>> {
+    /// The keys of the layers with these IDs, or without any the keys of all.
+    pub async fn scope(&self, ids: Option<&[String]>) -> Result<Vec<LayerKey>> {
         let layers = self.layers().await?;
-        match id {
-            Some(id) => Ok(vec![find(layers, id)?.key]),
+        match ids {
+            Some(ids) => ids.iter().map(|id| Ok(find(layers, id)?.key)).collect(),
             None => Ok(layers.iter().map(|layer| layer.key).collect()),
         }
     }

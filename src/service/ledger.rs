@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{IssueFilter, Session};
+use super::{IssueFilter, RunFilter, Session};
 use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Page, Result, Run, StoredIssue};
 
 impl Session {
@@ -55,13 +55,13 @@ impl Session {
         if self.may_know(filter.ci).await? { self.reader().await?.count_issues(filter).await } else { Ok(0) }
     }
 
-    pub async fn runs(&self, scope: &[LayerKey], page: Page) -> Result<Vec<Run>> {
-        let mut runs = self.reader().await?.runs(scope, page).await?;
+    pub async fn runs(&self, filter: &RunFilter, page: Page) -> Result<Vec<Run>> {
+        let mut runs = self.reader().await?.runs(filter, page).await?;
         self.conceal_cis(runs.iter_mut().filter_map(|run| run.error.as_mut()).collect_vec(), Vec::new()).await?;
         Ok(runs)
     }
 
-    pub async fn count_runs(&self, scope: &[LayerKey]) -> Result<usize> {
-        self.reader().await?.count_runs(scope).await
+    pub async fn count_runs(&self, filter: &RunFilter) -> Result<usize> {
+        self.reader().await?.count_runs(filter).await
     }
 }

@@ -67,7 +67,7 @@ pub use webhooks::WebhookStatus;
 pub use write::LayerChange;
 
 pub use crate::model::OwnedValue;
-pub use crate::store::{IssueFilter, Moment, Pruned};
+pub use crate::store::{IssueFilter, Moment, Pruned, RunFilter};
 
 use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision, ViewLayer};
 use crate::query::Graph;

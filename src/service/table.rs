@@ -1,5 +1,6 @@
 //! Answers a request for a table.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Session;
@@ -8,7 +9,7 @@ use crate::output::{Question, Table, TableRequest, Vocabulary};
 use crate::query::Evaluation;
 
 impl Session {
-    pub async fn table(&self, view: &View, request: &TableRequest) -> Result<Table> {
+    pub async fn table(&self, view: &View, request: &TableRequest, rows: Range<usize>) -> Result<Table> {
         let question = match &request.kind {
             Some(kind) => {
                 let (kinds, layers) = (self.kinds().await?, self.layers_of(view).await?);
@@ -22,7 +23,7 @@ impl Session {
         let conditions = question.all_conditions();
         let loaded = self.load_all(view, Some(&conditions), question.needs()).await?;
         let graph = Arc::clone(&loaded.graph);
-        let answer = move |evaluation: &Evaluation| Table::new(question, evaluation, graph);
+        let answer = move |evaluation: &Evaluation| Table::new(question, evaluation, graph, rows);
         self.evaluate(view, &loaded, Some(&conditions), answer).await
     }
 

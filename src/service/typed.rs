@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::layers::find;
 use super::views::{Loaded, Spread};
-use super::{Ci, Session};
+use super::{Ci, LayerChange, Session};
 use crate::kinds::KindField;
 use crate::model::{CiId, Code, Error, Given, LayerKey, Name, Record, Result, ValueType, View};
 use crate::plan::Edit;
@@ -55,7 +55,13 @@ impl Session {
     }
 
     /// Writes one changeset to a manual layer, such that each field then reads as it was set.
-    pub async fn correct(&self, layer: &str, ci: CiId, corrections: Vec<(&KindField, Correction)>) -> Result<()> {
+    pub async fn correct(
+        &self,
+        layer: &str,
+        ci: CiId,
+        corrections: Vec<(&KindField, Correction)>,
+        dry_run: bool,
+    ) -> Result<LayerChange> {
         self.check_write(layer)?;
         let now = self.fresh();
         let target = find(now.layers().await?, layer)?;
@@ -85,7 +91,7 @@ impl Session {
             edit.set.extend(given.map(|given| (ci, name.into(), given)));
         }
         drop(now);
-        self.edit(layer, edit).await.map(drop)
+        self.edit(layer, edit, dry_run).await
     }
 
     /// Refuses a correction that would not read back in the default view.

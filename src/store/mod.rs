@@ -51,6 +51,7 @@ pub use changesets::Moment;
 pub use forget::Pruned;
 pub use issues::IssueFilter;
 pub use lookup::Indexer;
+pub use runs::RunFilter;
 pub use snapshot::{SnapshotRequest, is_worth_looking_up};
 pub use steps::Span;
 pub use whole::Flow;

@@ -9,11 +9,24 @@ use stratigraph_entity::run::{ActiveModel, Column, Entity};
 use super::{Reader, Writer, time_of};
 use crate::model::{Changeset, LayerKey, LayerStanding, Page, Result, Run, Time};
 
+pub struct RunFilter {
+    pub layers: Vec<LayerKey>,
+    /// Only the runs that failed or were partial.
+    pub only_faulty: bool,
+}
+
+impl RunFilter {
+    fn select(&self) -> Select<Entity> {
+        let of_layers = Entity::find().filter(Column::Layer.is_in(self.layers.iter().copied()));
+        if self.only_faulty { of_layers.filter(Column::Error.is_not_null()) } else { of_layers }
+    }
+}
+
 impl Reader {
     /// Newest first.
-    pub async fn runs(&self, layers: &[LayerKey], page: Page) -> Result<Vec<Run>> {
-        let select = Entity::find()
-            .filter(Column::Layer.is_in(layers.iter().copied()))
+    pub async fn runs(&self, filter: &RunFilter, page: Page) -> Result<Vec<Run>> {
+        let select = filter
+            .select()
             .apply_if(page.after, |select, after| select.filter(Column::Key.lt(after)))
             .order_by_desc(Column::Key)
             .limit(page.limit as u64);
@@ -70,8 +83,8 @@ impl Reader {
         Ok(last.map_or(0, |run| run.key))
     }
 
-    pub async fn count_runs(&self, layers: &[LayerKey]) -> Result<usize> {
-        Ok(Entity::find().filter(Column::Layer.is_in(layers.iter().copied())).count(&self.txn).await? as usize)
+    pub async fn count_runs(&self, filter: &RunFilter) -> Result<usize> {
+        Ok(filter.select().count(&self.txn).await? as usize)
     }
 }
 

@@ -1,53 +1,80 @@
 // Shows the page that the address names.
+//
+// The explorer has three habits. All state is in the address (core/address.js), so Back, reload and a shared link
+// show the same thing. Everything that waits for the server goes through core/load.js. Every long list is a
+// core/list.js. A page is an async function from the address's parameters to elements.
 
-import { Refusal, setToken } from "./api.js";
-import { attention } from "./attention.js";
-import { ci } from "./ci.js";
-import { html } from "./dom.js";
-import * as lists from "./lists.js";
-import { address } from "./parts.js";
+import { currentAddress, onNavigation } from "./core/address.js";
+import { abortQueries } from "./core/api.js";
+import { allLoaded, loading } from "./core/load.js";
+import { leavePlace, restorePlace } from "./core/place.js";
+import { loadServer } from "./core/server.js";
+import { attentionPage } from "./pages/attention.js";
+import { changesetPage, changesetsPage, revertPage } from "./pages/changesets.js";
+import { ciPage, relationsPage } from "./pages/ci.js";
+import { correctPage } from "./pages/correct.js";
+import { findingsPage, healthPage } from "./pages/health.js";
+import { impactPage } from "./pages/impact.js";
+import { integrationsPage } from "./pages/integrations.js";
+import { issuesPage } from "./pages/issues.js";
+import { mergePage, splitPage } from "./pages/merge.js";
+import { reconcilePage } from "./pages/reconcile.js";
+import { searchPage } from "./pages/search.js";
+import { runsPage, sourcesPage } from "./pages/sources.js";
+import { tablePage } from "./pages/table.js";
+import { uploadPage } from "./pages/upload.js";
+import { showAddress, showServer } from "./parts/header.js";
 
-/** @type {Map<string, (options: Record<string, string>) => Promise<Node[]>>} */
-const pages = new Map(Object.entries({ ...lists, attention, ci }));
+/** @type {Map<string, import("./core/server.js").Page>} */
+const PAGES = new Map([
+  ["", sourcesPage],
+  ["attention", attentionPage],
+  ["changeset", changesetPage],
+  ["changesets", changesetsPage],
+  ["ci", ciPage],
+  ["correct", correctPage],
+  ["findings", findingsPage],
+  ["health", healthPage],
+  ["impact", impactPage],
+  ["integrations", integrationsPage],
+  ["issues", issuesPage],
+  ["merge", mergePage],
+  ["reconcile", reconcilePage],
+  ["relations", relationsPage],
+  ["revert", revertPage],
+  ["runs", runsPage],
+  ["search", searchPage],
+  ["split", splitPage],
+  ["table", tablePage],
+  ["upload", uploadPage],
+]);
+
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
-const searchBox = /** @type {HTMLInputElement} */ (document.querySelector("#search input"));
 
 async function show() {
-  const { hash } = location;
-  const [name = "", parameters] = hash.slice(2).split("?");
-  const page = pages.get(name) ?? lists.layers;
-  const content = await page(Object.fromEntries(new URLSearchParams(parameters))).catch(failure);
-  if (hash !== location.hash) return;
-  main.replaceChildren(...content);
-  document.title = `${main.querySelector("h1")?.textContent} · Stratigraph`;
-  scrollTo(0, 0);
-  /** @type {HTMLElement} */ (main.querySelector("input[type=password]") ?? main).focus({ preventScroll: true });
-}
-
-/** @param {Error} error */
-function failure(error) {
-  if (!(error instanceof Refusal && error.code === "UNAUTHENTICATED")) {
-    return [html("h1", {}, "That did not work"), html("p", { class: "FAILED", role: "alert" }, error.message)];
-  }
-  const input = /** @type {HTMLInputElement} */ (html("input", { type: "password", "aria-label": "Token" }));
-  const form = html("form", {}, input, html("button", {}, "Use this token"));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    setToken(input.value.replace(/[^!-~]/g, ""));
-    show();
+  leavePlace();
+  abortQueries();
+  showAddress();
+  const { page, parameters } = currentAddress();
+  const render = PAGES.get(page) ?? sourcesPage;
+  const content = loading(async () => {
+    const server = await loadServer();
+    showServer(server);
+    const elements = await render(parameters, server);
+    const heading = elements.find((element) => element instanceof HTMLHeadingElement);
+    document.title = `${heading?.textContent ?? "Explorer"} · Stratigraph`;
+    return elements;
   });
-  return [html("h1", {}, "This server asks for a valid token"), form];
+  main.replaceChildren(content);
+  main.setAttribute("aria-busy", "true");
+  main.focus({ preventScroll: true });
+
+  await allLoaded();
+  if (content.isConnected) {
+    restorePlace();
+    main.setAttribute("aria-busy", "false");
+  }
 }
 
-searchBox.form?.addEventListener("submit", (event) => {
-  event.preventDefault();
-  location.hash = address("search", { text: searchBox.value.trim() });
-});
-addEventListener("keydown", (event) => {
-  if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
-    event.preventDefault();
-    searchBox.select();
-  }
-});
-addEventListener("hashchange", show);
+onNavigation(show);
 show();

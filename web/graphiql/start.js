@@ -10,26 +10,62 @@ const KINDS_QUERY = `# This editor has the schema of the saved kinds. Press Ctrl
 `;
 
 if (React && ReactDOM && GraphiQL) {
+  await signIn();
+  startEditor();
+} else {
+  document.getElementById("help")?.removeAttribute("hidden");
+}
+
+/** The token is the explorer's. It stays out of the editor, which would save it along with its tabs. */
+function authorization() {
+  const token = sessionStorage.getItem("token");
+  return Object.fromEntries(token ? [["Authorization", `Bearer ${token}`]] : []);
+}
+
+async function isAdmitted() {
+  const headers = authorization();
+  return (await fetch("graphql", { method: "POST", headers, body: '{"query": "{__typename}"}' })).status !== 401;
+}
+
+async function signIn() {
+  const form = /** @type {HTMLFormElement} */ (document.getElementById("sign-in"));
+  const secret = /** @type {HTMLInputElement} */ (form.querySelector("input"));
+  form.addEventListener("submit", (event) => event.preventDefault());
+  while (!(await isAdmitted())) {
+    form.hidden = false;
+    form.querySelector("[role=alert]")?.toggleAttribute("hidden", !sessionStorage.getItem("token"));
+    secret.focus();
+    await new Promise((resolve) => form.addEventListener("submit", resolve, { once: true }));
+    sessionStorage.setItem("token", secret.value.replace(/^\s*Bearer\s|[^!-~]/g, ""));
+  }
+  form.remove();
+}
+
+function startEditor() {
+  forgetSavedTokens();
   const isTyped = new URLSearchParams(location.search).has("kinds");
   /** @type {string[]} */
   const queries = isTyped ? [KINDS_QUERY] : JSON.parse(document.getElementById("tabs")?.textContent ?? "[]");
-  const needsToken = (await fetch("graphql", { method: "POST", body: '{"query": "{__typename}"}' })).status === 401;
-  const login = { Authorization: `Bearer ${sessionStorage.getItem("token") ?? "TOKEN"}` };
-  const headers = needsToken ? JSON.stringify(login, null, 2) : undefined;
-  const subscriptionUrl = new URL("graphql", location.href).href.replace(/^http/, "ws");
+  const headers = authorization();
   const editor = React.createElement(GraphiQL, {
     fetcher: GraphiQL.createFetcher({
       url: isTyped ? "graphql/kinds" : "graphql",
-      subscriptionUrl,
+      headers,
+      subscriptionUrl: new URL("graphql", location.href).href.replace(/^http/, "ws"),
+      wsConnectionParams: headers,
       enableIncrementalDelivery: false,
     }),
-    defaultTabs: queries.map((query) => ({ query, headers })),
+    defaultTabs: queries.map((query) => ({ query })),
     // The two editors must not share their tabs.
     storage: isTyped ? sessionStorage : localStorage,
-    defaultHeaders: headers,
-    defaultEditorToolsVisibility: needsToken && "headers",
+    isHeadersEditorEnabled: false,
   });
   ReactDOM.createRoot(document.getElementById("graphiql")).render(editor);
-} else {
-  document.getElementById("help")?.removeAttribute("hidden");
+}
+
+/** Tabs that a browser saved with their headers may hold a token. */
+function forgetSavedTokens() {
+  for (const [key, saved] of Object.entries(localStorage)) {
+    if (key.startsWith("graphiql:")) localStorage.setItem(key, saved.replace(/Bearer [\w.~+/=-]+/g, ""));
+  }
 }

@@ -100,7 +100,7 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
         let gone = items(&unset).iter().any(|name| *name == field.name).then_some(Correction::Unset);
         corrections.extend(new.into_iter().chain(gone).map(|correction| (field, correction)));
     }
-    session(ctx).correct(&layer, ci, corrections).await?;
+    session(ctx).correct(&layer, ci, corrections, false).await?;
     read().await
 }
 

@@ -20,14 +20,14 @@ async fn a_revert_restores_every_layer_and_can_be_reverted() {
                 continue;
             };
             let after = contents(&test).await;
-            let undone = test.session().revert(changeset.number, false).await.unwrap().unwrap();
+            let undone = test.session().revert(changeset.number, false, false).await.unwrap().changeset.unwrap();
             assert_eq!(contents(&test).await, before, "seed {seed}");
-            test.session().revert(undone.number, false).await.unwrap();
+            test.session().revert(undone.number, false, false).await.unwrap();
             assert_eq!(contents(&test).await, after, "seed {seed}");
-            assert_eq!(test.session().revert(changeset.number, false).await.unwrap_err().code, Code::Conflict);
+            assert_eq!(test.session().revert(changeset.number, false, false).await.unwrap_err().code, Code::Conflict);
         }
         for (first, _) in moments.iter().filter(|(changeset, _)| changeset.revision == 1) {
-            test.session().revert(first.number, true).await.unwrap();
+            test.session().revert(first.number, true, false).await.unwrap();
             assert_eq!(test.session().reader().await.unwrap().content(first.layer).await.unwrap(), Content::default());
         }
     }
@@ -57,7 +57,7 @@ async fn pruning_changes_no_answer_about_a_later_time() {
             assert_eq!(changes(changeset).await.map(cursors), expected.map(cursors));
         }
         let too_early = test.session().view(None, Some(Moment::AfterChangeset(earlier[4].0.number))).await.unwrap_err();
-        let undo = test.session().revert(horizon.number, true).await.unwrap_err();
+        let undo = test.session().revert(horizon.number, true, false).await.unwrap_err();
         assert_eq!([too_early.code, changes(horizon).await.unwrap_err().code, undo.code], [Code::Pruned; 3]);
     }
 }
@@ -111,7 +111,7 @@ async fn a_hidden_relation_matches_nothing() {
         [ci("h", "name=h"), ci("x", "").by(related("h", "has", Direction::Incoming)).missing(NoTargetHandling::Drop)];
     let found =
         async |reads: &[&str]| test.ingest("c", reads, &payload(finder.clone(), &[])).await.unwrap().placements[1].ci;
-    test.session().edit("b", Edit { hide: report.delta.added.clone(), ..Edit::default() }).await.unwrap();
+    test.session().edit("b", Edit { hide: report.delta.added.clone(), ..Edit::default() }, false).await.unwrap();
     assert_eq!((found(&["b", "a"]).await, found(&["a", "b"]).await), (None, report.placements[1].ci));
 }
 

@@ -193,7 +193,10 @@ async fn corrections_follow_the_id_unless_they_clash() {
         send(&test, "b", &["serial=p"]).await;
         for (ci, name) in cis.into_iter().zip(["owner", second]) {
             let value = Given::new(name, ValueType::Text, false, &[ci.to_string()]);
-            test.session().edit("c", Edit { set: vec![(ci, name.into(), value)], ..Edit::default() }).await.unwrap();
+            test.session()
+                .edit("c", Edit { set: vec![(ci, name.into(), value)], ..Edit::default() }, false)
+                .await
+                .unwrap();
         }
         let done = test.session().reconcile(false).await.unwrap();
         assert_eq!((done.layers.len(), done.doubts.len()), (layers, usize::from(layers == 0)));

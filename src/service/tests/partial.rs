@@ -160,7 +160,7 @@ async fn an_issue_about_a_label_that_was_kept_waits_for_that_label() {
 async fn no_issue_waits_for_a_ci_that_no_scope_can_cover() {
     let (test, flawed) = (TestService::start().await, host("a", "site=a x=#?").scoped(&[]));
     let created = send(&test, flawed.clone()).await.unwrap().changeset.take().unwrap();
-    test.session().revert(created.number, false).await.unwrap();
+    test.session().revert(created.number, false, false).await.unwrap();
     assert!(open_issues(&test).await.is_empty());
 
     send(&test, payload([ci("a", "site=a")], &[])).await.unwrap();

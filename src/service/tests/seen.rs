@@ -82,7 +82,7 @@ async fn expiry_removes_the_silent_under_the_layers_limit_and_can_be_reverted() 
     let session = test.session();
     assert_eq!(session.standing(&session.layers().await.unwrap()[0]).await.unwrap().open_issues, 0);
 
-    test.session().revert(changeset.number, false).await.unwrap();
+    test.session().revert(changeset.number, false, false).await.unwrap();
     assert_eq!(expire(&test, 30, false, None).await.unwrap().ci_count, 0);
 }
 
@@ -118,6 +118,6 @@ async fn a_revert_protects_the_cis_of_which_the_layer_has_only_relations() {
     let ends = ["x", "y"].map(|name| ci(name, "").by(by_data("name", name)));
     test.ingest("a", &["b"], &payload(ends, &["x calls y"]).observed(TimeDelta::days(40))).await.unwrap();
     let expired = expire(&test, 30, false, None).await.unwrap();
-    test.session().revert(expired.change.changeset.unwrap().number, false).await.unwrap();
+    test.session().revert(expired.change.changeset.unwrap().number, false, false).await.unwrap();
     assert_eq!((expired.ci_count, expire(&test, 30, false, None).await.unwrap().ci_count), (2, 0));
 }

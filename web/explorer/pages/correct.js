@@ -1,0 +1,135 @@
+// Corrects or masks one attribute or field, in a manual layer.
+
+import { go } from "../core/address.js";
+import { ask } from "../core/api.js";
+import { button, html, note, replace } from "../core/dom.js";
+import { failure } from "../core/load.js";
+import { changeCount, LAYER_CHANGE, layerChange, STORED, storedChange } from "../parts/changes.js";
+import { input, select } from "../parts/forms.js";
+import { ciLink, lastName } from "../parts/links.js";
+import { mendingForm } from "../parts/mend.js";
+import { value } from "../parts/values.js";
+import { CI } from "./ci.js";
+
+/** @import { Query } from "../core/api.js" */
+/** @import { Page, Server } from "../core/server.js" */
+/** @import { Entries } from "../parts/forms.js" */
+/** @import * as Api from "../../test/generated/explorer.js" */
+
+/** @type {Query<Api.PreviewEditMutation>} */
+const PREVIEW_EDIT = /* GraphQL */ `mutation PreviewEdit($input: EditInput!) {
+  previewEdit(input: $input) { ...LayerChange }
+} ${LAYER_CHANGE}`;
+
+/** @type {Query<Api.EditMutation>} */
+const EDIT = /* GraphQL */ `mutation Edit($input: EditInput!) { edit(input: $input) { ...Stored } } ${STORED}`;
+
+/** @type {Query<Api.CorrectFieldMutation>} */
+const CORRECT_FIELD = /* GraphQL */ `mutation CorrectField($input: CorrectionInput!, $dryRun: Boolean!) {
+  correctField(input: $input, dryRun: $dryRun) { ...LayerChange }
+} ${LAYER_CHANGE}`;
+
+const CREATE_LAYER = /* GraphQL */ `mutation CreateManualLayer($id: ID!) {
+  upsertLayer(input: { id: $id, manual: true, description: "Corrections by hand" }) { id }
+}`;
+
+const ACTIONS = [
+  { value: "SET", text: "Set this value" },
+  { value: "MASK", text: "Mask it: hide what the sources say" },
+  { value: "UNSET", text: "Take the correction or mask away" },
+];
+const TYPES = "TEXT MULTILINE_TEXT INTEGER DOUBLE BOOLEAN DATE DATE_TIME_WITH_OFFSET JSON YAML IMAGE".split(" ");
+
+/** @type {Page} */
+export async function correctPage(parameters, server) {
+  // A correction is made against all layers as they are now, whatever the view.
+  const { ci, kindsOf } = await ask(CI, { id: parameters.get("id") ?? "" });
+  if (!ci) return [html("h1", {}, "There is no such CI")];
+  const kind = parameters.get("kind");
+  const field = kindsOf.find((it) => it.kind === kind)?.fields.find(({ name }) => name === parameters.get("field"));
+  const attribute = [...ci.attributes, ...ci.masks].find(({ name }) => name === parameters.get("attribute"));
+  const name = field?.name ?? attribute?.name;
+  const heading = html(
+    "h1",
+    {},
+    name ? `Correct ${name} of ` : "Add a value to ",
+    ciLink(ci.id, await lastName(ci.id)),
+  );
+  const layers = server.layers.filter((layer) => layer.manual && layer.writable).map((layer) => layer.id);
+  if (layers.length === 0) return [heading, ...noManualLayer(server)];
+
+  const current = field ? field.value : attribute?.value;
+  // Under a mask, the hidden value tells the type.
+  const model = current?.type === "MASK" ? attribute?.overridden[0]?.value : current;
+  const isList = field?.isList ?? model?.isArray ?? false;
+  const holder = (field?.origins[0] ?? attribute)?.layer.id;
+  const text = html("textarea", { name: "value", rows: isList ? 4 : 2 }, current?.values.join("\n"));
+  const form = mendingForm({
+    controls: [
+      !name && input("Attribute", { name: "attribute", required: true }),
+      select("Action", "action", ACTIONS, parameters.get("action")),
+      html("label", {}, isList ? "Values, one on each line" : "Value", text),
+      !field && select("Type", "type", TYPES, model?.type),
+      select("Manual layer", "layer", layers, holder),
+    ],
+    send: async (entries, dryRun) => {
+      const values = typedValues(entries, isList);
+      if (!field)
+        return edit({ ci: ci.id, name: name ?? entries.text("attribute").trim(), isList, values }, entries, dryRun);
+      const action = entries.text("action");
+      const target = { layer: entries.text("layer"), ci: ci.id, kind, field: field.name };
+      const input = { ...target, action, values: action === "SET" ? values : null };
+      return (await ask(CORRECT_FIELD, { input, dryRun })).correctField;
+    },
+    show: (change) => [layerChange(change)],
+    changesSomething: (change) => changeCount(change) > 0,
+    action: "Store the correction",
+  });
+  return [
+    heading,
+    note("A correction stays in its manual layer, whatever the sources send later."),
+    current && html("div", { class: "bar" }, "It is now", value(current)),
+    form,
+  ];
+}
+
+/**
+ * Line ends around a value come from typing or pasting, and are dropped.
+ * @param {Entries} entries
+ * @param {boolean} isList
+ */
+function typedValues(entries, isList) {
+  const text = entries.text("value").replaceAll("\r\n", "\n");
+  return isList ? text.split("\n").filter(Boolean) : [text.replace(/^\n+|\n+$/g, "")];
+}
+
+/**
+ * @param {{ci: string, name: string, isList: boolean, values: string[]}} attribute
+ * @param {Entries} entries
+ * @param {boolean} dryRun
+ */
+async function edit({ ci, name, isList, values }, entries, dryRun) {
+  const layer = entries.text("layer");
+  const action = entries.text("action");
+  const value =
+    action === "MASK" ? { type: "MASK", values: [] } : { type: entries.text("type"), isArray: isList, values };
+  const input = action === "UNSET" ? { layer, unset: [{ ci, name }] } : { layer, set: [{ ci, name, value }] };
+  if (dryRun) return (await ask(PREVIEW_EDIT, { input })).previewEdit;
+  return storedChange(layer, (await ask(EDIT, { input })).edit);
+}
+
+/** @param {Server} server */
+function noManualLayer({ caller, layers }) {
+  if (!caller.isAdmin) return [note("This token may write no manual layer.")];
+  // An existing layer must not be turned into a manual one.
+  let id = "corrections";
+  while (layers.some((layer) => layer.id === id)) id += "_by_hand";
+  const outcome = html("div", {});
+  const create = button(`Create the manual layer “${id}”`, () =>
+    ask(CREATE_LAYER, { id }).then(
+      () => go(location.hash),
+      (error) => replace(outcome, failure(error)),
+    ),
+  );
+  return [note("Corrections go into a manual layer, and there is none yet."), create, outcome];
+}

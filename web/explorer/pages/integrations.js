@@ -1,0 +1,69 @@
+// The server's integrations, and the steps of their runs.
+
+import { ask } from "../core/api.js";
+import { html, note } from "../core/dom.js";
+import { EMPTY_PAGE, list, pagedList } from "../core/list.js";
+import { presentNote } from "../parts/header.js";
+import { changesetLink, layerTag, status, time } from "../parts/links.js";
+
+/** @import { Query } from "../core/api.js" */
+/** @import { Page } from "../core/server.js" */
+/** @import * as Api from "../../test/generated/explorer.js" */
+
+/** @type {Query<Api.IntegrationsQuery>} */
+const INTEGRATIONS = /* GraphQL */ `query Integrations { integrations { id layerID nextRunAt } }`;
+
+/** @type {Query<Api.IntegrationRunsQuery>} */
+const RUNS = /* GraphQL */ `query IntegrationRuns($id: ID!, $first: Int!, $after: String) {
+  integration(id: $id) { runs(first: $first, after: $after) {
+    totalCount pageInfo { hasNextPage endCursor }
+    nodes { status startedAt error changeset { id } steps { ...Step } }
+  } }
+}
+fragment Step on StepResult { step status requests entities relationships seconds error }`;
+
+/** @type {Page} */
+export async function integrationsPage() {
+  const { integrations } = await ask(INTEGRATIONS);
+  const sections = integrations.flatMap(({ id, layerID, nextRunAt }) => [
+    html("h2", {}, id, " ", layerTag({ id: layerID })),
+    note(nextRunAt ? ["Next run: ", time(nextRunAt)] : "It has no schedule."),
+    runs(id),
+  ]);
+  const none = note("This server has none. It loads them with --integrations DIR.");
+  return [html("h1", {}, "Integrations"), presentNote(), sections.length ? sections : none];
+}
+
+/** @param {string} id */
+function runs(id) {
+  return pagedList({
+    name: `Runs of ${id}`,
+    fetch: async (page) => {
+      const { integration } = await ask(RUNS, { id, ...page });
+      return integration?.runs ?? EMPTY_PAGE;
+    },
+    columns: [
+      { heading: "Started", cell: (run) => time(run.startedAt) },
+      { heading: "Status", cell: (run) => status(run.status) },
+      { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
+      { heading: "Steps", cell: (run) => [html("div", { class: "cause" }, run.error), steps(run.steps)] },
+    ],
+    empty: "It has not run yet.",
+  });
+}
+
+/** @param {Api.StepFragment[]} results */
+function steps(results) {
+  const failed = results.filter((result) => result.status === "FAILURE").length;
+  const table = list("Steps", results, [
+    { heading: "Step", cell: (it) => it.step },
+    { heading: "Status", cell: (it) => status(it.status) },
+    { heading: "Requests", cell: (it) => it.requests },
+    { heading: "Entities", cell: (it) => it.entities },
+    { heading: "Relationships", cell: (it) => it.relationships },
+    { heading: "Seconds", cell: (it) => it.seconds },
+    { heading: "Cause", cell: (it) => it.error && html("div", { class: "cause" }, it.error) },
+  ]);
+  const summary = html("summary", {}, results.length, " steps", failed > 0 && `, ${failed} failed`);
+  return html("details", {}, summary, table);
+}

@@ -1,0 +1,111 @@
+// Each layer's state, and its runs.
+
+import { address, changedAddress, view } from "../core/address.js";
+import { ask } from "../core/api.js";
+import { html, note } from "../core/dom.js";
+import { list, pagedList } from "../core/list.js";
+import { rights } from "../core/server.js";
+import { presentNote } from "../parts/header.js";
+import { action, age, changesetLink, layerTag, status, time } from "../parts/links.js";
+
+/** @import { Query } from "../core/api.js" */
+/** @import { Page } from "../core/server.js" */
+/** @import * as Api from "../../test/generated/explorer.js" */
+
+/** @typedef {Api.SourcesQuery["layers"][number] & {isSilent: boolean}} Source */
+
+/** @type {Query<Api.SourcesQuery>} */
+const SOURCES = /* GraphQL */ `query Sources { layers {
+  id description priority manual ciCount openIssueCount lastSuccessAt
+  latestRun { status startedAt error } latestChangeset { id }
+} }`;
+
+/** @type {Query<Api.RunsQuery>} */
+const RUNS = /* GraphQL */ `query Runs($layers: [ID!], $onlyFaulty: Boolean! = false, $first: Int!, $after: String) {
+  ingestRuns(layers: $layers, onlyFaulty: $onlyFaulty, first: $first, after: $after) {
+    totalCount pageInfo { hasNextPage endCursor }
+    nodes { layer { id } status startedAt error changeset { id } }
+  }
+}`;
+
+const HOUR = 3_600_000;
+
+/** @type {Page} */
+export async function sourcesPage(_, server) {
+  const { layers } = await ask(SOURCES);
+  const chosen = layers.filter((layer) => view().layers?.includes(layer.id) ?? true);
+  const sources = await Promise.all(chosen.map(async (layer) => ({ ...layer, isSilent: await isSilent(layer) })));
+  const table = list("Sources", sources, [
+    { heading: "Layer", cell: (it) => [layerTag(it), html("div", { class: "muted" }, it.description)] },
+    { heading: "State", cell: state },
+    { heading: "Last success", cell: (it) => !it.manual && (it.lastSuccessAt ? age(it.lastSuccessAt) : "never") },
+    { heading: "Priority", cell: (it) => it.priority },
+    { heading: "CIs", cell: (it) => it.ciCount },
+    {
+      heading: "Open issues",
+      cell: (it) => it.openIssueCount && html("a", { href: address("issues", { layer: it.id }) }, it.openIssueCount),
+    },
+    { heading: "Last changeset", cell: (it) => it.latestChangeset && changesetLink(it.latestChangeset) },
+    { heading: "Runs", cell: (it) => it.latestRun && html("a", { href: address("runs", { layer: it.id }) }, "Runs") },
+  ]);
+  return [
+    html("h1", {}, "Sources"),
+    note(
+      layers.length ? "Each source has a layer. Where layers differ, the higher one wins." : "There is no layer yet.",
+    ),
+    presentNote(),
+    html(
+      "div",
+      { class: "bar" },
+      action("Failed and partial runs", address("runs", { only: "faulty" })),
+      rights(server).mayUpload && action("Upload a table", address("upload")),
+    ),
+    layers.length > 0 && table,
+  ];
+}
+
+/**
+ * A source that has died reports no failure. So it counts as silent after three times its usual pause, but at least
+ * an hour. Until it has a usual pause, it is given two days.
+ * @param {Api.SourcesQuery["layers"][number]} layer
+ */
+async function isSilent({ id, manual, latestRun }) {
+  const pause = latestRun ? Date.now() - Date.parse(latestRun.startedAt) : 0;
+  if (manual || pause < HOUR) return false;
+  const { ingestRuns } = await ask(RUNS, { layers: [id], first: 11 });
+  const starts = ingestRuns.nodes.map((run) => Date.parse(run.startedAt));
+  const pauses = starts.slice(1).map((start, position) => (starts[position] ?? start) - start);
+  const usual = pauses.sort((a, b) => a - b)[Math.floor(pauses.length / 2)];
+  return pause > (pauses.length >= 2 && usual !== undefined ? 3 * usual : 48 * HOUR);
+}
+
+/** @param {Source} source */
+function state({ manual, latestRun, isSilent }) {
+  if (manual) return "manual";
+  if (!latestRun) return "no run yet";
+  if (latestRun.error) {
+    return [status(latestRun.status), " ", age(latestRun.startedAt), html("div", { class: "cause" }, latestRun.error)];
+  }
+  return isSilent ? [status("SILENT"), html("div", { class: "muted" }, "Its next run is overdue.")] : status("OK");
+}
+
+/** @type {Page} */
+export async function runsPage(parameters) {
+  const onlyFaulty = parameters.get("only") === "faulty";
+  const runs = pagedList({
+    name: "Runs",
+    fetch: async (page) => (await ask(RUNS, { layers: view().layers, onlyFaulty, ...page })).ingestRuns,
+    columns: [
+      { heading: "Started", cell: (run) => time(run.startedAt) },
+      { heading: "Layer", cell: (run) => layerTag(run.layer) },
+      { heading: "Status", cell: (run) => status(run.status) },
+      { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
+      { heading: "Cause", cell: (run) => run.error && html("div", { class: "cause" }, run.error) },
+    ],
+  });
+  const other = onlyFaulty
+    ? action("All runs", changedAddress({ only: null }))
+    : action("Only failed and partial runs", changedAddress({ only: "faulty" }));
+  const title = onlyFaulty ? "Failed and partial runs" : "Runs";
+  return [html("h1", {}, title), presentNote(), html("div", { class: "bar" }, other), runs];
+}

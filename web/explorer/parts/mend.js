@@ -1,0 +1,92 @@
+// The one way to write: a dry run first, and then the same request for real.
+
+import { button, html, note, replace } from "../core/dom.js";
+import { failure, loading } from "../core/load.js";
+import { Entries } from "./forms.js";
+
+/** @import { Child } from "../core/dom.js" */
+
+const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
+
+/**
+ * @template Report
+ * @param {object} mending
+ * @param {Child[]} mending.controls Without any, the dry run starts at once.
+ * @param {(entries: Entries, dryRun: boolean) => Promise<Report>} mending.send
+ * @param {(report: Report) => Child[]} mending.show
+ * @param {(report: Report) => boolean} mending.changesSomething
+ * @param {string} mending.action The text of the button that stores.
+ */
+export function mendingForm({ controls, send, show, changesSomething, action }) {
+  const form = html("form", { class: "stack" }, ...controls, html("button", {}, "Show what would change"));
+  const outcome = html("section", { tabindex: -1, "aria-label": "Outcome" });
+
+  const startDryRun = () => {
+    const entries = new Entries(form);
+    replace(
+      outcome,
+      loading(async () => preview(entries, await send(entries, true))),
+    );
+  };
+
+  /**
+   * @param {Entries} entries
+   * @param {Report} report
+   * @returns {Child[]}
+   */
+  const preview = (entries, report) => [
+    html("h2", {}, "Dry run"),
+    note("Nothing has been stored."),
+    ...show(report),
+    changesSomething(report) && primary(button(action, () => store(entries, report))),
+  ];
+
+  /**
+   * @param {Entries} entries
+   * @param {Report} approved
+   */
+  const store = async (entries, approved) => {
+    replace(outcome, html("p", { class: "loading", role: "status" }, "Storing…"));
+    outcome.focus();
+    form.inert = true;
+    try {
+      // The dry run may have stood on the screen for an hour.
+      const current = await send(entries, true);
+      if (essence(current) === essence(approved)) {
+        replace(outcome, html("h2", {}, "Stored"), ...show(await send(entries, false)));
+      } else {
+        const warning = "The data has changed since the dry run, so nothing was stored. This is what would happen now.";
+        replace(outcome, html("p", { class: "alert", role: "alert" }, warning), ...preview(entries, current));
+      }
+    } catch (error) {
+      const advice = note("A new dry run shows what is left to do.");
+      replace(outcome, failure(/** @type {Error} */ (error)), advice, button("Repeat the dry run", startDryRun));
+    } finally {
+      form.inert = false;
+    }
+  };
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    startDryRun();
+    outcome.focus();
+  });
+  // A dry run holds only for what was entered then.
+  form.addEventListener("input", () => replace(outcome));
+  if (controls.length === 0) startDryRun();
+  return html("div", {}, controls.length > 0 && form, outcome);
+}
+
+/** @param {HTMLElement} element */
+function primary(element) {
+  element.classList.add("primary");
+  return element;
+}
+
+/**
+ * A report without its IDs, as those of new CIs differ in each dry run.
+ * @param {unknown} report
+ */
+function essence(report) {
+  return JSON.stringify(report).replace(UUID, "");
+}

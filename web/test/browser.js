@@ -1,0 +1,132 @@
+// Drives Chromium and Firefox with the keyboard alone. SCREENSHOTS names a folder for pictures of the pages.
+
+import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
+import { describe } from "node:test";
+import axe from "axe-core";
+import { chromium, firefox } from "playwright-core";
+
+const locate = (...names) => execSync(names.map((name) => `command -v ${name}`).join(" || "), { encoding: "utf8" }).trim();
+
+const BROWSERS = {
+  Chromium: () =>
+    chromium.launch({ executablePath: locate("chromium", "google-chrome"), args: ["--disable-gpu", "--disable-quic"] }),
+  // This channel speaks WebDriver BiDi, and so takes a Firefox as it is installed.
+  Firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: locate("firefox-esr", "firefox") }),
+};
+
+/** Declares a suite for each browser on each database. PostgreSQL takes part if STRATIGRAPH_TEST_POSTGRES names one. */
+export function inEachSetting(title, declare) {
+  for (const database of process.env.STRATIGRAPH_TEST_POSTGRES ? ["SQLite", "PostgreSQL"] : ["SQLite"]) {
+    for (const browser of Object.keys(BROWSERS)) {
+      describe(`${title}, in ${browser} on ${database}`, () => declare({ browser, database }));
+    }
+  }
+}
+
+/** A tab that fails its test on any uncaught error or dialog. */
+export async function openTab(context, browserName, options = {}) {
+  const browser = await BROWSERS[browserName]();
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
+  page.setDefaultTimeout(30_000);
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("dialog", (dialog) => dialog.dismiss(faults.push("a dialog")));
+  context.after(() => browser.close().then(() => assert.deepEqual(faults, [])));
+  return new Tab(page);
+}
+
+class Tab {
+  constructor(page) {
+    this.page = page;
+    this.main = page.locator("main");
+  }
+
+  async open(url) {
+    await this.page.goto("about:blank");
+    await this.page.goto(url);
+    await this.settled();
+  }
+
+  async settled() {
+    // A key's hashchange comes a moment after the key.
+    await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 30)));
+    await this.page.locator("main[aria-busy=false]:not(:has(.loading))").waitFor();
+  }
+
+  /** Presses Tab until the element has the focus. */
+  async reach(locator) {
+    const element = await locator.first().elementHandle();
+    for (let presses = 0; presses < 400; presses += 1) {
+      const key = await element.evaluate((target) => {
+        if (target === document.activeElement) return null;
+        const isAbove = document.activeElement.compareDocumentPosition(target) & Node.DOCUMENT_POSITION_PRECEDING;
+        return isAbove ? "Shift+Tab" : "Tab";
+      });
+      if (!key) return;
+      await this.page.keyboard.press(key);
+    }
+    assert.fail(`the keyboard does not reach ${locator}`);
+  }
+
+  async activate(locator) {
+    await this.reach(locator);
+    await this.page.keyboard.press("Enter");
+    await this.settled();
+  }
+
+  follow(name) {
+    return this.activate(this.page.getByRole("link", { name, exact: true }));
+  }
+
+  press(name) {
+    return this.activate(this.page.getByRole("button", { name, exact: true }));
+  }
+
+  unfold(text) {
+    return this.activate(this.page.locator("summary", { hasText: text }));
+  }
+
+  /** Types into a field. In a list of choices, that picks the one which starts so. */
+  async type(name, text) {
+    await this.reach(this.page.locator(`[name="${name}"]`));
+    await this.page.evaluate(() => document.activeElement.select?.());
+    await this.page.keyboard.type(text);
+  }
+
+  async tick(label) {
+    await this.reach(this.page.getByRole("checkbox", { name: label, exact: true }));
+    await this.page.keyboard.press("Space");
+  }
+
+  async search(text) {
+    await this.reach(this.page.getByRole("searchbox"));
+    await this.page.evaluate(() => document.activeElement.select());
+    await this.page.keyboard.type(text);
+    await this.page.keyboard.press("Enter");
+    await this.settled();
+  }
+
+  async text(selector = "main") {
+    return (await this.page.locator(selector).first().innerText()).replace(/\s+/g, " ").trim();
+  }
+
+  /** The text of each row of a list. */
+  async rows(list) {
+    const rows = await this.page.locator(`.card[aria-label="${list}"] > table > tbody > tr`).allInnerTexts();
+    return rows.map((row) => row.replace(/\s+/g, " ").trim());
+  }
+
+  /** Checks the page against WCAG 2.2 AA, and that nothing is off the screen. */
+  async audit(name) {
+    if (process.env.SCREENSHOTS) await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
+    if (await this.page.evaluate(() => !window.axe)) await this.page.evaluate(`${axe.source}; null`);
+    const violations = await this.page.evaluate(async () => {
+      const { violations } = await window.axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"] });
+      return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
+    });
+    assert.deepEqual(violations, [], name);
+    const overflow = await this.page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+    assert.ok(overflow <= 0, `${name} is ${overflow} pixels too wide`);
+  }
+}

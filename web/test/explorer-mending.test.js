@@ -1,0 +1,140 @@
+// Mends things in the explorer, and meets its failures.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { inEachSetting } from "./browser.js";
+import { ADMIN_TOKEN, ci, startScene } from "./scene.js";
+import { root } from "./server.js";
+
+/** Asks for the dry run, checks that it stores nothing, and then stores. */
+async function mend({ tab, graphql }, action, expected) {
+  const count = async () => (await graphql("{ changesets { totalCount } }")).changesets.totalCount;
+  const before = await count();
+  if (await tab.page.getByRole("button", { name: "Show what would change" }).count()) await tab.press("Show what would change");
+  assert.match(await tab.text("section"), expected);
+  assert.equal(await count(), before);
+  await tab.press(action);
+  assert.match(await tab.text("section"), /^Stored/);
+  assert.ok((await count()) > before);
+}
+
+inEachSetting("the explorer mends", (setting) => {
+  test("values are corrected, masked and reverted", async (context) => {
+    const scene = await startScene(context, setting);
+    const { tab, open, idOf } = scene;
+    const page = `ci?id=${await idOf("web-1")}`;
+    await open(page);
+    await tab.follow("Correct ramMB");
+    await tab.type("value", "lots");
+    await tab.press("Show what would change");
+    assert.match(await tab.text("[role=alert]"), /"lots" is no Int/);
+    await tab.type("value", "1234");
+    await mend(scene, "Store the correction", /added web-1 ramMB: 1234/);
+    await tab.follow("web-1");
+    assert.match((await tab.rows("Fields of Host")).join("\n"), /^ramMB 1234 overrides \d+ demo_hypervisor #1 as memory_gb demo_manual #4/m);
+
+    await tab.follow("Correct memory_gb");
+    await tab.type("action", "Mask");
+    await mend(scene, "Store the correction", /memory_gb: masked/);
+    await tab.follow("web-1");
+    assert.match((await tab.rows("Attributes")).at(-1), /^memory_gb masked hides \d+ demo_hypervisor/);
+
+    await open("changeset?id=4");
+    await tab.follow("Revert");
+    await tab.tick("Undo the layer's later changesets too");
+    await mend(scene, "Revert", /0 added, 0 changed, 2 removed/);
+  });
+
+  test("duplicates lead to a merge, which a split undoes, and orphans lead to their corrections", async (context) => {
+    const scene = await startScene(context, setting);
+    const { tab, open, ingest, graphql, idOf } = scene;
+    await ingest("a", [ci("a", "twin"), ci("gone", "gone")]);
+    await ingest("b", [ci("b", "Twin")]);
+    const set = [{ ci: await idOf("gone"), name: "note", value: { values: ["keep me"] } }];
+    await graphql("mutation($set: [SetAttributeInput!]!) { edit(input: {layer: \"demo_manual\", set: $set}) { id } }", { set });
+    await ingest("a", [ci("a", "twin")]);
+
+    await open("attention?layer=a&layer=b");
+    await tab.follow("Merge into the first");
+    await mend(scene, "Merge", /removed Twin key: b/);
+    await tab.follow("twin");
+    await tab.follow("Split off b");
+    await mend(scene, "Split", /1 new CI/);
+
+    await open("attention");
+    await tab.page.getByRole("link", { name: "gone" }).waitFor();
+    await tab.follow("Remove note");
+    await mend(scene, "Store the correction", /removed gone note: keep me/);
+  });
+
+  test("a table is uploaded, and reconcile is reviewed", async (context) => {
+    const scene = await startScene(context, setting);
+    const { tab, open, ingest } = scene;
+    await open("");
+    await tab.follow("Upload a table");
+    await tab.page.locator("[type=file]").setInputFiles(`${root}/examples/assets.csv`);
+    await tab.type("writeLayerID", "assets");
+    await tab.type("key", "Asset tag");
+    await mend(scene, "Ingest", /Rows: 3\. .* 3 new CIs/);
+
+    const sendApart = (layer) => {
+      const candidate = { ...ci(layer, layer, { serial: "SN-4711" }), match: ["serial"] };
+      return ingest(layer, [candidate], [], { readLayers: [layer] });
+    };
+    await sendApart("a");
+    await sendApart("b");
+    await tab.follow("Needs a hand");
+    await tab.follow("Review reconcile");
+    await sendApart("c");
+    await tab.press("Apply");
+    assert.match(await tab.text("[role=alert]"), /has changed since the dry run, so nothing was stored/);
+    await mend(scene, "Apply", /a a b b c c .*SN-4711/i);
+  });
+
+  test("a slow, lost or foreign answer is said plainly, and can be retried", async (context) => {
+    const { tab, open, proxy, idOf } = await startScene(context, setting);
+    await open(`ci?id=${await idOf("web-1")}`);
+    const held = [];
+    proxy.fault = (_, passOn) => held.push(passOn);
+    await tab.reach(tab.page.getByRole("link", { name: "Impact" }));
+    await tab.page.keyboard.press("Enter");
+    await tab.page.getByRole("status").waitFor();
+    assert.equal(await tab.text(), "Loading…");
+    proxy.fault = null;
+    for (const passOn of held) passOn();
+    await tab.settled();
+
+    proxy.fault = (response) => response.writeHead(502).end("<html>Bad Gateway</html>");
+    await tab.follow("Health");
+    assert.match(await tab.text("[role=alert]"), /A proxy may have answered in its place \(status 502\)/);
+    proxy.fault = (response) => response.destroy();
+    await tab.press("Try again");
+    assert.equal(await tab.text("[role=alert]"), "The server cannot be reached.");
+    proxy.fault = null;
+    await tab.press("Try again");
+    assert.equal(await tab.text("h1"), "Health");
+  });
+
+  test("a token is asked for, refused in words and given up, and a reader is offered no mending", async (context) => {
+    const { tab, open, graphql, idOf } = await startScene(context, setting, { flags: ["--admin-token", ADMIN_TOKEN] });
+    const { createToken } = await graphql(`mutation { createToken(input: {name: "reader", read: ["*"]}) { id secret } }`);
+    const signIn = async (secret) => {
+      await tab.page.keyboard.type(secret);
+      await tab.press("Sign in");
+    };
+    await open(`ci?id=${await idOf("web-1")}`);
+    await signIn("wrong");
+    assert.match(await tab.text("[role=alert]"), /did not accept this token/);
+    await signIn(createToken.secret);
+    assert.equal(await tab.text("h1"), "web-1");
+    assert.doesNotMatch(await tab.text(), /Correct |Merge|Split|Add a value/);
+
+    await graphql("mutation($id: ID!) { revokeToken(id: $id) }", { id: createToken.id });
+    await tab.follow("Health");
+    assert.match(await tab.text("[role=alert]"), /was revoked/);
+    await signIn(ADMIN_TOKEN);
+    await tab.press("Sign out");
+    assert.equal(await tab.text(), "This server asks for a token Token Sign in");
+    await tab.audit("sign-in");
+  });
+});
