@@ -36,3 +36,4 @@ mod socket;
 mod support;
 mod views;
 mod webhooks;
+mod workbench;

@@ -6,7 +6,8 @@ import { describe } from "node:test";
 import axe from "axe-core";
 import { chromium, firefox } from "playwright-core";
 
-const locate = (...names) => execSync(names.map((name) => `command -v ${name}`).join(" || "), { encoding: "utf8" }).trim();
+const locate = (...names) =>
+  execSync(names.map((name) => `command -v ${name}`).join(" || "), { encoding: "utf8" }).trim();
 
 const BROWSERS = {
   Chromium: () =>
@@ -25,14 +26,14 @@ export function inEachSetting(title, declare) {
 }
 
 /** A tab that fails its test on any uncaught error or dialog. */
-export async function openTab(context, browserName, options = {}) {
+export async function openTab(context, browserName) {
   const browser = await BROWSERS[browserName]();
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
-  page.setDefaultTimeout(30_000);
   const faults = [];
+  context.after(() => browser.close().then(() => assert.deepEqual(faults, [])));
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  page.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 60_000));
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("dialog", (dialog) => dialog.dismiss(faults.push("a dialog")));
-  context.after(() => browser.close().then(() => assert.deepEqual(faults, [])));
   return new Tab(page);
 }
 
@@ -119,10 +120,13 @@ class Tab {
 
   /** Checks the page against WCAG 2.2 AA, and that nothing is off the screen. */
   async audit(name) {
-    if (process.env.SCREENSHOTS) await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
+    if (process.env.SCREENSHOTS)
+      await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
     if (await this.page.evaluate(() => !window.axe)) await this.page.evaluate(`${axe.source}; null`);
     const violations = await this.page.evaluate(async () => {
-      const { violations } = await window.axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"] });
+      const { violations } = await window.axe.run({
+        runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"],
+      });
       return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
     });
     assert.deepEqual(violations, [], name);

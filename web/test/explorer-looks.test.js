@@ -28,19 +28,29 @@ function awkward(memory) {
 
 inEachSetting("the explorer shows", (setting) => {
   test("each value as what it is, and every page accessibly", async (context) => {
-    const { tab, open, ingest, graphql, idOf } = await startScene(context, setting, { flags: ["--integrations", "examples"] });
+    const { tab, open, ingest, graphql, idOf } = await startScene(context, setting, {
+      flags: ["--integrations", "examples"],
+    });
     const machines = numbers(40).map((n) => ci(n, `virtual-machine-in-the-west-${n}`));
     const relations = numbers(40).map((n) => (n < 30 ? [n, "runs_on", "odd"] : [n, "depends_on", `00${n % 2}`]));
     await ingest("odd", [awkward("96"), ...machines], relations);
     await ingest("odd", [awkward({ type: "INTEGER", values: ["96"] }), ...machines], relations);
-    await graphql(`mutation($text: String!) {
-      reportFailedRun(layer: "odd", error: $text) runIntegration(id: "acme", wait: true) { id } }`, { text: MARKUP });
+    await graphql(
+      `mutation($text: String!) {
+      reportFailedRun(layer: "odd", error: $text) runIntegration(id: "acme", wait: true) { id } }`,
+      { text: MARKUP },
+    );
     const [odd, web, db] = await Promise.all([MARKUP, "web-1", "db-1"].map(idOf));
 
     await open(`ci?id=${odd}`);
     const cell = (name) => tab.page.locator(`[aria-label=Attributes] tr:has(.name:text-is("${name}")) td:nth-child(2)`);
     assert.equal(await tab.text("h1"), MARKUP);
-    assert.equal(await cell("logo").locator("img").evaluate((image) => image.decode().then(() => image.naturalWidth)), 1);
+    assert.equal(
+      await cell("logo")
+        .locator("img")
+        .evaluate((image) => image.decode().then(() => image.naturalWidth)),
+      1,
+    );
     assert.equal(await cell("disks").textContent(), '{\n  "a,b": [\n    12345678901234567890,\n    {}\n  ]\n}');
     assert.deepEqual(await cell("one").locator("li").allInnerTexts(), ["a, b"]);
     assert.deepEqual(await cell("two").locator("li").allInnerTexts(), ["a", "b"]);
@@ -74,7 +84,10 @@ inEachSetting("the explorer shows", (setting) => {
     const looks = process.env.SCREENSHOTS ? LOOKS : setting.database === "SQLite" ? LOOKS.slice(0, 2) : LOOKS.slice(2);
     for (const { name: look, colorScheme, width } of looks) {
       await tab.page.setViewportSize({ width, height: 800 });
-      await tab.page.evaluate((scheme) => document.documentElement.style.setProperty("color-scheme", scheme), colorScheme);
+      await tab.page.evaluate(
+        (scheme) => document.documentElement.style.setProperty("color-scheme", scheme),
+        colorScheme,
+      );
       for (const [name, address] of Object.entries(pages)) {
         await tab.page.evaluate((hash) => location.assign(hash), `#/${address}`);
         await tab.settled();

@@ -10,7 +10,8 @@ import { root } from "./server.js";
 async function mend({ tab, graphql }, action, expected) {
   const count = async () => (await graphql("{ changesets { totalCount } }")).changesets.totalCount;
   const before = await count();
-  if (await tab.page.getByRole("button", { name: "Show what would change" }).count()) await tab.press("Show what would change");
+  if (await tab.page.getByRole("button", { name: "Show what would change" }).count())
+    await tab.press("Show what would change");
   assert.match(await tab.text("section"), expected);
   assert.equal(await count(), before);
   await tab.press(action);
@@ -31,7 +32,10 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.type("value", "1234");
     await mend(scene, "Store the correction", /added web-1 ramMB: 1234/);
     await tab.follow("web-1");
-    assert.match((await tab.rows("Fields of Host")).join("\n"), /^ramMB 1234 overrides \d+ demo_hypervisor #1 as memory_gb demo_manual #4/m);
+    assert.match(
+      (await tab.rows("Fields of Host")).join("\n"),
+      /^ramMB 1234 overrides \d+ demo_hypervisor #1 as memory_gb demo_manual #4/m,
+    );
 
     await tab.follow("Correct memory_gb");
     await tab.type("action", "Mask");
@@ -51,7 +55,9 @@ inEachSetting("the explorer mends", (setting) => {
     await ingest("a", [ci("a", "twin"), ci("gone", "gone")]);
     await ingest("b", [ci("b", "Twin")]);
     const set = [{ ci: await idOf("gone"), name: "note", value: { values: ["keep me"] } }];
-    await graphql("mutation($set: [SetAttributeInput!]!) { edit(input: {layer: \"demo_manual\", set: $set}) { id } }", { set });
+    await graphql('mutation($set: [SetAttributeInput!]!) { edit(input: {layer: "demo_manual", set: $set}) { id } }', {
+      set,
+    });
     await ingest("a", [ci("a", "twin")]);
 
     await open("attention?layer=a&layer=b");
@@ -117,7 +123,9 @@ inEachSetting("the explorer mends", (setting) => {
 
   test("a token is asked for, refused in words and given up, and a reader is offered no mending", async (context) => {
     const { tab, open, graphql, idOf } = await startScene(context, setting, { flags: ["--admin-token", ADMIN_TOKEN] });
-    const { createToken } = await graphql(`mutation { createToken(input: {name: "reader", read: ["*"]}) { id secret } }`);
+    const { createToken } = await graphql(
+      `mutation { createToken(input: {name: "reader", read: ["*"]}) { id secret } }`,
+    );
     const signIn = async (secret) => {
       await tab.page.keyboard.type(secret);
       await tab.press("Sign in");

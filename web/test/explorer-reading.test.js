@@ -1,7 +1,6 @@
 // Looks things up in the explorer.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { distinctLabels, shorten } from "../explorer/parts/text.js";
 import { inEachSetting } from "./browser.js";
@@ -59,17 +58,25 @@ inEachSetting("the explorer reads", (setting) => {
     const expected = await exported("where=ramMB>=8192&sort=ramMB:desc");
     assert.deepEqual(firstCells(await tab.rows("CIs")), firstCells(csvRows(expected)));
 
-    const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.press("Download CSV")]);
-    assert.equal(download.suggestedFilename(), "Host.csv");
-    // Playwright cannot read what Firefox has saved.
-    if (setting.browser === "Chromium") assert.equal(await readFile(await download.path(), "utf8"), expected);
+    // Playwright is not told of Firefox's downloads, so the file is caught on its way.
+    await tab.page.evaluate(() => {
+      const create = URL.createObjectURL;
+      URL.createObjectURL = (file) => create(Object.assign(window, { file }).file);
+    });
+    const download = setting.browser === "Chromium" && tab.page.waitForEvent("download");
+    await tab.press("Download CSV");
+    assert.equal(await tab.page.evaluate(() => window.file.text()), expected);
+    if (download) assert.equal((await download).suggestedFilename(), "Host.csv");
 
     await tab.unfold("Columns, groups and sums");
     await tab.type("groupBy", "hypervisor.name");
     await tab.type("sum", "ramMB");
     await tab.press("Apply");
     const groups = csvRows(await exported("where=ramMB>=8192&groupBy=hypervisor.name&sum=ramMB"));
-    assert.deepEqual(await tab.rows("CIs"), groups.map((row) => row.replace(/^,/, "none,").replaceAll(",", " ")));
+    assert.deepEqual(
+      await tab.rows("CIs"),
+      groups.map((row) => row.replace(/^,/, "none,").replaceAll(",", " ")),
+    );
     const [name, count, sum] = groups[0].split(",");
     await tab.activate(tab.page.getByRole("row", { name }).getByRole("link"));
     assert.ok((await tab.text()).includes(` CIs · sum of ramMB: ${sum}`));
@@ -134,7 +141,11 @@ inEachSetting("the explorer reads", (setting) => {
   test("impact follows each relation its own way, and stays readable with hundreds of neighbours", async (context) => {
     const { tab, open, ingest, idOf } = await startScene(context, setting);
     const machines = numbers(300).map((n) => ci(n, `virtual-machine-in-the-west-${n}`));
-    const relations = [["switch", "has_port", "port"], ["switch", "powered_by", "ups"], ["app", "runs_on", "299"]];
+    const relations = [
+      ["switch", "has_port", "port"],
+      ["switch", "powered_by", "ups"],
+      ["app", "runs_on", "299"],
+    ];
     const others = ["switch", "port", "ups", "app"].map((it) => ci(it, it));
     await ingest("site", [...others, ...machines], [...relations, ...numbers(300).map((n) => [n, "uses", "port"])]);
 
@@ -154,7 +165,10 @@ inEachSetting("the explorer reads", (setting) => {
     await tab.unfold("What each relation means");
     await tab.type("powered_by", "B");
     await tab.press("Show");
-    assert.deepEqual(await tab.rows("What depends on it"), ["port 1 switch has_port port", "ups 1 switch powered_by ups"]);
+    assert.deepEqual(await tab.rows("What depends on it"), [
+      "port 1 switch has_port port",
+      "ups 1 switch powered_by ups",
+    ]);
   });
 
   test("a source shows its failure and its silence, and all its runs can be found", async (context) => {
@@ -165,7 +179,10 @@ inEachSetting("the explorer reads", (setting) => {
     await open("");
     assert.match(await state(), /^feed failed just now the API answered 401/);
 
-    await ingest("feed", [ci("a", "a")], [], { keep: { predicates: ["has"] }, sourceIssues: [{ subject: "page", message: "cut" }] });
+    await ingest("feed", [ci("a", "a")], [], {
+      keep: { predicates: ["has"] },
+      sourceIssues: [{ subject: "page", message: "cut" }],
+    });
     for (const _ of numbers(55)) await ingest("feed", [ci("a", "a")]);
     await tab.follow("Sources");
     assert.match(await state(), /^feed ok just now/);

@@ -9,16 +9,18 @@ import { startServer } from "./server.js";
 export const MARKUP = "<img src=x onerror=alert(1)>";
 export const ADMIN_TOKEN = "secret";
 
-export async function startScene(context, { browser, database }, { flags = [], ...tabOptions } = {}) {
+export async function startScene(context, { browser, database }, { flags = [] } = {}) {
   const scratch = database === "PostgreSQL" ? createDatabase() : null;
   const server = await startServer(context, scratch ? [...flags, "--database", scratch.url] : flags);
   if (scratch) context.after(scratch.drop);
   const proxy = await startProxy(context, server);
-  const tab = await openTab(context, browser, tabOptions);
+  const tab = await openTab(context, browser);
 
   const graphql = async (query, variables = {}) => {
     const options = { method: "POST", headers: { Authorization: `Bearer ${ADMIN_TOKEN}` } };
-    const reply = await (await fetch(`${server}/graphql`, { ...options, body: JSON.stringify({ query, variables }) })).json();
+    const reply = await (
+      await fetch(`${server}/graphql`, { ...options, body: JSON.stringify({ query, variables }) })
+    ).json();
     assert.equal(reply.errors, undefined);
     return reply.data;
   };

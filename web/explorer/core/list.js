@@ -19,6 +19,8 @@ import { failure, loading } from "./load.js";
  * @typedef {{nodes: Item[], totalCount: number, pageInfo: {hasNextPage: boolean, endCursor?: string | null}}} Connection
  */
 
+/** @typedef {{first: number, after: string | null}} Paging */
+
 /** Stands in for the list of something that has gone meanwhile. */
 export const EMPTY_PAGE = { nodes: [], totalCount: 0, pageInfo: { hasNextPage: false } };
 
@@ -28,13 +30,13 @@ const MAX_RESTORED = 2000;
 
 /**
  * @template Item
+ * @param {(page: Paging) => Promise<Connection<Item>>} fetch Give its parameter a type, or `Item` becomes `any`.
  * @param {object} list
  * @param {string} list.name What the items are. No two lists of a page have the same name.
- * @param {(page: {first: number, after: string | null}) => Promise<Connection<Item>>} list.fetch
  * @param {NoInfer<Column<Item>[]>} list.columns
  * @param {Child} [list.empty] What to say if there is no item.
  */
-export function pagedList({ name, fetch, columns, empty = "None." }) {
+export function pagedList(fetch, { name, columns, empty = "None." }) {
   const key = `shown.${name}`;
   return loading(async () => {
     const shown = Number(currentAddress().parameters.get(key)) || 0;

@@ -11,6 +11,7 @@ import { action, ciLink, layerTag } from "../parts/links.js";
 import { VALUE, value } from "../parts/values.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
 /** @type {Query<Api.DuplicatesQuery>} */
@@ -57,31 +58,36 @@ export async function attentionPage(parameters, server) {
  * @param {boolean} mayMerge
  */
 function duplicates(names, mayMerge) {
-  return pagedList({
-    name: "Duplicates",
-    fetch: async (page) => (await ask(DUPLICATES, { names, layers: view().layers, ...page })).duplicates,
-    columns: [
-      { heading: "Shared", cell: ({ values }) => html("span", { class: "value" }, values.join("\n")) },
-      {
-        heading: "CIs, oldest first",
-        cell: ({ cis }) => {
-          const lines = cis.slice(0, SHOWN).map(({ id, name, sources }, position) => {
-            const merge = html("a", { href: address("merge", { from: id, into: cis[0]?.id }) }, "Merge into the first");
-            const layers = sources.map(({ layer }) => layerTag(layer));
-            return html("div", { class: "line" }, ciLink(id, name), layers, mayMerge && position > 0 && merge);
-          });
-          return [...lines, cis.length > SHOWN && `and ${(cis.length - SHOWN).toLocaleString()} more`];
+  return pagedList(
+    async (/** @type {Paging} */ page) => (await ask(DUPLICATES, { names, layers: view().layers, ...page })).duplicates,
+    {
+      name: "Duplicates",
+      columns: [
+        { heading: "Shared", cell: ({ values }) => html("span", { class: "value" }, values.join("\n")) },
+        {
+          heading: "CIs, oldest first",
+          cell: ({ cis }) => {
+            const lines = cis.slice(0, SHOWN).map(({ id, name, sources }, position) => {
+              const merge = html(
+                "a",
+                { href: address("merge", { from: id, into: cis[0]?.id }) },
+                "Merge into the first",
+              );
+              const layers = sources.map(({ layer }) => layerTag(layer));
+              return html("div", { class: "line" }, ciLink(id, name), layers, mayMerge && position > 0 && merge);
+            });
+            return [...lines, cis.length > SHOWN && `and ${(cis.length - SHOWN).toLocaleString()} more`];
+          },
         },
-      },
-    ],
-  });
+      ],
+    },
+  );
 }
 
 /** @param {{isAdmin: boolean, mayCorrect: boolean}} rights */
 function orphans({ isAdmin, mayCorrect }) {
-  return pagedList({
+  return pagedList(async (/** @type {Paging} */ page) => (await ask(ORPHANS, page)).orphans, {
     name: "Orphans",
-    fetch: async (page) => (await ask(ORPHANS, page)).orphans,
     columns: [
       {
         heading: "CI",

@@ -22,6 +22,7 @@ import { action, changesetLink, layerTag, time } from "../parts/links.js";
 import { mendingForm } from "../parts/mend.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
@@ -57,19 +58,21 @@ const REVERT = /* GraphQL */ `mutation Revert($id: ID!, $includeLater: Boolean!)
 
 /** @type {Page} */
 export async function changesetsPage() {
-  const changesets = pagedList({
-    name: "Changesets",
-    fetch: async (page) => (await ask(CHANGESETS, { layers: view().layers, ...page })).changesets,
-    columns: [
-      { heading: "Changeset", cell: changesetLink },
-      { heading: "Layer", cell: (it) => layerTag(it.layer) },
-      { heading: "Time", cell: (it) => time(it.createdAt) },
-      { heading: "Author", cell: (it) => it.author },
-      { heading: "Added", cell: (it) => totals(it.counts).added },
-      { heading: "Changed", cell: (it) => totals(it.counts).changed },
-      { heading: "Removed", cell: (it) => totals(it.counts).removed },
-    ],
-  });
+  const changesets = pagedList(
+    async (/** @type {Paging} */ page) => (await ask(CHANGESETS, { layers: view().layers, ...page })).changesets,
+    {
+      name: "Changesets",
+      columns: [
+        { heading: "Changeset", cell: changesetLink },
+        { heading: "Layer", cell: (it) => layerTag(it.layer) },
+        { heading: "Time", cell: (it) => time(it.createdAt) },
+        { heading: "Author", cell: (it) => it.author },
+        { heading: "Added", cell: (it) => totals(it.counts).added },
+        { heading: "Changed", cell: (it) => totals(it.counts).changed },
+        { heading: "Removed", cell: (it) => totals(it.counts).removed },
+      ],
+    },
+  );
   return [html("h1", {}, "Changesets"), presentNote(), changesets];
 }
 
@@ -78,11 +81,13 @@ export async function changesetPage(parameters, server) {
   const { changeset } = await ask(CHANGESET, { id: parameters.get("id") ?? "" });
   if (!changeset) return [html("h1", {}, "There is no such changeset")];
   const { id, layer, author, createdAt } = changeset;
-  const changes = pagedList({
-    name: "Changes",
-    fetch: async (page) => (await ask(CHANGES, { id, ...page })).changeset?.changes ?? EMPTY_PAGE,
-    columns: CHANGE_COLUMNS,
-  });
+  const changes = pagedList(
+    async (/** @type {Paging} */ page) => (await ask(CHANGES, { id, ...page })).changeset?.changes ?? EMPTY_PAGE,
+    {
+      name: "Changes",
+      columns: CHANGE_COLUMNS,
+    },
+  );
   return [
     html("h1", {}, `Changeset ${id}`),
     html("p", {}, layerTag(layer), ` by ${author}, `, time(createdAt)),

@@ -15,6 +15,7 @@ import { findingList } from "./health.js";
 import { issueList } from "./issues.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page, Server } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
@@ -140,34 +141,39 @@ function sources({ id, sources }, server) {
 
 /** @param {string} id */
 function history(id) {
-  return pagedList({
-    name: "History",
-    fetch: async (page) => (await ask(HISTORY, { id, layers: view().layers, ...page })).history,
-    columns: [
-      { heading: "Changeset", cell: ({ changeset }) => changesetLink(changeset) },
-      { heading: "Time", cell: ({ changeset }) => time(changeset.createdAt) },
-      { heading: "Layer", cell: ({ changeset }) => layerTag(changeset.layer) },
-      { heading: "Author", cell: ({ changeset }) => changeset.author },
-      { heading: "Change", cell: ({ change }) => status(change.kind) },
-      { heading: "Difference", cell: ({ change }) => difference(change) },
-    ],
-  });
+  return pagedList(
+    async (/** @type {Paging} */ page) => (await ask(HISTORY, { id, layers: view().layers, ...page })).history,
+    {
+      name: "History",
+      columns: [
+        { heading: "Changeset", cell: ({ changeset }) => changesetLink(changeset) },
+        { heading: "Time", cell: ({ changeset }) => time(changeset.createdAt) },
+        { heading: "Layer", cell: ({ changeset }) => layerTag(changeset.layer) },
+        { heading: "Author", cell: ({ changeset }) => changeset.author },
+        { heading: "Change", cell: ({ change }) => status(change.kind) },
+        { heading: "Difference", cell: ({ change }) => difference(change) },
+      ],
+    },
+  );
 }
 
 /** @type {Page} */
 export async function relationsPage(parameters) {
   const id = parameters.get("id") ?? "";
   const direction = parameters.get("direction");
-  const relations = pagedList({
-    name: "Relations",
-    fetch: async (page) => (await ask(RELATIONS, { id, direction, ...view(), ...page })).ci?.relations ?? EMPTY_PAGE,
-    columns: [
-      { heading: "From", cell: ({ from }) => ciLink(from.id, from.name) },
-      { heading: "Predicate", cell: ({ predicate }) => predicate },
-      { heading: "To", cell: ({ to }) => ciLink(to.id, to.name) },
-      { heading: "Layers", cell: ({ layers }) => layers.map(layerTag) },
-    ],
-  });
+  const relations = pagedList(
+    async (/** @type {Paging} */ page) =>
+      (await ask(RELATIONS, { id, direction, ...view(), ...page })).ci?.relations ?? EMPTY_PAGE,
+    {
+      name: "Relations",
+      columns: [
+        { heading: "From", cell: ({ from }) => ciLink(from.id, from.name) },
+        { heading: "Predicate", cell: ({ predicate }) => predicate },
+        { heading: "To", cell: ({ to }) => ciLink(to.id, to.name) },
+        { heading: "Layers", cell: ({ layers }) => layers.map(layerTag) },
+      ],
+    },
+  );
   const way = direction === "INCOMING" ? "to" : direction === "OUTGOING" ? "from" : "of";
   return [html("h1", {}, `Relations ${way} `, ciLink(id, await lastName(id))), relations];
 }

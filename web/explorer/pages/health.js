@@ -7,6 +7,7 @@ import { list, pagedList } from "../core/list.js";
 import { ciLink, layerTag, status } from "../parts/links.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
@@ -74,16 +75,18 @@ export async function findingsPage(parameters) {
 
 /** @param {{kind: string | null, field?: string | null, ci?: string}} filter */
 export function findingList(filter) {
-  return pagedList({
-    name: `Findings of ${filter.kind ?? "all kinds"}`,
-    fetch: async (page) => (await ask(FINDINGS, { ...filter, ...view(), ...page })).findings,
-    columns: [
-      { heading: "CI", cell: ({ ci }) => ciLink(ci.id, ci.name) },
-      { heading: "Field", cell: ({ kind, field }) => (field ? `${kind}.${field}` : kind) },
-      { heading: "Rule", cell: ({ rule }) => status(rule) },
-      { heading: "Finding", cell: ({ message }) => html("div", { class: "cause" }, message) },
-      { heading: "Layer", cell: ({ layer }) => layer && layerTag(layer) },
-    ],
-    empty: "It has no findings.",
-  });
+  return pagedList(
+    async (/** @type {Paging} */ page) => (await ask(FINDINGS, { ...filter, ...view(), ...page })).findings,
+    {
+      name: `Findings of ${filter.kind ?? "all kinds"}`,
+      columns: [
+        { heading: "CI", cell: ({ ci }) => ciLink(ci.id, ci.name) },
+        { heading: "Field", cell: ({ kind, field }) => (field ? `${kind}.${field}` : kind) },
+        { heading: "Rule", cell: ({ rule }) => status(rule) },
+        { heading: "Finding", cell: ({ message }) => html("div", { class: "cause" }, message) },
+        { heading: "Layer", cell: ({ layer }) => layer && layerTag(layer) },
+      ],
+      empty: "It has no findings.",
+    },
+  );
 }

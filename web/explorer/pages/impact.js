@@ -11,6 +11,7 @@ import { ciLink, lastName } from "../parts/links.js";
 import { picture } from "../parts/picture.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import { Tree } from "../parts/picture.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
@@ -117,19 +118,21 @@ function walk({ id, depth, ways }, side) {
  * @param {Side} side
  */
 function section(question, side) {
-  const reached = pagedList({
-    name: TITLES[side],
-    fetch: async (page) => (await ask(REACH, { walk: walk(question, side), ...page })).reach,
-    columns: [
-      { heading: "CI", cell: ({ ci }) => ciLink(ci.id, ci.name) },
-      { heading: "Distance", cell: ({ depth }) => depth },
-      {
-        heading: "Through",
-        cell: ({ via }) => [ciLink(via.from.id, via.from.name), ` ${via.predicate} `, ciLink(via.to.id, via.to.name)],
-      },
-    ],
-    empty: "Nothing.",
-  });
+  const reached = pagedList(
+    async (/** @type {Paging} */ page) => (await ask(REACH, { walk: walk(question, side), ...page })).reach,
+    {
+      name: TITLES[side],
+      columns: [
+        { heading: "CI", cell: ({ ci }) => ciLink(ci.id, ci.name) },
+        { heading: "Distance", cell: ({ depth }) => depth },
+        {
+          heading: "Through",
+          cell: ({ via }) => [ciLink(via.from.id, via.from.name), ` ${via.predicate} `, ciLink(via.to.id, via.to.name)],
+        },
+      ],
+      empty: "Nothing.",
+    },
+  );
   return [html("h2", {}, TITLES[side]), reached];
 }
 

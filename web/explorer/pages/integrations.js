@@ -7,6 +7,7 @@ import { presentNote } from "../parts/header.js";
 import { changesetLink, layerTag, status, time } from "../parts/links.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
@@ -36,20 +37,22 @@ export async function integrationsPage() {
 
 /** @param {string} id */
 function runs(id) {
-  return pagedList({
-    name: `Runs of ${id}`,
-    fetch: async (page) => {
+  return pagedList(
+    async (/** @type {Paging} */ page) => {
       const { integration } = await ask(RUNS, { id, ...page });
       return integration?.runs ?? EMPTY_PAGE;
     },
-    columns: [
-      { heading: "Started", cell: (run) => time(run.startedAt) },
-      { heading: "Status", cell: (run) => status(run.status) },
-      { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
-      { heading: "Steps", cell: (run) => [html("div", { class: "cause" }, run.error), steps(run.steps)] },
-    ],
-    empty: "It has not run yet.",
-  });
+    {
+      name: `Runs of ${id}`,
+      columns: [
+        { heading: "Started", cell: (run) => time(run.startedAt) },
+        { heading: "Status", cell: (run) => status(run.status) },
+        { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
+        { heading: "Steps", cell: (run) => [html("div", { class: "cause" }, run.error), steps(run.steps)] },
+      ],
+      empty: "It has not run yet.",
+    },
+  );
 }
 
 /** @param {Api.StepFragment[]} results */

@@ -8,6 +8,7 @@ import { presentNote } from "../parts/header.js";
 import { action, ciLink, layerTag, status, time } from "../parts/links.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import { IssuesQuery } from "../../test/generated/explorer.js" */
 
@@ -35,14 +36,16 @@ export async function issuesPage(parameters) {
 
 /** @param {{state: "OPEN" | "RESOLVED", ci?: string}} filter */
 export function issueList(filter) {
-  return pagedList({
-    name: "Issues",
-    fetch: async (page) => (await ask(ISSUES, { layers: view().layers, ...filter, ...page })).issues,
-    columns: [
-      { heading: "Layer", cell: (issue) => layerTag(issue.layer) },
-      { heading: "Issue", cell: (issue) => [status(issue.kind), html("div", { class: "cause" }, issue.message)] },
-      { heading: "CIs", cell: (issue) => issue.ciIDs.map((id) => html("div", {}, ciLink(id))) },
-      { heading: "Since", cell: (issue) => time(issue.firstSeenAt) },
-    ],
-  });
+  return pagedList(
+    async (/** @type {Paging} */ page) => (await ask(ISSUES, { layers: view().layers, ...filter, ...page })).issues,
+    {
+      name: "Issues",
+      columns: [
+        { heading: "Layer", cell: (issue) => layerTag(issue.layer) },
+        { heading: "Issue", cell: (issue) => [status(issue.kind), html("div", { class: "cause" }, issue.message)] },
+        { heading: "CIs", cell: (issue) => issue.ciIDs.map((id) => html("div", {}, ciLink(id))) },
+        { heading: "Since", cell: (issue) => time(issue.firstSeenAt) },
+      ],
+    },
+  );
 }

@@ -9,6 +9,7 @@ import { presentNote } from "../parts/header.js";
 import { action, age, changesetLink, layerTag, status, time } from "../parts/links.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Paging } from "../core/list.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
@@ -92,17 +93,19 @@ function state({ manual, latestRun, isSilent }) {
 /** @type {Page} */
 export async function runsPage(parameters) {
   const onlyFaulty = parameters.get("only") === "faulty";
-  const runs = pagedList({
-    name: "Runs",
-    fetch: async (page) => (await ask(RUNS, { layers: view().layers, onlyFaulty, ...page })).ingestRuns,
-    columns: [
-      { heading: "Started", cell: (run) => time(run.startedAt) },
-      { heading: "Layer", cell: (run) => layerTag(run.layer) },
-      { heading: "Status", cell: (run) => status(run.status) },
-      { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
-      { heading: "Cause", cell: (run) => run.error && html("div", { class: "cause" }, run.error) },
-    ],
-  });
+  const runs = pagedList(
+    async (/** @type {Paging} */ page) => (await ask(RUNS, { layers: view().layers, onlyFaulty, ...page })).ingestRuns,
+    {
+      name: "Runs",
+      columns: [
+        { heading: "Started", cell: (run) => time(run.startedAt) },
+        { heading: "Layer", cell: (run) => layerTag(run.layer) },
+        { heading: "Status", cell: (run) => status(run.status) },
+        { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
+        { heading: "Cause", cell: (run) => run.error && html("div", { class: "cause" }, run.error) },
+      ],
+    },
+  );
   const other = onlyFaulty
     ? action("All runs", changedAddress({ only: null }))
     : action("Only failed and partial runs", changedAddress({ only: "faulty" }));

@@ -10,7 +10,7 @@ import { condition, tableControls } from "../parts/table-controls.js";
 import { VALUE, value } from "../parts/values.js";
 
 /** @import { Query } from "../core/api.js" */
-/** @import { Column } from "../core/list.js" */
+/** @import { Column, Paging } from "../core/list.js" */
 /** @import { Page, Server } from "../core/server.js" */
 /** @import { Choices, Table } from "../parts/table-controls.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
@@ -54,12 +54,15 @@ export async function tablePage(parameters, server) {
     tabs(server, kind?.name),
     tableControls(table, choices),
     html("div", { class: "bar" }, totals(table), downloads(table)),
-    pagedList({
-      name: "CIs",
-      fetch: async (page) => (await ask(TABLE, { input: shownPart(table), ...view(), ...page })).table.rows,
-      columns: table.groupBy.length ? groupColumns(table) : ciColumns(table),
-      empty: "No CI fits.",
-    }),
+    pagedList(
+      async (/** @type {Paging} */ page) =>
+        (await ask(TABLE, { input: shownPart(table), ...view(), ...page })).table.rows,
+      {
+        name: "CIs",
+        columns: table.groupBy.length ? groupColumns(table) : ciColumns(table),
+        empty: "No CI fits.",
+      },
+    ),
   ];
 }
 
@@ -112,7 +115,7 @@ function totals(table) {
 function ciColumns({ kind, fields, sort }) {
   return fields.map((field, position) => {
     const sorted = sort[0] === field ? "ascending" : sort[0] === `${field}:desc` ? "descending" : undefined;
-    const title = field === "__name" ? "name" : field;
+    const title = position === 0 ? "name" : field;
     const href = changedAddress({ sort: sorted === "ascending" ? `${field}:desc` : field });
     const isSortable = field !== "ciID" && !(kind && field.includes("."));
     return {
@@ -120,7 +123,8 @@ function ciColumns({ kind, fields, sort }) {
       sorted,
       cell: ({ ciID, cells }) => {
         const shown = cells[position];
-        return position === 0 && ciID ? ciLink(ciID, shown?.values[0]) : shown && value(shown);
+        if (position > 0 || !ciID) return shown && value(shown);
+        return ciLink(ciID, field === "ciID" ? null : shown?.values[0]);
       },
     };
   });

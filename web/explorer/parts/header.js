@@ -45,7 +45,7 @@ export function showAddress() {
     html("a", { href: address(page), "aria-current": page === current.page && "page" }, title),
   );
   replace(links, html("strong", {}, "Stratigraph"), pageLinks, html("a", { href: "graphiql" }, "GraphiQL"));
-  if (current.page === "search") searchBox.value = current.parameters.get("text") ?? "";
+  searchBox.value = current.page === "search" ? (current.parameters.get("text") ?? "") : "";
   replace(account, token.get() && button("Sign out", signOut));
 
   const { layers, asOf } = view();
@@ -64,7 +64,6 @@ export function showServer({ caller, layers }) {
 
 function signOut() {
   token.forget();
-  searchBox.value = "";
   go("#/");
 }
 

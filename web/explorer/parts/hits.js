@@ -10,7 +10,7 @@ import { ciLink } from "./links.js";
 import { excerpt } from "./text.js";
 
 /** @import { Query } from "../core/api.js" */
-/** @import { Column } from "../core/list.js" */
+/** @import { Column, Paging } from "../core/list.js" */
 /** @import { HitFragment as Hit, SearchQuery } from "../../test/generated/explorer.js" */
 
 /** @type {Query<SearchQuery>} */
@@ -42,18 +42,21 @@ export function hitList(text, moreColumns = []) {
   return loading(async () => {
     const isLoose =
       words.length > 1 && (await ask(SEARCH, { where: strict, ...view(), first: 0 })).cis.totalCount === 0;
-    const hits = pagedList({
-      name: "Hits",
-      fetch: async (page) => (await ask(SEARCH, { where: isLoose ? loose : strict, ...view(), ...page })).cis,
-      columns: [
-        { heading: "CI", cell: (hit) => ciLink(hit.id, hit.name) },
-        { heading: "Type", cell: typeOf },
-        { heading: "Belongs to", cell: parentOf },
-        { heading: "Match", cell: (hit) => matches(hit, words) },
-        ...moreColumns,
-      ],
-      empty: "No CI fits.",
-    });
+    const hits = pagedList(
+      async (/** @type {Paging} */ page) =>
+        (await ask(SEARCH, { where: isLoose ? loose : strict, ...view(), ...page })).cis,
+      {
+        name: "Hits",
+        columns: [
+          { heading: "CI", cell: (hit) => ciLink(hit.id, hit.name) },
+          { heading: "Type", cell: typeOf },
+          { heading: "Belongs to", cell: parentOf },
+          { heading: "Match", cell: (hit) => matches(hit, words) },
+          ...moreColumns,
+        ],
+        empty: "No CI fits.",
+      },
+    );
     return [isLoose && note("No CI has all these words, so those of related CIs count too."), hits];
   });
 }

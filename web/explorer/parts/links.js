@@ -21,7 +21,7 @@ const unnamed = [];
  * @param {string | null} [name]
  */
 export function ciLink(id, name) {
-  const link = html("a", { class: "name", href: address("ci", { id }) }, name || id);
+  const link = html("a", { class: name ? "name" : "name loading", href: address("ci", { id }) }, name || id);
   if (!name && unnamed.push({ id, link }) === 1) queueMicrotask(nameLinks);
   return link;
 }
@@ -30,7 +30,10 @@ async function nameLinks() {
   const links = unnamed.splice(0);
   // A link works with its ID too, so a failure needs no message.
   const names = await lastNames(links.map(({ id }) => id)).catch(() => new Map());
-  for (const { id, link } of links) link.textContent = names.get(id) || id;
+  for (const { id, link } of links) {
+    link.textContent = names.get(id) || id;
+    link.classList.remove("loading");
+  }
 }
 
 /** @param {string[]} ids */

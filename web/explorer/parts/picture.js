@@ -19,7 +19,7 @@ import { distinctLabels, shorten } from "./text.js";
  * @property {{text: string, href: string}} [more] A link to the branches that are not drawn.
  */
 
-const BOX = { width: 172, height: 38 };
+const BOX = { width: 188, height: 38 };
 const STEP = { x: BOX.width + 34, y: BOX.height + 8 };
 const MARGIN = 12;
 const LABEL_LENGTH = 22;
@@ -40,7 +40,7 @@ export function picture(label, centre, { left, right }) {
     { width, height, viewBox: `0 0 ${width} ${height}` },
     svg("marker", { id: "arrow", markerWidth: 7, markerHeight: 7, refX: 7, refY: 3.5, orient: "auto" }, arrowHead),
     draw(left, middle, -1),
-    svg("g", { class: "centre" }, svg("title", {}, centre), box(middle, shorten(centre, LABEL_LENGTH))),
+    svg("g", { class: "centre" }, svg("title", {}, centre), box(middle, shorten(centre, LABEL_LENGTH - 2))),
     draw(right, middle, 1),
   );
   const frame = card(label, drawing);
