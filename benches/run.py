@@ -10,7 +10,7 @@ from harness import Bench
 
 SUITES = [
     "sync",
-    "doors",
+    "routes",
     "partial",
     "joins",
     "scale",

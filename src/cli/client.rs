@@ -4,30 +4,30 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use bytes::Bytes;
-use futures_util::{StreamExt, stream};
-use indicatif::{ProgressBar, ProgressStyle};
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::api::{self, Operation};
 use super::print;
-use crate::http::report::ReportBody;
 use crate::net::{Trust, client_for};
-use crate::sources::File;
 
-type Query<'a> = &'a [(&'a str, String)];
+/// The names and values in a URL's query.
+pub type Query<'a> = &'a [(&'a str, String)];
 
-/// The options that the server's advice names, as flags.
-const FLAGS: [(&str, &str); 5] = [
-    ("; includeLater ", "; --include-later "),
-    ("; withContent ", "; --with-content "),
-    (" with prefer ", " with --prefer "),
-    (" set allowEmpty", " pass --allow-empty"),
-    (" higher maxRemovalPercent", " higher --max-removal-percent"),
+/// The server's advice names an option as the API spells it, and the user of a command needs the flag.
+struct Spelling {
+    in_api: &'static str,
+    as_flag: &'static str,
+}
+
+const SPELLINGS: [Spelling; 5] = [
+    Spelling { in_api: "; includeLater ", as_flag: "; --include-later " },
+    Spelling { in_api: "; withContent ", as_flag: "; --with-content " },
+    Spelling { in_api: " with prefer ", as_flag: " with --prefer " },
+    Spelling { in_api: " set allowEmpty", as_flag: " pass --allow-empty" },
+    Spelling { in_api: " higher maxRemovalPercent", as_flag: " higher --max-removal-percent" },
 ];
-const UPLOAD_CHUNK: usize = 1 << 18;
 
 /// The options of every command that is a client.
 #[derive(clap::Args)]
@@ -50,6 +50,13 @@ pub struct Client {
     pub json: bool,
 }
 
+/// The value of an operation's one field.
+pub struct Reply<T> {
+    pub value: T,
+    /// As the server sent it, for `--json`.
+    pub json: Value,
+}
+
 /// The server's reason for a failure.
 #[derive(Debug, thiserror::Error)]
 #[error("{message} ({code})")]
@@ -59,92 +66,62 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// The error in a reply of a REST route or of GraphQL.
-    fn within(reply: &Value) -> Option<Self> {
-        let error = reply.get("error").or_else(|| reply.pointer("/errors/0"))?;
+    /// The error in a response, which a REST route writes as `{"error": {"code", "message"}}` and GraphQL as
+    /// `{"errors": [{"message", "extensions": {"code"}}]}`.
+    fn within(response: &Value) -> Option<Self> {
+        let error = response.get("error").or_else(|| response.pointer("/errors/0"))?;
         let code = error.get("extensions").unwrap_or(error)["code"].as_str()?;
-        let as_flag = |message: String, (option, flag): &(&str, &str)| message.replace(option, flag);
-        Some(Self { code: code.to_owned(), message: FLAGS.iter().fold(error["message"].as_str()?.to_owned(), as_flag) })
+        let mut message = error["message"].as_str()?.to_owned();
+        for Spelling { in_api, as_flag } in SPELLINGS {
+            message = message.replace(in_api, as_flag);
+        }
+        Some(Self { code: code.to_owned(), message })
     }
 }
 
 impl Client {
-    pub async fn upload_json(&self, route: &str, query: Query<'_>, json: Bytes) -> anyhow::Result<ReportBody> {
-        self.upload(route, query, "application/json", json).await
-    }
-
-    /// The library's own multipart body recurses once for each part, which thousands of files overflow.
-    pub async fn upload_files(&self, route: &str, query: Query<'_>, files: Vec<File>) -> anyhow::Result<ReportBody> {
-        let (boundary, mut body) = (uuid::Uuid::new_v4().simple(), Vec::new());
-        for File { name, bytes } in files {
-            let name = name.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
-            write!(
-                body,
-                "--{boundary}\r\nContent-Disposition: form-data; name=\"files\"; filename=\"{name}\"\r\n\r\n"
-            )?;
-            body.extend_from_slice(&bytes);
-            body.extend(b"\r\n");
-        }
-        write!(body, "--{boundary}--\r\n")?;
-        self.upload(route, query, &format!("multipart/form-data; boundary={boundary}"), body.into()).await
-    }
-
-    /// Posts a large body, with a progress bar if standard error is a terminal.
-    async fn upload(
-        &self,
-        route: &str,
-        query: Query<'_>,
-        content_type: &str,
-        body: Bytes,
-    ) -> anyhow::Result<ReportBody> {
-        let bar = ProgressBar::new(body.len() as u64);
-        bar.set_style(ProgressStyle::with_template("{spinner} {msg:9} {wide_bar} {bytes}/{total_bytes} {elapsed}")?);
-        bar.enable_steady_tick(std::time::Duration::from_millis(100));
-
-        let (length, progress) = (body.len(), bar.clone());
-        let chunks = stream::iter((0..length).step_by(UPLOAD_CHUNK)).map(move |start| {
-            let end = length.min(start + UPLOAD_CHUNK);
-            progress.set_position(end as u64);
-            progress.set_message(if end < length { "Sending" } else { "Ingesting" });
-            Ok::<_, std::io::Error>(body.slice(start..end))
-        });
-        let request = self
-            .request(Method::POST, route)?
-            .query(query)
-            .header(CONTENT_TYPE, content_type)
-            .header(CONTENT_LENGTH, length);
-        let reply = self.send(request.body(reqwest::Body::wrap_stream(chunks))).await;
-        bar.finish_and_clear();
-        reply
-    }
-
     pub async fn post(&self, route: &str, body: &Value) -> anyhow::Result<Value> {
         self.send(self.request(Method::POST, route)?.json(body)).await
     }
 
-    /// Runs an operation with one field, and gives that field's value.
-    pub async fn graphql<T: DeserializeOwned>(&self, query: &str, variables: Value) -> anyhow::Result<T> {
-        let reply = self.post("/graphql", &json!({"query": query, "variables": variables})).await?;
-        if let Some(refusal) = Refusal::within(&reply) {
-            return Err(refusal.into());
-        }
-        let field = reply["data"].as_object().and_then(|data| data.values().next());
-        T::deserialize(field.unwrap_or_default()).context("the server's answer is not as this version expects")
-    }
-
-    /// Runs an operation with one field, and prints that as JSON or as `describe` words it.
+    /// Runs an operation, and prints its reply: as JSON, or as `describe` words it.
     pub async fn show<T: DeserializeOwned>(
         &self,
-        query: &str,
+        operation: Operation<T>,
         variables: Value,
         describe: impl FnOnce(T) -> String,
     ) -> anyhow::Result<()> {
-        let field: Value = self.graphql(query, variables).await.inspect_err(|error| self.show_failure(error))?;
-        self.print(field, describe)
+        self.print(self.ask(operation, variables).await?, describe)
     }
 
-    pub fn print<T: DeserializeOwned>(&self, field: Value, describe: impl FnOnce(T) -> String) -> anyhow::Result<()> {
-        print(&if self.json { format!("{field:#}") } else { describe(T::deserialize(field)?) })
+    /// As [`Self::fetch`], for a command that ends if this fails.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        operation: Operation<T>,
+        variables: Value,
+    ) -> anyhow::Result<Reply<T>> {
+        self.fetch(operation, variables).await.inspect_err(|error| self.show_failure(error))
+    }
+
+    /// Runs an operation, and prints nothing.
+    pub async fn fetch<T: DeserializeOwned>(
+        &self,
+        operation: Operation<T>,
+        variables: Value,
+    ) -> anyhow::Result<Reply<T>> {
+        let request = json!({"query": api::DOCUMENT, "operationName": operation.name, "variables": variables});
+        let mut response = self.post("/graphql", &request).await?;
+        if let Some(refusal) = Refusal::within(&response) {
+            return Err(refusal.into());
+        }
+        let only_field = response.get_mut("data").and_then(|data| data.as_object_mut()?.values_mut().next());
+        let json = only_field.map(Value::take).unwrap_or_default();
+        let value = T::deserialize(&json).context("the server's answer is not as this version expects")?;
+        Ok(Reply { value, json })
+    }
+
+    pub fn print<T>(&self, reply: Reply<T>, describe: impl FnOnce(T) -> String) -> anyhow::Result<()> {
+        print(&if self.json { format!("{:#}", reply.json) } else { describe(reply.value) })
     }
 
     /// With `--json`, also prints a failure as the REST routes write it.
@@ -180,8 +157,10 @@ impl Client {
         Ok(())
     }
 
-    fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {
-        let url = format!("{}{route}", self.server.as_str().trim_end_matches('/').trim_end_matches("/graphql"));
+    pub(super) fn request(&self, method: Method, route: &str) -> anyhow::Result<RequestBuilder> {
+        // People paste the address of the GraphQL endpoint, as other clients want that.
+        let base = self.server.as_str().trim_end_matches('/').trim_end_matches("/graphql");
+        let url = format!("{base}{route}");
         let trust = Trust { ca_file: self.ca_file.clone(), is_insecure: self.insecure };
         let request = trust.apply(client_for(&self.server)).context("--ca-file")?.build()?.request(method, url);
         Ok(match &self.token {
@@ -190,24 +169,13 @@ impl Client {
         })
     }
 
-    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+    pub(super) async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
         self.answer(request).await?.json().await.context("the server does not answer as Stratigraph does")
     }
 
     async fn answer(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let server = self.server.origin().ascii_serialization();
-        let response = request.send().await.map_err(|error| {
-            let is_connect = error.is_connect();
-            let error = anyhow!(error.without_url());
-            let advice = if error.root_cause().to_string().contains("certificate") {
-                format!("cannot trust {server}; for a private CA pass --ca-file, and for a self-signed certificate --insecure")
-            } else if is_connect {
-                format!("cannot reach {server}; is `stratigraph serve` running?")
-            } else {
-                format!("{server} hung up; the body may be past its --max-body, or the token wrong")
-            };
-            error.context(advice)
-        })?;
+        let response = request.send().await.map_err(|error| with_advice(error, &server))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -215,6 +183,20 @@ impl Client {
         let refusal = response.json().await.ok().as_ref().and_then(Refusal::within);
         Err(refusal.with_context(|| format!("{server} answered {status}, and not as Stratigraph does"))?.into())
     }
+}
+
+/// Says what most likely kept a request from being answered.
+fn with_advice(error: reqwest::Error, server: &str) -> anyhow::Error {
+    let is_unreachable = error.is_connect();
+    let error = anyhow!(error.without_url());
+    let advice = if error.root_cause().to_string().contains("certificate") {
+        format!("cannot trust {server}; for a private CA pass --ca-file, and for a self-signed certificate --insecure")
+    } else if is_unreachable {
+        format!("cannot reach {server}; is `stratigraph serve` running?")
+    } else {
+        format!("{server} hung up; the body may be past its --max-body, or the token wrong")
+    };
+    error.context(advice)
 }
 
 fn server_url(text: &str) -> Result<Url, String> {

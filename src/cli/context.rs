@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api;
 use super::client::Client;
 use super::{files, print, render};
 use crate::model::Context;
@@ -50,8 +51,6 @@ pub enum Command {
     },
 }
 
-const FIELDS: &str = "{ id writeLayer readLayers expression }";
-
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Preview { file, samples, format } => {
@@ -69,21 +68,18 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             let read_layers = if read_layer.is_empty() { given.read_layers } else { read_layer };
             let input =
                 json!({"id": id, "expression": given.expression, "writeLayer": layer, "readLayers": read_layers});
-            let query = format!("mutation($input: ContextInput!) {{ upsertContext(input: $input) {FIELDS} }}");
-            client
-                .show(&query, json!({"input": input}), |_: Value| {
-                    format!("Saved the context {id}, which writes the layer {layer}.")
-                })
-                .await
+            let describe = |_| format!("Saved the context {id}, which writes the layer {layer}.");
+            client.show(api::SAVE_CONTEXT, json!({"input": input}), describe).await
         }
         Command::List(client) => {
-            let row = |it: &Value| ["/id", "/writeLayer", "/readLayers"].map(|field| render::cell(it, field));
-            let table = |all: Vec<Value>| render::table(["Context", "Writes", "Reads"], all.iter().map(row));
-            client.show(&format!("{{ contexts {FIELDS} }}"), json!({}), table).await
+            let row = |context: api::Context| [context.id, context.write_layer, context.read_layers.join(", ")];
+            let headings = ["Context", "Writes", "Reads"];
+            client
+                .show(api::CONTEXTS, json!({}), |contexts| render::table(headings, contexts.into_iter().map(row)))
+                .await
         }
         Command::Delete { id, client } => {
-            let query = format!("mutation($id: ID!) {{ deleteContext(id: $id) {FIELDS} }}");
-            client.show(&query, json!({"id": id}), |_: Value| format!("Deleted the context {id}.")).await
+            client.show(api::DELETE_CONTEXT, json!({"id": id}), |_| format!("Deleted the context {id}.")).await
         }
     }
 }

@@ -2,14 +2,13 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use serde::Deserialize;
 use serde_json::json;
 
+use super::api;
 use super::client::Client;
-use super::lists::{changeset_fields, describe_changeset};
+use super::lists::describe_changeset;
 use super::show::find_ci;
 use crate::model::ValueType;
-use crate::service::OwnedValue;
 use crate::sources::raw::Word;
 
 const SHOWN: u16 = 100;
@@ -67,7 +66,7 @@ pub async fn edit(mut args: EditArgs) -> anyhow::Result<()> {
     let ci = &args.ci;
     let attribute =
         |name: &str, kind, text: &str| json!({"ci": ci, "name": name, "value": {"type": kind, "values": [text]}});
-    let present = present_types(&args).await.inspect_err(|error| args.client.show_failure(error))?;
+    let present = present_types(&args).await?;
     let kind = |name: &String| args.kind.or(present.get(name).copied()).unwrap_or_default();
     let values = args.set.iter().map(|(name, text)| attribute(name, kind(name), text));
     let edges = |pairs: &[Pair]| {
@@ -82,37 +81,22 @@ pub async fn edit(mut args: EditArgs) -> anyhow::Result<()> {
         "hide": edges(&args.hide),
         "unrelate": edges(&args.unrelate),
     });
-    let query = format!("mutation($input: EditInput!) {{ edit(input: $input) {} }}", changeset_fields(SHOWN));
-    args.client.show(&query, json!({"input": input}), describe_changeset).await
+    args.client.show(api::EDIT, json!({"input": input, "first": SHOWN}), describe_changeset).await
 }
 
 /// The types of the attributes that are to be set without `--type`. As text, 96 would sort and compare as above 128.
 async fn present_types(args: &EditArgs) -> anyhow::Result<HashMap<String, ValueType>> {
-    #[derive(Deserialize)]
-    struct Ci {
-        attributes: Vec<Attribute>,
-    }
-    #[derive(Deserialize)]
-    struct Attribute {
-        name: String,
-        value: OwnedValue,
-    }
     if args.kind.is_some() || args.set.is_empty() || args.ci == "new" {
         return Ok(HashMap::default());
     }
-    let query = "query($id: ID!, $names: [String!]) {
-        ci(id: $id) { attributes(names: $names) { name value { type isArray values } } } }";
     let names = args.set.iter().map(|(name, _)| name).collect_vec();
-    let ci: Option<Ci> = args.client.graphql(query, json!({"id": args.ci, "names": names})).await?;
+    let ci = args.client.ask(api::PRESENT_VALUES, json!({"id": args.ci, "names": names})).await?.value;
     Ok(ci.into_iter().flat_map(|ci| ci.attributes).map(|it| (it.name, it.value.kind)).collect())
 }
 
 pub async fn revert(RevertArgs { changeset, include_later, client }: RevertArgs) -> anyhow::Result<()> {
-    let query = format!(
-        "mutation($id: ID!) {{ revert(changeset: $id, includeLater: {include_later}) {} }}",
-        changeset_fields(SHOWN)
-    );
-    client.show(&query, json!({"id": changeset}), describe_changeset).await
+    let variables = json!({"id": changeset, "includeLater": include_later, "first": SHOWN});
+    client.show(api::REVERT, variables, describe_changeset).await
 }
 
 fn pair(text: &str) -> Result<Pair, &'static str> {

@@ -1,15 +1,11 @@
 //! `stratigraph expire`.
 
 use clap::builder::BoolishValueParser;
-use serde::Deserialize;
 use serde_json::json;
 
+use super::api;
 use super::client::Client;
-use super::lists::{CHANGE, COUNTS};
 use super::render;
-use crate::http::report::ChangesetBody;
-use crate::model::Counts;
-use crate::service::ChangeBody;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,24 +28,10 @@ pub struct Args {
     client: Client,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Report {
-    ci_count: usize,
-    changeset: Option<ChangesetBody>,
-    counts: Counts,
-    changes: Vec<ChangeBody>,
-}
-
 pub async fn run(Args { layer, days, dry_run, max_removal_percent, show, client }: Args) -> anyhow::Result<()> {
-    let query = format!(
-        "mutation($layer: ID!, $days: Int!, $dryRun: Boolean!, $limit: Float, $show: Int!) {{
-           expire(layer: $layer, days: $days, dryRun: $dryRun, maxRemovalPercent: $limit) {{
-             ciCount changeset {{ id }} {COUNTS} changes(first: $show) {CHANGE} }} }}"
-    );
     let variables =
-        json!({"layer": layer, "days": days, "dryRun": dry_run, "limit": max_removal_percent, "show": show});
-    let describe = |report: Report| {
+        json!({"layer": layer, "days": days, "dryRun": dry_run, "limit": max_removal_percent, "first": show});
+    let describe = |report: api::ExpiryReport| {
         let cis = render::count(report.ci_count, "CI");
         let unseen =
             format!("that {} has not seen for {}", render::one_line(&layer), render::count(days.into(), "day"));
@@ -65,5 +47,5 @@ pub async fn run(Args { layer, days, dry_run, max_removal_percent, show, client 
             }
         }
     };
-    client.show(&query, variables, describe).await
+    client.show(api::EXPIRE, variables, describe).await
 }

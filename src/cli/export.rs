@@ -4,6 +4,7 @@ use std::convert::identity;
 
 use serde_json::{Value, json};
 
+use super::api;
 use super::client::Client;
 use super::print;
 use super::query::{ViewArgs, parameters};
@@ -81,9 +82,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Mermaid { ci, depth, predicate, layer, client } => {
             let walk =
                 json!({"from": find_ci(&client, &ci).await?, "depth": depth, "predicates": predicate, "layers": layer});
-            return client
-                .show("query($walk: WalkInput!) { mermaid(walk: $walk) }", json!({"walk": walk}), identity)
-                .await;
+            return client.show(api::MERMAID, json!({"walk": walk}), identity).await;
         }
     };
     let text = client

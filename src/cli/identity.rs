@@ -2,15 +2,12 @@
 
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api::{self, LayerMerge, ReconcileReport, Reference, RegroupedRecord, Regrouping, SplitReport};
 use super::client::Client;
-use super::lists::{CHANGE, COUNTS};
-use super::render::{self, cell, one_line};
+use super::render::{self, one_line};
 use super::show::find_ci;
-use crate::model::Counts;
-use crate::service::ChangeBody;
 
 const NOTHING_STORED: &str = "Nothing was stored.";
 
@@ -67,94 +64,43 @@ pub struct ReconcileArgs {
     client: Client,
 }
 
-#[derive(Deserialize)]
-struct LayerMerge {
-    layer: Value,
-    changeset: Value,
-    counts: Counts,
-    changes: Vec<ChangeBody>,
-}
-
-#[derive(Deserialize)]
-struct SplitReport {
-    #[serde(rename = "ciID")]
-    ci: Option<String>,
-    change: LayerMerge,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ReconcileReport {
-    regrouping_count: usize,
-    regroupings: Vec<Regrouping>,
-    doubt_count: usize,
-    doubts: Vec<Value>,
-    layers: Vec<Value>,
-}
-
-#[derive(Deserialize)]
-struct Regrouping {
-    #[serde(rename = "ciID")]
-    ci: Option<String>,
-    records: Vec<Value>,
-    evidence: Vec<String>,
-}
-
 pub async fn merge(MergeArgs { from, into, prefer, trial }: MergeArgs) -> anyhow::Result<()> {
-    let (from, into) = (find_ci(&trial.client, &from).await?, find_ci(&trial.client, &into).await?);
-    let query = format!(
-        "mutation($from: ID!, $into: ID!, $prefer: MergeSide) {{
-           mergeCIs(from: $from, into: $into, prefer: $prefer, dryRun: {}) {} }}",
-        trial.dry_run,
-        layer_fields()
-    );
-    let variables = json!({"from": from, "into": into, "prefer": prefer.map(|side| side.to_uppercase())});
+    let from = find_ci(&trial.client, &from).await?;
+    let into = find_ci(&trial.client, &into).await?;
+    let prefer = prefer.map(|side| side.to_uppercase());
+    let variables = json!({"from": from, "into": into, "prefer": prefer, "dryRun": trial.dry_run});
     let end = format!("{from} now leads to {into}.");
-    trial.client.show(&query, variables, |parts: Vec<LayerMerge>| trial.describe(&parts, &end)).await
+    trial.client.show(api::MERGE, variables, |parts| trial.describe(&parts, &end)).await
 }
 
 pub async fn split(SplitArgs { ci, layer, trial }: SplitArgs) -> anyhow::Result<()> {
     let ci = find_ci(&trial.client, &ci).await?;
-    let query = format!(
-        "mutation($ci: ID!, $layer: ID!) {{ splitCI(id: $ci, layer: $layer, dryRun: {}) {{ ciID change {} }} }}",
-        trial.dry_run,
-        layer_fields()
-    );
     let describe = |report: SplitReport| {
         trial.describe(&[report.change], &format!("That record is now the CI {}.", report.ci.unwrap_or_default()))
     };
-    trial.client.show(&query, json!({"ci": ci, "layer": layer}), describe).await
+    trial.client.show(api::SPLIT, json!({"ci": ci, "layer": layer, "dryRun": trial.dry_run}), describe).await
 }
 
 pub async fn unmerge(UnmergeArgs { ci, trial }: UnmergeArgs) -> anyhow::Result<()> {
-    let query = format!("mutation($ci: ID!) {{ unmergeCI(id: $ci, dryRun: {}) {} }}", trial.dry_run, layer_fields());
+    let variables = json!({"ci": ci, "dryRun": trial.dry_run});
     let end = format!("{ci} is a CI of its own again.");
-    trial.client.show(&query, json!({"ci": ci}), |parts: Vec<LayerMerge>| trial.describe(&parts, &end)).await
+    trial.client.show(api::UNMERGE, variables, |parts| trial.describe(&parts, &end)).await
 }
 
 pub async fn reconcile(ReconcileArgs { apply, show, client }: ReconcileArgs) -> anyhow::Result<()> {
-    let query = "mutation($apply: Boolean!, $show: Int!) { reconcile(apply: $apply) {
-        regroupingCount regroupings(first: $show) { ciID records { layerID name formerCIID } evidence }
-        doubtCount doubts(first: $show) { message ciIDs }
-        layers { layer { id } changeset { id } } } }";
-    client.show(query, json!({"apply": apply, "show": show}), |report: ReconcileReport| report.describe(apply)).await
-}
-
-fn layer_fields() -> String {
-    format!("{{ layer {{ id }} changeset {{ id }} {COUNTS} changes {CHANGE} }}")
+    client.show(api::RECONCILE, json!({"apply": apply, "first": show}), |report| report.describe(apply)).await
 }
 
 impl Trial {
     /// `end` says what holds once the change is stored.
     fn describe(&self, parts: &[LayerMerge], end: &str) -> String {
-        let part = |it: &LayerMerge| {
-            let outcome = if self.dry_run {
-                "would change".to_owned()
-            } else {
-                format!("has changeset {}", cell(&it.changeset, "/id"))
+        let part = |part: &LayerMerge| {
+            let outcome = match self.dry_run {
+                true => "would change".to_owned(),
+                false => format!("has changeset {}", Reference::id_of(part.changeset.as_ref())),
             };
-            let changes = render::changes(&it.changes, it.counts.total());
-            format!("The layer {} {outcome}:\n{changes}\n\n", cell(&it.layer, "/id"))
+            let heading = one_line(&format!("The layer {} {outcome}:", part.layer.id));
+            format!("{heading}\n{}\n\n", render::changes(&part.changes, part.counts.total()))
         };
         parts.iter().map(part).join("") + &one_line(if self.dry_run { NOTHING_STORED } else { end })
     }
@@ -166,18 +112,18 @@ impl ReconcileReport {
         parts.extend(render::more(self.regrouping_count, self.regroupings.len(), "CI"));
         if self.doubt_count > 0 {
             let lines =
-                self.doubts.iter().map(|doubt| format!("  {} ({})", cell(doubt, "/message"), cell(doubt, "/ciIDs")));
+                self.doubts.iter().map(|doubt| one_line(&format!("  {} ({})", doubt.message, doubt.cis.join(", "))));
             let more = render::more(self.doubt_count, self.doubts.len(), "doubt");
             parts.push(format!("Left in doubt:\n{}", lines.chain(more).join("\n")));
         }
-        let (cis, doubts) = (render::count(self.regrouping_count, "CI"), render::count(self.doubt_count, "doubt"));
-        let changeset =
-            |part: &Value| format!("changeset {} of {}", cell(part, "/changeset/id"), cell(part, "/layer/id"));
+        let cis = render::count(self.regrouping_count, "CI");
+        let doubts = render::count(self.doubt_count, "doubt");
+        let mut changesets = self.layers.iter().map(|part| {
+            one_line(&format!("changeset {} of {}", Reference::id_of(part.changeset.as_ref()), part.layer.id))
+        });
         parts.push(match (self.regrouping_count, is_applied) {
             (0, _) => format!("There is nothing to change, with {doubts} left."),
-            (_, true) => {
-                format!("Regrouped {cis}, with {doubts} left: {}.", self.layers.iter().map(changeset).join(", "))
-            }
+            (_, true) => format!("Regrouped {cis}, with {doubts} left: {}.", changesets.join(", ")),
             (_, false) => {
                 format!("Would regroup {cis}, with {doubts} left. {NOTHING_STORED} Pass --apply to store it.")
             }
@@ -188,15 +134,15 @@ impl ReconcileReport {
 
 impl Regrouping {
     fn describe(&self) -> String {
-        let heading = self.ci.as_ref().map_or("A new CI".to_owned(), |ci| format!("The CI {}", one_line(ci)));
-        let record = |record: &Value| {
-            let former = cell(record, "/formerCIID");
-            let origin =
-                if self.ci.as_ref() == Some(&former) { "stays".to_owned() } else { format!("comes from {former}") };
-            let name = Some(cell(record, "/name")).filter(|name| !name.is_empty());
-            format!("  {}: {} {origin}", cell(record, "/layerID"), name.as_deref().unwrap_or("the record"))
+        let heading = self.ci.as_ref().map_or("A new CI".to_owned(), |ci| format!("The CI {ci}"));
+        let record = |RegroupedRecord { layer, name, former_ci }: &RegroupedRecord| {
+            let stays = self.ci.as_ref() == Some(former_ci);
+            let origin = if stays { "stays".to_owned() } else { format!("comes from {former_ci}") };
+            let name = name.as_deref().filter(|name| !name.is_empty()).unwrap_or("the record");
+            format!("  {layer}: {name} {origin}")
         };
-        let evidence = self.evidence.iter().map(|line| format!("  {}", one_line(line)));
-        [heading].into_iter().chain(self.records.iter().map(record)).chain(evidence).join("\n")
+        let evidence = self.evidence.iter().map(|line| format!("  {line}"));
+        let lines = [heading].into_iter().chain(self.records.iter().map(record)).chain(evidence);
+        lines.map(|line| one_line(&line)).join("\n")
     }
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api;
 use super::client::{Client, Refusal};
 use super::layer::date_or_time;
 use super::{files, print, render};
@@ -187,15 +188,14 @@ impl Options {
     /// matters more than one in telling it.
     pub async fn report_failure(&self, client: &Client, layer: &str, error: &anyhow::Error) {
         if !self.dry_run {
-            let query = "mutation($layer: ID!, $error: String!) { reportFailedRun(layer: $layer, error: $error) }";
-            client.graphql::<Value>(query, json!({"layer": layer, "error": format!("{error:#}")})).await.ok();
+            client.fetch(api::REPORT_FAILED_RUN, json!({"layer": layer, "error": format!("{error:#}")})).await.ok();
         }
     }
 
     /// Finds a wrong server, token or layer before any long work is done.
     pub async fn check_layer(&self, client: &Client, layer: &str) -> anyhow::Result<()> {
-        let found: Value = client.graphql("query($id: ID!) { layer(id: $id) { id } }", json!({"id": layer})).await?;
-        if found.is_null() && !self.create_layer {
+        let found = client.fetch(api::FIND_LAYER, json!({"id": layer})).await?;
+        if found.value.is_none() && !self.create_layer {
             let message = format!("there is no layer {}; --create-layer creates it", quoted(layer));
             return Err(Refusal { code: <&str>::from(Code::UnknownLayer).to_owned(), message }.into());
         }

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api::{self, FieldHealth, Finding, KindHealth, Reference, SavedKinds};
 use super::client::Client;
 use super::{files, print, render};
 use crate::graphql;
@@ -64,67 +64,27 @@ pub struct CheckArgs {
     client: Client,
 }
 
-#[derive(Deserialize)]
-struct Saved {
-    names: Vec<String>,
-    breaks: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct KindHealth {
-    kind: String,
-    count: usize,
-    stale: Option<usize>,
-    findings: usize,
-    fields: Vec<FieldHealth>,
-}
-
-#[derive(Deserialize)]
-struct FieldHealth {
-    name: String,
-    filled: usize,
-    agreed: usize,
-    disputed: usize,
-    findings: usize,
-}
-
 pub async fn run(command: Command) -> anyhow::Result<()> {
     let as_file = |text: String| render::printable(&text);
     match command {
         Command::Save { file, dry_run, client } => {
-            let query = "mutation($file: String!, $dryRun: Boolean!) { saveKinds(file: $file, dryRun: $dryRun) { names breaks } }";
-            let describe = |Saved { names, breaks }| {
-                let verb = if dry_run { "Would save" } else { "Saved" };
-                let breaks = breaks.iter().map(|sentence| format!("Breaks clients: {sentence}"));
-                breaks
-                    .chain([format!(
-                        "{verb} {}.",
-                        if names.is_empty() { "no kind".to_owned() } else { names.join(", ") }
-                    )])
-                    .join("\n")
-            };
             let variables = json!({"file": read(&file)?, "dryRun": dry_run});
-            client.show(query, variables, describe).await.with_context(|| format!("{} was not saved", file.display()))
+            let outcome = client.show(api::SAVE_KINDS, variables, |saved| describe_saved(saved, dry_run)).await;
+            outcome.with_context(|| format!("{} was not saved", file.display()))
         }
         Command::List(client) => {
-            let row = |it: &Value| ["/name", "/plural", "/description"].map(|field| render::cell(it, field));
-            let table = |all: Vec<Value>| render::table(["Kind", "List", "Description"], all.iter().map(row));
-            client.show("{ kinds { name plural description fields relations } }", json!({}), table).await
+            let row = |kind: api::Kind| [kind.name, kind.plural, kind.description.unwrap_or_default()];
+            let headings = ["Kind", "List", "Description"];
+            client.show(api::KINDS, json!({}), |kinds| render::table(headings, kinds.into_iter().map(row))).await
         }
-        Command::Show { kind, client } => {
-            client.show("query($kind: String) { kindsFile(kind: $kind) }", json!({"kind": kind}), as_file).await
-        }
+        Command::Show { kind, client } => client.show(api::KINDS_FILE, json!({"kind": kind}), as_file).await,
         Command::Delete { kinds, client } => {
-            let query = "mutation($names: [String!]!) { deleteKinds(names: $names) }";
-            client
-                .show(query, json!({"names": kinds}), |names: Vec<String>| format!("Deleted {}.", names.join(", ")))
-                .await
+            let describe = |names: Vec<String>| format!("Deleted {}.", names.join(", "));
+            client.show(api::DELETE_KINDS, json!({"names": kinds}), describe).await
         }
         Command::Draft { layer, client } => {
             let layers = Some(layer).filter(|layers| !layers.is_empty());
-            client
-                .show("query($layers: [ID!]) { draftKinds(layers: $layers) }", json!({"layers": layers}), as_file)
-                .await
+            client.show(api::DRAFT_KINDS, json!({"layers": layers}), as_file).await
         }
         Command::Schema { file } => {
             let kinds = KindsFile::read(&read(&file)?).and_then(|it| it.compile_with(&Default::default()));
@@ -133,30 +93,34 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     }
 }
 
+fn describe_saved(SavedKinds { names, breaks }: SavedKinds, dry_run: bool) -> String {
+    let verb = if dry_run { "Would save" } else { "Saved" };
+    let kinds = if names.is_empty() { "no kind".to_owned() } else { names.join(", ") };
+    let warnings = breaks.iter().map(|sentence| format!("Breaks clients: {sentence}"));
+    warnings.chain([format!("{verb} {kinds}.")]).join("\n")
+}
+
 /// Fails if there is a finding.
 pub async fn check(CheckArgs { kind, show, client }: CheckArgs) -> anyhow::Result<ExitCode> {
-    let ask = async |query: &str, variables| {
-        client.graphql::<Value>(query, variables).await.inspect_err(|it| client.show_failure(it))
-    };
-    let counts = "kind count stale findings fields { name filled agreed disputed findings }";
-    let health =
-        ask(&format!("query($kind: String) {{ health(kind: $kind) {{ {counts} }} }}"), json!({"kind": kind})).await?;
-    let fields = "totalCount nodes { kind ci { id name } field rule value layer { id } message }";
-    let query = format!("query($kind: String, $first: Int!) {{ findings(kind: $kind, first: $first) {{ {fields} }} }}");
-    let findings = ask(&query, json!({"kind": kind, "first": show})).await?;
-    let total = findings["totalCount"].as_u64().unwrap_or_default();
+    let health = client.ask(api::HEALTH, json!({"kind": kind})).await?;
+    let findings = client.ask(api::FINDINGS, json!({"kind": kind, "first": show})).await?;
+    let api::Connection { total_count, nodes } = findings.value;
 
     if client.json {
-        print(&format!("{:#}", json!({"health": health, "findings": findings})))?;
+        print(&format!("{:#}", json!({"health": health.json, "findings": findings.json})))?;
     } else {
-        let kinds = Vec::<KindHealth>::deserialize(&health)?;
-        anyhow::ensure!(!kinds.is_empty(), "there are no kinds to check; `stratigraph kind draft` proposes some");
-        let mut parts = kinds.iter().map(describe_health).collect_vec();
-        parts.extend(findings["nodes"].as_array().filter(|nodes| !nodes.is_empty()).map(|nodes| list_findings(nodes)));
-        parts.push(format!("{}.", counted(total as usize, "finding")));
+        anyhow::ensure!(
+            !health.value.is_empty(),
+            "there are no kinds to check; `stratigraph kind draft` proposes some"
+        );
+        let mut parts = health.value.iter().map(describe_health).collect_vec();
+        if !nodes.is_empty() {
+            parts.push(list_findings(nodes));
+        }
+        parts.push(format!("{}.", counted(total_count, "finding")));
         print(&parts.join("\n\n"))?;
     }
-    Ok(if total == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if total_count == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn describe_health(health: &KindHealth) -> String {
@@ -169,12 +133,11 @@ fn describe_health(health: &KindHealth) -> String {
     format!("{}: {}{stale}, {}\n{table}", health.kind, counted(health.count, "CI"), counted(health.findings, "finding"))
 }
 
-fn list_findings(findings: &[Value]) -> String {
-    let row = |finding: &Value| {
-        let ci = if finding["ci"]["name"].is_null() { "/ci/id" } else { "/ci/name" };
-        ["/kind", ci, "/field", "/rule", "/layer/id", "/message"].map(|place| render::cell(finding, place))
+fn list_findings(findings: Vec<Finding>) -> String {
+    let row = |Finding { kind, ci, field, rule, layer, message }| {
+        [kind, ci.name_or_id(), field.unwrap_or_default(), rule, Reference::id_of(layer.as_ref()), message]
     };
-    render::table(["Kind", "CI", "Field", "Rule", "Layer", "Finding"], findings.iter().map(row))
+    render::table(["Kind", "CI", "Field", "Rule", "Layer", "Finding"], findings.into_iter().map(row))
 }
 
 fn counted(count: usize, noun: &str) -> String {

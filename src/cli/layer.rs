@@ -1,10 +1,11 @@
 //! `stratigraph layer` and `stratigraph prune`.
 
 use chrono::{NaiveDate, NaiveTime};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api;
 use super::client::Client;
-use super::render::{self, cell};
+use super::render;
 use crate::model::Time;
 
 #[derive(clap::Subcommand)]
@@ -58,32 +59,34 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Set { id, description, priority, manual, remember_days, max_removal_percent, client } => {
             let mut input = json!({"id": id, "description": description, "priority": priority, "manual": manual,
                 "rememberDays": remember_days, "maxRemovalPercent": max_removal_percent});
-            input.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-            let query = "mutation($input: LayerInput!) { upsertLayer(input: $input) { id priority manual rememberDays maxRemovalPercent } }";
-            let row = |it: Value| {
-                ["/id", "/priority", "/manual", "/rememberDays", "/maxRemovalPercent"].map(|at| cell(&it, at))
-            };
-            let headings = ["Layer", ">Priority", "Manual", ">Remembers (days)", ">Removal limit (%)"];
-            client.show(query, json!({"input": input}), |layer| render::table(headings, [row(layer)])).await
+            // A null would reset its setting.
+            if let Some(fields) = input.as_object_mut() {
+                fields.retain(|_, value| !value.is_null());
+            }
+            client.show(api::SET_LAYER, json!({"input": input}), describe_settings).await
         }
         Command::Delete { id, with_content, client } => {
-            let query = format!("mutation($id: ID!) {{ deleteLayer(id: $id, withContent: {with_content}) }}");
-            client.show(&query, json!({"id": id}), |id: String| format!("Deleted the layer {id}.")).await
+            let variables = json!({"id": id, "withContent": with_content});
+            client.show(api::DELETE_LAYER, variables, |id| format!("Deleted the layer {id}.")).await
         }
     }
 }
 
+fn describe_settings(layer: api::LayerSettings) -> String {
+    let limit = layer.max_removal_percent.map(|percent| percent.to_string()).unwrap_or_default();
+    let row = [layer.id, layer.priority.to_string(), layer.manual.to_string(), layer.remember_days.to_string(), limit];
+    render::table(["Layer", ">Priority", "Manual", ">Remembers (days)", ">Removal limit (%)"], [row])
+}
+
 pub async fn prune(PruneArgs { before, dry_run, client }: PruneArgs) -> anyhow::Result<()> {
-    let query = format!(
-        "mutation($before: DateTime!) {{ prune(before: $before, dryRun: {dry_run}) {{ changesets runs issues }} }}"
-    );
-    let describe = |it: Value| {
-        let count = |field: &str, noun| render::count(it[field].as_u64().unwrap_or(0) as usize, noun);
-        let (changesets, runs, issues) =
-            (count("changesets", "changeset"), count("runs", "run"), count("issues", "resolved issue"));
-        format!("{} the changes of {changesets}, {runs} and {issues}.", if dry_run { "Would prune" } else { "Pruned" })
+    let describe = |pruned: api::Pruned| {
+        let verb = if dry_run { "Would prune" } else { "Pruned" };
+        let changesets = render::count(pruned.changesets, "changeset");
+        let runs = render::count(pruned.runs, "run");
+        let issues = render::count(pruned.issues, "resolved issue");
+        format!("{verb} the changes of {changesets}, {runs} and {issues}.")
     };
-    client.show(&query, json!({"before": before}), describe).await
+    client.show(api::PRUNE, json!({"before": before, "dryRun": dry_run}), describe).await
 }
 
 pub fn date_or_time(text: &str) -> Result<Time, &'static str> {

@@ -1,21 +1,12 @@
 //! The commands that list layers, issues, changesets, duplicates and orphans.
 
 use itertools::Itertools;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api::{self, Connection};
 use super::client::Client;
-use super::render::{self, cell};
-use crate::model::Counts;
-use crate::service::ChangeBody;
+use super::render::{self, one_line};
 use crate::service::no_changeset;
-
-pub const COUNTS: &str =
-    "counts { cisCreated attributesAdded attributesChanged attributesRemoved relationsAdded relationsRemoved }";
-
-pub const CHANGE: &str = "{
-    ... on AttributeChange { kind ciID ciName name before { type isArray values } after { type isArray values } }
-    ... on RelationChange { kind fromID fromName predicate isMask toID toName } }";
 
 #[derive(clap::Args)]
 pub struct DuplicatesArgs {
@@ -60,122 +51,79 @@ pub struct ChangesetArgs {
     client: Client,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Listing<T> {
-    total_count: usize,
-    nodes: Vec<T>,
-}
-
-#[derive(Deserialize)]
-pub struct Changeset {
-    counts: Counts,
-    changes: Listing<ChangeBody>,
-    #[serde(flatten)]
-    head: Value,
-}
-
 pub async fn layers(client: Client) -> anyhow::Result<()> {
-    let query = "{ layers { id priority ciCount openIssueCount latestRun { status startedAt } description } }";
-    let row = |layer: &Value| {
-        let [id, priority, cis, issues, status, description] =
-            ["/id", "/priority", "/ciCount", "/openIssueCount", "/latestRun/status", "/description"]
-                .map(|at| cell(layer, at));
-        [id, priority, cis, issues, time(layer, "/latestRun/startedAt"), status, description]
+    let row = |layer: api::Layer| {
+        let run = layer.latest_run.as_ref();
+        [
+            layer.id,
+            layer.priority.to_string(),
+            layer.ci_count.to_string(),
+            layer.open_issue_count.to_string(),
+            run.map(|run| render::time(run.started_at)).unwrap_or_default(),
+            run.map(|run| run.status.clone()).unwrap_or_default(),
+            layer.description,
+        ]
     };
     let headings = ["Layer", ">Priority", ">CIs", ">Issues", "Last run (UTC)", "Status", "Description"];
-    client.show(query, json!({}), |all: Vec<Value>| render::table(headings, all.iter().map(row))).await
+    client.show(api::LAYERS, json!({}), |layers| render::table(headings, layers.into_iter().map(row))).await
 }
 
-pub async fn issues(args: ListArgs) -> anyhow::Result<()> {
-    let row = |issue: &Value| ["/layer/id", "/kind", "/message"].map(|at| cell(issue, at));
-    args.list("issue", "layer { id } kind subject message ciIDs firstSeenAt", ["Layer", "Kind", "Message"], row).await
+pub async fn issues(ListArgs { layer, show, client }: ListArgs) -> anyhow::Result<()> {
+    let rows = |issue: api::Issue| vec![[issue.layer.id, issue.kind, issue.message]];
+    let describe = |issues| describe_list(issues, "issue", ["Layer", "Kind", "Message"], rows);
+    client.show(api::ISSUES, json!({"layer": layer, "first": show}), describe).await
 }
 
-pub async fn changesets(args: ListArgs) -> anyhow::Result<()> {
-    let row = |it: &Value| {
-        let total = Counts::deserialize(&it["counts"]).unwrap_or_default().total();
-        [cell(it, "/id"), time(it, "/createdAt"), cell(it, "/layer/id"), cell(it, "/author"), total.to_string()]
+pub async fn changesets(ListArgs { layer, show, client }: ListArgs) -> anyhow::Result<()> {
+    let rows = |api::ChangesetHead { id, created_at, layer, author, counts }| {
+        vec![[id, render::time(created_at), layer.id, author, counts.total().to_string()]]
     };
-    let fields = format!("id createdAt layer {{ id }} author {COUNTS}");
-    args.list("changeset", &fields, [">ID", "Time (UTC)", "Layer", "Author", ">Changes"], row).await
+    let headings = [">ID", "Time (UTC)", "Layer", "Author", ">Changes"];
+    let describe = |changesets| describe_list(changesets, "changeset", headings, rows);
+    client.show(api::CHANGESETS, json!({"layer": layer, "first": show}), describe).await
 }
 
 pub async fn changeset(ChangesetArgs { id, show, client }: ChangesetArgs) -> anyhow::Result<()> {
-    let query = format!("query($id: ID!) {{ changeset(id: $id) {} }}", changeset_fields(show));
-    let found: Value =
-        client.graphql(&query, json!({"id": id})).await.inspect_err(|error| client.show_failure(error))?;
-    anyhow::ensure!(!found.is_null(), no_changeset(&id));
-    client.print(found, describe_changeset)
+    let reply = client.ask(api::CHANGESET, json!({"id": id, "first": show})).await?;
+    anyhow::ensure!(reply.value.is_some(), no_changeset(&id));
+    client.print(reply, describe_changeset)
 }
 
-pub fn changeset_fields(changes: u16) -> String {
-    format!(
-        "{{ id createdAt layer {{ id }} author {COUNTS} changes(first: {changes}) {{ totalCount nodes {CHANGE} }} }}"
-    )
-}
-
-pub fn describe_changeset(changeset: Option<Changeset>) -> String {
-    let Some(Changeset { counts, changes, head }) = changeset else { return "Nothing differs.".to_owned() };
-    let [id, layer, author] = ["/id", "/layer/id", "/author"].map(|at| cell(&head, at));
-    let headline = format!("Changeset {id} of {layer}, by {author} at {} UTC.", time(&head, "/createdAt"));
+pub fn describe_changeset(changeset: Option<api::Changeset>) -> String {
+    let Some(api::Changeset { head, changes }) = changeset else { return "Nothing differs.".to_owned() };
+    let api::ChangesetHead { id, created_at, layer, author, counts } = head;
+    let headline =
+        one_line(&format!("Changeset {id} of {}, by {author} at {} UTC.", layer.id, render::time(created_at)));
     format!("{}\n\n{headline}\n{}", render::changes(&changes.nodes, changes.total_count), render::counts(&counts))
 }
 
 pub async fn duplicates(DuplicatesArgs { attributes, show, client }: DuplicatesArgs) -> anyhow::Result<()> {
-    let query = "query($names: [String!]!, $first: Int!) {
-        duplicates(attributes: $names, first: $first) { totalCount nodes { values cis { id name } } } }";
-    let rows = |group: &Value| {
-        let cis = group["cis"].as_array().into_iter().flatten();
-        cis.map(|ci| [cell(group, "/values"), cell(ci, "/id"), cell(ci, "/name")]).collect()
+    let rows = |api::DuplicateGroup { values, cis }| {
+        cis.into_iter().map(|ci| [values.join(", "), ci.id, ci.name.unwrap_or_default()]).collect()
     };
-    let describe = |all: Listing<Value>| all.describe("group", ["Shared", "CI", "Name"], rows);
-    client.show(query, json!({"names": attributes, "first": show}), describe).await
+    let describe = |groups| describe_list(groups, "group", ["Shared", "CI", "Name"], rows);
+    client.show(api::DUPLICATES, json!({"names": attributes, "first": show}), describe).await
 }
 
 pub async fn orphans(OrphansArgs { show, client }: OrphansArgs) -> anyhow::Result<()> {
-    let query = "query($first: Int!) { orphans(first: $first) { totalCount nodes { id attributes { name value { values } } } } }";
-    let rows = |ci: &Value| {
-        let pair = |it: &Value| format!("{}={}", cell(it, "/name"), cell(it, "/value/values"));
-        vec![[cell(ci, "/id"), ci["attributes"].as_array().into_iter().flatten().map(pair).join(" ")]]
+    let rows = |api::Orphan { id, attributes }| {
+        let mut corrections = attributes.iter().map(|it| format!("{}={}", it.name, it.value.values.join(", ")));
+        vec![[id, corrections.join(" ")]]
     };
-    client
-        .show(query, json!({"first": show}), |all: Listing<Value>| all.describe("orphan", ["CI", "Corrections"], rows))
-        .await
+    let describe = |orphans| describe_list(orphans, "orphan", ["CI", "Corrections"], rows);
+    client.show(api::ORPHANS, json!({"first": show}), describe).await
 }
 
-impl ListArgs {
-    async fn list<const N: usize>(
-        self,
-        noun: &str,
-        fields: &str,
-        headings: [&str; N],
-        row: fn(&Value) -> [String; N],
-    ) -> anyhow::Result<()> {
-        let query = format!(
-            "query($layer: ID, $first: Int!) {{ {noun}s(layer: $layer, first: $first) {{ totalCount nodes {{ {fields} }} }} }}"
-        );
-        let describe = |all: Listing<Value>| all.describe(noun, headings, |node| vec![row(node)]);
-        self.client.show(&query, json!({"layer": self.layer, "first": self.show}), describe).await
+/// A table in which each item has one or more rows.
+fn describe_list<T, const N: usize>(
+    Connection { total_count, nodes }: Connection<T>,
+    noun: &str,
+    headings: [&str; N],
+    rows: impl Fn(T) -> Vec<[String; N]>,
+) -> String {
+    if total_count == 0 {
+        return format!("There are no {noun}s.");
     }
-}
-
-impl Listing<Value> {
-    fn describe<const N: usize>(
-        &self,
-        noun: &str,
-        headings: [&str; N],
-        rows: impl Fn(&Value) -> Vec<[String; N]>,
-    ) -> String {
-        if self.total_count == 0 {
-            return format!("There are no {noun}s.");
-        }
-        let more = render::more(self.total_count, self.nodes.len(), noun).unwrap_or_default();
-        format!("{}\n{more}", render::table(headings, self.nodes.iter().flat_map(rows)))
-    }
-}
-
-/// To the second.
-pub fn time(object: &Value, pointer: &str) -> String {
-    cell(object, pointer).replace('T', " ").chars().take(19).collect()
+    let more = render::more(total_count, nodes.len(), noun).unwrap_or_default();
+    format!("{}\n{more}", render::table(headings, nodes.into_iter().flat_map(rows)))
 }

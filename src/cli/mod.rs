@@ -1,5 +1,6 @@
 //! The command line: `serve`, and the commands that are clients of a server.
 
+mod api;
 mod backup;
 mod client;
 mod context;
@@ -19,6 +20,7 @@ mod run;
 mod serve;
 mod show;
 mod token;
+mod upload;
 mod webhook;
 
 use std::io::{ErrorKind, Write};

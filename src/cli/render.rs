@@ -3,14 +3,12 @@
 use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::HumanCount;
 use itertools::Itertools;
-use serde_json::Value;
 
 use crate::http::report::{IssueBody, ReportBody};
 pub use crate::model::one_line;
-use crate::model::{ChangeKind, Counts, ValueType, quoted};
+use crate::model::{ChangeKind, Counts, Time, ValueType, quoted};
 use crate::service::ChangeBody;
 use crate::service::OwnedValue;
-use crate::sources::typed::text_of;
 
 pub fn report(report: &ReportBody) -> String {
     let mut parts = Vec::new();
@@ -24,7 +22,8 @@ pub fn report(report: &ReportBody) -> String {
     if report.issue_count > 0 {
         parts.push(issues(&report.issues, report.issue_count));
     }
-    let (candidates, layer) = (count(report.candidates, "candidate"), printable(&report.layer));
+    let candidates = count(report.candidates, "candidate");
+    let layer = printable(&report.layer);
     let outcome = match &report.changeset {
         _ if report.counts.total() == 0 => "no changes".to_owned(),
         Some(changeset) => format!("changeset {}", printable(&changeset.id)),
@@ -54,7 +53,8 @@ pub fn counts(counts: &Counts) -> String {
 
 /// Lists attributes under their CI, and then relations.
 pub fn changes(changes: &[ChangeBody], total: usize) -> String {
-    let (mut lines, mut heading) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut heading = String::new();
     for change in changes {
         let (group, kind, text) = match change {
             ChangeBody::Attribute { kind, ci, ci_name, name, before, after } => {
@@ -136,11 +136,7 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
     rows.iter().map(line).join("\n")
 }
 
-/// The value at a JSON pointer, as one line of text.
-pub fn cell(object: &Value, pointer: &str) -> String {
-    match object.pointer(pointer).unwrap_or_default() {
-        Value::Null => String::new(),
-        Value::Array(items) => items.iter().map(|item| cell(item, "")).join(", "),
-        other => one_line(&text_of(other)),
-    }
+/// To the second, in UTC.
+pub fn time(time: Time) -> String {
+    time.format("%Y-%m-%d %H:%M:%S").to_string()
 }

@@ -104,7 +104,8 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
     if let Err(error) = &harvest {
         args.options.report_failure(&args.client, layer, error).await;
     }
-    let (harvest, mut query) = (harvest?, args.options.query());
+    let harvest = harvest?;
+    let mut query = args.options.query();
     query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
     query.extend(harvest.layer_removal_percent.map(|percent| ("layerRemovalPercent", percent.to_string())));
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));

@@ -1,14 +1,14 @@
 //! `stratigraph show`, and how every command finds the CI that it is given.
 
 use itertools::Itertools;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::{Client, Refusal};
+use super::api;
+use super::client::{Client, Refusal, Reply};
 use super::layer::date_or_time;
 use super::query::ViewArgs;
-use super::render::{self, cell, one_line};
-use crate::model::{Code, DISPLAY_NAME, OwnedValue, quoted};
+use super::render::{self, one_line};
+use crate::model::{Code, DISPLAY_NAME, quoted};
 
 const MAX_CHOICES: usize = 20;
 
@@ -20,28 +20,6 @@ pub struct Args {
     view: ViewArgs,
     #[command(flatten)]
     client: Client,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    total_count: usize,
-    nodes: Vec<Value>,
-}
-
-#[derive(Deserialize)]
-struct Ci {
-    id: String,
-    name: Option<String>,
-    attributes: Vec<Attribute>,
-    relations: Page,
-}
-
-#[derive(Deserialize)]
-struct Attribute {
-    name: String,
-    value: OwnedValue,
-    layer: Value,
 }
 
 /// The ID of the CI that has this name, `ATTRIBUTE=VALUE` or ID, in the default view.
@@ -57,19 +35,15 @@ async fn find_in(client: &Client, given: &str, mut variables: Value) -> anyhow::
     let readings = [(DISPLAY_NAME, given)].into_iter().chain(given.split_once('='));
     let conditions = readings.map(|(name, value)| json!({"attribute": {"name": name, "equals": value}})).collect_vec();
     variables["where"] = json!({"or": conditions});
-    let query = format!(
-        "query($where: CIFilter, $layers: [ID!], $asOf: AsOf) {{
-           cis(where: $where, layers: $layers, asOf: $asOf, first: {MAX_CHOICES}) {{ totalCount nodes {{ id name
-             attributes {{ layer {{ id }} }} }} }} }}"
-    );
-    let found: Page = client.graphql(&query, variables).await?;
+    variables["first"] = MAX_CHOICES.into();
+    let found = client.fetch(api::FIND_CI, variables).await?.value;
     match found.nodes.as_slice() {
-        [only] => Ok(cell(only, "/id")),
+        [only] => Ok(only.id.clone()),
         [] => Err(no_ci(given)),
         choices => {
-            let choice = |ci: &Value| {
-                let layers = ci["attributes"].as_array().into_iter().flatten().map(|it| cell(it, "/layer/id"));
-                format!("  {}  {} (from {})", cell(ci, "/id"), cell(ci, "/name"), layers.unique().join(", "))
+            let choice = |ci: &api::FoundCi| {
+                let layers = ci.attributes.iter().map(|attribute| &attribute.layer.id).unique().join(", ");
+                one_line(&format!("  {}  {} (from {layers})", ci.id, ci.name.as_deref().unwrap_or_default()))
             };
             let list = choices.iter().map(choice).join("\n");
             Err(refusal(
@@ -93,33 +67,29 @@ pub async fn run(Args { ci, view, client }: Args) -> anyhow::Result<()> {
         .as_of
         .map(|moment| date_or_time(&moment).map_or(json!({"changeset": moment}), |time| json!({"time": time})));
     let mut variables = json!({"layers": Some(view.layer).filter(|layers| !layers.is_empty()), "asOf": as_of});
-    let query = "query($id: ID!, $layers: [ID!], $asOf: AsOf) { ci(id: $id, layers: $layers, asOf: $asOf) { id name
-        attributes { name value { type isArray values } layer { id } }
-        relations { totalCount nodes { predicate from { id name } to { id name } layers { id } } } } }";
     let find = async {
         variables["id"] = find_in(&client, &ci, variables.clone()).await?.into();
-        client.graphql::<Option<Value>>(query, variables).await?.ok_or_else(|| no_ci(&ci))
+        let Reply { value, json } = client.fetch(api::SHOW_CI, variables).await?;
+        Ok(Reply { value: value.ok_or_else(|| no_ci(&ci))?, json })
     };
     client.print(find.await.inspect_err(|error| client.show_failure(error))?, describe)
 }
 
-fn describe(ci: Ci) -> String {
-    let heading = ci.name.as_ref().map_or(ci.id.clone(), |name| format!("{} ({})", one_line(name), ci.id));
-    let attribute = |it: &Attribute| [it.name.clone(), cell(&it.layer, "/id"), render::value(&it.value)];
-    let mut parts = vec![heading, render::table(["Attribute", "Layer", "Value"], ci.attributes.iter().map(attribute))];
+fn describe(api::Ci { id, name, attributes, relations }: api::Ci) -> String {
+    let heading = name.map_or(id.clone(), |name| format!("{} ({id})", one_line(&name)));
+    let attribute_row = |api::Attribute { name, value, layer }| [name, layer.id, render::value(&value)];
+    let mut parts =
+        vec![heading, render::table(["Attribute", "Layer", "Value"], attributes.into_iter().map(attribute_row))];
 
-    let relation = |it: &Value| {
-        let end = |side: &str| cell(&it[side], if it[side]["name"].is_null() { "/id" } else { "/name" });
-        let layers = it["layers"].as_array().into_iter().flatten().map(|layer| cell(layer, "/id")).join(", ");
-        [end("from"), cell(it, "/predicate"), end("to"), layers]
+    let relation_row = |api::Relation { predicate, from, to, layers }| {
+        [from.name_or_id(), predicate, to.name_or_id(), layers.iter().map(|layer| &layer.id).join(", ")]
     };
-    let Page { total_count, nodes } = &ci.relations;
-    parts.extend(
-        (*total_count > 0).then(|| render::table(["From", "Relation", "To", "Layer"], nodes.iter().map(relation))),
-    );
-    parts.extend(
-        (*total_count > nodes.len())
-            .then(|| format!("… and {}", render::count(total_count - nodes.len(), "more relation"))),
-    );
+    let unlisted = relations.total_count.saturating_sub(relations.nodes.len());
+    if relations.total_count > 0 {
+        parts.push(render::table(["From", "Relation", "To", "Layer"], relations.nodes.into_iter().map(relation_row)));
+    }
+    if unlisted > 0 {
+        parts.push(format!("… and {}", render::count(unlisted, "more relation")));
+    }
     parts.join("\n\n")
 }

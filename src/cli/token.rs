@@ -1,11 +1,11 @@
 //! `stratigraph token`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api;
 use super::client::Client;
 use super::layer::date_or_time;
-use super::lists::time;
-use super::render::{self, cell};
+use super::render;
 use crate::model::{Code, Error, Time, quoted};
 
 #[derive(clap::Subcommand)]
@@ -39,28 +39,23 @@ pub enum Command {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Create { name, read, write, expires, client } => {
-            let query = "mutation($input: TokenInput!) { createToken(input: $input) { id secret } }";
             let input = json!({"name": name, "read": read, "write": write, "expiresAt": expires});
-            client.show(query, json!({"input": input}), |token: Value| cell(&token, "/secret")).await
+            client.show(api::CREATE_TOKEN, json!({"input": input}), |token| render::one_line(&token.secret)).await
         }
         Command::List(client) => {
-            let row = |it: &Value| {
-                [cell(it, "/id"), cell(it, "/name"), cell(it, "/read"), cell(it, "/write"), time(it, "/expiresAt")]
+            let row = |api::Token { id, name, read, write, expires_at }| {
+                [id, name, read.join(", "), write.join(", "), expires_at.map(render::time).unwrap_or_default()]
             };
-            let table = |all: Vec<Value>| {
-                render::table(["ID", "Name", "Reads", "Writes", "Expires (UTC)"], all.iter().map(row))
-            };
-            client.show("{ tokens { id name read write createdAt expiresAt } }", json!({}), table).await
+            let headings = ["ID", "Name", "Reads", "Writes", "Expires (UTC)"];
+            client.show(api::TOKENS, json!({}), |tokens| render::table(headings, tokens.into_iter().map(row))).await
         }
         Command::Revoke { id, client } => {
-            let query = "mutation($id: ID!) { revokeToken(id: $id) }";
-            let existed: Value =
-                client.graphql(query, json!({"id": id})).await.inspect_err(|error| client.show_failure(error))?;
+            let existed = client.ask(api::REVOKE_TOKEN, json!({"id": id})).await?;
             anyhow::ensure!(
-                existed == true,
+                existed.value,
                 Error::new(Code::NotFound, format_args!("there is no token {}", quoted(&id)))
             );
-            client.print(existed, |_: bool| "Revoked.".to_owned())
+            client.print(existed, |_| "Revoked.".to_owned())
         }
     }
 }

@@ -1,10 +1,11 @@
 //! `stratigraph webhook`.
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::api;
 use super::client::Client;
-use super::render::{self, cell};
+use super::render;
 use crate::model::{Code, Error, quoted};
 
 #[derive(clap::Subcommand)]
@@ -37,28 +38,27 @@ pub enum Command {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Add { url, layer, attribute, event, client } => {
-            let query = "mutation($input: WebhookInput!) { addWebhook(input: $input) { id secret } }";
             let events = event.map(|events| events.iter().map(|event| event.to_uppercase()).collect_vec());
             let input = json!({"url": url, "layers": layer, "attributes": attribute, "events": events});
-            client.show(query, json!({"input": input}), |webhook: Value| cell(&webhook, "/secret")).await
+            client.show(api::ADD_WEBHOOK, json!({"input": input}), |webhook| render::one_line(&webhook.secret)).await
         }
         Command::List(client) => {
-            let row = |it: &Value| {
-                ["/id", "/url", "/events", "/layers", "/attributes", "/lag", "/lastError"].map(|field| cell(it, field))
+            let row = |api::Webhook { id, url, events, layers, attributes, lag, last_error }| {
+                let last_error = last_error.unwrap_or_default();
+                [id, url, events.join(", "), layers.join(", "), attributes.join(", "), lag.to_string(), last_error]
             };
             let headings = ["ID", "URL", "Events", "Layers", "Attributes", ">Lag", "Last error"];
-            let query = "{ webhooks { id url events layers attributes lag failures lastError } }";
-            client.show(query, json!({}), |all: Vec<Value>| render::table(headings, all.iter().map(row))).await
+            client
+                .show(api::WEBHOOKS, json!({}), |webhooks| render::table(headings, webhooks.into_iter().map(row)))
+                .await
         }
         Command::Remove { id, client } => {
-            let query = "mutation($id: ID!) { removeWebhook(id: $id) }";
-            let existed: Value =
-                client.graphql(query, json!({"id": id})).await.inspect_err(|error| client.show_failure(error))?;
+            let existed = client.ask(api::REMOVE_WEBHOOK, json!({"id": id})).await?;
             anyhow::ensure!(
-                existed == true,
+                existed.value,
                 Error::new(Code::NotFound, format_args!("there is no webhook {}", quoted(&id)))
             );
-            client.print(existed, |_: bool| "Removed.".to_owned())
+            client.print(existed, |_| "Removed.".to_owned())
         }
     }
 }

@@ -68,7 +68,8 @@ impl Extension for Metering {
         info: ResolveInfo<'_>,
         next: NextResolve<'_>,
     ) -> ServerResult<Option<Value>> {
-        let (budget, field) = (ctx.data_unchecked::<Budget>(), info.field);
+        let budget = ctx.data_unchecked::<Budget>();
+        let field = info.field;
         budget.spend(1)?;
         let place = *info.path_node;
         let value = next.run(ctx, info).await.map_err(|error| with_path(error, place))?;

@@ -8,14 +8,14 @@ use async_graphql::{Object, OutputType, SimpleObject, TypeName};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, ready};
 
-use crate::model::{Code, Error, Page, Result, quoted};
+use crate::model::{Code, Error, Listing, Offset, Page, Result, quoted};
 
 const MAX_PAGE: usize = 10_000;
 
 /// The arguments `first` and `after`, checked.
 pub struct Paging<C> {
     first: usize,
-    pub after: Option<C>,
+    after: Option<C>,
 }
 
 pub struct Connection<T> {
@@ -43,7 +43,7 @@ pub struct PageInfo {
     pub end_cursor: Option<String>,
 }
 
-impl<C: FromStr + Display> Paging<C> {
+impl<C: Clone + FromStr + Display> Paging<C> {
     pub fn new(first: i32, after: Option<String>) -> Result<Self> {
         let first = count(first)?;
         if first > MAX_PAGE {
@@ -53,12 +53,17 @@ impl<C: FromStr + Display> Paging<C> {
         Ok(Self { first, after: after.map(|text| text.parse().map_err(|_| refuse(&text))).transpose()? })
     }
 
-    /// One more than the page holds, to see whether another follows.
-    pub fn limit(&self) -> usize {
-        self.first + 1
+    /// It asks for one item more than the page holds, to see whether another page follows.
+    pub fn page(&self) -> Page<C> {
+        Page { after: self.after.clone(), limit: self.first + 1 }
     }
 
-    /// Makes the page from up to [`Self::limit`] items.
+    /// For the items that [`Self::page`] asked for, each with its cursor.
+    pub fn listed<T>(&self, listing: Listing<(C, T)>) -> Connection<T> {
+        self.connection(listing.items, ready(Ok(listing.total)))
+    }
+
+    /// As [`Self::listed`], for a list whose total costs a statement of its own.
     pub fn connection<T>(
         &self,
         items: impl IntoIterator<Item = (C, T)>,
@@ -83,21 +88,18 @@ impl<C: FromStr + Display> Paging<C> {
     }
 }
 
-impl Paging<i64> {
-    pub fn page(&self) -> Page {
-        Page { after: self.after, limit: self.limit() }
-    }
-}
-
-/// For a list that is computed anew for each page, the cursor is a position.
-impl Paging<u32> {
-    pub fn skip(&self) -> usize {
-        self.after.unwrap_or(0) as usize
+impl Paging<Offset> {
+    /// Gives each item its position as its cursor.
+    pub fn number<T>(&self, listing: Listing<T>) -> Listing<(Offset, T)> {
+        let mut position = self.after.unwrap_or(0);
+        listing.map(|item| {
+            position = position.saturating_add(1);
+            (position, item)
+        })
     }
 
-    pub fn slice<T>(&self, items: impl IntoIterator<Item = T>, total: usize) -> Connection<T> {
-        let position = |index: usize| (self.skip() + index + 1) as u32;
-        self.connection(items.into_iter().enumerate().map(|(index, item)| (position(index), item)), ready(Ok(total)))
+    pub fn numbered<T>(&self, listing: Listing<T>) -> Connection<T> {
+        self.listed(self.number(listing))
     }
 }
 

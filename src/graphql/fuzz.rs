@@ -142,7 +142,7 @@ proptest! {
     #[test]
     fn a_cursor_that_is_taken_reads_back(text in damaged(&["12", "12.3", "r.4", "1-has-2", "7:n:-5", "7:s:a:b", r#"7:[null,"n:1"]"#, "018bcfe5-687b-7abc-b780-000000000000"])) {
         prop_assert!(reads_back::<CiCursor>(&text) && reads_back::<ChangeCursor>(&text) && reads_back::<CiId>(&text));
-        prop_assert!(reads_back::<super::cis::EdgeCursor>(&text) && reads_back::<super::history::Cursor>(&text));
+        prop_assert!(reads_back::<super::reading::cis::EdgeCursor>(&text) && reads_back::<crate::service::HistoryCursor>(&text));
     }
 
     #[test]

@@ -1,46 +1,23 @@
-//! The GraphQL API, one file a topic. Resolvers convert and delegate to a [`Session`].
+//! The GraphQL API, with one file for each topic. Resolvers convert and delegate to a [`Session`].
 //!
 //! Doc comments on the types here are the descriptions in `schema.graphql`.
 
 #![allow(clippy::too_many_arguments, reason = "a resolver's arguments are those of its field")]
 
+mod administration;
 mod budget;
-mod caller;
-mod changesets;
-mod cis;
 mod connection;
-mod edit;
+mod curation;
 mod enums;
-mod files;
-mod filter;
-mod forget;
 #[cfg(test)]
 mod fuzz;
-mod groups;
-mod history;
-mod ingest;
-mod input;
-mod integrations;
-mod issues;
-mod kind_values;
-mod kinds;
-mod layers;
-mod merge;
-mod payload;
-mod reconcile;
+mod objects;
+mod reading;
 mod request;
-mod runs;
-mod seen;
-mod subscription;
-mod survey;
-mod table;
 #[cfg(test)]
 mod tests;
-mod tokens;
-mod traverse;
 mod typed;
-mod values;
-mod webhooks;
+mod writing;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -57,8 +34,8 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use reading::subscription::Subscription;
 pub use request::{Request, RequestBody, is_not_json};
-use subscription::Subscription;
 
 use crate::kinds::Kinds;
 use crate::model::{Code, Error, Result};
@@ -70,41 +47,41 @@ const MAX_QUERY_THREADS: usize = 128;
 /// Reads layers, CIs and their history. All fields of one request see the same moment.
 #[derive(Default, MergedObject)]
 struct Query(
-    layers::LayerQuery,
-    cis::CiQuery,
-    groups::GroupQuery,
-    table::TableQuery,
-    traverse::TraversalQuery,
-    survey::SurveyQuery,
-    kinds::KindQuery,
-    kind_values::KindValueQuery,
-    history::HistoryQuery,
-    changesets::ChangesetQuery,
-    issues::IssueQuery,
-    runs::RunQuery,
-    files::ContextQuery,
-    integrations::IntegrationQuery,
-    tokens::TokenQuery,
-    webhooks::WebhookQuery,
-    caller::CallerQuery,
+    administration::layers::LayerQuery,
+    reading::cis::CiQuery,
+    reading::groups::GroupQuery,
+    reading::table::TableQuery,
+    reading::traverse::TraversalQuery,
+    reading::survey::SurveyQuery,
+    curation::kinds::KindQuery,
+    reading::kind_values::KindValueQuery,
+    reading::history::HistoryQuery,
+    reading::changesets::ChangesetQuery,
+    reading::issues::IssueQuery,
+    reading::runs::RunQuery,
+    writing::files::ContextQuery,
+    writing::integrations::IntegrationQuery,
+    administration::tokens::TokenQuery,
+    administration::webhooks::WebhookQuery,
+    administration::caller::CallerQuery,
 );
 
 /// Writes to layers. Each field is one transaction.
 #[derive(Default, MergedObject)]
 struct Mutation(
-    layers::LayerMutation,
-    ingest::IngestMutation,
-    runs::RunMutation,
-    edit::EditMutation,
-    merge::MergeMutation,
-    reconcile::ReconcileMutation,
-    seen::ExpiryMutation,
-    forget::ForgetMutation,
-    kinds::KindMutation,
-    files::FileMutation,
-    integrations::IntegrationMutation,
-    tokens::TokenMutation,
-    webhooks::WebhookMutation,
+    administration::layers::LayerMutation,
+    writing::ingest::IngestMutation,
+    reading::runs::RunMutation,
+    curation::edit::EditMutation,
+    curation::merge::MergeMutation,
+    curation::reconcile::ReconcileMutation,
+    curation::seen::ExpiryMutation,
+    administration::forget::ForgetMutation,
+    curation::kinds::KindMutation,
+    writing::files::FileMutation,
+    writing::integrations::IntegrationMutation,
+    administration::tokens::TokenMutation,
+    administration::webhooks::WebhookMutation,
 );
 
 #[derive(Clone)]
@@ -225,7 +202,8 @@ impl Api {
 
     /// One response for a query or a mutation, and one for each event of a subscription.
     pub fn stream(&self, session: Arc<Session>, request: Request) -> BoxStream<'static, Response> {
-        let (api, budget) = (self.clone(), budget::Budget::default());
+        let api = self.clone();
+        let budget = budget::Budget::default();
         if request.kind != OperationType::Subscription {
             return stream::once(async move { api.execute(session, request, |response| response).await }).boxed();
         }

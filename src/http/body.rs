@@ -59,7 +59,8 @@ impl<'a> Chunks<'a> {
         }
         let announced =
             request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
-        let (limit, stream) = (limit.min(app.settings.max_body_bytes), request.into_body().into_data_stream());
+        let limit = limit.min(app.settings.max_body_bytes);
+        let stream = request.into_body().into_data_stream();
         let chunks = Self { app, session, stream, limit, announced, received: 0 };
         chunks.check_limit(announced)?;
         session.check_room(announced)?;

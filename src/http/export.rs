@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::params::Params;
 use super::{App, AppState, Caller};
-use crate::model::{Error, Result};
+use crate::model::{Error, Page, Result};
 use crate::output::ansible::Inventory;
 use crate::output::prometheus::Discovery;
 use crate::output::{Chunks, Format, Table, TableRequest};
@@ -115,7 +115,6 @@ async fn ask(app: &App, session: Arc<Session>, mut params: Params, request: &Tab
     let layers = Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty());
     let moment: Option<Moment> = params.parsed("asOf")?;
     params.finish()?;
-    let answer =
-        async { session.table(&session.view(layers.as_deref(), moment).await?, request, Table::ALL_ROWS).await };
+    let answer = async { session.table(&session.view(layers.as_deref(), moment).await?, request, Page::ALL).await };
     timeout(app.settings.max_query_time, answer).await.unwrap_or_else(|_| Err(app.api.too_slow()))
 }

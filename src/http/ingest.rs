@@ -70,7 +70,8 @@ async fn ingest_parts(
     let mut params = Params::of(request.uri());
     params.check_write(&session)?;
     let files = multipart::read_files(&app, &session, request).await;
-    let (context, format) = (params.one("context")?, params.parsed("format")?.unwrap_or(format));
+    let context = params.one("context")?;
+    let format = params.parsed("format")?.unwrap_or(format);
     let records = params.records()?;
     let (mut options, first) = params.into_options(format)?;
     options.conversion.records = records;

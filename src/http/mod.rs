@@ -1,4 +1,4 @@
-//! The HTTP server: routes, the checks at the door, and pages.
+//! The HTTP server: routes, authentication, and pages.
 
 mod body;
 mod connections;

@@ -17,7 +17,8 @@ pub async fn read_files(app: &App, session: &Session, request: Request) -> Resul
 
     let not_multipart = |_| Error::invalid("send the files as multipart/form-data, in parts named files");
     let broken = |error: MultipartError| Error::invalid(error.body_text()).at("cannot read the multipart body");
-    let (mut parts, mut files) = (Multipart::from_request(whole, &()).await.map_err(not_multipart)?, Vec::new());
+    let mut parts = Multipart::from_request(whole, &()).await.map_err(not_multipart)?;
+    let mut files = Vec::new();
     while let Some(part) = parts.next_field().await.map_err(broken)?.filter(|_| files.len() <= MAX_FILES) {
         let name = part.name().unwrap_or_default();
         if !["files", "file"].iter().any(|known| name.eq_ignore_ascii_case(known)) {

@@ -133,7 +133,8 @@ impl Issuer {
     }
 
     fn caller_of(&self, claims: &Value) -> Caller {
-        let (roles, mappings) = (self.roles_in(claims), &self.settings.mappings);
+        let roles = self.roles_in(claims);
+        let mappings = &self.settings.mappings;
         // Users can often create groups, and so must gain nothing by a group's name alone.
         let rights: Vec<&str> = match mappings.is_empty() {
             true => roles.iter().filter_map(|role| role.strip_prefix("stratigraph:")).collect(),
@@ -161,12 +162,14 @@ impl Issuer {
 
     /// Ends when a fetch that began after the call has ended.
     async fn refresh(&self) {
-        let (asked_at, mut last_fetch) = (Instant::now(), self.last_fetch.lock().await);
+        let asked_at = Instant::now();
+        let mut last_fetch = self.last_fetch.lock().await;
         if last_fetch.is_some_and(|last| last > asked_at) {
             return;
         }
         tokio::time::sleep_until(last_fetch.map_or(asked_at, |last| last + LEAST_PAUSE)).await;
-        let (began_at, fetched) = (Instant::now(), self.fetch().await);
+        let began_at = Instant::now();
+        let fetched = self.fetch().await;
         *last_fetch = Some(began_at);
         match fetched {
             Ok(keys) => *self.known.lock().await = Some(keys),

@@ -18,7 +18,8 @@ const LISTED: usize = 100;
 pub struct Params(Vec<(String, String)>);
 
 pub async fn fold_path_case(mut request: Request) -> Request {
-    let (path, query) = (request.uri().path().to_ascii_lowercase(), request.uri().query().unwrap_or_default());
+    let path = request.uri().path().to_ascii_lowercase();
+    let query = request.uri().query().unwrap_or_default();
     if path.starts_with("/api/")
         && let Ok(uri) = format!("{}?{query}", path.trim_end_matches('/')).parse()
     {

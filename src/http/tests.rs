@@ -186,7 +186,8 @@ impl Scene {
             web_modules: PathBuf::new(),
             demo: false,
         };
-        let (router, job) = (routes(test.service.clone(), settings), admin.start_job("hush", false).await.unwrap().id);
+        let router = routes(test.service.clone(), settings);
+        let job = admin.start_job("hush", false).await.unwrap().id;
         Self { test, router, token, job, names: [("SHARED", shared), ("HIDDEN", hidden), ("TOKEN", id)] }
     }
 
@@ -321,7 +322,8 @@ async fn check_subscription(selection: &str) {
 }
 
 async fn check_routes(scene: &Scene) {
-    let (listing, open) = (format!("{:?}", scene.router), Regex::new(OPEN).unwrap());
+    let listing = format!("{:?}", scene.router);
+    let open = Regex::new(OPEN).unwrap();
     let paths = Regex::new(r#"RouteId\(\d+\): "(/[^"]*)""#).unwrap();
     let paths = paths
         .captures_iter(&listing)

@@ -58,7 +58,8 @@ async fn open(
 ) -> Result<impl IntoResponse> {
     guard::check_page(&app.settings, &headers)?;
     let connection = Connection { app, session: Arc::default(), operations: Arc::new(Semaphore::new(MAX_OPERATIONS)) };
-    let (executor, session) = (connection.clone(), Arc::clone(&connection.session));
+    let executor = connection.clone();
+    let session = Arc::clone(&connection.session);
     let is_refused = Arc::new(AtomicBool::new(false));
     let refusal_flag = Arc::clone(&is_refused);
     let log_in = move |payload: Value| async move {
@@ -107,8 +108,9 @@ impl Connection {
         // The library has not parsed the query yet, so it can still go through the checks of any other.
         let body =
             json!({"query": request.query, "operationName": request.operation_name, "variables": request.variables});
-        let (api, session, request) =
-            (self.app.api.clone(), session.fresh(), graphql::Request::read(body.to_string().as_bytes())?);
+        let api = self.app.api.clone();
+        let session = session.fresh();
+        let request = graphql::Request::read(body.to_string().as_bytes())?;
         let responses = stream::once(async move {
             session.check_still_admitted().await.map_or_else(refused, |()| api.stream(session, request))
         });

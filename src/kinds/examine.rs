@@ -98,7 +98,9 @@ impl Examination {
         let mut health = KindHealth { kind: kind.names.kind.clone(), count: cis.len(), ..KindHealth::default() };
         let mut tell = |ci: Position, field: Option<&str>, Breach { rule, statement, message }: Breach| {
             let (layer, value) = statement.unzip();
-            let (ci, kind, field) = (evaluation.graph.id(ci), kind.names.kind.clone(), field.map(str::to_owned));
+            let ci = evaluation.graph.id(ci);
+            let kind = kind.names.kind.clone();
+            let field = field.map(str::to_owned);
             report(Finding { ci, kind, field, rule, value, layer, message });
         };
 

@@ -123,7 +123,7 @@ impl Delta {
     pub fn between(old: &Content, new: &Content) -> Self {
         let written = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after)).collect_vec();
         let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
-        // The sizes tell how many are gone, and most often that spares the search for them.
+        // The sizes tell how many are gone, and most often that saves the search for them.
         let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(*ci)).count();
         let emptied = old
             .records

@@ -88,7 +88,7 @@ pub struct Run {
 
 /// How a layer's ingests have gone.
 #[derive(Clone, Debug, Default)]
-pub struct LayerStanding {
+pub struct LayerStatus {
     pub latest_run: Option<Run>,
     /// When the last run began that read all of its source.
     pub last_success_at: Option<Time>,
@@ -112,13 +112,6 @@ pub struct Context {
     pub write_layer: String,
     /// The write layer alone, if it is empty.
     pub read_layers: Vec<String>,
-}
-
-/// A request for up to `limit` items that follow the one with the key `after`.
-#[derive(Clone, Copy, Debug)]
-pub struct Page {
-    pub after: Option<i64>,
-    pub limit: usize,
 }
 
 impl Layer {

@@ -20,6 +20,7 @@ mod keys;
 mod ledger;
 mod mermaid;
 mod owned_value;
+mod page;
 mod payload;
 mod placeholder;
 mod precedence;
@@ -48,10 +49,11 @@ pub use keys::{
     strongest_first,
 };
 pub use ledger::{
-    Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStanding, Page, Revision, Run, StoredIssue, Time,
+    Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStatus, Revision, Run, StoredIssue, Time,
 };
 pub use mermaid::mermaid_label;
 pub use owned_value::OwnedValue;
+pub use page::{Listing, Offset, Page};
 pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, NoTargetHandling, Payload, Relation,
     Safeguards, SameTargetHandling, SameTempIdHandling, SourceIssue,

@@ -65,7 +65,8 @@ impl Stamped {
     /// Writes `after` over this. Returns the result, and the attributes that it changed or removed.
     pub fn replace(&self, after: &Record, revision: Revision) -> (Self, Self) {
         let mut old = self.iter().peekable();
-        let (mut revisions, mut replaced) = (Vec::new(), Vec::new());
+        let mut revisions = Vec::new();
+        let mut replaced = Vec::new();
         for (name, value) in after.iter() {
             while let Some(removed) = old.next_if(|(each, ..)| *each < name) {
                 replaced.push(removed);

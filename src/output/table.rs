@@ -1,13 +1,12 @@
 //! The answer to a question, whose rows are made only as they are read.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::names::Term;
 use super::question::{Question, Shape};
-use crate::model::{CiId, OwnedValue, Result, ValueType, visible_value};
+use crate::model::{CiId, Listing, Offset, OwnedValue, Page, Result, ValueType, visible_value};
 use crate::query::{Evaluation, Graph, Group, GroupKey, Grouping, Position, Selector};
 
 pub type Row = Vec<Option<OwnedValue>>;
@@ -33,20 +32,17 @@ enum Column {
 }
 
 impl Table {
-    pub const ALL_ROWS: Range<usize> = 0..usize::MAX;
-
     /// `graph` is the evaluation's. The table keeps it, and so needs no database any more.
-    pub fn new(question: Question, evaluation: &Evaluation, graph: Arc<Graph>, wanted: Range<usize>) -> Result<Self> {
+    pub fn new(question: Question, evaluation: &Evaluation, graph: Arc<Graph>, page: Page<Offset>) -> Result<Self> {
         let Question { search, headings, shape } = question;
         match shape {
             Shape::Cis(terms) => {
-                let all = evaluation.sorted(&search)?;
-                let cis = all.iter().skip(wanted.start).take(wanted.len()).copied().collect_vec();
+                let Listing { items: cis, total } = page.of(evaluation.sorted(&search)?.iter().copied());
                 let columns: Vec<Column> =
                     terms.into_iter().map(|term| Column::new(term, evaluation, &cis)).try_collect()?;
                 let ids = cis.iter().map(|ci| graph.id(*ci)).collect_vec();
                 let row = move |row: usize| columns.iter().map(|column| column.cell(&graph, row, cis[row])).collect();
-                Ok(Self { headings, rows: Box::new((0..ids.len()).map(row)), cis: ids, total: all.len() })
+                Ok(Self { headings, rows: Box::new((0..ids.len()).map(row)), cis: ids, total })
             }
             Shape::Groups { by, sums } => {
                 let grouping = Grouping {
@@ -58,7 +54,7 @@ impl Table {
                     of: sums.into_iter().map(|term| term.selector).collect(),
                     is_largest_first: false,
                 };
-                let (groups, total) = evaluation.groups(&grouping, wanted.start, wanted.len())?;
+                let Listing { items: groups, total } = evaluation.groups(&grouping, page)?;
                 Ok(Self { headings, rows: Box::new(groups.into_iter().map(group_row)), cis: Vec::new(), total })
             }
         }

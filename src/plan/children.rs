@@ -9,9 +9,9 @@ use super::cover::Assertions;
 use crate::model::{CiId, Content, Edge, Extent, Name};
 
 /// The CIs that are nobody's target, and to which a candidate's `keepChildren` leads in any number of steps.
-pub fn unread_children(stored: &Content, said: &Assertions, extent: &Extent) -> HashSet<CiId> {
+pub fn unread_children(stored: &Content, assertions: &Assertions, extent: &Extent) -> HashSet<CiId> {
     let mut children = HashSet::default();
-    if said.unknown_children.is_empty() {
+    if assertions.unknown_children.is_empty() {
         return children;
     }
     // Any other CI stays anyway, or has its own say.
@@ -21,13 +21,13 @@ pub fn unread_children(stored: &Content, said: &Assertions, extent: &Extent) -> 
             Extent::Scope(scope) => scope.covers(&stored.record(ci)),
             Extent::Patch => false,
         };
-        is_covered && !said.records.contains_key(&ci)
+        is_covered && !assertions.records.contains_key(&ci)
     };
     let leading: HashMap<CiId, Vec<&Edge>> =
         stored.edges.iter().filter(|edge| would_go(edge.to)).into_group_map_by(|edge| edge.from).into_iter().collect();
 
     // Parents with the same predicates share one walk, so a child that many have is visited once.
-    let parents = said.unknown_children.iter().map(|(ci, predicates)| (predicates, *ci));
+    let parents = assertions.unknown_children.iter().map(|(ci, predicates)| (predicates, *ci));
     for (predicates, mut open) in parents.into_group_map::<&BTreeSet<Name>, CiId>() {
         let mut reached = HashSet::default();
         while let Some(ci) = open.pop() {

@@ -46,10 +46,10 @@ pub struct Rewritten {
 }
 
 /// `stored` is the layer, or at least the part of it that [`Needs`](super::Needs) names.
-pub fn rewrite(stored: &Content, said: &Assertions, coverage: &Coverage) -> Rewritten {
-    let rules = Rules::new(stored, said, coverage);
+pub fn rewrite(stored: &Content, assertions: &Assertions, coverage: &Coverage) -> Rewritten {
+    let rules = Rules::new(stored, assertions, coverage);
     let mut new = Rewritten {
-        content: Content { records: said.records.clone(), edges: said.edges.clone() },
+        content: Content { records: assertions.records.clone(), edges: assertions.edges.clone() },
         unreported: HashSet::default(),
         skipped: Vec::new(),
     };
@@ -69,7 +69,7 @@ pub fn owner<'a>(scope: &Scope, records: &'a Records, edge: &Edge) -> Option<&'a
 
 struct Rules<'a> {
     stored: &'a Content,
-    said: &'a Assertions,
+    assertions: &'a Assertions,
     extent: &'a Extent,
     kept_cis: HashSet<CiId>,
     kept_predicates: HashSet<&'a str>,
@@ -78,7 +78,7 @@ struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    fn new(stored: &'a Content, said: &'a Assertions, Coverage { extent, keep }: &'a Coverage) -> Self {
+    fn new(stored: &'a Content, assertions: &'a Assertions, Coverage { extent, keep }: &'a Coverage) -> Self {
         let marks: HashSet<(&str, &str)> = (keep.cis.iter())
             .flat_map(|rule| rule.values.iter().map(|value| (rule.attribute.as_str(), value.as_str())))
             .collect();
@@ -87,10 +87,10 @@ impl<'a> Rules<'a> {
         let marked = stored.records.iter().filter(|(_, record)| !marks.is_empty() && is_marked(record));
         Self {
             stored,
-            said,
+            assertions,
             extent,
             kept_cis: marked.map(|(ci, _)| *ci).collect(),
-            unread_children: unread_children(stored, said, extent),
+            unread_children: unread_children(stored, assertions, extent),
             kept_predicates: keep.predicates.iter().map(Name::as_str).collect(),
         }
     }
@@ -113,7 +113,7 @@ impl<'a> Rules<'a> {
     /// Adds to a target's `record` those of its `old` attributes that stay.
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
         let is_kept = self.kept_cis.contains(&ci);
-        let unknown = self.said.unknown.get(&ci);
+        let unknown = self.assertions.unknown.get(&ci);
         let replaces = match self.extent {
             Extent::Whole => true,
             Extent::Scope(scope) => scope.covers(record),
@@ -122,7 +122,7 @@ impl<'a> Rules<'a> {
         if replaces && !is_kept && unknown.is_none() {
             return;
         }
-        let removed = self.said.removed_attributes.get(&ci);
+        let removed = self.assertions.removed_attributes.get(&ci);
         let goes = |name: &str| {
             let is_covered = replaces || removed.is_some_and(|names| names.contains(name));
             let is_protected = is_kept || unknown.is_some_and(|names| names.contains(name));
@@ -137,7 +137,7 @@ impl<'a> Rules<'a> {
         let is_covered = match self.extent {
             Extent::Whole => true,
             Extent::Scope(scope) => scope.covers(old),
-            Extent::Patch => self.said.removed_cis.contains(&ci),
+            Extent::Patch => self.assertions.removed_cis.contains(&ci),
         };
         is_covered
             && !self.kept_cis.contains(&ci)
@@ -147,7 +147,7 @@ impl<'a> Rules<'a> {
 
     /// Whether it may be the CI of the candidate that could not be identified.
     fn may_be_the_unidentified(&self, ci: CiId) -> bool {
-        self.said.has_unidentified && *self.extent != Extent::Patch && !self.said.records.contains_key(&ci)
+        self.assertions.has_unidentified && *self.extent != Extent::Patch && !self.assertions.records.contains_key(&ci)
     }
 
     fn settle_edges(&self, new: &mut Rewritten) {
@@ -160,7 +160,8 @@ impl<'a> Rules<'a> {
         for edge in &self.stored.edges {
             if !self.covers(edge, records) || self.keeps(edge, records) {
                 edges.insert(edge.clone());
-                let unreported = [edge.from, edge.to].into_iter().filter(|ci| !self.said.records.contains_key(ci));
+                let unreported =
+                    [edge.from, edge.to].into_iter().filter(|ci| !self.assertions.records.contains_key(ci));
                 new.unreported.extend(unreported);
             }
         }
@@ -172,12 +173,12 @@ impl<'a> Rules<'a> {
         match self.extent {
             Extent::Whole => true,
             Extent::Scope(scope) => {
-                let is_removed = |ci: CiId| self.is_emptied(ci, records) && !self.said.records.contains_key(&ci);
+                let is_removed = |ci: CiId| self.is_emptied(ci, records) && !self.assertions.records.contains_key(&ci);
                 ends.any(is_removed) || owner(scope, records, edge).is_some_and(|label| scope.contains(label))
             }
             Extent::Patch => {
-                let is_removed = |ci: CiId| self.said.removed_cis.contains(&ci) && !self.kept_cis.contains(&ci);
-                ends.any(is_removed) || self.said.removed_edges.contains(edge)
+                let is_removed = |ci: CiId| self.assertions.removed_cis.contains(&ci) && !self.kept_cis.contains(&ci);
+                ends.any(is_removed) || self.assertions.removed_edges.contains(edge)
             }
         }
     }
@@ -185,7 +186,7 @@ impl<'a> Rules<'a> {
     fn keeps(&self, edge: &Edge, records: &Records) -> bool {
         let ends = [edge.from, edge.to];
         let is_unread_at = |ci: &CiId| {
-            let unknown = &self.said.unknown_relations;
+            let unknown = &self.assertions.unknown_relations;
             self.unread_children.contains(ci)
                 || !unknown.is_empty() && unknown.contains(&(*ci, edge.plain_predicate().into()))
         };
@@ -210,7 +211,7 @@ impl<'a> Rules<'a> {
         }
         for ci in unused {
             let has_label = records.get(&ci).is_some_and(|record| scope.label_of(record).is_some());
-            if !has_label && !self.said.records.contains_key(&ci) && !self.kept_cis.contains(&ci) {
+            if !has_label && !self.assertions.records.contains_key(&ci) && !self.kept_cis.contains(&ci) {
                 records.swap_remove(&ci);
                 new.unreported.remove(&ci);
             }

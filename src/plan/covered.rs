@@ -25,7 +25,7 @@ const MAX_CONCERNS: usize = 100;
 pub struct Covered<'a> {
     payload: &'a Payload,
     placements: &'a [Placement],
-    said: &'a Assertions,
+    assertions: &'a Assertions,
     stored: &'a Content,
     new: &'a Rewritten,
     /// For a scope, the CIs that have one of its labels before or after, and those that it removes.
@@ -50,7 +50,7 @@ impl<'a> Covered<'a> {
     pub fn new(
         payload: &'a Payload,
         placements: &'a [Placement],
-        said: &'a Assertions,
+        assertions: &'a Assertions,
         stored: &'a Content,
         new: &'a Rewritten,
     ) -> Self {
@@ -65,14 +65,14 @@ impl<'a> Covered<'a> {
                 parts.extend(scope.topics());
             }
             Extent::Patch => {
-                cis.extend(said.records.keys().chain(&said.removed_cis));
+                cis.extend(assertions.records.keys().chain(&assertions.removed_cis));
                 parts.extend(cis.iter().copied().map(Topic::ci));
             }
         }
         parts.sort_unstable();
         let rules = payload.coverage.keep.cis.iter();
         let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (value.as_str(), rule.attribute.as_str())));
-        Self { payload, placements, said, stored, new, cis, parts, kept: kept.collect() }
+        Self { payload, placements, assertions, stored, new, cis, parts, kept: kept.collect() }
     }
 
     /// The number of stored attributes and relations that it covers.
@@ -81,7 +81,7 @@ impl<'a> Covered<'a> {
             Extent::Whole => true,
             _ if !self.new.content.edges.contains(*edge) => true,
             Extent::Scope(scope) => owner(scope, &self.new.content.records, edge).is_some_and(|it| scope.contains(it)),
-            Extent::Patch => self.said.edges.contains(*edge),
+            Extent::Patch => self.assertions.edges.contains(*edge),
         };
         let is_whole = self.payload.coverage.is_whole();
         let records = self.stored.records.iter().filter(|(ci, _)| is_whole || self.cis.contains(ci));
@@ -149,7 +149,7 @@ impl<'a> Covered<'a> {
                 topics.extend(own.map(|candidate| Topic::name(&candidate.temp_id)));
             }
             Extent::Patch => {
-                topics.extend(self.said.removed_cis.iter().copied().map(Topic::ci));
+                topics.extend(self.assertions.removed_cis.iter().copied().map(Topic::ci));
                 for (candidate, placement) in self.payload.cis.iter().zip(self.placements) {
                     // An issue about a host that could not be read has its name, as it had no tempID.
                     let names = [candidate.temp_id.as_str()].into_iter();
@@ -170,11 +170,11 @@ impl<'a> Covered<'a> {
             return self.new.unreported.iter().map(unreported).collect();
         }
         let reported = self
-            .said
+            .assertions
             .records
             .keys()
             .map(|ci| Visit::reported(*ci, self.stored.record(*ci), self.new.content.record(*ci)));
-        let others = self.cis.iter().filter(|ci| !self.said.records.contains_key(*ci));
+        let others = self.cis.iter().filter(|ci| !self.assertions.records.contains_key(*ci));
         let others = others.map(|ci| if self.new.unreported.contains(ci) { unreported(ci) } else { Visit::gone(*ci) });
         reported.chain(others).collect()
     }
@@ -219,7 +219,7 @@ impl<'a> Covered<'a> {
             let is_changed = self.stored.records.get(ci) != self.new.content.records.get(ci);
             is_changed || candidate.is_removal || given_names(candidate).any(|name| !identity.contains(&name))
         });
-        let starts = self.said.edges.iter().chain(&self.said.removed_edges).map(|edge| edge.from);
+        let starts = self.assertions.edges.iter().chain(&self.assertions.removed_edges).map(|edge| edge.from);
         described.map(|(_, ci)| ci).chain(starts).collect()
     }
 }

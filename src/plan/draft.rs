@@ -48,31 +48,31 @@ impl<'a> Draft<'a> {
 
     /// All that the placed candidates say about their CIs.
     pub fn assertions(&self, payload: &Payload, placements: &[Placement]) -> Assertions {
-        let mut said = Assertions::default();
-        said.records.reserve(self.targets.len());
+        let mut assertions = Assertions::default();
+        assertions.records.reserve(self.targets.len());
         for (ci, target) in &self.targets {
             if target.owner.is_removal {
-                said.removed_cis.insert(*ci);
+                assertions.removed_cis.insert(*ci);
             } else {
-                said.records.insert(*ci, target.record());
+                assertions.records.insert(*ci, target.record());
             }
         }
         for (candidate, placement) in payload.cis.iter().zip(placements) {
             let Some(ci) = placement.ci else { continue };
             for name in candidate.attributes.unknown_names() {
-                said.unknown.entry(ci).or_default().insert(Name::from(name));
+                assertions.unknown.entry(ci).or_default().insert(Name::from(name));
             }
             let unread = candidate.attributes.unread();
             let relations = unread.relations.iter().chain(&unread.children);
-            said.unknown_relations.extend(relations.map(|predicate| (ci, predicate.clone())));
+            assertions.unknown_relations.extend(relations.map(|predicate| (ci, predicate.clone())));
             if !unread.children.is_empty() {
-                said.unknown_children.entry(ci).or_default().extend(unread.children.iter().cloned());
+                assertions.unknown_children.entry(ci).or_default().extend(unread.children.iter().cloned());
             }
             if payload.coverage.is_patch() {
-                said.removed_attributes.entry(ci).or_default().extend(candidate.attributes.nulls.iter().cloned());
+                assertions.removed_attributes.entry(ci).or_default().extend(candidate.attributes.nulls.iter().cloned());
             }
         }
-        said
+        assertions
     }
 }
 

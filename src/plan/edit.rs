@@ -31,12 +31,12 @@ impl Edit {
     }
 
     pub fn to_patch(&self) -> Result<Patch> {
-        let mut said = Assertions::default();
+        let mut assertions = Assertions::default();
         for (ci, values) in self.assignments()? {
             let set = values.iter().filter_map(|(name, value)| Some((*name, (*value)?)));
             let unset = values.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| Name::from(*name));
-            said.records.insert(ci, Record::from_sorted(set));
-            said.removed_attributes.insert(ci, unset.collect());
+            assertions.records.insert(ci, Record::from_sorted(set));
+            assertions.removed_attributes.insert(ci, unset.collect());
         }
 
         let mut lists = HashMap::default();
@@ -47,16 +47,17 @@ impl Edit {
                     return Err(Error::invalid(format_args!("{list}[{i}]: the same relation is in {other}")));
                 }
                 // A relation and its mask take each other's place.
-                said.removed_edges.extend([edge.clone(), edge.mask()]);
+                assertions.removed_edges.extend([edge.clone(), edge.mask()]);
             }
         }
-        said.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));
+        assertions.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));
 
-        let described = said.records.iter().filter(|(_, record)| !record.is_empty()).map(|(ci, _)| *ci);
-        let used: HashSet<CiId> = described.chain(said.edges.iter().flat_map(|edge| [edge.from, edge.to])).collect();
+        let described = assertions.records.iter().filter(|(_, record)| !record.is_empty()).map(|(ci, _)| *ci);
+        let used: HashSet<CiId> =
+            described.chain(assertions.edges.iter().flat_map(|edge| [edge.from, edge.to])).collect();
         match self.create.iter().position(|ci| !used.contains(ci)) {
             Some(i) => Err(Error::invalid(format_args!("create[{i}]: the new CI gets no attribute and no relation"))),
-            None => Ok(Patch { said, created: self.create.clone() }),
+            None => Ok(Patch { assertions, created: self.create.clone() }),
         }
     }
 

@@ -3,6 +3,15 @@
 //! No list is ever read whole. An intersection leaps from list to list, so its cost follows the
 //! shortest. A CI that fails a filter is dropped from that filter's copy of the lists, so it is
 //! passed over once however many candidates ask. Together these keep matching linear.
+//!
+//! Say that a candidate seeks the port `eth0` of one host:
+//!
+//! ```text
+//! name = eth0          2  7  12  17  22  …
+//! ports of that host   12  13  14
+//! ```
+//!
+//! The first list offers 2. The second has nothing before 12, so the first leaps to 12. Both agree, and that is a hit.
 
 use std::collections::BTreeSet;
 
@@ -22,9 +31,18 @@ pub enum Filter {
     /// It has no attribute in the write layer, stored or just placed.
     Foreign,
     /// It has attributes in the stored write layer, or in what that remembers, and is nobody's target.
-    Spare,
+    Unclaimed,
 }
 
+/// What a search is for.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub filter: Filter,
+    /// The search ends when it has so many CIs.
+    pub limit: usize,
+}
+
+/// For each value or relation that ID methods look for, the CIs that have it.
 type Lists = HashMap<Key, List>;
 
 /// Most lists have one CI, and so need no allocation.
@@ -37,8 +55,9 @@ enum List {
 #[derive(Default)]
 pub struct Index {
     all: Lists,
+    /// The copies for the two filters. Most ingests use neither, so each is made at its first search.
     foreign: Option<Lists>,
-    spare: Option<Lists>,
+    unclaimed: Option<Lists>,
 }
 
 impl List {
@@ -65,26 +84,22 @@ impl List {
 }
 
 impl Index {
-    pub fn insert(&mut self, (key, ci): (Key, CiId)) {
-        for lists in [Some(&mut self.all), self.foreign.as_mut(), self.spare.as_mut()].into_iter().flatten() {
+    pub fn insert(&mut self, key: Key, ci: CiId) {
+        let copies = self.foreign.iter_mut().chain(&mut self.unclaimed);
+        for lists in copies.chain([&mut self.all]) {
             lists.entry(key).and_modify(|list| list.insert(ci)).or_insert(List::One(ci));
         }
     }
 
-    /// The first `limit` CIs that the query finds and that `passes` the filter, best first.
-    pub fn find(
-        &mut self,
-        query: &Query,
-        filter: Filter,
-        limit: usize,
-        passes: &dyn Fn(Filter, CiId) -> bool,
-    ) -> Found {
-        let mut walk = Walk { index: self, passes, limit, found: Found::new() };
-        walk.collect(query, filter, &mut SmallVec::new());
+    /// The CIs that the query finds, best first. `passes` tells whether a CI passes a filter.
+    pub fn find(&mut self, query: &Query, wanted: Wanted, passes: &dyn Fn(Filter, CiId) -> bool) -> Found {
+        let mut walk = Walk { index: self, passes, limit: wanted.limit, found: Found::new() };
+        walk.collect(query, wanted.filter, &mut SmallVec::new());
         walk.found
     }
 }
 
+/// One search in progress.
 struct Walk<'a> {
     index: &'a mut Index,
     passes: &'a dyn Fn(Filter, CiId) -> bool,
@@ -94,32 +109,44 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// Adds the CIs of `query`, in its order, that are also in each of `within`.
+    ///
+    /// Order matters, as the first CI becomes the target: a union gives those of its first part first, and an
+    /// intersection has the order of its first part. So this descends to the queries whose order is simply by ID, and
+    /// takes the other parts of the intersections along in `within`.
     fn collect<'q>(&mut self, query: &'q Query, filter: Filter, within: &mut SmallVec<[&'q Query; 4]>) {
-        let outer = within.len();
         match query {
             Query::Union(parts) => parts.iter().for_each(|part| self.collect(part, filter, within)),
-            Query::InOtherLayers(inner) if filter != Filter::Spare => self.collect(inner, Filter::Foreign, within),
-            Query::InOtherLayers(_) | Query::Nothing => {}
             Query::Intersect(parts) => {
                 let Some((first, rest)) = parts.split_first() else { return };
+                let outer_count = within.len();
                 within.extend(rest);
                 self.collect(first, filter, within);
+                within.truncate(outer_count);
             }
+            // An unclaimed CI is in the write layer, so no CI is both that and foreign.
+            Query::InOtherLayers(_) if filter == Filter::Unclaimed => {}
+            Query::InOtherLayers(inner) => self.collect(inner, Filter::Foreign, within),
+            Query::Nothing => {}
             Query::One(_) | Query::List(_) | Query::Except(_) | Query::OnlyIfUnique(_) => {
                 within.insert(0, query);
-                let mut from = CiId::MIN;
-                while self.found.len() < self.limit
-                    && let Some(ci) = self.seek_all(within.iter().copied(), filter, from)
-                {
-                    if !self.found.contains(&ci) {
-                        self.found.push(ci);
-                    }
-                    from = ci.plus(1);
-                }
+                self.collect_by_id(within, filter);
                 within.remove(0);
             }
         }
-        within.truncate(outer);
+    }
+
+    /// Adds the CIs that all the queries find, lowest first.
+    fn collect_by_id(&mut self, queries: &[&Query], filter: Filter) {
+        let mut from = CiId::MIN;
+        while self.found.len() < self.limit
+            && let Some(ci) = self.seek_all(queries.iter().copied(), filter, from)
+        {
+            // An earlier part of a union may have found it too.
+            if !self.found.contains(&ci) {
+                self.found.push(ci);
+            }
+            from = ci.plus(1);
+        }
     }
 
     /// The lowest CI from `from` on that the query finds.
@@ -129,12 +156,13 @@ impl Walk<'_> {
             Query::List(key) => self.seek_in_list(*key, filter, from),
             Query::Union(parts) => parts.iter().filter_map(|part| self.seek(part, filter, from)).min(),
             Query::Intersect(parts) => self.seek_all(parts.iter(), filter, from),
-            Query::InOtherLayers(inner) if filter != Filter::Spare => self.seek(inner, Filter::Foreign, from),
+            Query::InOtherLayers(inner) if filter != Filter::Unclaimed => self.seek(inner, Filter::Foreign, from),
             Query::InOtherLayers(_) | Query::Nothing => None,
             Query::Except(pair) => {
-                let mut ci = self.seek(&pair[0], filter, from)?;
-                while self.seek(&pair[1], filter, ci) == Some(ci) {
-                    ci = self.seek(&pair[0], filter, ci.plus(1))?;
+                let [included, excluded] = &**pair;
+                let mut ci = self.seek(included, filter, from)?;
+                while self.seek(excluded, filter, ci) == Some(ci) {
+                    ci = self.seek(included, filter, ci.plus(1))?;
                 }
                 Some(ci)
             }
@@ -154,7 +182,9 @@ impl Walk<'_> {
         filter: Filter,
         mut from: CiId,
     ) -> Option<CiId> {
-        let (needed, mut agreeing) = (queries.len(), 0);
+        // The queries take turns to raise `from`, until all of them in a row have left it as it is.
+        let needed = queries.len();
+        let mut agreeing = 0;
         for query in queries.cycle() {
             let next = self.seek(query, filter, from)?;
             agreeing = if next == from { agreeing + 1 } else { 1 };
@@ -167,11 +197,11 @@ impl Walk<'_> {
     }
 
     fn seek_in_list(&mut self, key: Key, filter: Filter, from: CiId) -> Option<CiId> {
-        let Index { all, foreign, spare } = &mut *self.index;
+        let Index { all, foreign, unclaimed } = &mut *self.index;
         let lists = match filter {
             Filter::Any => all,
             Filter::Foreign => foreign.get_or_insert_with(|| all.clone()),
-            Filter::Spare => spare.get_or_insert_with(|| all.clone()),
+            Filter::Unclaimed => unclaimed.get_or_insert_with(|| all.clone()),
         };
         lists.get_mut(&key)?.seek(from, |ci| (self.passes)(filter, ci))
     }

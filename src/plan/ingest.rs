@@ -13,9 +13,9 @@ use crate::model::{CiId, Content, Delta, Payload, Result, Scope, Topic};
 
 /// A payload whose candidates have their CIs.
 pub struct Placed {
-    said: Assertions,
+    assertions: Assertions,
     placements: Vec<Placement>,
-    /// For each of `said.edges`, its position among the payload's relations.
+    /// For each of `assertions.edges`, its position among the payload's relations.
     relations: Vec<usize>,
     /// For each candidate, the topic of what its ID method looks for. Only `observedAt` needs them.
     identities: Vec<Option<Topic>>,
@@ -27,10 +27,10 @@ pub struct Placed {
 pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Result<Placed> {
     let mut issues = Issues::default();
     let targets = place_all(snapshot, payload, outline, &mut issues)?;
-    let mut said = targets.draft.assertions(payload, &targets.roster.placements);
-    said.has_unidentified = targets.identity_was_invalid;
-    let relations = relate(&payload.relations, &targets.roster, &mut said, &mut issues)?;
-    let placements = targets.roster.placements;
+    let mut assertions = targets.draft.assertions(payload, &targets.progress.placements);
+    assertions.has_unidentified = targets.identity_was_invalid;
+    let relations = relate(&payload.relations, &targets.progress, &mut assertions, &mut issues)?;
+    let placements = targets.progress.placements;
     // A part may find its CI by its ID method after all, once its parent has joined.
     let came_true = |note: &JoinNote| match placements[note.position].basis {
         Basis::Key(_) => true,
@@ -39,7 +39,7 @@ pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Resul
     };
     let joins = targets.joins.into_values().filter(came_true);
     let joins = joins.sorted_unstable_by_key(|note| (note.is_joined(), note.position)).collect();
-    Ok(Placed { said, placements, relations, identities: targets.identities, joins, issues })
+    Ok(Placed { assertions, placements, relations, identities: targets.identities, joins, issues })
 }
 
 impl Placed {
@@ -50,18 +50,19 @@ impl Placed {
 
     pub fn needs(&self, payload: &Payload) -> Needs {
         let having = kept_subjects(payload).into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Needs { having, ..Needs::of(&self.said, &payload.coverage) }
+        Needs { having, ..Needs::of(&self.assertions, &payload.coverage) }
     }
 
     /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
     pub fn plan(self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
-        let Self { said, placements, relations, identities, joins, mut issues } = self;
+        let Self { assertions, placements, relations, identities, joins, mut issues } = self;
         let stored = &snapshot.stored;
-        let new = rewrite(stored, &said, &payload.coverage);
+        let new = rewrite(stored, &assertions, &payload.coverage);
         if let Some(scope) = payload.coverage.scope() {
             refuse_stored_arrays(scope, stored, &new.content)?;
             for position in &new.skipped {
-                let (edge, relation) = (&said.edges[*position], relations[*position]);
+                let edge = &assertions.edges[*position];
+                let relation = relations[*position];
                 let label = owner(scope, &new.content.records, edge).unwrap_or_default();
                 issues.outside_scope(Origin::of_relation(outline.ends[relation]), &payload.relations[relation], label);
             }
@@ -84,7 +85,7 @@ impl Placed {
             delta = Delta::default();
         }
 
-        let covered = Covered::new(payload, &placements, &said, stored, &new);
+        let covered = Covered::new(payload, &placements, &assertions, stored, &new);
         let mut plan = Plan {
             counts: delta.counts(),
             delta,

@@ -113,8 +113,8 @@ impl<'a> Joiner<'a> {
         if holders.is_empty() {
             return holders;
         }
-        let Targets { roster, unmatched, .. } = self.by_id_methods;
-        for (position, (candidate, placement)) in self.payload.cis.iter().zip(&roster.placements).enumerate() {
+        let Targets { progress, unmatched, .. } = self.by_id_methods;
+        for (position, (candidate, placement)) in self.payload.cis.iter().zip(&progress.placements).enumerate() {
             // One that was merged or dropped as the double of another is no rival to that.
             let is_its_own_thing = matches!(placement.outcome, Outcome::Matched | Outcome::Created)
                 || unmatched.binary_search(&position).is_ok();
@@ -132,7 +132,8 @@ impl<'a> Joiner<'a> {
             let ci_name = self.records_of(ci).find_map(Record::display_name).map(Name::from);
             Some(JoinNote { position, key: rank, value: value.clone(), ci, ci_name, verdict })
         };
-        let (mut found, mut objection) = (None, None);
+        let mut found = None;
+        let mut objection = None;
         for (value, holders) in values.iter().filter_map(|value| Some((value, holders.get(value.as_str())?))) {
             let mut cis = holders.cis.clone();
             cis.retain(|ci| !self.only_adds(candidate) || self.other_layers.iter().any(|it| it.contains_key(ci)));

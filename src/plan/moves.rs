@@ -52,7 +52,8 @@ impl Moves {
 
         let mut new =
             Content { records: stored.records.clone(), edges: stored.edges.iter().map(|it| self.edge(it)).collect() };
-        let (mut visits, mut keys) = (Vec::new(), KeyChanges::default());
+        let mut visits = Vec::new();
+        let mut keys = KeyChanges::default();
         for (from, _) in moving.filter(|(from, _)| !sources.contains_key(from)) {
             new.records.swap_remove(from);
             visits.push(Visit::gone(*from));

@@ -22,13 +22,13 @@ impl Needs {
         Self { records: cis, relations_of: Vec::new(), edges: Vec::new(), scope: None, having: Vec::new() }
     }
 
-    pub fn of(said: &Assertions, coverage: &Coverage) -> Self {
+    pub fn of(assertions: &Assertions, coverage: &Coverage) -> Self {
         let scope = coverage.scope();
-        let replaced = said.records.iter().filter(|(_, record)| scope.is_some_and(|scope| scope.covers(record)));
+        let replaced = assertions.records.iter().filter(|(_, record)| scope.is_some_and(|scope| scope.covers(record)));
         Self {
-            records: said.records.keys().copied().collect(),
-            relations_of: replaced.map(|(ci, _)| *ci).chain(said.removed_cis.iter().copied()).collect(),
-            edges: said.edges.iter().chain(&said.removed_edges).cloned().collect(),
+            records: assertions.records.keys().copied().collect(),
+            relations_of: replaced.map(|(ci, _)| *ci).chain(assertions.removed_cis.iter().copied()).collect(),
+            edges: assertions.edges.iter().chain(&assertions.removed_edges).cloned().collect(),
             scope: scope.cloned(),
             having: Vec::new(),
         }

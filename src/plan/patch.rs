@@ -6,23 +6,26 @@ use crate::model::{CiId, Content, Coverage, Delta};
 
 #[derive(Default)]
 pub struct Patch {
-    pub(super) said: Assertions,
+    pub(super) assertions: Assertions,
     pub(super) created: Vec<CiId>,
 }
 
 impl Patch {
     /// Takes the CIs out of a layer, with their relations.
     pub fn removing(cis: impl IntoIterator<Item = CiId>) -> Self {
-        Self { said: Assertions { removed_cis: cis.into_iter().collect(), ..Assertions::default() }, ..Self::default() }
+        Self {
+            assertions: Assertions { removed_cis: cis.into_iter().collect(), ..Assertions::default() },
+            ..Self::default()
+        }
     }
 
     pub fn needs(&self) -> Needs {
-        Needs::of(&self.said, &Coverage::patch())
+        Needs::of(&self.assertions, &Coverage::patch())
     }
 
     /// `stored` has at least what [`Self::needs`] names.
     pub fn plan(&self, stored: &Content) -> Delta {
-        let new = rewrite(stored, &self.said, &Coverage::patch()).content;
+        let new = rewrite(stored, &self.assertions, &Coverage::patch()).content;
         Delta { created: self.created.clone(), ..Delta::between(stored, &new) }
     }
 }

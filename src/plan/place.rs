@@ -1,12 +1,19 @@
 //! Gives each candidate its target CI, from top to bottom.
+//!
+//! A candidate takes the first of these that there is: what its ID method finds, the CI that the write layer
+//! remembers for it, the CI that its keys join, or a new CI.
+//!
+//! The middle two must not take a CI from a later candidate whose ID method would find it. Say that `a` has the serial
+//! number of the CI 7, and that `b`, further down, finds 7 by its ID method. Then `a` must not join 7. So a payload
+//! that has keys, or may recall a CI, is first placed on trial without either, and then again with what that has shown.
 
 use foldhash::HashSet;
 
 use super::draft::Draft;
-use super::index::{Filter, Found};
+use super::index::{Filter, Found, Wanted};
 use super::issues::{Issues, MAX_LISTED};
 use super::joins::{Joins, join};
-use super::query::{Fate, Query, Roster};
+use super::query::{Progress, Query, TempIdState};
 use super::search::{Place, Search};
 use super::{Basis, NamedCi, Outcome, Outline, Placement, ReadLayer, Snapshot};
 use crate::model::{
@@ -17,7 +24,7 @@ use crate::model::{
 const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None, basis: Basis::Fresh };
 
 pub struct Targets<'a> {
-    pub roster: Roster<'a>,
+    pub progress: Progress<'a>,
     pub draft: Draft<'a>,
     /// A candidate was dropped because a value that identifies it is invalid, or was not read.
     pub identity_was_invalid: bool,
@@ -34,39 +41,49 @@ pub fn place_all<'a>(
     outline: &'a Outline,
     issues: &mut Issues,
 ) -> Result<Targets<'a>> {
-    let remembered = &snapshot.remembered.records;
-    let lives_on =
-        |layer: &ReadLayer| matches!(layer, ReadLayer::Other(it) if it.cis().any(|ci| remembered.contains_key(&ci)));
-    let needs_rehearsal = payload.cis.iter().any(|candidate| !candidate.keys.is_empty())
-        || !remembered.is_empty() && (snapshot.read_layers.iter().any(lives_on) || !snapshot.named.is_empty());
-    if !needs_rehearsal {
-        return place(snapshot, payload, outline, Foresight::default(), issues);
+    if !needs_trial(snapshot, payload) {
+        return place(snapshot, payload, outline, Claims::default(), issues);
     }
-    // All ID methods go before any key, and living CIs before remembered ones. So place once with neither.
-    let without_memory = Foresight { reserved: remembered.keys().copied().collect(), joins: Joins::default() };
-    let mut first_issues = Issues::default();
-    let mut rehearsal = match place(snapshot, payload, outline, without_memory, &mut first_issues) {
-        Ok(rehearsal) => rehearsal,
-        Err(_) => return place(snapshot, payload, outline, Foresight::default(), issues),
+    let remembered = &snapshot.remembered.records;
+    // Reserving every remembered CI keeps the trial from recalling any.
+    let without_memory = Claims { reserved: remembered.keys().copied().collect(), joins: Joins::default() };
+    let mut trial_issues = Issues::default();
+    let Ok(mut trial) = place(snapshot, payload, outline, without_memory, &mut trial_issues) else {
+        // The conflict may be one that a remembered CI resolves. If it is not, this fails in the same way.
+        return place(snapshot, payload, outline, Claims::default(), issues);
     };
-    let joins = join(snapshot, payload, &rehearsal);
-    let placements = &rehearsal.roster.placements;
+
+    let joins = join(snapshot, payload, &trial);
+    let joined: Vec<CiId> = joins.values().filter(|note| note.is_joined()).map(|note| note.ci).collect();
+    let placements = &trial.progress.placements;
     let may_recall = !remembered.is_empty() && placements.iter().any(|it| it.outcome == Outcome::Created);
-    let joined = joins.values().filter(|note| note.is_joined()).map(|note| note.ci);
-    if !may_recall && joined.clone().next().is_none() {
-        *issues = first_issues;
-        rehearsal.joins = joins;
-        return Ok(rehearsal);
+    if !may_recall && joined.is_empty() {
+        // A second pass would come out the same.
+        *issues = trial_issues;
+        trial.joins = joins;
+        return Ok(trial);
     }
     let found = placements.iter().filter_map(|placement| placement.ci).chain(joined);
     let reserved = found.filter(|ci| remembered.contains_key(ci)).collect();
-    drop(rehearsal);
-    place(snapshot, payload, outline, Foresight { reserved, joins }, issues)
+    drop(trial);
+    place(snapshot, payload, outline, Claims { reserved, joins }, issues)
 }
 
-/// What a rehearsal has shown.
+fn needs_trial(snapshot: &Snapshot, payload: &Payload) -> bool {
+    let remembered = &snapshot.remembered.records;
+    let has_keys = payload.cis.iter().any(|candidate| !candidate.keys.is_empty());
+    // A remembered CI may still exist in another layer, where a later candidate will find it. `byID` finds it anywhere.
+    let has_a_remembered_ci = |layer: &ReadLayer| match layer {
+        ReadLayer::Own => false,
+        ReadLayer::Other(content) => content.cis().any(|ci| remembered.contains_key(&ci)),
+    };
+    let may_be_found = || !snapshot.named.is_empty() || snapshot.read_layers.iter().any(has_a_remembered_ci);
+    has_keys || !remembered.is_empty() && may_be_found()
+}
+
+/// What the trial has shown.
 #[derive(Default)]
-struct Foresight {
+struct Claims {
     /// The remembered CIs that still exist in another layer, where some candidate will find them.
     reserved: HashSet<CiId>,
     joins: Joins,
@@ -76,13 +93,13 @@ fn place<'a>(
     snapshot: &'a Snapshot,
     payload: &'a Payload,
     outline: &'a Outline,
-    Foresight { reserved, joins }: Foresight,
+    Claims { reserved, joins }: Claims,
     issues: &mut Issues,
 ) -> Result<Targets<'a>> {
     let count = payload.cis.len();
     let needs_identities = payload.observed_at.is_some() && !payload.coverage.is_whole();
     let placed = Targets {
-        roster: Roster { outline, named: &snapshot.named, placements: Vec::with_capacity(count) },
+        progress: Progress { outline, named: &snapshot.named, placements: Vec::with_capacity(count) },
         draft: Draft::with_capacity(count),
         identity_was_invalid: false,
         identities: if needs_identities { vec![None; count] } else { Vec::new() },
@@ -94,7 +111,7 @@ fn place<'a>(
     for (position, candidate) in payload.cis.iter().enumerate() {
         placer.issues.position = position;
         let placement = placer.place(position, candidate)?;
-        placer.placed.roster.placements.push(placement);
+        placer.placed.progress.placements.push(placement);
     }
     Ok(placer.placed)
 }
@@ -109,20 +126,22 @@ struct Placer<'a, 'i> {
 
 impl<'a> Placer<'a, '_> {
     fn place(&mut self, position: usize, candidate: &'a Candidate) -> Result<Placement> {
-        let roster = &self.placed.roster;
-        if !matches!(roster.fate(&candidate.temp_id), Fate::Unknown) {
+        let progress = &self.placed.progress;
+        let is_repeated = !matches!(progress.state_of(&candidate.temp_id), TempIdState::Unknown);
+        if is_repeated {
             if candidate.same_temp_id == SameTempIdHandling::DropAndWarn {
                 self.issues.same_temp_id(candidate);
             }
             return Ok(DROPPED);
         }
         candidate.id_method.for_each_leaf(&mut |leaf| {
-            if let Some(other) = leaf.temp_id().filter(|other| matches!(roster.fate(other), Fate::Unknown)) {
+            if let Some(other) = leaf.temp_id().filter(|other| matches!(progress.state_of(other), TempIdState::Unknown))
+            {
                 self.issues.unknown_temp_id_in_method(candidate, other);
             }
         });
 
-        let placement = match Query::of(&candidate.id_method, &candidate.attributes, roster) {
+        let placement = match Query::of(&candidate.id_method, &candidate.attributes, progress) {
             Ok(query) => {
                 if let Some(identity) = self.placed.identities.get_mut(position) {
                     *identity = query.topic();
@@ -149,6 +168,7 @@ impl<'a> Placer<'a, '_> {
 
     fn choose(&mut self, position: usize, candidate: &Candidate, query: &Query) -> Result<Placement> {
         for place in self.search.places(candidate.no_target.drops()) {
+            // One more than an issue lists, so that it can say that there are more.
             let found = self.find(*place, query, Filter::Any, MAX_LISTED + 1);
             let Some(&best) = found.first() else { continue };
             if let Some(target) = self.placed.draft.get(best) {
@@ -218,8 +238,8 @@ impl<'a> Placer<'a, '_> {
             Handling::Error => return Err(same_target_error(owner, candidate)),
             Handling::Drop | Handling::DropAndWarn => DROPPED,
             Handling::Merge => self.found(Outcome::Merged, ci),
-            Handling::Evade | Handling::EvadeAndWarn => match self.find(found_in, query, Filter::Spare, 1).pop() {
-                Some(spare) => self.found(Outcome::Matched, spare),
+            Handling::Evade | Handling::EvadeAndWarn => match self.find(found_in, query, Filter::Unclaimed, 1).pop() {
+                Some(unclaimed) => self.found(Outcome::Matched, unclaimed),
                 None => self.recall_or_create(candidate, query)?,
             },
         };
@@ -236,11 +256,12 @@ impl<'a> Placer<'a, '_> {
     }
 
     fn find(&mut self, place: Place, query: &Query, filter: Filter, limit: usize) -> Found {
-        self.search.find(place, query, (filter, limit), &self.placed.draft, &self.placed.roster)
+        self.search.find(place, query, Wanted { filter, limit }, &self.placed.draft, &self.placed.progress)
     }
 
+    /// On the CI that the write layer removed not long ago, and that the query would have found.
     fn recall(&mut self, query: &Query) -> Option<Placement> {
-        let ci = self.find(Place::Remembered, query, Filter::Spare, 1).pop()?;
+        let ci = self.find(Place::Remembered, query, Filter::Unclaimed, 1).pop()?;
         Some(Placement { outcome: Outcome::Matched, ci: Some(ci), basis: Basis::Fresh })
     }
 
@@ -281,7 +302,8 @@ fn has_invalid_identity(candidate: &Candidate) -> bool {
 }
 
 fn same_target_error(first: &Candidate, second: &Candidate) -> Error {
-    let (first, second) = (quoted(&first.temp_id), quoted(&second.temp_id));
+    let first = quoted(&first.temp_id);
+    let second = quoted(&second.temp_id);
     Error::new(
         Code::SameTargetCi,
         format_args!(

@@ -23,36 +23,36 @@ pub enum Query {
 pub struct Unusable(pub String);
 
 /// The payload's tempIDs, and what has become of each so far.
-pub struct Roster<'a> {
+pub struct Progress<'a> {
     pub outline: &'a Outline,
     pub named: &'a HashMap<Name, NamedCi>,
     pub placements: Vec<Placement>,
 }
 
-pub enum Fate {
+pub enum TempIdState {
     /// No candidate that was placed so far has the tempID.
     Unknown,
     Dropped,
     Placed(CiId),
 }
 
-impl Roster<'_> {
-    pub fn fate(&self, temp_id: &str) -> Fate {
-        self.fate_at(self.outline.position(temp_id))
+impl Progress<'_> {
+    pub fn state_of(&self, temp_id: &str) -> TempIdState {
+        self.state_at(self.outline.position(temp_id))
     }
 
-    pub fn fate_at(&self, position: Option<usize>) -> Fate {
+    pub fn state_at(&self, position: Option<usize>) -> TempIdState {
         match position.and_then(|position| self.placements.get(position)) {
-            None => Fate::Unknown,
-            Some(Placement { outcome: Outcome::Dropped, .. } | Placement { ci: None, .. }) => Fate::Dropped,
-            Some(Placement { ci: Some(ci), .. }) => Fate::Placed(*ci),
+            None => TempIdState::Unknown,
+            Some(Placement { outcome: Outcome::Dropped, .. } | Placement { ci: None, .. }) => TempIdState::Dropped,
+            Some(Placement { ci: Some(ci), .. }) => TempIdState::Placed(*ci),
         }
     }
 }
 
 impl Query {
-    pub fn of(method: &IdMethod, own: &Attributes, roster: &Roster) -> Result<Self, Unusable> {
-        let inner = |method| Self::of(method, own, roster);
+    pub fn of(method: &IdMethod, own: &Attributes, progress: &Progress) -> Result<Self, Unusable> {
+        let inner = |method| Self::of(method, own, progress);
         match method {
             IdMethod::Attribute(..) | IdMethod::Data(..) => {
                 Ok(Self::having(Compare::of(method), wanted_values(method, own)?))
@@ -61,10 +61,10 @@ impl Query {
                 Ok(Self::having(Compare::NamesOnly, method.names().map(|name| (name, None)).collect()))
             }
             IdMethod::HasItem { name, item } => Ok(Self::List(Key::of_item(name, item))),
-            IdMethod::Related { temp_id, predicate, direction } => Ok(target(temp_id, roster)?
+            IdMethod::Related { temp_id, predicate, direction } => Ok(target(temp_id, progress)?
                 .map_or(Self::Nothing, |other| Self::List(Key::of_relation(predicate, *direction, other)))),
-            IdMethod::TempId(temp_id) => Ok(target(temp_id, roster)?.map_or(Self::Nothing, Self::One)),
-            IdMethod::Ci(id) => match roster.named.get(id) {
+            IdMethod::TempId(temp_id) => Ok(target(temp_id, progress)?.map_or(Self::Nothing, Self::One)),
+            IdMethod::Ci(id) => match progress.named.get(id) {
                 Some(NamedCi::Known(ci)) => Ok(Self::One(*ci)),
                 _ => Ok(Self::Nothing),
             },
@@ -158,11 +158,11 @@ fn identifying<'a>(name: &str, value: Value<'a>, how: Comparison) -> Result<Valu
     }
 }
 
-fn target(temp_id: &str, roster: &Roster) -> Result<Option<CiId>, Unusable> {
-    match roster.fate(temp_id) {
-        Fate::Unknown => Ok(None),
-        Fate::Dropped => Err(Unusable(format!("needs the candidate {}, which was dropped", quoted(temp_id)))),
-        Fate::Placed(ci) => Ok(Some(ci)),
+fn target(temp_id: &str, progress: &Progress) -> Result<Option<CiId>, Unusable> {
+    match progress.state_of(temp_id) {
+        TempIdState::Unknown => Ok(None),
+        TempIdState::Dropped => Err(Unusable(format!("needs the candidate {}, which was dropped", quoted(temp_id)))),
+        TempIdState::Placed(ci) => Ok(Some(ci)),
     }
 }
 

@@ -2,38 +2,38 @@
 
 use super::cover::Assertions;
 use super::issues::{Issues, Origin, relation_subject};
-use super::query::{Fate, Roster};
+use super::query::{Progress, TempIdState};
 use crate::model::{Code, DuplicateRelationHandling, Edge, Error, Relation, Result, quoted};
 
-/// Adds the relations to `said`. Gives, for each of `said.edges`, its position in the payload.
+/// Adds the relations to `assertions`. Gives, for each of `assertions.edges`, its position in the payload.
 pub fn relate(
     relations: &[Relation],
-    roster: &Roster,
-    said: &mut Assertions,
+    progress: &Progress,
+    assertions: &mut Assertions,
     issues: &mut Issues,
 ) -> Result<Vec<usize>> {
     let mut positions = Vec::with_capacity(relations.len());
-    said.edges.reserve(relations.len());
-    for (position, (relation, ends)) in relations.iter().zip(&roster.outline.ends).enumerate() {
+    assertions.edges.reserve(relations.len());
+    for (position, (relation, ends)) in relations.iter().zip(&progress.outline.ends).enumerate() {
         let origin = Origin::of_relation(*ends);
-        let edge = match ends.map(|end| roster.fate_at(end)) {
-            [Fate::Placed(from), Fate::Placed(to)] => relation.between(from, to),
-            [Fate::Unknown, _] => {
+        let edge = match ends.map(|end| progress.state_at(end)) {
+            [TempIdState::Placed(from), TempIdState::Placed(to)] => relation.between(from, to),
+            [TempIdState::Unknown, _] => {
                 issues.unknown_temp_id_in_relation(origin, relation, &relation.from);
                 continue;
             }
-            [_, Fate::Unknown] => {
+            [_, TempIdState::Unknown] => {
                 issues.unknown_temp_id_in_relation(origin, relation, &relation.to);
                 continue;
             }
             _ => continue,
         };
-        if said.removed_cis.contains(&edge.from) || said.removed_cis.contains(&edge.to) {
+        if assertions.removed_cis.contains(&edge.from) || assertions.removed_cis.contains(&edge.to) {
             continue;
         }
         let (own, opposite) = match relation.is_removal {
-            true => (&mut said.removed_edges, &said.edges),
-            false => (&mut said.edges, &said.removed_edges),
+            true => (&mut assertions.removed_edges, &assertions.edges),
+            false => (&mut assertions.edges, &assertions.removed_edges),
         };
         let repeated = if opposite.contains(&edge) { Some(edge) } else { own.replace(edge) };
         match repeated {

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::draft::Draft;
-use super::index::{Filter, Found, Index};
-use super::query::{Query, Roster};
+use super::index::{Filter, Found, Index, Wanted};
+use super::query::{Progress, Query};
 use super::shapes::Shapes;
 use super::{ReadLayer, Snapshot};
 use crate::model::{CiId, Content, Payload, for_each_visible_edge, visible_record};
@@ -38,9 +38,17 @@ struct PlacedIndex {
     index: Index,
     /// How many candidates it covers.
     candidates: usize,
-    /// The relations that it does not cover yet, as the positions of the later end, of both ends and
-    /// of the relation itself. The next is last.
-    waiting: Vec<(usize, usize, usize, usize)>,
+    /// The relations that it does not cover yet. The next is last.
+    waiting: Vec<WaitingRelation>,
+}
+
+/// A relation can be followed once both of its ends are placed. All its fields are positions in the payload.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WaitingRelation {
+    later_end: usize,
+    from: usize,
+    to: usize,
+    position: usize,
 }
 
 impl<'a> Search<'a> {
@@ -65,22 +73,15 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn find(
-        &mut self,
-        place: Place,
-        query: &Query,
-        wanted: (Filter, usize),
-        draft: &Draft,
-        roster: &Roster,
-    ) -> Found {
+    pub fn find(&mut self, place: Place, query: &Query, wanted: Wanted, draft: &Draft, progress: &Progress) -> Found {
         let Snapshot { stored, remembered, .. } = self.snapshot;
         let index = match place {
             Place::View => &mut self.view,
             Place::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
             Place::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
             Place::Placed => {
-                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(roster));
-                placed.catch_up(&self.shapes, self.payload, draft, roster);
+                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(progress));
+                placed.catch_up(&self.shapes, self.payload, draft, progress);
                 &mut placed.index
             }
         };
@@ -88,9 +89,11 @@ impl<'a> Search<'a> {
         let passes = |filter, ci| match filter {
             Filter::Any => true,
             Filter::Foreign => !own.records.contains_key(&ci) && !draft.get(ci).is_some_and(|it| it.has_attributes()),
-            Filter::Spare => own.records.contains_key(&ci) && draft.get(ci).is_none() && !self.reserved.contains(&ci),
+            Filter::Unclaimed => {
+                own.records.contains_key(&ci) && draft.get(ci).is_none() && !self.reserved.contains(&ci)
+            }
         };
-        index.find(query, wanted.0, wanted.1, &passes)
+        index.find(query, wanted, &passes)
     }
 }
 
@@ -102,44 +105,46 @@ fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
             let lower = layers[position + 1..].iter().filter_map(|layer| layer.records.get(ci));
             // A mask has no value to match, so a record that is alone can stand as it is.
             let merged = lower.clone().next().map(|_| visible_record([record].into_iter().chain(lower)));
-            shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| index.insert((key, *ci)));
+            shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| index.insert(key, *ci));
         }
     }
     for_each_visible_edge(layers.iter().map(|layer| &layer.edges), |_, edge| {
-        shapes.entries_of_edge(edge).for_each(|entry| index.insert(entry));
+        shapes.entries_of_edge(edge).for_each(|(key, ci)| index.insert(key, ci));
     });
     index
 }
 
 impl PlacedIndex {
-    fn new(roster: &Roster) -> Self {
-        let positions = roster.outline.ends.iter().enumerate().filter_map(|(position, ends)| {
-            let (from, to) = (ends[0]?, ends[1]?);
-            Some((from.max(to), from, to, position))
+    fn new(progress: &Progress) -> Self {
+        let positions = progress.outline.ends.iter().enumerate().filter_map(|(position, ends)| {
+            let from = ends[0]?;
+            let to = ends[1]?;
+            Some(WaitingRelation { later_end: from.max(to), from, to, position })
         });
         Self { index: Index::default(), candidates: 0, waiting: positions.sorted_unstable().rev().collect() }
     }
 
-    fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, draft: &Draft, roster: &Roster) {
-        let placements = &roster.placements;
+    fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, draft: &Draft, progress: &Progress) {
+        let placements = &progress.placements;
         for (candidate, placement) in payload.cis[self.candidates..].iter().zip(&placements[self.candidates..]) {
             let Some(ci) = placement.ci.filter(|_| !candidate.is_removal) else { continue };
             let record = &candidate.attributes.valid;
             match draft.get(ci).and_then(|target| target.merged.as_ref()) {
-                None => shapes.keys_of_record(record, |key| self.index.insert((key, ci))),
+                None => shapes.keys_of_record(record, |key| self.index.insert(key, ci)),
                 Some(merged) => record
                     .iter()
                     .flat_map(|(name, _)| shapes.keys_with(name, |name| merged.get(name).copied()))
-                    .for_each(|key| self.index.insert((key, ci))),
+                    .for_each(|key| self.index.insert(key, ci)),
             }
         }
         self.candidates = placements.len();
 
-        while let Some((_, from, to, position)) = self.waiting.pop_if(|(later, ..)| *later < placements.len()) {
+        let is_ready = |relation: &mut WaitingRelation| relation.later_end < placements.len();
+        while let Some(WaitingRelation { from, to, position, .. }) = self.waiting.pop_if(is_ready) {
             let relation = &payload.relations[position];
             if let (Some(from), Some(to), false) = (placements[from].ci, placements[to].ci, relation.is_removal) {
                 let edge = relation.between(from, to);
-                shapes.entries_of_edge(&edge).for_each(|entry| self.index.insert(entry));
+                shapes.entries_of_edge(&edge).for_each(|(key, ci)| self.index.insert(key, ci));
             }
         }
     }

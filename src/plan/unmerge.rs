@@ -51,7 +51,8 @@ impl Unmerge {
         let mut new = Content::default();
         let records = [(self.from, &parted.from), (self.into, &parted.into)].into_iter();
         new.records.extend(records.filter(|(_, record)| !record.is_empty()).map(|(ci, record)| (ci, record.clone())));
-        let (merge, way_back) = (Moves::one(self.from, self.into), Moves::one(self.into, self.from));
+        let merge = Moves::one(self.from, self.into);
+        let way_back = Moves::one(self.into, self.from);
         let originals = before.edges.iter().into_group_map_by(|edge| merge.edge(edge));
         for edge in &stored.edges {
             match originals.get(edge) {
@@ -75,7 +76,8 @@ impl Pair {
     /// Each attribute goes to the CI that had it. Where both had it, each gets its own value back, unless it has
     /// been changed since.
     fn divide(&self, merged: &Record) -> Self {
-        let (mut from, mut into) = (BTreeMap::<&str, Value>::new(), BTreeMap::<&str, Value>::new());
+        let mut from = BTreeMap::<&str, Value>::new();
+        let mut into = BTreeMap::<&str, Value>::new();
         for (name, now) in merged.iter() {
             match (self.from.get(name), self.into.get(name)) {
                 (None, _) => _ = into.insert(name, now),

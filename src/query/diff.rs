@@ -17,7 +17,8 @@ impl Graph {
                 EitherOrBoth::Right(theirs) => other.id(theirs),
             };
             let (ours, theirs) = pair.left_and_right();
-            let (before, after) = (self.visible(ours), other.visible(theirs));
+            let before = self.visible(ours);
+            let after = other.visible(theirs);
             delta.records.extend((before != after).then_some(RecordChange { ci, before, after }));
         }
         for pair in self.edges().merge_join_by(other.edges(), Ord::cmp) {

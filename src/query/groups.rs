@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::column::{Column, NONE};
 use super::{Evaluation, Filter, Position, Related, Selector};
-use crate::model::{Result, Value};
+use crate::model::{Listing, Offset, Page, Result, Value};
 
 #[derive(Clone)]
 pub struct Grouping {
@@ -52,8 +52,7 @@ pub struct Aggregate<V> {
 }
 
 impl Evaluation<'_> {
-    /// Up to `limit` groups after the first `skip`, and the number of all.
-    pub fn groups<V>(&self, grouping: &Grouping, skip: usize, limit: usize) -> Result<(Vec<Group<V>>, usize)>
+    pub fn groups<V>(&self, grouping: &Grouping, page: Page<Offset>) -> Result<Listing<Group<V>>>
     where
         V: for<'a> From<Value<'a>>,
     {
@@ -69,16 +68,17 @@ impl Evaluation<'_> {
             groups.sort_by_key(|cis| Reverse(cis.len()));
         }
 
-        let mut page = Vec::new();
-        for cis in groups.iter().skip(skip).take(limit) {
+        let wanted = page.of(groups.iter());
+        let mut items = Vec::new();
+        for cis in wanted.items {
             self.stop.check()?;
-            page.push(Group {
+            items.push(Group {
                 key: by.iter().map(|key| key.column.value(key.holder(*cis.first()?)?).map(V::from)).collect(),
                 count: cis.len(),
                 aggregates: of.iter().map(|column| aggregate(cis, column)).collect(),
             });
         }
-        Ok((page, groups.len()))
+        Ok(Listing { items, total: wanted.total })
     }
 
     fn key_column(&self, key: &GroupKey, cis: &[Position]) -> Result<KeyColumn> {

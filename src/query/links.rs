@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::{Either, Itertools};
 
 use super::{Follow, Graph, Position};
-use crate::model::{CiId, Direction, Edge, LayerKey, Name, for_each_visible_edge};
+use crate::model::{CiId, Direction, Edge, LayerKey, Name, Page, for_each_visible_edge};
 
 /// A relation between positions. Links sort as their [`Edge`]s do.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,8 +36,7 @@ pub(super) struct Followed {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RelationQuery {
     pub follow: Follow,
-    pub after: Option<Edge>,
-    pub limit: usize,
+    pub page: Page<Edge>,
 }
 
 impl Links {
@@ -126,8 +125,8 @@ impl Graph {
             // A relation of a CI with itself comes in both directions.
             let links = links.sorted().dedup().collect_vec();
             let first =
-                query.after.as_ref().map_or(0, |after| links.partition_point(|link| self.edge(*link) <= *after));
-            (links[first..].iter().take(query.limit).map(|link| self.edge(*link)).collect(), links.len())
+                query.page.after.as_ref().map_or(0, |after| links.partition_point(|link| self.edge(*link) <= *after));
+            (links[first..].iter().take(query.page.limit).map(|link| self.edge(*link)).collect(), links.len())
         };
         cis.iter().map(page).collect()
     }

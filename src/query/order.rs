@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::column::NONE;
 use super::{Evaluation, Filter, Position, Search, SortKey};
-use crate::model::{CiId, Result};
+use crate::model::{CiId, Listing, Page, Result};
 
 /// A CI's place in a list. It has the values too, so that it holds when the CI changes or goes, and on any server.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,16 +18,19 @@ pub struct CiCursor {
 }
 
 impl Evaluation<'_> {
-    /// Up to `limit` CIs that follow the cursor, and the number of all that pass.
-    pub fn page(&self, search: &Search, after: Option<&CiCursor>, limit: usize) -> Result<(Vec<CiCursor>, usize)> {
+    /// The CIs that pass, each as its cursor.
+    pub fn page(&self, search: &Search, page: &Page<CiCursor>) -> Result<Listing<CiCursor>> {
         let found = self.sorted(search)?;
         let columns: Vec<_> = search.order.iter().map(|order| self.graph.column(&order.by, self.stop)).try_collect()?;
         let cursor = |ci: &Position| CiCursor {
             keys: columns.iter().map(|column| column.sort_key(*ci)).collect(),
             ci: self.graph.id(*ci),
         };
-        let first = after.map_or(0, |after| found.partition_point(|ci| compare(search, &cursor(ci), after).is_le()));
-        Ok((found[first..].iter().take(limit).map(cursor).collect(), found.len()))
+        let first = match &page.after {
+            Some(after) => found.partition_point(|ci| compare(search, &cursor(ci), after).is_le()),
+            None => 0,
+        };
+        Ok(Listing { items: found[first..].iter().take(page.limit).map(cursor).collect(), total: found.len() })
     }
 
     /// All CIs that pass, in order.

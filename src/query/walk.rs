@@ -2,7 +2,7 @@
 
 use super::links::Link;
 use super::{Evaluation, Filter, Follow, Position};
-use crate::model::{CiId, Edge, Result};
+use crate::model::{CiId, Edge, Listing, Offset, Page, Result};
 
 #[derive(Clone)]
 pub struct Walk {
@@ -28,15 +28,9 @@ struct Arrival {
 }
 
 impl Evaluation<'_> {
-    /// A page of the CIs that the walk comes to and that pass, by depth and then by ID; and the number of all.
+    /// The CIs that the walk comes to and that pass, by depth and then by ID.
     /// The walk goes on through those that do not pass.
-    pub fn reach(
-        &self,
-        walk: &Walk,
-        filter: Option<&Filter>,
-        skip: usize,
-        limit: usize,
-    ) -> Result<(Vec<Reached>, usize)> {
+    pub fn reach(&self, walk: &Walk, filter: Option<&Filter>, page: Page<Offset>) -> Result<Listing<Reached>> {
         let mut arrivals = self.arrivals(walk, None)?;
         if let Some(filter) = filter {
             let mut cis: Vec<Position> = arrivals.iter().map(|arrival| arrival.ci).collect();
@@ -49,7 +43,7 @@ impl Evaluation<'_> {
             depth: *depth as usize,
             via: self.graph.edge(*via),
         };
-        Ok((arrivals.iter().skip(skip).take(limit).map(reached).collect(), arrivals.len()))
+        Ok(page.of(arrivals.iter()).map(reached))
     }
 
     /// The relations from the walk's start to `goal`, in order, if it gets there.

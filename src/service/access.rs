@@ -14,7 +14,7 @@ use super::Session;
 use crate::model::{ALL_LAYERS, CiId, Code, Error, Grants, Layer, Result, Time, Token, View, quoted};
 use crate::store::{Reader, Writer};
 
-/// Somebody whom a door has let in.
+/// Somebody whose request has been admitted.
 #[derive(Clone, Debug)]
 pub struct Caller {
     /// The author of its changesets.
@@ -102,7 +102,8 @@ impl Session {
     ) -> Result<HashMap<CiId, CiId>> {
         let mut current = reader.current_ids(cis).await?;
         if !self.may_read(ALL_LAYERS) && !current.is_empty() {
-            let (view, ids) = (View::present(layers), current.values().copied().unique().collect_vec());
+            let view = View::present(layers);
+            let ids = current.values().copied().unique().collect_vec();
             let mut unknown = reader.creators(&ids).await?;
             unknown.retain(|_, creator| !view.keys().contains(creator));
             reader.members_among(&view, &ids).await?.iter().for_each(|(ci, _)| _ = unknown.remove(ci));
@@ -160,7 +161,7 @@ impl Session {
         allow(self.caller.grants.is_admin, || "only the admin may do this".to_owned())
     }
 
-    /// For a connection that outlives the check at its door.
+    /// For a connection that outlives the check of its first request.
     pub async fn check_still_admitted(&self) -> Result<()> {
         let is_revoked = match &self.caller.token {
             Some(id) => !self.service.store.check().await?.has_token(id).await?,

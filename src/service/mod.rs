@@ -4,43 +4,14 @@
 //! is no way around it.
 
 mod access;
-mod backup;
-mod change_body;
-mod changes;
-mod cis;
-mod contexts;
-mod edit;
-mod export;
-mod failures;
-mod feed;
-mod files;
-mod forget;
-mod history;
-mod ingest;
-mod integrations;
-mod kinds;
-mod layers;
-mod ledger;
-mod merge;
-mod metrics;
-mod options;
-mod reconcile;
-mod room;
-mod search;
-mod seen;
-mod survey;
-mod table;
+mod administration;
+mod curation;
+mod reading;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
-mod tokens;
-mod traverse;
-mod typed;
-mod uploads;
-mod views;
-mod webhooks;
-mod write;
+mod writing;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -50,26 +21,29 @@ use tokio::sync::{Mutex, OnceCell, RwLock, SetOnce};
 use tokio::time::Instant;
 
 pub use access::Caller;
-pub use backup::copy_database;
-pub use change_body::ChangeBody;
-pub use changes::{ChangeCursor, ChangeFilter, ChangeItem};
-pub use cis::{Ci, RelationView};
-pub use files::FileOptions;
-pub use history::HistoryCursor;
-pub use ingest::{Report, SCAN_MEMORY_DAYS};
-pub use kinds::FindingQuery;
-pub use layers::{LayerPatch, no_changeset};
-pub use options::IngestOptions;
-pub use seen::{Expired, Expiry, Source};
-pub use traverse::ReachedCi;
-pub use typed::Correction;
-pub use webhooks::WebhookStatus;
-pub use write::LayerChange;
+pub use administration::backup::copy_database;
+pub use administration::layers::{LayerPatch, no_changeset};
+pub use administration::webhooks::WebhookStatus;
+pub use curation::kinds::FindingQuery;
+pub use curation::seen::{Expired, Expiry, Source};
+pub use reading::change_body::ChangeBody;
+pub use reading::changes::{ChangeCursor, ChangeFilter, ChangeItem};
+pub use reading::cis::{Ci, RelationView};
+#[cfg(test)]
+pub use reading::history::HistoryCursor;
+pub use reading::history::HistoryEntry;
+pub use reading::survey::Duplicates;
+pub use reading::traverse::ReachedCi;
+pub use reading::typed::Correction;
+pub use writing::files::FileOptions;
+pub use writing::ingest::{Report, SCAN_MEMORY_DAYS};
+pub use writing::options::IngestOptions;
+pub use writing::write::LayerChange;
 
 pub use crate::model::OwnedValue;
 pub use crate::store::{IssueFilter, Moment, Pruned, RunFilter};
 
-use crate::model::{Changeset, Error, Layer, LayerKey, LayerStanding, Result, Revision, ViewLayer};
+use crate::model::{Changeset, Error, Layer, LayerKey, LayerStatus, Result, Revision, ViewLayer};
 use crate::query::Graph;
 use crate::steps::Integration;
 use crate::store::{Reader, Store};
@@ -89,12 +63,12 @@ pub struct Memory {
 #[derive(Clone)]
 pub struct Service {
     store: Store,
-    cache: Arc<views::Cache>,
-    room: Arc<room::Room>,
-    kinds: Arc<kinds::CompiledKinds>,
+    cache: Arc<reading::views::Cache>,
+    room: Arc<writing::room::Room>,
+    kinds: Arc<curation::kinds::CompiledKinds>,
     integrations: Arc<[Arc<Integration>]>,
-    feed: Arc<feed::Feed>,
-    metrics: Arc<metrics::Metrics>,
+    feed: Arc<reading::feed::Feed>,
+    metrics: Arc<administration::metrics::Metrics>,
     stopping: Arc<SetOnce<Instant>>,
     /// Work that outlives its request holds this for reading, so that closing can wait for it.
     background: Arc<RwLock<()>>,
@@ -105,11 +79,11 @@ pub struct Session {
     service: Service,
     caller: Caller,
     /// The request's share of the memory for bodies. Work that outlives the request keeps it.
-    share: Arc<room::Share>,
+    share: Arc<writing::room::Share>,
     reader: OnceCell<Reader>,
     layers: OnceCell<Vec<Arc<Layer>>>,
     latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
-    standings: OnceCell<HashMap<LayerKey, LayerStanding>>,
+    layer_statuses: OnceCell<HashMap<LayerKey, LayerStatus>>,
     graphs: std::sync::Mutex<Vec<GraphAtHand>>,
     /// So one request keeps only one core busy.
     turn_to_work: Mutex<()>,
@@ -127,11 +101,11 @@ impl Default for Memory {
 impl Service {
     pub async fn open(database: &str, integrations: Vec<Integration>, memory: Memory) -> anyhow::Result<Self> {
         let store = Store::open(database).await?;
-        anyhow::ensure!(!store.is_unfinished_copy().await?, backup::UNFINISHED_COPY);
+        anyhow::ensure!(!store.is_unfinished_copy().await?, administration::backup::UNFINISHED_COPY);
         Ok(Self {
             store,
-            cache: Arc::new(views::Cache::new(memory.cache)),
-            room: Arc::new(room::Room::new(memory.pending)),
+            cache: Arc::new(reading::views::Cache::new(memory.cache)),
+            room: Arc::new(writing::room::Room::new(memory.pending)),
             integrations: integrations.into_iter().map(Arc::new).collect(),
             kinds: Arc::default(),
             feed: Arc::default(),
@@ -190,7 +164,7 @@ impl Service {
         self.session_in(Arc::default(), caller)
     }
 
-    fn session_in(&self, share: Arc<room::Share>, caller: Caller) -> Arc<Session> {
+    fn session_in(&self, share: Arc<writing::room::Share>, caller: Caller) -> Arc<Session> {
         Arc::new(Session {
             service: self.clone(),
             caller,
@@ -200,7 +174,7 @@ impl Service {
             reader: OnceCell::new(),
             layers: OnceCell::new(),
             latest_changesets: OnceCell::new(),
-            standings: OnceCell::new(),
+            layer_statuses: OnceCell::new(),
         })
     }
 }

@@ -194,7 +194,9 @@ fn check_size(text: &str) -> Result<()> {
     if text.len() > MAX_BYTES {
         return Err(Error::new(Code::LimitExceeded, "the expression is longer than 64 KiB"));
     }
-    let (mut bytes, mut outer, mut depth) = (text.bytes(), Vec::new(), 0);
+    let mut bytes = text.bytes();
+    let mut outer = Vec::new();
+    let mut depth = 0;
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' | b'\'' | b'`' => {

@@ -20,7 +20,8 @@ pub fn mend_json(json: &str) -> Cow<'_, str> {
         mended.extend([&json[copied..start], text]);
         copied = end;
     };
-    let (mut at, mut is_in_string) = (0, false);
+    let mut at = 0;
+    let mut is_in_string = false;
     while let Some(byte) = bytes.get(at) {
         let start = at;
         at += 1;

@@ -5,6 +5,14 @@
 //! and a block must hold whole items and nothing else. From the first that does not, the text is kept and
 //! read in the ordinary way. So this changes no result and no message, except that the limit on nesting
 //! counts from a skimmed item, and so allows it a few levels more.
+//!
+//! ```text
+//! {"cis": [  {…},{…},{…},  {…},{…},{…},  {…}], "relations": […]}
+//! head       block         block         rest
+//! ```
+//!
+//! Each block is read on a thread of its own. At the end, the head, one stand-in and the rest are read as an ordinary
+//! document, and the blocks' items take the place of the stand-in.
 
 use std::collections::VecDeque;
 use std::iter::repeat_n;
@@ -48,7 +56,9 @@ pub struct Skimmer<D: Document> {
     items: Vec<D::Item>,
     /// The room that `items` took in the text.
     gap: Extent,
+    /// Those that are being read, oldest first.
     blocks: VecDeque<Block<D::Item>>,
+    /// The text that is in no block yet.
     rest: Vec<u8>,
     /// The length of `rest` at which to skim next.
     due: usize,
@@ -64,6 +74,7 @@ struct Block<T> {
 /// It gives `None` unless the block holds whole items and nothing else.
 type Reader<T> = JoinHandle<Option<(Vec<T>, Extent)>>;
 
+/// How far a text moves the line and column of what follows it.
 #[derive(Default)]
 struct Extent {
     line_breaks: usize,
@@ -77,8 +88,16 @@ pub fn read<D: Document>(bytes: &[u8]) -> Result<D::Finished> {
 
 impl<D: Document> Skimmer<D> {
     pub fn new(expected_bytes: usize) -> Self {
-        let (head, items, gap, blocks, rest) = Default::default();
-        Self { head, items, gap, blocks, rest, due: BLOCK_BYTES, block_bytes: BLOCK_BYTES, expected_bytes }
+        Self {
+            head: Vec::new(),
+            items: Vec::new(),
+            gap: Extent::default(),
+            blocks: VecDeque::new(),
+            rest: Vec::new(),
+            due: BLOCK_BYTES,
+            block_bytes: BLOCK_BYTES,
+            expected_bytes,
+        }
     }
 
     fn fed(bytes: &[u8], block_bytes: usize) -> Self {
@@ -108,7 +127,9 @@ impl<D: Document> Skimmer<D> {
             }
             self.head = self.rest.drain(..first).collect();
         }
-        let Some(cut) = guess_item::<D::Item>(&self.rest, self.rest.len() / 16 * 15, ',') else { return self };
+        // The cut comes near the end, so that little is copied, but early enough for a whole item to follow it.
+        let near_the_end = self.rest.len() / 16 * 15;
+        let Some(cut) = guess_item::<D::Item>(&self.rest, near_the_end, ',') else { return self };
         let mut later = Vec::with_capacity(self.block_bytes * 2);
         later.extend(self.rest.drain(cut..));
         self.blocks.push_back(Block::start(std::mem::replace(&mut self.rest, later).into()));
@@ -151,6 +172,7 @@ impl<D: Document> Skimmer<D> {
         self
     }
 
+    /// Puts the blocks' text back, and skims no more. The items that were taken stay valid.
     fn give_up(mut self) -> Self {
         let mut rest = Vec::with_capacity(self.expected_bytes);
         self.blocks.drain(..).for_each(|block| rest.extend_from_slice(&block.text));
@@ -163,7 +185,8 @@ impl<T: DeserializeOwned + Send + 'static> Block<T> {
     fn start(text: Bytes) -> Self {
         let bytes = text.clone();
         let read = move || {
-            let (text, mut items) = (str::from_utf8(&bytes).ok()?, Vec::new());
+            let text = str::from_utf8(&bytes).ok()?;
+            let mut items = Vec::new();
             let mut rest = text;
             while !rest.is_empty() {
                 let (item, after) = read_item(rest).ok()?;
@@ -200,7 +223,9 @@ impl Extent {
 fn opens_list<D: Document>(head: &[u8]) -> bool {
     let temp_id = Uuid::new_v4().to_string();
     let closed = |end: &str| parse_joined::<D>(head, &D::stand_in(&temp_id), end.as_bytes()).ok();
-    ["]}", "]}}", "]}}}"].into_iter().find_map(closed).and_then(|it| it.put_back(&temp_id, Vec::new())).is_some()
+    // The list may be within one, two or three objects.
+    let document = ["]}", "]}}", "]}}}"].into_iter().find_map(closed);
+    document.and_then(|document| document.put_back(&temp_id, Vec::new())).is_some()
 }
 
 fn parse_joined<D: Document>(head: &[u8], middle: &str, rest: &[u8]) -> Result<D> {
@@ -209,6 +234,7 @@ fn parse_joined<D: Document>(head: &[u8], middle: &str, rest: &[u8]) -> Result<D
 
 /// The first place from `from` on where something that reads as an item follows `sign`.
 fn guess_item<T: DeserializeOwned>(bytes: &[u8], from: usize, sign: char) -> Option<usize> {
+    // `from` may be within a character, and the last character may not have arrived whole.
     let from = from + bytes[from..].iter().position(u8::is_ascii)?;
     let valid = &bytes[from..from + encoding_rs::Encoding::utf8_valid_up_to(&bytes[from..])];
     let text = str::from_utf8(valid).ok()?;

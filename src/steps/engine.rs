@@ -100,7 +100,8 @@ impl Run {
     }
 
     fn harvest(&self) -> Harvest {
-        let (integration, mut found) = (&self.0.integration, self.0.found());
+        let integration = &self.0.integration;
+        let mut found = self.0.found();
         let mut cis = Vec::new();
         for (_, entity) in std::mem::take(&mut found.entities).into_values().flat_map(|of_type| of_type.into_values()) {
             let unread = found.unread.get(&temp_id(entity.id())).into_iter().flatten();
@@ -156,7 +157,8 @@ fn with_descendants(list: &Unread, steps: &[Step]) -> Vec<Unread> {
 }
 
 async fn run_step(job: Job) {
-    let (started, step) = (Instant::now(), &job.shared.integration.steps[job.step]);
+    let started = Instant::now();
+    let step = &job.shared.integration.steps[job.step];
     match AssertUnwindSafe(async { (step.work)(job.clone()).await }).catch_unwind().await {
         Ok(Ok(())) => {}
         Ok(Err(error)) => job.fail("failed", error),

@@ -29,7 +29,8 @@ pub struct Entity {
 impl Entity {
     /// `key` identifies it among the entities of its type, from run to run.
     pub fn new(entity_type: &str, key: &str) -> Self {
-        let (kind, key) = (entity_type.to_owned(), key.to_owned());
+        let kind = entity_type.to_owned();
+        let key = key.to_owned();
         Self {
             kind,
             key,
@@ -94,7 +95,9 @@ impl Entity {
     }
 
     pub(super) fn candidate(&self, source: &str, scope: Option<&str>, lists: &[Unread]) -> Candidate {
-        let (kind, key, name) = (Some(self.kind.as_str()), Some(self.key.as_str()), self.name.as_deref());
+        let kind = Some(self.kind.as_str());
+        let key = Some(self.key.as_str());
+        let name = self.name.as_deref();
         let header = Header { source, scope, kind, key, classes: &self.classes, name };
         header.entity(&self.keys, |attributes| {
             self.properties

@@ -75,7 +75,8 @@ impl Job {
 
     /// Adds an entity. If its key is taken, the first stays and an issue is raised.
     pub fn add_entity(&self, entity: Entity) -> Arc<Entity> {
-        let (entity, mut found) = (Arc::new(entity), self.shared.found());
+        let entity = Arc::new(entity);
+        let mut found = self.shared.found();
         let (kind, key) = entity.id();
         found.check_declared(self, kind, &self.own().entity_types);
         found.results[self.step].entities += 1;
@@ -175,7 +176,8 @@ impl Job {
     }
 
     fn note_error(&self, cause: impl Display) {
-        let (cause, mut found) = (cause.to_string(), self.shared.found());
+        let cause = cause.to_string();
+        let mut found = self.shared.found();
         let error = &mut found.results[self.step].error;
         *error = error.take().into_iter().chain([cause]).min();
     }

@@ -67,7 +67,8 @@ impl Reader {
     ) -> Result<Vec<QueryResult>> {
         // The driver cannot send an array that holds a null.
         let use_arrays = self.is_postgres() && cells.iter().all(Value::is_some);
-        let (mut cells, mut results) = (cells.into_iter(), Vec::new());
+        let mut cells = cells.into_iter();
+        let mut results = Vec::new();
         while cells.len() > 0 {
             let (rows, values) = match use_arrays {
                 true => as_arrays(cells.by_ref().take(width * ROWS_AS_ARRAYS), width),
@@ -124,7 +125,8 @@ impl Writer {
     async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {
         let columns = <M::Entity as EntityTrait>::Column::iter;
         let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column)));
-        let (table, names) = (M::Entity::default().table_name(), columns().map(name).join(", "));
+        let table = M::Entity::default().table_name();
+        let names = columns().map(name).join(", ");
         // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
         let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
         let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");

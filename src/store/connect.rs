@@ -101,7 +101,8 @@ impl Store {
     }
 
     async fn postgres(url: &str) -> Result<Self, DbErr> {
-        let (readers, keys) = (postgres_pool(options(url, READERS)).await?, postgres_pool(options(url, 1)).await?);
+        let readers = postgres_pool(options(url, READERS)).await?;
+        let keys = postgres_pool(options(url, 1)).await?;
         check_prepared_statements(&keys, &readers).await?;
         Ok(Self {
             readers,

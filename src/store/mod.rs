@@ -3,38 +3,15 @@
 //! A [`Reader`] is one consistent snapshot. A [`Writer`] is one transaction that holds the locks of
 //! its layers. `docs/storage.md` explains the tables.
 
-mod apply;
+mod administration;
 mod bulk;
-mod changesets;
-mod ci_history;
 mod connect;
-mod contexts;
-mod copy;
-mod counters;
-mod edges;
-mod forget;
-mod integration_runs;
-mod issues;
-mod key_notes;
-mod kinds;
-mod layers;
-mod lookup;
-mod members;
-mod merges;
-mod part;
-mod removed;
-mod runs;
-mod snapshot;
-mod steps;
+mod curation;
+mod reading;
 #[cfg(test)]
 mod testing;
-mod times;
-mod tokens;
-mod uploads;
-mod views;
 mod wal;
-mod webhooks;
-mod whole;
+mod writing;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -47,14 +24,14 @@ use sea_orm::{
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use changesets::Moment;
-pub use forget::Pruned;
-pub use issues::IssueFilter;
-pub use lookup::Indexer;
-pub use runs::RunFilter;
-pub use snapshot::{SnapshotRequest, is_worth_looking_up};
-pub use steps::Span;
-pub use whole::Flow;
+pub use administration::forget::Pruned;
+pub use reading::changesets::Moment;
+pub use reading::steps::Span;
+pub use reading::whole::Flow;
+pub use writing::issues::IssueFilter;
+pub use writing::lookup::Indexer;
+pub use writing::runs::RunFilter;
+pub use writing::snapshot::{SnapshotRequest, is_worth_looking_up};
 
 use crate::model::{Code, Error, Result, Time};
 

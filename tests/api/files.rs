@@ -1,4 +1,4 @@
-//! Files through each door: contexts, Ansible and Insight.
+//! Files through each route: contexts, Ansible and Insight.
 
 use reqwest::blocking::multipart::{Form, Part};
 use serde_json::{Value, json};

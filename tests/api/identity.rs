@@ -1,4 +1,4 @@
-//! Keys through the doors, and the commands that join and part CIs.
+//! Keys through each route, and the commands that join and part CIs.
 
 use serde_json::{Value, json};
 

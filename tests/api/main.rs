@@ -3,13 +3,13 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod access;
+mod admission;
 mod cli;
 mod clients;
 mod conditions;
 mod corrections;
 mod database;
 mod docs;
-mod door;
 mod endpoints;
 mod faults;
 mod files;

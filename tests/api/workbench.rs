@@ -5,7 +5,8 @@ use serde_json::json;
 use crate::support::*;
 
 fn id_of(server: &Server, name: &str) -> String {
-    let found = server.query(&format!(r#"{{ table(input: {{ where: "name={name}" }}) {{ rows {{ nodes {{ ciID }} }} }} }}"#));
+    let found =
+        server.query(&format!(r#"{{ table(input: {{ where: "name={name}" }}) {{ rows {{ nodes {{ ciID }} }} }} }}"#));
     text(&found["table"]["rows"]["nodes"][0]["ciID"]).to_owned()
 }
 
@@ -22,7 +23,10 @@ fn the_pages_of_a_table_are_the_rows_of_its_download() {
     assert_eq!(second["totalCount"], 3);
 
     let download = server.get("/api/v1/export/table?kind=Host&text=DEBIAN+example&field=name&sort=name:desc");
-    assert_eq!(download.send().unwrap().text().unwrap().lines().collect::<Vec<_>>(), ["name", "web-2", "web-1", "db-1"]);
+    assert_eq!(
+        download.send().unwrap().text().unwrap().lines().collect::<Vec<_>>(),
+        ["name", "web-2", "web-1", "db-1"]
+    );
 }
 
 #[test]

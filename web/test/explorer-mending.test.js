@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inEachSetting } from "./browser.js";
-import { ADMIN_TOKEN, ci, startScene } from "./scene.js";
+import { ADMIN_TOKEN, ci, numbers, startScene } from "./scene.js";
 import { root } from "./server.js";
 
 /** Asks for the dry run, checks that it stores nothing, and then stores. */
@@ -95,6 +95,47 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.press("Apply");
     assert.match(await tab.text("[role=alert]"), /has changed since the dry run, so nothing was stored/);
     await mend(scene, "Apply", /a a b b c c .*SN-4711/i);
+  });
+
+  test("a dry run shows removals first, and does not hold once its layer has changed", async (context) => {
+    const { tab, open, ingest } = await startScene(context, setting);
+    const boxes = (size) => numbers(120).map((n) => ci(n, `box-${n}`, { size }));
+    await ingest("boxes", boxes("1"));
+    await ingest("boxes", [...boxes("2"), ci("new", "crate")]);
+    await open("revert?id=5");
+    await tab.tick("Undo the layer's later changesets too");
+    await tab.press("Show what would change");
+    assert.match(await tab.text("section"), /CIs that lose their name here \(1\): crate .*? removed crate/);
+
+    // The change is beyond the rows that are shown, and leaves the counts as they were.
+    await ingest("boxes", [ci("119", "box-119", { size: "3" })], [], { patch: true });
+    await tab.press("Revert");
+    assert.match(await tab.text("[role=alert]"), /nothing was stored/);
+  });
+
+  test("a mask outlives its CI and can still go, and a write that fails after leaving says so", async (context) => {
+    const scene = await startScene(context, setting);
+    const { tab, open, ingest, graphql, idOf, proxy } = scene;
+    await ingest("a", [ci("gone", "gone")]);
+    const set = [{ ci: await idOf("gone"), name: "key", value: { type: "MASK", values: [] } }];
+    await graphql('mutation($set: [SetAttributeInput!]!) { edit(input: {layer: "demo_manual", set: $set}) { id } }', {
+      set,
+    });
+    await ingest("a", []);
+    await open("attention");
+    await tab.follow("Remove key");
+    await tab.press("Show what would change");
+
+    const held = new Promise((resolve) => Object.assign(proxy, { fault: resolve }));
+    await tab.reach(tab.page.getByRole("button", { name: "Store the correction" }));
+    await tab.page.keyboard.press("Enter");
+    const response = await held;
+    proxy.fault = null;
+    await tab.follow("Needs a hand");
+    response.writeHead(502).end();
+    assert.match(await tab.text("header [role=alert]"), /did not succeed/);
+    await tab.follow("Remove key");
+    await mend(scene, "Store the correction", /removed gone key: masked/);
   });
 
   test("a slow, lost or foreign answer is said plainly, and can be retried", async (context) => {

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { holdsItsEnd } from "../explorer/parts/dependence.js";
 import { distinctLabels, shorten } from "../explorer/parts/text.js";
 import { inEachSetting } from "./browser.js";
 import { ci, numbers, startScene } from "./scene.js";
@@ -12,6 +13,11 @@ test("shortened names keep their characters whole, and still differ", () => {
   assert.equal(shorten(FAMILY.repeat(5), 3), `${FAMILY}${FAMILY}…`);
   const names = ["datacenter-west-rack-01-top", "datacenter-west-rack-02-top", "eth0", "eth0"];
   assert.deepEqual(distinctLabels(names, 18), ["datac…-rack-01-top", "datac…-rack-02-top", "eth0", "eth0 (2)"]);
+});
+
+test("a predicate's words tell which end depends on the other", () => {
+  const holding = ["has", "has_port", "ansible.has_interface", "runs", "runs_instance", "hosts_vm"];
+  assert.deepEqual([...holding, "runs_on", "runs_in_pod", "uses", "phase_of"].filter(holdsItsEnd), holding);
 });
 
 inEachSetting("the explorer reads", (setting) => {
@@ -75,7 +81,7 @@ inEachSetting("the explorer reads", (setting) => {
     const groups = csvRows(await exported("where=ramMB>=8192&groupBy=hypervisor.name&sum=ramMB"));
     assert.deepEqual(
       await tab.rows("CIs"),
-      groups.map((row) => row.replace(/^,/, "none,").replaceAll(",", " ")),
+      groups.map((row) => `${row.replace(/^,/, "none,").replaceAll(",", " ")} CIs with this value`),
     );
     const [name, count, sum] = groups[0].split(",");
     await tab.activate(tab.page.getByRole("row", { name }).getByRole("link"));
@@ -179,10 +185,9 @@ inEachSetting("the explorer reads", (setting) => {
     await open("");
     assert.match(await state(), /^feed failed just now the API answered 401/);
 
-    await ingest("feed", [ci("a", "a")], [], {
-      keep: { predicates: ["has"] },
-      sourceIssues: [{ subject: "page", message: "cut" }],
-    });
+    await ingest("feed", [ci("b", "b")], [], { patch: true });
+    await tab.follow("Sources");
+    assert.match(await state(), /^feed mixed 1 of its last 3 runs failed/);
     for (const _ of numbers(55)) await ingest("feed", [ci("a", "a")]);
     await tab.follow("Sources");
     assert.match(await state(), /^feed ok just now/);

@@ -16,8 +16,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::graphql::input::converted_list;
-use crate::graphql::payload::{CandidateInput, RelationInput};
+use crate::graphql::writing::input::converted_list;
+use crate::graphql::writing::payload::{CandidateInput, RelationInput};
 use crate::model::{Candidate, Code, Error, Relation, Result, quoted};
 use crate::sources::text::read_json;
 
@@ -76,7 +76,8 @@ enum Read<'a> {
 
 impl ReadVariables<'_> {
     pub fn finish(self) -> Result<(Variables, Direct)> {
-        let (mut direct, mut allowance) = (Direct::default(), MAX_ORDINARY_BYTES);
+        let mut direct = Direct::default();
+        let mut allowance = MAX_ORDINARY_BYTES;
         Ok((Variables::from_value(Read::Object(self).into_value("variables", &mut direct, &mut allowance)?), direct))
     }
 }

@@ -126,7 +126,8 @@ fn spell_out_conditions(set: &mut SelectionSet, within: Option<&Positioned<TypeC
 fn fill_in_defaults(operation: &OperationDefinition, variables: &mut Variables) -> Result<HashSet<Name>> {
     let mut omitted = HashSet::new();
     for definition in operation.variable_definitions.iter().map(|it| &it.node) {
-        let (name, declared) = (&definition.name.node, &definition.var_type.node);
+        let name = &definition.name.node;
+        let declared = &definition.var_type.node;
         if let Some(default) = &definition.default_value {
             variables.entry(name.clone()).or_insert_with(|| default.node.clone());
         }

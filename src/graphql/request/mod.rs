@@ -90,7 +90,8 @@ impl Document for RequestBody {
             refuse_undeclared_guards(&operation.node, &variables)?;
         }
         document::mend(&mut operation.node, &fragments, &mut variables)?;
-        let (kind, mut inner) = (operation.node.ty, async_graphql::Request::new("").variables(variables));
+        let kind = operation.node.ty;
+        let mut inner = async_graphql::Request::new("").variables(variables);
         inner.set_parsed_query(ExecutableDocument {
             operations: DocumentOperations::Single(operation),
             fragments: Default::default(),
@@ -186,7 +187,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::graphql::payload::CandidateInput;
+    use crate::graphql::writing::payload::CandidateInput;
 
     #[test]
     fn skimming_changes_no_result_and_no_message() {

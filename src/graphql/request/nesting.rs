@@ -9,7 +9,8 @@ pub fn check(query: &str) -> Result<()> {
     if query.len() > MAX_QUERY_BYTES {
         return Err(Error::new(Code::LimitExceeded, "the query is longer than 1 MiB; pass data in variables"));
     }
-    let (mut rest, mut depth) = (query.as_bytes(), 0_usize);
+    let mut rest = query.as_bytes();
+    let mut depth = 0_usize;
     while let Some(byte) = rest.split_off_first() {
         match byte {
             b'{' | b'[' | b'(' => depth += 1,
@@ -55,7 +56,8 @@ mod tests {
 
     #[test]
     fn brackets_in_strings_and_comments_neither_count_nor_hide_others() {
-        let (open, close) = ("[".repeat(MAX_NESTING + 1), "]".repeat(MAX_NESTING + 1));
+        let open = "[".repeat(MAX_NESTING + 1);
+        let close = "]".repeat(MAX_NESTING + 1);
         for text in [r#""X""#, r#""\"X""#, r#""""X\"""X""""#, r#""\\" "X""#, "# \"X\n", "#X\r", r#""" "X""#] {
             assert_eq!(check(&text.replace('X', &open)), Ok(()), "{text}");
             let hiding = format!("{}{}{}", &open[..30], text.replace('X', &close), &open[..30]);

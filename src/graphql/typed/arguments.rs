@@ -7,9 +7,9 @@ use async_graphql::dynamic::{Field, InputObject, InputValue, ResolverContext, Ty
 use serde_json::Value as Json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Scene;
-use crate::graphql::cis::{AsOf, view};
+use super::TypedView;
 use crate::graphql::connection::Paging;
+use crate::graphql::reading::cis::{AsOf, view};
 use crate::model::{Error, Result, quoted};
 use crate::service::Session;
 use crate::sources::typed::text_of;
@@ -67,18 +67,19 @@ pub fn with_paging(field: Field) -> Field {
     ))
 }
 
-pub fn paging<C: std::str::FromStr + std::fmt::Display>(ctx: &ResolverContext) -> Result<Paging<C>> {
+pub fn paging<C: Clone + std::str::FromStr + std::fmt::Display>(ctx: &ResolverContext) -> Result<Paging<C>> {
     let first = argument(ctx, "first")
         .as_i64()
         .map_or(DEFAULT_PAGE, |first| first.clamp(i32::MIN.into(), i32::MAX.into()) as i32);
     Paging::new(first, argument(ctx, "after").as_str().map(str::to_owned))
 }
 
-impl Scene {
+impl TypedView {
     /// From the arguments of [`with_view`].
     pub async fn of(ctx: &ResolverContext<'_>, session: Arc<Session>) -> Result<Arc<Self>> {
         let id = |given: &Json| ID(text_of(given).into_owned());
-        let (layers, moment) = (argument(ctx, "layers"), argument(ctx, "asOf"));
+        let layers = argument(ctx, "layers");
+        let moment = argument(ctx, "asOf");
         object(&moment, r#"{ time: "2026-01-31T12:00:00Z" }"#).map_err(|error| error.at("asOf"))?;
         let as_of = match (&moment["changeset"], &moment["time"]) {
             (Json::Null, Json::Null) => None,

@@ -6,24 +6,24 @@ use itertools::Itertools;
 use serde_json::{Map, Value as Json};
 
 use super::arguments::{list, object};
-use super::{KindRef, Scene};
-use crate::graphql::filter::{MAX_CONDITIONS, MAX_SELECTORS, too_many_conditions};
+use super::{KindRef, TypedView};
+use crate::graphql::reading::filter::{MAX_CONDITIONS, MAX_SELECTORS, too_many_conditions};
 use crate::kinds::KindField;
 use crate::model::{Code, Error, Result};
 use crate::query::{AttributeFilter, Condition, Filter, Order, Related};
 use crate::sources::typed::text_of;
 
 struct Reader<'a> {
-    scene: &'a Scene,
+    typed_view: &'a TypedView,
     conditions: usize,
 }
 
 /// The CIs of the kind that pass `given`.
-pub fn filter(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Filter> {
-    Reader { scene, conditions: 0 }.of_kind(kind, given).map_err(|error| error.at("where"))
+pub fn filter(kind: &KindRef, given: &Json, typed_view: &TypedView) -> Result<Filter> {
+    Reader { typed_view, conditions: 0 }.of_kind(kind, given).map_err(|error| error.at("where"))
 }
 
-pub fn order(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Vec<Order>> {
+pub fn order(kind: &KindRef, given: &Json, typed_view: &TypedView) -> Result<Vec<Order>> {
     if list(given).len() > MAX_SELECTORS {
         return Err(Error::new(Code::LimitExceeded, format_args!("orderBy: it has more than {MAX_SELECTORS} fields")));
     }
@@ -31,7 +31,7 @@ pub fn order(kind: &KindRef, given: &Json, scene: &Scene) -> Result<Vec<Order>> 
         object(part, "{ field: name }").map_err(|error| error.at("orderBy"))?;
     }
     let part = |part: &Json| {
-        let by = kind.field(part["field"].as_str()?)?.selector(&scene.layers);
+        let by = kind.field(part["field"].as_str()?)?.selector(&typed_view.layers);
         Some(Order { by, is_descending: part["descending"] == true })
     };
     Ok(list(given).iter().filter_map(part).collect())
@@ -44,7 +44,7 @@ fn given_fields(object: &Json) -> impl Iterator<Item = (&String, &Json)> {
 
 impl Reader<'_> {
     fn of_kind(&mut self, kind: &KindRef, given: &Json) -> Result<Filter> {
-        let mut parts = vec![kind.filter(&self.scene.layers)];
+        let mut parts = vec![kind.filter(&self.typed_view.layers)];
         parts.extend(self.parts(kind, given)?);
         Ok(Filter::And(parts))
     }
@@ -69,7 +69,8 @@ impl Reader<'_> {
                 (_, _, Some(relation)) => {
                     for (quantifier, inner) in given_fields(object_like("{ some: {} }")?) {
                         let other = self.of_kind(&kind.other(relation.target), inner)?;
-                        let some = Related { other, ..kind.kinds.related(relation, &self.scene.layers) }.into_filter();
+                        let some =
+                            Related { other, ..kind.kinds.related(relation, &self.typed_view.layers) }.into_filter();
                         // The inner conditions stand once for each predicate, which nesting would multiply.
                         if some.all().len() > MAX_CONDITIONS * MAX_CONDITIONS {
                             return Err(too_many_conditions());
@@ -100,7 +101,7 @@ impl Reader<'_> {
             })
         };
         let with = |conditions: Vec<Condition>| {
-            let of = field.selector(&self.scene.layers);
+            let of = field.selector(&self.typed_view.layers);
             Filter::Attribute(Box::new(AttributeFilter {
                 of,
                 ignores_case: given["caseInsensitive"] == true,

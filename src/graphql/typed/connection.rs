@@ -4,6 +4,7 @@ use async_graphql::dynamic::{FieldValue, Object, Type, TypeRef};
 
 use super::{plain_field, value};
 use crate::graphql::connection::{PageInfo, Paging};
+use crate::model::Listing;
 
 /// What the fields of a connection's type read.
 struct Page {
@@ -17,15 +18,14 @@ struct Edge {
     node: Box<dyn std::any::Any + Send + Sync>,
 }
 
-/// Makes the page from up to [`Paging::limit`] items.
-pub fn page<'a, C: std::str::FromStr + std::fmt::Display, T: Send + Sync + 'static>(
+/// Makes the page from the items that [`Paging::page`] asked for.
+pub fn page<'a, C: Clone + std::str::FromStr + std::fmt::Display, T: Send + Sync + 'static>(
     paging: &Paging<C>,
-    items: impl IntoIterator<Item = (C, T)>,
-    total: usize,
+    listing: Listing<(C, T)>,
 ) -> FieldValue<'a> {
-    let (edges, info) = paging.cut(items);
+    let (edges, info) = paging.cut(listing.items);
     let edges = edges.into_iter().map(|edge| Edge { cursor: edge.cursor, node: Box::new(edge.node) }).collect();
-    FieldValue::owned_any(Page { edges, info, total })
+    FieldValue::owned_any(Page { edges, info, total: listing.total })
 }
 
 /// For a list of the type `node`.

@@ -8,11 +8,11 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::arguments::{argument, described, list, paging, with_paging, with_view};
-use super::{KindRef, Scene, conditions, connection, plain_field, scalars, value};
-use crate::graphql::filter::MAX_SELECTORS;
+use super::{KindRef, TypedView, conditions, connection, plain_field, scalars, value};
+use crate::graphql::reading::filter::MAX_SELECTORS;
 use crate::graphql::session;
 use crate::kinds::{KindField, KindRelation};
-use crate::model::{Code, Error, Result};
+use crate::model::{Code, Error, Offset, Result};
 use crate::query::{self, FieldType, GroupKey, Grouping};
 use crate::service::OwnedValue;
 
@@ -130,8 +130,8 @@ pub fn root(kind: &KindRef) -> Field {
 }
 
 async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldValue<'a>> {
-    let paging = paging::<u32>(ctx)?;
-    let scene = Scene::of(ctx, Arc::clone(session(ctx))).await?;
+    let paging = paging::<Offset>(ctx)?;
+    let typed_view = TypedView::of(ctx, Arc::clone(session(ctx))).await?;
     let given = argument(ctx, "by");
     if list(&given).len() > MAX_SELECTORS {
         return Err(Error::new(Code::LimitExceeded, format_args!("by: it has more than {MAX_SELECTORS} fields")));
@@ -139,18 +139,18 @@ async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldV
     let by = list(&given).iter().filter_map(|name| keys(kind).find(|key| *name == key.name)).collect_vec();
     let of = ordered(kind).filter(|field| is_summed_up(ctx, &field.name)).collect_vec();
     let group_key = |key: &Key| GroupKey {
-        selector: key.field.selector(&scene.layers),
-        through: key.through.map(|relation| kind.kinds.related(relation, &scene.layers)),
+        selector: key.field.selector(&typed_view.layers),
+        through: key.through.map(|relation| kind.kinds.related(relation, &typed_view.layers)),
     };
     let grouping = Grouping {
-        filter: Some(conditions::filter(kind, &argument(ctx, "where"), &scene)?),
+        filter: Some(conditions::filter(kind, &argument(ctx, "where"), &typed_view)?),
         by: by.iter().map(group_key).collect(),
-        of: of.iter().map(|field| field.selector(&scene.layers)).collect(),
+        of: of.iter().map(|field| field.selector(&typed_view.layers)).collect(),
         is_largest_first: argument(ctx, "largestFirst") == true,
     };
-    let (page, total) = scene.session.groups(&scene.view, grouping, paging.skip(), paging.limit()).await?;
-    let groups = page.into_iter().map(|group| Group::new(group, &by, &of));
-    Ok(connection::page(&paging, (paging.skip() as u32 + 1..).zip(groups), total))
+    let found = typed_view.session.groups(&typed_view.view, grouping, paging.page()).await?;
+    let groups = found.map(|group| Group::new(group, &by, &of));
+    Ok(connection::page(&paging, paging.number(groups)))
 }
 
 /// Whether the query asks for any aggregate of the field.

@@ -28,7 +28,7 @@ struct KindRef {
 }
 
 /// The view that some field of `Query` reads, for all that is below that field.
-struct Scene {
+struct TypedView {
     session: Arc<Session>,
     view: Arc<View>,
     layers: Vec<Arc<Layer>>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
 
 use super::arguments::{argument, described, paging, with_paging};
-use super::{KindRef, Scene, conditions, connection, null_on_error, plain_field, scalars, value};
+use super::{KindRef, TypedView, conditions, connection, null_on_error, plain_field, scalars, value};
 use crate::kinds::KindField;
 use crate::model::{Changeset, CiState, Error, Page, Result};
 use crate::query::Related;
@@ -13,7 +13,7 @@ use crate::service::Ci;
 
 pub struct Node {
     pub ci: Ci,
-    pub scene: Arc<Scene>,
+    pub typed_view: Arc<TypedView>,
 }
 
 /// Where a field's value comes from.
@@ -27,7 +27,7 @@ pub fn object(kind: &KindRef) -> Type {
     let id = || TypeRef::named_nn(TypeRef::ID);
     let own = [
         plain_field("id", id(), "It differs between views, so that a cache does not mix them.", |node: &Node| {
-            value(format!("{}{}", node.ci.id(), node.scene.id_suffix))
+            value(format!("{}{}", node.ci.id(), node.typed_view.id_suffix))
         }),
         plain_field("ciID", id(), "The CI's ID in the generic API.", |node: &Node| value(node.ci.id().to_string())),
     ];
@@ -42,7 +42,8 @@ fn parent<'a>(ctx: &ResolverContext<'a>) -> Result<&'a Node> {
 }
 
 fn field(kind: &KindRef, position: usize) -> Field {
-    let (owner, own) = (kind.clone(), &kind.fields[position]);
+    let owner = kind.clone();
+    let own = &kind.fields[position];
     let field = Field::new(&own.name, scalars::type_of(own), move |ctx| {
         // Most CIs come with their states, and then no future is needed.
         if let Some((node, state)) = parent(&ctx).ok().and_then(|node| Some((node, node.ci.loaded_state()?))) {
@@ -59,7 +60,8 @@ fn field(kind: &KindRef, position: usize) -> Field {
 }
 
 fn relation(kind: &KindRef, position: usize) -> Field {
-    let (owner, own) = (kind.clone(), &kind.relations[position]);
+    let owner = kind.clone();
+    let own = &kind.relations[position];
     let target = &kind.kinds.all[own.target].names;
     let output = if own.is_one { TypeRef::named(&target.kind) } else { TypeRef::named_nn(target.with("Connection")) };
     let mut field = Field::new(&own.name, output, move |ctx| {
@@ -81,18 +83,18 @@ fn relation(kind: &KindRef, position: usize) -> Field {
 
 /// A relation that should lead to one CI and leads to several gives the oldest.
 async fn ends<'a>(ctx: &ResolverContext<'a>, kind: &KindRef, position: usize) -> Result<Option<FieldValue<'a>>> {
-    let Node { ci, scene } = parent(ctx)?;
+    let Node { ci, typed_view } = parent(ctx)?;
     let relation = &kind.relations[position];
-    let other = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"), scene)?;
+    let other = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"), typed_view)?;
     let related = Related { follow: relation.follow.clone(), other };
-    let node = |ci: Ci| Node { ci, scene: Arc::clone(scene) };
+    let node = |ci: Ci| Node { ci, typed_view: Arc::clone(typed_view) };
     if relation.is_one {
-        let (mut first, _) = ci.ends(related, Page { after: None, limit: 1 }).await?;
-        return Ok(first.pop().map(node).map(FieldValue::owned_any));
+        let mut first = ci.ends(related, Page::first(1)).await?;
+        return Ok(first.items.pop().map(node).map(FieldValue::owned_any));
     }
     let paging = paging::<i64>(ctx)?;
-    let (page, total) = ci.ends(related, paging.page()).await?;
-    Ok(Some(connection::page(&paging, page.into_iter().map(|ci| (ci.id().0, node(ci))), total)))
+    let found = ci.ends(related, paging.page()).await?;
+    Ok(Some(connection::page(&paging, found.map(|ci| (ci.id().0, node(ci))))))
 }
 
 fn origin(kind: &KindRef) -> Field {
@@ -131,17 +133,17 @@ pub fn origin_type() -> Type {
 impl Node {
     /// A value that does not fit is null. It is a finding, and no error of the query.
     fn read<'a>(&self, field: &KindField, state: &CiState) -> Option<FieldValue<'a>> {
-        let bound = field.bound(&self.scene.layers);
+        let bound = field.bound(&self.typed_view.layers);
         let statement = bound.winner(state.layered_records())?;
         value(bound.read(statement, |value| scalars::output_of(bound.kind, value)).ok()??)
     }
 
     async fn origin(&self, field: &KindField) -> Result<Option<Origin>> {
-        let bound = field.bound(&self.scene.layers);
+        let bound = field.bound(&self.typed_view.layers);
         let Some(statement) = bound.winner(self.ci.state().await?.layered_records()) else { return Ok(None) };
         let attribute = bound.sources[statement.source].name.clone();
         Ok(Some(Origin {
-            layer: self.scene.session.layer(statement.layer).await?.id.clone(),
+            layer: self.typed_view.session.layer(statement.layer).await?.id.clone(),
             changeset: self.ci.changeset(statement.layer, &attribute).await?,
             attribute,
         }))

@@ -7,9 +7,9 @@ use serde_json::Value as Json;
 
 use super::arguments::{argument, described, list as items, object, paging, with_paging, with_view};
 use super::node::Node;
-use super::{KindRef, Scene, conditions, connection, null_on_error, scalars};
+use super::{KindRef, TypedView, conditions, connection, null_on_error, scalars};
 use crate::graphql::session;
-use crate::model::{CiId, Code, Error, Result};
+use crate::model::{CiId, Code, Error, Page, Result};
 use crate::query::{CiCursor, Filter, Search};
 use crate::service::Correction;
 use crate::sources::typed::text_of;
@@ -20,10 +20,10 @@ pub fn one(kind: &KindRef) -> Field {
         let kind = owner.clone();
         FieldFuture::new(async move {
             let found = async {
-                let scene = Scene::of(&ctx, Arc::clone(session(&ctx))).await?;
+                let typed_view = TypedView::of(&ctx, Arc::clone(session(&ctx))).await?;
                 match given_id(&ctx) {
                     Err(error) if error.code == Code::NotFound => Ok(None),
-                    id => Ok(find(&kind, scene, id?).await?.map(FieldValue::owned_any)),
+                    id => Ok(find(&kind, typed_view, id?).await?.map(FieldValue::owned_any)),
                 }
             };
             Ok(null_on_error(&ctx, found.await))
@@ -38,15 +38,14 @@ pub fn list(kind: &KindRef) -> Field {
         let kind = owner.clone();
         FieldFuture::new(async move {
             let paging = paging::<CiCursor>(&ctx)?;
-            let scene = Scene::of(&ctx, Arc::clone(session(&ctx))).await?;
+            let typed_view = TypedView::of(&ctx, Arc::clone(session(&ctx))).await?;
             let search = Search {
-                filter: Some(conditions::filter(&kind, &argument(&ctx, "where"), &scene)?),
-                order: conditions::order(&kind, &argument(&ctx, "orderBy"), &scene)?,
+                filter: Some(conditions::filter(&kind, &argument(&ctx, "where"), &typed_view)?),
+                order: conditions::order(&kind, &argument(&ctx, "orderBy"), &typed_view)?,
             };
-            let (page, total) =
-                scene.session.search(Arc::clone(&scene.view), search, paging.after.clone(), paging.limit()).await?;
-            let nodes = page.into_iter().map(|(cursor, ci)| (cursor, Node { ci, scene: Arc::clone(&scene) }));
-            Ok(Some(connection::page(&paging, nodes, total)))
+            let found = typed_view.session.search(Arc::clone(&typed_view.view), search, paging.page()).await?;
+            let nodes = found.map(|(cursor, ci)| (cursor, Node { ci, typed_view: Arc::clone(&typed_view) }));
+            Ok(Some(connection::page(&paging, nodes)))
         })
     });
     let field = field
@@ -82,9 +81,10 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
     let layer = text_of(&argument(ctx, "layer")).into_owned();
     session(ctx).check_write(&layer)?;
     let id = given_id(ctx)?;
-    let (set, unset) = (argument(ctx, "set"), argument(ctx, "unset"));
+    let set = argument(ctx, "set");
+    let unset = argument(ctx, "unset");
     object(&set, r#"{ name: "a" }"#).map_err(|error| error.at("set"))?;
-    let read = async || find(kind, Scene::of(ctx, session(ctx).fresh()).await?, id).await;
+    let read = async || find(kind, TypedView::of(ctx, session(ctx).fresh()).await?, id).await;
     let missing = || Error::new(Code::NotFound, format_args!("there is no {} {id}", kind.names.kind));
     // A correction may have taken the CI out of its kind, and must still be able to go.
     let ci = if set.is_null() { id } else { read().await?.ok_or_else(missing)?.ci.id() };
@@ -104,11 +104,11 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
     read().await
 }
 
-async fn find(kind: &KindRef, scene: Arc<Scene>, id: CiId) -> Result<Option<Node>> {
-    let filter = Filter::And(vec![Filter::Ids(vec![id]), kind.filter(&scene.layers)]);
+async fn find(kind: &KindRef, typed_view: Arc<TypedView>, id: CiId) -> Result<Option<Node>> {
+    let filter = Filter::And(vec![Filter::Ids(vec![id]), kind.filter(&typed_view.layers)]);
     let search = Search { filter: Some(filter), order: Vec::new() };
-    let (mut found, _) = scene.session.search(Arc::clone(&scene.view), search, None, 1).await?;
-    Ok(found.pop().map(|(_, ci)| Node { ci, scene }))
+    let mut found = typed_view.session.search(Arc::clone(&typed_view.view), search, Page::first(1)).await?;
+    Ok(found.items.pop().map(|(_, ci)| Node { ci, typed_view }))
 }
 
 fn with_id(field: Field) -> Field {

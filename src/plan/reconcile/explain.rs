@@ -81,7 +81,8 @@ pub fn doubts(groups: &Groups) -> Vec<Doubt> {
         // A few holders are enough to show a doubt, and many would make this slow.
         let holders = value.senders.iter().copied().take(inventory.layers.len() + 1).chain(value.bystander);
         for [a, b] in holders.array_combinations() {
-            let (ours, theirs) = (groups.group_of(a), groups.group_of(b));
+            let ours = groups.group_of(a);
+            let theirs = groups.group_of(b);
             let cause = match groups.objection(ours, theirs, Vetoes::Above(value.key)) {
                 // A source that lists both knows that they are two things.
                 Some(Objection::SameLayer(_)) => continue,
@@ -91,7 +92,9 @@ pub fn doubts(groups: &Groups) -> Vec<Doubt> {
             };
             if reported.insert((ours.min(theirs), ours.max(theirs))) {
                 let [a, b] = [a, b].map(|entry| &inventory.entries[entry]);
-                let (first, second, value) = (name(inventory, a), name(inventory, b), value_name(inventory, value));
+                let first = name(inventory, a);
+                let second = name(inventory, b);
+                let value = value_name(inventory, value);
                 let message = format!("{first} and {second} have {value}, but stay apart, as {cause}.");
                 doubts.push(Doubt { message, cis: [a.ci, b.ci] });
             }

@@ -141,7 +141,8 @@ impl<'a> Groups<'a> {
                 // The later record chose the earlier one by an ID method, which outweighs keys that differ.
                 let is_pinned = self.inventory.entries[b].is_pinned;
                 let is_overruled = |objection| is_pinned && matches!(objection, Objection::Differ(_));
-                let (a, b) = (groups.group_of[a], groups.group_of[b]);
+                let a = groups.group_of[a];
+                let b = groups.group_of[b];
                 if a != b && groups.objection(a, b, Vetoes::AnySent).is_none_or(is_overruled) {
                     groups.unite(&[a, b]);
                 }

@@ -157,7 +157,8 @@ impl Decisions {
         };
         let mut decisions = Self::default();
         for merge in merges.iter().filter(|merge| merge.undone_at.is_some() || !merge.is_reconciled) {
-            let (from, into) = (current(merge.from), current(merge.into));
+            let from = current(merge.from);
+            let into = current(merge.into);
             let time = merge.undone_at.unwrap_or(merge.merged_at);
             for ci in [from, into] {
                 let latest = decisions.times.entry(ci).or_insert(time);

@@ -37,7 +37,8 @@ fn a_candidate_joins_the_one_ci_that_nothing_speaks_against() {
         (&["mac=[p,q]"], &["mac=p", "mac=q"], "new, new", "has another record for that CI"),
         (&["serial=a hostname=h"], &["hostname=h", "serial=a"], "new, 1 by serial", "has another record for that CI"),
     ] {
-        let (mut world, payload) = (World::default(), machines("a", 0, ours));
+        let mut world = World::default();
+        let payload = machines("a", 0, ours);
         send(&mut world, "b", &machines("b", 0, others));
         let plan = send(&mut world, "a", &payload);
         assert_eq!(outcomes(&plan, &payload), expected, "{others:?} {ours:?}");

@@ -182,7 +182,8 @@ impl<'a> Ingest<'a> {
                 inner(method)?.into_iter().filter(|ci| !is_own(*ci)).collect()
             }
             IdMethod::Except(pair) => {
-                let (found, excluded) = (inner(&pair[0])?, inner(&pair[1])?);
+                let found = inner(&pair[0])?;
+                let excluded = inner(&pair[1])?;
                 BTreeSet::from_iter(found).into_iter().filter(|ci| !excluded.contains(ci)).collect()
             }
             IdMethod::OnlyIfUnique(method) => Some(inner(method)?).filter(|found| found.len() == 1).unwrap_or_default(),

@@ -12,7 +12,8 @@ use crate::plan::testing::*;
 #[test]
 fn a_shared_target_follows_its_handling_on_the_first_day_and_the_second() {
     use SameTargetHandling::*;
-    let (one, two) = ("1: name=a os=1", "2: name=a os=2 ram=8");
+    let one = "1: name=a os=1";
+    let two = "2: name=a os=2 ram=8";
     for (handling, rows, kinds) in [
         (Drop, vec![one], vec![]),
         (DropAndWarn, vec![one], vec![SameTargetCi]),
@@ -115,7 +116,8 @@ fn parts_are_told_apart_by_their_host_even_before_they_are_stored() {
         ci(temp_id, "name=eth0").by(method).same(SameTargetHandling::Merge)
     };
     let cis = [ci("a", "name=a"), ci("b", "name=b"), port("a0", "a"), port("b0", "b"), port("again", "a")];
-    let (mut world, ports) = (World::default(), payload(cis, &["a has a0", "b has b0"]));
+    let mut world = World::default();
+    let ports = payload(cis, &["a has a0", "b has b0"]);
     assert_eq!(world.ingest(&ports).targets(), [1, 2, 3, 4, 3]);
     assert_eq!(world.ingest(&ports).targets(), [1, 2, 3, 4, 3]);
 }

@@ -13,7 +13,8 @@ use crate::plan::testing::*;
 #[test]
 fn the_layer_equals_the_payload_and_no_other_layer_changes() {
     for seed in 0..300 {
-        let (rng, mut world) = (&mut StdRng::seed_from_u64(seed), World::default());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut world = World::default();
         for _ in 0..8 {
             let ((layer, reads), payload, mut expected) =
                 (random_layers(rng), random_payload(rng), world.layers.clone());
@@ -39,7 +40,8 @@ fn the_layer_equals_the_payload_and_no_other_layer_changes() {
 #[test]
 fn the_planner_gives_what_the_plain_model_gives() {
     for seed in 0..400 {
-        let (rng, mut world) = (&mut StdRng::seed_from_u64(seed), World::default());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut world = World::default();
         for step in 0..16 {
             let (layer, reads) = random_layers(rng);
             let payload = if rng.random_bool(0.2) { random_payload(rng) } else { random_partial_payload(rng) };
@@ -63,7 +65,8 @@ fn the_planner_gives_what_the_plain_model_gives() {
 #[test]
 fn a_repeat_changes_nothing_if_candidates_write_what_they_match_by() {
     for seed in 0..300 {
-        let (rng, mut world) = (&mut StdRng::seed_from_u64(seed), World::default());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut world = World::default();
         for _ in 0..6 {
             let mut payload = random_payload(rng);
             let same = pick(rng, &[SameTargetHandling::Drop, SameTargetHandling::Evade, SameTargetHandling::Merge]);

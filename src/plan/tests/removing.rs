@@ -45,7 +45,8 @@ fn kept_predicates_stay_unless_an_end_goes() {
 
 #[test]
 fn a_kept_predicate_keeps_its_masks() {
-    let (mut world, hosts) = (World::default(), [ci("a", "name=a"), ci("b", "name=b")]);
+    let mut world = World::default();
+    let hosts = [ci("a", "name=a"), ci("b", "name=b")];
     let mask = Relation { is_mask: true, ..Relation::new("a", "uses", "b") };
     world.ingest(&Payload::new(hosts.to_vec(), vec![mask]));
     let keep = Keep { cis: vec![], predicates: vec!["uses".into()] };
@@ -89,8 +90,8 @@ fn a_strict_ingest_fails_with_its_issues() {
 
 #[test]
 fn a_repeat_that_cannot_find_its_cis_writes_nothing_and_says_so() {
-    let (mut world, lost) =
-        (World::default(), payload([ci("wanderer", "os=1").by(by_data("name", "never written"))], &[]));
+    let mut world = World::default();
+    let lost = payload([ci("wanderer", "os=1").by(by_data("name", "never written"))], &[]);
     world.ingest(&lost);
     let plan = world.ingest_into("a", &["a"], &lost, Guards { is_repeat: true, ..Guards::default() }).unwrap();
     assert_eq!(

@@ -67,7 +67,8 @@ fn without_ids(content: &Content) -> BTreeSet<String> {
 fn scopes_in_any_order_give_the_layer_that_a_whole_ingest_gives_and_then_rest() {
     for seed in 0..300 {
         let rng = &mut StdRng::seed_from_u64(seed);
-        let (mut whole, mut scoped) = (World::default(), World::default());
+        let mut whole = World::default();
+        let mut scoped = World::default();
         for _ in 0..4 {
             let source = Source::random(rng);
             whole.ingest(&source.payload(&SITES));

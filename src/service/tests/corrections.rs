@@ -2,7 +2,8 @@ use super::*;
 use crate::plan::{Edit, Merge, Side};
 
 async fn contents(test: &TestService) -> Vec<Content> {
-    let (session, mut all) = (test.session(), Vec::new());
+    let session = test.session();
+    let mut all = Vec::new();
     for key in session.scope(None).await.unwrap() {
         all.push(session.reader().await.unwrap().content(key).await.unwrap());
     }
@@ -37,7 +38,7 @@ async fn a_revert_restores_every_layer_and_can_be_reverted() {
 async fn pruning_changes_no_answer_about_a_later_time() {
     for seed in 0..3 {
         let Story { test, moments, .. } = Story::new(seed).await;
-        let changes = async |changeset| test.session().changes(changeset, &ChangeFilter::default(), None, 1000).await;
+        let changes = async |changeset| test.session().changes(changeset, &ChangeFilter::default(), Page::ALL).await;
         let (earlier, later) = moments.split_at(6);
         let expected = futures_util::future::join_all(later.iter().map(|(changeset, _)| changes(changeset))).await;
         let horizon = &earlier[5].0;
@@ -117,7 +118,8 @@ async fn a_hidden_relation_matches_nothing() {
 
 #[tokio::test]
 async fn memory_expires() {
-    let (test, host) = (TestService::start().await, payload([ci("h", "name=h")], &[]));
+    let test = TestService::start().await;
+    let host = payload([ci("h", "name=h")], &[]);
     test.session()
         .upsert_layer("a", LayerPatch { remember_days: Some(Some(2)), ..LayerPatch::default() })
         .await

@@ -4,7 +4,8 @@ use super::*;
 use crate::plan::{Edit, Guards, Merge, Side};
 
 async fn contents(test: &TestService) -> Vec<Content> {
-    let (reader, mut contents) = (test.service.store.read().await.unwrap(), Vec::new());
+    let reader = test.service.store.read().await.unwrap();
+    let mut contents = Vec::new();
     for layer in reader.layers().await.unwrap().iter().sorted_by_key(|layer| &layer.id) {
         contents.push(reader.content(layer.key).await.unwrap());
     }
@@ -58,7 +59,9 @@ async fn random_merge(test: &TestService, rng: &mut StdRng) -> Merge {
 #[tokio::test]
 async fn keys_find_the_same_cis_through_the_index() {
     for seed in 0..8 {
-        let (rng, test, mut world) = (&mut StdRng::seed_from_u64(seed), TestService::start().await, World::default());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut world = World::default();
         for _ in 0..15 {
             let (layer, reads) = random_layers(rng);
             let whole = random_machines(rng, layer);
@@ -84,7 +87,8 @@ async fn a_value_that_very_many_have_joins_nothing() {
 async fn reconcile_loses_nothing_and_leaves_nothing_to_do() {
     let mut changed = 0;
     for seed in 0..25 {
-        let (rng, test) = (&mut StdRng::seed_from_u64(seed), TestService::start().await);
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
         let last = random_fleet(&test, rng).await;
         let before = contents(&test).await;
         let planned = test.session().reconcile(true).await.unwrap();
@@ -107,7 +111,8 @@ async fn reconcile_loses_nothing_and_leaves_nothing_to_do() {
 #[tokio::test(flavor = "multi_thread")]
 async fn reconcile_survives_a_racing_ingest() {
     for seed in 0..6 {
-        let (rng, test) = (&mut StdRng::seed_from_u64(seed), TestService::start().await);
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
         let mut last = random_fleet(&test, rng).await;
         last.insert("a", random_machines(rng, "a"));
         let session = test.session();
@@ -122,9 +127,11 @@ async fn reconcile_survives_a_racing_ingest() {
 #[tokio::test]
 async fn unmerge_undoes_merge() {
     for seed in 0..25 {
-        let (rng, test) = (&mut StdRng::seed_from_u64(seed), TestService::start().await);
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
         random_fleet(&test, rng).await;
-        let (before, merge) = (contents(&test).await, random_merge(&test, rng).await);
+        let before = contents(&test).await;
+        let merge = random_merge(&test, rng).await;
         test.session().merge(merge, false).await.unwrap();
         test.session().unmerge(merge.from, false).await.unwrap();
         assert_eq!(contents(&test).await, before, "seed {seed}");
@@ -135,7 +142,8 @@ async fn unmerge_undoes_merge() {
 #[tokio::test]
 async fn unmerge_gives_a_record_back_as_it_now_is() {
     let test = TestService::start().await;
-    let (into, from) = (send(&test, "a", &["serial=p"]).await[0], send(&test, "b", &["serial=q"]).await[0]);
+    let into = send(&test, "a", &["serial=p"]).await[0];
+    let from = send(&test, "b", &["serial=q"]).await[0];
     test.session().merge(Merge { from, into, prefer: None }, false).await.unwrap();
     assert_eq!(send(&test, "b", &["serial=q ram=8"]).await, [into]);
     test.session().unmerge(from, false).await.unwrap();

@@ -3,10 +3,15 @@ use crate::plan::Guards;
 
 /// Reads a changeset in pages of two.
 async fn changes(test: &TestService, changeset: &Changeset) -> BTreeSet<String> {
-    let (session, mut all) = (test.session(), Vec::<(_, ChangeItem)>::new());
+    let session = test.session();
+    let mut all = Vec::<(_, ChangeItem)>::new();
     loop {
         let page = session
-            .changes(changeset, &ChangeFilter::default(), all.last().map(|(cursor, _)| *cursor), 2)
+            .changes(
+                changeset,
+                &ChangeFilter::default(),
+                Page { after: all.last().map(|(cursor, _)| *cursor), limit: 2 },
+            )
             .await
             .unwrap();
         if page.is_empty() {
@@ -20,7 +25,8 @@ async fn changes(test: &TestService, changeset: &Changeset) -> BTreeSet<String> 
 #[tokio::test]
 async fn every_past_state_and_changeset_reads_back() {
     for seed in 0..4 {
-        let (rng, test) = (&mut StdRng::seed_from_u64(seed), TestService::start().await);
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
         let mut contents: BTreeMap<&str, Content> = LAYERS.map(|id| (id, Content::default())).into();
         let mut history: Vec<(Report, Vec<&str>, Picture)> = Vec::new();
         for _ in 0..20 {
@@ -47,7 +53,9 @@ async fn every_past_state_and_changeset_reads_back() {
 #[tokio::test]
 async fn a_partial_snapshot_places_candidates_as_a_whole_one_does() {
     for seed in 0..6 {
-        let (rng, test, mut world) = (&mut StdRng::seed_from_u64(seed), TestService::start().await, World::default());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut world = World::default();
         let mut same_ci = BTreeMap::from([(None, None)]);
         for _ in 0..40 {
             let ((layer, reads), payload) = (random_layers(rng), random_payload(rng));
@@ -66,7 +74,8 @@ async fn a_partial_snapshot_places_candidates_as_a_whole_one_does() {
 
 #[tokio::test]
 async fn no_payload_makes_a_second_changeset_when_it_is_repeated() {
-    let (rng, test) = (&mut StdRng::seed_from_u64(0), TestService::start().await);
+    let rng = &mut StdRng::seed_from_u64(0);
+    let test = TestService::start().await;
     for _ in 0..80 {
         let ((layer, reads), payload) = (random_layers(rng), random_payload(rng));
         test.ingest(layer, &reads, &payload).await.unwrap();
@@ -101,7 +110,8 @@ async fn the_past_of_more_than_a_thousand_layers_can_be_read() {
     let test = TestService::start().await;
     let report = test.ingest("a", &["a"], &payload([ci("t", "name=t")], &[])).await.unwrap();
     let layers = (1..=1100).map(|key| ViewLayer { key, past: Some(if key == report.layer.key { 1 } else { 0 }) });
-    let (view, session) = (View { layers: layers.collect(), as_of: None }, test.session());
+    let view = View { layers: layers.collect(), as_of: None };
+    let session = test.session();
 
     let revisions = view.keys().map(|key| (key, 1)).collect();
     let reader = session.reader().await.unwrap();

@@ -58,8 +58,8 @@ async fn read_from(session: Arc<Session>, layers: &[&str], moment: Option<Moment
         let cis = session.cis(Arc::clone(&view), page).await.unwrap();
         for ci in &cis {
             let record = visible_record(ci.state().await.unwrap().records());
-            let all = RelationQuery { follow: Follow::default(), after: None, limit: 1000 };
-            let edges = ci.relations(all).await.unwrap().relations.into_iter().map(|it| it.edge).collect();
+            let all = RelationQuery { follow: Follow::default(), page: Page::first(1000) };
+            let edges = ci.relations(all).await.unwrap().items.into_iter().map(|it| it.edge).collect();
             picture.insert(ci.id(), (record, edges));
         }
         if cis.len() < page.limit {
@@ -78,8 +78,10 @@ struct Story {
 
 impl Story {
     async fn new(seed: u64) -> Self {
-        let (mut rng, test) = (StdRng::seed_from_u64(seed), TestService::start().await);
-        let (mut contents, mut moments) = (BTreeMap::from(LAYERS.map(|id| (id, Content::default()))), Vec::new());
+        let mut rng = StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut contents = BTreeMap::from(LAYERS.map(|id| (id, Content::default())));
+        let mut moments = Vec::new();
         while moments.len() < 12 {
             let (layer, reads) = random_layers(&mut rng);
             let report = test.ingest(layer, &reads, &random_payload(&mut rng)).await.unwrap();

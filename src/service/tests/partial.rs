@@ -29,7 +29,9 @@ fn host(name: &str, more: &str) -> Payload {
 #[tokio::test]
 async fn a_part_of_the_layer_gives_the_plan_that_all_of_it_gives() {
     for seed in 0..8 {
-        let (rng, test, mut world) = (&mut StdRng::seed_from_u64(seed), TestService::start().await, World::default());
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut world = World::default();
         let mut same_ci = BTreeMap::from([(None, None)]);
         for _ in 0..70 {
             let ((layer, reads), payload) = (random_layers(rng), random_partial_payload(rng));
@@ -51,7 +53,8 @@ async fn a_part_of_the_layer_gives_the_plan_that_all_of_it_gives() {
 
 #[tokio::test]
 async fn no_partial_ingest_makes_a_second_changeset_when_it_is_repeated() {
-    let (rng, test) = (&mut StdRng::seed_from_u64(0), TestService::start().await);
+    let rng = &mut StdRng::seed_from_u64(0);
+    let test = TestService::start().await;
     for _ in 0..100 {
         let ((layer, reads), payload) = (random_layers(rng), random_partial_payload(rng));
         if test.ingest(layer, &reads, &payload).await.is_ok() {
@@ -63,7 +66,8 @@ async fn no_partial_ingest_makes_a_second_changeset_when_it_is_repeated() {
 #[tokio::test]
 async fn a_scope_loads_as_much_of_a_large_layer_as_of_a_small_one() {
     let site = |site: usize| {
-        let (host, port) = (format!("h{site}"), format!("p{site}"));
+        let host = format!("h{site}");
+        let port = format!("p{site}");
         let of_host = IdMethod::Intersect(vec![related(&host, "has", Direction::Incoming), by("port")]);
         let cis =
             [ci(&host, &format!("name={host} site={site}")), ci(&port, &format!("port=0 site={site}")).by(of_host)];
@@ -76,12 +80,14 @@ async fn a_scope_loads_as_much_of_a_large_layer_as_of_a_small_one() {
     };
     let mut loaded = Vec::new();
     for sites in [3, 300] {
-        let (test, one) = (TestService::start().await, fleet(1).scoped(&["0"]));
+        let test = TestService::start().await;
+        let one = fleet(1).scoped(&["0"]);
         send(&test, fleet(sites)).await.unwrap();
         assert!(send(&test, one.clone()).await.unwrap().changeset.is_none());
 
         let session = test.session();
-        let (reader, layers) = (session.reader().await.unwrap(), [Layer::clone(&session.layers().await.unwrap()[0])]);
+        let reader = session.reader().await.unwrap();
+        let layers = [Layer::clone(&session.layers().await.unwrap()[0])];
         let request = crate::store::SnapshotRequest {
             write_layer: &layers[0],
             read_layers: &layers,
@@ -158,7 +164,8 @@ async fn an_issue_about_a_label_that_was_kept_waits_for_that_label() {
 
 #[tokio::test]
 async fn no_issue_waits_for_a_ci_that_no_scope_can_cover() {
-    let (test, flawed) = (TestService::start().await, host("a", "site=a x=#?").scoped(&[]));
+    let test = TestService::start().await;
+    let flawed = host("a", "site=a x=#?").scoped(&[]);
     let created = send(&test, flawed.clone()).await.unwrap().changeset.take().unwrap();
     test.session().revert(created.number, false, false).await.unwrap();
     assert!(open_issues(&test).await.is_empty());

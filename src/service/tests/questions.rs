@@ -30,9 +30,9 @@ async fn a_diff_turns_one_view_into_the_other() {
         let mut story = Story::new(seed).await;
         for service in story.servers().await.iter().cycle().take(18) {
             let ((from, before), (to, after)) = (story.view().await, story.view().await);
-            let (changes, total) = service
+            let Listing { items: changes, total } = service
                 .session(Caller::admin("test"))
-                .diff([&from, &to], &ChangeFilter::default(), 0, 1000)
+                .diff([&from, &to], &ChangeFilter::default(), Page::ALL)
                 .await
                 .unwrap();
             let mut replayed = facts(&before);
@@ -47,7 +47,7 @@ async fn a_cis_history_is_its_share_of_all_changesets() {
     let story = Story::new(9).await;
     let (session, mut expected) = (story.test.session(), BTreeMap::<CiId, Vec<_>>::new());
     for (changeset, _) in story.moments.iter().rev() {
-        for (_, item) in session.changes(changeset, &ChangeFilter::default(), None, 1000).await.unwrap() {
+        for (_, item) in session.changes(changeset, &ChangeFilter::default(), Page::ALL).await.unwrap() {
             let cis = match &item {
                 ChangeItem::Attribute { ci, .. } => BTreeSet::from([*ci]),
                 ChangeItem::Relation { edge, .. } => BTreeSet::from([edge.from, edge.to]),
@@ -58,9 +58,10 @@ async fn a_cis_history_is_its_share_of_all_changesets() {
     }
     let view = session.view(None, None).await.unwrap();
     for (ci, expected) in expected {
-        let (first, _) = session.history(&view, ci, None, None, 2).await.unwrap();
-        let (rest, _) = session.history(&view, ci, None, first.last().map(|it| it.0), 1000).await.unwrap();
-        let found = first.iter().chain(&rest).map(|(_, changeset, item)| format!("{} {item:?}", changeset.number));
+        let first = session.history(&view, ci, None, Page::first(2)).await.unwrap().items;
+        let after = first.last().map(|entry| entry.cursor);
+        let rest = session.history(&view, ci, None, Page { after, ..Page::ALL }).await.unwrap().items;
+        let found = first.iter().chain(&rest).map(|entry| format!("{} {:?}", entry.changeset.number, entry.change));
         assert_eq!(found.sorted().collect_vec(), expected.into_iter().sorted().collect_vec());
     }
 }

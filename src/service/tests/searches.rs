@@ -14,7 +14,8 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, 
             .map(|(ci, _)| *ci)
             .collect::<BTreeSet<_>>()
     };
-    let (name, text) = (pick(rng, &["name", "serial", "site"]), pick(rng, &["m", "n", "M"]));
+    let name = pick(rng, &["name", "serial", "site"]);
+    let text = pick(rng, &["m", "n", "M"]);
     let having = |ignores_case, conditions, test: &dyn Fn(&str) -> bool| {
         let filter = AttributeFilter { of: Selector::of(name), ignores_case, conditions };
         let cis = passing(&|_, record, _| record.get(name).is_some_and(|value| value.items().any(test)));
@@ -84,7 +85,8 @@ async fn all_pages(servers: &[Service], view: &Arc<View>, search: &Search) -> Op
     for service in servers.iter().cycle() {
         let after = found.last().map(|cursor| cursor.to_string().parse().unwrap());
         let session = service.session(Caller::admin("test"));
-        let (page, total) = unless_unfit(session.search(Arc::clone(view), search.clone(), after, 3).await)?;
+        let Listing { items: page, total } =
+            unless_unfit(session.search(Arc::clone(view), search.clone(), Page { after, limit: 3 }).await)?;
         found.extend(page.iter().map(|(cursor, _)| cursor.clone()));
         if page.len() < 3 {
             assert_eq!(total, found.len(), "{search:?}");
@@ -138,7 +140,9 @@ async fn groups_give_what_a_plain_model_gives() {
             is_largest_first: true,
         };
         let session = service.session(Caller::admin("test"));
-        let Some((groups, _)) = unless_unfit(session.groups(&view, grouping, 0, 1000).await) else { continue };
+        let Some(Listing { items: groups, .. }) = unless_unfit(session.groups(&view, grouping, Page::ALL).await) else {
+            continue;
+        };
         assert!(groups.is_sorted_by_key(|group| Reverse(group.count)));
         assert_eq!(expected, groups.iter().map(|group| (format!("{:?}", group.key), group.count)).collect());
     }
@@ -176,7 +180,9 @@ async fn walks_give_what_a_plain_model_gives() {
                 let path = session.shortest_path(&view, walk.clone(), *goal).await.unwrap();
                 assert_eq!(path.map(|path| path.len()), depths.get(goal).copied(), "seed {seed}");
             }
-            let Some((reached, _)) = unless_unfit(session.reach(&view, walk, Some(filter), 0, 1000).await) else {
+            let Some(Listing { items: reached, .. }) =
+                unless_unfit(session.reach(&view, walk, Some(filter), Page::ALL).await)
+            else {
                 continue;
             };
             assert_eq!(reached.iter().map(|it| (it.depth, it.ci.id())).collect_vec(), expected, "seed {seed}");

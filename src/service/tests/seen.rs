@@ -27,7 +27,8 @@ async fn expire(test: &TestService, days: u16, dry_run: bool, max_removal_percen
 #[tokio::test]
 async fn each_ci_was_last_seen_when_it_was_last_a_target() {
     for seed in 0..5 {
-        let (rng, test) = (&mut StdRng::seed_from_u64(seed), TestService::start().await);
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
         let mut model = BTreeMap::new();
         for days_ago in (1..50).rev() {
             let mut payload = random_partial_payload(rng).observed(TimeDelta::days(days_ago));
@@ -44,9 +45,10 @@ async fn each_ci_was_last_seen_when_it_was_last_a_target() {
             let expected = times.iter().filter(|(_, time)| **time < Some(since)).map(|(ci, _)| *ci).collect_vec();
             let few = Filter::And(vec![Filter::Ids(times.keys().copied().collect()), Filter::NotSeenSince(since)]);
             for filter in [Filter::NotSeenSince(since), few] {
-                let (session, search) = (test.session(), Search { filter: Some(filter), order: Vec::new() });
+                let session = test.session();
+                let search = Search { filter: Some(filter), order: Vec::new() };
                 let view = Arc::new(session.view(None, None).await.unwrap());
-                let (found, _) = session.search(view, search, None, 1000).await.unwrap();
+                let found = session.search(view, search, Page::ALL).await.unwrap().items;
                 assert_eq!(found.iter().map(|(cursor, _)| cursor.ci).collect_vec(), expected, "seed {seed}");
             }
         }
@@ -80,7 +82,7 @@ async fn expiry_removes_the_silent_under_the_layers_limit_and_can_be_reverted() 
     let changeset = expire(&test, 30, false, Some(50.0)).await.unwrap().change.changeset.unwrap();
     assert_eq!((changeset.counts.attributes_removed, changeset.counts.relations_removed), (2, 1));
     let session = test.session();
-    assert_eq!(session.standing(&session.layers().await.unwrap()[0]).await.unwrap().open_issues, 0);
+    assert_eq!(session.layer_status(&session.layers().await.unwrap()[0]).await.unwrap().open_issues, 0);
 
     test.session().revert(changeset.number, false, false).await.unwrap();
     assert_eq!(expire(&test, 30, false, None).await.unwrap().ci_count, 0);

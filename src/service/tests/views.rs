@@ -99,7 +99,7 @@ async fn a_look_up_loads_no_layer_and_a_later_page_reads_no_rows() {
         let session = test.session();
         let view = Arc::new(session.view(None, None).await.unwrap());
         let search = Search { filter: Some(Filter::Attribute(filter.into())), order };
-        let (page, _) = session.search(view, search, after, 10).await.unwrap();
+        let page = session.search(view, search, Page { after, limit: 10 }).await.unwrap().items;
         page.last().unwrap().1.state().await.unwrap();
         page.last().map(|(cursor, _)| cursor.clone())
     };

@@ -154,7 +154,9 @@ impl<'a> Scan<'a> {
             KeepCis { attribute: HOST.into(), values: self.problems.keys().map(Name::from).chain(doubtful).collect() };
         let keep = Keep { cis: if unread.values.is_empty() { Vec::new() } else { vec![unread] }, ..Keep::default() };
 
-        let (mut cis, mut parts, mut relations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut cis = Vec::new();
+        let mut parts = Vec::new();
+        let mut relations = Vec::new();
         for host in self.hosts.into_values().flatten() {
             cis.push(host.finish(&mut parts, &mut relations));
         }

@@ -85,8 +85,8 @@ fn a_short_name_joins_only_the_one_ci_that_no_other_domain_claims() {
         (&["hostname=db fqdn=db.prod.example"], false),
         (&["hostname=db", "hostname=db"], false),
     ] {
-        let (mut world, cis) =
-            (World::default(), others.iter().enumerate().map(|(n, it)| ci(&n.to_string(), &format!("name={n} {it}"))));
+        let mut world = World::default();
+        let cis = others.iter().enumerate().map(|(n, it)| ci(&n.to_string(), &format!("name={n} {it}")));
         world.ingest_into("b", &["b"], &payload(cis, &[]), Default::default()).unwrap();
         let scan = convert(&[File::new("h", json!({"hostname": "db", "fqdn": "db.test.example"}))]).unwrap();
         let plan = world.ingest_into("a", &["a", "b"], &scan, Default::default()).unwrap();
@@ -98,7 +98,8 @@ fn a_short_name_joins_only_the_one_ci_that_no_other_domain_claims() {
 fn a_fact_that_was_not_gathered_stays_and_an_empty_one_goes() {
     let full = json!({"hostname": "h", "kernel": "6", "memtotal_mb": 8, "mounts": [{"mount": "/"}]});
     let later = |facts: Value, remove_missing_facts: bool| {
-        let (mut world, options) = (World::default(), Options { remove_missing_facts, ..Options::default() });
+        let mut world = World::default();
+        let options = Options { remove_missing_facts, ..Options::default() };
         world.ingest(&convert(&[File::new("h", &full)]).unwrap());
         world.ingest(&super::convert(&[File::new("h", facts)], &options).unwrap());
         world.show("a").join("\n").replace("ansible.host=h ansible.type=", "")

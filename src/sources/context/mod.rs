@@ -133,7 +133,8 @@ pub(super) fn documents(files: &[File]) -> Result<Rcvar> {
 
 fn evaluate(expression: &str, format: Format, files: &[File]) -> Result<Vec<u8>> {
     let result = compile(expression)?.evaluate_with(&format.documents(files)?, &functions::runtime())?;
-    let (mut json, input) = (Vec::new(), files.iter().map(|file| file.bytes.len()).sum::<usize>());
+    let mut json = Vec::new();
+    let input = files.iter().map(|file| file.bytes.len()).sum::<usize>();
     output::write(&mut json, &result, input.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES))?;
     Ok(json)
 }

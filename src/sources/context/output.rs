@@ -2,6 +2,13 @@
 //!
 //! As a tree an attribute takes over a kilobyte, ten times its text. So where the result of
 //! `attribute(…)` can only go to the output, the call is replaced by one that gives the finished text.
+//!
+//! The library has no value for finished text, so it travels disguised as an expression reference, which data never is.
+//! That is a trick, and it stays because it pays: a context's memory grows with the number of its attributes, and
+//! the `files` benchmark shows it.
+//!
+//! In `{attributes: [attribute('os', os)]}` the call is replaced. In `[attribute('os', os)][?value]` it is not, as the
+//! filter looks into its result.
 
 use jmespath::ast::Ast;
 use jmespath::{Rcvar, Variable};
@@ -11,7 +18,7 @@ use crate::model::{Code, Error, Result};
 
 /// The replacement's name, which no expression can spell.
 pub const FINISHED: &str = "attribute ";
-/// Marks finished text, which travels as a reference to a field at this position. No data is such a thing.
+/// Finished text is the name of a field at this position of the expression, where no real field can be.
 const MARK: usize = usize::MAX;
 
 /// Replaces the calls within `ast`, whose own result nothing looks into.
@@ -21,8 +28,10 @@ pub fn finish_early(ast: &mut Ast) {
         Ast::MultiList { elements, .. } => elements.iter_mut().for_each(finish_early),
         Ast::MultiHash { elements, .. } => elements.iter_mut().for_each(|pair| finish_early(&mut pair.value)),
         Ast::Flatten { node, .. } | Ast::Condition { then: node, .. } => finish_early(node),
+        // The left side is tested for truth, so it is looked into.
         Ast::And { rhs, .. } | Ast::Or { rhs, .. } => finish_early(rhs),
         Ast::Projection { lhs, rhs, .. } | Ast::Subexpr { lhs, rhs, .. } => {
+            // The right side looks into the left's result, unless it passes the items on as they are.
             finish_early(if only_flattens(rhs) { lhs } else { rhs });
         }
         _ => {}
@@ -38,6 +47,7 @@ fn only_flattens(ast: &Ast) -> bool {
     }
 }
 
+/// The value as JSON text, which [`write`] copies as it is.
 pub fn finished(value: &impl Serialize) -> Result<Rcvar, String> {
     let mut name = serde_json::to_string(value).map_err(|error| error.to_string())?;
     name.shrink_to_fit();

@@ -104,7 +104,8 @@ impl Scan {
     }
 
     fn into_payload(mut self) -> Payload {
-        let (mut machines, mut twins) = (self.hosts, Vec::new());
+        let mut machines = self.hosts;
+        let mut twins = Vec::new();
         let scanned = Directory::of(&machines);
         for (mut guest, host_id) in self.guests {
             self.relations.push(relation(&guest.candidate.temp_id, "runs_on", &host_id));

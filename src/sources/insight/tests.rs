@@ -42,7 +42,8 @@ fn a_guest_is_one_ci_with_its_own_scan_and_a_patch_one_for_all() {
 #[test]
 fn clones_stay_apart_and_settle() {
     let clone = "<FQDN>localhost.localdomain</FQDN><Hostname>localhost</Hostname><UUID>12-34</UUID><CPUs><C><DeviceID>0</DeviceID></C></CPUs>";
-    let (mut world, payload) = (World::default(), scan(&[clone; 7]).unwrap());
+    let mut world = World::default();
+    let payload = scan(&[clone; 7]).unwrap();
     assert_eq!(world.ingest(&payload).delta.created.len(), 14);
     assert!(world.ingest(&payload).delta.is_empty());
 }

@@ -41,7 +41,8 @@ pub fn read_hosts(text: &str, mut take: impl FnMut(Value)) -> Result<()> {
 }
 
 fn read(reader: &mut Reader<&[u8]>, take: &mut impl FnMut(Value)) -> Result<()> {
-    let (mut open, mut has_root) = (Vec::<Element>::new(), false);
+    let mut open = Vec::<Element>::new();
+    let mut has_root = false;
     loop {
         match (reader.read_event().map_err(Error::invalid)?, open.last_mut()) {
             (Event::Start(tag), parent) => {

@@ -1,4 +1,8 @@
 //! Finds the targets of mapped relationships: among the job's entities, in other layers, or as stubs of our own.
+//!
+//! A mapped relationship describes its far end instead of naming it, as in "the entity whose `_class` is `User` and
+//! whose `email` is this". Each such description becomes one more candidate. If an entity of the job fits it, the
+//! candidate shares that entity's CI. Otherwise it looks in the other layers, and leaves a stub with what it knows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,10 +43,8 @@ impl Targets {
             None => Vec::from_iter(select(&record, &["_type", "_key"])),
         };
         let is_created = mapping.skip_target_creation != Some(true);
-        let sought = filters
-            .iter()
-            .map(|it| it.iter().map(|(name, value)| format!("{name:?}={:?}", value.items().format(","))).join(" "));
-        let temp_id = format!("{}target {}", if is_created { "" } else { "existing " }, sought.format(" or "));
+        let sought = filters.iter().map(describe).join(" or ");
+        let temp_id = format!("{}target {sought}", if is_created { "" } else { "existing " });
         let new = Target { filters, is_created, record: record.clone(), relationship_types: BTreeSet::new() };
         let target = self.0.entry(temp_id.clone()).or_insert(new);
         // Uploads come in any order, so of two descriptions it is not the first that counts.
@@ -55,54 +57,82 @@ impl Targets {
 
     /// They go after `entities`, and so override none of their values.
     pub fn into_candidates(self, entities: &[Candidate], partial_types: &[String]) -> Vec<Candidate> {
-        let mut indexes: HashMap<Vec<String>, HashMap<Record, Vec<&Candidate>>> = HashMap::default();
-        let mut listed = |filter: &Record| {
-            let names = filter.iter().map(|(name, _)| name.to_owned()).collect();
-            let index = indexes.entry(names).or_insert_with_key(|names| index_by(entities, names));
-            let mut alike = index.get(&without_classes(filter))?.iter();
-            let found =
-                alike.find(|entity| classes(filter).all(|class| classes(&entity.attributes.valid).contains(class)));
-            found.map(|entity| entity.temp_id.as_str())
-        };
+        let mut entities = Entities { all: entities, indexes: HashMap::default() };
         let candidates = self.0.into_iter().map(|(temp_id, target)| {
-            let (method, record) = match target.filters.iter().find_map(&mut listed) {
-                Some(entity) => (IdMethod::TempId(entity.into()), target.record),
-                None => (target.method(partial_types), target.stub()),
+            let entity = target.filters.iter().find_map(|filter| entities.find(filter));
+            let method = match entity {
+                Some(entity) => IdMethod::TempId(entity.temp_id.clone()),
+                None => target.method(partial_types),
             };
-            // A target that is not created leaves no trace, or it would find that after its CI is gone.
-            let (valid, no_target) = if target.is_created {
-                (record, NoTargetHandling::CreateNew)
-            } else {
-                (Record::default(), NoTargetHandling::Drop)
+            let no_target = if target.is_created { NoTargetHandling::CreateNew } else { NoTargetHandling::Drop };
+            let record = match entity {
+                // A target that is not created leaves no trace, or it would find that after its CI is gone.
+                _ if !target.is_created => Record::default(),
+                Some(_) => target.record,
+                None => target.stub(),
             };
-            let candidate = Candidate::new(&temp_id, method, valid.into());
+            let candidate = Candidate::new(&temp_id, method, record.into());
             Candidate { same_target: SameTargetHandling::Merge, no_target, ..candidate }
         });
         candidates.collect()
     }
 }
 
+/// The job's own entities.
+struct Entities<'a> {
+    all: &'a [Candidate],
+    /// An index for each set of attribute names that a filter has had so far.
+    indexes: HashMap<Vec<String>, HashMap<Record, Vec<&'a Candidate>>>,
+}
+
+impl<'a> Entities<'a> {
+    /// The first that has the filter's values, and each of its classes.
+    fn find(&mut self, filter: &Record) -> Option<&'a Candidate> {
+        let names = filter.iter().map(|(name, _)| name.to_owned()).collect();
+        let index = self.indexes.entry(names).or_insert_with_key(|names| index_by(self.all, names));
+        let has_the_classes =
+            |entity: &&Candidate| classes(filter).all(|class| classes(&entity.attributes.valid).contains(class));
+        index.get(&without_classes(filter))?.iter().copied().find(has_the_classes)
+    }
+}
+
 impl Target {
-    /// Stored entities are left out: this job has other values for them, or removes them.
+    /// It looks for a stub from an earlier job, and then in the other layers. The layer's stored entities are left
+    /// out, because this job has other values for them, or removes them.
     fn method(&self, partial_types: &[String]) -> IdMethod {
+        if self.filters.is_empty() {
+            // It could never be found again. No target has this attribute, so the method raises an issue.
+            return IdMethod::by(&["targetFilterKeys"]);
+        }
         let is_stub = || IdMethod::AttributeExists(vec![MAPPED_BY.into()]);
-        let mut methods = self.filters.iter().map(|it| IdMethod::Intersect(vec![by_data(it), is_stub()])).collect_vec();
-        methods.extend(self.filters.iter().map(|it| IdMethod::InOtherLayers(Box::new(by_data(it)))));
-        // But one with this very type and key is the target, unless it goes and the target would not stand in for it.
-        let is_kept = self
-            .record
-            .get("_type")
-            .is_some_and(|kind| kind.items().any(|kind| partial_types.iter().any(|it| it == kind)));
-        methods.extend(select(&self.record, &IDENTITY).filter(|_| self.is_created || is_kept).as_ref().map(by_data));
-        // Without a usable filter it could never be found again, and this method makes that an issue.
-        if self.filters.is_empty() { IdMethod::by(&["targetFilterKeys"]) } else { IdMethod::Union(methods) }
+        let stubs = self.filters.iter().map(|filter| IdMethod::Intersect(vec![by_data(filter), is_stub()]));
+        let in_other_layers = self.filters.iter().map(|filter| IdMethod::InOtherLayers(Box::new(by_data(filter))));
+        let mut methods = stubs.chain(in_other_layers).collect_vec();
+
+        // A stored entity with this very type and key is the target too, as long as its CI stays in the layer. It
+        // does if the job read its type only in part, or if the target leaves a stub there.
+        let mut types = self.record.get("_type").into_iter().flat_map(Value::items);
+        let is_kept = types.any(|kind| partial_types.iter().any(|partial| partial == kind));
+        if (self.is_created || is_kept)
+            && let Some(identity) = select(&self.record, &IDENTITY)
+        {
+            methods.push(by_data(&identity));
+        }
+        IdMethod::Union(methods)
     }
 
+    /// Its record, marked with the types of the relationships that made it.
     fn stub(&self) -> Record {
-        let (mut mark, types) = (AttributesBuilder::default(), self.relationship_types.iter().collect_vec());
+        let mut mark = AttributesBuilder::default();
+        let types = self.relationship_types.iter().collect_vec();
         mark.add(MAPPED_BY, ValueType::Text, types.len() > 1, &types);
         Record::overlay([&mark.finish().valid, &self.record])
     }
+}
+
+/// As in `"_key"="a" "_type"="user"`.
+fn describe(filter: &Record) -> String {
+    filter.iter().map(|(name, value)| format!("{name:?}={:?}", value.items().format(","))).join(" ")
 }
 
 /// Those attributes, if the record has them all.
@@ -133,7 +163,7 @@ fn without_classes(record: &Record) -> Record {
 
 fn by_data(filter: &Record) -> IdMethod {
     let others = without_classes(filter);
-    let given = others.iter().map(|attribute| (attribute.0.into(), Given::Valid(Record::from_sorted([attribute]))));
+    let given = others.iter().map(|(name, value)| (name.into(), Given::Valid(Record::from_sorted([(name, value)]))));
     let equal = (!others.is_empty()).then(|| IdMethod::Data(given.collect(), Comparison::default()));
     let has_classes = classes(filter).map(|class| IdMethod::HasItem { name: CLASS.into(), item: class.into() });
     IdMethod::Intersect(equal.into_iter().chain(has_classes).collect())

@@ -94,7 +94,8 @@ impl Document for RawPayload {
             max_removal_percent: self.max_removal_percent,
             write_layer: self.write_layer,
         };
-        let (cis, relations) = (Arc::new(cis), Arc::new(relations));
+        let cis = Arc::new(cis);
+        let relations = Arc::new(relations);
         Ok(Payload { cis, relations, coverage, observed_at: self.observed_at, source_issues, safeguards })
     }
 }

@@ -75,7 +75,8 @@ pub struct Clash {
 
 impl Clash {
     pub fn new(header: &Header, column: usize, other: usize, name: &str) -> Self {
-        let (ours, theirs) = (header.describe(column), header.describe(other));
+        let ours = header.describe(column);
+        let theirs = header.describe(other);
         Self {
             name: name.to_owned(),
             message: format!("{ours} would have the name of {theirs}, and is stored as {name}"),

@@ -162,7 +162,8 @@ impl Client {
     }
 
     pub(super) async fn send(&self, request: impl Fn() -> RequestBuilder, meter: &dyn Meter) -> Result<RawReply> {
-        let (mut faults, mut slowdowns) = (0, 0);
+        let mut faults = 0;
+        let mut slowdowns = 0;
         loop {
             let outcome = self.send_once(request(), meter).await;
             let reply = outcome.as_ref().ok();
@@ -203,11 +204,14 @@ impl Client {
 
     async fn wait_for_turn(&self) {
         loop {
-            let (mut next_start, now) = (self.next_start.lock().await, Instant::now());
+            let mut next_start = self.next_start.lock().await;
+            let now = Instant::now();
             let due = *next_start;
             if due <= now {
-                return *next_start = now + self.spacing;
+                *next_start = now + self.spacing;
+                return;
             }
+            // Meanwhile another request may take that turn, or a rate limit may put it off.
             drop(next_start);
             sleep_until(due).await;
         }
@@ -274,4 +278,33 @@ fn until_reset(headers: &HeaderMap) -> Option<Duration> {
 
 fn backoff(tries: u32) -> Duration {
     FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(tries)).min(MAX_BACKOFF)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+    use serde_json::json;
+
+    use super::*;
+
+    /// When each of four requests that are ready at once may start, in milliseconds of a simulated clock.
+    async fn starts(requests_per_second: Option<f64>) -> Vec<u128> {
+        let settings = json!({"baseUrl": "http://127.0.0.1", "requestsPerSecond": requests_per_second});
+        let client = Client::new(&serde_json::from_value(settings).unwrap()).unwrap();
+        let beginning = Instant::now();
+        let start = async || {
+            client.wait_for_turn().await;
+            beginning.elapsed().as_millis()
+        };
+        let mut starts = join_all([start(), start(), start(), start()]).await;
+        starts.sort();
+        starts
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn concurrent_requests_are_spaced_by_the_rate() {
+        assert_eq!(starts(Some(4.0)).await, [0, 250, 500, 750]);
+        assert_eq!(starts(Some(0.5)).await, [0, 2000, 4000, 6000]);
+        assert_eq!(starts(None).await, [0; 4]);
+    }
 }

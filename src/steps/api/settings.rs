@@ -176,7 +176,9 @@ impl Paging {
 impl Template {
     /// The text, and the values that came from the environment.
     pub fn fill(&self) -> Result<(String, Vec<String>)> {
-        let (mut text, mut values, mut rest) = (String::new(), Vec::new(), self.0.as_str());
+        let mut text = String::new();
+        let mut values = Vec::new();
+        let mut rest = self.0.as_str();
         while let Some((before, after)) = rest.split_once("${") {
             let (variable, after) = after.split_once('}').ok_or_else(|| Error::invalid("a ${ is not closed"))?;
             let (name, default) = variable.split_once(":-").map_or((variable, None), |(name, it)| (name, Some(it)));

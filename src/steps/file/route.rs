@@ -46,7 +46,8 @@ impl TryFrom<String> for Route {
         if !text.starts_with('/') || text.contains("${") {
             return Err(Error::invalid(format_args!("{} must start with /, and have no ${{…}}", quoted(&text))));
         }
-        let (mut places, mut rest) = (Vec::new(), text.as_str());
+        let mut places = Vec::new();
+        let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once('{') {
             let (place, after) =
                 after.split_once('}').ok_or_else(|| Error::invalid("a { in the path is not closed"))?;

@@ -118,7 +118,8 @@ impl Local {
         };
         // Many a parent has no children.
         let allows_empty = self.allows_empty || demand.allows_empty || demand.parent.is_some();
-        let (syntax, reading) = (self.syntax, self.reading.clone());
+        let syntax = self.syntax;
+        let reading = self.reading.clone();
         let parse = move || parse(&files, syntax, &reading, &demand.columns, allows_empty);
         tokio::task::spawn_blocking(parse).await.map_err(Error::internal)?
     }

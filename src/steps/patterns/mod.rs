@@ -110,7 +110,8 @@ impl Pattern {
     pub fn step(self: Arc<Self>, id: &str, surroundings: Arc<Surroundings>) -> Step {
         let pattern = Arc::clone(&self);
         let mut step = Step::new(id, move |job| {
-            let (pattern, surroundings) = (Arc::clone(&pattern), Arc::clone(&surroundings));
+            let pattern = Arc::clone(&pattern);
+            let surroundings = Arc::clone(&surroundings);
             async move { Ok(pattern.run(&job, &surroundings).await?) }
         });
         step.is_local = matches!(self.source(), Some(Source::Local(_)));

@@ -29,7 +29,8 @@ pub fn auth(spec: Spec, prefix: &str) -> Option<String> {
                 format!("{{ {place}: {{ name: {}, value: {} }} }}", yaml(scheme["name"].as_str()?), variable("KEY"))
             }
             (.., Some(url)) => {
-                let (id, secret) = (variable("CLIENT_ID"), variable("CLIENT_SECRET"));
+                let id = variable("CLIENT_ID");
+                let secret = variable("CLIENT_SECRET");
                 format!("{{ oauth2: {{ tokenUrl: {}, clientId: {id}, clientSecret: {secret} }} }}", yaml(url))
             }
             ("oauth2" | "openidconnect", ..) | (_, "bearer", ..) => format!("{{ bearer: {} }}", variable("TOKEN")),

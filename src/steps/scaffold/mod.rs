@@ -137,7 +137,8 @@ fn resources<'a>(spec: Spec<'a>, endpoints: &'a [Endpoint<'a>]) -> Vec<Resource<
 
 impl<'a> Scaffold<'a> {
     fn write(&mut self, endpoints: &'a [Endpoint<'a>]) {
-        let (resources, prefix) = (std::mem::take(&mut self.resources), self.id.to_uppercase());
+        let resources = std::mem::take(&mut self.resources);
+        let prefix = self.id.to_uppercase();
         self.lines.extend([format!("id: {}", yaml(&self.id)), "api:".to_owned()]);
         self.lines.push(format!("  baseUrl: {}", api::base_url(self.spec, &prefix)));
         let auth = api::auth(self.spec, &prefix).map(|auth| format!("  auth: {auth}"));
@@ -179,7 +180,8 @@ impl<'a> Scaffold<'a> {
         let lists = || resources.iter().filter(|it| !it.is_singleton());
         let parent = lists().find(|it| it.endpoint.path.trim_end_matches('/') == before.trim_end_matches('/'));
         let parent = parent.ok_or("no list has its parents")?;
-        let (noun, fields) = (singular(last_segment(after)), self.spec.fields(item));
+        let noun = singular(last_segment(after));
+        let fields = self.spec.fields(item);
         let listed = lists().find(|it| schema_name(item).map_or(it.noun == noun, |name| it.is_described_by(name)));
 
         let (id, pattern) = match listed {
@@ -202,7 +204,8 @@ impl<'a> Scaffold<'a> {
     fn write_references(&mut self, resource: &Resource<'a>, resources: &[Resource]) {
         for (name, schema) in &resource.fields {
             let item = self.spec.item(schema);
-            let (schema, field) = (item.unwrap_or(schema), identifier(name) + if item.is_some() { "[]" } else { "" });
+            let schema = item.unwrap_or(schema);
+            let field = identifier(name) + if item.is_some() { "[]" } else { "" };
             let inner = self.spec.fields(schema);
             let noun = singular(snake_case(name).trim_end_matches("_ids").trim_end_matches("_id"));
             let is_named =

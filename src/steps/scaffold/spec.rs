@@ -48,7 +48,8 @@ impl<'a> Spec<'a> {
     }
 
     pub fn fields(self, schema: &'a Value) -> Fields<'a> {
-        let (mut fields, mut level) = (Fields::new(), vec![schema]);
+        let mut fields = Fields::new();
+        let mut level = vec![schema];
         for _ in 0..MAX_DEPTH {
             level = level.into_iter().map(|each| self.resolve(each)).take(100).collect();
             let properties = level.iter().filter_map(|each| each["properties"].as_object()).flatten();

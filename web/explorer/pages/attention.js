@@ -25,7 +25,7 @@ const DUPLICATES = /* GraphQL */ `query Duplicates($names: [String!]!, $layers: 
 const ORPHANS = /* GraphQL */ `query Orphans($first: Int!, $after: String) {
   orphans(first: $first, after: $after) {
     totalCount pageInfo { hasNextPage endCursor }
-    nodes { id name attributes { name value { ...Value } } masks { name value { ...Value } } }
+    nodes { id name attributes { name value { ...Value } layer { id } } masks { name value { ...Value } layer { id } } }
   }
 } ${VALUE}`;
 
@@ -100,7 +100,7 @@ function orphans({ isAdmin, mayCorrect }) {
         heading: "Corrections",
         cell: ({ id, attributes, masks }) =>
           [...attributes, ...masks].map((it) => {
-            const href = address("correct", { id, attribute: it.name, action: "UNSET" });
+            const href = address("correct", { id, attribute: it.name, action: "UNSET", holder: it.layer.id });
             const remove = html("a", { href, "aria-label": `Remove ${it.name}` }, "Remove");
             return html("div", { class: "line" }, `${it.name}:`, value(it.value), mayCorrect && remove);
           }),

@@ -120,7 +120,7 @@ export async function revertPage(parameters) {
   const { id, layer } = changeset;
   const hasLater = layer.latestChangeset?.id !== id;
   const form = mendingForm({
-    controls: hasLater ? [checkbox("later", "yes", false, "Undo the layer's later changesets too")] : [],
+    controls: [checkbox("later", "yes", false, "Undo the layer's later changesets too")],
     send: async (entries, dryRun) => {
       const variables = { id, includeLater: entries.text("later") === "yes" };
       if (dryRun) return (await ask(PREVIEW_REVERT, variables)).previewRevert;

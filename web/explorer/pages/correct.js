@@ -43,12 +43,14 @@ const TYPES = "TEXT MULTILINE_TEXT INTEGER DOUBLE BOOLEAN DATE DATE_TIME_WITH_OF
 /** @type {Page} */
 export async function correctPage(parameters, server) {
   // A correction is made against all layers as they are now, whatever the view.
-  const { ci, kindsOf } = await ask(CI, { id: parameters.get("id") ?? "" });
-  if (!ci) return [html("h1", {}, "There is no such CI")];
+  const id = parameters.get("id") ?? "";
+  const { ci: visible, kindsOf } = await ask(CI, { id });
+  // A CI that has nothing but masks left is in no view, and those must still be able to go.
+  const ci = visible ?? { id, attributes: [], masks: [] };
   const kind = parameters.get("kind");
   const field = kindsOf.find((it) => it.kind === kind)?.fields.find(({ name }) => name === parameters.get("field"));
   const attribute = [...ci.attributes, ...ci.masks].find(({ name }) => name === parameters.get("attribute"));
-  const name = field?.name ?? attribute?.name;
+  const name = field?.name ?? parameters.get("attribute");
   const heading = html(
     "h1",
     {},
@@ -62,18 +64,23 @@ export async function correctPage(parameters, server) {
   // Under a mask, the hidden value tells the type.
   const model = current?.type === "MASK" ? attribute?.overridden[0]?.value : current;
   const isList = field?.isList ?? model?.isArray ?? false;
-  const holder = (field?.origins[0] ?? attribute)?.layer.id;
-  const text = html("textarea", { name: "value", rows: isList ? 4 : 2 }, current?.values.join("\n"));
+  const holder = (field?.origins[0] ?? attribute)?.layer.id ?? parameters.get("holder");
+  const items = current?.values ?? [];
+  // Usually each line is an item. Where items have lines of their own, each gets a box, with one to spare.
+  const isByLines = isList && !items.some((item) => item.includes("\n"));
+  const texts = isByLines ? [items.join("\n")] : isList ? [...items, ""] : [items[0] ?? ""];
+  const boxes = texts.map((text) => html("textarea", { name: "value", rows: isByLines ? 4 : 2 }, text));
   const form = mendingForm({
     controls: [
       !name && input("Attribute", { name: "attribute", required: true }),
       select("Action", "action", ACTIONS, parameters.get("action")),
-      html("label", {}, isList ? "Values, one on each line" : "Value", text),
+      boxes.map((box) => html("label", {}, isByLines ? "Values, one on each line" : "Value", box)),
       !field && select("Type", "type", TYPES, model?.type),
       select("Manual layer", "layer", layers, holder),
     ],
     send: async (entries, dryRun) => {
-      const values = typedValues(entries, isList);
+      const entered = entries.all("value").map(withoutStrayLineEnds);
+      const values = isByLines ? entered[0].split("\n").filter(Boolean) : entered.filter((text) => text || !isList);
       if (!field)
         return edit({ ci: ci.id, name: name ?? entries.text("attribute").trim(), isList, values }, entries, dryRun);
       const action = entries.text("action");
@@ -93,14 +100,9 @@ export async function correctPage(parameters, server) {
   ];
 }
 
-/**
- * Line ends around a value come from typing or pasting, and are dropped.
- * @param {Entries} entries
- * @param {boolean} isList
- */
-function typedValues(entries, isList) {
-  const text = entries.text("value").replaceAll("\r\n", "\n");
-  return isList ? text.split("\n").filter(Boolean) : [text.replace(/^\n+|\n+$/g, "")];
+/** @param {string} text Line ends around it come from typing or pasting. */
+function withoutStrayLineEnds(text) {
+  return text.replaceAll("\r\n", "\n").replace(/^\n+|\n+$/g, "");
 }
 
 /**

@@ -34,6 +34,8 @@ const REACH = /* GraphQL */ `query Reach($walk: WalkInput!, $first: Int!, $after
   }
 }`;
 
+/** The server's limit. */
+const MAX_DEPTH = 100;
 /** How many of the nearest CIs the picture is chosen from. */
 const NEAREST = 1000;
 /** How many branches a box has in the picture, at each distance from the centre. */
@@ -48,7 +50,7 @@ export async function impactPage(parameters) {
     predicate,
     dependent: parameters.get(`way.${predicate}`) ?? usualDependent(predicate),
   }));
-  const question = { id, depth: Number(parameters.get("depth") ?? 3), ways };
+  const question = { id, depth: Number(parameters.get("depth") ?? MAX_DEPTH), ways };
   const heading = [html("h1", {}, "Impact of ", ciLink(id, name)), settings(question)];
   if (ways.every((way) => way.dependent === "neither")) return [...heading, note("There is no relation to follow.")];
 
@@ -95,7 +97,7 @@ function settings({ depth, ways }) {
     },
     html("details", { class: "wide" }, summary, html("div", { class: "bar" }, selects)),
     // No predicate has a capital letter, so this name is free.
-    input("Depth", { name: "Depth", type: "number", min: 1, max: 100, required: true, value: depth }),
+    input("Depth", { name: "Depth", type: "number", min: 1, max: MAX_DEPTH, required: true, value: depth }),
   );
 }
 

@@ -13,7 +13,8 @@ import { action, age, changesetLink, layerTag, status, time } from "../parts/lin
 /** @import { Page } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
-/** @typedef {Api.SourcesQuery["layers"][number] & {isSilent: boolean}} Source */
+/** @typedef {Api.RunsQuery["ingestRuns"]["nodes"][number]} Run */
+/** @typedef {Api.SourcesQuery["layers"][number] & {recent: Run[]}} Source */
 
 /** @type {Query<Api.SourcesQuery>} */
 const SOURCES = /* GraphQL */ `query Sources { layers {
@@ -35,7 +36,7 @@ const HOUR = 3_600_000;
 export async function sourcesPage(_, server) {
   const { layers } = await ask(SOURCES);
   const chosen = layers.filter((layer) => view().layers?.includes(layer.id) ?? true);
-  const sources = await Promise.all(chosen.map(async (layer) => ({ ...layer, isSilent: await isSilent(layer) })));
+  const sources = await Promise.all(chosen.map(async (layer) => ({ ...layer, recent: await recentRuns(layer.id) })));
   const table = list("Sources", sources, [
     { heading: "Layer", cell: (it) => [layerTag(it), html("div", { class: "muted" }, it.description)] },
     { heading: "State", cell: state },
@@ -65,29 +66,37 @@ export async function sourcesPage(_, server) {
   ];
 }
 
+/** @param {string} layer */
+async function recentRuns(layer) {
+  return (await ask(RUNS, { layers: [layer], first: 10 })).ingestRuns.nodes;
+}
+
 /**
  * A source that has died reports no failure. So it counts as silent after three times its usual pause, but at least
  * an hour. Until it has a usual pause, it is given two days.
- * @param {Api.SourcesQuery["layers"][number]} layer
+ * @param {Run[]} runs Newest first.
  */
-async function isSilent({ id, manual, latestRun }) {
-  const pause = latestRun ? Date.now() - Date.parse(latestRun.startedAt) : 0;
-  if (manual || pause < HOUR) return false;
-  const { ingestRuns } = await ask(RUNS, { layers: [id], first: 11 });
-  const starts = ingestRuns.nodes.map((run) => Date.parse(run.startedAt));
-  const pauses = starts.slice(1).map((start, position) => (starts[position] ?? start) - start);
+function isSilent(runs) {
+  const starts = runs.map((run) => Date.parse(run.startedAt));
+  const pauses = starts.slice(1).map((start, position) => starts[position] - start);
   const usual = pauses.sort((a, b) => a - b)[Math.floor(pauses.length / 2)];
-  return pause > (pauses.length >= 2 && usual !== undefined ? 3 * usual : 48 * HOUR);
+  const allowed = pauses.length >= 2 ? Math.max(3 * usual, HOUR) : 48 * HOUR;
+  return Date.now() - starts[0] > allowed;
 }
 
 /** @param {Source} source */
-function state({ manual, latestRun, isSilent }) {
+function state({ id, manual, latestRun, recent }) {
   if (manual) return "manual";
   if (!latestRun) return "no run yet";
   if (latestRun.error) {
     return [status(latestRun.status), " ", age(latestRun.startedAt), html("div", { class: "cause" }, latestRun.error)];
   }
-  return isSilent ? [status("SILENT"), html("div", { class: "muted" }, "Its next run is overdue.")] : status("OK");
+  if (isSilent(recent)) return [status("SILENT"), html("div", { class: "muted" }, "Its next run is overdue.")];
+  // A patch, or another scope, may succeed while the rest of the source still fails.
+  const faulty = recent.filter((run) => run.error).length;
+  if (faulty === 0) return status("OK");
+  const text = `${faulty} of its last ${recent.length} runs failed or were partial`;
+  return [status("MIXED"), html("div", {}, html("a", { href: address("runs", { layer: id, only: "faulty" }) }, text))];
 }
 
 /** @type {Page} */

@@ -135,18 +135,31 @@ function ciColumns({ kind, fields, sort }) {
  * @param {Table} table
  * @returns {Column<Row>[]}
  */
-function groupColumns({ where, groupBy, sums }) {
-  const headings = [...groupBy, "count", ...sums.map((name) => `sum of ${name}`)];
-  return headings.map((heading, position) => ({
+function groupColumns(table) {
+  const headings = [...table.groupBy, "count", ...table.sums.map((name) => `sum of ${name}`)];
+  /** @type {Column<Row>[]} */
+  const columns = headings.map((heading, position) => ({
     heading,
-    cell: ({ cells }) => {
-      const shown = cells[position];
-      if (position !== groupBy.length) return shown ? value(shown) : html("em", { class: "muted" }, "none");
-      const key = groupBy.map((field, part) => condition(field, "=", cells[part]?.values[0] ?? ""));
-      const href = changedAddress({ groupBy: null, where: [...where, ...key] });
-      return html("a", { href }, Number(shown?.values[0]));
-    },
+    cell: ({ cells }) => (cells[position] ? value(cells[position]) : html("em", { class: "muted" }, "none")),
   }));
+  return [...columns, { heading: "Filter", cell: (row) => groupFilter(table, row) }];
+}
+
+/**
+ * The filter can find more CIs than the group has: a list is grouped by its first item, and filtered by all.
+ * @param {Table} table
+ * @param {Row} group
+ */
+function groupFilter({ where, groupBy }, { cells }) {
+  const key = groupBy.map((field, part) => ({ field, text: cells[part] ? cells[part].values[0]?.trim() || null : "" }));
+  // A condition cannot say "empty text", or name a field that has an operator in it.
+  if (key.some(({ field, text }) => text === null || /[=<>~]/.test(field))) return null;
+  const conditions = key.map(({ field, text }) => condition(field, "=", text ?? ""));
+  return html(
+    "a",
+    { href: changedAddress({ groupBy: null, where: [...where, ...conditions] }) },
+    "CIs with this value",
+  );
 }
 
 /** @param {Table} table */

@@ -1,15 +1,15 @@
 // Ingests a spreadsheet, as `stratigraph ingest FILE --key …` does.
 
-import { readJson, request } from "../core/api.js";
+import { ask, Failure, readJson, request } from "../core/api.js";
 import { html, note } from "../core/dom.js";
 import { list } from "../core/list.js";
-import { changeCount, layerChange } from "../parts/changes.js";
+import { layerChange } from "../parts/changes.js";
 import { input, select } from "../parts/forms.js";
 import { status } from "../parts/links.js";
 import { mendingForm } from "../parts/mend.js";
 
 /** @import { Entries } from "../parts/forms.js" */
-/** @import { LayerChangeFragment } from "../../test/generated/explorer.js" */
+/** @import { LayerChangeFragment, UploadLayerQuery } from "../../test/generated/explorer.js" */
 
 /**
  * The reply of the ingest routes.
@@ -20,6 +20,9 @@ import { mendingForm } from "../parts/mend.js";
  * @property {{kind: string, message: string}[]} issues
  * @property {string[]} joins
  */
+
+/** @type {import("../core/api.js").Query<UploadLayerQuery>} */
+const LAYER = /* GraphQL */ `query UploadLayer($id: ID!) { layer(id: $id) { id latestChangeset { id } } }`;
 
 const MODES = [
   { value: "false", text: "Replace the layer: rows that the file lacks are removed" },
@@ -56,10 +59,11 @@ export async function uploadPage(_, { layers, caller }) {
     ],
     send: (entries, dryRun) => {
       const isNew = !layers.some(({ id }) => id === entries.text("writeLayerID").trim());
-      return upload(entries, { dryRun: String(dryRun), createLayer: String(isNew) });
+      return upload(entries, { dryRun: String(dryRun), createLayer: String(isNew), first: "5000" });
     },
     show,
-    changesSomething: (report) => changeCount(report.change) > 0,
+    // Even without a change, the run tells that the source is alive.
+    changesSomething: () => true,
     action: "Ingest",
   });
   return [
@@ -88,23 +92,33 @@ async function upload(entries, options) {
   const parameters = new URLSearchParams(options);
   const body = new FormData();
   for (const [name, given] of entries.data) {
-    if (given instanceof File) body.append(name, given);
+    if (given instanceof File) body.append(name, await contentOf(given), given.name);
     else for (const line of given.split("\n").filter((it) => it.trim())) parameters.append(name, line.trim());
   }
+  const { layer } = await ask(LAYER, { id: parameters.get("writeLayerID") ?? "" });
   const reply = await readJson(await request(`api/v1/ingest/files?${parameters}`, { method: "POST", body }));
-  return { ...reply, change: { ...reply, layer: { id: reply.layer } } };
+  return { ...reply, change: { ...reply, layer: layer ?? { id: reply.layer } } };
+}
+
+/** @param {File} file */
+async function contentOf(file) {
+  try {
+    return new Blob([await file.arrayBuffer()]);
+  } catch {
+    throw new Failure("The file has changed or moved since you chose it. Choose it again.", "FILE");
+  }
 }
 
 /** @param {Report} report */
 function show({ change, candidates, issueCount, issues, joins }) {
-  const issueList = list("Issues", issues, [
+  const issueList = list("Issues", issues.slice(0, 100), [
     { heading: "Issue", cell: ({ kind }) => status(kind) },
     { heading: "Message", cell: ({ message }) => html("div", { class: "cause" }, message) },
   ]);
   return [
     html("p", {}, "Rows: ", candidates, ". Issues: ", issueCount, "."),
     issueCount > 0 && issueList,
-    joins.length > 0 && list("Joins", joins, [{ heading: "Joins", cell: (text) => text }]),
+    joins.length > 0 && list("Joins", joins.slice(0, 100), [{ heading: "Joins", cell: (text) => text }]),
     layerChange(change),
   ];
 }

@@ -18,13 +18,14 @@ export const COUNTS = /* GraphQL */ `fragment Counts on ChangeCounts {
 }`;
 
 export const LAYER_CHANGE = /* GraphQL */ `fragment LayerChange on LayerMerge {
-  layer { id } changeset { id } counts { ...Counts } changes { ...Change }
+  layer { id latestChangeset { id } } changeset { id } counts { ...Counts } changes(first: 5000) { ...Change }
 } ${COUNTS} ${CHANGE}`;
 
 export const STORED = /* GraphQL */ `fragment Stored on Changeset {
   id counts { ...Counts } changes { nodes { ...Change } }
 } ${COUNTS} ${CHANGE}`;
 
+const SHOWN_CHANGES = 100;
 const NO_COUNTS = {
   cisCreated: 0,
   attributesAdded: 0,
@@ -97,11 +98,32 @@ export function layerChange(change) {
     `${added.toLocaleString()} added, ${changed.toLocaleString()} changed, `,
     html("span", { class: removed > 0 && "status REMOVED" }, removed, " removed"),
   ];
+  const removals = changes.filter(({ kind }) => kind === "REMOVED");
+  const shown = [...removals, ...changes.filter(({ kind }) => kind !== "REMOVED")].slice(0, SHOWN_CHANGES);
+  const table = list(`Changes of ${layer.id}`, shown, CHANGE_COLUMNS);
+  if (!changeset) {
+    // A new CI does not exist yet, and to leave the page would lose the form.
+    for (const link of table.querySelectorAll("a")) link.removeAttribute("href");
+  }
   return html(
     "div",
     {},
     html("p", {}, layerTag(layer), " ", summary, changeset && [", as changeset ", changesetLink(changeset)], "."),
-    list(`Changes of ${layer.id}`, changes, CHANGE_COLUMNS),
-    changes.length < all && note("These are the first ", changes.length, " of ", all, " changes."),
+    departures(removals),
+    table,
+    shown.length < all && note("These are ", shown.length, " of ", all, " changes, with removals first."),
+    removals.length < removed && note(removed - removals.length, " removals are too far down to be listed here."),
+  );
+}
+
+/**
+ * A CI that loses its name is nearly always one that leaves the layer.
+ * @param {Api.ChangeFragment[]} removals
+ */
+function departures(removals) {
+  const names = removals.flatMap((it) => ("name" in it && it.name === "__name" ? (it.before?.values ?? []) : []));
+  const listed = names.slice(0, 20).join(", ") + (names.length > 20 ? ", …" : "");
+  return (
+    names.length > 0 && html("p", { class: "alert" }, "CIs that lose their name here (", names.length, "): ", listed)
   );
 }

@@ -1,6 +1,7 @@
 // Guesses from a predicate which of its ends depends on the other.
 
-const HOLDING = /(^|[_.])(has|contains|hosts|owns|includes|provides|serves|manages|powers|runs(?![_.](on|in)))([_.]|$)/;
+const HOLDING =
+  /(^|[_.])(has|contains|hosts|owns|includes|provides|serves|manages|powers|runs(?![_.](on|in)([_.]|$)))([_.]|$)/;
 
 /**
  * In `vm runs_on host`, the start depends on the end. In `host has_interface port` it is the other way round.

@@ -57,10 +57,12 @@ export function mendingForm({ controls, send, show, changesSomething, action }) 
       } else {
         const warning = "The data has changed since the dry run, so nothing was stored. This is what would happen now.";
         replace(outcome, html("p", { class: "alert", role: "alert" }, warning), ...preview(entries, current));
+        if (!outcome.isConnected) warnElsewhere(action, "The data had changed since the dry run.");
       }
     } catch (error) {
       const advice = note("A new dry run shows what is left to do.");
       replace(outcome, failure(/** @type {Error} */ (error)), advice, button("Repeat the dry run", startDryRun));
+      if (!outcome.isConnected) warnElsewhere(action, /** @type {Error} */ (error).message);
     } finally {
       form.inert = false;
     }
@@ -84,9 +86,24 @@ function primary(element) {
 }
 
 /**
- * A report without its IDs, as those of new CIs differ in each dry run.
+ * A report without the IDs of its CIs, as those of new ones differ in each dry run. A report has the latest changeset
+ * of each of its layers, so it also differs if a change that is not listed does.
  * @param {unknown} report
  */
 function essence(report) {
-  return JSON.stringify(report).replace(UUID, "");
+  return JSON.stringify(report, (key, part) => {
+    if (key === "values") return { verbatim: JSON.stringify(part) };
+    return typeof part === "string" && key !== "verbatim" ? part.replace(UUID, "") : part;
+  });
+}
+
+/**
+ * Tells of a write that did not succeed, after the user has left its page.
+ * @param {string} action
+ * @param {string} cause
+ */
+function warnElsewhere(action, cause) {
+  const banner = html("p", { class: "alert", role: "alert" }, `“${action}” did not succeed. ${cause} `);
+  banner.append(button("Dismiss", () => banner.remove()));
+  document.querySelector("header")?.append(banner);
 }

@@ -173,7 +173,8 @@ fn with_rows<T>(
         other => other.worksheet_range(sheet).map_err(damaged).and_then(|range| {
             let (top, left) = range.start().unwrap_or_default();
             let cells = range.used_cells().map(|(row, column, value)| {
-                let (row, column) = (top + row as u32, left as usize + column);
+                let row = top + row as u32;
+                let column = left as usize + column;
                 Ok(Cell { row, column, value: value.clone(), shown: Shown::Plain })
             });
             read(&mut rows_of(cells, merged))

@@ -119,7 +119,8 @@ impl Signs {
     pub fn of(reply: &Reply, way: &[&str], ignored: &[String]) -> Self {
         let mut reader = Reader { signs: Signs::default(), ignored };
         reader.read_headers(&reply.headers);
-        let (mut node, mut prefix) = (&reply.body, String::new());
+        let mut node = &reply.body;
+        let mut prefix = String::new();
         reader.read_envelope(node, &prefix);
         let mut rest = way;
         while let Some((name, further)) = rest.split_first() {
@@ -192,7 +193,8 @@ impl Reader<'_> {
 
     fn read_envelope(&mut self, node: &Rcvar, prefix: &str) {
         for (name, value) in node.as_object().into_iter().flatten() {
-            let (word, place) = (letters(name), format!("{prefix}{name}"));
+            let word = letters(name);
+            let place = format!("{prefix}{name}");
             if ENVELOPES.contains(&word.as_str()) && value.is_object() && !self.ignores(&place) {
                 self.read_envelope(value, &format!("{place}."));
             } else {

@@ -213,7 +213,8 @@ impl Mock {
             .filter(|id| !is_hidden(**id))
             .map(|id| json!({"id": id}))
             .collect();
-        let (mut body, mut headers) = (json!({"items": items}), Vec::new());
+        let mut body = json!({"items": items});
+        let mut headers = Vec::new();
         let total = all.len().saturating_sub(self.total_lacks);
         match self.total_at {
             Some("content-range") => headers.push(("content-range", format!("items {start}-{start}/{total}"))),

@@ -1,0 +1,136 @@
+//! Layers.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object};
+use chrono::{DateTime, Utc};
+
+use crate::graphql::objects::{Changeset, IngestRun, Layer};
+use crate::graphql::{Nullable, nullable, session};
+use crate::model::Result;
+use crate::service::LayerPatch;
+
+#[derive(Default)]
+pub struct LayerQuery;
+
+#[derive(Default)]
+pub struct LayerMutation;
+
+/// A layer's settings. One that is left out stays as it is, and null resets it.
+#[derive(InputObject)]
+struct LayerInput {
+    /// The layer's name, in `a-z`, `0-9` and `_`.
+    id: ID,
+    /// What the layer holds, for people.
+    description: MaybeUndefined<String>,
+    /// Where it stands in the default view: the highest wins. By default 0, or 1,000,000 for a manual layer.
+    priority: MaybeUndefined<i32>,
+    /// The default of `maxRemovalPercent` for its ingests, from 0 to 100.
+    max_removal_percent: MaybeUndefined<f64>,
+    /// Makes it take edits, and refuse ingests.
+    manual: MaybeUndefined<bool>,
+    /// For how many days a CI that it removed may come back under its old ID. 0 by default.
+    remember_days: MaybeUndefined<u16>,
+}
+
+#[Object]
+impl LayerQuery {
+    /// All layers in the order of the default view: by priority, highest first, then by ID.
+    async fn layers(&self, ctx: &Context<'_>) -> Result<Vec<Layer>> {
+        let session = session(ctx);
+        Ok(session.layers().await?.iter().map(|layer| Layer::new(session, Arc::clone(layer))).collect())
+    }
+
+    /// One layer, or null if there is none with this ID.
+    async fn layer(&self, ctx: &Context<'_>, #[graphql(desc = "The layer's ID.")] id: ID) -> Nullable<Layer> {
+        nullable(async { Ok(self.layers(ctx).await?.into_iter().find(|each| each.layer.id == id.0)) }).await
+    }
+}
+
+#[Object]
+impl LayerMutation {
+    /// Creates a layer, or changes the settings that are given.
+    async fn upsert_layer(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Its ID and settings.")] input: LayerInput,
+    ) -> Result<Layer> {
+        let patch = LayerPatch {
+            description: input.description.into(),
+            priority: input.priority.into(),
+            max_removal_percent: input.max_removal_percent.into(),
+            is_manual: input.manual.into(),
+            remember_days: input.remember_days.into(),
+        };
+        let layer = session(ctx).upsert_layer(&input.id, patch).await?;
+        Ok(Layer::new(&session(ctx).fresh(), Arc::new(layer)))
+    }
+}
+
+/// What one source says about CIs: attributes and relations.
+#[Object]
+impl Layer {
+    /// The layer's name.
+    async fn id(&self) -> ID {
+        (&self.layer.id).into()
+    }
+
+    /// What the layer holds, for people.
+    async fn description(&self) -> &str {
+        &self.layer.settings.description
+    }
+
+    /// Where it stands in the default view: the highest wins.
+    async fn priority(&self) -> i32 {
+        self.layer.priority()
+    }
+
+    /// The largest share of its attributes and relations that one ingest may remove, if it has a limit.
+    async fn max_removal_percent(&self) -> Option<f64> {
+        self.layer.settings.max_removal_percent
+    }
+
+    /// Whether it takes edits only.
+    async fn manual(&self) -> bool {
+        self.layer.settings.is_manual
+    }
+
+    /// Whether the caller may write it.
+    async fn writable(&self) -> bool {
+        self.session.check_write(&self.layer.id).is_ok()
+    }
+
+    /// For how many days a CI that it removed may come back under its old ID.
+    async fn remember_days(&self) -> u16 {
+        self.layer.settings.remember_days
+    }
+
+    /// How many CIs have attributes in it.
+    async fn ci_count(&self) -> usize {
+        self.layer.size
+    }
+
+    /// How many of its issues are open.
+    async fn open_issue_count(&self) -> Result<usize> {
+        Ok(self.session.layer_status(&self.layer).await?.open_issues)
+    }
+
+    /// Its newest ingest, however that ended.
+    async fn latest_run(&self) -> Nullable<IngestRun> {
+        let run = |run| IngestRun { session: Arc::clone(&self.session), run };
+        nullable(async { Ok(self.session.layer_status(&self.layer).await?.latest_run.map(run)) }).await
+    }
+
+    /// When the last run began that read all of its source and was ingested. A partial run does not count.
+    async fn last_success_at(&self) -> Nullable<DateTime<Utc>> {
+        nullable(async { Ok(self.session.layer_status(&self.layer).await?.last_success_at) }).await
+    }
+
+    /// Its newest changeset, or null if it was never written.
+    async fn latest_changeset(&self) -> Nullable<Changeset> {
+        nullable(async {
+            Ok(self.session.latest_changeset(&self.layer).await?.map(|it| Changeset::new(&self.session, it)))
+        })
+        .await
+    }
+}

@@ -1,0 +1,89 @@
+//! Tokens.
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use chrono::{DateTime, Utc};
+
+use crate::graphql::session;
+use crate::model::{self, Grants, Result};
+
+#[derive(Default)]
+pub struct TokenQuery;
+
+#[derive(Default)]
+pub struct TokenMutation;
+
+/// What a new token may do.
+#[derive(InputObject)]
+struct TokenInput {
+    /// Who holds it. This is the author of its changesets.
+    name: String,
+    /// The IDs of the layers that it may read, or `*`.
+    #[graphql(default)]
+    read: Vec<String>,
+    /// The IDs of the layers that it may write and read, or `*`.
+    #[graphql(default)]
+    write: Vec<String>,
+    /// When it stops working. By default never.
+    expires_at: Option<DateTime<Utc>>,
+}
+
+/// A token that was just made.
+#[derive(SimpleObject)]
+struct NewToken {
+    /// By this it is revoked.
+    id: ID,
+    /// Send it as `Authorization: Bearer SECRET`. It is shown only this once.
+    secret: String,
+}
+
+/// A key to some layers.
+#[derive(SimpleObject)]
+struct Token {
+    /// By this it is revoked.
+    id: ID,
+    /// Who holds it.
+    name: String,
+    /// The layers that it may read.
+    read: Vec<String>,
+    /// The layers that it may write and read.
+    write: Vec<String>,
+    /// When it was made.
+    created_at: DateTime<Utc>,
+    /// When it stops working.
+    expires_at: Option<DateTime<Utc>>,
+}
+
+#[Object]
+impl TokenQuery {
+    /// The tokens that are not revoked, oldest first. For the admin.
+    async fn tokens(&self, ctx: &Context<'_>) -> Result<Vec<Token>> {
+        let token = |model::Token { id, name, grants, created_at, expires_at }| Token {
+            id: ID(id),
+            name,
+            read: grants.read,
+            write: grants.write,
+            created_at,
+            expires_at,
+        };
+        Ok(session(ctx).tokens().await?.into_iter().map(token).collect())
+    }
+}
+
+#[Object]
+impl TokenMutation {
+    /// Makes a token. For the admin.
+    async fn create_token(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Its name and grants.")] input: TokenInput,
+    ) -> Result<NewToken> {
+        let grants = Grants { is_admin: false, read: input.read, write: input.write };
+        let (id, secret) = session(ctx).create_token(input.name, grants, input.expires_at).await?;
+        Ok(NewToken { id: ID(id), secret })
+    }
+
+    /// Makes a token stop working at once. False if there is no such token. For the admin.
+    async fn revoke_token(&self, ctx: &Context<'_>, #[graphql(desc = "The token's ID.")] id: ID) -> Result<bool> {
+        session(ctx).revoke_token(&id).await
+    }
+}

@@ -1,0 +1,117 @@
+//! Webhooks.
+
+use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
+
+use crate::graphql::{ids, session};
+use crate::model::{self, Result, WebhookOrder};
+use crate::service::WebhookStatus;
+
+#[derive(Default)]
+pub struct WebhookQuery;
+
+#[derive(Default)]
+pub struct WebhookMutation;
+
+/// Whom to tell, and of what.
+#[derive(InputObject)]
+struct WebhookInput {
+    /// It gets a POST for each event.
+    url: String,
+    /// Only the events of these layers. By default those of all.
+    #[graphql(default)]
+    layers: Vec<ID>,
+    /// Only the changesets that change one of these attributes, and only those changes.
+    #[graphql(default)]
+    attributes: Vec<String>,
+    /// By default both.
+    events: Option<Vec<WebhookEvent>>,
+}
+
+/// What a webhook can be told of.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "model::WebhookEvent")]
+enum WebhookEvent {
+    /// A changeset.
+    Changeset,
+    /// A run that failed, or was partial.
+    Failure,
+}
+
+/// A webhook that was just added.
+#[derive(SimpleObject)]
+struct NewWebhook {
+    /// By this it is removed.
+    id: ID,
+    /// The receiver checks signatures with it. It is shown only this once.
+    secret: String,
+}
+
+/// A standing order to tell another system of changes.
+#[derive(SimpleObject)]
+struct Webhook {
+    /// By this it is removed.
+    id: ID,
+    /// Where its calls go.
+    url: String,
+    /// Its layers. Without any, it has all.
+    layers: Vec<String>,
+    /// Its attributes. Without any, it has all.
+    attributes: Vec<String>,
+    /// What it is told of.
+    events: Vec<WebhookEvent>,
+    /// How many events it has yet to deliver or skip.
+    lag: usize,
+    /// How many calls have failed in a row.
+    failures: i32,
+    /// Why the last call failed, if it did.
+    last_error: Option<String>,
+}
+
+#[Object]
+impl WebhookQuery {
+    /// The webhooks, oldest first. For the admin.
+    async fn webhooks(&self, ctx: &Context<'_>) -> Result<Vec<Webhook>> {
+        Ok(session(ctx).webhooks().await?.into_iter().map(Webhook::from).collect())
+    }
+}
+
+#[Object]
+impl WebhookMutation {
+    /// Adds a webhook, which is told of what happens from now on. For the admin.
+    async fn add_webhook(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Its URL and events.")] input: WebhookInput,
+    ) -> Result<NewWebhook> {
+        let events = input.events.unwrap_or(vec![WebhookEvent::Changeset, WebhookEvent::Failure]);
+        let order = WebhookOrder {
+            url: input.url,
+            layers: ids(input.layers),
+            attributes: input.attributes,
+            events: events.into_iter().map(Into::into).collect(),
+        };
+        let webhook = session(ctx).add_webhook(order).await?;
+        Ok(NewWebhook { id: ID(webhook.id), secret: webhook.secret })
+    }
+
+    /// Removes a webhook, with the events that it has yet to deliver. False if there is no such webhook. For the admin.
+    async fn remove_webhook(&self, ctx: &Context<'_>, #[graphql(desc = "The webhook's ID.")] id: ID) -> Result<bool> {
+        session(ctx).remove_webhook(&id).await
+    }
+}
+
+impl From<WebhookStatus> for Webhook {
+    fn from(WebhookStatus { webhook, lag }: WebhookStatus) -> Self {
+        let WebhookOrder { url, layers, attributes, events } = webhook.order;
+        Self {
+            id: ID(webhook.id),
+            url,
+            layers,
+            attributes,
+            events: events.into_iter().map(Into::into).collect(),
+            lag,
+            failures: webhook.failures,
+            last_error: webhook.last_error,
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Changes by hand.
+
+use async_graphql::{Context, Enum, ID, InputObject, Object};
+use foldhash::HashMap;
+
+use super::merge::LayerMerge;
+use crate::graphql::objects::{Changeset, changeset_number};
+use crate::graphql::writing::payload::ValueInput;
+use crate::graphql::{Nullable, nullable, session};
+use crate::model::{CiId, Code, Edge, Error, Result, quoted};
+use crate::plan::Edit;
+use crate::service::Correction;
+
+#[derive(Default)]
+pub struct EditMutation;
+
+/// Small changes to one layer. The layer's next ingest replaces them, so keep them in a manual layer.
+#[derive(InputObject)]
+struct EditInput {
+    /// The layer to change.
+    layer: ID,
+    /// Names for new CIs, which the other fields use in place of IDs. The changeset's changes have their real IDs.
+    create: Option<Vec<ID>>,
+    /// Attributes to write.
+    #[graphql(default)]
+    set: Vec<SetAttributeInput>,
+    /// Attributes to remove from this layer.
+    #[graphql(default)]
+    unset: Vec<UnsetAttributeInput>,
+    /// Relations to add.
+    #[graphql(default)]
+    relate: Vec<EdgeInput>,
+    /// Relations to remove from this layer, or to hide no longer.
+    #[graphql(default)]
+    unrelate: Vec<EdgeInput>,
+    /// Relations of lower layers to hide with a mask.
+    hide: Option<Vec<EdgeInput>>,
+}
+
+/// An attribute to write.
+#[derive(InputObject)]
+struct SetAttributeInput {
+    /// The CI's ID.
+    ci: ID,
+    /// The attribute's name.
+    name: String,
+    /// Its value. A `MASK` hides what lower layers say.
+    value: ValueInput,
+}
+
+/// An attribute to remove.
+#[derive(InputObject)]
+struct UnsetAttributeInput {
+    /// The CI's ID.
+    ci: ID,
+    /// The attribute's name.
+    name: String,
+}
+
+/// A relation between two CIs.
+#[derive(InputObject)]
+struct EdgeInput {
+    /// The ID of the CI at which it starts.
+    from: ID,
+    /// What it says, in `a-z`, `0-9`, `_` and `.`.
+    predicate: String,
+    /// The ID of the CI at which it ends.
+    to: ID,
+}
+
+/// A correction of one field of a kind.
+#[derive(InputObject)]
+struct CorrectionInput {
+    /// The manual layer that gets it.
+    layer: ID,
+    /// The CI's ID.
+    ci: ID,
+    /// The kind's name.
+    kind: String,
+    /// The field's name.
+    field: String,
+    /// What to do.
+    action: CorrectionAction,
+    /// For `SET`: one text, or any number for a list.
+    values: Option<Vec<String>>,
+}
+
+/// What a correction does to a field.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum CorrectionAction {
+    /// Gives it a value.
+    Set,
+    /// Hides what the sources say.
+    Mask,
+    /// Takes the layer's correction away.
+    Unset,
+}
+
+#[Object]
+impl EditMutation {
+    /// Makes small changes by hand, as one changeset. Null when nothing differs.
+    async fn edit(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layer and the changes.")] input: EditInput,
+    ) -> Nullable<Changeset> {
+        nullable(async {
+            let change = session(ctx).edit(&input.layer, input.to_edit()?, false).await?;
+            Ok(change.changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+        })
+        .await
+    }
+
+    /// Puts a changeset's layer back as it was before it, as a new changeset. Null when nothing differs.
+    async fn revert(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The changeset to undo.")] changeset: ID,
+        #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
+        include_later: bool,
+    ) -> Nullable<Changeset> {
+        nullable(async {
+            let change = session(ctx).revert(changeset_number(&changeset)?, include_later, false).await?;
+            Ok(change.changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+        })
+        .await
+    }
+
+    /// Reports what `edit` would do, and stores nothing.
+    async fn preview_edit(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layer and the changes.")] input: EditInput,
+    ) -> Result<LayerMerge> {
+        let part = session(ctx).edit(&input.layer, input.to_edit()?, true).await?;
+        Ok(LayerMerge { session: session(ctx).fresh(), part })
+    }
+
+    /// Reports what `revert` would do, and stores nothing.
+    async fn preview_revert(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The changeset to undo.")] changeset: ID,
+        #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
+        include_later: bool,
+    ) -> Result<LayerMerge> {
+        let part = session(ctx).revert(changeset_number(&changeset)?, include_later, true).await?;
+        Ok(LayerMerge { session: session(ctx).fresh(), part })
+    }
+
+    /// Corrects one field of a kind in a manual layer, as the typed API's updates do.
+    async fn correct_field(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The field and its correction.")] input: CorrectionInput,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<LayerMerge> {
+        let session = session(ctx);
+        let correction = input.to_correction()?;
+        let kinds = session.fresh().kinds().await?;
+        let Some(field) = kinds.find(&input.kind).and_then(|kind| kind.field(&input.field)) else {
+            let message = format!("there is no kind {} with a field {}", quoted(&input.kind), quoted(&input.field));
+            return Err(Error::new(Code::NotFound, message));
+        };
+        let part = session.correct(&input.layer, input.ci.parse()?, vec![(field, correction)], dry_run).await?;
+        Ok(LayerMerge { session: session.fresh(), part })
+    }
+}
+
+impl CorrectionInput {
+    fn to_correction(&self) -> Result<Correction> {
+        match (self.action, &self.values) {
+            (CorrectionAction::Set, Some(values)) => Ok(Correction::Set(values.clone())),
+            (CorrectionAction::Mask, None) => Ok(Correction::Mask),
+            (CorrectionAction::Unset, None) => Ok(Correction::Unset),
+            _ => Err(Error::invalid("values: the action SET needs them, and the others take none")),
+        }
+    }
+}
+
+impl EditInput {
+    fn to_edit(&self) -> Result<Edit> {
+        let stand_ins = || (1..).map(|n| CiId(-n));
+        let new: HashMap<&str, CiId> =
+            self.create.iter().flatten().map(|name| name.as_str()).zip(stand_ins()).collect();
+        let ci = |id: &ID| new.get(id.as_str()).map_or_else(|| id.parse(), |stand_in| Ok(*stand_in));
+        let edge =
+            |it: &EdgeInput| Ok(Edge { from: ci(&it.from)?, predicate: (&it.predicate).into(), to: ci(&it.to)? });
+        Ok(Edit {
+            create: stand_ins().take(self.create.as_ref().map_or(0, Vec::len)).collect(),
+            set: each("set", &self.set, |it| Ok((ci(&it.ci)?, (&it.name).into(), it.value.given_as(&it.name))))?,
+            unset: each("unset", &self.unset, |it| Ok((ci(&it.ci)?, (&it.name).into())))?,
+            relate: each("relate", &self.relate, edge)?,
+            unrelate: each("unrelate", &self.unrelate, edge)?,
+            hide: each("hide", self.hide.as_deref().unwrap_or_default(), edge)?,
+        })
+    }
+}
+
+fn each<T, U>(list: &str, items: &[T], convert: impl Fn(&T) -> Result<U>) -> Result<Vec<U>> {
+    items
+        .iter()
+        .enumerate()
+        .map(|(i, item)| convert(item).map_err(|error| error.at(format_args!("{list}[{i}]"))))
+        .collect()
+}

@@ -1,0 +1,114 @@
+//! Merging duplicates, and parting what was wrongly joined.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+
+use crate::graphql::connection::count;
+use crate::graphql::objects::{Changeset, Layer};
+use crate::graphql::reading::changesets::{Change, ChangeCounts};
+use crate::graphql::session;
+use crate::model::Result;
+use crate::plan::{self, Merge};
+use crate::service::{self, Session};
+
+#[derive(Default)]
+pub struct MergeMutation;
+
+pub struct LayerMerge {
+    pub session: Arc<Session>,
+    pub part: service::LayerChange,
+}
+
+/// What a split does.
+#[derive(SimpleObject)]
+struct SplitReport {
+    /// The new CI. Null for a dry run.
+    #[graphql(name = "ciID")]
+    ci: Option<ID>,
+    /// What changes in the layer.
+    change: LayerMerge,
+}
+
+/// One of the two CIs of a merge.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "plan::Side")]
+enum MergeSide {
+    /// The CI that goes.
+    From,
+    /// The CI that stays.
+    Into,
+}
+
+#[Object]
+impl MergeMutation {
+    /// Moves all that every layer says about one CI onto another, all at once, with a changeset for each
+    /// layer. The old ID then leads to the new one.
+    #[graphql(name = "mergeCIs")]
+    async fn merge_cis(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI that goes.")] from: ID,
+        #[graphql(desc = "The CI that stays.")] into: ID,
+        #[graphql(desc = "Whose value stays where one layer has two. Without it, that is a `CONFLICT`.")]
+        prefer: Option<MergeSide>,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<Vec<LayerMerge>> {
+        let merge = Merge { from: from.parse()?, into: into.parse()?, prefer: prefer.map(Into::into) };
+        let parts = session(ctx).merge(merge, dry_run).await?;
+        let session = session(ctx).fresh();
+        Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
+    }
+
+    /// Moves all that one layer says about a CI to a new CI. `reconcile` then leaves the two apart.
+    #[graphql(name = "splitCI")]
+    async fn split_ci(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI.")] id: ID,
+        #[graphql(desc = "The layer whose record does not belong on it.")] layer: ID,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<SplitReport> {
+        let split = session(ctx).split(id.parse()?, &layer, dry_run).await?;
+        let change = LayerMerge { session: session(ctx).fresh(), part: split.change };
+        Ok(SplitReport { ci: (!dry_run).then(|| split.new_ci.into()), change })
+    }
+
+    /// Undoes a merge, at any later time. Each layer's record goes back as it now is, and `reconcile` then leaves
+    /// the two CIs apart.
+    #[graphql(name = "unmergeCI")]
+    async fn unmerge_ci(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The ID of the CI that went.")] id: ID,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+    ) -> Result<Vec<LayerMerge>> {
+        let parts = session(ctx).unmerge(id.parse()?, dry_run).await?;
+        let session = session(ctx).fresh();
+        Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
+    }
+}
+
+/// What a merge, a split or another change by hand does to one layer.
+#[Object]
+impl LayerMerge {
+    /// The layer.
+    async fn layer(&self) -> Layer {
+        Layer::new(&self.session, Arc::clone(&self.part.layer))
+    }
+
+    /// Null for a dry run.
+    async fn changeset(&self) -> Option<Changeset> {
+        self.part.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+    }
+
+    /// How much differs.
+    async fn counts(&self) -> ChangeCounts {
+        self.part.delta.counts().into()
+    }
+
+    /// The differences.
+    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+        Ok(Change::first_of(&self.session, &self.part.delta, count(first)?).await)
+    }
+}

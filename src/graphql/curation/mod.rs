@@ -1,0 +1,7 @@
+//! The fields that correct, merge and expire CIs, and those of kinds.
+
+pub mod edit;
+pub mod kinds;
+pub mod merge;
+pub mod reconcile;
+pub mod seen;

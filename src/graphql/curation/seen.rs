@@ -1,0 +1,74 @@
+//! When sources last saw CIs, and expiry.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, SimpleObject};
+use chrono::{DateTime, Utc};
+
+use crate::graphql::connection::count;
+use crate::graphql::objects::{Changeset, Layer};
+use crate::graphql::reading::changesets::{Change, ChangeCounts};
+use crate::graphql::session;
+use crate::model::Result;
+use crate::service::{Expired, Expiry, Session};
+
+#[derive(Default)]
+pub struct ExpiryMutation;
+
+/// A layer that has attributes or relations of a CI.
+#[derive(SimpleObject)]
+#[graphql(name = "CISource")]
+pub struct Source {
+    /// The layer.
+    pub layer: Layer,
+    /// When an ingest last reported the CI, changed or not. Null for a manual layer, and under `asOf`.
+    pub last_seen: Option<DateTime<Utc>>,
+}
+
+struct ExpiryReport {
+    session: Arc<Session>,
+    expired: Expired,
+}
+
+#[Object]
+impl ExpiryMutation {
+    /// Removes from a layer the CIs that it has not seen for some days, with their relations, as one changeset.
+    async fn expire(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layer's ID.")] layer: ID,
+        #[graphql(desc = "For how many days a CI may go unreported.")] days: u16,
+        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
+        #[graphql(
+            desc = "Fails with `REMOVAL_LIMIT` if a larger share of the layer would go. By default its setting."
+        )]
+        max_removal_percent: Option<f64>,
+    ) -> Result<ExpiryReport> {
+        let expired = session(ctx).expire(&layer, Expiry { days, dry_run, max_removal_percent }).await?;
+        Ok(ExpiryReport { session: session(ctx).fresh(), expired })
+    }
+}
+
+/// What an expiry removed, or in a dry run would remove.
+#[Object]
+impl ExpiryReport {
+    /// How many CIs leave the layer.
+    async fn ci_count(&self) -> usize {
+        self.expired.ci_count
+    }
+
+    /// Null for a dry run, and when nothing has expired.
+    async fn changeset(&self) -> Option<Changeset> {
+        self.expired.change.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+    }
+
+    /// How much goes.
+    async fn counts(&self) -> ChangeCounts {
+        self.expired.change.delta.counts().into()
+    }
+
+    /// What goes.
+    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+        Ok(Change::first_of(&self.session, &self.expired.change.delta, count(first)?).await)
+    }
+}

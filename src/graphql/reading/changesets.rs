@@ -1,0 +1,208 @@
+//! Changesets and their changes.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, SimpleObject, Union};
+use chrono::{DateTime, Utc};
+
+use super::filter::CiFilter;
+use super::values::Value;
+use crate::graphql::connection::{Connection, Paging};
+use crate::graphql::enums::ChangeKind;
+use crate::graphql::objects::{Changeset, Layer, changeset_number};
+use crate::graphql::{Nullable, chosen_layers, nullable, session};
+use crate::model::{self, Counts, Result};
+use crate::service::{ChangeCursor, ChangeFilter, ChangeItem, Session};
+
+#[derive(Default)]
+pub struct ChangesetQuery;
+
+/// How much one write changed.
+#[derive(SimpleObject)]
+pub struct ChangeCounts {
+    /// New CIs.
+    cis_created: usize,
+    /// Attributes that the layer did not have.
+    attributes_added: usize,
+    /// Attributes that got another value or type.
+    attributes_changed: usize,
+    /// Attributes that the layer no longer has.
+    attributes_removed: usize,
+    /// Relations that the layer did not have.
+    relations_added: usize,
+    /// Relations that the layer no longer has.
+    relations_removed: usize,
+}
+
+/// One difference that a write made.
+#[derive(Union)]
+pub enum Change {
+    Attribute(AttributeChange),
+    Relation(RelationChange),
+}
+
+/// An attribute that was added, changed or removed.
+#[derive(SimpleObject)]
+pub struct AttributeChange {
+    /// What happened to it.
+    kind: ChangeKind,
+    /// Its CI. In a dry run, the ID of a CI that would be created is provisional.
+    #[graphql(name = "ciID")]
+    ci_id: ID,
+    /// The CI's `__name` in this layer at the time, or else in today's default view.
+    ci_name: Option<String>,
+    /// The attribute's name.
+    name: String,
+    /// Null if it was added.
+    before: Option<Value>,
+    /// Null if it was removed.
+    after: Option<Value>,
+}
+
+/// A relation that was added or removed.
+#[derive(SimpleObject)]
+pub struct RelationChange {
+    /// What happened to it.
+    kind: ChangeKind,
+    /// The CI at which it starts.
+    #[graphql(name = "fromID")]
+    from_id: ID,
+    /// That CI's name, if it has one.
+    from_name: Option<String>,
+    /// What it says.
+    predicate: String,
+    /// Whether it is a mask, which hides that relation in lower layers.
+    is_mask: bool,
+    /// The CI at which it ends.
+    #[graphql(name = "toID")]
+    to_id: ID,
+    /// That CI's name, if it has one.
+    to_name: Option<String>,
+}
+
+#[Object]
+impl ChangesetQuery {
+    /// Changesets, newest first.
+    async fn changesets(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "Only those of this layer.")] layer: Option<ID>,
+        #[graphql(desc = "Only those of these layers.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Changeset>> {
+        let session = Arc::clone(session(ctx));
+        let paging = Paging::new(first, after)?;
+        let scope = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
+        let page = session.changesets(&scope, paging.page()).await?;
+        let nodes: Vec<_> = page.into_iter().map(|it| (it.number, Changeset::new(&session, it))).collect();
+        Ok(paging.connection(nodes, async move { session.count_changesets(&scope).await }))
+    }
+
+    /// One changeset, or null if there is none with this ID.
+    async fn changeset(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The changeset's ID.")] id: ID,
+    ) -> Nullable<Changeset> {
+        let session = session(ctx);
+        let number = changeset_number(&id).ok()?;
+        nullable(async { Ok(session.changeset(number).await?.map(|it| Changeset::new(session, it))) }).await
+    }
+}
+
+/// All that one write did to one layer.
+#[Object]
+impl Changeset {
+    /// Its ID, which `asOf` takes.
+    async fn id(&self) -> ID {
+        self.changeset.number.into()
+    }
+
+    /// The layer that it changed.
+    async fn layer(&self) -> Result<Layer> {
+        Layer::by_key(&self.session, self.changeset.layer).await
+    }
+
+    /// When it was committed. No two changesets have the same time.
+    async fn created_at(&self) -> DateTime<Utc> {
+        self.changeset.created_at
+    }
+
+    /// Who wrote it.
+    async fn author(&self) -> &str {
+        &self.changeset.author
+    }
+
+    /// How much it changed.
+    async fn counts(&self) -> ChangeCounts {
+        self.changeset.counts.into()
+    }
+
+    /// Its changes: attributes by CI and name, then added relations, then removed ones.
+    async fn changes(
+        &self,
+        #[graphql(desc = "Only the changes of these attributes, and so none of relations.")] attributes: Option<
+            Vec<String>,
+        >,
+        #[graphql(
+            name = "where",
+            desc = "Only those of CIs that meet this in the default view, just before or just after."
+        )]
+        filter: Option<CiFilter>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Change>> {
+        let paging = Paging::<ChangeCursor>::new(first, after)?;
+        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
+        let changes = self.session.changes(&self.changeset, &filter, paging.page()).await?;
+        let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
+        let session = Arc::clone(&self.session);
+        let changeset = self.changeset.clone();
+        Ok(paging.connection(nodes, async move { session.count_changes(&changeset, &filter).await }))
+    }
+}
+
+impl From<Counts> for ChangeCounts {
+    fn from(counts: Counts) -> Self {
+        Self {
+            cis_created: counts.cis_created,
+            attributes_added: counts.attributes_added,
+            attributes_changed: counts.attributes_changed,
+            attributes_removed: counts.attributes_removed,
+            relations_added: counts.relations_added,
+            relations_removed: counts.relations_removed,
+        }
+    }
+}
+
+impl From<ChangeItem> for Change {
+    fn from(item: ChangeItem) -> Self {
+        match item {
+            ChangeItem::Attribute { kind, ci, ci_name, name, before, after } => Self::Attribute(AttributeChange {
+                kind: kind.into(),
+                ci_id: ci.into(),
+                ci_name,
+                name,
+                before: before.map(Value),
+                after: after.map(Value),
+            }),
+            ChangeItem::Relation { kind, edge, from_name, to_name } => Self::Relation(RelationChange {
+                kind: kind.into(),
+                from_id: edge.from.into(),
+                from_name,
+                predicate: edge.plain_predicate().to_owned(),
+                is_mask: edge.is_mask(),
+                to_id: edge.to.into(),
+                to_name,
+            }),
+        }
+    }
+}
+
+impl Change {
+    /// The first changes of a delta, which need not be stored.
+    pub async fn first_of(session: &Session, delta: &model::Delta, limit: usize) -> Vec<Self> {
+        session.listed_changes(delta, limit).await.into_iter().map(Self::from).collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! One CI as its kinds show it, for clients that do not know the kinds in advance.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, SimpleObject};
+
+use super::cis::{AsOf, Attribute, view};
+use super::values::Value;
+use crate::graphql::session;
+use crate::kinds::KindField;
+use crate::model::{CiState, Layer, OwnedValue, Result};
+use crate::service::Ci;
+
+#[derive(Default)]
+pub struct KindValueQuery;
+
+/// A CI as one kind shows it.
+#[derive(SimpleObject)]
+struct KindValues {
+    /// The kind's name.
+    kind: String,
+    /// All its fields, in the order of its file.
+    fields: Vec<FieldValue>,
+}
+
+/// What one field of a kind is for one CI.
+#[derive(SimpleObject)]
+struct FieldValue {
+    /// The field's name.
+    name: String,
+    /// Whether the field has several values.
+    is_list: bool,
+    /// Null if it is missing or masked, or does not fit the field's type.
+    value: Option<Value>,
+    /// What each layer says for the field, as it is stored. The first wins.
+    origins: Vec<Attribute>,
+}
+
+#[Object]
+impl KindValueQuery {
+    /// The kinds that one CI has, with its values for their fields.
+    async fn kinds_of(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI's UUID.")] ci: ID,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+    ) -> Result<Vec<KindValues>> {
+        let session = session(ctx);
+        let view = view(session, layers, as_of).await?;
+        let Some(ci) = session.ci(Arc::clone(&view), ci.parse()?).await? else { return Ok(Vec::new()) };
+        let state = ci.state().await?;
+        let layers = session.layers_of(&view).await?;
+        let mut found = Vec::new();
+        for kind in &session.kinds().await?.all {
+            if session.is_of_kind(&view, ci.id(), kind).await? {
+                let fields = kind.fields.iter().map(|field| FieldValue::new(field, &ci, state, &layers)).collect();
+                found.push(KindValues { kind: kind.names.kind.clone(), fields });
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl FieldValue {
+    fn new(field: &KindField, ci: &Ci, state: &CiState, layers: &[Arc<Layer>]) -> Self {
+        let bound = field.bound(layers);
+        let winner = bound.winner(state.layered_records());
+        let value = winner.and_then(|winner| bound.read(winner, |value| OwnedValue::from(value)).ok()?);
+        let origins = bound.ranked(state.layered_records()).into_iter().filter_map(|statement| {
+            Attribute::in_layer(ci, state, &bound.sources[statement.source].name, statement.layer)
+        });
+        Self { name: field.name.clone(), is_list: field.spec.list, value: value.map(Value), origins: origins.collect() }
+    }
+}

@@ -1,0 +1,132 @@
+//! Questions about a whole view.
+
+use async_graphql::{Context, ID, Object, SimpleObject};
+
+use super::cis::{AsOf, Attribute, Ci, view};
+use crate::graphql::connection::{Connection, Paging};
+use crate::graphql::enums::ValueType;
+use crate::graphql::session;
+use crate::model::{Listing, Result};
+use crate::query::NameUse;
+use crate::service::Duplicates;
+
+#[derive(Default)]
+pub struct SurveyQuery;
+
+/// The name of some attributes in a view.
+#[derive(SimpleObject)]
+struct AttributeName {
+    /// The name.
+    name: String,
+    /// How many CIs show such an attribute.
+    count: usize,
+    /// The types of their values.
+    types: Vec<ValueType>,
+}
+
+/// The predicate of some relations in a view.
+#[derive(SimpleObject)]
+struct Predicate {
+    /// The predicate.
+    name: String,
+    /// How many relations have it.
+    count: usize,
+}
+
+/// An attribute for which layers have different values.
+#[derive(SimpleObject)]
+struct Disagreement {
+    /// Its CI.
+    ci: Ci,
+    /// The value that wins. Its `overridden` has the others.
+    attribute: Attribute,
+}
+
+/// CIs that may be one thing.
+#[derive(SimpleObject)]
+struct DuplicateGroup {
+    /// What they share, in lower case and in the order of the attributes.
+    values: Vec<String>,
+    /// The CIs, oldest first.
+    cis: Vec<Ci>,
+}
+
+#[Object]
+impl SurveyQuery {
+    /// The names of a view's visible attributes, in order.
+    async fn attribute_names(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+    ) -> Result<Vec<AttributeName>> {
+        let names = session(ctx).attribute_names(&*view(session(ctx), layers, as_of).await?).await?.into_iter();
+        Ok(names
+            .map(|(name, NameUse { count, kinds })| AttributeName {
+                name: name.into(),
+                count,
+                types: kinds.into_iter().map(Into::into).collect(),
+            })
+            .collect())
+    }
+
+    /// The predicates of a view's relations, in order.
+    async fn predicates(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+    ) -> Result<Vec<Predicate>> {
+        let counts = session(ctx).predicates(&*view(session(ctx), layers, as_of).await?).await?;
+        Ok(counts.into_iter().map(|(name, count)| Predicate { name: name.into(), count }).collect())
+    }
+
+    /// The visible attributes whose layers differ in more than the type, by CI and name.
+    async fn disagreements(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
+        #[graphql(desc = "Only attributes with these names.")] names: Option<Vec<String>>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Disagreement>> {
+        let view = view(session(ctx), layers, as_of).await?;
+        let paging = Paging::new(first, after)?;
+        let found = session(ctx).disagreements(view, names, paging.page()).await?;
+        let mut nodes = Vec::new();
+        for (ci, name) in found.items {
+            let ci = Ci(ci);
+            nodes.extend(ci.visible_attribute(&name).await?.map(|attribute| Disagreement { ci, attribute }));
+        }
+        Ok(paging.numbered(Listing { items: nodes, total: found.total }))
+    }
+
+    /// The groups of CIs that share their values of some attributes, in any letter case, placeholders aside.
+    async fn duplicates(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The attributes that must all agree.")] attributes: Vec<String>,
+        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<DuplicateGroup>> {
+        let view = view(session(ctx), layers, None).await?;
+        let paging = Paging::new(first, after)?;
+        let found = session(ctx).duplicates(view, attributes, paging.page()).await?;
+        let group = |Duplicates { values, cis }| DuplicateGroup { values, cis: cis.into_iter().map(Ci).collect() };
+        Ok(paging.numbered(found.map(group)))
+    }
+
+    /// The CIs that have corrections in manual layers, and that no source reports any more.
+    async fn orphans(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Ci>> {
+        let paging = Paging::new(first, after)?;
+        let found = session(ctx).orphans(paging.page()).await?;
+        Ok(paging.numbered(found.map(Ci)))
+    }
+}

@@ -1,0 +1,121 @@
+//! Walks along relations.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+
+use super::cis::{AsOf, Ci, Relation, view};
+use super::filter::CiFilter;
+use crate::graphql::connection::{Connection, Paging};
+use crate::graphql::enums::Direction;
+use crate::graphql::{Nullable, nullable, session};
+use crate::model::{Code, Error, Result, View};
+use crate::query::{Follow, Walk};
+use crate::service::{ReachedCi, Session};
+
+const MAX_DEPTH: usize = 100;
+
+#[derive(Default)]
+pub struct TraversalQuery;
+
+/// Where a walk starts, and which relations it follows. It visits each CI once, so cycles are fine.
+#[derive(InputObject)]
+struct WalkInput {
+    /// The CI at which it starts.
+    from: ID,
+    /// `OUTGOING` finds what the CI reaches, and `INCOMING` what it is reached from. By default both.
+    direction: Option<Direction>,
+    /// The predicates to follow. By default all.
+    predicates: Option<Vec<String>>,
+    /// In place of `predicates`: predicates that each have a direction of their own.
+    follow: Option<Vec<FollowInput>>,
+    /// The most relations in a row, up to 100.
+    #[graphql(default = 10)]
+    depth: i32,
+    /// The view's layers; the first wins. By default all, by priority.
+    layers: Option<Vec<ID>>,
+    /// Reads the view as it was then.
+    as_of: Option<AsOf>,
+}
+
+/// A predicate that a walk follows.
+#[derive(InputObject)]
+struct FollowInput {
+    /// The predicate.
+    predicate: String,
+    /// The way in which it is followed. By default the walk's.
+    direction: Option<Direction>,
+}
+
+/// A CI that a walk came to.
+#[derive(SimpleObject)]
+struct Reached {
+    /// The CI.
+    ci: Ci,
+    /// How many relations lie on the shortest way to it.
+    depth: usize,
+    /// The last relation of that way.
+    via: Relation,
+}
+
+#[Object]
+impl TraversalQuery {
+    /// The CIs that a walk comes to, nearest first, without the one at which it starts.
+    async fn reach(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The walk.")] walk: WalkInput,
+        #[graphql(name = "where", desc = "Only those that meet this condition. The walk goes on through the others.")]
+        filter: Option<CiFilter>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<Reached>> {
+        let paging = Paging::new(first, after)?;
+        let filter = filter.map(CiFilter::into_filter).transpose()?;
+        let (view, walk) = walk.resolve(session(ctx)).await?;
+        let found = session(ctx).reach(&view, walk, filter, paging.page()).await?;
+        let reached = |ReachedCi { ci, depth, via }| Reached { ci: Ci(ci), depth, via: Relation(via) };
+        Ok(paging.numbered(found.map(reached)))
+    }
+
+    /// The fewest relations that lead to a CI, in order. Null if the walk does not get there.
+    async fn shortest_path(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The walk.")] walk: WalkInput,
+        #[graphql(desc = "The CI at which the path ends.")] to: ID,
+    ) -> Nullable<Vec<Relation>> {
+        nullable(async {
+            let (view, walk) = walk.resolve(session(ctx)).await?;
+            let path = session(ctx).shortest_path(&view, walk, to.parse()?).await?;
+            Ok(path.map(|path| path.into_iter().map(Relation).collect()))
+        })
+        .await
+    }
+
+    /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them.
+    async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> Result<String> {
+        let (view, walk) = walk.resolve(session(ctx)).await?;
+        session(ctx).export_neighbourhood(&view, walk).await
+    }
+}
+
+impl WalkInput {
+    async fn resolve(self, session: &Session) -> Result<(Arc<View>, Walk)> {
+        let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("depth: it is negative"))?;
+        if depth > MAX_DEPTH {
+            return Err(Error::new(Code::LimitExceeded, format_args!("depth: a walk goes at most {MAX_DEPTH} deep")));
+        }
+        let follow =
+            |predicate, own: Option<Direction>| Follow { predicate, direction: own.or(self.direction).map(Into::into) };
+        let follow = match (self.predicates, self.follow) {
+            (Some(_), Some(_)) => return Err(Error::invalid("follow: give either it or predicates")),
+            (Some(predicates), None) => predicates.into_iter().map(|it| follow(Some(it), None)).collect(),
+            (None, Some(given)) => given.into_iter().map(|it| follow(Some(it.predicate), it.direction)).collect(),
+            (None, None) => vec![follow(None, None)],
+        };
+        let view = view(session, self.layers, self.as_of).await?;
+        let start = session.current_ids(&view, vec![self.from.parse()?]).await?[0];
+        Ok((view, Walk { start, follow, depth }))
+    }
+}

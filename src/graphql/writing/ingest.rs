@@ -1,0 +1,247 @@
+//! The `ingest` mutation and its report.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use chrono::{DateTime, Utc};
+
+use super::input::{Text, Texts};
+use super::payload::{CandidateInput, RelationInput};
+use crate::graphql::budget::Budget;
+use crate::graphql::connection::count;
+use crate::graphql::enums::Outcome;
+use crate::graphql::objects::Changeset;
+use crate::graphql::reading::changesets::{Change, ChangeCounts};
+use crate::graphql::reading::issues::Issue;
+use crate::graphql::request::Direct;
+use crate::graphql::{ids, session};
+use crate::model::{Coverage, Extent, Keep, KeepCis, Payload, Result, Scope, SourceIssue};
+use crate::service::{IngestOptions, Report, Session};
+
+#[derive(Default)]
+pub struct IngestMutation;
+
+pub struct IngestReport {
+    session: Arc<Session>,
+    report: Report,
+}
+
+/// All that one source knows, or a part of it.
+#[derive(InputObject)]
+struct IngestInput {
+    /// The source's layer. What the payload lacks is removed from it, unless `scope` or `patch` says otherwise.
+    write_layer: ID,
+    /// The view in which candidates look for their CIs. By default the write layer alone.
+    read_layers: Option<Vec<ID>>,
+    /// The candidates, which are placed from top to bottom. An empty list empties the layer, or the scope.
+    cis: Vec<CandidateInput>,
+    /// The relations between them.
+    #[graphql(default)]
+    relations: Vec<RelationInput>,
+    /// Reports what would happen, and stores nothing.
+    #[graphql(default)]
+    dry_run: bool,
+    /// Fails with `STRICT` if any issue would be raised.
+    #[graphql(default)]
+    strict: bool,
+    /// Creates the write layer if it does not exist.
+    create_layer: Option<bool>,
+    /// Fails with `REMOVAL_LIMIT` if a larger share of the attributes and relations that the ingest covers
+    /// would be removed. By default the layer's own setting, which is a share of the layer.
+    max_removal_percent: Option<f64>,
+    /// Replaces only this part of the layer.
+    scope: Option<ScopeInput>,
+    /// Only adds and changes. Nothing is removed but by a null value or by `remove`.
+    patch: Option<bool>,
+    /// When the source was read. Fails with `CONFLICT` if a later ingest has covered the same things.
+    observed_at: Option<DateTime<Utc>>,
+    /// What must stay although the payload lacks it, because the source was only partly read.
+    keep: Option<KeepInput>,
+    /// Problems that the importer itself met. They become `SOURCE_PROBLEM` issues.
+    #[graphql(default)]
+    source_issues: Vec<SourceIssueInput>,
+}
+
+/// The CIs that have one of some values of an attribute in the write layer. That value is a CI's label.
+#[derive(InputObject)]
+pub struct ScopeInput {
+    /// The attribute's name, such as `account`. Its values must not be arrays.
+    attribute: String,
+    /// The labels, in canonical form. By default those that the candidates carry.
+    values: Option<Vec<String>>,
+}
+
+/// What an ingest must not remove.
+#[derive(InputObject)]
+struct KeepInput {
+    /// These CIs lose no attribute, and the relations among them stay.
+    #[graphql(default)]
+    cis: Vec<KeepCisInput>,
+    /// Relations with these predicates stay, unless one of their ends loses all its attributes.
+    #[graphql(default)]
+    predicates: Texts,
+}
+
+/// The CIs whose stored attribute in the write layer has one of some values.
+#[derive(InputObject)]
+#[graphql(name = "KeepCIsInput")]
+struct KeepCisInput {
+    /// The attribute's name, such as `_type`.
+    attribute: Text,
+    /// The values, in canonical form.
+    values: Texts,
+}
+
+/// A problem that the importer met.
+#[derive(InputObject)]
+struct SourceIssueInput {
+    /// What it is about. The issue stays open while ingests report the same subject.
+    subject: String,
+    /// What happened, and what to do about it.
+    message: String,
+}
+
+/// Where a candidate went.
+#[derive(SimpleObject)]
+struct Placement<'a> {
+    /// The candidate.
+    #[graphql(name = "tempID")]
+    temp_id: &'a str,
+    /// What became of it.
+    outcome: Outcome,
+    /// Its CI. Null if it was dropped, or if its new CI was not stored, as in a dry run.
+    ci: Option<ID>,
+    /// The key that found its CI. Null if its ID method did, or nothing.
+    matched_by: Option<&'a str>,
+}
+
+/// Why a candidate joined a CI by its keys, or did not.
+#[derive(SimpleObject)]
+struct JoinNote<'a> {
+    /// The candidate.
+    #[graphql(name = "tempID")]
+    temp_id: &'a str,
+    /// The CI that one of its keys found.
+    #[graphql(name = "ciID")]
+    ci: ID,
+    /// Whether that became its CI.
+    is_joined: bool,
+    /// The names of both, the key and its value, and what spoke against the join.
+    message: String,
+}
+
+#[Object]
+impl IngestMutation {
+    /// Replaces all that a layer holds, or a part of it. Each candidate is matched to a CI, and only the differences are
+    /// written, as one changeset. An ingest that fails changes nothing.
+    async fn ingest(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The layers, the data and the options.")] input: IngestInput,
+    ) -> Result<IngestReport> {
+        let direct = ctx.data_unchecked::<Direct>();
+        let extent = Extent::new(input.scope.map(Scope::from), input.patch == Some(true));
+        let payload = extent.map(|extent| Payload {
+            cis: direct.cis(input.cis),
+            relations: direct.relations(input.relations),
+            coverage: Coverage { extent, keep: input.keep.map(Keep::from).unwrap_or_default() },
+            observed_at: input.observed_at,
+            safeguards: Default::default(),
+            source_issues: input
+                .source_issues
+                .into_iter()
+                .map(|it| SourceIssue { subject: it.subject, message: it.message })
+                .collect(),
+        });
+        let options = IngestOptions {
+            write_layer: input.write_layer.0,
+            read_layers: input.read_layers.map(ids),
+            create_layer: input.create_layer.unwrap_or(false),
+            dry_run: input.dry_run,
+            strict: input.strict,
+            max_removal_percent: input.max_removal_percent,
+            ..IngestOptions::default()
+        };
+        Ok(IngestReport::new(ctx, session(ctx).ingest(options, payload).await?))
+    }
+}
+
+impl IngestReport {
+    pub fn new(ctx: &Context<'_>, report: Report) -> Self {
+        ctx.data_unchecked::<Budget>()
+            .allow_items(report.placements.len() + report.issues.len() + report.counts.total());
+        Self { session: session(ctx).fresh(), report }
+    }
+}
+
+/// What an ingest did, or in a dry run would do.
+#[Object]
+impl IngestReport {
+    /// Null for a dry run, and when nothing differs.
+    async fn changeset(&self) -> Option<Changeset> {
+        self.report.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+    }
+
+    /// How much differs.
+    async fn counts(&self) -> ChangeCounts {
+        self.report.counts.into()
+    }
+
+    /// The differences: attributes by CI and name, then added relations, then removed ones.
+    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+        Ok(Change::first_of(&self.session, &self.report.delta, count(first)?).await)
+    }
+
+    /// How many issues it raised.
+    async fn issue_count(&self) -> usize {
+        self.report.issues.len()
+    }
+
+    /// The issues that it raised, new or recurring.
+    async fn issues(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Issue>> {
+        let issue =
+            |stored| Issue { session: Arc::clone(&self.session), layer: Arc::clone(&self.report.layer), stored };
+        Ok(self.report.issues.iter().take(count(first)?).cloned().map(issue).collect())
+    }
+
+    /// One for each candidate, in the payload's order.
+    async fn placements(&self) -> Vec<Placement<'_>> {
+        let placed = self.report.candidates.iter().zip(&self.report.placements);
+        placed
+            .map(|(it, at)| Placement {
+                temp_id: &it.temp_id,
+                outcome: at.outcome.into(),
+                ci: at.ci.map(ID::from),
+                matched_by: at.matched_by(it),
+            })
+            .collect()
+    }
+
+    /// One for each candidate whose keys found a CI: first those that did not join it, then those that did.
+    async fn joins(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> Result<Vec<JoinNote<'_>>> {
+        let candidates = &self.report.candidates;
+        let notes = self.report.joins.iter().take(count(first)?).map(|note| JoinNote {
+            temp_id: &candidates[note.position].temp_id,
+            ci: note.ci.into(),
+            is_joined: note.is_joined(),
+            message: note.describe(candidates),
+        });
+        Ok(notes.collect())
+    }
+}
+
+impl From<ScopeInput> for Scope {
+    fn from(ScopeInput { attribute, values }: ScopeInput) -> Self {
+        Self::new(&attribute, values)
+    }
+}
+
+impl From<KeepInput> for Keep {
+    fn from(input: KeepInput) -> Self {
+        let cis = input.cis.into_iter().map(|it| KeepCis { attribute: it.attribute.0, values: it.values.0.into_vec() });
+        Self { cis: cis.collect(), predicates: input.predicates.0.into_vec() }
+    }
+}

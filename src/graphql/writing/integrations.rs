@@ -1,0 +1,213 @@
+//! The server's integrations and their runs.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use chrono::{DateTime, Utc};
+
+use crate::graphql::connection::{Connection, Paging};
+use crate::graphql::enums::StepStatus;
+use crate::graphql::objects::Changeset;
+use crate::graphql::session;
+use crate::model::{self, Error, Result};
+use crate::service::Session;
+use crate::steps;
+
+#[derive(Default)]
+pub struct IntegrationQuery;
+
+#[derive(Default)]
+pub struct IntegrationMutation;
+
+struct Integration(Arc<steps::Integration>);
+
+struct IntegrationRun {
+    session: Arc<Session>,
+    run: model::IntegrationRun,
+}
+
+/// A piece of an integration's work.
+#[derive(SimpleObject)]
+struct Step<'a> {
+    /// Its name in commands and issues.
+    id: ID,
+    /// Its name for people.
+    name: &'a str,
+    /// The types of the entities that it makes.
+    entity_types: &'a [String],
+    /// The types of the relationships that it makes, which are their predicates.
+    relationship_types: &'a [String],
+    /// The steps for which it waits.
+    depends_on: Vec<ID>,
+}
+
+/// What one step did in one run.
+#[derive(SimpleObject)]
+struct StepResult<'a> {
+    /// The step's ID.
+    step: ID,
+    /// Where it stands.
+    status: StepStatus,
+    /// How many requests it made, retries included.
+    requests: usize,
+    /// How many entities it made.
+    entities: usize,
+    /// How many relationships it made.
+    relationships: usize,
+    /// How long it took, once it has ended.
+    seconds: f64,
+    /// One of its failures. The layer's issues have all.
+    error: Option<&'a str>,
+}
+
+/// Where a run of an integration stands.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum IntegrationRunStatus {
+    /// It has not ended.
+    Running,
+    /// Every step succeeded, and the result was ingested.
+    Success,
+    /// What was read was ingested, and the rest was kept.
+    Partial,
+    /// Nothing was ingested.
+    Failure,
+}
+
+#[Object]
+impl IntegrationQuery {
+    /// The integrations that this server has loaded.
+    async fn integrations(&self, ctx: &Context<'_>) -> Vec<Integration> {
+        session(ctx).integrations().cloned().map(Integration).collect()
+    }
+
+    /// One of those integrations, or null if there is none with this ID.
+    async fn integration(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The integration's ID.")] id: ID,
+    ) -> Option<Integration> {
+        session(ctx).integrations().find(|integration| integration.id == *id).cloned().map(Integration)
+    }
+}
+
+#[Object]
+impl IntegrationMutation {
+    /// Starts a run. Fails with `CONFLICT` while the integration is running on any server.
+    async fn run_integration(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The integration's ID.")] id: ID,
+        #[graphql(desc = "Answers when the run has ended.", default)] wait: bool,
+    ) -> Result<IntegrationRun> {
+        let started = session(ctx).start_integration(&id, None).await?;
+        let run = if wait { started.finished.await.map_err(Error::internal)? } else { started.run };
+        Ok(IntegrationRun { session: session(ctx).fresh(), run })
+    }
+}
+
+/// Steps that read a REST API into one layer.
+#[Object]
+impl Integration {
+    /// Its name.
+    async fn id(&self) -> ID {
+        (&self.0.id).into()
+    }
+
+    /// The layer that it replaces, which its first run creates.
+    #[graphql(name = "layerID")]
+    async fn layer_id(&self) -> ID {
+        (&self.0.layer).into()
+    }
+
+    /// Its cron expression, in UTC.
+    async fn schedule(&self) -> Option<String> {
+        self.0.schedule.as_ref().map(ToString::to_string)
+    }
+
+    /// When its schedule is next due.
+    async fn next_run_at(&self) -> Option<DateTime<Utc>> {
+        self.0.next_run_after(Utc::now())
+    }
+
+    /// Its steps, in the order of its file.
+    async fn steps(&self) -> Vec<Step<'_>> {
+        let steps = self.0.steps.iter().map(|step| Step {
+            id: (&step.id).into(),
+            name: &step.name,
+            entity_types: &step.entity_types,
+            relationship_types: &step.relationship_types,
+            depends_on: step.depends_on.iter().map(ID::from).collect(),
+        });
+        steps.collect()
+    }
+
+    /// The runs that servers made of it, newest first.
+    async fn runs(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> Result<Connection<IntegrationRun>> {
+        let session = Arc::clone(session(ctx));
+        let integration = Arc::clone(&self.0);
+        let paging = Paging::new(first, after)?;
+        let runs = session.integration_runs(&integration, paging.page()).await?.into_iter();
+        let nodes: Vec<_> = runs.map(|run| (run.key, IntegrationRun { session: Arc::clone(&session), run })).collect();
+        Ok(paging.connection(nodes, async move { session.count_integration_runs(&integration).await }))
+    }
+}
+
+/// One run of an integration.
+#[Object]
+impl IntegrationRun {
+    /// Its ID.
+    async fn id(&self) -> ID {
+        self.run.key.into()
+    }
+
+    /// Where it stands.
+    async fn status(&self) -> IntegrationRunStatus {
+        match &self.run {
+            run if run.finished_at.is_none() => IntegrationRunStatus::Running,
+            run if run.error.is_some() => IntegrationRunStatus::Failure,
+            run if run.steps.iter().all(|step| step.status == model::StepStatus::Success) => {
+                IntegrationRunStatus::Success
+            }
+            _ => IntegrationRunStatus::Partial,
+        }
+    }
+
+    /// When it started.
+    async fn started_at(&self) -> DateTime<Utc> {
+        self.run.started_at
+    }
+
+    /// When it ended.
+    async fn finished_at(&self) -> Option<DateTime<Utc>> {
+        self.run.finished_at
+    }
+
+    /// Why nothing was ingested.
+    async fn error(&self) -> Option<&str> {
+        self.run.error.as_deref()
+    }
+
+    /// What it changed.
+    async fn changeset(&self) -> Option<Changeset> {
+        self.run.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+    }
+
+    /// Each step's result. While it runs, they are a few seconds old.
+    async fn steps(&self) -> Vec<StepResult<'_>> {
+        let results = self.run.steps.iter().map(|result| StepResult {
+            step: (&result.id).into(),
+            status: result.status.into(),
+            requests: result.requests,
+            entities: result.entities,
+            relationships: result.relationships,
+            seconds: result.milliseconds as f64 / 1000.0,
+            error: result.error.as_deref(),
+        });
+        results.collect()
+    }
+}

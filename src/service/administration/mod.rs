@@ -1,0 +1,8 @@
+//! Layers, tokens, webhooks, backups, pruning and metrics.
+
+pub mod backup;
+mod forget;
+pub mod layers;
+pub mod metrics;
+mod tokens;
+pub mod webhooks;

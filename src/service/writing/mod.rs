@@ -1,0 +1,11 @@
+//! The one write path, and the ways by which an ingest comes to it.
+
+mod contexts;
+mod failures;
+pub mod files;
+pub mod ingest;
+mod integrations;
+pub mod options;
+pub mod room;
+mod uploads;
+pub mod write;

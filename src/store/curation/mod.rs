@@ -1,0 +1,4 @@
+//! Merges and kinds.
+
+mod kinds;
+mod merges;

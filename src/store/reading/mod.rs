@@ -1,0 +1,9 @@
+//! Layers and CIs as they are and as they were, and changesets.
+
+pub mod changesets;
+mod ci_history;
+pub mod edges;
+mod members;
+pub mod steps;
+pub mod views;
+pub mod whole;

@@ -1,0 +1,15 @@
+//! What an ingest loads, and what it stores beside its changes.
+
+mod apply;
+mod contexts;
+mod counters;
+mod integration_runs;
+pub mod issues;
+mod key_notes;
+pub mod lookup;
+mod part;
+mod removed;
+pub mod runs;
+pub mod snapshot;
+mod times;
+mod uploads;
