@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use itertools::{EitherOrBoth, Itertools};
 
-use super::{CiId, Direction, Name, Record, Value};
+use super::{CiId, Direction, InOrder, Name, Record, Value};
 
 // The order of these means nothing. But a walk in the order of insertion is also one through memory, and so is fast.
 pub type Records = IndexMap<CiId, Record, RandomState>;
@@ -121,16 +121,22 @@ impl Delta {
 
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
-        let written = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after)).collect_vec();
-        let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
+        let mut old_records = InOrder::default();
+        let mut is_unchanged = |(ci, after): &(&CiId, &Record)| {
+            old_records.find_record(&old.records, **ci).is_some_and(|position| old.records[position] == **after)
+        };
+        let written = new.records.iter().filter(|entry| !is_unchanged(entry)).collect_vec();
+        let mut old_edges = InOrder::default();
+        let added = new.edges.iter().filter(|edge| !old_edges.has_edge(&old.edges, edge));
+        let added = added.cloned().sorted_unstable().collect_vec();
         // The sizes tell how many are gone, and most often that saves the search for them.
         let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(*ci)).count();
-        let emptied = old
-            .records
-            .iter()
-            .filter(|(ci, _)| !new.records.contains_key(*ci))
-            .take(old.records.len() + fresh - new.records.len());
-        let removed = old.edges.difference(&new.edges).take(old.edges.len() + added.len() - new.edges.len());
+        let mut new_records = InOrder::default();
+        let emptied = old.records.iter().filter(|(ci, _)| new_records.find_record(&new.records, **ci).is_none());
+        let emptied = emptied.take(old.records.len() + fresh - new.records.len());
+        let mut new_edges = InOrder::default();
+        let removed = old.edges.iter().filter(|edge| !new_edges.has_edge(&new.edges, edge));
+        let removed = removed.take(old.edges.len() + added.len() - new.edges.len());
         let records = written.into_iter().chain(emptied).map(|(ci, _)| RecordChange {
             ci: *ci,
             before: old.record(*ci),
@@ -163,11 +169,16 @@ impl Delta {
     }
 
     pub fn counts(&self) -> Counts {
+        // All attributes of a new record are added, which needs no comparing.
+        let (new, known): (Vec<_>, Vec<_>) = self.records.iter().partition(|change| change.before.is_empty());
+        let of_new: usize = new.iter().map(|change| change.after.iter().count()).sum();
+        let of_known: Counts = known.into_iter().flat_map(RecordChange::changes).map(|change| change.kind()).sum();
         Counts {
             cis_created: self.created.len(),
+            attributes_added: of_new + of_known.attributes_added,
             relations_added: self.added.len(),
             relations_removed: self.removed.len(),
-            ..self.records.iter().flat_map(RecordChange::changes).map(|change| change.kind()).sum()
+            ..of_known
         }
     }
 }

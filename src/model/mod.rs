@@ -25,6 +25,7 @@ mod payload;
 mod placeholder;
 mod precedence;
 mod record;
+mod shortcuts;
 mod sightings;
 mod topic;
 mod value;
@@ -61,6 +62,7 @@ pub use payload::{
 pub use placeholder::{is_meaningless, is_placeholder};
 pub use precedence::{for_each_visible_edge, has_visible_attribute, visible_record, visible_stacks, visible_value};
 pub use record::Record;
+pub use shortcuts::{InOrder, NameSieve};
 pub use sightings::{Sightings, topics_of};
 pub use topic::{Concern, Examined, Topic};
 pub use value::{Value, ValueList, ValueType};

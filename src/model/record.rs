@@ -108,6 +108,7 @@ impl fmt::Debug for Record {
 }
 
 /// Appends the text after its length, which is written in six-bit digits, lowest first.
+#[inline]
 pub(super) fn push_text(packed: &mut String, text: &str) {
     let mut length = text.len();
     while length >= usize::from(MORE_DIGITS) {
@@ -118,7 +119,14 @@ pub(super) fn push_text(packed: &mut String, text: &str) {
     packed.push_str(text);
 }
 
+#[inline]
 pub(super) fn take_text<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    // Nearly all lengths have one digit.
+    if let Some(length) = rest.bytes().next().filter(|digit| *digit < MORE_DIGITS) {
+        let (text, after) = rest.get(1..)?.split_at_checked(length.into())?;
+        *rest = after;
+        return Some(text);
+    }
     let mut length = 0;
     for (position, digit) in rest.bytes().take(6).enumerate() {
         length |= usize::from(digit & 0x3f) << (6 * position);
@@ -131,6 +139,7 @@ pub(super) fn take_text<'a>(rest: &mut &'a str) -> Option<&'a str> {
     None
 }
 
+#[inline]
 fn take_attribute<'a>(rest: &mut &'a str) -> Option<(&'a str, Value<'a>)> {
     let name = take_text(rest)?;
     let tag = rest.bytes().next()?;

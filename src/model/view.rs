@@ -64,6 +64,9 @@ impl Stamped {
 
     /// Writes `after` over this. Returns the result, and the attributes that it changed or removed.
     pub fn replace(&self, after: &Record, revision: Revision) -> (Self, Self) {
+        if self.record.is_empty() {
+            return (Self { record: after.clone(), revisions: vec![revision; after.iter().count()] }, Self::default());
+        }
         let mut old = self.iter().peekable();
         let mut revisions = Vec::new();
         let mut replaced = Vec::new();

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::children::unread_children;
-use crate::model::{CiId, Content, Coverage, Edge, Edges, Extent, Name, Record, Records, Scope};
+use crate::model::{CiId, Content, Coverage, Edge, Edges, Extent, InOrder, Name, Record, Records, Scope};
 
 /// What a write says about a layer, once all its CIs have IDs.
 #[derive(Default)]
@@ -97,9 +97,10 @@ impl<'a> Rules<'a> {
 
     fn settle_records(&self, new: &mut Rewritten) {
         let records = &mut new.content.records;
+        let mut targets = InOrder::default();
         for (ci, old) in &self.stored.records {
-            match records.get_mut(ci) {
-                Some(record) => self.add_what_stays(*ci, old, record),
+            match targets.find_record(records, *ci) {
+                Some(position) => self.add_what_stays(*ci, old, &mut records[position]),
                 None if self.removes(*ci, old) => {}
                 None => {
                     records.insert(*ci, old.clone());

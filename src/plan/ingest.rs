@@ -78,7 +78,15 @@ impl Placed {
         let mut delta = Delta::between(stored, &new.content);
         let new_cis: HashSet<CiId> =
             placements.iter().filter(|it| it.outcome == Outcome::Created).filter_map(|it| it.ci).collect();
-        delta.created = delta.cis().filter(|ci| new_cis.contains(ci)).unique().sorted_unstable().collect();
+        // A new CI that gets neither an attribute nor a relation is not stored.
+        let mut unstored = new_cis.clone();
+        for ci in delta.cis() {
+            if unstored.is_empty() {
+                break;
+            }
+            unstored.remove(&ci);
+        }
+        delta.created = new_cis.difference(&unstored).copied().sorted_unstable().collect();
         let is_unstable = guards.is_repeat && !delta.is_empty();
         if is_unstable {
             issues.add(Origin::Payload, guards.unstable_identity(&delta, payload, &placements));
@@ -89,6 +97,7 @@ impl Placed {
         let mut plan = Plan {
             counts: delta.counts(),
             delta,
+            content: None,
             placements: placements.clone(),
             joins,
             issues: issues.finish(|origin, subject| covered.concerns(origin, subject)),
@@ -101,10 +110,9 @@ impl Placed {
             refusal: None,
         };
         plan.refusal = guards.check(&plan, payload, || covered.size()).err();
+        plan.content = (snapshot.has_whole_layer && !is_unstable).then_some(new.content);
 
-        let is_stored = |ci: &CiId| !guards.dry_run && plan.delta.created.binary_search(ci).is_ok();
-        let unstored: HashSet<CiId> = new_cis.into_iter().filter(|ci| !is_stored(ci)).collect();
-        plan.forget_cis(&unstored);
+        plan.forget_cis(if guards.dry_run || is_unstable { &new_cis } else { &unstored });
         Ok(plan)
     }
 }

@@ -104,6 +104,8 @@ pub enum NamedCi {
 pub struct Plan {
     pub delta: Delta,
     pub counts: Counts,
+    /// All that the layer then holds, if all of it was loaded and the plan writes what the payload says.
+    pub content: Option<Content>,
     /// One for each candidate.
     pub placements: Vec<Placement>,
     /// First those of the candidates that did not join, then the others.

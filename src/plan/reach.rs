@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::query::wanted_values;
 use crate::model::{Attributes, Candidate, CiId, Direction, IdMethod, Name, SameTargetHandling, key_index_name};
@@ -153,8 +154,8 @@ fn counts_cis(method: &IdMethod) -> bool {
 /// What a layer must index for these candidates: the attributes that their ID methods compare.
 pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for candidate in candidates {
-        candidate.id_method.for_each_leaf(&mut |leaf| {
+    for method in candidates.iter().map(|candidate| &candidate.id_method).dedup() {
+        method.for_each_leaf(&mut |leaf| {
             if !matches!(leaf, IdMethod::AttributeExists(_)) {
                 names.extend(leaf.names());
             }

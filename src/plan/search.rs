@@ -80,7 +80,7 @@ impl<'a> Search<'a> {
             Place::Stored => self.stored.get_or_insert_with(|| index_view(&self.shapes, &[stored])),
             Place::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
             Place::Placed => {
-                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(progress));
+                let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(&self.shapes, self.payload, progress));
                 placed.catch_up(&self.shapes, self.payload, draft, progress);
                 &mut placed.index
             }
@@ -115,11 +115,12 @@ fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
 }
 
 impl PlacedIndex {
-    fn new(progress: &Progress) -> Self {
+    fn new(shapes: &Shapes, payload: &Payload, progress: &Progress) -> Self {
         let positions = progress.outline.ends.iter().enumerate().filter_map(|(position, ends)| {
             let from = ends[0]?;
             let to = ends[1]?;
-            Some(WaitingRelation { later_end: from.max(to), from, to, position })
+            let relation = WaitingRelation { later_end: from.max(to), from, to, position };
+            shapes.follows(&payload.relations[position].predicate).then_some(relation)
         });
         Self { index: Index::default(), candidates: 0, waiting: positions.sorted_unstable().rev().collect() }
     }

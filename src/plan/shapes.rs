@@ -1,10 +1,11 @@
 //! The kinds of question that a payload's ID methods ask, and the keys under which CIs answer them.
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, Record, Value};
+use crate::model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, NameSieve, Record, Value};
 
 /// Names one list of CIs, such as "those whose serial is 7". It is a hash of that question; at 128
 /// bits, two questions do not share one by chance. It goes into a stored topic, so it never changes.
@@ -30,6 +31,8 @@ struct Shape<'a> {
 #[derive(Default)]
 pub struct Shapes<'a> {
     by_any_name: HashMap<&'a str, Vec<Shape<'a>>>,
+    /// Of those names.
+    sieve: NameSieve,
     /// Each shape once, under its rarest name, so that a CI meets few shapes that it cannot fill.
     by_rarest_name: HashMap<&'a str, Vec<Shape<'a>>>,
     hops: HashSet<(&'a str, Direction)>,
@@ -41,8 +44,8 @@ impl<'a> Shapes<'a> {
     pub fn of(candidates: &'a [Candidate]) -> Self {
         let mut shapes = Self::default();
         let mut distinct = HashSet::default();
-        for candidate in candidates {
-            candidate.id_method.for_each_leaf(&mut |leaf| {
+        for method in candidates.iter().map(|candidate| &candidate.id_method).dedup() {
+            method.for_each_leaf(&mut |leaf| {
                 if let IdMethod::Related { predicate, direction, .. } = leaf {
                     shapes.hops.insert((predicate, *direction));
                 }
@@ -64,12 +67,23 @@ impl<'a> Shapes<'a> {
                 shapes.by_rarest_name.entry(name).or_default().push(shape);
             }
         }
+        shapes.sieve = NameSieve::of(shapes.by_any_name.keys().copied());
         shapes
+    }
+
+    /// Whether some ID method follows relations with this predicate.
+    pub fn follows(&self, predicate: &str) -> bool {
+        Direction::each(None).any(|direction| self.hops.contains(&(predicate, direction)))
     }
 
     /// The keys of the lists in which a CI with these attributes stands.
     pub fn keys_of_record(&self, record: &Record, mut emit: impl FnMut(Key)) {
-        let used: SmallVec<[_; 8]> = record.iter().filter(|(name, _)| self.by_any_name.contains_key(name)).collect();
+        let mut used = SmallVec::<[_; 8]>::new();
+        for (name, value) in record.iter() {
+            if self.sieve.may_have(name) && self.by_any_name.contains_key(name) {
+                used.push((name, value));
+            }
+        }
         let get = |name: &str| used.binary_search_by_key(&name, |(each, _)| each).ok().map(|found| used[found].1);
         let shapes = used.iter().filter_map(|(name, _)| self.by_rarest_name.get(name)).flatten();
         shapes.filter_map(|shape| shape.key(get)).for_each(&mut emit);

@@ -54,7 +54,7 @@ impl Header<'_> {
     }
 
     pub fn attributes<'v>(&self, properties: impl IntoIterator<Item = (&'v String, &'v Value)>) -> AttributesBuilder {
-        let mut builder = AttributesBuilder::with_capacity(12);
+        let mut builder = AttributesBuilder::with_capacity(32);
         builder.add_text(SOURCE, self.source);
         for (name, text) in [(SCOPE, self.scope), (TYPE, self.kind), (KEY, self.key), (DISPLAY_NAME, self.name)] {
             text.inspect(|text| builder.add_text(name, text));

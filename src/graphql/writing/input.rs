@@ -67,14 +67,31 @@ pub fn converted_list<'de, D, T, U, C>(deserializer: D) -> Result<C, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de> + Into<U>,
-    C: Default + Extend<U>,
+    C: List<U>,
 {
     deserializer.deserialize_any(ListVisitor::<T, U, C>(PhantomData))
 }
 
+/// What a list is read into. `Extend` would do, but for one item at a time it is slower, and a large body has millions.
+pub trait List<T>: Default {
+    fn add(&mut self, item: T);
+}
+
+impl<T> List<T> for Vec<T> {
+    fn add(&mut self, item: T) {
+        self.push(item);
+    }
+}
+
+impl List<Name> for SmallVec<[Name; 1]> {
+    fn add(&mut self, item: Name) {
+        self.push(item);
+    }
+}
+
 struct ListVisitor<T, U, C>(PhantomData<(T, U, C)>);
 
-impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U>> Visitor<'de> for ListVisitor<T, U, C> {
+impl<'de, T: Deserialize<'de> + Into<U>, U, C: List<U>> Visitor<'de> for ListVisitor<T, U, C> {
     type Value = C;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -84,7 +101,7 @@ impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U>> Visitor<'de>
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<C, A::Error> {
         let mut list = C::default();
         while let Some(item) = items.next_element::<T>()? {
-            list.extend([item.into()]);
+            list.add(item.into());
         }
         Ok(list)
     }
@@ -98,9 +115,9 @@ impl<'de, T: Deserialize<'de> + Into<U>, U, C: Default + Extend<U>> Visitor<'de>
     }
 }
 
-fn list_of<U, C: Default + Extend<U>>(item: U) -> C {
+fn list_of<U, C: List<U>>(item: U) -> C {
     let mut list = C::default();
-    list.extend([item]);
+    list.add(item);
     list
 }
 

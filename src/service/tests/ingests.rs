@@ -120,3 +120,21 @@ async fn the_past_of_more_than_a_thousand_layers_can_be_read() {
     assert_eq!(reader.stated_edges(&view, None).await.unwrap(), []);
     assert_eq!(reader.states(&view, &report.delta.created).await.unwrap()[0].layers.len(), 1);
 }
+
+#[tokio::test]
+async fn a_layer_stays_in_memory_between_whole_ingests_unless_another_server_writes_it() {
+    let test = TestService::start().await;
+    let hosts = |os: &str| payload([ci("h", &format!("name=h os={os}")), ci("g", "name=g")], &["h has g"]);
+    let changes_of_a_repeat = async || test.ingest("a", &["a"], &hosts("debian")).await.unwrap().counts.total();
+    assert!(changes_of_a_repeat().await > 0);
+    // Only an ingest that reads the database can miss this row.
+    crate::service::testing::database::execute(&test.database.url, "DELETE FROM relation");
+    assert_eq!(changes_of_a_repeat().await, 0);
+    assert!(test.service.cache.make_room(Memory::default().cache));
+    let reordered = payload([ci("g", "name=g"), ci("h", "name=h os=debian")], &["h has g"]);
+    assert_eq!(test.ingest("a", &["a"], &reordered).await.unwrap().counts.relations_added, 1);
+
+    let options = IngestOptions { write_layer: "a".into(), ..IngestOptions::default() };
+    test.twin(0).await.session(Caller::admin("test")).ingest(options, Ok(hosts("alpine"))).await.unwrap();
+    assert_eq!(changes_of_a_repeat().await, 1);
+}

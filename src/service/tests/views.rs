@@ -103,8 +103,9 @@ async fn a_look_up_loads_no_layer_and_a_later_page_reads_no_rows() {
         page.last().unwrap().1.state().await.unwrap();
         page.last().map(|(cursor, _)| cursor.clone())
     };
+    let left_by_the_ingest = test.service.cache.bytes();
     ask("name", "7", None).await;
-    assert_eq!(test.service.cache.bytes(), 0);
+    assert_eq!(test.service.cache.bytes(), left_by_the_ingest);
     let cursor = ask("site", "x", None).await;
     test.statements.store(0, Ordering::Relaxed);
     ask("site", "x", cursor).await;

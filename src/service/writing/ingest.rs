@@ -10,13 +10,14 @@ use itertools::Itertools;
 use super::uploads::check_job_scope;
 use super::write::{IngestRecord, LayerPlan, Locks, Purpose, Write};
 use crate::model::{
-    ALL_LAYERS, Candidate, Changeset, CiId, Code, Counts, Delta, Error, Layer, LayerSettings, Name, Payload, Result,
-    StoredIssue, Time,
+    ALL_LAYERS, Candidate, Changeset, CiId, Code, Content, Counts, Delta, Error, Layer, LayerSettings, Name, Payload,
+    Result, StoredIssue, Time,
 };
 use crate::plan::{
     self, Fingerprint, Guards, JoinNote, NamedCi, Observed, Outline, Placed, Placement, Plan, RemovalLimit, Snapshot,
 };
 use crate::service::administration::layers::find;
+use crate::service::reading::views::Version;
 use crate::service::{IngestOptions, Session, compute, drop_later};
 use crate::store::{Indexer, Reader, SnapshotRequest, is_worth_looking_up};
 
@@ -97,7 +98,11 @@ impl Session {
             write.create_layer(new_layer(options)).await?;
         }
         let ingest = self.prepare(&write, options, payload).await?;
-        let (plan, fingerprint) = ingest.plan(&write).await?;
+        // A source that sends its whole layer will do so again, so the layer stays in memory in between.
+        let repeats = ingest.payload.coverage.is_whole() && !options.dry_run;
+        let version = if repeats { Some(version_of(&ingest.layer, write.reader()).await?) } else { None };
+        let at_hand = version.and_then(|version| self.service.cache.take_written(version));
+        let (plan, fingerprint) = ingest.plan(&write, at_hand).await?;
         let Ingest { payload, mut layer, read_layers, .. } = ingest;
         self.hold_items(&payload, Some(plan.issues.len()))?;
 
@@ -133,6 +138,11 @@ impl Session {
             observed: plan.observed,
         };
         write.finish(std::slice::from_mut(&mut planned), Purpose::Ingest(record)).await?;
+        if let Some((before, content)) = version.zip(plan.content) {
+            let written_at = planned.changeset.as_ref().map(|it| it.created_at).or(before.written_at);
+            let after = Version { revision: planned.layer.revision, written_at, ..before };
+            self.service.cache.keep_written(after, content);
+        }
 
         for layer in read_layers.iter().filter(|layer| layer.key != planned.layer.key && !options.dry_run) {
             // The ingest is done; without the index, the next is only slower.
@@ -247,18 +257,24 @@ impl Session {
 }
 
 impl Ingest<'_> {
-    async fn plan(&self, write: &Write<'_>) -> Result<(Plan, Fingerprint)> {
+    async fn plan(&self, write: &Write<'_>, at_hand: Option<Content>) -> Result<(Plan, Fingerprint)> {
         let reader = write.reader();
         // What a layer remembers may be far more than a small ingest covers, and only a new CI has use for it. For a
         // large ingest, loading it at once costs less than placing twice.
         let is_large = self.payload.coverage.is_whole() && self.payload.cis.len().max(self.layer.size) > SMALL_INGEST;
         let payload = Arc::clone(&self.payload);
-        let outlining = compute(move || Ok((Fingerprint::of(&payload), Arc::new(Outline::of(&payload)))));
-        let ((fingerprint, outline), snapshot) = tokio::try_join!(outlining, self.snapshot(reader, is_large))?;
-
-        let (mut snapshot, mut placed) = self.place(snapshot, &outline).await?;
+        let fingerprinting = compute(move || Ok(Fingerprint::of(&payload)));
+        let placing = async {
+            let payload = Arc::clone(&self.payload);
+            let outlining = compute(move || Ok(Arc::new(Outline::of(&payload))));
+            let (outline, snapshot) = tokio::try_join!(outlining, self.snapshot(reader, is_large, at_hand))?;
+            let (snapshot, placed) = self.place(snapshot, &outline).await?;
+            Ok((outline, snapshot, placed))
+        };
+        // Only the guards need the fingerprint, so it is made on another core meanwhile.
+        let (fingerprint, (outline, mut snapshot, mut placed)) = tokio::try_join!(fingerprinting, placing)?;
         if !is_large && placed.has_newcomer() && self.layer.settings.remember_days > 0 {
-            (snapshot, placed) = self.place(self.snapshot(reader, true).await?, &outline).await?;
+            (snapshot, placed) = self.place(self.snapshot(reader, true, None).await?, &outline).await?;
         }
         if !snapshot.has_whole_layer {
             reader.load_needs(&self.layer, placed.needs(&self.payload), &mut snapshot.stored).await?;
@@ -278,10 +294,17 @@ impl Ingest<'_> {
         plan.refusal.clone().map_or(Ok((plan, fingerprint)), Err)
     }
 
-    async fn snapshot(&self, reader: &Reader, remembers: bool) -> Result<Snapshot> {
+    async fn snapshot(&self, reader: &Reader, remembers: bool, at_hand: Option<Content>) -> Result<Snapshot> {
         let Self { payload, layer, read_layers, named, first_new, .. } = self;
-        let request =
-            SnapshotRequest { write_layer: layer, read_layers, payload, named, first_new: *first_new, remembers };
+        let request = SnapshotRequest {
+            write_layer: layer,
+            read_layers,
+            payload,
+            named,
+            first_new: *first_new,
+            remembers,
+            at_hand,
+        };
         reader.snapshot(request).await
     }
 
@@ -327,6 +350,12 @@ impl Ingest<'_> {
             _ => Ok(()),
         }
     }
+}
+
+async fn version_of(layer: &Layer, reader: &Reader) -> Result<Version> {
+    let changesets = reader.changesets_by_revision(vec![(layer.key, layer.revision)]).await?;
+    let written_at = changesets.into_values().next().map(|changeset| changeset.created_at);
+    Ok(Version { layer: layer.key, revision: layer.revision, written_at })
 }
 
 /// The write layer, as the ingest creates it.

@@ -85,7 +85,7 @@ pub enum Purpose<'a> {
     Expiry,
 }
 
-pub(super) struct IngestRecord<'a> {
+pub struct IngestRecord<'a> {
     pub started_at: Time,
     /// Why its source was not read in full, if it was not.
     pub shortfall: Option<&'a str>,

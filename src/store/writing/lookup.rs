@@ -8,7 +8,9 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 use stratigraph_entity::lookup;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, Result, key_index_name, key_spellings};
+use crate::model::{
+    CiId, DISPLAY_NAME, Layer, LayerKey, NameSieve, Record, RecordChange, Result, key_index_name, key_spellings,
+};
 use crate::store::{Reader, Writer};
 
 const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
@@ -122,13 +124,15 @@ impl Writer {
         let new = layer.names_to_index(names, indexer);
         if !new.is_empty() {
             let records = self.all_records(layer.key).await?;
-            let old = layer.indexed_names.clone();
+            let old_names = layer.indexed_names.clone();
             layer.indexed_names.extend(new);
+            let old = IndexedNames::new(&old_names);
+            let all = IndexedNames::new(&layer.indexed_names);
             let mut entries = Vec::new();
             for (ci, record) in &records {
                 // An attribute and its key share a row wherever they spell a value alike.
-                let before = hashes(record, &old);
-                let after = hashes(record, &layer.indexed_names);
+                let before = old.hashes(record);
+                let after = all.hashes(record);
                 entries.extend(after.difference(&before).map(|hash| (*hash, *ci)));
             }
             self.insert_lookups(layer, entries).await?;
@@ -137,11 +141,12 @@ impl Writer {
     }
 
     pub(super) async fn update_lookups(&self, layer: &Layer, changes: &[RecordChange]) -> Result<()> {
+        let names = IndexedNames::new(&layer.indexed_names);
         let mut gone = Vec::new();
         let mut come = Vec::new();
         for RecordChange { ci, before, after } in changes {
-            let before = hashes(before, &layer.indexed_names);
-            let after = hashes(after, &layer.indexed_names);
+            let before = names.hashes(before);
+            let after = names.hashes(after);
             gone.extend(before.difference(&after).map(|hash| [layer.key.into(), (*hash).into(), ci.0.into()]));
             come.extend(after.difference(&before).map(|hash| (*hash, *ci)));
         }
@@ -156,15 +161,31 @@ impl Writer {
     }
 }
 
-fn hashes(record: &Record, names: &BTreeSet<String>) -> BTreeSet<i64> {
-    let indexed = record.iter().filter(|(name, _)| names.contains(*name));
-    let mut hashes: BTreeSet<i64> =
-        indexed.flat_map(|(name, value)| value.items().map(move |item| hash(name, item))).collect();
-    let mark = key_index_name("");
-    for key in names.iter().filter_map(|name| name.strip_prefix(&mark)) {
-        hashes.extend(key_spellings(record, key).iter().map(|spelling| hash(key, spelling)));
+/// The attributes and keys that a layer indexes.
+struct IndexedNames<'a> {
+    all: &'a BTreeSet<String>,
+    sieve: NameSieve,
+    keys: Vec<&'a str>,
+}
+
+impl<'a> IndexedNames<'a> {
+    fn new(all: &'a BTreeSet<String>) -> Self {
+        let key_mark = key_index_name("");
+        let keys = all.iter().filter_map(|name| name.strip_prefix(&key_mark)).collect();
+        Self { all, sieve: NameSieve::of(all.iter().map(String::as_str)), keys }
     }
-    hashes
+
+    /// Those under which the record is found.
+    fn hashes(&self, record: &Record) -> BTreeSet<i64> {
+        let mut hashes = BTreeSet::new();
+        for (name, value) in record.iter().filter(|(name, _)| self.sieve.may_have(name) && self.all.contains(*name)) {
+            hashes.extend(value.items().map(|item| hash(name, item)));
+        }
+        for key in &self.keys {
+            hashes.extend(key_spellings(record, key).iter().map(|spelling| hash(key, spelling)));
+        }
+        hashes
+    }
 }
 
 #[cfg(test)]

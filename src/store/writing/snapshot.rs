@@ -26,6 +26,8 @@ pub struct SnapshotRequest<'a> {
     pub first_new: CiId,
     /// Whether to load the CIs that the write layer remembers.
     pub remembers: bool,
+    /// All of the write layer, if that is in memory already.
+    pub at_hand: Option<Content>,
 }
 
 /// The loaded parts of some layers.
@@ -45,7 +47,7 @@ struct Hits {
 
 impl Reader {
     pub async fn snapshot(&self, request: SnapshotRequest<'_>) -> Result<Snapshot> {
-        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers } = request;
+        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers, at_hand } = request;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
         let remembered = if remembers { self.remembered(write_layer).await? } else { Content::default() };
         let named_cis =
@@ -59,9 +61,10 @@ impl Reader {
             parts = self.reachable(&all, &payload.cis, known.clone()).await?;
         }
         let has_whole_layer = parts.is_none();
-        let stored = match &mut parts {
-            Some(parts) => parts.layers.remove(&write_layer.key).unwrap_or_default(),
-            None => self.content(write_layer.key).await?,
+        let stored = match (&mut parts, at_hand) {
+            (Some(parts), _) => parts.layers.remove(&write_layer.key).unwrap_or_default(),
+            (None, Some(content)) => content,
+            (None, None) => self.content(write_layer.key).await?,
         };
         if has_whole_layer && is_worth_looking_up(payload.cis.len() + stored.records.len(), &others) {
             // The write layer's CIs count as reached: another layer may override what identifies them.

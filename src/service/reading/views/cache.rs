@@ -1,4 +1,4 @@
-//! The views that are kept in memory.
+//! The views that are kept in memory, and the layers as their last ingests left them.
 //!
 //! A layer at one revision never changes, so nothing here is ever invalidated. A request says which revisions it
 //! wants, from its own snapshot and for the layers that its caller may read, and gets those or nothing.
@@ -10,10 +10,12 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-use crate::model::{LayerKey, Revision, Time};
+use crate::model::{Content, LayerKey, Revision, Time};
 use crate::query::{Graph, LayerContent};
 
 const MAX_VIEWS: usize = 16;
+/// What an entry of a hash table takes beside its key and value, with the table's unused places.
+const HASH_TABLE_BYTES: usize = 32;
 
 pub struct Cache {
     max_bytes: usize,
@@ -33,6 +35,8 @@ pub struct Version {
 struct State {
     /// The one that was used last is first.
     views: VecDeque<CachedView>,
+    /// Oldest first. They only save the next ingest a reading, so they get the room that the views leave.
+    written: VecDeque<WrittenLayer>,
     /// Whoever loads a layer holds its lock, so that requests which come together load it once.
     loading: HashMap<LayerKey, Arc<AsyncMutex<()>>>,
     /// The sets of layers that did not fit, each with how many attributes and relations it had.
@@ -42,6 +46,12 @@ struct State {
 struct CachedView {
     versions: Vec<Version>,
     graph: Arc<Graph>,
+}
+
+struct WrittenLayer {
+    version: Version,
+    content: Content,
+    bytes: usize,
 }
 
 impl Cache {
@@ -80,6 +90,29 @@ impl Cache {
         fits
     }
 
+    /// Keeps what an ingest has left in its layer, if there is room.
+    pub fn keep_written(&self, version: Version, content: Content) {
+        let of_records: usize = content.records.values().map(LayerContent::bytes_of).sum();
+        let of_edges: usize = content.edges.iter().map(LayerContent::bytes_of_edge).sum();
+        let bytes = of_records + of_edges + (content.records.len() + content.edges.len()) * HASH_TABLE_BYTES;
+        let older = self.take_any_written(version.layer);
+        if bytes <= self.max_bytes {
+            self.state().written.push_back(WrittenLayer { version, content, bytes });
+            self.make_room(0);
+        }
+        drop(older);
+    }
+
+    /// Hands that over to the next ingest, if the layer is still as it was left.
+    pub fn take_written(&self, version: Version) -> Option<Content> {
+        self.take_any_written(version.layer).filter(|kept| kept.version == version).map(|kept| kept.content)
+    }
+
+    fn take_any_written(&self, layer: LayerKey) -> Option<WrittenLayer> {
+        let written = &mut self.state().written;
+        written.remove(written.iter().position(|kept| kept.version.layer == layer)?)
+    }
+
     /// Drops the views that were used longest ago until so many more bytes fit, and tells whether they do.
     pub fn make_room(&self, bytes: usize) -> bool {
         let Some(allowed) = self.max_bytes.checked_sub(bytes) else { return false };
@@ -94,6 +127,11 @@ impl Cache {
                 }
             }
             dropped.extend(state.views.pop_back());
+        }
+        let room_left = allowed.saturating_sub(bytes_of(&state.views));
+        let mut dropped_layers = Vec::new();
+        while state.written_bytes() > room_left {
+            dropped_layers.extend(state.written.pop_front());
         }
         // Freeing a large view takes a while, for which the lock is not needed.
         drop(state);
@@ -124,11 +162,18 @@ impl Cache {
 
     #[cfg(test)]
     pub fn bytes(&self) -> usize {
-        bytes_of(&self.state().views)
+        let state = self.state();
+        bytes_of(&state.views) + state.written_bytes()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn written_bytes(&self) -> usize {
+        self.written.iter().map(|kept| kept.bytes).sum()
     }
 }
 

@@ -12,7 +12,7 @@ mod whole;
 
 use std::sync::Arc;
 
-pub use self::cache::Cache;
+pub use self::cache::{Cache, Version};
 pub use self::parts::{FEW, Spread};
 use crate::model::{CiId, Layer, Result, Sightings, View, topics_of};
 use crate::query::{Evaluation, Filter, Graph, Needs, Position, Stop};
@@ -20,7 +20,7 @@ use crate::service::{Session, compute};
 
 /// A graph, and how much of its view it has.
 #[derive(Clone)]
-pub(super) struct Loaded {
+pub struct Loaded {
     pub graph: Arc<Graph>,
     /// The CIs that the question is about, if the graph has only those and their neighbours.
     pub among: Option<Vec<CiId>>,
