@@ -5,7 +5,7 @@ kinds:
     where: { or: [{ attribute: { name: ansible.type, equals: host } }, { attribute: { name: _type, equals: assets } }] }
     fields:
       hostname: { required: true, unique: true }
-      serial: { from: [serial, serial_no], layers: [assets] }
+      serial: { layers: [assets] }
       ramMB: { type: Int, from: [memtotal_mb, { name: ram_gb, times: 1024 }], layers: [ansible] }
       release: { type: Version, from: [distribution_version] }
       warrantyEnds: { type: Date, from: [warranty_ends], required: true }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::api::{self, Operation};
-use super::print;
+use super::{print, print_json};
 use crate::net::{Trust, client_for};
 
 /// The names and values in a URL's query.
@@ -121,7 +121,7 @@ impl Client {
     }
 
     pub fn print<T>(&self, reply: Reply<T>, describe: impl FnOnce(T) -> String) -> anyhow::Result<()> {
-        print(&if self.json { format!("{:#}", reply.json) } else { describe(reply.value) })
+        if self.json { print_json(&format!("{:#}", reply.json)) } else { print(&describe(reply.value)) }
     }
 
     /// With `--json`, also prints a failure as the REST routes write it.
@@ -131,7 +131,7 @@ impl Client {
                 Some(refusal) => (refusal.code.as_str(), refusal.message.clone()),
                 None => ("CLIENT", format!("{error:#}")),
             };
-            print(&json!({"error": {"code": code, "message": message}}).to_string()).ok();
+            print_json(&json!({"error": {"code": code, "message": message}}).to_string()).ok();
         }
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::api;
 use super::client::Client;
-use super::print;
+use super::print_json;
 use super::query::{ViewArgs, parameters};
 use super::show::find_ci;
 use crate::http::EXPORT_ROUTE;
@@ -89,7 +89,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         .download(&format!("{EXPORT_ROUTE}/{route}"), &query)
         .await
         .inspect_err(|error| client.show_failure(error))?;
-    if text.is_empty() { Ok(()) } else { print(&text) }
+    if text.is_empty() { Ok(()) } else { print_json(&text) }
 }
 
 async fn ansible(args: AnsibleArgs) -> anyhow::Result<()> {
@@ -104,5 +104,5 @@ async fn ansible(args: AnsibleArgs) -> anyhow::Result<()> {
     let inventory: Value = serde_json::from_str(&text)?;
     let nothing = json!({});
     let shown = args.host.map_or(&inventory, |host| inventory["_meta"]["hostvars"].get(host).unwrap_or(&nothing));
-    print(&format!("{shown:#}"))
+    print_json(&format!("{shown:#}"))
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::api;
 use super::client::{Client, Refusal};
 use super::layer::date_or_time;
-use super::{files, print, render};
+use super::{files, print, print_json, render};
 use crate::http::report::ReportBody;
 use crate::http::{FILES_ROUTE, RAW_JSON_ROUTE};
 use crate::model::{Code, Extent, Scope, Time, quoted};
@@ -84,7 +84,10 @@ pub struct Options {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let report = send(&args).await.inspect_err(|error| args.client.show_failure(error))?;
-    print(&if args.client.json { serde_json::to_string_pretty(&report)? } else { render::report(&report) })?;
+    match args.client.json {
+        true => print_json(&serde_json::to_string_pretty(&report)?)?,
+        false => print(&render::report(&report))?,
+    }
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::api::{self, FieldHealth, Finding, KindHealth, Reference, SavedKinds};
 use super::client::Client;
-use super::{files, print, render};
+use super::{files, print, print_json, render};
 use crate::graphql;
 use crate::kinds::KindsFile;
 use crate::sources::text::decode;
@@ -107,7 +107,7 @@ pub async fn check(CheckArgs { kind, show, client }: CheckArgs) -> anyhow::Resul
     let api::Connection { total_count, nodes } = findings.value;
 
     if client.json {
-        print(&format!("{:#}", json!({"health": health.json, "findings": findings.json})))?;
+        print_json(&format!("{:#}", json!({"health": health.json, "findings": findings.json})))?;
     } else {
         anyhow::ensure!(
             !health.value.is_empty(),

@@ -262,6 +262,10 @@ fn exit_with(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCod
 }
 
 /// Writes to standard output. A reader that has seen enough, as `head` has, is no error.
+fn print_json(json: &str) -> anyhow::Result<()> {
+    print(&render::printable_json(json))
+}
+
 fn print(text: &str) -> anyhow::Result<()> {
     match writeln!(std::io::stdout(), "{}", text.trim_end()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::{files, print, render};
+use super::{files, print, print_json, render};
 use crate::http::EXPORT_ROUTE;
 use crate::output::Format;
 use crate::sources::text::decode;
@@ -122,6 +122,6 @@ pub async fn graphql(
     let request = json!({"query": document, "variables": variables, "operationName": operation});
     let route = if kinds { "/graphql/kinds" } else { "/graphql" };
     let response = client.post(route, &request).await.inspect_err(|error| client.show_failure(error))?;
-    print(&format!("{response:#}"))?;
+    print_json(&format!("{response:#}"))?;
     Ok(if response["errors"].is_null() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,5 +1,7 @@
 //! Reports for people.
 
+use std::borrow::Cow;
+
 use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::HumanCount;
 use itertools::Itertools;
@@ -94,6 +96,22 @@ pub fn issues(issues: &[IssueBody], total: usize) -> String {
 /// Escapes what a terminal would act on, but for line feeds.
 pub fn printable(text: &str) -> String {
     text.split('\n').map(one_line).join("\n")
+}
+
+/// JSON with the same value, without what a terminal would act on. JSON itself escapes only the ASCII controls.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    let acts = |letter: char| matches!(letter, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !json.contains(acts) {
+        return json.into();
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match acts(letter) {
+            true => escaped.push_str(&format!("\\u{:04x}", u32::from(letter))),
+            false => escaped.push(letter),
+        }
+    }
+    escaped.into()
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -73,7 +73,7 @@ pub struct Args {
     /// The most that the bodies of all running and waiting ingests may have together [default: twice --max-body]
     #[arg(long, env = "STRATIGRAPH_MAX_PENDING", value_name = "SIZE")]
     max_pending: Option<ByteSize>,
-    /// The most memory for the views that are kept for fast queries; 0 keeps none
+    /// The most memory for cached views, and for layers that are kept for their next ingest; 0 keeps none
     #[arg(long, env = "STRATIGRAPH_CACHE", default_value = "1GiB", value_name = "SIZE")]
     cache: ByteSize,
     /// How long a query may take

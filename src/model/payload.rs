@@ -198,14 +198,13 @@ impl Payload {
 impl Candidate {
     /// A candidate with the default handlings.
     pub fn new(temp_id: &str, id_method: IdMethod, attributes: Attributes) -> Self {
-        let (same_temp_id, same_target, no_target) = Default::default();
         Self {
             temp_id: temp_id.into(),
             id_method,
             keys: Box::default(),
-            same_temp_id,
-            same_target,
-            no_target,
+            same_temp_id: SameTempIdHandling::default(),
+            same_target: SameTargetHandling::default(),
+            no_target: NoTargetHandling::default(),
             attributes,
             is_removal: false,
         }

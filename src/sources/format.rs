@@ -55,15 +55,21 @@ pub struct Conversion {
 
 impl Conversion {
     pub fn convert(&self, files: &[File], purpose: &records::Purpose) -> Result<Payload> {
-        match (self.format, files) {
-            (Format::Ansible | Format::Insight, _) if self.reads_records() => {
+        use Format::{Ansible, Csv, Insight, Json, Jsonl, Payload, Xlsx, Xml, Yaml};
+        match self.format {
+            Ansible | Insight if self.reads_records() => {
                 Err(Error::invalid("--key and the other options for records have no use with this format"))
             }
-            _ if self.reads_records() => records::convert(files, self.format.syntax(), &self.records, purpose),
-            (Format::Ansible, _) => ansible::convert(files, &self.ansible),
-            (Format::Insight, _) => insight::convert(files),
-            (_, [only]) => only.read(raw::read),
-            _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
+            Ansible => ansible::convert(files, &self.ansible),
+            Insight => insight::convert(files),
+            Payload if !self.reads_records() => match files {
+                [only] => only.read(raw::read),
+                _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
+            },
+            // With the default format, each file's extension tells its syntax.
+            Payload | Csv | Xlsx | Json | Jsonl | Yaml | Xml => {
+                records::convert(files, self.format.syntax(), &self.records, purpose)
+            }
         }
     }
 
@@ -99,7 +105,9 @@ impl Format {
         match self {
             Self::Payload | Self::Ansible => context::documents(files),
             Self::Insight => insight::documents(files),
-            _ => Err(Error::invalid("a context reads JSON or Insight's XML; for records, use --key in its place")),
+            Self::Csv | Self::Xlsx | Self::Json | Self::Jsonl | Self::Yaml | Self::Xml => {
+                Err(Error::invalid("a context reads JSON or Insight's XML; for records, use --key in its place"))
+            }
         }
     }
 }

@@ -113,12 +113,13 @@ impl Job {
     pub fn add_relationship(&self, from: (&str, &str), class: &str, to: (&str, &str)) {
         let kind = relationship_type(from.0, class, to.0);
         let unknown = [from, to].into_iter().find(|(kind, key)| self.find_entity(kind, key).is_none());
-        let ends = (temp_id(from), temp_id(to));
+        let from_id = temp_id(from);
+        let to_id = temp_id(to);
         match unknown {
             // The failure that explains it is an issue already.
             Some((kind, _)) if !self.is_complete(kind) => {}
             Some(end) => {
-                let subject = format!("{} {kind} {}", ends.0, ends.1);
+                let subject = format!("{from_id} {kind} {to_id}");
                 self.report(
                     &subject,
                     format_args!("skipped {}: there is no {}", quoted(&subject), quoted(&temp_id(end))),
@@ -127,7 +128,7 @@ impl Job {
             None => {
                 let mut found = self.shared.found();
                 found.check_declared(self, &kind, &self.own().relationship_types);
-                let is_new = found.relationships.insert((ends.0.into(), kind, ends.1.into()));
+                let is_new = found.relationships.insert((from_id.into(), kind, to_id.into()));
                 found.results[self.step].relationships += usize::from(is_new);
             }
         }

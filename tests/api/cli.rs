@@ -39,3 +39,15 @@ fn the_token_is_sent_and_json_is_the_report() {
     assert_eq!(report["counts"]["relationsAdded"], 1);
     assert_has(&server.cli(&arguments[..5], "").err, "UNAUTHENTICATED");
 }
+
+#[test]
+fn json_output_keeps_its_value_and_cannot_steer_a_terminal() {
+    let server = Server::start();
+    let name = "a\u{9b}31m\u{202e}b";
+    server.ingest("a", serde_json::json!({"cis": [host(name, "")]}));
+    for command in [&["export", "view"][..], &["export", "layer", "a"], &["changeset", "1", "--json"]] {
+        let output = server.cli(command, "").out;
+        assert!(!output.contains(['\u{9b}', '\u{202e}']), "{output}");
+        assert_has(&serde_json::from_str::<serde_json::Value>(&output).unwrap().to_string(), name);
+    }
+}

@@ -52,7 +52,10 @@ fn the_examples_in_the_docs_do_what_they_say() {
         [files("examples", "yaml"), files("examples/demo", "yaml"), files("examples/kinds", "yaml")].concat();
     let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
-        let (server, markdown) = (Server::with(if page.ends_with("tutorial.md") { &[] } else { &["--demo"] }), std::fs::read_to_string(&page).unwrap());
+        let (server, markdown) = (
+            Server::with(if page.ends_with("tutorial.md") { &[] } else { &["--demo"] }),
+            std::fs::read_to_string(&page).unwrap(),
+        );
         let cis = server.query("{ cis(orderBy: { attribute: \"__name\", descending: true }) { nodes { id name } } }");
         let with_id = |page: String, ci: &Value| page.replace(&format!("ID-OF-{}", text(&ci["name"])), text(&ci["id"]));
         let markdown = items(&cis["cis"]["nodes"]).iter().fold(markdown, with_id);

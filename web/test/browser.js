@@ -16,12 +16,21 @@ const BROWSERS = {
   Firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: locate("firefox-esr", "firefox") }),
 };
 
-/** Declares a suite for each browser on each database. PostgreSQL takes part if STRATIGRAPH_TEST_POSTGRES names one. */
+/**
+ * Declares a suite for each browser. If STRATIGRAPH_TEST_POSTGRES names a server, Chromium uses that and Firefox SQLite.
+ * With EXPLORER_ALL_SETTINGS, each browser uses both, which takes twice as long.
+ */
 export function inEachSetting(title, declare) {
-  for (const database of process.env.STRATIGRAPH_TEST_POSTGRES ? ["SQLite", "PostgreSQL"] : ["SQLite"]) {
-    for (const browser of Object.keys(BROWSERS)) {
-      describe(`${title}, in ${browser} on ${database}`, () => declare({ browser, database }));
-    }
+  const other = process.env.STRATIGRAPH_TEST_POSTGRES ? "PostgreSQL" : "SQLite";
+  const settings = [
+    { browser: "Chromium", database: other },
+    { browser: "Firefox", database: "SQLite" },
+  ];
+  if (process.env.EXPLORER_ALL_SETTINGS && other !== "SQLite") {
+    settings.push({ browser: "Chromium", database: "SQLite" }, { browser: "Firefox", database: other });
+  }
+  for (const setting of settings) {
+    describe(`${title}, in ${setting.browser} on ${setting.database}`, () => declare(setting));
   }
 }
 

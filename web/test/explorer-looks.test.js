@@ -80,8 +80,9 @@ inEachSetting("the explorer shows", (setting) => {
       reconcile: "reconcile",
       upload: "upload",
     };
-    // The database has no bearing on the looks, so each takes half of them.
-    const looks = process.env.SCREENSHOTS ? LOOKS : setting.database === "SQLite" ? LOOKS.slice(0, 2) : LOOKS.slice(2);
+    // Each browser takes two of the four looks, and so sees both schemes and both widths.
+    const half = setting.browser === "Chromium" ? LOOKS.slice(0, 2) : LOOKS.slice(2);
+    const looks = process.env.SCREENSHOTS ? LOOKS : half;
     for (const { name: look, colorScheme, width } of looks) {
       await tab.page.setViewportSize({ width, height: 800 });
       await tab.page.evaluate(

@@ -13,6 +13,7 @@ impl Session {
             return Err(Error::new(Code::Conflict, message));
         }
         writer.delete_layer(&layer).await?;
+        self.service.cache.forget_written(layer.key);
         writer.commit().await
     }
 

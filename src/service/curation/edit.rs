@@ -16,7 +16,7 @@ impl Session {
         let named = edit.cis().map(|ci| *ci).unique().collect_vec();
         let mut current = self.known_cis(write.reader(), &write.layers, &named).await?;
         if !edit.create.is_empty() {
-            let first = write.keys(edit.create.len()).await?;
+            let first = write.reserve_ids(edit.create.len()).await?;
             current.extend(edit.create.iter().enumerate().map(|(i, stand_in)| (*stand_in, first.plus(i))));
         }
         for ci in edit.cis() {

@@ -40,7 +40,7 @@ impl Session {
         let write = self.begin(Locks::All, dry_run).await?;
         let ci = write.current_id(ci).await?;
         let layer = find(&write.layers, layer)?;
-        let new_ci = write.keys(1).await?;
+        let new_ci = write.reserve_ids(1).await?;
         let says_nothing = || Error::invalid(format_args!("the layer {} says nothing about the CI {ci}", layer.id));
         let mut plan = write.plan_moves(layer, &Moves::one(ci, new_ci)).await?.ok_or_else(says_nothing)?;
         let mut is_shared = false;

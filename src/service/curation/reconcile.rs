@@ -28,7 +28,7 @@ impl Session {
         }
         let merges = write.reader().all_merges().await?;
         // At most, each record with keys becomes a CI of its own.
-        let first_new = write.keys(keyed.iter().map(|it| it.notes.len()).sum()).await?;
+        let first_new = write.reserve_ids(keyed.iter().map(|it| it.notes.len()).sum()).await?;
         let plan = compute(move || Ok(plan::reconcile(&keyed, &merges, first_new))).await?;
 
         let mut unmade: HashSet<_> = plan.regroupings.iter().filter(|it| it.is_new).map(|it| it.ci).collect();

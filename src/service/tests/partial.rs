@@ -95,7 +95,7 @@ async fn a_scope_loads_as_much_of_a_large_layer_as_of_a_small_one() {
             named: &Default::default(),
             first_new: CiId(i64::MAX),
             remembers: false,
-            at_hand: None,
+            cached_content: None,
         };
         let mut snapshot = reader.snapshot(request).await.unwrap();
         let placed = crate::plan::place(&snapshot, &one, &crate::plan::Outline::of(&one)).unwrap();

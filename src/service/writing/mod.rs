@@ -6,6 +6,7 @@ pub mod files;
 pub mod ingest;
 mod integrations;
 pub mod options;
+mod planning;
 pub mod room;
 mod uploads;
 pub mod write;

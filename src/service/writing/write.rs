@@ -134,8 +134,8 @@ impl Write<'_> {
         }
     }
 
-    /// The first of `count` keys that are above all that exist. Those of a dry run are provisional.
-    pub async fn keys(&self, count: usize) -> Result<CiId> {
+    /// The first of `count` IDs that are above all that exist. Those of a dry run are provisional.
+    pub async fn reserve_ids(&self, count: usize) -> Result<CiId> {
         match &self.access {
             Access::Locked(writer) => writer.reserve_keys(count).await,
             Access::DryRun(reader) => reader.provisional_key().await,
@@ -225,7 +225,7 @@ impl Write<'_> {
         let raised_topics = raised.iter().flat_map(|issue| &issue.concerns).map(|concern| concern.topic);
         let topics = examined.topics().map(|topics| topics.chain(raised_topics).collect_vec());
         let open = self.reader().open_issues(layer.key, topics).await?;
-        let first_key = if raised.is_empty() { CiId::MIN } else { self.keys(raised.len()).await? };
+        let first_key = if raised.is_empty() { CiId::MIN } else { self.reserve_ids(raised.len()).await? };
         Ok(plan::issue_changes(open, raised, examined, &NewIssues { layer: layer.key, first_key, now: self.now }))
     }
 

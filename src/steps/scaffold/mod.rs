@@ -41,7 +41,7 @@ struct Scaffold<'a> {
     id: String,
     resources: Vec<Resource<'a>>,
     /// The `items` and `paging` of most lists.
-    usual: (String, Option<String>),
+    usual: ListSettings,
     lines: Vec<String>,
     step_ids: Vec<String>,
 }
@@ -145,8 +145,8 @@ impl<'a> Scaffold<'a> {
         self.lines.push(
             auth.unwrap_or_else(|| "  # TODO: the spec names no way to log in; add auth if there is one".to_owned()),
         );
-        if !self.usual.0.is_empty() {
-            self.write_list_settings("  ", &self.usual.clone(), (true, true));
+        if !self.usual.items.is_empty() {
+            self.lines.extend([self.usual.items_line("  "), self.usual.paging_line("  ")]);
         }
         self.lines.push("steps:".to_owned());
         // An object without a key is a status page or the like, and not the account that has everything.
@@ -235,14 +235,13 @@ impl<'a> Scaffold<'a> {
         self.write_field("get", yaml(path));
         if matches!(endpoint.shape, Shape::List { .. }) {
             let own = list_settings(endpoint);
-            self.write_list_settings("      ", &own, (own.0 != self.usual.0, own.1 != self.usual.1));
+            if own.items != self.usual.items {
+                self.lines.push(own.items_line("      "));
+            }
+            if own.paging != self.usual.paging {
+                self.lines.push(own.paging_line("      "));
+            }
         }
-    }
-
-    fn write_list_settings(&mut self, indent: &str, (items, paging): &(String, Option<String>), wanted: (bool, bool)) {
-        let unknown = "{ style: none } # TODO: the spec shows no paging; a missed page would remove CIs";
-        self.lines.extend(wanted.0.then(|| format!("{indent}items: {items}")));
-        self.lines.extend(wanted.1.then(|| format!("{indent}paging: {}", paging.as_deref().unwrap_or(unknown))));
     }
 
     fn write_entity(&mut self, noun: &str, fields: &Fields<'a>, is_singleton: bool) {
@@ -295,9 +294,27 @@ impl Resource<'_> {
     }
 }
 
-fn list_settings(endpoint: &Endpoint) -> (String, Option<String>) {
+/// Where a list's items are, and how it is paged, both as YAML.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct ListSettings {
+    items: String,
+    paging: Option<String>,
+}
+
+impl ListSettings {
+    fn items_line(&self, indent: &str) -> String {
+        format!("{indent}items: {}", self.items)
+    }
+
+    fn paging_line(&self, indent: &str) -> String {
+        let unknown = "{ style: none } # TODO: the spec shows no paging; a missed page would remove CIs";
+        format!("{indent}paging: {}", self.paging.as_deref().unwrap_or(unknown))
+    }
+}
+
+fn list_settings(endpoint: &Endpoint) -> ListSettings {
     let field = if let Shape::List { field, .. } = endpoint.shape { field } else { None };
-    (field.map_or_else(|| yaml("@"), field_path), api::paging(endpoint))
+    ListSettings { items: field.map_or_else(|| yaml("@"), field_path), paging: api::paging(endpoint) }
 }
 
 fn key<'a>(fields: &Fields<'a>) -> Option<&'a str> {

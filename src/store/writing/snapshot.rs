@@ -27,7 +27,7 @@ pub struct SnapshotRequest<'a> {
     /// Whether to load the CIs that the write layer remembers.
     pub remembers: bool,
     /// All of the write layer, if that is in memory already.
-    pub at_hand: Option<Content>,
+    pub cached_content: Option<Content>,
 }
 
 /// The loaded parts of some layers.
@@ -47,7 +47,8 @@ struct Hits {
 
 impl Reader {
     pub async fn snapshot(&self, request: SnapshotRequest<'_>) -> Result<Snapshot> {
-        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers, at_hand } = request;
+        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers, cached_content } =
+            request;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
         let remembered = if remembers { self.remembered(write_layer).await? } else { Content::default() };
         let named_cis =
@@ -61,7 +62,7 @@ impl Reader {
             parts = self.reachable(&all, &payload.cis, known.clone()).await?;
         }
         let has_whole_layer = parts.is_none();
-        let stored = match (&mut parts, at_hand) {
+        let stored = match (&mut parts, cached_content) {
             (Some(parts), _) => parts.layers.remove(&write_layer.key).unwrap_or_default(),
             (None, Some(content)) => content,
             (None, None) => self.content(write_layer.key).await?,

@@ -12,6 +12,7 @@ use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use crate::model::{Content, LayerKey, Revision, Time};
 use crate::query::{Graph, LayerContent};
+use crate::service::drop_later;
 
 const MAX_VIEWS: usize = 16;
 /// What an entry of a hash table takes beside its key and value, with the table's unused places.
@@ -105,7 +106,16 @@ impl Cache {
 
     /// Hands that over to the next ingest, if the layer is still as it was left.
     pub fn take_written(&self, version: Version) -> Option<Content> {
-        self.take_any_written(version.layer).filter(|kept| kept.version == version).map(|kept| kept.content)
+        let kept = self.take_any_written(version.layer)?;
+        if kept.version == version {
+            return Some(kept.content);
+        }
+        drop_later(kept);
+        None
+    }
+
+    pub fn forget_written(&self, layer: LayerKey) {
+        drop_later(self.take_any_written(layer));
     }
 
     fn take_any_written(&self, layer: LayerKey) -> Option<WrittenLayer> {
