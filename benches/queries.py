@@ -6,8 +6,8 @@ Each of the 11 has other values, so that no answer is one that the server has ke
 from collections.abc import Callable
 from statistics import median
 
-import fleet
 from harness import Bench, Server, show
+from scale import body
 
 Question = Callable[[int], str]
 NAMED = 'nodes { id attribute(name: "hostname") { value { json } } }'
@@ -57,7 +57,7 @@ def run(bench: Bench) -> None:
     with bench.database() as database:
         with bench.server_on(database) as server:
             for generation in (0, 1):
-                server.ingest(fleet.payload(bench.size, generation))
+                server.post("/graphql", body(bench.size, generation))
             root = server.query("{ cis(first: 1) { nodes { id } } }")[1]["cis"]["nodes"][0]["id"]
             asked = questions(root, server.query('{ __type(name: "CIGroup") { name } }')[1]["__type"] is not None)
         first = {}
@@ -68,6 +68,6 @@ def run(bench: Bench) -> None:
             usual = {name: median(milliseconds(server, ask(n)) for n in range(1, 12)) for name, ask in asked.items()}
             show(f"{bench.size} CIs", MB=server.megabytes())
             with bench.server_on(database) as writer:
-                writer.ingest(fleet.payload(bench.size, 2))
+                writer.post("/graphql", body(bench.size, 2))
             for name, question in asked.items():
                 show(name, first=first[name], median=usual[name], after_ingest=milliseconds(server, question(12)))

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::ingest::{Options, extent_query};
-use super::{files, print, render};
+use super::{files, print, print_json, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
 use crate::model::{StepResult, StepStatus};
@@ -74,10 +74,10 @@ pub async fn run(integration: Integration, args: Args) -> anyhow::Result<ExitCod
     }
     let report = ingest(&integration.layer, &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
     let steps = run.results();
-    print(&match args.client.json {
-        true => format!("{:#}", json!({"steps": steps, "report": report})),
-        false => render::report(&report),
-    })?;
+    match args.client.json {
+        true => print_json(&format!("{:#}", json!({"steps": steps, "report": report})))?,
+        false => print(&render::report(&report))?,
+    }
     let is_whole = steps.iter().all(|step| step.status == StepStatus::Success);
     Ok(if is_whole { ExitCode::SUCCESS } else { PARTIAL.into() })
 }

@@ -6,7 +6,7 @@ use super::{Api, Request};
 use crate::plan::testing::{ci, payload};
 use crate::service::testing::TestService;
 
-async fn statements_for(query: &str, hosts: usize) -> usize {
+async fn statements_for(queries: &[String], hosts: usize) -> usize {
     let test = TestService::start().await;
     let ring: Vec<String> = (0..hosts).map(|i| format!("{i} next {}", (i + 1) % hosts)).collect();
     for (layer, os) in [("a", 1), ("a", 2), ("b", 3)] {
@@ -14,27 +14,31 @@ async fn statements_for(query: &str, hosts: usize) -> usize {
         test.ingest(layer, &["a"], &payload(cis, &ring.iter().map(String::as_str).collect::<Vec<_>>())).await.unwrap();
     }
     test.statements.store(0, Ordering::Relaxed);
-    let request = Request::read(json!({"query": query}).to_string().as_bytes()).unwrap();
-    assert_eq!(
-        Api::new(std::time::Duration::MAX).execute(test.session(), request, |response| response).await.errors,
-        []
-    );
+    for query in queries {
+        let request = Request::read(json!({"query": query}).to_string().as_bytes()).unwrap();
+        let response = Api::new(std::time::Duration::MAX).execute(test.session(), request, |response| response).await;
+        assert_eq!(response.errors, []);
+    }
     test.statements.load(Ordering::Relaxed)
 }
 
 #[tokio::test]
 async fn the_number_of_statements_does_not_grow_with_the_number_of_cis() {
-    let query = r#"{
-        now: cis(first: 500) { totalCount nodes { ...neighbours } }
-        then: cis(first: 500, asOf: {changeset: "1"}) { totalCount nodes { ...neighbours } }
-        some: cis(first: 500, where: {relation: {other: {not: {text: "x"}}}}, orderBy: {attribute: "os"}) { nodes { ...neighbours } }
-        disagreements(first: 500) { nodes { ci { ...neighbours } attribute { changeset { id } } } }
-        diff(from: {asOf: {changeset: "1"}}, first: 500) { nodes { __typename } }
-        changeset(id: "3") { changes(first: 2000) { nodes { __typename } } }
-    }
-    fragment neighbours on CI { ...own relations { nodes { layers { id } to { ...own relations { totalCount } } } } }
-    fragment own on CI { attributes { layer { latestChangeset { id } } changeset { id } overridden { changeset { id } } } }"#;
-    let few = statements_for(query, 3).await;
+    let fields = [
+        "cis(first: 0) { totalCount }",
+        "cis(first: 500) { totalCount nodes { ...neighbours } }",
+        r#"cis(first: 500, asOf: {changeset: "1"}) { totalCount nodes { ...neighbours } }"#,
+        r#"cis(first: 500, where: {relation: {other: {not: {text: "x"}}}}, orderBy: {attribute: "os"}) { nodes { ...neighbours } }"#,
+        "disagreements(first: 500) { nodes { ci { ...neighbours } attribute { changeset { id } } } }",
+        r#"diff(from: {asOf: {changeset: "1"}}, first: 500) { nodes { __typename } }"#,
+        r#"changeset(id: "3") { changes(first: 2000) { nodes { __typename } } }"#,
+    ];
+    let fragments = "
+        fragment neighbours on CI { ...own relations { nodes { layers { id } to { ...own relations { totalCount } } } } }
+        fragment own on CI { attributes { layer { latestChangeset { id } } changeset { id } overridden { changeset { id } } } }";
+    // Within one request, the fields would race to fill the cache, and the count would depend on who wins.
+    let queries = fields.map(|field| format!("{{ {field} }} {fragments}"));
+    let few = statements_for(&queries, 3).await;
     assert!(few > 0);
-    assert_eq!(statements_for(query, 150).await, few);
+    assert_eq!(statements_for(&queries, 150).await, few);
 }

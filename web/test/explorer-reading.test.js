@@ -64,16 +64,6 @@ inEachSetting("the explorer reads", (setting) => {
     const expected = await exported("where=ramMB>=8192&sort=ramMB:desc");
     assert.deepEqual(firstCells(await tab.rows("CIs")), firstCells(csvRows(expected)));
 
-    // Playwright is not told of Firefox's downloads, so the file is caught on its way.
-    await tab.page.evaluate(() => {
-      const create = URL.createObjectURL;
-      URL.createObjectURL = (file) => create(Object.assign(window, { file }).file);
-    });
-    const download = setting.browser === "Chromium" && tab.page.waitForEvent("download");
-    await tab.press("Download CSV");
-    assert.equal(await tab.page.evaluate(() => window.file.text()), expected);
-    if (download) assert.equal((await download).suggestedFilename(), "Host.csv");
-
     await tab.unfold("Columns, groups and sums");
     await tab.type("groupBy", "hypervisor.name");
     await tab.type("sum", "ramMB");
@@ -87,6 +77,20 @@ inEachSetting("the explorer reads", (setting) => {
     await tab.activate(tab.page.getByRole("row", { name }).getByRole("link"));
     assert.ok((await tab.text()).includes(` CIs · sum of ramMB: ${sum}`));
     assert.equal((await tab.rows("CIs")).length, Number(count));
+
+    // This comes last, as Firefox's list of downloads takes the keyboard.
+    // Playwright is not told of Firefox's downloads, so the file is caught on its way.
+    await tab.page.evaluate(() => {
+      const create = URL.createObjectURL;
+      URL.createObjectURL = (file) => create(Object.assign(window, { file }).file);
+    });
+    const download = setting.browser === "Chromium" && tab.page.waitForEvent("download");
+    await tab.press("Download CSV");
+    assert.equal(
+      await tab.page.evaluate(() => window.file.text()),
+      await exported(`where=ramMB>=8192&where=hypervisor.name=${name}&sort=ramMB:desc`),
+    );
+    if (download) assert.equal((await download).suggestedFilename(), "Host.csv");
   });
 
   test("Back and a reload return to the same place, and the current link loads afresh", async (context) => {

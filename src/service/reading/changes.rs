@@ -195,7 +195,7 @@ impl Selection {
 
     /// The most rows that it is worth reading at a time to find so many changes.
     fn batch_for(&self, wanted: usize) -> usize {
-        if self.attributes.is_none() && self.cis.is_none() { wanted.max(1) } else { MAX_BATCH }
+        if self.attributes.is_none() && self.cis.is_none() { wanted.clamp(1, MAX_BATCH) } else { MAX_BATCH }
     }
 }
 
