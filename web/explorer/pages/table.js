@@ -115,7 +115,7 @@ function totals(table) {
 function ciColumns({ kind, fields, sort }) {
   return fields.map((field, position) => {
     const sorted = sort[0] === field ? "ascending" : sort[0] === `${field}:desc` ? "descending" : undefined;
-    const title = position === 0 ? "name" : field;
+    const title = position === 0 && !kind ? "CI" : field;
     const href = changedAddress({ sort: sorted === "ascending" ? `${field}:desc` : field });
     const isSortable = field !== "ciID" && !(kind && field.includes("."));
     return {
