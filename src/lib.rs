@@ -7,16 +7,7 @@
 mod cli;
 mod graphql;
 mod http;
-mod kinds;
-mod model;
-mod net;
-mod output;
-mod plan;
-mod query;
-mod service;
-mod sources;
 pub mod steps;
-mod store;
 
 #[doc(hidden)]
 pub use cli::main;

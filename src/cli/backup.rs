@@ -1,8 +1,9 @@
 //! `stratigraph backup`.
 
+use stratigraph_service::copy_database;
+
 use super::serve::DEFAULT_DATABASE;
 use super::{print, render};
-use crate::service::copy_database;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,10 +7,10 @@ use anyhow::{Context, anyhow};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use stratigraph_net::{Trust, client_for};
 
 use super::api::{self, Operation};
 use super::{print, print_json};
-use crate::net::{Trust, client_for};
 
 /// The names and values in a URL's query.
 pub type Query<'a> = &'a [(&'a str, String)];

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use serde_json::json;
+use stratigraph_model::Context;
+use stratigraph_sources::{context, raw};
+use stratigraph_text::decode;
 
-use super::api;
 use super::client::Client;
-use super::{files, print, render};
-use crate::model::Context;
-use crate::sources::text::decode;
-use crate::sources::{Format, context, raw};
+use super::records::FileFormat;
+use super::{api, files, print, render};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,7 +23,7 @@ pub enum Command {
         samples: Vec<PathBuf>,
         /// What kind of files they are
         #[arg(long, env = "STRATIGRAPH_FORMAT", default_value = "payload")]
-        format: Format,
+        format: FileFormat,
     },
     /// Create or replace a context
     Save {
@@ -54,7 +54,7 @@ pub enum Command {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Preview { file, samples, format } => {
-            let json = context::preview(&read(&file)?.expression, format, &files::gather(&samples)?)?;
+            let json = context::preview(&read(&file)?.expression, format.into(), &files::gather(&samples)?)?;
             for warning in context::always_null(&raw::read(&json)?) {
                 eprintln!("warning: {}", render::one_line(&warning.message));
             }

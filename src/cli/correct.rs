@@ -3,13 +3,12 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_model::{ValueType, parse_variant};
 
 use super::api;
 use super::client::Client;
 use super::lists::describe_changeset;
 use super::show::find_ci;
-use crate::model::ValueType;
-use crate::sources::raw::Word;
 
 const SHOWN: u16 = 100;
 
@@ -26,7 +25,7 @@ pub struct EditArgs {
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     set: Vec<Pair>,
     /// The type of those values [default: the type that each attribute has now, or else text]
-    #[arg(long = "type", value_name = "TYPE", value_parser = Word::<ValueType>::parse)]
+    #[arg(long = "type", value_name = "TYPE", value_parser = parse_variant::<ValueType>)]
     kind: Option<ValueType>,
     /// An attribute of lower layers to hide
     #[arg(long, value_name = "NAME")]

@@ -1,8 +1,8 @@
 //! The inventory of `serve --demo`: two sources that overlap, corrections by hand, and kinds.
 
-use crate::model::Result;
-use crate::service::{Caller, IngestOptions, LayerPatch, Service};
-use crate::sources::raw;
+use stratigraph_model::Result;
+use stratigraph_service::{Caller, IngestOptions, LayerPatch, Service};
+use stratigraph_sources::raw;
 
 struct DemoLayer {
     id: &'static str,

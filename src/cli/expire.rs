@@ -3,9 +3,8 @@
 use clap::builder::BoolishValueParser;
 use serde_json::json;
 
-use super::api;
 use super::client::Client;
-use super::render;
+use super::{api, render};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,14 +3,13 @@
 use std::convert::identity;
 
 use serde_json::{Value, json};
+use stratigraph_model::check_layer_id;
 
-use super::api;
 use super::client::Client;
-use super::print_json;
 use super::query::{ViewArgs, parameters};
 use super::show::find_ci;
+use super::{api, print_json};
 use crate::http::EXPORT_ROUTE;
-use crate::model::check_layer_id;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

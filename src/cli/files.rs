@@ -4,8 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-
-use crate::sources::File;
+use stratigraph_sources::File;
 
 /// The files that are named, and those in the folders that are.
 pub fn gather(paths: &[PathBuf]) -> anyhow::Result<Vec<File>> {

@@ -4,7 +4,7 @@ use clap::builder::BoolishValueParser;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::api::{self, LayerMerge, ReconcileReport, Reference, RegroupedRecord, Regrouping, SplitReport};
+use super::api::{self, LayerChange, ReconcileReport, Reference, RegroupedRecord, Regrouping, SplitReport};
 use super::client::Client;
 use super::render::{self, one_line};
 use super::show::find_ci;
@@ -93,8 +93,8 @@ pub async fn reconcile(ReconcileArgs { apply, show, client }: ReconcileArgs) -> 
 
 impl Trial {
     /// `end` says what holds once the change is stored.
-    fn describe(&self, parts: &[LayerMerge], end: &str) -> String {
-        let part = |part: &LayerMerge| {
+    fn describe(&self, parts: &[LayerChange], end: &str) -> String {
+        let part = |part: &LayerChange| {
             let outcome = match self.dry_run {
                 true => "would change".to_owned(),
                 false => format!("has changeset {}", Reference::id_of(part.changeset.as_ref())),

@@ -6,16 +6,16 @@ use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_model::{Code, Extent, Scope, Time, quoted};
+use stratigraph_sources::records::Syntax;
+use stratigraph_sources::{File, Format};
 
-use super::api;
 use super::client::{Client, Refusal};
 use super::layer::date_or_time;
-use super::{files, print, print_json, render};
+use super::records::{FileFormat, RecordArgs};
+use super::{api, files, print, print_json, render};
 use crate::http::report::ReportBody;
 use crate::http::{FILES_ROUTE, RAW_JSON_ROUTE};
-use crate::model::{Code, Extent, Scope, Time, quoted};
-use crate::sources::records::{self, Syntax};
-use crate::sources::{File, Format};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub struct Args {
     context: Option<String>,
     /// What kind of files they are [default: payload; with --key, what each file's extension says]
     #[arg(long, env = "STRATIGRAPH_FORMAT", ignore_case = true)]
-    format: Option<Format>,
+    format: Option<FileFormat>,
     /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself; with
     /// --match, all]
     #[arg(long, env = "STRATIGRAPH_READ_LAYER", value_delimiter = ',', value_name = "LAYER")]
@@ -54,7 +54,7 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    records: records::Options,
+    records: RecordArgs,
     #[command(flatten)]
     client: Client,
 }
@@ -110,8 +110,8 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
     query.extend(args.context.iter().map(|id| ("context", id.clone())));
     query.push(("allowEmpty", options.allow_empty.to_string()));
-    let for_records = records_query(&args.records);
-    let format = args.format.unwrap_or_default();
+    let for_records = args.records.parameters();
+    let format = args.format.map(Format::from).unwrap_or_default();
     let is_table = |file: &File| args.format.is_none() && Syntax::of_file(&file.name).is_ok_and(Syntax::is_table);
     let reply = match (files.as_slice(), format, &args.context) {
         ([table], _, None) if for_records.is_empty() && is_table(table) => {
@@ -128,24 +128,6 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     };
     let what = if let [only] = args.paths.as_slice() { only.display().to_string() } else { "the input".to_owned() };
     reply.with_context(|| format!("{what} was not ingested"))
-}
-
-fn records_query(options: &records::Options) -> Vec<(&'static str, String)> {
-    let records::Options { key, name, kind, matches, columns, only, reading } = options;
-    let records::Reading { sheet, items, encoding, delimiter } = reading;
-    let parameters = [
-        ("key", key.as_slice()),
-        ("name", name.as_slice()),
-        ("type", kind.as_slice()),
-        ("match", matches.as_slice()),
-        ("column", columns.as_slice()),
-        ("sheet", sheet.as_slice()),
-        ("items", items.as_slice()),
-        ("encoding", encoding.as_slice()),
-        ("delimiter", delimiter.as_slice()),
-    ];
-    let given = parameters.into_iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value.clone())));
-    given.chain(only.then(|| ("only", true.to_string()))).collect()
 }
 
 /// From the values of `--scope`.

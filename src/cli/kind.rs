@@ -7,13 +7,13 @@ use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_query::kinds::KindsFile;
+use stratigraph_text::decode;
 
 use super::api::{self, FieldHealth, Finding, KindHealth, Reference, SavedKinds};
 use super::client::Client;
 use super::{files, print, print_json, render};
 use crate::graphql;
-use crate::kinds::KindsFile;
-use crate::sources::text::decode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,11 +2,10 @@
 
 use chrono::{NaiveDate, NaiveTime};
 use serde_json::json;
+use stratigraph_model::Time;
 
-use super::api;
 use super::client::Client;
-use super::render;
-use crate::model::Time;
+use super::{api, render};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_service::no_changeset;
 
 use super::api::{self, Connection};
 use super::client::Client;
 use super::render::{self, one_line};
-use crate::service::no_changeset;
 
 #[derive(clap::Args)]
 pub struct DuplicatesArgs {

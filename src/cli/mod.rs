@@ -15,6 +15,7 @@ mod kind;
 mod layer;
 mod lists;
 mod query;
+mod records;
 mod render;
 mod run;
 mod serve;
@@ -30,10 +31,11 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
+use stratigraph_query::kinds;
+use stratigraph_steps::scaffold::{Choice, scaffold};
+use stratigraph_steps::{self as steps, Integration};
 
-use crate::steps::scaffold::{Choice, scaffold};
-use crate::steps::{self, Integration};
-use crate::{graphql, kinds};
+use crate::graphql;
 
 /// Leaves room for the deepest query and expression that the limits allow. Only what is used is paid for.
 const STACK_BYTES: usize = 16 << 20;

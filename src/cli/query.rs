@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
+use stratigraph_query::output::Format;
+use stratigraph_text::decode;
+use strum::VariantNames;
 
 use super::client::Client;
 use super::{files, print, print_json, render};
 use crate::http::EXPORT_ROUTE;
-use crate::output::Format;
-use crate::sources::text::decode;
 
 /// Which layers to read, and at what time.
 #[derive(clap::Args)]
@@ -45,7 +46,7 @@ pub struct QueryArgs {
     #[arg(long, value_delimiter = ',', value_name = "FIELD")]
     sum: Vec<String>,
     /// [default: by the ending of --output, or else table]
-    #[arg(long)]
+    #[arg(long, value_parser = PossibleValuesParser::new(Format::VARIANTS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
     /// Write to this file
     #[arg(long, value_name = "FILE")]
@@ -88,7 +89,7 @@ pub fn parameters<const N: usize>(lists: [(&'static str, &[String]); N]) -> Vec<
 }
 
 pub async fn query(args: QueryArgs) -> anyhow::Result<()> {
-    let by_ending = args.output.as_ref().and_then(|file| Format::from_str(file.extension()?.to_str()?, true).ok());
+    let by_ending = args.output.as_ref().and_then(|file| file.extension()?.to_str()?.parse().ok());
     let has_format = args.output.is_none() || args.format.or(by_ending).is_some() || args.client.json;
     ensure!(has_format, "the ending of --output is not .csv, .xlsx, .json or .jsonl; name a --format");
     let format = args.format.or(by_ending).unwrap_or(if args.client.json { Format::Json } else { Format::Table });

@@ -5,12 +5,11 @@ use std::borrow::Cow;
 use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::HumanCount;
 use itertools::Itertools;
+pub use stratigraph_model::one_line;
+use stratigraph_model::{ChangeKind, Counts, OwnedValue, Time, ValueType, quoted};
+use stratigraph_service::ChangeBody;
 
 use crate::http::report::{IssueBody, ReportBody};
-pub use crate::model::one_line;
-use crate::model::{ChangeKind, Counts, Time, ValueType, quoted};
-use crate::service::ChangeBody;
-use crate::service::OwnedValue;
 
 pub fn report(report: &ReportBody) -> String {
     let mut parts = Vec::new();

@@ -9,16 +9,16 @@ use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde_json::json;
+use stratigraph_model::{StepResult, StepStatus};
+use stratigraph_service::SCAN_MEMORY_DAYS;
+use stratigraph_sources::raw;
+use stratigraph_steps::{Integration, Run, file};
 
 use super::client::Client;
 use super::ingest::{Options, extent_query};
 use super::{files, print, print_json, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
-use crate::model::{StepResult, StepStatus};
-use crate::service::SCAN_MEMORY_DAYS;
-use crate::sources::raw;
-use crate::steps::{Integration, Run, file};
 
 /// The exit code of a run that was ingested in part.
 const PARTIAL: u8 = 2;
@@ -54,7 +54,7 @@ pub async fn run_file(FileArgs { file, args }: FileArgs) -> anyhow::Result<ExitC
     if let Err(error) = &integration
         && let Ok(outline) = file::outline(&bytes)
     {
-        args.options.report_failure(&args.client, &outline.layer, error).await;
+        args.options.report_failure(&args.client, outline.layer(), error).await;
     }
     run(integration.inspect_err(|error| args.client.show_failure(error))?, args).await
 }
@@ -72,7 +72,7 @@ pub async fn run(integration: Integration, args: Args) -> anyhow::Result<ExitCod
             "{variable} is set, and `run` has no use for it; an integration's file gives its scope"
         );
     }
-    let report = ingest(&integration.layer, &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
+    let report = ingest(integration.layer(), &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
     let steps = run.results();
     match args.client.json {
         true => print_json(&format!("{:#}", json!({"steps": steps, "report": report})))?,

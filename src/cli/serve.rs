@@ -9,14 +9,14 @@ use bytesize::ByteSize;
 use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
 use futures_util::FutureExt;
+use stratigraph_service::{Memory, Service};
+use stratigraph_steps::{self as steps, Integration};
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::{demo, files, print};
 use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Settings};
-use crate::service::{Memory, Service};
-use crate::steps::{self, Integration};
 
 pub const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
 
@@ -171,12 +171,8 @@ fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
     let mut all: Vec<Integration> = Vec::new();
     for path in files::list(folder)?.into_iter().filter(is_yaml) {
         let new = steps::file::read(&files::read(&path)?, &path).with_context(|| path.display().to_string())?;
-        // Each would delete what the other writes.
-        let overlaps = |other: &Integration| {
-            other.layer == new.layer && other.scope.as_ref().zip(new.scope.as_ref()).is_none_or(|(a, b)| a == b)
-        };
         ensure!(
-            !all.iter().any(|other| other.id == new.id || overlaps(other)),
+            !all.iter().any(|other| other.id() == new.id() || other.overlaps(&new)),
             "{}: another integration has the same ID or layer. To share a layer, each needs a scope of its own",
             path.display()
         );

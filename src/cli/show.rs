@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
+use stratigraph_model::{Code, DISPLAY_NAME, quoted};
 
 use super::api;
 use super::client::{Client, Refusal, Reply};
 use super::layer::date_or_time;
 use super::query::ViewArgs;
 use super::render::{self, one_line};
-use crate::model::{Code, DISPLAY_NAME, quoted};
 
 const MAX_CHOICES: usize = 20;
 

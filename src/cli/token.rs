@@ -1,12 +1,11 @@
 //! `stratigraph token`.
 
 use serde_json::json;
+use stratigraph_model::{Code, Error, Time, quoted};
 
-use super::api;
 use super::client::Client;
 use super::layer::date_or_time;
-use super::render;
-use crate::model::{Code, Error, Time, quoted};
+use super::{api, render};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

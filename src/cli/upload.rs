@@ -8,10 +8,10 @@ use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::Method;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use stratigraph_sources::File;
 
 use super::client::{Client, Query};
 use crate::http::report::ReportBody;
-use crate::sources::File;
 
 const CHUNK_BYTES: usize = 1 << 18;
 

@@ -2,11 +2,10 @@
 
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_model::{Code, Error, quoted};
 
-use super::api;
 use super::client::Client;
-use super::render;
-use crate::model::{Code, Error, quoted};
+use super::{api, render};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

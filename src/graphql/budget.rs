@@ -8,8 +8,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
 use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, ServerError, ServerResult, Value};
-
-use crate::model::{Code, Error, Result};
+use stratigraph_model::{Code, Error, Result};
 
 /// A field or list item costs 1, and text 1 more for each [`BYTES_PER_UNIT`].
 const MAX_COST: i64 = 2_000_000;

@@ -7,8 +7,9 @@ use std::str::FromStr;
 use async_graphql::{Object, OutputType, SimpleObject, TypeName};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, ready};
+use stratigraph_model::{Code, Error, Listing, Offset, Page, Result, quoted};
 
-use crate::model::{Code, Error, Listing, Offset, Page, Result, quoted};
+use crate::graphql::FieldResult;
 
 const MAX_PAGE: usize = 10_000;
 
@@ -122,8 +123,8 @@ impl<T: OutputType> Connection<T> {
     }
 
     /// The number of items on all pages.
-    async fn total_count(&self) -> Result<usize> {
-        self.total.clone().await
+    async fn total_count(&self) -> FieldResult<usize> {
+        Ok(self.total.clone().await?)
     }
 
     /// How to get the next page.

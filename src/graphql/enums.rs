@@ -2,8 +2,9 @@
 
 use async_graphql::Enum;
 use serde::Deserialize;
-
-use crate::{model, plan, sources};
+use stratigraph_model as model;
+use stratigraph_plan as plan;
+use stratigraph_sources as sources;
 
 /// What happens to a candidate whose tempID an earlier one has.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Enum, Deserialize)]
@@ -209,7 +210,7 @@ pub enum FileFormat {
 
 /// How values are compared, whatever their type. One that cannot be read that way counts as missing.
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "crate::query::CompareAs")]
+#[graphql(remote = "stratigraph_query::CompareAs")]
 pub enum CompareAs {
     /// As numbers, so the text `10` is greater than `9`.
     Number,

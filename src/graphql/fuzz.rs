@@ -7,16 +7,16 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::json;
+use stratigraph_model::{AttributesBuilder, CiId, Code, Record, ValueType};
+use stratigraph_query::CiCursor;
+use stratigraph_service::ChangeCursor;
+use stratigraph_sources::{Conversion, File, Format, context, raw, records};
 use strum::VariantArray;
 
 use super::Request;
-use crate::model::{AttributesBuilder, CiId, Code, Record, ValueType};
-use crate::query::CiCursor;
-use crate::service::ChangeCursor;
-use crate::sources::{Conversion, File, Format, context, raw, records};
 
-fn purpose() -> records::Purpose {
-    records::Purpose { layer: "a".to_owned(), is_patch: false, allows_empty: false }
+fn destination() -> records::Destination {
+    records::Destination { layer: "a".to_owned(), is_patch: false, allows_empty: false }
 }
 
 const PIECES: &[&str] = &[
@@ -142,7 +142,7 @@ proptest! {
     #[test]
     fn a_cursor_that_is_taken_reads_back(text in damaged(&["12", "12.3", "r.4", "1-has-2", "7:n:-5", "7:s:a:b", r#"7:[null,"n:1"]"#, "018bcfe5-687b-7abc-b780-000000000000"])) {
         prop_assert!(reads_back::<CiCursor>(&text) && reads_back::<ChangeCursor>(&text) && reads_back::<CiId>(&text));
-        prop_assert!(reads_back::<super::reading::cis::EdgeCursor>(&text) && reads_back::<crate::service::HistoryCursor>(&text));
+        prop_assert!(reads_back::<super::reading::cis::EdgeCursor>(&text) && reads_back::<stratigraph_service::HistoryCursor>(&text));
     }
 
     #[test]
@@ -151,7 +151,7 @@ proptest! {
     ) {
         for format in [Format::Insight, Format::Ansible] {
             let conversion = Conversion { format, ..Conversion::default() };
-            prop_assert_eq!(conversion.convert(&[File::new("f", &text)], &purpose()).ok().and_then(|payload| payload.check().err()), None);
+            prop_assert_eq!(conversion.convert(&[File::new("f", &text)], &destination()).ok().and_then(|payload| payload.check().err()), None);
         }
     }
 
@@ -162,7 +162,7 @@ proptest! {
         for format in [Format::Csv, Format::Xml, Format::Jsonl, Format::Yaml] {
             let columns = vec!["Room=a:Date".to_owned(), "Room=b:Double".to_owned()];
             let records = records::Options { key: vec!["Hostname".to_owned()], columns, ..Default::default() };
-            let outcome = Conversion { format, records, ..Conversion::default() }.convert(&[File::new("f", &text)], &purpose());
+            let outcome = Conversion { format, records, ..Conversion::default() }.convert(&[File::new("f", &text)], &destination());
             prop_assert_eq!(outcome.ok().and_then(|payload| payload.check().err()), None);
         }
     }

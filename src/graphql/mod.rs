@@ -9,6 +9,7 @@ mod budget;
 mod connection;
 mod curation;
 mod enums;
+mod error;
 #[cfg(test)]
 mod fuzz;
 mod objects;
@@ -23,23 +24,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_graphql::parser::types::OperationType;
-
-use async_graphql::{
-    Context, ErrorExtensions, Executor, ID, MergedObject, Pos, Response, SDLExportOptions, Schema, dynamic,
-};
+use async_graphql::{Context, Executor, ID, MergedObject, Response, SDLExportOptions, Schema, dynamic};
+use error::FieldResult;
+pub use error::{is_outage, library_error, refusal};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use reading::subscription::Subscription;
+pub use request::{Request, RequestBody, is_not_json};
+use stratigraph_model::{Code, Error, Result};
+use stratigraph_query::kinds::Kinds;
+use stratigraph_service::{Session, compute};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-
-use reading::subscription::Subscription;
-pub use request::{Request, RequestBody, is_not_json};
-
-use crate::kinds::Kinds;
-use crate::model::{Code, Error, Result};
-use crate::service::{Session, compute};
 
 /// Far below the runtime's 512, as each of these threads may wait for another.
 const MAX_QUERY_THREADS: usize = 128;
@@ -221,11 +219,6 @@ impl Api {
     }
 }
 
-pub fn is_outage(response: &Response) -> bool {
-    let mut codes = response.errors.iter().filter_map(|error| error.extensions.as_ref()?.get("code"));
-    codes.any(|code| [Code::Unavailable, Code::Internal].iter().any(|it| *code == <&str>::from(it).into()))
-}
-
 fn finish(mut response: Response, budget: &budget::Budget) -> Response {
     if let Err(error) = budget.settle() {
         return refusal(error);
@@ -238,19 +231,6 @@ fn finish(mut response: Response, budget: &budget::Budget) -> Response {
         }
     }
     response
-}
-
-/// The response to a request that cannot be run.
-pub fn refusal(error: Error) -> Response {
-    let mut error = async_graphql::Error::from(error).into_server_error(Pos::default());
-    error.locations.clear();
-    Response::from_errors(vec![error])
-}
-
-impl From<Error> for async_graphql::Error {
-    fn from(Error { code, message }: Error) -> Self {
-        Self::new(message).extend_with(|_, extensions| extensions.set("code", <&str>::from(code)))
-    }
 }
 
 fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
@@ -272,8 +252,8 @@ fn chosen_layers(layer: Option<ID>, layers: Option<Vec<ID>>) -> Result<Option<Ve
 
 /// The type of a nullable field that can fail. With `Result<Option<T>>`, the library would null all
 /// of `data` and not just this field.
-type Nullable<T> = Option<Result<T>>;
+type Nullable<T> = Option<FieldResult<T>>;
 
 async fn nullable<T>(resolve: impl Future<Output = Result<Option<T>>>) -> Nullable<T> {
-    resolve.await.transpose()
+    resolve.await.map_err(Into::into).transpose()
 }

@@ -5,9 +5,8 @@
 use std::sync::Arc;
 
 use async_graphql::ID;
-
-use crate::model::{self, LayerKey, Result};
-use crate::service::{Session, no_changeset};
+use stratigraph_model::{self as model, LayerKey, Result};
+use stratigraph_service::{Session, no_changeset};
 
 pub struct Layer {
     pub session: Arc<Session>,

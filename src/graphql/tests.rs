@@ -1,10 +1,10 @@
 use std::sync::atomic::Ordering;
 
 use serde_json::json;
+use stratigraph_plan::testing::{ci, payload};
+use stratigraph_service::testing::TestService;
 
 use super::{Api, Request};
-use crate::plan::testing::{ci, payload};
-use crate::service::testing::TestService;
 
 async fn statements_for(queries: &[String], hosts: usize) -> usize {
     let test = TestService::start().await;

@@ -7,12 +7,12 @@ use axum::body::{BodyDataStream, Bytes};
 use axum::extract::Request;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use futures_util::StreamExt;
+use stratigraph_model::{Code, Error, Result};
+use stratigraph_service::{Session, compute};
+use stratigraph_sources::skim::{Document, Skimmer};
 use tokio::time::timeout;
 
 use super::App;
-use crate::model::{Code, Error, Result};
-use crate::service::{Session, compute};
-use crate::sources::skim::{Document, Skimmer};
 
 /// For a caller who may not write, and for requests that carry no inventory.
 const SMALL_BODY: usize = 2 << 20;

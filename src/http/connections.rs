@@ -16,12 +16,13 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use stratigraph_service::Service;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use crate::service::Service;
+use super::error::RouteError;
 
 /// For the reply to the last ingest that ends after a stop.
 const TIME_TO_REPLY: Duration = Duration::from_secs(1);
@@ -74,7 +75,10 @@ fn begin(mut request: Request<Incoming>, router: Router, service: &Service) -> B
     request.extensions_mut().insert(gone);
     let only_reads = request.method() == Method::GET;
     let handling = router.oneshot(request).map(IntoResponse::into_response);
-    let response =
-        if only_reads { handling.boxed() } else { service.detach(handling).map(IntoResponse::into_response).boxed() };
+    let response = if only_reads {
+        handling.boxed()
+    } else {
+        service.detach(handling).map(|outcome| outcome.map_err(RouteError).into_response()).boxed()
+    };
     response.inspect(move |_| drop(until_dropped)).boxed()
 }

@@ -6,10 +6,10 @@ use axum::extract::{Path, Request, State};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use serde_json::Value;
+use stratigraph_sources::context::{definition, read_definition};
 
+use super::error::Handled;
 use super::{App, AppState, Caller, body};
-use crate::model::Result;
-use crate::sources::context::{definition, read_definition};
 
 const CONTEXTS: &str = "/api/v1/ingest/genericjson/manage/context";
 
@@ -17,20 +17,20 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new().route(CONTEXTS, get(list).post(save)).route(&format!("{CONTEXTS}/{{id}}"), get(show).delete(delete))
 }
 
-async fn list(Extension(session): Caller) -> Result<Json<Value>> {
+async fn list(Extension(session): Caller) -> Handled<Json<Value>> {
     Ok(Json(session.contexts().await?.iter().map(definition).collect()))
 }
 
-async fn save(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<Value>> {
+async fn save(State(app): AppState, Extension(session): Caller, request: Request) -> Handled<Json<Value>> {
     let context = read_definition(&body::read_small(&app, &session, request).await?)?;
     session.save_context(context.clone()).await?;
     Ok(Json(definition(&context)))
 }
 
-async fn show(Extension(session): Caller, Path(id): Path<String>) -> Result<Json<Value>> {
+async fn show(Extension(session): Caller, Path(id): Path<String>) -> Handled<Json<Value>> {
     Ok(Json(definition(&session.context(&id).await?)))
 }
 
-async fn delete(Extension(session): Caller, Path(id): Path<String>) -> Result<Json<Value>> {
+async fn delete(Extension(session): Caller, Path(id): Path<String>) -> Handled<Json<Value>> {
     Ok(Json(definition(&session.delete_context(&id).await?)))
 }

@@ -1,26 +1,27 @@
 //! Errors as HTTP responses.
 
 use axum::Json;
-use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
+use stratigraph_model::{Code, Error};
 
-use super::graphql::MediaType;
-use crate::model::{Code, Error};
+/// What a handler that can fail gives.
+pub type Handled<T> = Result<T, RouteError>;
 
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        respond(self.code, Json(json!({"error": {"code": <&str>::from(self.code), "message": self.message}})))
+/// An [`Error`] as the REST routes write it.
+pub struct RouteError(pub Error);
+
+impl From<Error> for RouteError {
+    fn from(error: Error) -> Self {
+        Self(error)
     }
 }
 
-/// The error in the form that the route's clients expect.
-pub fn refusal_for(request: &Request, error: Error) -> Response {
-    match request.uri().path().starts_with("/graphql") {
-        true => MediaType::accepted(request.headers()).refuse(error),
-        false => error.into_response(),
+impl IntoResponse for RouteError {
+    fn into_response(self) -> Response {
+        respond(self.0.code, Json(json!({"error": {"code": <&str>::from(self.0.code), "message": self.0.message}})))
     }
 }
 

@@ -10,15 +10,16 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use futures_util::{StreamExt, stream};
+use stratigraph_model::{Error, Page, Result};
+use stratigraph_query::output::ansible::Inventory;
+use stratigraph_query::output::prometheus::Discovery;
+use stratigraph_query::output::{Chunks, Format, Table, TableRequest};
+use stratigraph_service::{Moment, Session, compute};
 use tokio::time::timeout;
 
+use super::error::Handled;
 use super::params::Params;
 use super::{App, AppState, Caller};
-use crate::model::{Error, Page, Result};
-use crate::output::ansible::Inventory;
-use crate::output::prometheus::Discovery;
-use crate::output::{Chunks, Format, Table, TableRequest};
-use crate::service::{Moment, Session, compute};
 
 pub const EXPORT_ROUTE: &str = "/api/v1/export";
 
@@ -32,12 +33,12 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new().nest(EXPORT_ROUTE, exports)
 }
 
-async fn layer(Extension(session): Caller, Path(id): Path<String>, uri: Uri) -> Result<impl IntoResponse> {
+async fn layer(Extension(session): Caller, Path(id): Path<String>, uri: Uri) -> Handled<impl IntoResponse> {
     Params::of(&uri).finish()?;
     Ok(([(CONTENT_TYPE, "application/json")], session.export_layer(&id).await?))
 }
 
-async fn view(Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+async fn view(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let layers = Some(params.list("layerIDs")).filter(|ids| !ids.is_empty());
     let moment: Option<Moment> = params.parsed("asOf")?;
@@ -46,7 +47,7 @@ async fn view(Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse>
     Ok(([(CONTENT_TYPE, "application/jsonl")], session.export_view(&view).await?))
 }
 
-async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let format = params.parsed("format")?.unwrap_or(Format::Csv);
     let is_raw = params.flag("raw")?;
@@ -79,7 +80,7 @@ async fn next_chunk(mut chunks: Chunks) -> Result<(Option<Vec<u8>>, Chunks)> {
     compute(move || Ok((chunks.next().transpose()?, chunks))).await
 }
 
-async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let kind = params.required("kind")?;
     let inventory = Inventory {
@@ -93,10 +94,10 @@ async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> 
     let request =
         TableRequest { kind: Some(kind), conditions: params.list("where"), fields, ..TableRequest::default() };
     let table = ask(&app, session, params, &request).await?;
-    compute(move || Ok(Json(inventory.write(table, variables)?).into_response())).await
+    Ok(compute(move || Ok(Json(inventory.write(table, variables)?).into_response())).await?)
 }
 
-async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) -> Result<impl IntoResponse> {
+async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let discovery =
         Discovery { target: params.required("target")?, port: params.parsed("port")?, labels: params.list("label") };
@@ -107,7 +108,7 @@ async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) 
         ..TableRequest::default()
     };
     let table = ask(&app, session, params, &request).await?;
-    compute(move || Ok(Json(discovery.write(table)).into_response())).await
+    Ok(compute(move || Ok(Json(discovery.write(table)).into_response())).await?)
 }
 
 /// Takes the view from the parameters that are left. The session ends here, and gives its connection back.

@@ -9,9 +9,10 @@ use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_model::{Code, Error};
 
+use super::error::Handled;
 use super::{App, AppState};
-use crate::model::{Code, Error, Result};
 
 struct Bundle {
     package: &'static str,
@@ -70,7 +71,7 @@ async fn page(State(app): AppState) -> impl IntoResponse {
     ([(X_FRAME_OPTIONS, "DENY")], Html(page))
 }
 
-async fn bundle(State(app): AppState, Path(path): Path<String>) -> Result<impl IntoResponse> {
+async fn bundle(State(app): AppState, Path(path): Path<String>) -> Handled<impl IntoResponse> {
     let missing = || Error::new(Code::NotFound, "there is no such bundle");
     let bundle = BUNDLES.iter().find(|bundle| bundle.path() == path).ok_or_else(missing)?;
     let bytes = tokio::fs::read(app.settings.web_modules.join(bundle.path())).await.map_err(|_| missing())?;

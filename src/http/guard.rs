@@ -9,11 +9,11 @@ use axum::http::uri::Authority;
 use axum::middleware::Next;
 use axum::response::Response;
 use sha2::{Digest, Sha256};
+use stratigraph_model::{Code, Error, Result, quoted};
+use stratigraph_service::{Caller, Session};
 
-use super::error::refusal_for;
+use super::media_type::refusal_for;
 use super::{App, AppState, Settings};
-use crate::model::{Code, Error, Result, quoted};
-use crate::service::{Caller, Session};
 
 /// Gives the request a session, or refuses it.
 pub async fn admit(State(app): AppState, mut request: Request, next: Next) -> Response {

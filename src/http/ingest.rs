@@ -5,15 +5,16 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::routing::post;
 use axum::{Extension, Json, Router};
+use stratigraph_model::{Payload, Result};
+use stratigraph_service::Session;
+use stratigraph_sources::raw::RawPayload;
+use stratigraph_sources::skim::Skimmer;
+use stratigraph_sources::{Format, ansible};
 
+use super::error::Handled;
 use super::params::Params;
 use super::report::ReportBody;
 use super::{App, AppState, Caller, body, multipart};
-use crate::model::{Payload, Result};
-use crate::service::Session;
-use crate::sources::raw::RawPayload;
-use crate::sources::skim::Skimmer;
-use crate::sources::{Format, ansible};
 
 /// Routes are in lower case, as paths are by the time that they get here.
 pub const RAW_JSON_ROUTE: &str = "/api/v1/ingest/genericjson/data";
@@ -33,13 +34,13 @@ async fn ingest_payload(
     State(app): AppState,
     Extension(session): Caller,
     request: Request,
-) -> Result<Json<ReportBody>> {
+) -> Handled<Json<ReportBody>> {
     let params = Params::of(request.uri());
     let body = body::skim::<RawPayload>(&app, &session, request);
     ingest_body(&session, params, Format::Payload, body, |skimmer, _| Skimmer::finish(skimmer)).await
 }
 
-async fn ingest_facts(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<ReportBody>> {
+async fn ingest_facts(State(app): AppState, Extension(session): Caller, request: Request) -> Handled<Json<ReportBody>> {
     let params = Params::of(request.uri());
     let body = body::read(&app, &session, request);
     ingest_body(&session, params, Format::Ansible, body, |body, options| ansible::convert_body(&body, options)).await
@@ -51,7 +52,7 @@ async fn ingest_body<B: Send + 'static>(
     format: Format,
     body: impl Future<Output = Result<B>>,
     convert: fn(B, &ansible::Options) -> Result<Payload>,
-) -> Result<Json<ReportBody>> {
+) -> Handled<Json<ReportBody>> {
     params.check_write(session)?;
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
     let body = body.await;
@@ -66,7 +67,7 @@ async fn ingest_parts(
     Extension(session): Caller,
     request: Request,
     format: Format,
-) -> Result<Json<ReportBody>> {
+) -> Handled<Json<ReportBody>> {
     let mut params = Params::of(request.uri());
     params.check_write(&session)?;
     let files = multipart::read_files(&app, &session, request).await;

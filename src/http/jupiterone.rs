@@ -9,10 +9,11 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use stratigraph_model::{Error, REQUEST_GUARDS, Result, UploadJob, quoted, refuse_ignored_guard};
+use stratigraph_text::{decode, read_json};
 
+use super::error::Handled;
 use super::{App, AppState, Caller, body};
-use crate::model::{Error, REQUEST_GUARDS, Result, UploadJob, quoted, refuse_ignored_guard};
-use crate::sources::text::{decode, read_json};
 
 const JOBS: &str = "/persister/synchronization/jobs";
 
@@ -50,7 +51,7 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new().route(JOBS, post(start)).nest(&format!("{JOBS}/{{id}}"), job)
 }
 
-async fn start(State(app): AppState, Extension(session): Caller, request: Request) -> Result<Json<Value>> {
+async fn start(State(app): AppState, Extension(session): Caller, request: Request) -> Handled<Json<Value>> {
     let Start { scope, integration_instance_id, sync_mode, others } =
         command(&body::read_small(&app, &session, request).await?)?;
     refuse_guards(&others)?;
@@ -58,7 +59,9 @@ async fn start(State(app): AppState, Extension(session): Caller, request: Reques
         None | Some("DIFF") => false,
         Some("PATCH") => true,
         Some(mode) => {
-            return Err(Error::invalid(format_args!("syncMode: {} is not supported; use DIFF or PATCH", quoted(mode))));
+            return Err(
+                Error::invalid(format_args!("syncMode: {} is not supported; use DIFF or PATCH", quoted(mode))).into()
+            );
         }
     };
     let name = scope
@@ -72,7 +75,7 @@ async fn upload(
     Extension(session): Caller,
     Path(id): Path<String>,
     request: Request,
-) -> Result<Json<Value>> {
+) -> Handled<Json<Value>> {
     session.job(&id).await?;
     reply(
         session
@@ -86,7 +89,7 @@ async fn finalize(
     Extension(session): Caller,
     Path(id): Path<String>,
     request: Request,
-) -> Result<Json<Value>> {
+) -> Handled<Json<Value>> {
     let Finalize { partial_datasets, others } = command(&body::read_small(&app, &session, request).await?)?;
     let job = session.job(&id).await?;
     refuse_guards(&others)?;
@@ -99,7 +102,7 @@ async fn abort(
     Extension(session): Caller,
     Path(id): Path<String>,
     request: Request,
-) -> Result<Json<Value>> {
+) -> Handled<Json<Value>> {
     // A body that cannot be read must not keep a job from being aborted.
     let body: Value =
         body::read_small(&app, &session, request).await.and_then(|body| command(&body)).unwrap_or_default();
@@ -115,7 +118,7 @@ fn refuse_guards(others: &Map<String, Value>) -> Result<()> {
     others.keys().try_for_each(|name| refuse_ignored_guard(name, REQUEST_GUARDS)).map_err(Error::invalid)
 }
 
-fn reply(job: Result<UploadJob>) -> Result<Json<Value>> {
+fn reply(job: Result<UploadJob>) -> Handled<Json<Value>> {
     let UploadJob { id, layer, is_patch, status, started_at, counts, .. } = job?;
     let mut job = json!(counts);
     job["status"] = json!(<&str>::from(status));

@@ -13,6 +13,7 @@ mod guard;
 mod gzip;
 mod ingest;
 mod jupiterone;
+mod media_type;
 mod multipart;
 mod oidc;
 mod params;
@@ -31,19 +32,18 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Extension, Json, Router, middleware};
-use serde_json::json;
-use tower_http::catch_panic::CatchPanicLayer;
-use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
-
-use crate::graphql::Api;
-use crate::model::{Code, Error, Result, quoted};
-use crate::service::{Service, Session};
-
 pub use connections::serve;
 pub use export::EXPORT_ROUTE;
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
-
 pub use oidc::{Issuer, IssuerSettings, RoleMapping};
+use serde_json::json;
+use stratigraph_model::{Code, Error, quoted};
+use stratigraph_service::{Service, Session};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
+
+use self::error::{Handled, RouteError};
+use crate::graphql::Api;
 
 pub struct Settings {
     pub admin_token: Option<String>,
@@ -104,18 +104,20 @@ fn routes(service: Service, settings: Settings) -> Router {
         .merge(explorer::routes())
         .merge(graphiql::routes())
         .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })
-        .fallback(async |uri: Uri| Error::new(Code::NotFound, format_args!("there is no route {}", quoted(uri.path()))))
+        .fallback(async |uri: Uri| {
+            RouteError(Error::new(Code::NotFound, format_args!("there is no route {}", quoted(uri.path()))))
+        })
         .layer(middleware::map_request(gzip::unpack))
-        .layer(CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()))
+        .layer(CatchPanicLayer::custom(|_| RouteError(Error::internal("a request panicked")).into_response()))
         .layer(cors)
         .with_state(app)
 }
 
-async fn metrics(Extension(session): Caller) -> Result<impl IntoResponse> {
+async fn metrics(Extension(session): Caller) -> Handled<impl IntoResponse> {
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], session.metrics().await?))
 }
 
-async fn health(State(app): AppState) -> Result<Json<serde_json::Value>> {
+async fn health(State(app): AppState) -> Handled<Json<serde_json::Value>> {
     app.service.health().await?;
     Ok(Json(json!({"status": "ok"})))
 }

@@ -2,11 +2,11 @@
 
 use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
+use stratigraph_model::{Error, Result, quoted};
+use stratigraph_service::Session;
+use stratigraph_sources::{File, MAX_FILES};
 
 use super::{App, body};
-use crate::model::{Error, Result, quoted};
-use crate::service::Session;
-use crate::sources::{File, MAX_FILES};
 
 /// Reads the parts named `files` or `file`. It stops at the first that is one too many.
 pub async fn read_files(app: &App, session: &Session, request: Request) -> Result<Vec<File>> {

@@ -8,11 +8,10 @@ use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use reqwest::Url;
 use serde_json::Value;
+use stratigraph_model::{Code, Error, Grants, Result, Time};
+use stratigraph_service::Caller;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
-
-use crate::model::{Code, Error, Grants, Result, Time};
-use crate::service::Caller;
 
 /// A key that the issuer withdraws works for at most this long.
 const KEY_LIFETIME: Duration = Duration::from_secs(600);
@@ -179,7 +178,7 @@ impl Issuer {
 
     async fn fetch(&self) -> anyhow::Result<Keys> {
         let inner_url = self.settings.inner_url.as_ref().unwrap_or(&self.settings.url);
-        let client = crate::net::client_for(inner_url).timeout(PATIENCE).build()?;
+        let client = stratigraph_net::client_for(inner_url).timeout(PATIENCE).build()?;
         let get = async |url: &str| client.get(url).send().await?.error_for_status()?.json::<Value>().await;
         let [public, inner] = [&self.settings.url, inner_url].map(|url| url.as_str().trim_end_matches('/'));
         let discovery = get(&format!("{inner}/.well-known/openid-configuration")).await?;

@@ -6,11 +6,11 @@ use axum::extract::Request;
 use axum::http::Uri;
 use axum::middleware::Next;
 use axum::response::Response;
+use stratigraph_model::{Error, Extent, REQUEST_GUARDS, Result, Scope, Time, quoted, refuse_ignored_guard};
+use stratigraph_service::{FileOptions, IngestOptions, Session};
+use stratigraph_sources::{Conversion, Format, records};
 
-use super::error::refusal_for;
-use crate::model::{Error, Extent, REQUEST_GUARDS, Result, Scope, Time, quoted, refuse_ignored_guard};
-use crate::service::{FileOptions, IngestOptions, Session};
-use crate::sources::{Conversion, Format, records};
+use super::media_type::refusal_for;
 
 const LISTED: usize = 100;
 

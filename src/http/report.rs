@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
-use crate::model::{Counts, Result, StoredIssue};
-use crate::service::{ChangeBody, Report, Session};
+use stratigraph_model::{Counts, Result, StoredIssue};
+use stratigraph_service::{ChangeBody, Report, Session};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

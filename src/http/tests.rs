@@ -11,15 +11,15 @@ use futures_util::StreamExt;
 use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
+use stratigraph_model::{Context, Grants, WebhookEvent, WebhookOrder};
+use stratigraph_plan::testing::{ci, payload};
+use stratigraph_service::LayerPatch;
+use stratigraph_service::testing::TestService;
+use stratigraph_steps::{Integration, Step};
 use tower::ServiceExt;
 
 use super::*;
 use crate::graphql;
-use crate::model::{Context, Grants, WebhookEvent, WebhookOrder};
-use crate::plan::testing::{ci, payload};
-use crate::service::LayerPatch;
-use crate::service::testing::TestService;
-use crate::steps::{Integration, Step};
 
 /// Each root field, with arguments that aim at the hidden layer. The admin's answer shows `hush`
 /// where the last part is true, which proves that the arguments would find it.

@@ -18,12 +18,13 @@ use futures_util::future::{pending, ready};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
+use stratigraph_model::{Code, Error, Result};
+use stratigraph_service::Session;
 use tokio::sync::{Semaphore, mpsc};
 
+use super::error::Handled;
 use super::{App, AppState, guard};
 use crate::graphql::{self, refusal};
-use crate::model::{Code, Error, Result};
-use crate::service::Session;
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_OPERATIONS: usize = 100;
@@ -55,7 +56,7 @@ async fn open(
     headers: HeaderMap,
     protocol: GraphQLProtocol,
     upgrade: WebSocketUpgrade,
-) -> Result<impl IntoResponse> {
+) -> Handled<impl IntoResponse> {
     guard::check_page(&app.settings, &headers)?;
     let connection = Connection { app, session: Arc::default(), operations: Arc::new(Semaphore::new(MAX_OPERATIONS)) };
     let executor = connection.clone();
@@ -70,7 +71,7 @@ async fn open(
             .and_then(|(_, it)| it.as_str());
         let opened = guard::open_session(&connection.app, sent.or(guard::authorization(&headers))).await;
         refusal_flag.store(opened.as_ref().is_err_and(|error| error.code == Code::Unauthenticated), Ordering::Relaxed);
-        connection.session.set(opened?).ok();
+        connection.session.set(opened.map_err(graphql::library_error)?).ok();
         Ok(Data::default())
     };
     let stays_anonymous = async move {

@@ -1,8 +1,8 @@
 //! Starting and stopping, and who gets in.
 
 use serde_json::json;
+use stratigraph_store::testing::execute;
 
-use crate::database::execute;
 use crate::support::*;
 
 fn statuses(server: &Server, header: &str, value: &str) -> [u16; 2] {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use stratigraph_store::testing::TestDatabase;
 
-use crate::database::TestDatabase;
 use crate::support::*;
 
 const HOSTS: u64 = 2000;

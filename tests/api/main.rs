@@ -8,7 +8,6 @@ mod cli;
 mod clients;
 mod conditions;
 mod corrections;
-mod database;
 mod docs;
 mod endpoints;
 mod faults;

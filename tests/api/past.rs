@@ -103,7 +103,7 @@ fn a_new_layer_in_a_backup_does_not_take_the_key_of_a_deleted_one() {
     let (server, folder) = (Server::start(), tempfile::tempdir().unwrap());
     let id = first_ci(&server, "retired", json!({"cis": [host("h", "")]}));
     server.cli(&["layer", "delete", "retired", "--with-content"], "");
-    let copy = std::sync::Arc::new(crate::database::TestDatabase::new());
+    let copy = std::sync::Arc::new(stratigraph_store::testing::TestDatabase::new());
     let file = folder.path().join("copy.db").display().to_string();
     assert_eq!(run(program().args(["backup", &file, "--database", &server.database.url]), "").err, "");
     assert_eq!(run(program().args(["backup", &copy.url, "--database", &format!("sqlite://{file}")]), "").err, "");

@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::{Value, json};
-
-use crate::database::TestDatabase;
+use stratigraph_store::testing::TestDatabase;
 
 pub const RAW_ROUTE: &str = "/api/v1/ingest/genericJSON/data";
 

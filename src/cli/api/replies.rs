@@ -2,9 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::Number;
-
-use crate::model::{Counts, OwnedValue, Time};
-use crate::service::ChangeBody;
+use stratigraph_model::{Counts, OwnedValue, Time};
+use stratigraph_service::ChangeBody;
 
 /// An object of which only the ID was asked for.
 #[derive(Deserialize)]
@@ -148,7 +147,7 @@ pub struct Relation {
 }
 
 #[derive(Deserialize)]
-pub struct LayerMerge {
+pub struct LayerChange {
     pub layer: Reference,
     pub changeset: Option<Reference>,
     pub counts: Counts,
@@ -159,7 +158,7 @@ pub struct LayerMerge {
 pub struct SplitReport {
     #[serde(rename = "ciID")]
     pub ci: Option<String>,
-    pub change: LayerMerge,
+    pub change: LayerChange,
 }
 
 #[derive(Deserialize)]

@@ -3,8 +3,7 @@
 use async_graphql::{Context, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
 
-use crate::graphql::session;
-use crate::model::Result;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct ForgetMutation;
@@ -29,8 +28,8 @@ impl ForgetMutation {
         #[graphql(desc = "The layer's ID.")] id: ID,
         #[graphql(desc = "Deletes it even if it is not empty. Without it, that is a `CONFLICT`.", default)]
         with_content: bool,
-    ) -> Result<ID> {
-        session(ctx).delete_layer(&id, with_content).await.map(|()| id)
+    ) -> FieldResult<ID> {
+        Ok(session(ctx).delete_layer(&id, with_content).await.map(|()| id)?)
     }
 
     /// Forgets old history, runs and resolved issues, for good. The present and later times read as before.
@@ -39,7 +38,7 @@ impl ForgetMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The earliest time that stays readable.")] before: DateTime<Utc>,
         #[graphql(desc = "Only counts.", default)] dry_run: bool,
-    ) -> Result<Pruned> {
+    ) -> FieldResult<Pruned> {
         let pruned = session(ctx).prune(before, dry_run).await?;
         Ok(Pruned { changesets: pruned.changesets, runs: pruned.runs, issues: pruned.issues })
     }

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object};
 use chrono::{DateTime, Utc};
+use stratigraph_service::LayerPatch;
 
 use crate::graphql::objects::{Changeset, IngestRun, Layer};
-use crate::graphql::{Nullable, nullable, session};
-use crate::model::Result;
-use crate::service::LayerPatch;
+use crate::graphql::{FieldResult, Nullable, nullable, session};
 
 #[derive(Default)]
 pub struct LayerQuery;
@@ -36,14 +35,19 @@ struct LayerInput {
 #[Object]
 impl LayerQuery {
     /// All layers in the order of the default view: by priority, highest first, then by ID.
-    async fn layers(&self, ctx: &Context<'_>) -> Result<Vec<Layer>> {
+    async fn layers(&self, ctx: &Context<'_>) -> FieldResult<Vec<Layer>> {
         let session = session(ctx);
         Ok(session.layers().await?.iter().map(|layer| Layer::new(session, Arc::clone(layer))).collect())
     }
 
     /// One layer, or null if there is none with this ID.
     async fn layer(&self, ctx: &Context<'_>, #[graphql(desc = "The layer's ID.")] id: ID) -> Nullable<Layer> {
-        nullable(async { Ok(self.layers(ctx).await?.into_iter().find(|each| each.layer.id == id.0)) }).await
+        nullable(async {
+            let session = session(ctx);
+            let found = session.layers().await?.iter().find(|layer| layer.id == id.0);
+            Ok(found.map(|layer| Layer::new(session, Arc::clone(layer))))
+        })
+        .await
     }
 }
 
@@ -54,7 +58,7 @@ impl LayerMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Its ID and settings.")] input: LayerInput,
-    ) -> Result<Layer> {
+    ) -> FieldResult<Layer> {
         let patch = LayerPatch {
             description: input.description.into(),
             priority: input.priority.into(),
@@ -111,7 +115,7 @@ impl Layer {
     }
 
     /// How many of its issues are open.
-    async fn open_issue_count(&self) -> Result<usize> {
+    async fn open_issue_count(&self) -> FieldResult<usize> {
         Ok(self.session.layer_status(&self.layer).await?.open_issues)
     }
 

@@ -2,9 +2,9 @@
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{self as model, Grants};
 
-use crate::graphql::session;
-use crate::model::{self, Grants, Result};
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct TokenQuery;
@@ -56,7 +56,7 @@ struct Token {
 #[Object]
 impl TokenQuery {
     /// The tokens that are not revoked, oldest first. For the admin.
-    async fn tokens(&self, ctx: &Context<'_>) -> Result<Vec<Token>> {
+    async fn tokens(&self, ctx: &Context<'_>) -> FieldResult<Vec<Token>> {
         let token = |model::Token { id, name, grants, created_at, expires_at }| Token {
             id: ID(id),
             name,
@@ -76,14 +76,14 @@ impl TokenMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Its name and grants.")] input: TokenInput,
-    ) -> Result<NewToken> {
+    ) -> FieldResult<NewToken> {
         let grants = Grants { is_admin: false, read: input.read, write: input.write };
         let (id, secret) = session(ctx).create_token(input.name, grants, input.expires_at).await?;
         Ok(NewToken { id: ID(id), secret })
     }
 
     /// Makes a token stop working at once. False if there is no such token. For the admin.
-    async fn revoke_token(&self, ctx: &Context<'_>, #[graphql(desc = "The token's ID.")] id: ID) -> Result<bool> {
-        session(ctx).revoke_token(&id).await
+    async fn revoke_token(&self, ctx: &Context<'_>, #[graphql(desc = "The token's ID.")] id: ID) -> FieldResult<bool> {
+        Ok(session(ctx).revoke_token(&id).await?)
     }
 }

@@ -1,10 +1,10 @@
 //! Webhooks.
 
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
+use stratigraph_model::{self as model, WebhookOrder};
+use stratigraph_service::WebhookStatus;
 
-use crate::graphql::{ids, session};
-use crate::model::{self, Result, WebhookOrder};
-use crate::service::WebhookStatus;
+use crate::graphql::{FieldResult, ids, session};
 
 #[derive(Default)]
 pub struct WebhookQuery;
@@ -70,7 +70,7 @@ struct Webhook {
 #[Object]
 impl WebhookQuery {
     /// The webhooks, oldest first. For the admin.
-    async fn webhooks(&self, ctx: &Context<'_>) -> Result<Vec<Webhook>> {
+    async fn webhooks(&self, ctx: &Context<'_>) -> FieldResult<Vec<Webhook>> {
         Ok(session(ctx).webhooks().await?.into_iter().map(Webhook::from).collect())
     }
 }
@@ -82,7 +82,7 @@ impl WebhookMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Its URL and events.")] input: WebhookInput,
-    ) -> Result<NewWebhook> {
+    ) -> FieldResult<NewWebhook> {
         let events = input.events.unwrap_or(vec![WebhookEvent::Changeset, WebhookEvent::Failure]);
         let order = WebhookOrder {
             url: input.url,
@@ -95,8 +95,12 @@ impl WebhookMutation {
     }
 
     /// Removes a webhook, with the events that it has yet to deliver. False if there is no such webhook. For the admin.
-    async fn remove_webhook(&self, ctx: &Context<'_>, #[graphql(desc = "The webhook's ID.")] id: ID) -> Result<bool> {
-        session(ctx).remove_webhook(&id).await
+    async fn remove_webhook(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The webhook's ID.")] id: ID,
+    ) -> FieldResult<bool> {
+        Ok(session(ctx).remove_webhook(&id).await?)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use async_graphql::{Context, Enum, ID, InputObject, Object};
 use foldhash::HashMap;
+use stratigraph_model::{CiId, Code, Edge, Error, Result, quoted};
+use stratigraph_plan::Edit;
+use stratigraph_service::Correction;
 
-use super::merge::LayerMerge;
+use super::merge::LayerChange;
 use crate::graphql::objects::{Changeset, changeset_number};
 use crate::graphql::writing::payload::ValueInput;
-use crate::graphql::{Nullable, nullable, session};
-use crate::model::{CiId, Code, Edge, Error, Result, quoted};
-use crate::plan::Edit;
-use crate::service::Correction;
+use crate::graphql::{FieldResult, Nullable, nullable, session};
 
 #[derive(Default)]
 pub struct EditMutation;
@@ -131,9 +131,9 @@ impl EditMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
-    ) -> Result<LayerMerge> {
+    ) -> FieldResult<LayerChange> {
         let part = session(ctx).edit(&input.layer, input.to_edit()?, true).await?;
-        Ok(LayerMerge { session: session(ctx).fresh(), part })
+        Ok(LayerChange { session: session(ctx).fresh(), part })
     }
 
     /// Reports what `revert` would do, and stores nothing.
@@ -143,9 +143,9 @@ impl EditMutation {
         #[graphql(desc = "The changeset to undo.")] changeset: ID,
         #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
         include_later: bool,
-    ) -> Result<LayerMerge> {
+    ) -> FieldResult<LayerChange> {
         let part = session(ctx).revert(changeset_number(&changeset)?, include_later, true).await?;
-        Ok(LayerMerge { session: session(ctx).fresh(), part })
+        Ok(LayerChange { session: session(ctx).fresh(), part })
     }
 
     /// Corrects one field of a kind in a manual layer, as the typed API's updates do.
@@ -154,16 +154,16 @@ impl EditMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The field and its correction.")] input: CorrectionInput,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
-    ) -> Result<LayerMerge> {
+    ) -> FieldResult<LayerChange> {
         let session = session(ctx);
         let correction = input.to_correction()?;
         let kinds = session.fresh().kinds().await?;
         let Some(field) = kinds.find(&input.kind).and_then(|kind| kind.field(&input.field)) else {
             let message = format!("there is no kind {} with a field {}", quoted(&input.kind), quoted(&input.field));
-            return Err(Error::new(Code::NotFound, message));
+            return Err(Error::new(Code::NotFound, message).into());
         };
         let part = session.correct(&input.layer, input.ci.parse()?, vec![(field, correction)], dry_run).await?;
-        Ok(LayerMerge { session: session.fresh(), part })
+        Ok(LayerChange { session: session.fresh(), part })
     }
 }
 

@@ -1,14 +1,14 @@
 //! Saving kinds, and their checks. Their CIs are read at `/graphql/kinds`.
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use stratigraph_model::Listing;
+use stratigraph_query::kinds;
+use stratigraph_service::FindingQuery;
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::Layer;
 use crate::graphql::reading::cis::{AsOf, Ci, view};
-use crate::graphql::session;
-use crate::kinds;
-use crate::model::{Listing, Result};
-use crate::service::FindingQuery;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct KindQuery;
@@ -118,7 +118,7 @@ struct FieldHealth {
 #[Object]
 impl KindQuery {
     /// The saved kinds, in order of name.
-    async fn kinds(&self, ctx: &Context<'_>) -> Result<Vec<Kind>> {
+    async fn kinds(&self, ctx: &Context<'_>) -> FieldResult<Vec<Kind>> {
         let kinds = session(ctx).kinds().await?;
         Ok(kinds.all.iter().map(|kind| Kind::new(kind, &kinds)).collect())
     }
@@ -128,8 +128,8 @@ impl KindQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "Only this kind.")] kind: Option<String>,
-    ) -> Result<String> {
-        session(ctx).kinds_file(kind.as_deref()).await
+    ) -> FieldResult<String> {
+        Ok(session(ctx).kinds_file(kind.as_deref()).await?)
     }
 
     /// A YAML file of kinds for what is stored: one for each `_type` or the like. Nothing is saved.
@@ -137,8 +137,8 @@ impl KindQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
-    ) -> Result<String> {
-        session(ctx).draft_kinds(&*view(session(ctx), layers, None).await?).await
+    ) -> FieldResult<String> {
+        Ok(session(ctx).draft_kinds(&*view(session(ctx), layers, None).await?).await?)
     }
 
     /// The counts for each kind.
@@ -148,7 +148,7 @@ impl KindQuery {
         #[graphql(desc = "Only for this kind.")] kind: Option<String>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-    ) -> Result<Vec<KindHealth>> {
+    ) -> FieldResult<Vec<KindHealth>> {
         let view = view(session(ctx), layers, as_of).await?;
         Ok(session(ctx).health(&view, kind.as_deref()).await?.into_iter().map(KindHealth::from).collect())
     }
@@ -164,7 +164,7 @@ impl KindQuery {
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Finding>> {
+    ) -> FieldResult<Connection<Finding>> {
         let session = session(ctx);
         let paging = Paging::new(first, after)?;
         let ci = ci.map(|id| id.parse()).transpose()?;
@@ -190,7 +190,7 @@ impl KindMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The file's text, in YAML or JSON.")] file: String,
         #[graphql(desc = "Checks the file, and stores nothing.", default)] dry_run: bool,
-    ) -> Result<SavedKinds> {
+    ) -> FieldResult<SavedKinds> {
         let saved = session(ctx).save_kinds(file, dry_run).await?;
         Ok(SavedKinds { names: saved.names, breaks: saved.breaks })
     }
@@ -200,8 +200,8 @@ impl KindMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The kinds' names.")] names: Vec<String>,
-    ) -> Result<Vec<String>> {
-        session(ctx).delete_kinds(&names).await.map(|()| names)
+    ) -> FieldResult<Vec<String>> {
+        Ok(session(ctx).delete_kinds(&names).await.map(|()| names)?)
     }
 }
 

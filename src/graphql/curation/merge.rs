@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use stratigraph_plan::{self as plan, Merge};
+use stratigraph_service::{self as service, Session};
 
 use crate::graphql::connection::count;
 use crate::graphql::objects::{Changeset, Layer};
 use crate::graphql::reading::changesets::{Change, ChangeCounts};
-use crate::graphql::session;
-use crate::model::Result;
-use crate::plan::{self, Merge};
-use crate::service::{self, Session};
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct MergeMutation;
 
-pub struct LayerMerge {
+pub struct LayerChange {
     pub session: Arc<Session>,
     pub part: service::LayerChange,
 }
@@ -27,7 +26,7 @@ struct SplitReport {
     #[graphql(name = "ciID")]
     ci: Option<ID>,
     /// What changes in the layer.
-    change: LayerMerge,
+    change: LayerChange,
 }
 
 /// One of the two CIs of a merge.
@@ -53,11 +52,11 @@ impl MergeMutation {
         #[graphql(desc = "Whose value stays where one layer has two. Without it, that is a `CONFLICT`.")]
         prefer: Option<MergeSide>,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
-    ) -> Result<Vec<LayerMerge>> {
+    ) -> FieldResult<Vec<LayerChange>> {
         let merge = Merge { from: from.parse()?, into: into.parse()?, prefer: prefer.map(Into::into) };
         let parts = session(ctx).merge(merge, dry_run).await?;
         let session = session(ctx).fresh();
-        Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
+        Ok(parts.into_iter().map(|part| LayerChange { session: Arc::clone(&session), part }).collect())
     }
 
     /// Moves all that one layer says about a CI to a new CI. `reconcile` then leaves the two apart.
@@ -68,9 +67,9 @@ impl MergeMutation {
         #[graphql(desc = "The CI.")] id: ID,
         #[graphql(desc = "The layer whose record does not belong on it.")] layer: ID,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
-    ) -> Result<SplitReport> {
+    ) -> FieldResult<SplitReport> {
         let split = session(ctx).split(id.parse()?, &layer, dry_run).await?;
-        let change = LayerMerge { session: session(ctx).fresh(), part: split.change };
+        let change = LayerChange { session: session(ctx).fresh(), part: split.change };
         Ok(SplitReport { ci: (!dry_run).then(|| split.new_ci.into()), change })
     }
 
@@ -82,16 +81,16 @@ impl MergeMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The ID of the CI that went.")] id: ID,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
-    ) -> Result<Vec<LayerMerge>> {
+    ) -> FieldResult<Vec<LayerChange>> {
         let parts = session(ctx).unmerge(id.parse()?, dry_run).await?;
         let session = session(ctx).fresh();
-        Ok(parts.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect())
+        Ok(parts.into_iter().map(|part| LayerChange { session: Arc::clone(&session), part }).collect())
     }
 }
 
 /// What a merge, a split or another change by hand does to one layer.
-#[Object]
-impl LayerMerge {
+#[Object(name = "LayerMerge")]
+impl LayerChange {
     /// The layer.
     async fn layer(&self) -> Layer {
         Layer::new(&self.session, Arc::clone(&self.part.layer))
@@ -108,7 +107,10 @@ impl LayerMerge {
     }
 
     /// The differences.
-    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+    async fn changes(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<Change>> {
         Ok(Change::first_of(&self.session, &self.part.delta, count(first)?).await)
     }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
+use stratigraph_plan as plan;
 
-use super::merge::LayerMerge;
+use super::merge::LayerChange;
 use crate::graphql::connection::count;
-use crate::graphql::session;
-use crate::model::Result;
-use crate::plan;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct ReconcileMutation;
@@ -17,7 +16,7 @@ struct ReconcileReport {
     is_applied: bool,
     regroupings: Vec<plan::Regrouping>,
     doubts: Vec<plan::Doubt>,
-    layers: Vec<LayerMerge>,
+    layers: Vec<LayerChange>,
 }
 
 /// A CI that gains records, or is made for records that leave another.
@@ -66,10 +65,10 @@ impl ReconcileMutation {
             default
         )]
         apply: bool,
-    ) -> Result<ReconcileReport> {
+    ) -> FieldResult<ReconcileReport> {
         let done = session(ctx).reconcile(!apply).await?;
         let session = session(ctx).fresh();
-        let layers = done.layers.into_iter().map(|part| LayerMerge { session: Arc::clone(&session), part }).collect();
+        let layers = done.layers.into_iter().map(|part| LayerChange { session: Arc::clone(&session), part }).collect();
         Ok(ReconcileReport { is_applied: apply, regroupings: done.regroupings, doubts: done.doubts, layers })
     }
 }
@@ -86,7 +85,7 @@ impl ReconcileReport {
     async fn regroupings(
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
-    ) -> Result<Vec<Regrouping<'_>>> {
+    ) -> FieldResult<Vec<Regrouping<'_>>> {
         Ok(self.regroupings.iter().take(count(first)?).map(|it| Regrouping::new(it, self.is_applied)).collect())
     }
 
@@ -96,13 +95,16 @@ impl ReconcileReport {
     }
 
     /// Those pairs, by the strongest key first.
-    async fn doubts(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Doubt<'_>>> {
+    async fn doubts(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<Doubt<'_>>> {
         let doubts = self.doubts.iter().take(count(first)?);
         Ok(doubts.map(|doubt| Doubt { message: &doubt.message, cis: doubt.cis.map(ID::from) }).collect())
     }
 
     /// The layers that change.
-    async fn layers(&self) -> &[LayerMerge] {
+    async fn layers(&self) -> &[LayerChange] {
         &self.layers
     }
 }

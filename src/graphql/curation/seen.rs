@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
+use stratigraph_service::{Expired, Expiry, Session};
 
 use crate::graphql::connection::count;
 use crate::graphql::objects::{Changeset, Layer};
 use crate::graphql::reading::changesets::{Change, ChangeCounts};
-use crate::graphql::session;
-use crate::model::Result;
-use crate::service::{Expired, Expiry, Session};
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct ExpiryMutation;
@@ -43,7 +42,7 @@ impl ExpiryMutation {
             desc = "Fails with `REMOVAL_LIMIT` if a larger share of the layer would go. By default its setting."
         )]
         max_removal_percent: Option<f64>,
-    ) -> Result<ExpiryReport> {
+    ) -> FieldResult<ExpiryReport> {
         let expired = session(ctx).expire(&layer, Expiry { days, dry_run, max_removal_percent }).await?;
         Ok(ExpiryReport { session: session(ctx).fresh(), expired })
     }
@@ -68,7 +67,10 @@ impl ExpiryReport {
     }
 
     /// What goes.
-    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+    async fn changes(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<Change>> {
         Ok(Change::first_of(&self.session, &self.expired.change.delta, count(first)?).await)
     }
 }

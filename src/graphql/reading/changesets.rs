@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject, Union};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{self as model, Counts};
+use stratigraph_service::{ChangeCursor, ChangeFilter, ChangeItem, Session};
 
 use super::filter::CiFilter;
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::ChangeKind;
 use crate::graphql::objects::{Changeset, Layer, changeset_number};
-use crate::graphql::{Nullable, chosen_layers, nullable, session};
-use crate::model::{self, Counts, Result};
-use crate::service::{ChangeCursor, ChangeFilter, ChangeItem, Session};
+use crate::graphql::{FieldResult, Nullable, chosen_layers, nullable, session};
 
 #[derive(Default)]
 pub struct ChangesetQuery;
@@ -90,7 +90,7 @@ impl ChangesetQuery {
         #[graphql(desc = "Only those of these layers.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Changeset>> {
+    ) -> FieldResult<Connection<Changeset>> {
         let session = Arc::clone(session(ctx));
         let paging = Paging::new(first, after)?;
         let scope = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
@@ -120,8 +120,8 @@ impl Changeset {
     }
 
     /// The layer that it changed.
-    async fn layer(&self) -> Result<Layer> {
-        Layer::by_key(&self.session, self.changeset.layer).await
+    async fn layer(&self) -> FieldResult<Layer> {
+        Ok(Layer::by_key(&self.session, self.changeset.layer).await?)
     }
 
     /// When it was committed. No two changesets have the same time.
@@ -152,7 +152,7 @@ impl Changeset {
         filter: Option<CiFilter>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Change>> {
+    ) -> FieldResult<Connection<Change>> {
         let paging = Paging::<ChangeCursor>::new(first, after)?;
         let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
         let changes = self.session.changes(&self.changeset, &filter, paging.page()).await?;

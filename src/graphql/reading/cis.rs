@@ -9,6 +9,11 @@ use async_graphql::{Context, ID, Object, OneofObject};
 use chrono::{DateTime, Utc};
 use foldhash::HashSet;
 use futures_util::future::try_join_all;
+use stratigraph_model::{
+    self as model, CiId, CiState, Code, Edge, LayerKey, Name, Page, Record, Result, View, visible_record,
+};
+use stratigraph_query::{CiCursor, Follow, RelationQuery, Search};
+use stratigraph_service::{self as service, Moment, RelationView, Session};
 
 use super::filter::{CiFilter, CiOrder};
 use super::values::Value;
@@ -16,10 +21,7 @@ use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::curation::seen::Source;
 use crate::graphql::enums::Direction;
 use crate::graphql::objects::{Changeset, Layer, changeset_number};
-use crate::graphql::{Nullable, ids, nullable, session};
-use crate::model::{self, CiId, CiState, Code, Edge, LayerKey, Name, Page, Record, Result, View, visible_record};
-use crate::query::{CiCursor, Follow, RelationQuery, Search};
-use crate::service::{self, Moment, RelationView, Session};
+use crate::graphql::{FieldResult, Nullable, ids, nullable, session};
 
 #[derive(Default)]
 pub struct CiQuery;
@@ -58,7 +60,7 @@ impl CiQuery {
         #[graphql(desc = "Puts them in the order of one or several attributes.")] order_by: Option<CiOrder>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Ci>> {
+    ) -> FieldResult<Connection<Ci>> {
         let session = Arc::clone(session(ctx));
         let paging = Paging::<CiCursor>::new(first, after)?;
         let view = view(&session, layers, as_of).await?;
@@ -117,7 +119,10 @@ impl Ci {
     }
 
     /// Its visible attributes, in order of name.
-    async fn attributes(&self, #[graphql(desc = "Only these.")] names: Option<Vec<String>>) -> Result<Vec<Attribute>> {
+    async fn attributes(
+        &self,
+        #[graphql(desc = "Only these.")] names: Option<Vec<String>>,
+    ) -> FieldResult<Vec<Attribute>> {
         let names: Option<HashSet<String>> = names.map(HashSet::from_iter);
         let state = self.0.state().await?;
         let visible = visible_record(state.records());
@@ -136,11 +141,11 @@ impl Ci {
 
     /// One attribute, or null if it is missing or masked.
     async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Attribute> {
-        self.visible_attribute(&name).await.transpose()
+        nullable(self.visible_attribute(&name)).await
     }
 
     /// The masks that hide attributes of it, in order of name. Their `overridden` has what they hide.
-    async fn masks(&self) -> Result<Vec<Attribute>> {
+    async fn masks(&self) -> FieldResult<Vec<Attribute>> {
         let state = self.0.state().await?;
         let masks = state.records().flat_map(Record::iter).filter(|(_, value)| value.is_mask());
         let hidden: BTreeSet<&str> = masks.map(|(name, _)| name).filter(|name| state.get(name).is_none()).collect();
@@ -148,7 +153,7 @@ impl Ci {
     }
 
     /// The view's layers that have attributes or relations of it, with when each last saw it.
-    async fn sources(&self) -> Result<Vec<Source>> {
+    async fn sources(&self) -> FieldResult<Vec<Source>> {
         let session = &self.0.batch.session;
         let source = |it: &service::Source| Source {
             layer: Layer::new(session, Arc::clone(&it.layer)),
@@ -164,7 +169,7 @@ impl Ci {
         #[graphql(desc = "Only those with this predicate.")] predicate: Option<String>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Relation>> {
+    ) -> FieldResult<Connection<Relation>> {
         let paging = Paging::<EdgeCursor>::new(first, after)?;
         let Page { after, limit } = paging.page();
         let query = RelationQuery {
@@ -214,17 +219,17 @@ impl Attribute {
     }
 
     /// The layer that says so.
-    async fn layer(&self) -> Result<Layer> {
-        Layer::by_key(&self.ci.batch.session, self.layer).await
+    async fn layer(&self) -> FieldResult<Layer> {
+        Ok(Layer::by_key(&self.ci.batch.session, self.layer).await?)
     }
 
     /// The changeset that wrote this value.
-    async fn changeset(&self) -> Result<Changeset> {
+    async fn changeset(&self) -> FieldResult<Changeset> {
         Ok(Changeset::new(&self.ci.batch.session, self.ci.changeset(self.layer, &self.name).await?))
     }
 
     /// What the view's lower layers say, in order.
-    async fn overridden(&self) -> Result<Vec<Attribute>> {
+    async fn overridden(&self) -> FieldResult<Vec<Attribute>> {
         Ok(Self::stack(&self.ci, self.ci.state().await?, &self.name, self.place + 1).collect())
     }
 }
@@ -248,8 +253,8 @@ impl Relation {
     }
 
     /// The layers of the view that state it.
-    async fn layers(&self) -> Result<Vec<Layer>> {
-        try_join_all(self.0.layers().into_iter().map(|key| Layer::by_key(&self.0.from.batch.session, key))).await
+    async fn layers(&self) -> FieldResult<Vec<Layer>> {
+        Ok(try_join_all(self.0.layers().into_iter().map(|key| Layer::by_key(&self.0.from.batch.session, key))).await?)
     }
 }
 

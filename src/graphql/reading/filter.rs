@@ -1,16 +1,14 @@
 //! Filters on CIs, and their order.
 
-use std::fmt;
 use std::ops::Bound::{Excluded, Included};
-use std::str::FromStr;
 
 use async_graphql::{ID, InputObject, OneofObject};
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
+use stratigraph_model::{CiId, Code, Error, Result, fold_case};
+use stratigraph_query::{self as query, Condition, Filter, Follow, Order, Selector};
 
 use crate::graphql::enums::{CompareAs, Direction};
-use crate::model::{CiId, Code, Error, Result, fold_case};
-use crate::query::{self, CiCursor, Condition, Filter, Follow, Order, Selector, SortKey};
 
 /// For the parts of an order, and the attributes of a grouping.
 pub const MAX_SELECTORS: usize = 16;
@@ -182,36 +180,5 @@ impl CiOrder {
                 format_args!("orderBy: it has more than {MAX_SELECTORS} attributes"),
             )),
         }
-    }
-}
-
-/// The CI's key, and after a colon its one sort key, or a JSON list of several.
-impl fmt::Display for CiCursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let given = self.keys.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        match &self.keys[..given] {
-            [] => write!(f, "{}", self.ci.0),
-            [Some(only)] => write!(f, "{}:{only}", self.ci.0),
-            several => {
-                let texts: serde_json::Value = several.iter().map(|key| key.as_ref().map(SortKey::to_string)).collect();
-                write!(f, "{}:{texts}", self.ci.0)
-            }
-        }
-    }
-}
-
-impl FromStr for CiCursor {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (ci, texts) = match text.split_once(':') {
-            None => (text, Vec::new()),
-            Some((ci, list)) if list.starts_with('[') => (ci, serde_json::from_str(list).map_err(drop)?),
-            Some((ci, only)) => (ci, vec![Some(only.to_owned())]),
-        };
-        let mut keys: Vec<Option<SortKey>> =
-            texts.iter().map(|text| text.as_deref().map(str::parse).transpose()).try_collect().map_err(drop)?;
-        while keys.pop_if(|key| key.is_none()).is_some() {}
-        Ok(Self { keys, ci: CiId(ci.parse().map_err(drop)?) })
     }
 }

@@ -1,16 +1,15 @@
 //! Counts and sums of CIs, in groups.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use stratigraph_model::{Code, Error, OwnedValue, Result};
+use stratigraph_query::{self as query, GroupKey, Grouping, Selector};
 
 use super::cis::{AsOf, view};
 use super::filter::{CiFilter, MAX_SELECTORS, selector};
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::CompareAs;
-use crate::graphql::session;
-use crate::model::{Code, Error, Result};
-use crate::query::{self, GroupKey, Grouping, Selector};
-use crate::service::OwnedValue;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct GroupQuery;
@@ -71,7 +70,7 @@ impl GroupQuery {
         #[graphql(desc = "Puts the groups with the most CIs first.", default)] largest_first: bool,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Group>> {
+    ) -> FieldResult<Connection<Group>> {
         let paging = Paging::new(first, after)?;
         let grouping = Grouping {
             filter: filter.map(CiFilter::into_filter).transpose()?,

@@ -1,15 +1,15 @@
 //! A CI's history, and differences between views.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use stratigraph_model::{Code, Error, Result};
+use stratigraph_service::{self as service, ChangeFilter};
 
 use super::changesets::Change;
 use super::cis::{AsOf, view};
 use super::filter::CiFilter;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::Changeset;
-use crate::graphql::session;
-use crate::model::{Code, Error, Result};
-use crate::service::{self, ChangeFilter};
+use crate::graphql::{FieldResult, session};
 
 /// A removed CI costs several statements.
 const MAX_NAMES: usize = 200;
@@ -42,11 +42,11 @@ impl HistoryQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The CIs' IDs, up to 200.")] cis: Vec<ID>,
-    ) -> Result<Vec<Option<String>>> {
+    ) -> FieldResult<Vec<Option<String>>> {
         if cis.len() > MAX_NAMES {
-            return Err(Error::new(Code::LimitExceeded, format_args!("cis: it takes at most {MAX_NAMES} IDs")));
+            return Err(Error::new(Code::LimitExceeded, format_args!("cis: it takes at most {MAX_NAMES} IDs")).into());
         }
-        session(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await
+        Ok(session(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await?)
     }
 
     /// The changes of one CI's attributes and relations, newest first.
@@ -58,7 +58,7 @@ impl HistoryQuery {
         #[graphql(desc = "Only the changes in these layers.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<HistoryEntry>> {
+    ) -> FieldResult<Connection<HistoryEntry>> {
         let session = session(ctx);
         let paging = Paging::new(first, after)?;
         let view = view(session, layers, None).await?;
@@ -81,7 +81,7 @@ impl HistoryQuery {
         filter: Option<CiFilter>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Change>> {
+    ) -> FieldResult<Connection<Change>> {
         let session = session(ctx);
         let paging = Paging::new(first, after)?;
         let to = to.unwrap_or_default();

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{self as model, StoredIssue};
+use stratigraph_service::{IssueFilter, Session};
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::IssueKind;
 use crate::graphql::objects::Layer;
-use crate::graphql::{chosen_layers, session};
-use crate::model::{self, Result, StoredIssue};
-use crate::service::{IssueFilter, Session};
+use crate::graphql::{FieldResult, chosen_layers, session};
 
 #[derive(Default)]
 pub struct IssueQuery;
@@ -44,7 +44,7 @@ impl IssueQuery {
         #[graphql(desc = "The open ones, or the resolved.", default)] state: IssueState,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Issue>> {
+    ) -> FieldResult<Connection<Issue>> {
         let session = Arc::clone(session(ctx));
         let paging = Paging::new(first, after)?;
         let filter = IssueFilter {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
+use stratigraph_model::{CiState, Layer, OwnedValue};
+use stratigraph_query::kinds::KindField;
+use stratigraph_service::Ci;
 
 use super::cis::{AsOf, Attribute, view};
 use super::values::Value;
-use crate::graphql::session;
-use crate::kinds::KindField;
-use crate::model::{CiState, Layer, OwnedValue, Result};
-use crate::service::Ci;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct KindValueQuery;
@@ -45,7 +45,7 @@ impl KindValueQuery {
         #[graphql(desc = "The CI's UUID.")] ci: ID,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-    ) -> Result<Vec<KindValues>> {
+    ) -> FieldResult<Vec<KindValues>> {
         let session = session(ctx);
         let view = view(session, layers, as_of).await?;
         let Some(ci) = session.ci(Arc::clone(&view), ci.parse()?).await? else { return Ok(Vec::new()) };

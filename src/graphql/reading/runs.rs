@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object};
 use chrono::{DateTime, Utc};
+use stratigraph_service::RunFilter;
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::{Changeset, IngestRun, Layer};
-use crate::graphql::{chosen_layers, session};
-use crate::model::Result;
-use crate::service::RunFilter;
+use crate::graphql::{FieldResult, chosen_layers, session};
 
 #[derive(Default)]
 pub struct RunQuery;
@@ -41,7 +40,7 @@ impl RunQuery {
         #[graphql(desc = "Only those that failed or were partial.", default)] only_faulty: bool,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<IngestRun>> {
+    ) -> FieldResult<Connection<IngestRun>> {
         let session = Arc::clone(session(ctx));
         let paging = Paging::new(first, after)?;
         let layers = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
@@ -62,8 +61,8 @@ impl RunMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The layer that the run would have written.")] layer: ID,
         #[graphql(desc = "Why it failed. Whoever reads the layer sees this, so it must hold no secret.")] error: String,
-    ) -> Result<ID> {
-        session(ctx).report_failure(&layer, &error).await.map(|()| layer)
+    ) -> FieldResult<ID> {
+        Ok(session(ctx).report_failure(&layer, &error).await.map(|()| layer)?)
     }
 }
 
@@ -76,8 +75,8 @@ impl IngestRun {
     }
 
     /// Its write layer.
-    async fn layer(&self) -> Result<Layer> {
-        Layer::by_key(&self.session, self.run.layer).await
+    async fn layer(&self) -> FieldResult<Layer> {
+        Ok(Layer::by_key(&self.session, self.run.layer).await?)
     }
 
     /// When the server began on it.

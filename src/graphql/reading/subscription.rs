@@ -4,8 +4,7 @@ use async_graphql::{Context, ID};
 use futures_util::{Stream, TryStreamExt};
 
 use crate::graphql::objects::{Changeset, changeset_number};
-use crate::graphql::{ids, session};
-use crate::model::Result;
+use crate::graphql::{FieldResult, ids, session};
 
 pub struct Subscription;
 
@@ -19,9 +18,9 @@ impl Subscription {
         #[graphql(desc = "Only those of these layers.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Starts with those after this changeset, so that a client which reconnects misses none.")]
         after: Option<ID>,
-    ) -> Result<impl Stream<Item = Result<Changeset>> + use<>> {
+    ) -> FieldResult<impl Stream<Item = FieldResult<Changeset>> + use<>> {
         let session = session(ctx).fresh();
         let changesets = session.follow(layers.map(ids), after.as_ref().map(changeset_number).transpose()?).await?;
-        Ok(changesets.map_ok(move |changeset| Changeset::new(&session.fresh(), changeset)))
+        Ok(changesets.err_into().map_ok(move |changeset| Changeset::new(&session.fresh(), changeset)))
     }
 }

@@ -1,14 +1,14 @@
 //! Questions about a whole view.
 
 use async_graphql::{Context, ID, Object, SimpleObject};
+use stratigraph_model::Listing;
+use stratigraph_query::NameUse;
+use stratigraph_service::Duplicates;
 
 use super::cis::{AsOf, Attribute, Ci, view};
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::ValueType;
-use crate::graphql::session;
-use crate::model::{Listing, Result};
-use crate::query::NameUse;
-use crate::service::Duplicates;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct SurveyQuery;
@@ -59,7 +59,7 @@ impl SurveyQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-    ) -> Result<Vec<AttributeName>> {
+    ) -> FieldResult<Vec<AttributeName>> {
         let names = session(ctx).attribute_names(&*view(session(ctx), layers, as_of).await?).await?.into_iter();
         Ok(names
             .map(|(name, NameUse { count, kinds })| AttributeName {
@@ -76,7 +76,7 @@ impl SurveyQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-    ) -> Result<Vec<Predicate>> {
+    ) -> FieldResult<Vec<Predicate>> {
         let counts = session(ctx).predicates(&*view(session(ctx), layers, as_of).await?).await?;
         Ok(counts.into_iter().map(|(name, count)| Predicate { name: name.into(), count }).collect())
     }
@@ -90,7 +90,7 @@ impl SurveyQuery {
         #[graphql(desc = "Only attributes with these names.")] names: Option<Vec<String>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Disagreement>> {
+    ) -> FieldResult<Connection<Disagreement>> {
         let view = view(session(ctx), layers, as_of).await?;
         let paging = Paging::new(first, after)?;
         let found = session(ctx).disagreements(view, names, paging.page()).await?;
@@ -110,7 +110,7 @@ impl SurveyQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<DuplicateGroup>> {
+    ) -> FieldResult<Connection<DuplicateGroup>> {
         let view = view(session(ctx), layers, None).await?;
         let paging = Paging::new(first, after)?;
         let found = session(ctx).duplicates(view, attributes, paging.page()).await?;
@@ -124,7 +124,7 @@ impl SurveyQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Ci>> {
+    ) -> FieldResult<Connection<Ci>> {
         let paging = Paging::new(first, after)?;
         let found = session(ctx).orphans(paging.page()).await?;
         Ok(paging.numbered(found.map(Ci)))

@@ -1,13 +1,13 @@
 //! Pages of the tables that `stratigraph query` prints.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use stratigraph_model::Listing;
+use stratigraph_query::output::TableRequest;
 
 use super::cis::{AsOf, view};
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
-use crate::graphql::session;
-use crate::model::{Listing, Result};
-use crate::output::TableRequest;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct TableQuery;
@@ -67,7 +67,7 @@ impl TableQuery {
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Table> {
+    ) -> FieldResult<Table> {
         let paging = Paging::new(first, after)?;
         let view = view(session(ctx), layers, as_of).await?;
         let TableInput { kind, conditions, text, fields, sort, group_by, sums } = input;

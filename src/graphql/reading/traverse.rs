@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
+use stratigraph_model::{Code, Error, Result, View};
+use stratigraph_query::{Follow, Walk};
+use stratigraph_service::{ReachedCi, Session};
 
 use super::cis::{AsOf, Ci, Relation, view};
 use super::filter::CiFilter;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::Direction;
-use crate::graphql::{Nullable, nullable, session};
-use crate::model::{Code, Error, Result, View};
-use crate::query::{Follow, Walk};
-use crate::service::{ReachedCi, Session};
+use crate::graphql::{FieldResult, Nullable, nullable, session};
 
 const MAX_DEPTH: usize = 100;
 
@@ -69,7 +69,7 @@ impl TraversalQuery {
         filter: Option<CiFilter>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<Reached>> {
+    ) -> FieldResult<Connection<Reached>> {
         let paging = Paging::new(first, after)?;
         let filter = filter.map(CiFilter::into_filter).transpose()?;
         let (view, walk) = walk.resolve(session(ctx)).await?;
@@ -94,9 +94,9 @@ impl TraversalQuery {
     }
 
     /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them.
-    async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> Result<String> {
+    async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> FieldResult<String> {
         let (view, walk) = walk.resolve(session(ctx)).await?;
-        session(ctx).export_neighbourhood(&view, walk).await
+        Ok(session(ctx).export_neighbourhood(&view, walk).await?)
     }
 }
 

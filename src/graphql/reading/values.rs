@@ -1,9 +1,9 @@
 //! Attribute values.
 
 use async_graphql::{Json, Object};
+use stratigraph_model::OwnedValue;
 
 use crate::graphql::enums::ValueType;
-use crate::service::OwnedValue;
 
 pub struct Value(pub OwnedValue);
 

@@ -15,11 +15,11 @@ use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
+use stratigraph_model::{Candidate, Code, Error, Relation, Result, quoted};
+use stratigraph_text::read_json;
 
 use crate::graphql::writing::input::converted_list;
 use crate::graphql::writing::payload::{CandidateInput, RelationInput};
-use crate::model::{Candidate, Code, Error, Relation, Result, quoted};
-use crate::sources::text::read_json;
 
 /// The most that may take the library's own path.
 const MAX_ORDINARY_BYTES: usize = 32 << 20;

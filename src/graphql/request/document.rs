@@ -13,9 +13,9 @@ use async_graphql::parser::types::{
 };
 use async_graphql::{Name, Variables};
 use async_graphql_value::{ConstValue, Value};
+use stratigraph_model::{Code, Error, Result, quoted};
 
 use super::nesting::{MAX_NESTING, too_deep};
-use crate::model::{Code, Error, Result, quoted};
 
 /// Counted with fragments written out.
 const MAX_SELECTIONS: usize = 5000;

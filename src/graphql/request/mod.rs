@@ -9,17 +9,15 @@ use std::fmt;
 use async_graphql::Variables;
 use async_graphql::parser::types::{DocumentOperations, ExecutableDocument, OperationDefinition, OperationType};
 use async_graphql::parser::{self, Positioned};
+pub use direct::Direct;
 use foldhash::HashSet;
+pub use nesting::MAX_NESTING;
 use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
-
-pub use direct::Direct;
-pub use nesting::MAX_NESTING;
-
-use crate::model::{Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
-use crate::sources::skim::{self, Document};
-use crate::sources::text::read_json;
+use stratigraph_model::{Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
+use stratigraph_sources::skim::{self, Document};
+use stratigraph_text::read_json;
 
 const NOT_JSON: &str = "the body is not JSON";
 

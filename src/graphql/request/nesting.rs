@@ -1,6 +1,6 @@
 //! Refuses queries on which the library's parser would overflow its stack or run for long.
 
-use crate::model::{Code, Error, Result};
+use stratigraph_model::{Code, Error, Result};
 
 pub const MAX_NESTING: usize = 48;
 const MAX_QUERY_BYTES: usize = 1 << 20;

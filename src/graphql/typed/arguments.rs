@@ -5,14 +5,13 @@ use std::sync::Arc;
 use async_graphql::ID;
 use async_graphql::dynamic::{Field, InputObject, InputValue, ResolverContext, Type, TypeRef};
 use serde_json::Value as Json;
+use stratigraph_model::{Error, Result, quoted, text_of};
+use stratigraph_service::Session;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::TypedView;
 use crate::graphql::connection::Paging;
 use crate::graphql::reading::cis::{AsOf, view};
-use crate::model::{Error, Result, quoted};
-use crate::service::Session;
-use crate::sources::typed::text_of;
 
 const DEFAULT_PAGE: i32 = 100;
 

@@ -4,14 +4,13 @@ use std::ops::Bound::{Excluded, Included};
 
 use itertools::Itertools;
 use serde_json::{Map, Value as Json};
+use stratigraph_model::{Code, Error, Result, text_of};
+use stratigraph_query::kinds::KindField;
+use stratigraph_query::{AttributeFilter, Condition, Filter, Order, Related};
 
 use super::arguments::{list, object};
 use super::{KindRef, TypedView};
 use crate::graphql::reading::filter::{MAX_CONDITIONS, MAX_SELECTORS, too_many_conditions};
-use crate::kinds::KindField;
-use crate::model::{Code, Error, Result};
-use crate::query::{AttributeFilter, Condition, Filter, Order, Related};
-use crate::sources::typed::text_of;
 
 struct Reader<'a> {
     typed_view: &'a TypedView,

@@ -1,10 +1,10 @@
 //! Pages of long lists, as in the generic API.
 
 use async_graphql::dynamic::{FieldValue, Object, Type, TypeRef};
+use stratigraph_model::Listing;
 
 use super::{plain_field, value};
 use crate::graphql::connection::{PageInfo, Paging};
-use crate::model::Listing;
 
 /// What the fields of a connection's type read.
 struct Page {

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use async_graphql::dynamic::{Enum, Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
+use async_graphql::dynamic::{Enum, Field, FieldValue, Object, ResolverContext, Type, TypeRef};
 use async_graphql::{Name, Number, Value};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use stratigraph_model::{Code, Error, Offset, OwnedValue, Result};
+use stratigraph_query::kinds::{KindField, KindRelation};
+use stratigraph_query::{self as query, FieldType, GroupKey, Grouping};
 
 use super::arguments::{argument, described, list, paging, with_paging, with_view};
-use super::{KindRef, TypedView, conditions, connection, plain_field, scalars, value};
+use super::{KindRef, TypedView, conditions, connection, later, plain_field, scalars, value};
 use crate::graphql::reading::filter::MAX_SELECTORS;
 use crate::graphql::session;
-use crate::kinds::{KindField, KindRelation};
-use crate::model::{Code, Error, Offset, Result};
-use crate::query::{self, FieldType, GroupKey, Grouping};
-use crate::service::OwnedValue;
 
 /// The values of some fields, by name.
 type Values = IndexMap<Name, Value>;
@@ -112,7 +111,7 @@ pub fn root(kind: &KindRef) -> Field {
     let owner = kind.clone();
     let field = Field::new(&kind.names.groups, TypeRef::named_nn(kind.names.with("GroupConnection")), move |ctx| {
         let kind = owner.clone();
-        FieldFuture::new(async move { Ok(Some(resolve(&ctx, &kind).await?)) })
+        later(async move { Ok(Some(resolve(&ctx, &kind).await?)) })
     });
     let field = field
         .argument(described(

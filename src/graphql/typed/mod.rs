@@ -14,11 +14,12 @@ mod scalars;
 use std::sync::Arc;
 
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Schema, Type, TypeRef};
+use stratigraph_model::{Error, Layer, Result, View};
+use stratigraph_query::kinds::{Kind, Kinds};
+use stratigraph_service::Session;
 
+use super::error::library_error;
 use super::{budget, request};
-use crate::kinds::{Kind, Kinds};
-use crate::model::{Error, Layer, Result, View};
-use crate::service::Session;
 
 /// One kind of a set. Resolvers hold this, as they outlive the making of their schema.
 #[derive(Clone)]
@@ -94,10 +95,17 @@ fn value<'a>(value: impl Into<async_graphql::Value>) -> Option<FieldValue<'a>> {
     Some(FieldValue::value(value))
 }
 
+/// A field's value that must be waited for, and whose error has a code.
+fn later<'a, T: Into<FieldValue<'a>> + Send>(
+    value: impl Future<Output = Result<Option<T>>> + Send + 'a,
+) -> FieldFuture<'a> {
+    FieldFuture::new(async { value.await.map_err(library_error) })
+}
+
 /// For a nullable field. The library would null all of `data`, and not just this field.
 fn null_on_error<'a>(ctx: &ResolverContext, outcome: Result<Option<FieldValue<'a>>>) -> Option<FieldValue<'a>> {
     outcome.unwrap_or_else(|error| {
-        ctx.add_error(ctx.set_error_path(async_graphql::Error::from(error).into_server_error(ctx.item.pos)));
+        ctx.add_error(ctx.set_error_path(library_error(error).into_server_error(ctx.item.pos)));
         None
     })
 }

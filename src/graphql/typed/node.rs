@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
+use stratigraph_model::{Changeset, CiState, Error, Page, Result};
+use stratigraph_query::Related;
+use stratigraph_query::kinds::KindField;
+use stratigraph_service::Ci;
 
 use super::arguments::{argument, described, paging, with_paging};
-use super::{KindRef, TypedView, conditions, connection, null_on_error, plain_field, scalars, value};
-use crate::kinds::KindField;
-use crate::model::{Changeset, CiState, Error, Page, Result};
-use crate::query::Related;
-use crate::service::Ci;
+use super::{KindRef, TypedView, conditions, connection, later, null_on_error, plain_field, scalars, value};
 
 pub struct Node {
     pub ci: Ci,
@@ -50,7 +50,7 @@ fn field(kind: &KindRef, position: usize) -> Field {
             return FieldFuture::Value(node.read(&owner.fields[position], state));
         }
         let owner = owner.clone();
-        FieldFuture::new(async move {
+        later(async move {
             let node = parent(&ctx)?;
             let read = node.ci.state().await.map(|state| node.read(&owner.fields[position], state));
             Ok(null_on_error(&ctx, read))
@@ -66,7 +66,7 @@ fn relation(kind: &KindRef, position: usize) -> Field {
     let output = if own.is_one { TypeRef::named(&target.kind) } else { TypeRef::named_nn(target.with("Connection")) };
     let mut field = Field::new(&own.name, output, move |ctx| {
         let owner = owner.clone();
-        FieldFuture::new(async move {
+        later(async move {
             let ends = ends(&ctx, &owner, position).await;
             Ok(if owner.relations[position].is_one { null_on_error(&ctx, ends) } else { ends? })
         })
@@ -101,7 +101,7 @@ fn origin(kind: &KindRef) -> Field {
     let owner = kind.clone();
     let field = Field::new("origin", TypeRef::named("Origin"), move |ctx| {
         let owner = owner.clone();
-        FieldFuture::new(async move {
+        later(async move {
             let Some(field) = argument(&ctx, "field").as_str().and_then(|name| owner.field(name)) else {
                 return Ok(None);
             };

@@ -2,23 +2,22 @@
 
 use std::sync::Arc;
 
-use async_graphql::dynamic::{Field, FieldFuture, FieldValue, ResolverContext, TypeRef};
+use async_graphql::dynamic::{Field, FieldValue, ResolverContext, TypeRef};
 use serde_json::Value as Json;
+use stratigraph_model::{CiId, Code, Error, Page, Result, text_of};
+use stratigraph_query::{CiCursor, Filter, Search};
+use stratigraph_service::Correction;
 
 use super::arguments::{argument, described, list as items, object, paging, with_paging, with_view};
 use super::node::Node;
-use super::{KindRef, TypedView, conditions, connection, null_on_error, scalars};
+use super::{KindRef, TypedView, conditions, connection, later, null_on_error, scalars};
 use crate::graphql::session;
-use crate::model::{CiId, Code, Error, Page, Result};
-use crate::query::{CiCursor, Filter, Search};
-use crate::service::Correction;
-use crate::sources::typed::text_of;
 
 pub fn one(kind: &KindRef) -> Field {
     let owner = kind.clone();
     let field = Field::new(&kind.names.one, TypeRef::named(&kind.names.kind), move |ctx| {
         let kind = owner.clone();
-        FieldFuture::new(async move {
+        later(async move {
             let found = async {
                 let typed_view = TypedView::of(&ctx, Arc::clone(session(&ctx))).await?;
                 match given_id(&ctx) {
@@ -36,7 +35,7 @@ pub fn list(kind: &KindRef) -> Field {
     let owner = kind.clone();
     let field = Field::new(&kind.names.list, TypeRef::named_nn(kind.names.with("Connection")), move |ctx| {
         let kind = owner.clone();
-        FieldFuture::new(async move {
+        later(async move {
             let paging = paging::<CiCursor>(&ctx)?;
             let typed_view = TypedView::of(&ctx, Arc::clone(session(&ctx))).await?;
             let search = Search {
@@ -62,9 +61,9 @@ pub fn update(kind: &KindRef) -> Field {
     let owner = kind.clone();
     let field = Field::new(&kind.names.update, TypeRef::named(&kind.names.kind), move |ctx| {
         let kind = owner.clone();
-        FieldFuture::new(async move {
-            Ok(null_on_error(&ctx, correct(&ctx, &kind).await.map(|node| node.map(FieldValue::owned_any))))
-        })
+        later(
+            async move { Ok(null_on_error(&ctx, correct(&ctx, &kind).await.map(|node| node.map(FieldValue::owned_any)))) },
+        )
     });
     with_id(field)
         .argument(described("layer", TypeRef::named_nn(TypeRef::ID), "The manual layer that gets the corrections."))

@@ -3,12 +3,10 @@
 use async_graphql::dynamic::{InputObject, InputValue, Scalar, Type, TypeRef};
 use async_graphql::{Number, Value as Output};
 use serde_json::Value as Json;
+use stratigraph_model::{Value, text_of};
+use stratigraph_query::FieldType;
+use stratigraph_query::kinds::KindField;
 use strum::VariantArray;
-
-use crate::kinds::KindField;
-use crate::model::Value;
-use crate::query::FieldType;
-use crate::sources::typed::text_of;
 
 pub fn types() -> Vec<Type> {
     let described = [

@@ -3,13 +3,13 @@
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{self as model, Error, Extent, Result, Scope, quoted};
+use stratigraph_service::{FileOptions, IngestOptions};
+use stratigraph_sources::{Conversion, File, ansible, records};
 
 use super::ingest::{IngestReport, ScopeInput};
 use crate::graphql::enums::FileFormat;
-use crate::graphql::{ids, session};
-use crate::model::{self, Error, Extent, Result, Scope, quoted};
-use crate::service::{FileOptions, IngestOptions};
-use crate::sources::{Conversion, File, ansible, records};
+use crate::graphql::{FieldResult, ids, session};
 
 #[derive(Default)]
 pub struct ContextQuery;
@@ -117,7 +117,7 @@ struct IngestFilesInput {
 #[Object]
 impl ContextQuery {
     /// The stored contexts, in order of ID.
-    async fn contexts(&self, ctx: &Context<'_>) -> Result<Vec<StoredContext>> {
+    async fn contexts(&self, ctx: &Context<'_>) -> FieldResult<Vec<StoredContext>> {
         Ok(session(ctx).contexts().await?.into_iter().map(StoredContext::from).collect())
     }
 
@@ -128,8 +128,8 @@ impl ContextQuery {
         #[graphql(desc = "The JMESPath expression.")] expression: String,
         #[graphql(desc = "The sample files.")] files: Vec<FileInput>,
         #[graphql(desc = "What kind of files they are.", default)] format: FileFormat,
-    ) -> Result<String> {
-        session(ctx).preview_context(expression, format.into(), read(files)?).await
+    ) -> FieldResult<String> {
+        Ok(session(ctx).preview_context(expression, format.into(), read(files)?).await?)
     }
 }
 
@@ -140,7 +140,7 @@ impl FileMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The files, the layers and the options.")] input: IngestFilesInput,
-    ) -> Result<IngestReport> {
+    ) -> FieldResult<IngestReport> {
         let ingest = IngestOptions {
             write_layer: input.write_layer.unwrap_or_default().0,
             read_layers: input.read_layers.map(ids),
@@ -163,7 +163,8 @@ impl FileMutation {
         if records.reading.encoding.is_some() && input.files.iter().any(is_text) {
             return Err(Error::invalid(
                 "records.encoding: it is only for files in base64, as the others are text already",
-            ));
+            )
+            .into());
         }
         let conversion = Conversion { format, ansible, records };
         let options = FileOptions { conversion, context, allow_empty: input.allow_empty, ingest };
@@ -175,11 +176,11 @@ impl FileMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The context.")] input: StoredContext,
-    ) -> Result<StoredContext> {
+    ) -> FieldResult<StoredContext> {
         let StoredContext { id, expression, write_layer, read_layers } = input;
         let context =
             model::Context { id: id.0, expression, write_layer: write_layer.0, read_layers: ids(read_layers) };
-        session(ctx).save_context(context.clone()).await.map(|()| context.into())
+        Ok(session(ctx).save_context(context.clone()).await.map(|()| context.into())?)
     }
 
     /// Deletes a context, and gives it as it was. Its layer stays.
@@ -187,8 +188,8 @@ impl FileMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The context's ID.")] id: ID,
-    ) -> Result<StoredContext> {
-        session(ctx).delete_context(&id).await.map(StoredContext::from)
+    ) -> FieldResult<StoredContext> {
+        Ok(session(ctx).delete_context(&id).await.map(StoredContext::from)?)
     }
 }
 

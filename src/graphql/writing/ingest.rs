@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{Coverage, Extent, Keep, KeepCis, Payload, Scope, SourceIssue};
+use stratigraph_service::{IngestOptions, Report, Session};
 
 use super::input::{Text, Texts};
 use super::payload::{CandidateInput, RelationInput};
@@ -14,9 +16,7 @@ use crate::graphql::objects::Changeset;
 use crate::graphql::reading::changesets::{Change, ChangeCounts};
 use crate::graphql::reading::issues::Issue;
 use crate::graphql::request::Direct;
-use crate::graphql::{ids, session};
-use crate::model::{Coverage, Extent, Keep, KeepCis, Payload, Result, Scope, SourceIssue};
-use crate::service::{IngestOptions, Report, Session};
+use crate::graphql::{FieldResult, ids, session};
 
 #[derive(Default)]
 pub struct IngestMutation;
@@ -138,7 +138,7 @@ impl IngestMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The layers, the data and the options.")] input: IngestInput,
-    ) -> Result<IngestReport> {
+    ) -> FieldResult<IngestReport> {
         let direct = ctx.data_unchecked::<Direct>();
         let extent = Extent::new(input.scope.map(Scope::from), input.patch == Some(true));
         let payload = extent.map(|extent| Payload {
@@ -188,7 +188,10 @@ impl IngestReport {
     }
 
     /// The differences: attributes by CI and name, then added relations, then removed ones.
-    async fn changes(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Change>> {
+    async fn changes(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<Change>> {
         Ok(Change::first_of(&self.session, &self.report.delta, count(first)?).await)
     }
 
@@ -198,7 +201,10 @@ impl IngestReport {
     }
 
     /// The issues that it raised, new or recurring.
-    async fn issues(&self, #[graphql(desc = "How many at most.", default = 100)] first: i32) -> Result<Vec<Issue>> {
+    async fn issues(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<Issue>> {
         let issue =
             |stored| Issue { session: Arc::clone(&self.session), layer: Arc::clone(&self.report.layer), stored };
         Ok(self.report.issues.iter().take(count(first)?).cloned().map(issue).collect())
@@ -221,7 +227,7 @@ impl IngestReport {
     async fn joins(
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
-    ) -> Result<Vec<JoinNote<'_>>> {
+    ) -> FieldResult<Vec<JoinNote<'_>>> {
         let candidates = &self.report.candidates;
         let notes = self.report.joins.iter().take(count(first)?).map(|note| JoinNote {
             temp_id: &candidates[note.position].temp_id,

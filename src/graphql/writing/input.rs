@@ -10,8 +10,7 @@ use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use smallvec::SmallVec;
-
-use crate::model::Name;
+use stratigraph_model::Name;
 
 /// A `String!`.
 #[derive(Deserialize)]

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{self as model, Error};
+use stratigraph_service::Session;
+use stratigraph_steps as steps;
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::StepStatus;
 use crate::graphql::objects::Changeset;
-use crate::graphql::session;
-use crate::model::{self, Error, Result};
-use crate::service::Session;
-use crate::steps;
+use crate::graphql::{FieldResult, session};
 
 #[derive(Default)]
 pub struct IntegrationQuery;
@@ -86,7 +86,7 @@ impl IntegrationQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The integration's ID.")] id: ID,
     ) -> Option<Integration> {
-        session(ctx).integrations().find(|integration| integration.id == *id).cloned().map(Integration)
+        session(ctx).integrations().find(|integration| integration.id() == *id).cloned().map(Integration)
     }
 }
 
@@ -98,7 +98,7 @@ impl IntegrationMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The integration's ID.")] id: ID,
         #[graphql(desc = "Answers when the run has ended.", default)] wait: bool,
-    ) -> Result<IntegrationRun> {
+    ) -> FieldResult<IntegrationRun> {
         let started = session(ctx).start_integration(&id, None).await?;
         let run = if wait { started.finished.await.map_err(Error::internal)? } else { started.run };
         Ok(IntegrationRun { session: session(ctx).fresh(), run })
@@ -110,18 +110,18 @@ impl IntegrationMutation {
 impl Integration {
     /// Its name.
     async fn id(&self) -> ID {
-        (&self.0.id).into()
+        self.0.id().into()
     }
 
     /// The layer that it replaces, which its first run creates.
     #[graphql(name = "layerID")]
     async fn layer_id(&self) -> ID {
-        (&self.0.layer).into()
+        self.0.layer().into()
     }
 
     /// Its cron expression, in UTC.
     async fn schedule(&self) -> Option<String> {
-        self.0.schedule.as_ref().map(ToString::to_string)
+        self.0.schedule()
     }
 
     /// When its schedule is next due.
@@ -131,11 +131,11 @@ impl Integration {
 
     /// Its steps, in the order of its file.
     async fn steps(&self) -> Vec<Step<'_>> {
-        let steps = self.0.steps.iter().map(|step| Step {
-            id: (&step.id).into(),
-            name: &step.name,
-            entity_types: &step.entity_types,
-            relationship_types: &step.relationship_types,
+        let steps = self.0.declarations().map(|step| Step {
+            id: step.id.into(),
+            name: step.name,
+            entity_types: step.entity_types,
+            relationship_types: step.relationship_types,
             depends_on: step.depends_on.iter().map(ID::from).collect(),
         });
         steps.collect()
@@ -147,7 +147,7 @@ impl Integration {
         ctx: &Context<'_>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> Result<Connection<IntegrationRun>> {
+    ) -> FieldResult<Connection<IntegrationRun>> {
         let session = Arc::clone(session(ctx));
         let integration = Arc::clone(&self.0);
         let paging = Paging::new(first, after)?;

@@ -4,12 +4,12 @@
 
 use async_graphql::{InputObject, OneofObject};
 use serde::Deserialize;
+use stratigraph_model::{AttributesBuilder, Candidate, Comparison, Given, IdMethod, Relation};
 
 use super::input::{Text, Texts, deserialize_from_object, list};
 use crate::graphql::enums::{
     Direction, DuplicateRelationHandling, NoTargetHandling, SameTargetHandling, SameTempIdHandling, ValueType,
 };
-use crate::model::{AttributesBuilder, Candidate, Comparison, Given, IdMethod, Relation};
 
 /// One thing that a source knows, and how to find its CI.
 #[derive(InputObject, Deserialize)]

@@ -1,0 +1,253 @@
+//! What a layer holds, and the difference between two such states.
+
+use std::iter::Sum;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+use itertools::{EitherOrBoth, Itertools};
+
+use super::{CiId, Direction, InOrder, Name, Record, Value};
+
+// The order of these means nothing. But a walk in the order of insertion is also one through memory, and so is fast.
+pub type Records = IndexMap<CiId, Record, RandomState>;
+pub type Edges = IndexSet<Edge, RandomState>;
+
+/// A layer's attributes and relations, or some of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Content {
+    /// No record here is empty.
+    pub records: Records,
+    pub edges: Edges,
+}
+
+/// A relation between two CIs, or a mask that hides one in lower layers.
+///
+/// A mask has a `!` before its predicate. So it is stored, compared and undone like any relation.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Edge {
+    pub from: CiId,
+    pub predicate: Name,
+    pub to: CiId,
+}
+
+/// All that one write does to one layer. Every list is sorted.
+#[derive(Debug, Default, PartialEq)]
+pub struct Delta {
+    pub created: Vec<CiId>,
+    pub records: Vec<RecordChange>,
+    pub added: Vec<Edge>,
+    pub removed: Vec<Edge>,
+}
+
+/// What leads from one revision of a layer to another, forward or back.
+#[derive(Default)]
+pub struct LayerStep {
+    /// In order of ID. An empty record means that the CI has none.
+    pub records: Vec<(CiId, Record)>,
+    pub gone: Vec<Edge>,
+    pub come: Vec<Edge>,
+}
+
+/// One CI's attributes in one layer, before and after. An empty record means none.
+#[derive(Debug, PartialEq)]
+pub struct RecordChange {
+    pub ci: CiId,
+    pub before: Record,
+    pub after: Record,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub cis_created: usize,
+    pub attributes_added: usize,
+    pub attributes_changed: usize,
+    pub attributes_removed: usize,
+    pub relations_added: usize,
+    pub relations_removed: usize,
+}
+
+pub enum Change<'a> {
+    Attribute(&'a RecordChange, AttributeChange<'a>),
+    Relation(ChangeKind, &'a Edge),
+}
+
+pub struct AttributeChange<'a> {
+    pub name: &'a str,
+    pub before: Option<Value<'a>>,
+    pub after: Option<Value<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ChangeKind {
+    Added,
+    Changed,
+    Removed,
+}
+
+impl Content {
+    /// Empty if the CI has no attribute here.
+    pub fn record(&self, ci: CiId) -> Record {
+        self.records.get(&ci).cloned().unwrap_or_default()
+    }
+
+    /// Every CI that has attributes or relations here, with repeats.
+    pub fn cis(&self) -> impl Iterator<Item = CiId> {
+        self.records.keys().copied().chain(self.edges.iter().flat_map(|edge| [edge.from, edge.to]))
+    }
+}
+
+impl Edge {
+    pub fn is_mask(&self) -> bool {
+        self.predicate.starts_with('!')
+    }
+
+    pub fn plain_predicate(&self) -> &str {
+        self.predicate.trim_start_matches('!')
+    }
+
+    /// The mask that hides this relation.
+    pub fn mask(&self) -> Self {
+        Self { predicate: compact_str::format_compact!("!{}", self.plain_predicate()), ..*self }
+    }
+
+    /// The CI for which this relation has that direction, and the other one.
+    pub fn ends(&self, direction: Direction) -> (CiId, CiId) {
+        match direction {
+            Direction::Outgoing => (self.from, self.to),
+            Direction::Incoming => (self.to, self.from),
+        }
+    }
+}
+
+impl Delta {
+    /// How many CIs get their first attribute in the layer, and how many lose their last.
+    pub fn arrivals_and_departures(&self) -> (usize, usize) {
+        let count = |test: fn(&RecordChange) -> bool| self.records.iter().filter(|change| test(change)).count();
+        (count(|change| change.before.is_empty()), count(|change| change.after.is_empty()))
+    }
+
+    /// What turns `old` into `new`. The caller knows which CIs are `created`.
+    pub fn between(old: &Content, new: &Content) -> Self {
+        let mut old_records = InOrder::default();
+        let mut is_unchanged = |(ci, after): &(&CiId, &Record)| {
+            old_records.find_record(&old.records, **ci).is_some_and(|position| old.records[position] == **after)
+        };
+        let written = new.records.iter().filter(|entry| !is_unchanged(entry)).collect_vec();
+        let mut old_edges = InOrder::default();
+        let added = new.edges.iter().filter(|edge| !old_edges.has_edge(&old.edges, edge));
+        let added = added.cloned().sorted_unstable().collect_vec();
+        // The sizes tell how many are gone, and most often that saves the search for them.
+        let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(*ci)).count();
+        let mut new_records = InOrder::default();
+        let emptied = old.records.iter().filter(|(ci, _)| new_records.find_record(&new.records, **ci).is_none());
+        let emptied = emptied.take(old.records.len() + fresh - new.records.len());
+        let mut new_edges = InOrder::default();
+        let removed = old.edges.iter().filter(|edge| !new_edges.has_edge(&new.edges, edge));
+        let removed = removed.take(old.edges.len() + added.len() - new.edges.len());
+        let records = written.into_iter().chain(emptied).map(|(ci, _)| RecordChange {
+            ci: *ci,
+            before: old.record(*ci),
+            after: new.record(*ci),
+        });
+        Self {
+            created: Vec::new(),
+            records: records.sorted_unstable_by_key(|change| change.ci).collect(),
+            added,
+            removed: removed.cloned().sorted_unstable().collect(),
+        }
+    }
+
+    /// Every CI whose attributes or relations change, with repeats.
+    pub fn cis(&self) -> impl Iterator<Item = CiId> {
+        let ends = self.added.iter().chain(&self.removed).flat_map(|edge| [edge.from, edge.to]);
+        self.records.iter().map(|change| change.ci).chain(ends)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty() && self.added.is_empty() && self.removed.is_empty()
+    }
+
+    /// Attributes by CI and name, then the added relations, then the removed ones.
+    pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        let attributes = self.records.iter().flat_map(|record| record.changes().map(|c| Change::Attribute(record, c)));
+        attributes
+            .chain(self.added.iter().map(|edge| Change::Relation(ChangeKind::Added, edge)))
+            .chain(self.removed.iter().map(|edge| Change::Relation(ChangeKind::Removed, edge)))
+    }
+
+    pub fn counts(&self) -> Counts {
+        // All attributes of a new record are added, which needs no comparing.
+        let (new, known): (Vec<_>, Vec<_>) = self.records.iter().partition(|change| change.before.is_empty());
+        let of_new: usize = new.iter().map(|change| change.after.iter().count()).sum();
+        let of_known: Counts = known.into_iter().flat_map(RecordChange::changes).map(|change| change.kind()).sum();
+        Counts {
+            cis_created: self.created.len(),
+            attributes_added: of_new + of_known.attributes_added,
+            relations_added: self.added.len(),
+            relations_removed: self.removed.len(),
+            ..of_known
+        }
+    }
+}
+
+impl RecordChange {
+    /// The attributes that differ, in order of name.
+    pub fn changes(&self) -> impl Iterator<Item = AttributeChange<'_>> {
+        self.before.iter().merge_join_by(self.after.iter(), |old, new| old.0.cmp(new.0)).filter_map(|pair| {
+            let (name, before, after) = match pair {
+                EitherOrBoth::Both((name, old), (_, new)) => (name, Some(old), Some(new)),
+                EitherOrBoth::Left((name, old)) => (name, Some(old), None),
+                EitherOrBoth::Right((name, new)) => (name, None, Some(new)),
+            };
+            (before != after).then_some(AttributeChange { name, before, after })
+        })
+    }
+
+    pub fn display_name(&self) -> Option<&str> {
+        self.after.display_name().or_else(|| self.before.display_name())
+    }
+}
+
+impl AttributeChange<'_> {
+    pub fn kind(&self) -> ChangeKind {
+        match (self.before, self.after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Changed,
+        }
+    }
+}
+
+impl Counts {
+    /// The number of changes. Creating a CI is not one by itself.
+    pub fn total(&self) -> usize {
+        self.of_attributes() + self.relations_added + self.relations_removed
+    }
+
+    pub fn added(&self) -> usize {
+        self.attributes_added + self.relations_added
+    }
+
+    pub fn removed(&self) -> usize {
+        self.attributes_removed + self.relations_removed
+    }
+
+    pub fn of_attributes(&self) -> usize {
+        self.attributes_added + self.attributes_changed + self.attributes_removed
+    }
+}
+
+/// Counts changes of attributes.
+impl Sum<ChangeKind> for Counts {
+    fn sum<I: Iterator<Item = ChangeKind>>(kinds: I) -> Self {
+        let mut counts = Self::default();
+        kinds.for_each(|kind| match kind {
+            ChangeKind::Added => counts.attributes_added += 1,
+            ChangeKind::Changed => counts.attributes_changed += 1,
+            ChangeKind::Removed => counts.attributes_removed += 1,
+        });
+        counts
+    }
+}

@@ -1,0 +1,139 @@
+//! The records that surround the graph: layers, changesets, runs, stored issues and contexts.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::{CiId, Code, Counts, Error, Issue, Name, Result};
+
+const MANUAL_PRIORITY: i32 = 1_000_000;
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// A layer's number within the database. A layer that is made again under the same ID gets a new one.
+pub type LayerKey = i32;
+
+/// Counts one layer's changesets, from 1.
+pub type Revision = i32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layer {
+    pub key: LayerKey,
+    pub id: String,
+    pub settings: LayerSettings,
+    pub revision: Revision,
+    /// The history of the revisions up to this one is gone.
+    pub pruned: Revision,
+    /// How many CIs have attributes here.
+    pub size: usize,
+    /// How many attributes and relations it has.
+    pub content_size: usize,
+    /// The attributes by which its ingests have been scoped.
+    pub scope_attributes: BTreeSet<String>,
+    /// The attributes by whose values CIs can be found without a scan.
+    pub indexed_names: BTreeSet<String>,
+    /// The lists of keys that its records have been sent with. A list keeps its position.
+    pub key_lists: Vec<Vec<Name>>,
+    /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
+    pub job_scope: Option<String>,
+    /// The fingerprint of the last successful ingest.
+    pub last_ingest: Option<u128>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LayerSettings {
+    pub description: String,
+    pub priority: Option<i32>,
+    pub max_removal_percent: Option<f64>,
+    /// It takes edits, and refuses ingests.
+    pub is_manual: bool,
+    /// For how long a CI that an ingest removed may come back under its ID.
+    pub remember_days: u16,
+}
+
+/// One time that a CI went into another. A split is noted as a merge that was undone at once.
+#[derive(Clone, Debug)]
+pub struct CiMerge {
+    pub from: CiId,
+    pub into: CiId,
+    pub merged_at: Time,
+    pub undone_at: Option<Time>,
+    /// `reconcile` made it, and not a person.
+    pub is_reconciled: bool,
+    /// All its changesets have its time. Those of the first release's merges are a moment apart.
+    pub is_one_moment: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Changeset {
+    /// Its ID. Numbers ascend in the order of commits, across layers.
+    pub number: i64,
+    pub layer: LayerKey,
+    pub revision: Revision,
+    pub created_at: Time,
+    pub author: String,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub key: i64,
+    pub layer: LayerKey,
+    pub started_at: Time,
+    /// Why it failed, or was partial.
+    pub error: Option<String>,
+    /// It was ingested, but its source was not read in full.
+    pub is_partial: bool,
+    pub changeset: Option<Changeset>,
+}
+
+/// How a layer's ingests have gone.
+#[derive(Clone, Debug, Default)]
+pub struct LayerStatus {
+    pub latest_run: Option<Run>,
+    /// When the last run began that read all of its source.
+    pub last_success_at: Option<Time>,
+    pub open_issues: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredIssue {
+    pub key: i64,
+    pub layer: LayerKey,
+    pub issue: Issue,
+    pub first_seen_at: Time,
+    pub resolved_at: Option<Time>,
+}
+
+/// A stored JMESPath expression that makes a payload of files, and the layers of its ingests.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Context {
+    pub id: String,
+    pub expression: String,
+    pub write_layer: String,
+    /// The write layer alone, if it is empty.
+    pub read_layers: Vec<String>,
+}
+
+impl Layer {
+    pub fn priority(&self) -> i32 {
+        self.settings.priority.unwrap_or(if self.settings.is_manual { MANUAL_PRIORITY } else { 0 })
+    }
+
+    /// Its place in the default view: by priority, highest first, and then by ID.
+    pub fn rank(&self) -> (Reverse<i32>, String) {
+        (Reverse(self.priority()), self.id.clone())
+    }
+
+    /// Whether its CIs can be found by this attribute without a scan.
+    pub fn can_look_up(&self, name: &str) -> bool {
+        self.size == 0 || self.indexed_names.contains(name)
+    }
+
+    /// Fails if the layer cannot be read as it was after that revision.
+    pub fn check_kept(&self, revision: Revision) -> Result<()> {
+        if revision >= self.pruned {
+            return Ok(());
+        }
+        Err(Error::new(Code::Pruned, format_args!("the history of the layer {} up to that time was pruned", self.id)))
+    }
+}

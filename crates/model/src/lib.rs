@@ -1,0 +1,86 @@
+//! The words of the domain: IDs, values, records, payloads, changes and issues.
+//!
+//! This crate knows no other, and nothing of SQL, HTTP or GraphQL.
+
+mod access;
+mod attributes;
+mod canonical;
+mod change;
+mod coverage;
+mod date;
+mod digest;
+mod error;
+mod fillers;
+mod fold;
+mod guard_names;
+mod id;
+mod integration;
+mod issue;
+mod json;
+mod keys;
+mod ledger;
+mod mermaid;
+mod notation;
+mod numbers;
+mod owned_value;
+mod page;
+mod payload;
+mod placeholder;
+mod precedence;
+mod record;
+mod shortcuts;
+mod sightings;
+mod spelling;
+mod topic;
+mod value;
+mod view;
+mod webhook;
+
+pub use access::{Grants, Token};
+pub use attributes::{Attributes, AttributesBuilder, Flaw, Unread};
+pub use canonical::canonical;
+pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, LayerStep, RecordChange, Records};
+pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
+pub use date::{DateFault, parse_date};
+pub use digest::Digest;
+pub use error::{Code, Error, Result, one_line, quoted};
+pub use fold::fold_case;
+pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
+pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
+pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
+pub use issue::{Issue, IssueKind};
+pub use json::{text_of, with_whole_numbers};
+pub use keys::{
+    KeyNote, KeyNotes, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, key_index_name, key_spellings, key_values,
+    strongest_first,
+};
+pub use ledger::{
+    Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStatus, Revision, Run, StoredIssue, Time,
+};
+pub use mermaid::mermaid_label;
+pub use notation::{Notation, TypedValue};
+pub use owned_value::OwnedValue;
+pub use page::{Listing, Offset, Page};
+pub use payload::{
+    Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, NoTargetHandling, Payload, Relation,
+    Safeguards, SameTargetHandling, SameTempIdHandling, SourceIssue,
+};
+pub use placeholder::{is_meaningless, is_placeholder};
+pub use precedence::{for_each_visible_edge, has_visible_attribute, visible_record, visible_stacks, visible_value};
+pub use record::Record;
+pub use shortcuts::{InOrder, NameSieve};
+pub use sightings::{Sightings, topics_of};
+pub use spelling::{letters, parse_variant, snake_case};
+pub use topic::{Concern, Examined, Topic};
+pub use value::{Value, ValueList, ValueType};
+pub use view::{CiState, Stamped, View, ViewLayer};
+pub use webhook::{Webhook, WebhookEvent, WebhookOrder};
+
+/// A string that needs no allocation when it is short, as most names and tempIDs are.
+pub type Name = compact_str::CompactString;
+
+/// The attribute that holds a CI's display name.
+pub const DISPLAY_NAME: &str = "__name";
+
+/// In a list of layer IDs, all those that are not named.
+pub const ALL_LAYERS: &str = "*";

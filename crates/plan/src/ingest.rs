@@ -1,0 +1,169 @@
+//! The two steps of an ingest's plan.
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use stratigraph_model::{CiId, Content, Delta, Payload, Result, Scope, Topic};
+
+use crate::covering::assertions::Assertions;
+use crate::covering::cover::{owner, rewrite};
+use crate::covering::covered::{Covered, Observed};
+use crate::issues::{Issues, Origin};
+use crate::placing::place::place_all;
+use crate::placing::relate::relate;
+use crate::{Basis, Guards, JoinNote, Needs, Outcome, Outline, Placement, Plan, Snapshot};
+
+/// A payload whose candidates have their CIs.
+pub struct Placed {
+    assertions: Assertions,
+    placements: Vec<Placement>,
+    /// For each of `assertions.edges`, its position among the payload's relations.
+    relations: Vec<usize>,
+    /// For each candidate, the topic of what its ID method looks for. Only `observedAt` needs them.
+    identities: Vec<Option<Topic>>,
+    joins: Vec<JoinNote>,
+    issues: Issues,
+}
+
+/// Places the candidates of a checked payload. Ties go to the lowest CI ID, so reruns choose alike.
+pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Result<Placed> {
+    let mut issues = Issues::default();
+    let targets = place_all(snapshot, payload, outline, &mut issues)?;
+    let mut assertions = targets.draft.assertions(payload, &targets.progress.placements);
+    assertions.has_unidentified = targets.identity_was_invalid;
+    let relations = relate(&payload.relations, &targets.progress, &mut assertions, &mut issues)?;
+    let placements = targets.progress.placements;
+    // A part may find its CI by its ID method after all, once its parent has joined.
+    let came_true = |note: &JoinNote| match placements[note.position].basis {
+        Basis::Key(_) => true,
+        Basis::Fresh => !note.is_joined(),
+        Basis::Known | Basis::IdMethod => false,
+    };
+    let joins = targets.joins.into_values().filter(came_true);
+    let joins = joins.sorted_unstable_by_key(|note| (note.is_joined(), note.position)).collect();
+    Ok(Placed { assertions, placements, relations, identities: targets.identities, joins, issues })
+}
+
+impl Placed {
+    /// Whether some candidate's ID method found nothing, so that a remembered CI may be its own.
+    pub fn has_newcomer(&self) -> bool {
+        self.placements.iter().any(|it| it.outcome == Outcome::Created || matches!(it.basis, crate::Basis::Key(_)))
+    }
+
+    pub fn needs(&self, payload: &Payload) -> Needs {
+        let having = kept_subjects(payload).into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Needs { having, ..Needs::of(&self.assertions, &payload.coverage) }
+    }
+
+    /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
+    pub fn plan(self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
+        let Self { assertions, placements, relations, identities, joins, mut issues } = self;
+        let stored = &snapshot.stored;
+        let new = rewrite(stored, &assertions, &payload.coverage);
+        if let Some(scope) = payload.coverage.scope() {
+            refuse_stored_arrays(scope, stored, &new.content)?;
+            for position in &new.skipped {
+                let edge = &assertions.edges[*position];
+                let relation = relations[*position];
+                let label = owner(scope, &new.content.records, edge).unwrap_or_default();
+                issues.outside_scope(Origin::of_relation(outline.ends[relation]), &payload.relations[relation], label);
+            }
+            if scope.labels().next().is_none() && !payload.cis.is_empty() {
+                issues.no_labels(&scope.attribute);
+            }
+        }
+        let kept = kept_cis(payload, stored);
+        for issue in &payload.source_issues {
+            issues.source_problem(issue, kept.get(issue.subject.as_str()).map_or(&[], Vec::as_slice));
+        }
+
+        let mut delta = Delta::between(stored, &new.content);
+        let new_cis: HashSet<CiId> =
+            placements.iter().filter(|it| it.outcome == Outcome::Created).filter_map(|it| it.ci).collect();
+        // A new CI that gets neither an attribute nor a relation is not stored.
+        let mut unstored = new_cis.clone();
+        for ci in delta.cis() {
+            if unstored.is_empty() {
+                break;
+            }
+            unstored.remove(&ci);
+        }
+        delta.created = new_cis.difference(&unstored).copied().sorted_unstable().collect();
+        let is_unstable = guards.is_repeat && !delta.is_empty();
+        if is_unstable {
+            issues.add(Origin::Payload, guards.unstable_identity(&delta, payload, &placements));
+            delta = Delta::default();
+        }
+
+        let covered = Covered::new(payload, &placements, &assertions, stored, &new);
+        let mut plan = Plan {
+            counts: delta.counts(),
+            delta,
+            content: None,
+            placements: placements.clone(),
+            joins,
+            issues: issues.finish(|origin, subject| covered.concerns(origin, subject)),
+            examined: covered.examined(),
+            visits: (!is_unstable).then(|| covered.visits()),
+            observed: match payload.observed_at {
+                Some(_) => covered.observed(&identities, &snapshot.scope_attributes),
+                None => Observed::default(),
+            },
+            refusal: None,
+        };
+        plan.refusal = guards.check(&plan, payload, || covered.size()).err();
+        plan.content = (snapshot.has_whole_layer && !is_unstable).then_some(new.content);
+
+        plan.forget_cis(if guards.dry_run || is_unstable { &new_cis } else { &unstored });
+        Ok(plan)
+    }
+}
+
+impl Plan {
+    /// Takes IDs that will name no CI out of the report.
+    fn forget_cis(&mut self, unstored: &HashSet<CiId>) {
+        for placement in &mut self.placements {
+            placement.ci.take_if(|ci| unstored.contains(ci));
+        }
+        for issue in &mut self.issues {
+            issue.cis.retain(|ci| !unstored.contains(ci));
+        }
+    }
+}
+
+/// The attributes and values under `keep` whose values are the subjects of the source's issues.
+fn kept_subjects(payload: &Payload) -> HashSet<(&str, &str)> {
+    let subjects: HashSet<&str> = payload.source_issues.iter().map(|issue| issue.subject.as_str()).collect();
+    let rules = payload.coverage.keep.cis.iter();
+    let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (rule.attribute.as_str(), value.as_str())));
+    kept.filter(|(_, value)| subjects.contains(value)).collect()
+}
+
+/// For each such subject, the CIs that stay because of it, oldest first. So an unreachable host's issue leads to it.
+fn kept_cis<'a>(payload: &'a Payload, stored: &Content) -> HashMap<&'a str, Vec<CiId>> {
+    let subjects = kept_subjects(payload);
+    let names: HashSet<&str> = subjects.iter().map(|(name, _)| *name).collect();
+    let mut cis: HashMap<&str, Vec<CiId>> = HashMap::default();
+    for name in names {
+        let by_value: HashSet<&str> = subjects.iter().filter(|(each, _)| *each == name).map(|(_, it)| *it).collect();
+        for (ci, record) in &stored.records {
+            if let Some(subject) = record.scalar(name).and_then(|value| by_value.get(value)) {
+                cis.entry(subject).or_default().push(*ci);
+            }
+        }
+    }
+    cis.values_mut().for_each(|cis| cis.sort_unstable());
+    cis
+}
+
+/// Whoever scopes by a list of tags expects their CIs to be covered. They would not be, so say so.
+fn refuse_stored_arrays(scope: &Scope, stored: &Content, new: &Content) -> Result<()> {
+    let lists_a_label = |content: &Content, ci: &CiId| {
+        let value = content.records.get(ci).and_then(|record| record.get(&scope.attribute));
+        value.is_some_and(|value| value.is_array && value.items().any(|item| scope.contains(item)))
+    };
+    // An ingest that gives such a CI a single label mends it.
+    match stored.records.keys().filter(|ci| lists_a_label(stored, ci) && lists_a_label(new, ci)).min() {
+        Some(ci) => Err(scope.array_error(&format!("the stored CI {ci}"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,198 @@
+//! Gathers an ingest's issues, and holds their wording.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use stratigraph_model::{Candidate, CiId, Concern, Edge, Flaw, Issue, IssueKind, Name, Relation, SourceIssue, quoted};
+
+use crate::placing::query::Unusable;
+
+/// How many CIs or candidates a message names.
+pub const MAX_LISTED: usize = 10;
+
+#[derive(Default)]
+pub struct Issues {
+    raised: IndexMap<(IssueKind, String), Raised>,
+    /// The position of the candidate that is being placed.
+    pub position: usize,
+}
+
+struct Raised {
+    message: String,
+    cis: Vec<CiId>,
+    origin: Origin,
+}
+
+/// Where in the payload an issue arose.
+pub enum Origin {
+    Candidate {
+        position: usize,
+        attribute: Option<Name>,
+    },
+    /// Among its `sourceIssues`.
+    Source,
+    Payload,
+}
+
+impl Origin {
+    /// A relation's issue counts as one of its start, or else of its end. `ends` has their positions.
+    pub fn of_relation([from, to]: [Option<usize>; 2]) -> Self {
+        from.or(to).map_or(Self::Payload, |position| Self::Candidate { position, attribute: None })
+    }
+}
+
+impl Issues {
+    /// `concerns` gets each issue's origin and subject.
+    pub fn finish(self, concerns: impl Fn(&Origin, &str) -> Vec<Concern>) -> Vec<Issue> {
+        let issues = self.raised.into_iter().map(|((kind, subject), Raised { message, cis, origin })| {
+            let concerns = concerns(&origin, &subject);
+            Issue { kind, subject, message, cis, concerns }
+        });
+        issues.collect()
+    }
+
+    pub fn add(&mut self, origin: Origin, issue: Issue) {
+        self.raise(origin, issue.kind, issue.subject, issue.message, issue.cis);
+    }
+
+    pub fn same_temp_id(&mut self, candidate: &Candidate) {
+        let text = "has the tempID of an earlier candidate and was dropped. Give each candidate a tempID of its own.";
+        self.about(candidate, IssueKind::SameTempId, text, None);
+    }
+
+    pub fn unknown_temp_id_in_method(&mut self, candidate: &Candidate, other: &str) {
+        let text = format!(
+            "has an ID method that names {}, but no earlier candidate has that tempID. Put that candidate first.",
+            quoted(other)
+        );
+        self.about(candidate, IssueKind::UnknownTempId, &text, None);
+    }
+
+    pub fn unidentifiable(&mut self, candidate: &Candidate, fault: &Unusable, removals_stop: bool) {
+        let advice = match removals_stop {
+            true => {
+                "Its CI may well exist, so this ingest keeps every CI that no candidate matched. Correct the value."
+            }
+            false => "Supply what is missing, or add another method in a union.",
+        };
+        let text = format!("was dropped: its ID method {}. {advice}", fault.0);
+        self.about(candidate, IssueKind::Unidentifiable, &text, None);
+    }
+
+    pub fn no_target(&mut self, candidate: &Candidate, created: Option<CiId>) {
+        let result = if created.is_some() { "got a new one" } else { "was dropped" };
+        let text = format!("matches no CI and {result}. If its CI exists, check the ID method and the read layers.");
+        self.about(candidate, IssueKind::NoTargetCi, &text, created);
+    }
+
+    pub fn multiple_targets(&mut self, candidate: &Candidate, found: &[CiId]) {
+        let listed = &found[..found.len().min(MAX_LISTED)];
+        let text = format!(
+            "matches several CIs and went to the first: {}{}. Merge them if they are one thing, or use an ID method that tells them apart.",
+            listed.iter().join(", "),
+            if found.len() > MAX_LISTED { " and more" } else { "" }
+        );
+        self.about(candidate, IssueKind::MultipleTargetCis, &text, listed.iter().copied());
+    }
+
+    pub fn ambiguous_removal(&mut self, candidate: &Candidate, found: &[CiId]) {
+        let listed = &found[..found.len().min(MAX_LISTED)];
+        let text = format!(
+            "is a removal that matches several CIs, so none was removed: {}. Use an ID method that tells them apart.",
+            listed.iter().join(", ")
+        );
+        self.about(candidate, IssueKind::MultipleTargetCis, &text, listed.iter().copied());
+    }
+
+    pub fn same_target(&mut self, candidate: &Candidate, owner: &Candidate, shared: CiId, own: Option<CiId>) {
+        let text = format!(
+            "finds the same CI as {} and {}. Use an ID method that tells them apart, or Merge if they are one thing.",
+            quoted(&owner.temp_id),
+            if own.is_some() { "got a CI of its own" } else { "was dropped" }
+        );
+        self.about(candidate, IssueKind::SameTargetCi, &text, [shared].into_iter().chain(own));
+    }
+
+    pub fn flaws(&mut self, candidate: &Candidate, target: Option<CiId>) {
+        for flaw in &candidate.attributes.flaws {
+            let (kind, name, text) = match flaw {
+                Flaw::Unnamed(_) => continue,
+                Flaw::Repeated(name) => {
+                    let text = "is given more than once, and the first counts. Use an array for several values.";
+                    (IssueKind::DuplicateAttribute, name, text.to_owned())
+                }
+                Flaw::Invalid { name, cause } => {
+                    let text = format!("is invalid: {cause}. A stored value stays until a valid one is sent.");
+                    (IssueKind::InvalidValue, name, text)
+                }
+            };
+            let message = format!("Attribute {} of candidate {} {text}", quoted(name), quoted(&candidate.temp_id));
+            let origin = Origin::Candidate { position: self.position, attribute: Some(name.clone()) };
+            self.raise(origin, kind, format!("{}/{name}", candidate.temp_id), message, target);
+        }
+    }
+
+    pub fn unknown_temp_id_in_relation(&mut self, origin: Origin, relation: &Relation, end: &str) {
+        let subject = relation_subject(relation);
+        let message = format!(
+            "Relation {} was skipped: no candidate has the tempID {}. Add that candidate, or leave the relation out.",
+            quoted(&subject),
+            quoted(end)
+        );
+        self.raise(origin, IssueKind::UnknownTempId, subject, message, None);
+    }
+
+    pub fn duplicate_relation(&mut self, origin: Origin, relation: &Relation, edge: &Edge) {
+        let subject = relation_subject(relation);
+        let message = format!(
+            "Relation {} repeats an earlier one and was skipped. Send it once, or set duplicateRelationHandling to Drop.",
+            quoted(&subject)
+        );
+        self.raise(origin, IssueKind::DuplicateRelation, subject, message, [edge.from, edge.to].into_iter().dedup());
+    }
+
+    pub fn outside_scope(&mut self, origin: Origin, relation: &Relation, label: &str) {
+        let subject = relation_subject(relation);
+        let message = format!(
+            "Relation {} was skipped: it belongs to the scope {}, whose next ingest would remove it. Send it with \
+             that scope.",
+            quoted(&subject),
+            quoted(label)
+        );
+        self.raise(origin, IssueKind::OutsideScope, subject, message, None);
+    }
+
+    pub fn no_labels(&mut self, attribute: &str) {
+        let message = format!(
+            "No candidate has the scope's attribute {}, so the ingest covered nothing, and only added and changed. \
+             Check the attribute's spelling.",
+            quoted(attribute)
+        );
+        self.raise(Origin::Payload, IssueKind::OutsideScope, attribute.to_owned(), message, None);
+    }
+
+    pub fn source_problem(&mut self, issue: &SourceIssue, cis: &[CiId]) {
+        let cis = cis.iter().copied().take(MAX_LISTED);
+        self.raise(Origin::Source, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), cis);
+    }
+
+    fn about(&mut self, candidate: &Candidate, kind: IssueKind, text: &str, cis: impl IntoIterator<Item = CiId>) {
+        let origin = Origin::Candidate { position: self.position, attribute: None };
+        let message = format!("Candidate {} {text}", quoted(&candidate.temp_id));
+        self.raise(origin, kind, candidate.temp_id.to_string(), message, cis);
+    }
+
+    fn raise(
+        &mut self,
+        origin: Origin,
+        kind: IssueKind,
+        subject: String,
+        message: String,
+        cis: impl IntoIterator<Item = CiId>,
+    ) {
+        self.raised.insert((kind, subject), Raised { message, cis: cis.into_iter().collect(), origin });
+    }
+}
+
+pub fn relation_subject(relation: &Relation) -> String {
+    format!("{} {} {}", relation.from, relation.predicate, relation.to)
+}

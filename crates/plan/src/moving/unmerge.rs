@@ -1,0 +1,93 @@
+//! Takes back out of a CI what a merge brought into it, as that is now.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use stratigraph_model::{CiId, Content, Delta, KeyNotes, Record, Value};
+
+use super::moves::{Moved, Moves};
+use crate::{KeyChanges, Needs, Visit};
+
+#[derive(Clone, Copy)]
+pub struct Unmerge {
+    /// The CI that went, and now comes back.
+    pub from: CiId,
+    /// The CI to which its ID leads now.
+    pub into: CiId,
+}
+
+/// The attributes of the two CIs.
+struct Pair {
+    from: Record,
+    into: Record,
+}
+
+impl Unmerge {
+    pub fn needs(self) -> Needs {
+        Moves::one(self.into, self.from).needs()
+    }
+
+    /// `reconcile` never puts two records of a source together, but it may move either to a third CI as it merges.
+    /// So only a record that really arrived can go back. `after` is the one that the merge left on the surviving CI.
+    pub fn narrow_to_arrival(self, before: &mut Content, after: &Record) {
+        match before.records.get(&self.from) {
+            Some(record) if record == after => {
+                before.records.retain(|ci, _| *ci == self.from);
+                before.edges.retain(|edge| edge.from == self.from || edge.to == self.from);
+            }
+            Some(_) => *before = Content::default(),
+            None => {}
+        }
+    }
+
+    /// `before` has what the layer said about the two just before the merge, under today's IDs.
+    pub fn plan(self, before: &Content, stored: &Content, notes: &KeyNotes) -> Moved {
+        let was = Pair { from: before.record(self.from), into: before.record(self.into) };
+        let moves_whole = !was.from.is_empty() && was.into.is_empty();
+        let merged = stored.record(self.into);
+        let parted =
+            if moves_whole { Pair { from: merged.clone(), into: Record::default() } } else { was.divide(&merged) };
+
+        let mut new = Content::default();
+        let records = [(self.from, &parted.from), (self.into, &parted.into)].into_iter();
+        new.records.extend(records.filter(|(_, record)| !record.is_empty()).map(|(ci, record)| (ci, record.clone())));
+        let merge = Moves::one(self.from, self.into);
+        let way_back = Moves::one(self.into, self.from);
+        let originals = before.edges.iter().into_group_map_by(|edge| merge.edge(edge));
+        for edge in &stored.edges {
+            match originals.get(edge) {
+                Some(originals) => new.edges.extend(originals.iter().copied().cloned()),
+                // It came after the merge, and so goes where the layer's record goes.
+                None => _ = new.edges.insert(if moves_whole { way_back.edge(edge) } else { edge.clone() }),
+            }
+        }
+
+        let visit = |ci: CiId| match new.cis().contains(&ci) {
+            true => Visit::merged(ci, new.record(ci), vec![(self.into, merged.clone())]),
+            false => Visit::gone(ci),
+        };
+        let note = notes.get(&self.into).filter(|_| !parted.from.is_empty());
+        let keys = KeyChanges { set: Vec::from_iter(note.map(|note| (self.from, *note))), removed: Vec::new() };
+        Moved { delta: Delta::between(stored, &new), visits: vec![visit(self.from), visit(self.into)], keys }
+    }
+}
+
+impl Pair {
+    /// Each attribute goes to the CI that had it. Where both had it, each gets its own value back, unless it has
+    /// been changed since.
+    fn divide(&self, merged: &Record) -> Self {
+        let mut from = BTreeMap::<&str, Value>::new();
+        let mut into = BTreeMap::<&str, Value>::new();
+        for (name, now) in merged.iter() {
+            match (self.from.get(name), self.into.get(name)) {
+                (None, _) => _ = into.insert(name, now),
+                (Some(_), None) => _ = from.insert(name, now),
+                (Some(of_from), Some(of_into)) => {
+                    from.insert(name, of_from);
+                    into.insert(name, if now == of_from { of_into } else { now });
+                }
+            }
+        }
+        Self { from: Record::from_sorted(from), into: Record::from_sorted(into) }
+    }
+}

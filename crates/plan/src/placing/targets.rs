@@ -1,0 +1,19 @@
+//! The result of one pass over a payload's candidates.
+
+use stratigraph_model::Topic;
+
+use super::draft::Draft;
+use super::join_notes::Joins;
+use super::query::Progress;
+
+pub struct Targets<'a> {
+    pub progress: Progress<'a>,
+    pub draft: Draft<'a>,
+    /// A candidate was dropped because a value that identifies it is invalid, or was not read.
+    pub identity_was_invalid: bool,
+    /// For each candidate, the topic of what its ID method looks for. Empty unless `observedAt` needs them.
+    pub identities: Vec<Option<Topic>>,
+    /// The positions of the candidates that have keys, and whose ID methods found nothing. Ascending.
+    pub unmatched: Vec<usize>,
+    pub joins: Joins,
+}

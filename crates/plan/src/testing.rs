@@ -1,0 +1,301 @@
+//! Short ways to write payloads, layers held in memory, and random payloads.
+
+#![allow(clippy::unwrap_used, reason = "a test whose helper fails has failed")]
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DurationRound, TimeDelta, Utc};
+use itertools::Itertools;
+use rand::prelude::*;
+use stratigraph_model::*;
+use strum::VariantArray;
+
+use crate::{Guards, Outline, Plan, ReadLayer, Snapshot, place};
+
+pub const LAYERS: [&str; 3] = ["a", "b", "c"];
+
+/// `name=text`, `name=#integer`, `name=!` for a mask, `name=[a,b]`, `name=` for null, or `name=?` to keep it.
+/// `predicate=?relations` and `predicate=?children` keep those.
+pub fn attributes(text: &str) -> Attributes {
+    let mut builder = AttributesBuilder::default();
+    for (name, value) in text.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+        match (value.strip_prefix('#'), value.strip_prefix('[')) {
+            _ if value == "!" => builder.add(name, ValueType::Mask, false, &[""]),
+            _ if value.is_empty() => builder.add_null(name),
+            _ if value == "?" => builder.keep(name),
+            _ if value == "?relations" => builder.keep_relations(name),
+            _ if value == "?children" => builder.keep_children(name),
+            (Some(number), _) => builder.add(name, ValueType::Integer, false, &[number]),
+            (_, Some(items)) => {
+                builder.add(name, ValueType::Text, true, &items.split_terminator([',', ']']).collect_vec())
+            }
+            _ => builder.add(name, ValueType::Text, false, &[value]),
+        }
+    }
+    builder.finish()
+}
+
+/// A candidate that is matched by its own `name`.
+pub fn ci(temp_id: &str, text: &str) -> Candidate {
+    Candidate::new(temp_id, by("name"), attributes(text))
+}
+
+pub fn by(names: &str) -> IdMethod {
+    IdMethod::Attribute(names.split_whitespace().map(Name::from).collect(), Comparison::default())
+}
+
+pub fn by_data(name: &str, value: &str) -> IdMethod {
+    IdMethod::Data(vec![(name.into(), Given::new(name, ValueType::Text, false, &[value]))], Comparison::default())
+}
+
+pub fn related(temp_id: &str, predicate: &str, direction: Direction) -> IdMethod {
+    IdMethod::Related { temp_id: temp_id.into(), predicate: predicate.into(), direction }
+}
+
+/// Each relation is `from predicate to`, with a `-` before the predicate for a removal.
+pub fn payload(cis: impl IntoIterator<Item = Candidate>, relations: &[&str]) -> Payload {
+    let relations = relations.iter().filter_map(|text| text.split(' ').collect_tuple());
+    let relation = |(from, predicate, to): (&str, &str, &str)| Relation {
+        is_removal: predicate.starts_with('-'),
+        ..Relation::new(from, predicate.trim_start_matches('-'), to)
+    };
+    Payload::new(cis.into_iter().collect(), relations.map(relation).collect())
+}
+
+/// Changes one thing of a payload.
+pub trait PayloadBuilder: Sized {
+    /// Scopes it by `site`: to these values, or without any to its own labels.
+    fn scoped(self, values: &[&str]) -> Self;
+    /// As the service hands it to the planner.
+    fn settled(&self) -> Result<Self>;
+    fn patch(self) -> Self;
+    fn observed(self, ago: TimeDelta) -> Self;
+}
+
+impl PayloadBuilder for Payload {
+    fn scoped(mut self, values: &[&str]) -> Self {
+        self.coverage.extent = Extent::Scope(Scope::new("site", (!values.is_empty()).then(|| values.iter().copied())));
+        self
+    }
+
+    fn settled(&self) -> Result<Self> {
+        let mut payload = self.clone();
+        payload.check()?;
+        payload.coverage.settle(&self.cis);
+        Ok(payload)
+    }
+
+    fn patch(mut self) -> Self {
+        self.coverage.extent = Extent::Patch;
+        self
+    }
+
+    fn observed(self, ago: TimeDelta) -> Self {
+        Self { observed_at: Some(Utc::now().duration_trunc(TimeDelta::minutes(1)).unwrap() - ago), ..self }
+    }
+}
+
+/// Changes one thing of a candidate.
+pub trait CandidateBuilder: Sized {
+    fn by(self, id_method: IdMethod) -> Self;
+    fn same(self, same_target: SameTargetHandling) -> Self;
+    fn keys(self, names: &str) -> Self;
+    fn removed(self) -> Self;
+    fn missing(self, no_target: NoTargetHandling) -> Self;
+}
+
+impl CandidateBuilder for Candidate {
+    fn by(self, id_method: IdMethod) -> Self {
+        Self { id_method, ..self }
+    }
+
+    fn same(self, same_target: SameTargetHandling) -> Self {
+        Self { same_target, ..self }
+    }
+
+    fn keys(self, names: &str) -> Self {
+        Self { keys: names.split_whitespace().map(Name::from).collect(), ..self }
+    }
+
+    fn removed(self) -> Self {
+        Self { is_removal: true, ..self }
+    }
+
+    fn missing(self, no_target: NoTargetHandling) -> Self {
+        Self { no_target, ..self }
+    }
+}
+
+/// Layers in memory, whose CIs are numbered from 1.
+#[derive(Clone, Default)]
+pub struct World {
+    pub layers: BTreeMap<String, Content>,
+    pub remembered: Content,
+    pub created: usize,
+}
+
+impl World {
+    /// Ingests into layer `a`, which reads itself.
+    pub fn ingest(&mut self, payload: &Payload) -> Plan {
+        self.ingest_into("a", &["a"], payload, Guards::default()).unwrap()
+    }
+
+    pub fn ingest_into(&mut self, layer: &str, reads: &[&str], payload: &Payload, guards: Guards) -> Result<Plan> {
+        let read = |id: &&str| if *id == layer { ReadLayer::Own } else { ReadLayer::Other(self.content(id)) };
+        let snapshot = Snapshot {
+            stored: self.content(layer),
+            read_layers: reads.iter().map(read).collect(),
+            named: Default::default(),
+            common_values: Default::default(),
+            remembered: self.remembered.clone(),
+            first_new: CiId(1).plus(self.created),
+            has_whole_layer: true,
+            scope_attributes: Default::default(),
+        };
+        let payload = &payload.settled()?;
+        let outline = Outline::of(payload);
+        let plan = place(&snapshot, payload, &outline)?.plan(&snapshot, payload, &outline, &guards)?;
+        plan.refusal.clone().map_or(Ok(()), Err)?;
+        self.created = plan.delta.created.last().map_or(self.created, |last| last.0 as usize);
+        apply(self.layers.entry(layer.to_owned()).or_default(), &plan.delta);
+        Ok(plan)
+    }
+
+    pub fn content(&self, layer: &str) -> Content {
+        self.layers.get(layer).cloned().unwrap_or_default()
+    }
+
+    /// The layer's CIs and then its relations, as text.
+    pub fn show(&self, layer: &str) -> Vec<String> {
+        let content = self.content(layer);
+        let text = |record: &Record| {
+            record.iter().map(|(name, value)| format!("{name}={}", value.items().join(","))).join(" ")
+        };
+        let cis =
+            content.records.iter().sorted_by_key(|(ci, _)| **ci).map(|(ci, it)| format!("{}: {}", ci.0, text(it)));
+        cis.chain(content.edges.iter().sorted().map(|it| format!("{} {} {}", it.from.0, it.predicate, it.to.0)))
+            .collect()
+    }
+}
+
+pub fn apply(content: &mut Content, delta: &Delta) {
+    for change in &delta.records {
+        assert_eq!(content.records.swap_remove(&change.ci).unwrap_or_default(), change.before);
+        content.records.extend((!change.after.is_empty()).then(|| (change.ci, change.after.clone())));
+    }
+    assert!(delta.removed.iter().all(|edge| content.edges.swap_remove(edge)));
+    assert!(delta.added.iter().all(|edge| content.edges.insert(edge.clone())));
+}
+
+const NAMES: [&str; 3] = ["name", "serial", "site"];
+const PREDICATES: [&str; 2] = ["has", "runs_on"];
+
+/// Few names and values, so that candidates collide in every way.
+pub fn random_payload(rng: &mut StdRng) -> Payload {
+    let count = rng.random_range(0..8);
+    let temp_id = |rng: &mut StdRng, below: usize| format!("t{}", rng.random_range(0..=below));
+    let cis = (0..count).map(|i| {
+        let values = ["m", "m", "M", "n", "n", "1", "0", "#01", "#?", "!", "[m]", "[m,n]"];
+        let text = NAMES
+            .iter()
+            .filter_map(|name| rng.random_bool(0.85).then_some(format!("{name}={}", pick(rng, &values))))
+            .join(" ");
+        let same = pick(rng, &SameTargetHandling::VARIANTS[1..]);
+        let missing =
+            if rng.random_bool(0.7) { NoTargetHandling::CreateNew } else { pick(rng, NoTargetHandling::VARIANTS) };
+        ci(&format!("t{i}"), &text).by(random_method(rng, i, 0)).same(same).missing(missing)
+    });
+    let cis = Arc::new(cis.collect_vec());
+    let relations = (0..rng.random_range(0..7)).map(|_| Relation {
+        is_mask: rng.random_bool(0.15),
+        ..Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count))
+    });
+    Payload { cis, relations: Arc::new(relations.collect()), ..Payload::default() }
+}
+
+/// As [`random_payload`], but mostly a scope or a patch, and with what may stay or go by name.
+pub fn random_partial_payload(rng: &mut StdRng) -> Payload {
+    let mut payload = random_payload(rng);
+    let is_patch = rng.random_bool(0.35);
+    for candidate in Arc::make_mut(&mut payload.cis) {
+        // Plain candidates let a layer grow, so that there is something to cover.
+        if rng.random_bool(0.5) {
+            let site = pick(rng, &["site=m", "site=n", "site=M", "", ""]);
+            let text = format!("name=h{} {site} serial={}", rng.random_range(0..12), pick(rng, &["m", "n", "", "?"]));
+            let unread = pick(rng, &["", "", "", "has=?relations", "has=?children"]);
+            *candidate = ci(&candidate.temp_id, &format!("{text} {unread}")).same(candidate.same_target);
+        }
+        if rng.random_bool(0.9) {
+            candidate.attributes.valid =
+                candidate.attributes.valid.only(|name, value| name != "site" || !value.is_array);
+        }
+        candidate.is_removal = is_patch && rng.random_bool(0.2);
+    }
+    Arc::make_mut(&mut payload.relations).iter_mut().for_each(|it| it.is_removal = is_patch && rng.random_bool(0.3));
+    let keep = &mut payload.coverage.keep;
+    keep.cis.extend(rng.random_bool(0.15).then(|| KeepCis { attribute: "serial".into(), values: vec!["m".into()] }));
+    keep.predicates.extend(rng.random_bool(0.15).then(|| "has".into()));
+    match rng.random_range(0..10) {
+        _ if is_patch => payload.patch(),
+        0 => payload,
+        _ => payload.scoped(pick(rng, &[&[][..], &["m"], &["n"], &["M", "1"]])),
+    }
+}
+
+/// A source's record, which is matched by an ID of that layer and has the keys `serial`, `mac` and `hostname`.
+pub fn machine(layer: &str, id: usize, text: &str) -> Candidate {
+    let name = format!("id_{layer}");
+    ci(&id.to_string(), &format!("{name}={id} {text}")).by(by(&name)).keys("serial mac hostname")
+}
+
+/// Machines whose few values often collide, with some relations between them.
+pub fn random_machines(rng: &mut StdRng, layer: &str) -> Payload {
+    let ids = (0..10).filter(|_| rng.random_bool(0.7)).collect_vec();
+    let cis = ids.iter().map(|id| {
+        let mut value = |name: &str| {
+            let number = if rng.random_bool(0.8) { *id } else { rng.random_range(0..10) };
+            if rng.random_bool(0.6) { format!("{name}={}{number}", pick(rng, &["v", "V"])) } else { String::new() }
+        };
+        machine(layer, *id, &["serial", "mac", "hostname"].map(&mut value).join(" "))
+    });
+    let cis = cis.collect_vec();
+    let pairs = ids.iter().tuple_windows().filter(|_| rng.random_bool(0.4));
+    let relations = pairs.map(|(a, b)| Relation::new(&a.to_string(), "has", &b.to_string())).collect();
+    Payload::new(cis, relations)
+}
+
+/// A write layer and its read layers.
+pub fn random_layers(rng: &mut StdRng) -> (&'static str, Vec<&'static str>) {
+    let mut reads = LAYERS.to_vec();
+    reads.shuffle(rng);
+    reads.truncate(rng.random_range(1..=LAYERS.len()));
+    (pick(rng, &LAYERS), reads)
+}
+
+fn random_method(rng: &mut StdRng, earlier: usize, depth: usize) -> IdMethod {
+    let other = format!("t{}", rng.random_range(0..earlier.max(1)));
+    let names = (0..rng.random_range(1..=2)).map(|_| Name::from(pick(rng, &NAMES))).collect_vec();
+    let inner =
+        |rng: &mut StdRng| (0..rng.random_range(1..=3)).map(|_| random_method(rng, earlier, depth + 1)).collect();
+    match rng.random_range(0..if depth < 2 { 16 } else { 10 }) {
+        0..5 => IdMethod::Attribute(
+            names,
+            Comparison { case_insensitive: rng.random(), ignore_placeholders: rng.random_bool(0.2) },
+        ),
+        5 if rng.random() => IdMethod::HasItem { name: names[0].clone(), item: pick(rng, &["m", "n", "1"]).into() },
+        5 => by_data(&names[0], pick(rng, &["m", "n", "1"])),
+        6 => IdMethod::AttributeExists(names),
+        7 | 8 => related(&other, pick(rng, &PREDICATES), pick(rng, &[Direction::Outgoing, Direction::Incoming])),
+        9 => IdMethod::TempId(other.into()),
+        10 => IdMethod::InOtherLayers(Box::new(random_method(rng, earlier, depth + 1))),
+        14 => IdMethod::OnlyIfUnique(Box::new(random_method(rng, earlier, depth + 1))),
+        15 => IdMethod::Except(Box::new([(); 2].map(|()| random_method(rng, earlier, depth + 1)))),
+        11 => IdMethod::Union(inner(rng)),
+        _ => IdMethod::Intersect(inner(rng)),
+    }
+}
+
+pub fn pick<T: Copy>(rng: &mut StdRng, items: &[T]) -> T {
+    items[rng.random_range(0..items.len())]
+}

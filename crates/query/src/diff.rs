@@ -1,0 +1,43 @@
+//! What turns one view into another.
+
+use itertools::{EitherOrBoth, Itertools};
+use stratigraph_model::{Delta, Record, RecordChange, Result, visible_record};
+
+use super::{Graph, Position, Stop};
+
+impl Graph {
+    /// The changes of visible attributes and relations that lead from this graph to the other.
+    pub fn diff(&self, other: &Self, stop: &Stop) -> Result<Delta> {
+        let mut delta = Delta::default();
+        for pair in self.positions().merge_join_by(other.positions(), |a, b| self.id(*a).cmp(&other.id(*b))) {
+            stop.check()?;
+            let ci = match pair {
+                EitherOrBoth::Both(ours, theirs) if self.shares_records(ours, other, theirs) => continue,
+                EitherOrBoth::Both(ours, _) | EitherOrBoth::Left(ours) => self.id(ours),
+                EitherOrBoth::Right(theirs) => other.id(theirs),
+            };
+            let (ours, theirs) = pair.left_and_right();
+            let before = self.visible(ours);
+            let after = other.visible(theirs);
+            delta.records.extend((before != after).then_some(RecordChange { ci, before, after }));
+        }
+        for pair in self.edges().merge_join_by(other.edges(), Ord::cmp) {
+            match pair {
+                EitherOrBoth::Left(edge) => delta.removed.push(edge),
+                EitherOrBoth::Right(edge) => delta.added.push(edge),
+                EitherOrBoth::Both(..) => {}
+            }
+        }
+        Ok(delta)
+    }
+
+    /// Revisions of a layer share the records that did not change, so most CIs need not be read at all.
+    fn shares_records(&self, ours: Position, other: &Self, theirs: Position) -> bool {
+        let address = |record: &Record| record.as_packed().as_ptr();
+        self.records(ours).map(address).eq(other.records(theirs).map(address))
+    }
+
+    fn visible(&self, ci: Option<Position>) -> Record {
+        ci.map(|ci| visible_record(self.records(ci))).unwrap_or_default()
+    }
+}

@@ -1,0 +1,215 @@
+//! Checks a set of kinds, and turns it into filters and fields.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use stratigraph_model::{DISPLAY_NAME, Error, ValueType, check_layer_id, check_predicate, quoted};
+
+use super::names::{RESERVED_FIELDS, is_graphql_name};
+use super::spec::{DirectionSpec, FieldSpec, KindSpec, OneOrMany, PredicateSpec, RelationSpec, SourceSpec, Specs};
+use super::{Kind, KindField, KindRelation, Kinds, Names};
+use crate::{Field, FieldType, Filter, Follow, Scale, Source, compile_pattern};
+
+const MAX_KINDS: usize = 500;
+/// For a kind's fields and relations together.
+const MAX_FIELDS: usize = 500;
+const MAX_CONDITIONS: usize = 100;
+
+/// A mistake in a kind.
+#[derive(Debug)]
+pub struct Fault {
+    /// The keys that lead to it, such as `Host`, `fields` and `ramMB`.
+    pub place: Vec<String>,
+    pub cause: String,
+}
+
+type Checked<T> = Result<T, Fault>;
+
+impl Kinds {
+    /// Of two kinds that clash, the later is at fault.
+    pub fn compile(specs: Specs) -> Checked<Self> {
+        let mut takers: HashMap<String, &str> = Names::fixed().map(|name| (name, "the API itself")).collect();
+        let mut all = Vec::new();
+        for (name, spec) in &specs {
+            let kind = compile_kind(name, spec, &specs).map_err(|fault| fault.within(name))?;
+            for taken in kind.names.taken() {
+                if let Some(other) = takers.insert(taken.clone(), name) {
+                    let advice = "choose another name, or another plural";
+                    return Err(
+                        fault(format_args!("it needs {taken}, which {other} has already; {advice}")).within(name)
+                    );
+                }
+            }
+            if all.len() == MAX_KINDS {
+                return Err(fault(format_args!("there may be at most {MAX_KINDS} kinds")).within(name));
+            }
+            all.push(kind);
+        }
+        drop(takers);
+        Ok(Self { specs, all })
+    }
+}
+
+fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs) -> Checked<Kind> {
+    if !is_graphql_name(name) || !name.starts_with(|first: char| first.is_ascii_uppercase()) {
+        return Err(fault("a kind's name starts with a capital, and has only letters, digits and _"));
+    }
+    spec.plural.iter().try_for_each(|plural| check_name(plural).map_err(|fault| fault.within("plural")))?;
+    if spec.fields.len() + spec.relations.len() > MAX_FIELDS {
+        return Err(fault(format_args!("it has more than {MAX_FIELDS} fields and relations")));
+    }
+    let filter = spec.filter.to_filter();
+    check_filter(&filter).map_err(|fault| fault.within("where"))?;
+
+    let mut name_field = spec.fields.get("name").cloned().unwrap_or_default();
+    name_field.from.get_or_insert(OneOrMany::One(SourceSpec::Name(DISPLAY_NAME.to_owned())));
+    let mut given = spec.fields.clone();
+    given.shift_insert(0, "name".to_owned(), name_field);
+    let field =
+        |(name, spec): (&String, &FieldSpec)| compile_field(name, spec).map_err(|it| it.within(name).within("fields"));
+    let fields: Vec<KindField> = given.iter().map(field).try_collect()?;
+
+    let relation_names = spec.relations.keys().collect_vec();
+    let relation = |(name, spec): (&String, &RelationSpec)| {
+        // A group can go by a field of a related CI, as `hypervisor_name`.
+        let starts_another =
+            |other: &String| other.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('_'));
+        let mut others = given.keys().chain(relation_names.iter().copied());
+        let compiled = match given.contains_key(name) || spec.one && others.any(starts_another) {
+            true => Err(fault("a field has this name, or another name starts with it and _")),
+            false => compile_relation(name, spec, specs),
+        };
+        compiled.map_err(|it| it.within(name).within("relations"))
+    };
+    let relations = spec.relations.iter().map(relation).try_collect()?;
+    Ok(Kind { names: Names::new(name, spec.plural.as_deref()), spec: spec.clone(), filter, fields, relations })
+}
+
+fn check_filter(filter: &Filter) -> Checked<()> {
+    let parts = filter.all();
+    if parts.len() > MAX_CONDITIONS {
+        return Err(fault(format_args!("it has more than {MAX_CONDITIONS} conditions")));
+    }
+    for part in parts {
+        if let Filter::Attribute(attribute) = part {
+            attribute.check().map_err(|error| fault(error.message.trim_start_matches("where: ")))?;
+        }
+    }
+    Ok(())
+}
+
+fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
+    check_name(name)?;
+    if name == "name" && (spec.kind != FieldType::String || spec.list) {
+        return Err(fault("every kind's name is one String"));
+    }
+    spec.layers.iter().try_for_each(|id| check_layer_id(id).map_err(|error| fault(error).within("layers")))?;
+    let given = spec.from.iter().flat_map(OneOrMany::all).map(|source| compile_source(source, spec.kind));
+    let mut sources: Vec<Source> = given.try_collect().map_err(|fault| fault.within("from"))?;
+    if spec.from.is_some() && sources.is_empty() || spec.one_of.as_ref().is_some_and(Vec::is_empty) {
+        return Err(fault("from or oneOf is an empty list"));
+    }
+    // A correction needs an attribute that holds the value as it is.
+    if sources.iter().all(|source| !source.path.is_empty() || source.scale.is_some()) {
+        if sources.iter().any(|source| source.name == name) {
+            return Err(fault(
+                "its own name is among its sources with a path or a factor, so it could not be corrected; rename it",
+            ));
+        }
+        sources.push(Source { name: name.to_owned(), is_for_corrections: spec.from.is_some(), ..Source::default() });
+    }
+
+    let values = [
+        ("oneOf", spec.one_of.as_deref().unwrap_or_default()),
+        ("min", spec.min.as_slice()),
+        ("max", spec.max.as_slice()),
+    ];
+    for (rule, values) in values {
+        let fits = |text: &str| spec.kind.convert(ValueType::Double, text, None).map(drop);
+        values.iter().try_for_each(|value| fits(&value.0)).map_err(|cause| fault(cause).within(rule))?;
+    }
+    if (spec.min.is_some() || spec.max.is_some()) && spec.kind.compare_as().is_none() {
+        return Err(fault("min and max need a type with an order, such as Int, Date or Version"));
+    }
+    let [min, max] = [&spec.min, &spec.max].map(|bound| spec.kind.sort_key_of(&bound.as_ref()?.0));
+    if max.is_some() && min > max {
+        return Err(fault("min is more than max"));
+    }
+    let pattern = spec.pattern.as_deref().map(|pattern| compile_pattern(pattern, false)).transpose();
+    Ok(KindField {
+        name: name.to_owned(),
+        spec: spec.clone(),
+        field: Arc::new(Field { sources, kind: spec.kind, is_list: spec.list, ..Field::default() }),
+        pattern: pattern.map_err(|error| fault(error.message.trim_start_matches("matches: ")).within("pattern"))?,
+    })
+}
+
+fn compile_source(spec: &SourceSpec, kind: FieldType) -> Checked<Source> {
+    let (name, path, times, divide) = match spec {
+        SourceSpec::Name(name) => (name, &None, None, None),
+        SourceSpec::Detailed { name, path, times, divide } => (name, path, *times, *divide),
+    };
+    let scale = times.or(divide).map(|_| Scale::new(times.unwrap_or(1.0), divide.unwrap_or(1.0)));
+    if scale.is_some() && !kind.is_number() {
+        return Err(fault("times and divide need a field of the type Int, BigInt or Float"));
+    }
+    if name.is_empty() || [times, divide].into_iter().flatten().any(|factor| !factor.is_normal()) {
+        return Err(fault("a name is empty, or a factor is 0"));
+    }
+    Ok(Source {
+        name: name.clone(),
+        path: path.as_ref().map(OneOrMany::to_path).unwrap_or_default(),
+        scale,
+        is_for_corrections: false,
+    })
+}
+
+fn compile_relation(name: &str, spec: &RelationSpec, specs: &Specs) -> Checked<KindRelation> {
+    check_name(name)?;
+    if spec.predicate.all().is_empty() {
+        return Err(fault("it has no predicate"));
+    }
+    let unknown = || fault(format_args!("there is no kind {}", quoted(&spec.kind))).within("kind");
+    let follow = |predicate: &PredicateSpec| {
+        let (predicate, direction) = match predicate {
+            PredicateSpec::Name(name) => (name, spec.direction.unwrap_or(DirectionSpec::Outgoing)),
+            PredicateSpec::Directed { name, direction } => (name, *direction),
+        };
+        check_predicate(predicate).map_err(|error| fault(error).within("predicate"))?;
+        Ok(Follow { predicate: Some(predicate.clone()), direction: Some(direction.into()) })
+    };
+    Ok(KindRelation {
+        name: name.to_owned(),
+        description: spec.description.clone(),
+        follow: spec.predicate.all().iter().map(follow).try_collect()?,
+        target: specs.get_index_of(&spec.kind).ok_or_else(unknown)?,
+        is_one: spec.one,
+        is_required: spec.required,
+    })
+}
+
+fn check_name(name: &str) -> Checked<()> {
+    match name {
+        _ if !is_graphql_name(name) => Err(fault("a name starts with a letter, and has only letters, digits and _")),
+        _ if RESERVED_FIELDS.contains(&name) => Err(fault("the API has a use of its own for this name")),
+        _ => Ok(()),
+    }
+}
+
+fn fault(cause: impl ToString) -> Fault {
+    Fault { place: Vec::new(), cause: cause.to_string() }
+}
+
+impl Fault {
+    fn within(mut self, key: &str) -> Self {
+        self.place.insert(0, key.to_owned());
+        self
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(Fault { place, cause }: Fault) -> Self {
+        Self::invalid(cause).at(place.join("."))
+    }
+}

@@ -1,0 +1,121 @@
+//! Kinds: which CIs are hosts, services and the like, and what their fields mean.
+//!
+//! A kind is a way to read, and changes no CI. Its [`spec`] is checked and compiled to the filters and fields of
+//! [`crate`], which does all the evaluating.
+
+mod breaks;
+mod compile;
+mod draft;
+mod examine;
+mod file;
+mod filter_spec;
+mod names;
+pub mod spec;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use regex::Regex;
+use stratigraph_model::{Layer, LayerKey};
+
+pub use self::breaks::breaks;
+pub use self::draft::draft;
+pub use self::examine::{Examination, FieldHealth, Finding, KindHealth, Rule};
+pub use self::file::{KindsFile, json_schema, to_yaml};
+pub use self::names::Names;
+use self::spec::{FieldSpec, KindSpec, Specs};
+use crate::{Field, Filter, Follow, Related, Selector};
+
+/// A set of kinds that fit together.
+#[derive(Default)]
+pub struct Kinds {
+    pub specs: Specs,
+    /// In the order of `specs`.
+    pub all: Vec<Kind>,
+}
+
+pub struct Kind {
+    pub names: Names,
+    pub spec: KindSpec,
+    filter: Filter,
+    /// The first is `name`, which every kind has.
+    pub fields: Vec<KindField>,
+    pub relations: Vec<KindRelation>,
+}
+
+pub struct KindField {
+    pub name: String,
+    pub spec: FieldSpec,
+    /// Without its preferred layers, whose keys depend on the caller and the moment.
+    field: Arc<Field>,
+    pattern: Option<Regex>,
+}
+
+pub struct KindRelation {
+    pub name: String,
+    pub description: Option<String>,
+    pub follow: Vec<Follow>,
+    /// The position of the kind to which it leads.
+    pub target: usize,
+    pub is_one: bool,
+    is_required: bool,
+}
+
+impl Kinds {
+    pub fn find(&self, name: &str) -> Option<&Kind> {
+        self.all.iter().find(|kind| kind.names.kind == name)
+    }
+
+    /// The names of a kind's fields, and then those of its relations' ends, such as `hypervisor.name`.
+    pub fn columns_of(&self, kind: &Kind) -> Vec<String> {
+        let own = kind.fields.iter().map(|field| field.name.clone());
+        let related = kind.relations.iter().flat_map(|relation| {
+            self.all[relation.target].fields.iter().map(|field| format!("{}.{}", relation.name, field.name))
+        });
+        own.chain(related).collect()
+    }
+
+    /// `layers` are those of the view, here and in all other methods that take them.
+    pub fn related(&self, relation: &KindRelation, layers: &[Arc<Layer>]) -> Related {
+        Related { follow: relation.follow.clone(), other: self.all[relation.target].filter(layers) }
+    }
+}
+
+impl Kind {
+    /// A layer that it names may be gone, or hidden from the caller. Then no CI is in that layer.
+    pub fn filter(&self, layers: &[Arc<Layer>]) -> Filter {
+        let mut filter = self.filter.clone();
+        filter.within(&layers.iter().map(|layer| layer.id.as_str()).collect::<Vec<_>>());
+        filter
+    }
+
+    pub fn field(&self, name: &str) -> Option<&KindField> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+}
+
+impl KindField {
+    pub fn bound(&self, layers: &[Arc<Layer>]) -> Arc<Field> {
+        if self.spec.layers.is_empty() && !self.field.sources.iter().any(|source| source.is_for_corrections) {
+            return Arc::clone(&self.field);
+        }
+        let manual_keys = |layers: &[Arc<Layer>]| -> Vec<LayerKey> {
+            layers.iter().filter(|layer| layer.settings.is_manual).map(|layer| layer.key).collect()
+        };
+        // The manual layers that are above the named ones stay there.
+        let highest_named = layers.iter().position(|layer| self.spec.layers.contains(&layer.id));
+        let mut preferred = manual_keys(&layers[..highest_named.unwrap_or(0)]);
+        let key_of = |id: &String| layers.iter().find(|layer| layer.id == *id).map(|layer| layer.key);
+        preferred.extend(self.spec.layers.iter().filter_map(key_of));
+        Arc::new(Field { preferred, manual: manual_keys(layers), ..Field::clone(&self.field) })
+    }
+
+    pub fn selector(&self, layers: &[Arc<Layer>]) -> Selector {
+        Selector {
+            compare_as: self.spec.kind.compare_as(),
+            field: Some(self.bound(layers)),
+            ..Selector::of(&self.name)
+        }
+    }
+}

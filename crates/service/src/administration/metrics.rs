@@ -1,0 +1,105 @@
+//! Figures for Prometheus.
+
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use stratigraph_model::{Error, Result};
+
+use crate::{Session, WebhookStatus};
+
+type ByLayer<M> = Family<[(&'static str, String); 1], M>;
+
+/// What this server has ingested since it started.
+pub struct Metrics {
+    seconds: ByLayer<Histogram>,
+    changes: ByLayer<Counter>,
+    failures: ByLayer<Counter>,
+    partials: ByLayer<Counter>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let seconds: ByLayer<Histogram> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 3.0, 10)));
+        Self { seconds, changes: Family::default(), failures: Family::default(), partials: Family::default() }
+    }
+}
+
+impl Metrics {
+    pub fn count_ingest(&self, layer: &str, seconds: f64, changes: usize, is_partial: bool) {
+        self.partials.get_or_create(&label(layer)).inc_by(is_partial.into());
+        self.seconds.get_or_create(&label(layer)).observe(seconds);
+        self.changes.get_or_create(&label(layer)).inc_by(changes as u64);
+    }
+
+    /// The layer must exist, or callers could make up labels without end.
+    pub fn count_failure(&self, layer: &str) {
+        self.failures.get_or_create(&label(layer)).inc();
+    }
+}
+
+impl Session {
+    /// In the OpenMetrics format. The gauges come from the database, so all servers agree on them.
+    pub async fn metrics(&self) -> Result<String> {
+        self.check_reads_all()?;
+        let own = &self.service.metrics;
+        let [cis, issues, successes] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
+        for layer in self.layers().await? {
+            let status = self.layer_status(layer).await?;
+            let label = label(&layer.id);
+            // Prometheus' increase() does not see the step by which a series begins.
+            for counter in [&own.changes, &own.failures, &own.partials] {
+                counter.get_or_create(&label).inc_by(0);
+            }
+            cis.get_or_create(&label).set(layer.size as i64);
+            issues.get_or_create(&label).set(status.open_issues as i64);
+            successes.get_or_create(&label).set(status.last_success_at.map_or(0, |time| time.timestamp()));
+        }
+        let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
+        // A kind whose filter fails must not take the other metrics with it.
+        for health in self.health(&self.view(None, None).await?, None).await.unwrap_or_default() {
+            let label = [("kind", health.kind)];
+            members.get_or_create(&label).set(health.count as i64);
+            findings.get_or_create(&label).set(health.findings as i64);
+        }
+        let lags = ByLayer::<Gauge>::default();
+        let failures = Family::<[(&str, String); 2], Gauge>::default();
+        for WebhookStatus { webhook, lag } in self.webhook_statuses().await? {
+            // The details after the colon may name the receiver.
+            let error = webhook.last_error.as_deref().and_then(|error| error.split(':').next()).unwrap_or_default();
+            failures
+                .get_or_create(&[("webhook", webhook.id.clone()), ("error", error.to_owned())])
+                .set(webhook.failures.into());
+            lags.get_or_create(&[("webhook", webhook.id)]).set(lag as i64);
+        }
+        let mut registry = Registry::with_prefix("stratigraph");
+        let mut text = String::new();
+        registry.register("webhook_lag", "Events that the webhook has yet to deliver or skip", lags);
+        registry.register("webhook_failures", "Calls that have failed in a row, with the last error", failures);
+        registry.register(
+            "ingest_duration_seconds",
+            "How long ingests took, once their payload was read",
+            own.seconds.clone(),
+        );
+        registry.register("ingest_changes", "Attributes and relations that ingests changed", own.changes.clone());
+        registry.register("ingest_failures", "Runs that failed", own.failures.clone());
+        registry.register("ingest_partial", "Ingests whose source was not read in full", own.partials.clone());
+        registry.register("cis", "CIs that have attributes in the layer", cis);
+        registry.register("kind_cis", "CIs of the kind", members);
+        registry.register("kind_findings", "Findings of the kind's checks", findings);
+        registry.register("open_issues", "Open issues", issues);
+        registry.register(
+            "last_success_timestamp_seconds",
+            "When the last run began that read all of its source, or 0",
+            successes,
+        );
+        encode(&mut text, &registry).map(|()| text).map_err(Error::internal)
+    }
+}
+
+fn label(layer: &str) -> [(&'static str, String); 1] {
+    [("layer", layer.to_owned())]
+}

@@ -1,0 +1,54 @@
+//! Makes, finds and revokes tokens.
+
+use chrono::Utc;
+use stratigraph_model::{ALL_LAYERS, Error, Grants, Result, Time, Token, check_layer_id};
+use uuid::Uuid;
+
+use crate::{Caller, Service, Session};
+
+const PREFIX: &str = "sg_";
+const MAX_NAME_BYTES: usize = 200;
+
+impl Service {
+    /// Who has this secret, if anyone still does.
+    pub async fn token_holder(&self, secret: &str) -> Result<Option<Caller>> {
+        if !secret.starts_with(PREFIX) {
+            return Ok(None);
+        }
+        let token = self.store.check().await?.token_with_secret(secret).await?;
+        Ok(token.map(Caller::from).filter(|caller| !caller.has_expired()))
+    }
+}
+
+impl Session {
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
+        self.check_admin()?;
+        Ok(self.reader().await?.tokens().await?)
+    }
+
+    /// Gives its ID and its secret. Its layers need not exist yet.
+    pub async fn create_token(
+        &self,
+        name: String,
+        grants: Grants,
+        expires_at: Option<Time>,
+    ) -> Result<(String, String)> {
+        let writer = self.lock_as_admin(&[]).await?;
+        if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
+            return Err(Error::invalid(format_args!("name: it must have from 1 to {MAX_NAME_BYTES} bytes")));
+        }
+        grants.read.iter().chain(&grants.write).filter(|id| *id != ALL_LAYERS).try_for_each(|id| check_layer_id(id))?;
+        let token = Token { id: Uuid::new_v4().to_string(), name, grants, created_at: Utc::now(), expires_at };
+        let secret = format!("{PREFIX}{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+        writer.add_token(&token, &secret).await?;
+        Ok(writer.commit().await.map(|()| (token.id, secret))?)
+    }
+
+    /// False if there is no such token.
+    pub async fn revoke_token(&self, id: &str) -> Result<bool> {
+        let writer = self.lock_as_admin(&[]).await?;
+        let Ok(id) = Uuid::try_parse(id) else { return Ok(false) };
+        let existed = writer.delete_token(&id.to_string()).await?;
+        Ok(writer.commit().await.map(|()| existed)?)
+    }
+}

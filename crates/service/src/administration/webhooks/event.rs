@@ -1,0 +1,87 @@
+//! Finds what a webhook is to be told next, and words it.
+
+use serde_json::{Value, json};
+use stratigraph_model::{Changeset, Code, Page, Result, Run, Webhook, WebhookEvent};
+
+use super::watched_layers;
+use crate::{ChangeBody, ChangeFilter, Session};
+
+/// A call lists at most so many changes, with at most so many bytes together.
+const MAX_CHANGES: usize = 100;
+const MAX_CHANGE_BYTES: usize = 256 << 10;
+
+pub enum Event {
+    Changeset(Changeset),
+    Failure(Run),
+}
+
+impl Event {
+    pub async fn next(session: &Session, webhook: &Webhook) -> Result<Option<Self>> {
+        let reader = session.reader().await?;
+        let layers = reader.layers().await?;
+        let watched = |event| watched_layers(&webhook.order, event, &layers);
+        let changeset =
+            reader.changesets_after(&watched(WebhookEvent::Changeset), webhook.after_changeset, 1).await?.pop();
+        let run = reader.next_failed_run(&watched(WebhookEvent::Failure), webhook.after_run).await?;
+        Ok(match (changeset, run) {
+            (Some(changeset), Some(run)) if run.started_at < changeset.created_at => Some(Self::Failure(run)),
+            (Some(changeset), _) => Some(Self::Changeset(changeset)),
+            (None, run) => run.map(Self::Failure),
+        })
+    }
+
+    /// It is the same in each attempt, so that a receiver can tell a repeat.
+    pub fn id(&self, webhook: &Webhook) -> String {
+        match self {
+            Self::Changeset(changeset) => format!("{}-changeset-{}", webhook.id, changeset.number),
+            Self::Failure(run) => format!("{}-run-{}", webhook.id, run.key),
+        }
+    }
+
+    pub fn mark_done(&self, webhook: &mut Webhook) {
+        match self {
+            Self::Changeset(changeset) => webhook.after_changeset = changeset.number,
+            Self::Failure(run) => webhook.after_run = run.key,
+        }
+    }
+
+    /// `None` for a changeset that changes none of the webhook's attributes.
+    pub async fn body(&self, session: &Session, webhook: &Webhook) -> Result<Option<Value>> {
+        match self {
+            Self::Changeset(changeset) => changeset_body(session, changeset, &webhook.order.attributes).await,
+            Self::Failure(run) => {
+                let layer = session.layer(run.layer).await?;
+                let data = json!({"layer": layer.id, "error": run.error, "isPartial": run.is_partial});
+                Ok(Some(json!({"type": "run.failed", "timestamp": run.started_at, "data": data})))
+            }
+        }
+    }
+}
+
+async fn changeset_body(session: &Session, changeset: &Changeset, attributes: &[String]) -> Result<Option<Value>> {
+    let filter = ChangeFilter { attributes: (!attributes.is_empty()).then(|| attributes.to_vec()), cis: None };
+    let found = match session.changes(changeset, &filter, Page::first(MAX_CHANGES + 1)).await {
+        Ok(found) if found.is_empty() && filter.attributes.is_some() => return Ok(None),
+        Ok(found) => Some(found),
+        // Nobody can say any more what it changed, so the receiver is told that it happened.
+        Err(error) if error.code == Code::Pruned => None,
+        Err(error) => return Err(error),
+    };
+    let total = found.as_ref().map(Vec::len);
+    let mut bytes = 0;
+    let still_fits = |change: &Value| {
+        bytes += change.to_string().len();
+        bytes <= MAX_CHANGE_BYTES
+    };
+    let all = found.into_iter().flatten().map(|(_, item)| json!(ChangeBody::from(item)));
+    let changes: Vec<Value> = all.take(MAX_CHANGES).take_while(still_fits).collect();
+    let data = json!({
+        "id": changeset.number.to_string(),
+        "layer": session.layer(changeset.layer).await?.id,
+        "author": changeset.author,
+        "counts": changeset.counts,
+        "hasMoreChanges": total != Some(changes.len()),
+        "changes": changes,
+    });
+    Ok(Some(json!({"type": "changeset.created", "timestamp": changeset.created_at, "data": data})))
+}

@@ -1,0 +1,48 @@
+//! A change as JSON, in reports and in the calls of webhooks.
+
+use serde::{Deserialize, Serialize};
+use stratigraph_model::{ChangeKind, OwnedValue};
+
+use crate::ChangeItem;
+
+/// Its fields are those of the schema's `Change`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub enum ChangeBody {
+    Attribute {
+        kind: ChangeKind,
+        #[serde(rename = "ciID")]
+        ci: String,
+        ci_name: Option<String>,
+        name: String,
+        before: Option<OwnedValue>,
+        after: Option<OwnedValue>,
+    },
+    Relation {
+        kind: ChangeKind,
+        #[serde(rename = "fromID")]
+        from: String,
+        from_name: Option<String>,
+        predicate: String,
+        is_mask: bool,
+        #[serde(rename = "toID")]
+        to: String,
+        to_name: Option<String>,
+    },
+}
+
+impl From<ChangeItem> for ChangeBody {
+    fn from(item: ChangeItem) -> Self {
+        match item {
+            ChangeItem::Attribute { kind, ci, ci_name, name, before, after } => {
+                Self::Attribute { kind, ci: ci.to_string(), ci_name, name, before, after }
+            }
+            ChangeItem::Relation { kind, edge, from_name, to_name } => {
+                let from = edge.from.to_string();
+                let predicate = edge.plain_predicate().to_owned();
+                let to = edge.to.to_string();
+                Self::Relation { kind, from, from_name, predicate, is_mask: edge.is_mask(), to, to_name }
+            }
+        }
+    }
+}

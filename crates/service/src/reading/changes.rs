@@ -1,0 +1,256 @@
+//! Single changes, for showing: those of a stored changeset, and those of a report.
+
+use std::fmt;
+use std::str::FromStr;
+
+use chrono::TimeDelta;
+use foldhash::HashSet;
+use itertools::Itertools;
+use stratigraph_model::{Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, Result, View};
+use stratigraph_query::Filter;
+
+use crate::{Moment, Session};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChangeItem {
+    Attribute {
+        kind: ChangeKind,
+        ci: CiId,
+        ci_name: Option<String>,
+        name: String,
+        before: Option<OwnedValue>,
+        after: Option<OwnedValue>,
+    },
+    Relation {
+        kind: ChangeKind,
+        edge: Edge,
+        from_name: Option<String>,
+        to_name: Option<String>,
+    },
+}
+
+/// A place among a changeset's changes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ChangeCursor {
+    /// After so many changes of this CI's attributes.
+    Attributes(CiId, usize),
+    /// After so many changes of relations.
+    Relations(usize),
+}
+
+/// Narrows a list of changes. What is not given does not narrow it.
+#[derive(Clone, Default)]
+pub struct ChangeFilter {
+    /// Only the changes of these attributes, and so none of relations.
+    pub attributes: Option<Vec<String>>,
+    /// Only the changes of CIs that pass before them or after them.
+    pub cis: Option<Filter>,
+}
+
+/// A [`ChangeFilter`] whose CIs have been found.
+pub(super) struct Selection {
+    attributes: Option<HashSet<String>>,
+    cis: Option<HashSet<CiId>>,
+}
+
+/// A changeset's changes are read in batches, whose records have about this size together.
+const BATCH_BYTES: usize = 2 << 20;
+const MAX_BATCH: usize = 5000;
+
+impl Session {
+    /// Each change comes with the cursor that follows it.
+    pub async fn changes(
+        &self,
+        changeset: &Changeset,
+        filter: &ChangeFilter,
+        page: Page<ChangeCursor>,
+    ) -> Result<Vec<(ChangeCursor, ChangeItem)>> {
+        let mut cursors = Vec::new();
+        let mut items = Vec::new();
+        self.for_each_change(changeset, filter, page, |cursor, change| {
+            cursors.push(cursor);
+            items.push(change.into());
+        })
+        .await?;
+        self.add_names(&mut items).await?;
+        Ok(cursors.into_iter().zip(items).collect())
+    }
+
+    pub async fn count_changes(&self, changeset: &Changeset, filter: &ChangeFilter) -> Result<usize> {
+        if filter.attributes.is_none() && filter.cis.is_none() {
+            return Ok(changeset.counts.total());
+        }
+        let mut count = 0;
+        self.for_each_change(changeset, filter, Page::ALL, |_, _| count += 1).await?;
+        Ok(count)
+    }
+
+    async fn for_each_change(
+        &self,
+        changeset: &Changeset,
+        filter: &ChangeFilter,
+        page: Page<ChangeCursor>,
+        mut visit: impl FnMut(ChangeCursor, Change),
+    ) -> Result<()> {
+        self.layer(changeset.layer).await?.check_kept(changeset.revision - 1)?;
+        let selection = self.selection_in(changeset, filter).await?;
+        let reader = self.reader().await?;
+        let mut wanted = page.limit;
+        let mut cursor = page.after.unwrap_or(ChangeCursor::Attributes(CiId::MIN, 0));
+        // Nothing tells how large the records are but the first of them.
+        let mut batch = 2;
+        while let (ChangeCursor::Attributes(from, done), 1..) = (cursor, wanted) {
+            let records = reader.record_changes(changeset, from, batch).await?;
+            for record in &records {
+                let changes = record.changes().map(|change| Change::Attribute(record, change)).enumerate();
+                let unseen = changes.skip(if record.ci == from { done } else { 0 });
+                for (position, change) in unseen.filter(|(_, change)| selection.has(change)).take(wanted) {
+                    visit(ChangeCursor::Attributes(record.ci, position + 1), change);
+                    wanted -= 1;
+                }
+            }
+            cursor = match records.last().filter(|_| records.len() == batch) {
+                Some(last) => ChangeCursor::Attributes(last.ci.plus(1), 0),
+                None => ChangeCursor::Relations(0),
+            };
+            let bytes: usize = records.iter().map(|it| it.before.as_packed().len() + it.after.as_packed().len()).sum();
+            batch = (BATCH_BYTES * batch / bytes.max(1)).clamp(1, selection.batch_for(wanted));
+        }
+
+        let has_relations = changeset.counts.total() > changeset.counts.of_attributes() && filter.attributes.is_none();
+        while let (ChangeCursor::Relations(done), 1.., true) = (cursor, wanted, has_relations) {
+            let batch = selection.batch_for(wanted);
+            let edges = reader.edge_changes(changeset, done, batch).await?;
+            let changes = edges.iter().map(|(kind, edge)| Change::Relation(*kind, edge)).zip(done + 1..);
+            for (change, position) in changes.filter(|(change, _)| selection.has(change)).take(wanted) {
+                visit(ChangeCursor::Relations(position), change);
+                wanted -= 1;
+            }
+            if edges.len() < batch {
+                break;
+            }
+            cursor = ChangeCursor::Relations(done + batch);
+        }
+        Ok(())
+    }
+
+    /// A changeset's CIs are tested in the default view, just before it and just after it.
+    async fn selection_in(&self, changeset: &Changeset, filter: &ChangeFilter) -> Result<Selection> {
+        if filter.cis.is_none() {
+            return self.selection(filter, []).await;
+        }
+        let before = self.view(None, Some(Moment::At(changeset.created_at - TimeDelta::microseconds(1)))).await?;
+        let after = self.view(None, Some(Moment::At(changeset.created_at))).await?;
+        self.selection(filter, [&before, &after]).await
+    }
+
+    /// It has the CIs that pass in any of the views.
+    pub(super) async fn selection<const N: usize>(
+        &self,
+        filter: &ChangeFilter,
+        views: [&View; N],
+    ) -> Result<Selection> {
+        let mut selection = Selection { attributes: filter.attributes.clone().map(HashSet::from_iter), cis: None };
+        for view in views.into_iter().rev() {
+            if let Some(condition) = filter.cis.clone() {
+                let passing = self.passing(view, condition).await?;
+                selection.cis.get_or_insert_default().extend(passing);
+            }
+        }
+        Ok(selection)
+    }
+
+    /// The first changes of a write, which need not be stored. If it is, no failure here may hide that, so the names
+    /// that other layers have for its CIs are left out if they cannot be read.
+    pub async fn listed_changes(&self, delta: &Delta, limit: usize) -> Vec<ChangeItem> {
+        let mut items = named_items(delta, delta.changes().take(limit));
+        self.add_names(&mut items).await.ok();
+        items
+    }
+
+    /// Where the changed layer has no name for a CI, takes today's from all layers.
+    pub(super) async fn add_names(&self, items: &mut [ChangeItem]) -> Result<()> {
+        let cis = items.iter_mut().flat_map(ChangeItem::unnamed_cis).map(|(ci, _)| ci).sorted().dedup().collect_vec();
+        if cis.is_empty() {
+            return Ok(());
+        }
+        let states = self.reader().await?.states(&self.view(None, None).await?, &cis).await?;
+        for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
+            *name = cis.binary_search(&ci).ok().and_then(|position| states[position].display_name()).map(str::to_owned);
+        }
+        Ok(())
+    }
+}
+
+impl Selection {
+    pub(super) fn has(&self, change: &Change) -> bool {
+        let has_ci = |ci: CiId| self.cis.as_ref().is_none_or(|cis| cis.contains(&ci));
+        match change {
+            Change::Attribute(record, change) => {
+                has_ci(record.ci) && self.attributes.as_ref().is_none_or(|names| names.contains(change.name))
+            }
+            Change::Relation(_, edge) => self.attributes.is_none() && (has_ci(edge.from) || has_ci(edge.to)),
+        }
+    }
+
+    /// The most rows that it is worth reading at a time to find so many changes.
+    fn batch_for(&self, wanted: usize) -> usize {
+        if self.attributes.is_none() && self.cis.is_none() { wanted.clamp(1, MAX_BATCH) } else { MAX_BATCH }
+    }
+}
+
+/// Some of the delta's changes, with the names that it has for their CIs.
+pub(super) fn named_items<'a>(delta: &Delta, changes: impl Iterator<Item = Change<'a>>) -> Vec<ChangeItem> {
+    let mut items = changes.map(ChangeItem::from).collect_vec();
+    for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
+        let position = delta.records.binary_search_by_key(&ci, |change| change.ci).ok();
+        *name = position.and_then(|position| delta.records[position].display_name()).map(str::to_owned);
+    }
+    items
+}
+
+impl ChangeItem {
+    fn unnamed_cis(&mut self) -> Vec<(CiId, &mut Option<String>)> {
+        let mut names = match self {
+            Self::Attribute { ci, ci_name, .. } => vec![(*ci, ci_name)],
+            Self::Relation { edge, from_name, to_name, .. } => vec![(edge.from, from_name), (edge.to, to_name)],
+        };
+        names.retain(|(_, name)| name.is_none());
+        names
+    }
+}
+
+impl From<Change<'_>> for ChangeItem {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::Attribute(record, change) => Self::Attribute {
+                kind: change.kind(),
+                ci: record.ci,
+                ci_name: record.display_name().map(str::to_owned),
+                name: change.name.to_owned(),
+                before: change.before.map(OwnedValue::from),
+                after: change.after.map(OwnedValue::from),
+            },
+            Change::Relation(kind, edge) => Self::Relation { kind, edge: edge.clone(), from_name: None, to_name: None },
+        }
+    }
+}
+
+impl fmt::Display for ChangeCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Attributes(ci, done) => write!(f, "{}.{done}", ci.0),
+            Self::Relations(done) => write!(f, "r.{done}"),
+        }
+    }
+}
+
+impl FromStr for ChangeCursor {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (place, done) = text.split_once('.').unwrap_or_default();
+        let done = done.parse::<u32>()? as usize;
+        Ok(if place == "r" { Self::Relations(done) } else { Self::Attributes(CiId(place.parse()?), done) })
+    }
+}

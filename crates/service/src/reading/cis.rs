@@ -1,0 +1,246 @@
+//! Reads CIs in batches.
+//!
+//! CIs that are found together stay together. The first of them that is asked for its attributes
+//! or relations loads those of all, so the number of statements follows the shape of a query and
+//! not the size of its answer.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use stratigraph_model::{
+    Changeset, CiId, CiState, Edge, Error, LayerKey, Listing, Page, Result, Revision, Stamped, View,
+};
+use stratigraph_query::{Graph, Related, RelationQuery};
+use tokio::sync::{Mutex, OnceCell};
+
+use crate::{Session, Source};
+
+/// How many CIs a scan reads at a time.
+const SCAN_STEP: usize = 5000;
+
+#[derive(Clone)]
+pub struct Ci {
+    pub batch: Arc<Batch>,
+    position: usize,
+}
+
+pub struct Batch {
+    pub session: Arc<Session>,
+    view: Arc<View>,
+    ids: Vec<CiId>,
+    states: OnceCell<Vec<CiState>>,
+    origins: OnceCell<Origins>,
+    sources: OnceCell<HashMap<CiId, Vec<Source>>>,
+    relations: Mutex<HashMap<RelationQuery, Arc<Vec<Listing<RelationView>>>>>,
+    ends: Mutex<Vec<(Related, Vec<Vec<Ci>>)>>,
+}
+
+/// Which changeset wrote each attribute. Few queries ask, so the cache does not know.
+struct Origins {
+    rows: HashMap<(LayerKey, CiId), Stamped>,
+    changesets: HashMap<(LayerKey, Revision), Changeset>,
+}
+
+#[derive(Clone)]
+pub struct RelationView {
+    pub edge: Edge,
+    pub from: Ci,
+    pub to: Ci,
+    /// The graph in which it was found.
+    graph: Arc<Graph>,
+}
+
+impl Session {
+    /// The CI, if it is in the view. A merged CI's ID leads to the one that took its place.
+    pub async fn ci(self: &Arc<Self>, view: Arc<View>, id: CiId) -> Result<Option<Ci>> {
+        let reader = self.reader().await?;
+        let mut members = reader.members_among(&view, &[id]).await?;
+        if members.is_empty() {
+            members = reader.members_among(&view, &self.current_ids(&view, vec![id]).await?).await?;
+        }
+        Ok(self.loaded_batch(view, members).pop())
+    }
+
+    /// Puts in place of each CI that was merged by the time of the view the one that took its place.
+    pub async fn current_ids(&self, view: &View, mut ids: Vec<CiId>) -> Result<Vec<CiId>> {
+        let current = self.reader().await?.ids_as_of(&ids, view.as_of).await?;
+        ids.iter_mut().for_each(|id| *id = *current.get(id).unwrap_or(id));
+        Ok(ids)
+    }
+
+    /// In order of ID.
+    pub async fn cis(self: &Arc<Self>, view: Arc<View>, page: Page) -> Result<Vec<Ci>> {
+        // The first page of the present is not worth loading a view for. No index orders the CIs of the past.
+        let graph = if view.is_present() { self.cached_graph(&view).await? } else { self.whole_graph(&view).await? };
+        if let Some(graph) = graph {
+            let first = graph.ids().partition_point(|ci| Some(ci.0) <= page.after);
+            return Ok(self.batch(view, graph.ids()[first..].iter().take(page.limit).copied().collect(), None));
+        }
+        let mut members = Vec::new();
+        let mut after = page.after.map_or(Some(CiId::MIN), |key| Some(CiId(key)));
+        let mut step = page.limit.max(1);
+        while let Some(start) = after.filter(|_| members.len() < page.limit) {
+            after = self.scan(&view, start, step, &mut members).await?;
+            step = (step * 4).min(SCAN_STEP);
+        }
+        members.truncate(page.limit);
+        Ok(self.loaded_batch(view, members))
+    }
+
+    /// All ends of the relations make one batch.
+    pub(super) fn relation_batch(
+        self: &Arc<Self>,
+        view: &Arc<View>,
+        graph: &Arc<Graph>,
+        edges: Vec<Edge>,
+    ) -> Vec<RelationView> {
+        let ends = self.batch_by_id(Arc::clone(view), edges.iter().flat_map(|edge| [edge.from, edge.to]));
+        let relation = |edge: Edge| RelationView {
+            from: ends[&edge.from].clone(),
+            to: ends[&edge.to].clone(),
+            edge,
+            graph: Arc::clone(graph),
+        };
+        edges.into_iter().map(relation).collect()
+    }
+
+    /// Has each of `ids`, which may repeat.
+    pub(crate) fn batch_by_id(self: &Arc<Self>, view: Arc<View>, ids: impl Iterator<Item = CiId>) -> HashMap<CiId, Ci> {
+        self.batch(view, ids.unique().collect(), None).into_iter().map(|ci| (ci.id(), ci)).collect()
+    }
+
+    /// Looks at the next `step` CIs. Gives the last of them, unless there are no more.
+    async fn scan(
+        &self,
+        view: &View,
+        after: CiId,
+        step: usize,
+        members: &mut Vec<(CiId, CiState)>,
+    ) -> Result<Option<CiId>> {
+        let reader = self.reader().await?;
+        let ids = reader.possible_members(view, after, step).await?;
+        members.extend(reader.members_among(view, &ids).await?);
+        Ok(ids.last().copied().filter(|_| ids.len() == step))
+    }
+
+    fn loaded_batch(self: &Arc<Self>, view: Arc<View>, members: Vec<(CiId, CiState)>) -> Vec<Ci> {
+        let (ids, states) = members.into_iter().unzip();
+        self.batch(view, ids, Some(states))
+    }
+
+    /// `ids` has no repeats.
+    pub(super) fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
+        let batch = Arc::new(Batch {
+            session: Arc::clone(self),
+            view,
+            ids,
+            states: OnceCell::new_with(states),
+            origins: OnceCell::new(),
+            sources: OnceCell::new(),
+            relations: Mutex::default(),
+            ends: Mutex::default(),
+        });
+        (0..batch.ids.len()).map(|position| Ci { batch: Arc::clone(&batch), position }).collect()
+    }
+}
+
+impl Ci {
+    pub fn id(&self) -> CiId {
+        self.batch.ids[self.position]
+    }
+
+    pub async fn state(&self) -> Result<&CiState> {
+        Ok(&self.batch.states().await?[self.position])
+    }
+
+    /// The changeset that wrote what a layer says about one of its attributes.
+    pub async fn changeset(&self, layer: LayerKey, name: &str) -> Result<Changeset> {
+        let Origins { rows, changesets } = self.batch.origins.get_or_try_init(|| self.batch.load_origins()).await?;
+        let stamped = rows.get(&(layer, self.id())).and_then(|row| row.iter().find(|(each, ..)| *each == name));
+        let changeset = stamped.and_then(|(.., revision)| changesets.get(&(layer, revision)));
+        changeset.cloned().ok_or_else(|| Error::internal("an attribute's changeset is missing"))
+    }
+
+    /// The view's layers that have attributes or relations of it, in the view's order.
+    pub async fn sources(&self) -> Result<&[Source]> {
+        let Batch { session, view, ids, sources, .. } = &*self.batch;
+        let sources = sources.get_or_try_init(|| session.sources(view, ids)).await?;
+        Ok(sources.get(&self.id()).map_or(&[], Vec::as_slice))
+    }
+
+    /// The CIs to which a kind's relation leads, in order of ID.
+    pub async fn ends(&self, related: Related, page: Page) -> Result<Listing<Ci>> {
+        let Batch { session, view, ids, ends, .. } = &*self.batch;
+        let mut loaded = ends.lock().await;
+        let place = loaded.iter().position(|(each, _)| *each == related).unwrap_or(loaded.len());
+        if place == loaded.len() {
+            let of_all = Box::pin(session.ends(view, ids, &related)).await?;
+            loaded.push((related, of_all));
+        }
+        let all = &loaded[place].1[self.position];
+        let first = all.partition_point(|end| Some(end.id().0) <= page.after);
+        Ok(Listing { items: all[first..].iter().take(page.limit).cloned().collect(), total: all.len() })
+    }
+
+    /// Its state, if its batch has loaded those already.
+    pub fn loaded_state(&self) -> Option<&CiState> {
+        self.batch.states.get().map(|states| &states[self.position])
+    }
+
+    /// In order of `from`, predicate and `to`.
+    pub async fn relations(&self, query: RelationQuery) -> Result<Listing<RelationView>> {
+        let mut loaded = self.batch.relations.lock().await;
+        if let Some(pages) = loaded.get(&query) {
+            return Ok(pages[self.position].clone());
+        }
+        let pages = Box::pin(self.batch.load_relations(&query)).await?;
+        Ok(loaded.entry(query).or_insert(Arc::new(pages))[self.position].clone())
+    }
+}
+
+impl RelationView {
+    /// The layers that state it, in the view's order.
+    pub fn layers(&self) -> Vec<LayerKey> {
+        self.graph.layers_stating(&self.edge)
+    }
+}
+
+impl Batch {
+    async fn states(&self) -> Result<&Vec<CiState>> {
+        let load = async || match self.session.graph_at_hand(&self.view) {
+            Some(graph) => Ok(self.ids.iter().map(|ci| graph.state(*ci)).collect()),
+            None => self.session.reader().await?.states(&self.view, &self.ids).await,
+        };
+        // Each field's future would otherwise have room for all that loading needs.
+        match self.states.get() {
+            Some(states) => Ok(states),
+            None => Ok(Box::pin(self.states.get_or_try_init(load)).await?),
+        }
+    }
+
+    async fn load_origins(&self) -> Result<Origins> {
+        let reader = self.session.reader().await?;
+        let rows = reader.rows(&self.view, &self.ids).await?;
+        let revisions =
+            rows.iter().flat_map(|((layer, _), row)| row.revisions.iter().map(|revision| (*layer, *revision)));
+        let revisions = revisions.dedup().collect();
+        Ok(Origins { changesets: reader.changesets_by_revision(revisions).await?, rows })
+    }
+
+    /// One page for each CI. All ends on those pages make the next batch.
+    async fn load_relations(&self, query: &RelationQuery) -> Result<Vec<Listing<RelationView>>> {
+        let graph = match self.session.graph_at_hand(&self.view) {
+            Some(graph) => graph,
+            None => self.session.relations_graph(&self.view, &self.ids, query.follow.direction).await?,
+        };
+        let pages = graph.relations(&self.ids, query);
+        let all = pages.iter().flat_map(|(page, _)| page.iter().cloned()).collect();
+        let mut relations = self.session.relation_batch(&self.view, &graph, all).into_iter();
+        let page = |(page, total): &(Vec<_>, usize)| Listing {
+            items: relations.by_ref().take(page.len()).collect(),
+            total: *total,
+        };
+        Ok(pages.iter().map(page).collect())
+    }
+}

@@ -1,0 +1,88 @@
+//! Questions about a whole view.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use stratigraph_model::{ALL_LAYERS, CiId, Error, Listing, Name, Offset, Page, Result, View};
+use stratigraph_query::NameUse;
+
+use crate::{Ci, Session};
+
+/// CIs that may be one thing.
+pub struct Duplicates {
+    /// What they share.
+    pub values: Vec<String>,
+    pub cis: Vec<Ci>,
+}
+
+impl Session {
+    pub async fn attribute_names(&self, view: &View) -> Result<BTreeMap<Name, NameUse>> {
+        let names =
+            self.fold_graphs([view], HashMap::default(), |graphs, names, stop| graphs[0].count_names(names, stop));
+        Ok(names.await?.into_iter().collect())
+    }
+
+    /// For each predicate, how many relations have it.
+    pub async fn predicates(&self, view: &View) -> Result<BTreeMap<Name, usize>> {
+        self.fold_graphs([view], BTreeMap::new(), |graphs, counts, _| {
+            graphs[0].count_predicates(counts);
+            Ok(())
+        })
+        .await
+    }
+
+    /// The visible attributes for which layers have different texts.
+    pub async fn disagreements(
+        self: &Arc<Self>,
+        view: Arc<View>,
+        names: Option<Vec<String>>,
+        page: Page<Offset>,
+    ) -> Result<Listing<(Ci, Name)>> {
+        let all = self.fold_graphs([&view], Vec::new(), move |graphs, all, stop| {
+            graphs[0].find_disagreements(names.as_deref(), all, stop)
+        });
+        let wanted = page.of(all.await?.into_iter());
+        let cis = self.batch_by_id(view, wanted.items.iter().map(|(ci, _)| *ci));
+        Ok(wanted.map(|(ci, name)| (cis[&ci].clone(), name)))
+    }
+
+    /// The groups of CIs that share their values of all `names`.
+    pub async fn duplicates(
+        self: &Arc<Self>,
+        view: Arc<View>,
+        names: Vec<String>,
+        page: Page<Offset>,
+    ) -> Result<Listing<Duplicates>> {
+        if names.is_empty() {
+            return Err(Error::invalid("attributes: name at least one"));
+        }
+        let groups = self.fold_graphs([&view], HashMap::default(), move |graphs, groups, stop| {
+            graphs[0].file_by_values(&names, groups, stop)
+        });
+        let wanted = page.of(groups.await?.into_iter().filter(|(_, cis)| cis.len() > 1).sorted());
+        let cis = self.batch_by_id(view, wanted.items.iter().flat_map(|(_, ids)| ids.iter().copied()));
+        Ok(wanted.map(|(values, ids)| Duplicates { values, cis: ids.iter().map(|id| cis[id].clone()).collect() }))
+    }
+
+    /// The CIs that a source made, and of which only manual layers still speak.
+    pub async fn orphans(self: &Arc<Self>, page: Page<Offset>) -> Result<Listing<Ci>> {
+        let reader = self.reader().await?;
+        let layers = self.layers().await?;
+        let [manual, sources] = [true, false].map(|wanted| {
+            View::present(layers.iter().map(Arc::as_ref).filter(|layer| layer.settings.is_manual == wanted))
+        });
+        let corrected = reader.possible_members(&manual, CiId::MIN, i32::MAX as usize).await?;
+        let mut orphans = reader.creators(&corrected).await?;
+        // A layer that is neither is gone, or is hidden from this caller.
+        let was_a_source =
+            |layer| sources.keys().contains(&layer) || self.may_read(ALL_LAYERS) && !manual.keys().contains(&layer);
+        orphans.retain(|_, creator| was_a_source(*creator));
+        for (reported, _) in reader.members_among(&sources, &corrected).await? {
+            orphans.remove(&reported);
+        }
+        let Listing { items: ids, total } = page.of(orphans.into_keys().sorted());
+        Ok(Listing { items: self.batch(Arc::new(self.view(None, None).await?), ids, None), total })
+    }
+}

@@ -1,0 +1,36 @@
+//! Answers a request for a table.
+
+use std::sync::Arc;
+
+use stratigraph_model::{Offset, Page, Result, View};
+use stratigraph_query::Evaluation;
+use stratigraph_query::output::{Question, Table, TableRequest, Vocabulary};
+
+use crate::Session;
+
+impl Session {
+    pub async fn table(&self, view: &View, request: &TableRequest, page: Page<Offset>) -> Result<Table> {
+        let question = match &request.kind {
+            Some(kind) => {
+                let kinds = self.kinds().await?;
+                let layers = self.layers_of(view).await?;
+                Question::new(request, &Vocabulary::of_kind(&kinds, kind, &layers)?)?
+            }
+            None => {
+                let names = self.attribute_names(view).await?.into_keys().map(String::from).collect();
+                Question::new(request, &Vocabulary::Attributes(names))?
+            }
+        };
+        let conditions = question.all_conditions();
+        let loaded = self.load_all(view, Some(&conditions), question.projection()).await?;
+        let graph = Arc::clone(&loaded.graph);
+        let answer = move |evaluation: &Evaluation| Table::new(question, evaluation, graph, page);
+        self.evaluate(view, &loaded, Some(&conditions), answer).await
+    }
+
+    /// The names of a kind's fields, or none if there is no such kind.
+    pub async fn field_names(&self, kind: &str) -> Result<Vec<String>> {
+        let kinds = self.kinds().await?;
+        Ok(kinds.find(kind).into_iter().flat_map(|kind| &kind.fields).map(|field| field.name.clone()).collect())
+    }
+}

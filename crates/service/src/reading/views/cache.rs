@@ -1,0 +1,195 @@
+//! The views that are kept in memory, and the layers as their last ingests left them.
+//!
+//! A layer at one revision never changes, so nothing here is ever invalidated. A request says which revisions it
+//! wants, from its own snapshot and for the layers that its caller may read, and gets those or nothing.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use stratigraph_model::{Content, LayerKey, Revision, Time};
+use stratigraph_query::{Graph, LayerContent};
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+use crate::drop_later;
+
+const MAX_VIEWS: usize = 16;
+/// What an entry of a hash table takes beside its key and value, with the table's unused places.
+const HASH_TABLE_BYTES: usize = 32;
+
+pub struct Cache {
+    max_bytes: usize,
+    state: Mutex<State>,
+}
+
+/// One state of a layer.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Version {
+    pub layer: LayerKey,
+    pub revision: Revision,
+    /// When that revision was written. After a restore, the database gives its numbers to other changes.
+    pub written_at: Option<Time>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The one that was used last is first.
+    views: VecDeque<CachedView>,
+    /// Oldest first. They only save the next ingest a reading, so they get the room that the views leave.
+    written: VecDeque<WrittenLayer>,
+    /// Whoever loads a layer holds its lock, so that requests which come together load it once.
+    loading: HashMap<LayerKey, Arc<AsyncMutex<()>>>,
+    /// The sets of layers that did not fit, each with how many attributes and relations it had.
+    too_large: VecDeque<(Vec<LayerKey>, usize)>,
+}
+
+struct CachedView {
+    versions: Vec<Version>,
+    graph: Arc<Graph>,
+}
+
+struct WrittenLayer {
+    version: Version,
+    content: Content,
+    bytes: usize,
+}
+
+impl Cache {
+    pub fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, state: Mutex::default() }
+    }
+
+    /// Whether it has a view of these revisions. Only [`Self::get`] can tell whether that is of the same changes.
+    pub fn may_have(&self, revisions: &[(LayerKey, Revision)]) -> bool {
+        let is_it =
+            |view: &CachedView| view.versions.iter().map(|it| (it.layer, it.revision)).eq(revisions.iter().copied());
+        self.state().views.iter().any(is_it)
+    }
+
+    pub fn get(&self, versions: &[Version]) -> Option<Arc<Graph>> {
+        let views = &mut self.state().views;
+        let used = views.remove(views.iter().position(|view| view.versions == versions)?)?;
+        Some(Arc::clone(&views.push_front_mut(used).graph))
+    }
+
+    /// All states of the layer that some view has.
+    pub fn versions_of(&self, layer: LayerKey) -> Vec<(Version, Arc<LayerContent>)> {
+        let state = self.state();
+        let all = state.views.iter().flat_map(|view| view.versions.iter().zip(view.graph.layers()));
+        all.filter(|(version, _)| version.layer == layer).map(|(version, (_, it))| (*version, Arc::clone(it))).collect()
+    }
+
+    /// Tells whether it fits.
+    pub fn insert(&self, versions: Vec<Version>, graph: &Arc<Graph>) -> bool {
+        let view = CachedView { versions, graph: Arc::clone(graph) };
+        let fits = bytes_of([&view]) <= self.max_bytes;
+        if fits {
+            self.state().views.push_front(view);
+            self.make_room(0);
+        }
+        fits
+    }
+
+    /// Keeps what an ingest has left in its layer, if there is room.
+    pub fn keep_written(&self, version: Version, content: Content) {
+        let of_records: usize = content.records.values().map(LayerContent::bytes_of).sum();
+        let of_edges: usize = content.edges.iter().map(LayerContent::bytes_of_edge).sum();
+        let bytes = of_records + of_edges + (content.records.len() + content.edges.len()) * HASH_TABLE_BYTES;
+        let older = self.take_any_written(version.layer);
+        if bytes <= self.max_bytes {
+            self.state().written.push_back(WrittenLayer { version, content, bytes });
+            self.make_room(0);
+        }
+        drop(older);
+    }
+
+    /// Hands that over to the next ingest, if the layer is still as it was left.
+    pub fn take_written(&self, version: Version) -> Option<Content> {
+        let kept = self.take_any_written(version.layer)?;
+        if kept.version == version {
+            return Some(kept.content);
+        }
+        drop_later(kept);
+        None
+    }
+
+    pub fn forget_written(&self, layer: LayerKey) {
+        drop_later(self.take_any_written(layer));
+    }
+
+    fn take_any_written(&self, layer: LayerKey) -> Option<WrittenLayer> {
+        let written = &mut self.state().written;
+        written.remove(written.iter().position(|kept| kept.version.layer == layer)?)
+    }
+
+    /// Drops the views that were used longest ago until so many more bytes fit, and tells whether they do.
+    pub fn make_room(&self, bytes: usize) -> bool {
+        let Some(allowed) = self.max_bytes.checked_sub(bytes) else { return false };
+        let mut dropped = Vec::new();
+        let mut state = self.state();
+        while bytes_of(&state.views) > allowed || state.views.len() > MAX_VIEWS {
+            // The last view's columns are cheaper to make again than the view is to load.
+            if state.views.len() == 1 {
+                state.views[0].graph.forget_answers();
+                if bytes_of(&state.views) <= allowed {
+                    break;
+                }
+            }
+            dropped.extend(state.views.pop_back());
+        }
+        let room_left = allowed.saturating_sub(bytes_of(&state.views));
+        let mut dropped_layers = Vec::new();
+        while state.written_bytes() > room_left {
+            dropped_layers.extend(state.written.pop_front());
+        }
+        // Freeing a large view takes a while, for which the lock is not needed.
+        drop(state);
+        true
+    }
+
+    /// `size` counts the layers' attributes and relations. They are tried again once that has shrunk by a tenth.
+    pub fn may_fit(&self, layers: &[LayerKey], size: usize) -> bool {
+        let is_known = |(known, too_many): &(Vec<LayerKey>, usize)| known == layers && size >= too_many - too_many / 10;
+        self.max_bytes > 0 && !self.state().too_large.iter().any(is_known)
+    }
+
+    pub fn note_too_large(&self, layers: Vec<LayerKey>, size: usize) {
+        let too_large = &mut self.state().too_large;
+        too_large.push_front((layers, size));
+        too_large.truncate(MAX_VIEWS);
+    }
+
+    /// The locks are taken in one order, so there is no deadlock.
+    pub async fn lock_for_loading(&self, layers: &[LayerKey]) -> Vec<OwnedMutexGuard<()>> {
+        let mut held = Vec::new();
+        for layer in layers.iter().sorted_unstable().dedup() {
+            let lock = Arc::clone(self.state().loading.entry(*layer).or_default());
+            held.push(lock.lock_owned().await);
+        }
+        held
+    }
+
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        let state = self.state();
+        bytes_of(&state.views) + state.written_bytes()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn written_bytes(&self) -> usize {
+        self.written.iter().map(|kept| kept.bytes).sum()
+    }
+}
+
+/// Two revisions of a layer share most records, and yet each counts in full. So this is never too low.
+fn bytes_of<'a>(views: impl IntoIterator<Item = &'a CachedView> + Clone) -> usize {
+    let layers = views.clone().into_iter().flat_map(|view| view.graph.layers()).map(|(_, layer)| layer);
+    let of_layers: usize = layers.unique_by(|layer| Arc::as_ptr(layer)).map(|layer| layer.bytes()).sum();
+    of_layers + views.into_iter().map(|view| view.graph.own_bytes()).sum::<usize>()
+}

@@ -1,0 +1,66 @@
+//! A service on an empty database.
+
+#![allow(clippy::unwrap_used, reason = "a test that cannot set up its service has failed")]
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use stratigraph_model::{Payload, Result};
+use stratigraph_plan::testing::LAYERS;
+use stratigraph_steps::Integration;
+use stratigraph_store::testing::{TestDatabase, execute};
+
+use super::{Caller, IngestOptions, LayerPatch, Memory, Report, Service, Session};
+
+pub struct TestService {
+    pub service: Service,
+    pub statements: Arc<AtomicUsize>,
+    pub database: TestDatabase,
+}
+
+impl TestService {
+    /// It has the layers `a`, `b` and `c`.
+    pub async fn start() -> Self {
+        Self::with(Vec::new()).await
+    }
+
+    pub async fn with(integrations: Vec<Integration>) -> Self {
+        let database = TestDatabase::new();
+        let mut service = Service::open(&database.url, integrations, Memory::default()).await.unwrap();
+        let test = Self { statements: service.store.count_statements(), service, database };
+        for layer in LAYERS {
+            test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();
+        }
+        test
+    }
+
+    pub async fn copy_of(source: &str) -> Self {
+        let database = TestDatabase::new();
+        super::copy_database(source, &database.url).await.unwrap();
+        Self {
+            service: Service::open(&database.url, Vec::new(), Memory::default()).await.unwrap(),
+            statements: Arc::default(),
+            database,
+        }
+    }
+
+    /// A second server on the same database, with a cache of so many bytes.
+    pub async fn twin(&self, cache: usize) -> Service {
+        Service::open(&self.database.url, Vec::new(), Memory { cache, ..Memory::default() }).await.unwrap()
+    }
+
+    pub fn let_days_pass(&self, days: i64) {
+        let sql = format!("UPDATE changeset SET created_at = created_at - {}", days * 86_400_000_000);
+        execute(&self.database.url, &sql);
+    }
+
+    pub fn session(&self) -> Arc<Session> {
+        self.service.session(Caller::admin("test"))
+    }
+
+    pub async fn ingest(&self, layer: &str, reads: &[&str], payload: &Payload) -> Result<Report> {
+        let read_layers = Some(reads.iter().map(|id| (*id).to_owned()).collect());
+        let options = IngestOptions { write_layer: layer.to_owned(), read_layers, ..IngestOptions::default() };
+        self.session().ingest(options, Ok(payload.clone())).await
+    }
+}

@@ -1,0 +1,239 @@
+//! Keys in the store, `reconcile`, and parting CIs by hand.
+
+use stratigraph_plan::{Edit, Guards, Merge, Side};
+
+use super::*;
+
+async fn contents(test: &TestService) -> Vec<Content> {
+    let reader = test.service.store.read().await.unwrap();
+    let mut contents = Vec::new();
+    for layer in reader.layers().await.unwrap().iter().sorted_by_key(|layer| &layer.id) {
+        contents.push(reader.content(layer.key).await.unwrap());
+    }
+    contents
+}
+
+/// What each layer says, whatever the CIs' IDs.
+fn statements(contents: &[Content]) -> Vec<Vec<String>> {
+    let of_layer = |content: &Content| {
+        let text = |ci: &CiId| content.record(*ci).as_packed().to_owned();
+        let edges =
+            content.edges.iter().map(|edge| format!("{} {} {}", text(&edge.from), edge.predicate, text(&edge.to)));
+        content.records.keys().map(text).chain(edges).sorted().collect()
+    };
+    contents.iter().map(of_layer).collect()
+}
+
+/// Each CI, as the layers and IDs of its records.
+async fn groups(test: &TestService) -> Vec<String> {
+    let records = contents(test).await.into_iter().flat_map(|content| content.records);
+    let id = |record: Record| {
+        record.iter().find_map(|(name, it)| Some(format!("{}{}", name.strip_prefix("id_")?, it.items().join(""))))
+    };
+    let by_ci = records.filter_map(|(ci, record)| Some((ci, id(record)?))).into_group_map();
+    by_ci.into_values().map(|ids| ids.join(" ")).sorted().collect()
+}
+
+async fn send(test: &TestService, layer: &str, texts: &[&str]) -> Vec<CiId> {
+    let payload = payload(texts.iter().enumerate().map(|(id, text)| machine(layer, id, text)), &[]);
+    test.ingest(layer, &LAYERS, &payload).await.unwrap().placements.iter().map(|it| it.ci.unwrap()).collect()
+}
+
+/// Gives each layer's last payload.
+async fn random_fleet(test: &TestService, rng: &mut StdRng) -> BTreeMap<&'static str, Payload> {
+    let mut last = BTreeMap::new();
+    for _ in 0..6 {
+        let (layer, reads) = random_layers(rng);
+        last.insert(layer, random_machines(rng, layer));
+        test.ingest(layer, &reads, &last[layer]).await.unwrap();
+    }
+    last
+}
+
+async fn random_merge(test: &TestService, rng: &mut StdRng) -> Merge {
+    let cis = contents(test).await.iter().flat_map(Content::cis).sorted().dedup().collect_vec();
+    let [from, into] = cis.sample_array(rng).unwrap();
+    Merge { from, into, prefer: Some(pick(rng, &[Side::From, Side::Into])) }
+}
+
+/// The store loads only what its index finds, and the world in memory has everything.
+#[tokio::test]
+async fn keys_find_the_same_cis_through_the_index() {
+    for seed in 0..8 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut world = World::default();
+        for _ in 0..15 {
+            let (layer, reads) = random_layers(rng);
+            let whole = random_machines(rng, layer);
+            let payload = if rng.random_bool(0.3) { whole.patch() } else { whole };
+            let bases = |placements: &[stratigraph_plan::Placement]| placements.iter().map(|it| it.basis).collect_vec();
+            let expected = world.ingest_into(layer, &reads, &payload, Guards::default()).unwrap();
+            let report = test.ingest(layer, &reads, &payload).await.unwrap();
+            assert_eq!(bases(&report.placements), bases(&expected.placements), "seed {seed}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_value_that_very_many_have_joins_nothing() {
+    let test = TestService::start().await;
+    let vetoed = (0..MAX_HOLDERS).map(|n| format!("serial=s{n} hostname=h")).collect_vec();
+    send(&test, "b", &vetoed.iter().map(String::as_str).chain(["mac=m hostname=h"]).collect_vec()).await;
+    let report = test.ingest("a", &LAYERS, &payload([machine("a", 0, "serial=x hostname=h")], &[])).await.unwrap();
+    assert_eq!(report.counts.cis_created, 1);
+}
+
+#[tokio::test]
+async fn reconcile_loses_nothing_and_leaves_nothing_to_do() {
+    let mut changed = 0;
+    for seed in 0..25 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let last = random_fleet(&test, rng).await;
+        let before = contents(&test).await;
+        let planned = test.session().reconcile(true).await.unwrap();
+        assert_eq!(contents(&test).await, before);
+
+        let done = test.session().reconcile(false).await.unwrap();
+        changed += done.regroupings.len();
+        assert_eq!(done.regroupings.len(), planned.regroupings.len());
+        assert!(done.regroupings.iter().all(|it| !it.evidence.is_empty()), "seed {seed}");
+        assert_eq!(statements(&contents(&test).await), statements(&before), "seed {seed}");
+        assert!(test.session().reconcile(false).await.unwrap().layers.is_empty(), "seed {seed}");
+        for (layer, payload) in &last {
+            let report = test.ingest(layer, &LAYERS, payload).await.unwrap();
+            assert!(report.delta.is_empty() && report.issues.is_empty(), "seed {seed}");
+        }
+    }
+    assert!(changed > 25, "{changed}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reconcile_survives_a_racing_ingest() {
+    for seed in 0..6 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut last = random_fleet(&test, rng).await;
+        last.insert("a", random_machines(rng, "a"));
+        let session = test.session();
+        let (reconciled, ingested) = tokio::join!(session.reconcile(false), test.ingest("a", &LAYERS, &last["a"]));
+        reconciled.and(ingested).unwrap();
+        for (layer, payload) in &last {
+            assert!(test.ingest(layer, &LAYERS, payload).await.unwrap().delta.is_empty(), "seed {seed}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn unmerge_undoes_merge() {
+    for seed in 0..25 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        random_fleet(&test, rng).await;
+        let before = contents(&test).await;
+        let merge = random_merge(&test, rng).await;
+        test.session().merge(merge, false).await.unwrap();
+        test.session().unmerge(merge.from, false).await.unwrap();
+        assert_eq!(contents(&test).await, before, "seed {seed}");
+        assert_eq!(test.session().unmerge(merge.from, false).await.err().unwrap().code, Code::InvalidInput);
+    }
+}
+
+#[tokio::test]
+async fn unmerge_gives_a_record_back_as_it_now_is() {
+    let test = TestService::start().await;
+    let into = send(&test, "a", &["serial=p"]).await[0];
+    let from = send(&test, "b", &["serial=q"]).await[0];
+    test.session().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+    assert_eq!(send(&test, "b", &["serial=q ram=8"]).await, [into]);
+    test.session().unmerge(from, false).await.unwrap();
+    assert_eq!(
+        contents(&test).await[1].records,
+        Records::from_iter([(from, machine("b", 0, "serial=q ram=8").attributes.valid)])
+    );
+}
+
+#[tokio::test]
+async fn reconcile_joins_through_a_late_source_and_parts_on_evidence() {
+    let test = TestService::start().await;
+    let oldest = send(&test, "a", &["hostname=h", "hostname=g"]).await[0];
+    let merged = send(&test, "b", &["serial=p", "serial=q hostname=g"]).await[0];
+    send(&test, "c", &["serial=p hostname=h"]).await;
+    send(&test, "a", &["hostname=h", "serial=r hostname=g"]).await;
+    assert_eq!(groups(&test).await, ["a0", "a1 b1", "b0 c0"]);
+
+    let done = test.session().reconcile(false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0 b0 c0", "a1", "b1"]);
+    assert_eq!(test.service.store.read().await.unwrap().current_ids(&[merged]).await.unwrap()[&merged], oldest);
+    assert_eq!(done.regroupings[0].evidence, [r#"a and c have the hostname "h"."#]);
+    assert!(done.regroupings[1].is_new && done.regroupings[1].evidence[0].ends_with("they differ in serial."));
+}
+
+#[tokio::test]
+async fn reconcile_leaves_what_a_person_or_an_id_method_decided() {
+    let test = TestService::start().await;
+    let ours = send(&test, "a", &["serial=p", "serial=q", "serial=r tag=t", "serial=s"]).await;
+    let by_tag = machine("b", 2, "serial=y tag=t").by(IdMethod::Union(vec![by("id_b"), by("tag")]));
+    let theirs = payload(
+        [machine("b", 0, "serial=p"), machine("b", 1, "serial=x"), by_tag, machine("b", 3, "serial=s").keys("")],
+        &[],
+    );
+    let from = test.ingest("b", &LAYERS, &theirs).await.unwrap().placements[1].ci.unwrap();
+    test.session().split(ours[0], "b", false).await.unwrap();
+    test.session().merge(Merge { from, into: ours[1], prefer: None }, false).await.unwrap();
+
+    assert!(test.ingest("b", &LAYERS, &theirs).await.unwrap().delta.is_empty());
+    let done = test.session().reconcile(false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0", "a1 b1", "a2 b2", "a3", "b0", "b3"]);
+    let causes = done.doubts.iter().map(|doubt| doubt.message.rsplit_once(", as ").unwrap().1).collect_vec();
+    assert_eq!(causes, ["they were parted by hand.", "the second was not sent with that key under match."]);
+}
+
+#[tokio::test]
+async fn corrections_follow_the_id_unless_they_clash() {
+    for (second, layers) in [("note", 2), ("owner", 0)] {
+        let test = TestService::start().await;
+        test.session()
+            .upsert_layer("c", LayerPatch { is_manual: Some(Some(true)), ..Default::default() })
+            .await
+            .unwrap();
+        let cis = [send(&test, "a", &["serial=p"]).await[0], send(&test, "b", &["serial=q"]).await[0]];
+        send(&test, "b", &["serial=p"]).await;
+        for (ci, name) in cis.into_iter().zip(["owner", second]) {
+            let value = Given::new(name, ValueType::Text, false, &[ci.to_string()]);
+            test.session()
+                .edit("c", Edit { set: vec![(ci, name.into(), value)], ..Edit::default() }, false)
+                .await
+                .unwrap();
+        }
+        let done = test.session().reconcile(false).await.unwrap();
+        assert_eq!((done.layers.len(), done.doubts.len()), (layers, usize::from(layers == 0)));
+        assert_eq!(contents(&test).await[2].records.values().flat_map(Record::iter).count(), 2);
+    }
+}
+
+#[tokio::test]
+async fn unmerge_takes_back_only_the_record_that_reconcile_brought() {
+    let test = TestService::start().await;
+    send(&test, "b", &["hostname=w"]).await;
+    send(&test, "a", &["serial=p hostname=w"]).await;
+    let renamed = ["serial=p hostname=old", "serial=q hostname=w"];
+    let successor = send(&test, "a", &renamed).await[1];
+    test.session().reconcile(false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0", "a1 b0"]);
+    test.session().unmerge(successor, false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0", "a1", "b0"]);
+    assert_eq!(send(&test, "a", &renamed).await[1], successor);
+}
+
+#[tokio::test]
+async fn a_split_outlasts_a_missed_ingest() {
+    let test = TestService::start().await;
+    test.session().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
+    let shared = send(&test, "a", &["serial=p"]).await[0];
+    send(&test, "b", &["serial=p"]).await;
+    let parted = test.session().split(shared, "b", false).await.unwrap().new_ci;
+    send(&test, "b", &[]).await;
+    assert_eq!(send(&test, "b", &["serial=p"]).await, [parted]);
+}

@@ -1,0 +1,109 @@
+//! Holds the database against layers in memory, over random writes.
+
+mod copies;
+mod corrections;
+mod identities;
+mod ingests;
+mod jobs;
+mod partial;
+mod questions;
+mod searches;
+mod seen;
+mod upgrades;
+mod views;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rand::prelude::*;
+use stratigraph_model::*;
+use stratigraph_plan::testing::*;
+use stratigraph_query::*;
+
+use super::testing::TestService;
+use super::*;
+
+/// Each CI of a view, with its visible attributes and all its relations.
+type Picture = BTreeMap<CiId, (Record, BTreeSet<Edge>)>;
+
+fn picture(layers: &[Content]) -> Picture {
+    let mut picture = Picture::new();
+    for ci in layers.iter().flat_map(Content::cis) {
+        let merged = Record::overlay(layers.iter().filter_map(|layer| layer.records.get(&ci)));
+        let visible = Record::from_sorted(merged.iter().filter(|(_, value)| !value.is_mask()));
+        let shown = layers.iter().enumerate().flat_map(|(i, layer)| {
+            layer.edges.iter().filter(move |edge| {
+                !edge.is_mask() && layers[..i].iter().all(|upper| !upper.edges.contains(&edge.mask()))
+            })
+        });
+        let edges = shown.filter(|edge| edge.from == ci || edge.to == ci);
+        picture.insert(ci, (visible, edges.cloned().collect()));
+    }
+    picture.retain(|_, (record, edges)| !record.is_empty() || !edges.is_empty());
+    picture
+}
+
+/// Reads a view in pages of three.
+async fn read(test: &TestService, layers: &[&str], moment: Option<Moment>) -> Picture {
+    read_from(test.session(), layers, moment).await
+}
+
+async fn read_from(session: Arc<Session>, layers: &[&str], moment: Option<Moment>) -> Picture {
+    let layers = layers.iter().map(|id| (*id).to_owned()).collect_vec();
+    let view = Arc::new(session.view(Some(&layers), moment).await.unwrap());
+    let mut picture = Picture::new();
+    loop {
+        let page = Page { after: picture.last_key_value().map(|(ci, _)| ci.0), limit: 3 };
+        let cis = session.cis(Arc::clone(&view), page).await.unwrap();
+        for ci in &cis {
+            let record = visible_record(ci.state().await.unwrap().records());
+            let all = RelationQuery { follow: Follow::default(), page: Page::first(1000) };
+            let edges = ci.relations(all).await.unwrap().items.into_iter().map(|it| it.edge).collect();
+            picture.insert(ci.id(), (record, edges));
+        }
+        if cis.len() < page.limit {
+            assert_eq!(session.count_cis(&view).await.unwrap(), picture.len());
+            return picture;
+        }
+    }
+}
+
+/// A database with a random past, and its layers as they were after each changeset.
+struct Story {
+    test: TestService,
+    rng: StdRng,
+    moments: Vec<(Changeset, BTreeMap<&'static str, Content>)>,
+}
+
+impl Story {
+    async fn new(seed: u64) -> Self {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut contents = BTreeMap::from(LAYERS.map(|id| (id, Content::default())));
+        let mut moments = Vec::new();
+        while moments.len() < 12 {
+            let (layer, reads) = random_layers(&mut rng);
+            let report = test.ingest(layer, &reads, &random_payload(&mut rng)).await.unwrap();
+            apply(contents.get_mut(layer).unwrap(), &report.delta);
+            moments.extend(report.changeset.clone().map(|changeset| (changeset, contents.clone())));
+        }
+        Self { test, rng, moments }
+    }
+
+    /// One that keeps all views, one that keeps a few small ones, and one that keeps none.
+    async fn servers(&self) -> [Service; 3] {
+        [self.test.service.clone(), self.test.twin(3000).await, self.test.twin(0).await]
+    }
+
+    /// Some layers, now or in the past, and what they show.
+    async fn view(&mut self) -> (Arc<View>, Picture) {
+        let (_, layers) = random_layers(&mut self.rng);
+        let position =
+            if self.rng.random() { self.moments.len() - 1 } else { self.rng.random_range(0..self.moments.len()) };
+        let (changeset, contents) = &self.moments[position];
+        let ids = layers.iter().map(|id| (*id).to_owned()).collect_vec();
+        let view = self.test.session().view(Some(&ids), Some(Moment::AfterChangeset(changeset.number))).await.unwrap();
+        (Arc::new(view), picture(&layers.iter().map(|id| contents[id].clone()).collect_vec()))
+    }
+}

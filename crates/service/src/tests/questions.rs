@@ -1,0 +1,84 @@
+use super::*;
+
+type Facts = BTreeSet<String>;
+
+fn facts(picture: &Picture) -> Facts {
+    let attributes = picture.iter().flat_map(|(ci, (record, _))| {
+        record.iter().map(move |(name, value)| format!("{ci} {name} {:?}", OwnedValue::from(value)))
+    });
+    attributes.chain(picture.values().flat_map(|(_, edges)| edges).map(|edge| format!("{edge:?}"))).collect()
+}
+
+/// Each change must find the fact that it removes, and not the one that it adds.
+fn replay(facts: &mut Facts, change: &ChangeItem) {
+    let (gone, come) = match change {
+        ChangeItem::Attribute { ci, name, before, after, .. } => {
+            [before, after].map(|value| value.as_ref().map(|value| format!("{ci} {name} {value:?}"))).into()
+        }
+        ChangeItem::Relation { kind: ChangeKind::Removed, edge, .. } => (Some(format!("{edge:?}")), None),
+        ChangeItem::Relation { edge, .. } => (None, Some(format!("{edge:?}"))),
+    };
+    assert!(
+        gone != come && gone.is_none_or(|fact| facts.remove(&fact)) && come.is_none_or(|fact| facts.insert(fact)),
+        "{change:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_diff_turns_one_view_into_the_other() {
+    for seed in 0..4 {
+        let mut story = Story::new(seed).await;
+        for service in story.servers().await.iter().cycle().take(18) {
+            let ((from, before), (to, after)) = (story.view().await, story.view().await);
+            let Listing { items: changes, total } = service
+                .session(Caller::admin("test"))
+                .diff([&from, &to], &ChangeFilter::default(), Page::ALL)
+                .await
+                .unwrap();
+            let mut replayed = facts(&before);
+            changes.iter().for_each(|change| replay(&mut replayed, change));
+            assert_eq!((replayed, total), (facts(&after), changes.len()), "seed {seed}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cis_history_is_its_share_of_all_changesets() {
+    let story = Story::new(9).await;
+    let (session, mut expected) = (story.test.session(), BTreeMap::<CiId, Vec<_>>::new());
+    for (changeset, _) in story.moments.iter().rev() {
+        for (_, item) in session.changes(changeset, &ChangeFilter::default(), Page::ALL).await.unwrap() {
+            let cis = match &item {
+                ChangeItem::Attribute { ci, .. } => BTreeSet::from([*ci]),
+                ChangeItem::Relation { edge, .. } => BTreeSet::from([edge.from, edge.to]),
+            };
+            cis.into_iter()
+                .for_each(|ci| expected.entry(ci).or_default().push(format!("{} {item:?}", changeset.number)));
+        }
+    }
+    let view = session.view(None, None).await.unwrap();
+    for (ci, expected) in expected {
+        let first = session.history(&view, ci, None, Page::first(2)).await.unwrap().items;
+        let after = first.last().map(|entry| entry.cursor);
+        let rest = session.history(&view, ci, None, Page { after, ..Page::ALL }).await.unwrap().items;
+        let found = first.iter().chain(&rest).map(|entry| format!("{} {:?}", entry.changeset.number, entry.change));
+        assert_eq!(found.sorted().collect_vec(), expected.into_iter().sorted().collect_vec());
+    }
+}
+
+#[tokio::test]
+async fn an_exported_layer_ingests_back_to_no_change() {
+    for seed in 0..4 {
+        let Story { test, .. } = Story::new(seed).await;
+        for layer in LAYERS {
+            let exported =
+                stratigraph_sources::raw::read_bytes(&test.session().export_layer(layer).await.unwrap()).unwrap();
+            let before = read(&test, &[layer], None).await;
+            let report = test.ingest(layer, &[layer], &exported).await.unwrap();
+            assert_eq!((report.counts.total(), report.issues.len()), (0, 0));
+            test.ingest(layer, &[layer], &Payload::default()).await.unwrap();
+            test.ingest(layer, &[layer], &exported).await.unwrap();
+            assert_eq!(read(&test, &[layer], None).await, before);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The cache against the database, while layers change under it.
+
+use std::sync::atomic::Ordering;
+
+use chrono::Utc;
+use stratigraph_plan::Merge;
+
+use super::*;
+
+/// Counting comes first, as that brings the view into the cache.
+async fn read_cached(service: &Service, layers: &[&str], moment: Option<Moment>) -> Picture {
+    let session = service.session(Caller::admin("test"));
+    let ids = layers.iter().map(|id| (*id).to_owned()).collect_vec();
+    session.count_cis(&session.view(Some(&ids), moment).await.unwrap()).await.unwrap();
+    read_from(session, layers, moment).await
+}
+
+async fn stored(test: &TestService) -> BTreeMap<String, Content> {
+    let session = test.session();
+    let mut contents = BTreeMap::new();
+    for layer in session.layers().await.unwrap() {
+        contents.insert(layer.id.clone(), session.reader().await.unwrap().content(layer.key).await.unwrap());
+    }
+    contents
+}
+
+#[tokio::test]
+async fn two_servers_show_what_is_stored_whatever_either_writes() {
+    for seed in 0..3 {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let servers = [test.service.clone(), test.twin(1 << 20).await, test.twin(4000).await];
+        let mut moments = Vec::new();
+        for _ in 0..30 {
+            let writer = servers.choose(&mut rng).unwrap().session(Caller::admin("test"));
+            let (layer, reads) = random_layers(&mut rng);
+            let cis = stored(&test).await.values().flat_map(Content::cis).unique().sample(&mut rng, 2);
+            match (rng.random_range(0..12), cis.as_slice()) {
+                (0, _) => {
+                    writer.delete_layer(layer, true).await.unwrap();
+                    writer.upsert_layer(layer, LayerPatch::default()).await.unwrap();
+                    moments.clear();
+                }
+                (1, _) => {
+                    writer.prune(Utc::now(), false).await.unwrap();
+                    moments.clear();
+                }
+                // It is refused if a layer describes the two differently.
+                (2 | 3, &[from, into]) => _ = writer.merge(Merge { from, into, prefer: None }, false).await,
+                _ => {
+                    let read_layers = Some(reads.iter().map(|id| (*id).to_owned()).collect());
+                    let options = IngestOptions { write_layer: layer.to_owned(), read_layers, ..Default::default() };
+                    writer.ingest(options, Ok(random_payload(&mut rng))).await.unwrap();
+                }
+            }
+            moments.push((Moment::At(Utc::now()), stored(&test).await));
+
+            for service in &servers {
+                let (_, layers) = random_layers(&mut rng);
+                let shown = |contents: &BTreeMap<String, Content>| {
+                    picture(&layers.iter().map(|id| contents[*id].clone()).collect_vec())
+                };
+                let (moment, contents) = moments.choose(&mut rng).unwrap();
+                assert_eq!(read_cached(service, &layers, Some(*moment)).await, shown(contents), "seed {seed}");
+                assert_eq!(read_cached(service, &layers, None).await, shown(&moments.last().unwrap().1), "seed {seed}");
+            }
+            assert!(servers[2].cache.bytes() <= 4000);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_restored_database_is_not_taken_for_the_one_that_was_cached() {
+    let [lost, mut restored] = [TestService::start().await, TestService::start().await];
+    lost.ingest("a", &["a"], &payload([ci("t", "name=lost")], &[])).await.unwrap();
+    read_cached(&lost.service, &["a"], None).await;
+    restored.service.cache = Arc::clone(&lost.service.cache);
+    for name in ["name=first", "name=second"] {
+        restored.ingest("a", &["a"], &payload([ci("t", name)], &[])).await.unwrap();
+        assert_eq!(
+            read_cached(&restored.service, &["a"], None).await,
+            picture(&[stored(&restored).await["a"].clone()])
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_look_up_loads_no_layer_and_a_later_page_reads_no_rows() {
+    let test = TestService::start().await;
+    let hosts = (0..50).map(|n| ci(&n.to_string(), &format!("name={n} site=x")));
+    test.ingest("a", &["a"], &payload(hosts, &[])).await.unwrap();
+    let ask = async |name: &str, text: &str, after: Option<CiCursor>| {
+        let filter = AttributeFilter {
+            of: Selector::of(name),
+            ignores_case: false,
+            conditions: vec![Condition::OneOf(vec![text.into()])],
+        };
+        let order = vec![Order { by: Selector::of("name"), is_descending: false }];
+        let session = test.session();
+        let view = Arc::new(session.view(None, None).await.unwrap());
+        let search = Search { filter: Some(Filter::Attribute(filter.into())), order };
+        let page = session.search(view, search, Page { after, limit: 10 }).await.unwrap().items;
+        page.last().unwrap().1.state().await.unwrap();
+        page.last().map(|(cursor, _)| cursor.clone())
+    };
+    let left_by_the_ingest = test.service.cache.bytes();
+    ask("name", "7", None).await;
+    assert_eq!(test.service.cache.bytes(), left_by_the_ingest);
+    let cursor = ask("site", "x", None).await;
+    test.statements.store(0, Ordering::Relaxed);
+    ask("site", "x", cursor).await;
+    // One reads the layers, and one the times of their revisions.
+    assert_eq!(test.statements.load(Ordering::Relaxed), 2);
+}

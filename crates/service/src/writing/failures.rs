@@ -1,0 +1,31 @@
+//! Records the runs that ended without an ingest, so that a dead source does not look healthy.
+
+use chrono::Utc;
+use stratigraph_model::{Error, Result, Time};
+
+use crate::administration::layers::find;
+use crate::{Service, Session};
+
+const MAX_CAUSE_BYTES: usize = 16 << 10;
+
+impl Service {
+    /// Fails with `UNKNOWN_LAYER` if there is no layer to record it in.
+    pub(super) async fn record_failure(&self, layer: &str, started_at: Time, cause: &str) -> Result<()> {
+        let writer = self.store.write(&[], &[layer]).await?;
+        let key = find(&writer.layers().await?, layer)?.key;
+        self.metrics.count_failure(layer);
+        writer.add_failed_run(key, started_at, &cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)]).await?;
+        Ok(writer.commit().await?)
+    }
+}
+
+impl Session {
+    /// For an importer that could not make its payload.
+    pub async fn report_failure(&self, layer: &str, cause: &str) -> Result<()> {
+        self.check_write(layer)?;
+        if cause.trim().is_empty() {
+            return Err(Error::invalid("error: it is empty; say why the run failed"));
+        }
+        self.service.record_failure(layer, Utc::now(), cause).await
+    }
+}

@@ -1,0 +1,73 @@
+//! What a request says about an ingest, beside its payload.
+
+use itertools::Itertools;
+use stratigraph_model::{Error, Extent, Payload, Result, Time, check_layer_id, quoted};
+
+use crate::administration::layers::check_percent;
+
+#[derive(Clone, Debug, Default)]
+pub struct IngestOptions {
+    pub write_layer: String,
+    /// The write layer alone, if none are given.
+    pub read_layers: Option<Vec<String>>,
+    pub create_layer: bool,
+    /// These two are settings of a layer that this ingest creates.
+    pub remember_days: u16,
+    pub layer_removal_percent: Option<f64>,
+    pub dry_run: bool,
+    pub strict: bool,
+    /// Fails if no candidate gets a CI.
+    pub needs_a_ci: bool,
+    pub max_removal_percent: Option<f64>,
+    /// The layer's removal limit also holds for the scope by itself.
+    pub limits_scope: bool,
+    /// For a JupiterOne job, its scope or instance ID.
+    pub job_scope: Option<String>,
+    /// A payload may give these two as well.
+    pub extent: Extent,
+    pub observed_at: Option<Time>,
+}
+
+impl IngestOptions {
+    /// Joins what the request and its payload each say. Neither overrides a safeguard of the other.
+    pub(super) fn combine_with(&mut self, mut payload: Payload) -> Result<Payload> {
+        let own = payload.safeguards.clone();
+        self.dry_run |= own.dry_run;
+        self.strict |= own.strict;
+        check_percent(self.max_removal_percent)?;
+        check_percent(self.layer_removal_percent)?;
+        check_percent(own.max_removal_percent)?;
+        if let Some(other) = own.write_layer.filter(|layer| *layer != self.write_layer) {
+            return Err(Error::invalid(format_args!(
+                "writeLayer: the payload is meant for {}, and the request writes {}",
+                quoted(&other),
+                quoted(&self.write_layer)
+            )));
+        }
+        payload.coverage.extent = self.extent.clone().and(payload.coverage.extent)?;
+        payload.observed_at = match (self.observed_at, payload.observed_at) {
+            (Some(first), Some(second)) if first != second => {
+                return Err(Error::invalid(
+                    "observedAt: the request and its payload give different ones; give it once",
+                ));
+            }
+            (first, second) => first.or(second),
+        };
+        Ok(payload)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.create_layer {
+            check_layer_id(&self.write_layer)?;
+        }
+        if self.read_layers.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::invalid("readLayers: it is empty; leave it out to read the write layer alone"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_layer_ids(&self) -> Vec<&str> {
+        let ids = self.read_layers.as_deref().unwrap_or(std::slice::from_ref(&self.write_layer));
+        ids.iter().map(String::as_str).unique().collect()
+    }
+}

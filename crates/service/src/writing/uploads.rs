@@ -1,0 +1,214 @@
+//! The jobs of JupiterOne integrations: uploads wait in the database, and end in one ingest.
+//!
+//! The client repeats requests and sends them concurrently, so each of these may run twice.
+
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use stratigraph_model::{Code, Error, JobCounts, JobStatus, Layer, Result, Time, UploadJob, quoted};
+use stratigraph_sources::jupiterone::{self, Upload};
+use stratigraph_store::{Reader, Writer};
+use uuid::Uuid;
+
+use crate::administration::layers::find;
+use crate::{IngestOptions, Report, Service, Session, compute};
+
+const LIFETIME: TimeDelta = TimeDelta::hours(24);
+/// Jobs are deleted well after they expire, so never under a request that still uses them.
+const RETENTION: TimeDelta = TimeDelta::hours(48);
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
+
+impl Session {
+    /// The layer is the `scope`, with `_` for `-`.
+    pub async fn start_job(&self, scope: &str, is_patch: bool) -> Result<UploadJob> {
+        let layer = scope.replace('-', "_");
+        self.check_write(&layer)?;
+        check_job_scope(find(self.fresh().layers().await?, &layer)?, scope)?;
+        self.service.expire_jobs().await?;
+        let job = UploadJob {
+            id: Uuid::new_v4().to_string(),
+            layer,
+            scope: scope.to_owned(),
+            is_patch,
+            status: JobStatus::AwaitingUploads,
+            started_at: Utc::now(),
+            counts: JobCounts::default(),
+        };
+        let writer = self.service.store.write(&["(jobs)"], &[]).await?;
+        writer.forget_upload_jobs(job.started_at - RETENTION).await?;
+        save(writer, job).await
+    }
+
+    pub async fn job(&self, id: &str) -> Result<UploadJob> {
+        self.find_job(&self.service.store.read().await?, id).await
+    }
+
+    /// A body that is refused ends the job: without it, the ingest would delete what it has.
+    pub async fn upload(&self, id: &str, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
+        let is_patch = self.job(id).await?.is_patch;
+        let (upload, body) = match body {
+            Ok(body) => compute(move || Ok((Upload::read(&body, is_patch), body))).await?,
+            Err(error) => (Err(error), Vec::new()),
+        };
+        let (writer, mut job) = self.lock_job(id).await?;
+        let brings_data = !upload.as_ref().is_ok_and(|it| it.entities.is_empty() && it.relationships.is_empty());
+        match job.status {
+            JobStatus::AwaitingUploads => {}
+            _ if brings_data => return Err(ended(&job)),
+            // Events trail behind the end of their job.
+            _ => return Ok(job),
+        }
+        let too_large = Error::new(Code::LimitExceeded, "the job's uploads are larger than the server's --max-body");
+        let size = job.counts.num_bytes_uploaded + body.len();
+        let upload = match upload.and_then(|upload| if size > max_job_bytes { Err(too_large) } else { Ok(upload) }) {
+            Ok(upload) => upload,
+            Err(error) => {
+                let job = save(writer, UploadJob { status: JobStatus::ErrorBadData, ..job }).await?;
+                self.service.record_end(&job, Utc::now(), &format!("an upload was refused: {error}")).await;
+                return Err(error);
+            }
+        };
+        if upload.matters() && writer.add_upload(&job.id, body).await? {
+            job.counts.num_bytes_uploaded = size;
+            job.counts.num_entities_uploaded += upload.entities.len();
+            job.counts.num_relationships_uploaded += upload.relationships.len();
+        }
+        save(writer, job).await
+    }
+
+    pub async fn finalize_job(&self, id: &str, partial_types: Vec<String>) -> Result<UploadJob> {
+        let (writer, job) = self.lock_job(id).await?;
+        match job.status {
+            JobStatus::Finished => return Ok(job),
+            status if !status.is_open() => return Err(ended(&job)),
+            _ => {}
+        }
+        // They are read under the lock, as a repeat of this request deletes them when it ends.
+        let uploads = writer.uploads(&job.id).await?;
+        let UploadJob { layer, scope, is_patch, .. } =
+            save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?;
+
+        let mut options =
+            IngestOptions { write_layer: layer.clone(), job_scope: Some(scope), ..IngestOptions::default() };
+        let payload =
+            compute(move || jupiterone::harvest(&layer, is_patch, &uploads, &partial_types)).await.map(|harvest| {
+                options.read_layers = Some(harvest.read_layers);
+                harvest.payload
+            });
+        let outcome = self.ingest(options, payload).await;
+
+        let (writer, mut job) = self.lock_job(id).await?;
+        match &outcome {
+            _ if !job.status.is_open() => {}
+            Ok(report) => (job.status, job.counts) = (JobStatus::Finished, counts(report, job.counts)),
+            Err(error) if matches!(error.code, Code::Unavailable | Code::Internal) => {}
+            Err(_) => job.status = JobStatus::ErrorBadData,
+        }
+        outcome.and(save(writer, job).await)
+    }
+
+    pub async fn abort_job(&self, id: &str, reason: Option<&str>) -> Result<UploadJob> {
+        let (writer, job) = self.lock_job(id).await?;
+        if job.status != JobStatus::AwaitingUploads {
+            return Ok(job);
+        }
+        let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
+        let cause = format!("the integration aborted it: {}", reason.unwrap_or("it gave no reason"));
+        self.service.record_end(&job, Utc::now(), &cause).await;
+        Ok(job)
+    }
+
+    async fn lock_job(&self, id: &str) -> Result<(Writer, UploadJob)> {
+        let writer = self.service.store.write(&[&lock_name(&job_id(id)?)], &[]).await?;
+        let job = self.find_job(&writer, id).await?;
+        Ok((writer, job))
+    }
+
+    async fn find_job(&self, reader: &Reader, id: &str) -> Result<UploadJob> {
+        let job = reader.upload_job(&job_id(id)?).await?;
+        let mut job = job.filter(|job| self.check_write(&job.layer).is_ok()).ok_or_else(|| no_job(id))?;
+        if job.status.is_open() && job.started_at + LIFETIME < Utc::now() {
+            job.status = JobStatus::Aborted;
+        }
+        Ok(job)
+    }
+}
+
+impl Service {
+    /// A source that has died never calls again, so nothing else would notice that its job has expired.
+    pub(super) async fn keep_expiring_jobs(&self) {
+        loop {
+            if let Err(error) = self.expire_jobs().await {
+                tracing::warn!(%error, "cannot expire jobs");
+            }
+            tokio::time::sleep(EXPIRY_INTERVAL).await;
+        }
+    }
+
+    async fn expire_jobs(&self) -> Result<()> {
+        let expired = self.store.read().await?.open_upload_jobs(Utc::now() - LIFETIME).await?;
+        for id in expired.into_iter().map(|job| job.id) {
+            let writer = self.store.write(&[&lock_name(&id)], &[]).await?;
+            // Another server may have been faster.
+            if let Some(job) = writer.upload_job(&id).await?.filter(|job| job.status.is_open()) {
+                let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
+                self.record_end(&job, job.started_at, "it was not finalized within 24 hours").await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves a failed run for a job that ends without an ingest. Its layer may have been deleted meanwhile.
+    async fn record_end(&self, job: &UploadJob, time: Time, cause: &str) {
+        self.record_failure(&job.layer, time, &format!("the job {} ingested nothing, as {cause}", job.id)).await.ok();
+    }
+}
+
+/// The scopes `a-b` and `a_b` both give the layer `a_b`, and each would remove what the other has sent.
+pub(super) fn check_job_scope(layer: &Layer, scope: &str) -> Result<()> {
+    match layer.job_scope.as_ref().filter(|owner| *owner != scope && layer.content_size > 0) {
+        Some(owner) => Err(Error::new(
+            Code::Conflict,
+            format_args!(
+                "the scope {} would replace the layer {}, which the scope {} has written. Use that spelling, or another name",
+                quoted(scope),
+                layer.id,
+                quoted(owner)
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn lock_name(job: &str) -> String {
+    format!("(job {job})")
+}
+
+async fn save(writer: Writer, job: UploadJob) -> Result<UploadJob> {
+    writer.save_upload_job(&job).await?;
+    Ok(writer.commit().await.map(|()| job)?)
+}
+
+fn counts(report: &Report, uploaded: JobCounts) -> JobCounts {
+    let (arrivals, departures) = report.delta.arrivals_and_departures();
+    JobCounts {
+        num_entities_created: arrivals,
+        num_entities_updated: report.delta.records.len() - arrivals - departures,
+        num_entities_deleted: departures,
+        num_relationships_created: report.counts.relations_added,
+        num_relationships_deleted: report.counts.relations_removed,
+        ..uploaded
+    }
+}
+
+fn job_id(text: &str) -> Result<String> {
+    Uuid::try_parse(text).map(String::from).map_err(|_| no_job(text))
+}
+
+fn no_job(id: &str) -> Error {
+    Error::new(Code::NotFound, format_args!("there is no job {}", quoted(id)))
+}
+
+fn ended(job: &UploadJob) -> Error {
+    Error::new(Code::JobNotAwaitingUploads, format_args!("the job is {}", <&str>::from(job.status)))
+}

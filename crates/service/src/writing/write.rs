@@ -1,0 +1,309 @@
+//! The one path of every write to a layer's content: lock, load, plan, apply, record.
+//!
+//! [`Session::begin`] locks. The caller loads from [`Write::reader`] and plans, which gives a [`LayerPlan`] for each
+//! layer. [`Write::finish`] applies and records those. A dry run takes the same steps, on a snapshot and with no lock.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chrono::{SubsecRound, Utc};
+use foldhash::HashSet;
+use itertools::Itertools;
+use stratigraph_model::{
+    Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Payload, Result, Time, Topic,
+};
+use stratigraph_plan::{
+    self as plan, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, SightingChanges,
+    Visit,
+};
+use stratigraph_store::{Indexer, Reader, Writer};
+
+use crate::Session;
+
+/// So many new rows change what the database should expect of its tables.
+const BULK: usize = 5000;
+
+pub enum Locks<'a> {
+    Layer {
+        write: &'a str,
+        read: &'a [&'a str],
+    },
+    /// For the admin's writes to all layers.
+    All,
+}
+
+pub struct Write<'a> {
+    session: &'a Session,
+    access: Access,
+    /// The layers that the caller may read, as they are under the locks.
+    pub layers: Vec<Layer>,
+    /// To the microsecond, as times are stored.
+    pub now: Time,
+}
+
+enum Access {
+    Locked(Writer),
+    DryRun(Reader),
+}
+
+/// All that a write does to one layer.
+pub struct LayerPlan {
+    pub layer: Layer,
+    pub delta: Delta,
+    pub counts: Counts,
+    pub sightings: SightingChanges,
+    pub issues: IssueChanges,
+    pub keys: KeyChanges,
+    /// Set by [`Write::finish`], unless nothing differs or it is a dry run.
+    pub changeset: Option<Changeset>,
+}
+
+/// What a write did to one layer, or in a dry run would do.
+#[derive(Debug)]
+pub struct LayerChange {
+    pub layer: Arc<Layer>,
+    pub delta: Delta,
+    pub changeset: Option<Changeset>,
+}
+
+/// What kind of write it is, with what is recorded beside its changesets.
+pub enum Purpose<'a> {
+    Ingest(IngestRecord<'a>),
+    Edit,
+    Revert,
+    Merge {
+        from: CiId,
+        into: CiId,
+    },
+    Reconcile {
+        merges: &'a Moves,
+    },
+    /// A split or an unmerge.
+    Parting {
+        ci: CiId,
+        out_of: CiId,
+    },
+    Expiry,
+}
+
+pub struct IngestRecord<'a> {
+    pub started_at: Time,
+    /// Why its source was not read in full, if it was not.
+    pub shortfall: Option<&'a str>,
+    pub fingerprint: Fingerprint,
+    pub read_layers: &'a [Layer],
+    /// The attributes that its ID methods compare, which the layer will index.
+    pub identity_names: &'a BTreeSet<String>,
+    pub observed_at: Option<Time>,
+    pub observed: Observed,
+}
+
+impl Session {
+    pub(crate) async fn begin(&self, locks: Locks<'_>, dry_run: bool) -> Result<Write<'_>> {
+        let (access, layers) = if dry_run {
+            match locks {
+                Locks::Layer { write, .. } => self.check_write(write)?,
+                Locks::All => self.check_admin()?,
+            }
+            let reader = self.service.store.read().await?;
+            let layers = self.readable_layers(&reader).await?;
+            (Access::DryRun(reader), layers)
+        } else {
+            let (writer, layers) = match locks {
+                Locks::Layer { write, read } => self.lock(write, read).await?,
+                Locks::All => self.lock_all().await?,
+            };
+            (Access::Locked(writer), layers)
+        };
+        Ok(Write { session: self, access, layers, now: Utc::now().trunc_subsecs(6) })
+    }
+}
+
+impl Write<'_> {
+    pub fn reader(&self) -> &Reader {
+        match &self.access {
+            Access::Locked(writer) => writer,
+            Access::DryRun(reader) => reader,
+        }
+    }
+
+    /// `None` in a dry run.
+    pub fn writer(&self) -> Option<&Writer> {
+        match &self.access {
+            Access::Locked(writer) => Some(writer),
+            Access::DryRun(_) => None,
+        }
+    }
+
+    /// The first of `count` IDs that are above all that exist. Those of a dry run are provisional.
+    pub async fn reserve_ids(&self, count: usize) -> Result<CiId> {
+        match &self.access {
+            Access::Locked(writer) => Ok(writer.reserve_keys(count).await?),
+            Access::DryRun(reader) => Ok(reader.provisional_key().await?),
+        }
+    }
+
+    pub async fn create_layer(&mut self, layer: Layer) -> Result<()> {
+        let layer = match self.writer() {
+            Some(writer) => writer.create_layer(layer).await?,
+            None => layer,
+        };
+        self.layers.push(layer);
+        Ok(())
+    }
+
+    pub async fn load(&self, layer: &Layer, needs: Needs) -> Result<Content> {
+        let mut part = Content::default();
+        self.reader().load_needs(layer, needs, &mut part).await?;
+        Ok(part)
+    }
+
+    /// The plan of a write that no source made. It raises no issue. It resolves those about the CIs that leave
+    /// the layer, which no scope or patch would ever cover again, and those about the `ended` topics.
+    pub async fn by_hand(
+        &self,
+        layer: &Layer,
+        delta: Delta,
+        visits: &[Visit],
+        ended: HashSet<Topic>,
+    ) -> Result<LayerPlan> {
+        let mut plan = LayerPlan {
+            layer: layer.clone(),
+            counts: delta.counts(),
+            delta,
+            sightings: SightingChanges::default(),
+            issues: IssueChanges::default(),
+            keys: KeyChanges::default(),
+            changeset: None,
+        };
+        if !plan.delta.is_empty() && !layer.settings.is_manual {
+            let topics = visits.iter().filter_map(Visit::departure).map(Topic::ci).chain(ended).collect();
+            let examined = Examined::Part { topics, concerns: HashSet::default() };
+            plan.issues = self.plan_issues(layer, Vec::new(), &examined).await?;
+            plan.sightings = self.plan_sightings(layer, &Extent::Patch, visits, self.now).await?;
+        }
+        Ok(plan)
+    }
+
+    pub async fn plan_sightings(
+        &self,
+        layer: &Layer,
+        extent: &Extent,
+        visits: &[Visit],
+        time: Time,
+    ) -> Result<SightingChanges> {
+        let of_visits = visits.iter().flat_map(|visit| visit.topics(&layer.scope_attributes));
+        let topics = match extent {
+            Extent::Whole => None,
+            Extent::Scope(scope) => Some(of_visits.chain(scope.topics()).collect()),
+            Extent::Patch => Some(of_visits.collect()),
+        };
+        let before = self.reader().sightings(layer, topics).await?;
+        Ok(plan::sighting_changes(&before, extent, visits, time))
+    }
+
+    /// Adds new lists of keys to the layer.
+    pub async fn plan_keys(
+        &self,
+        layer: &mut Layer,
+        payload: &Payload,
+        placements: &[Placement],
+    ) -> Result<KeyChanges> {
+        if layer.key_lists.is_empty() && payload.cis.iter().all(|candidate| candidate.keys.is_empty()) {
+            return Ok(KeyChanges::default());
+        }
+        let before = if payload.coverage.is_whole() {
+            self.reader().all_key_notes(layer).await?
+        } else {
+            self.reader()
+                .key_notes(layer, &placements.iter().filter_map(|placement| placement.ci).collect_vec())
+                .await?
+        };
+        Ok(plan::key_changes(&before, &mut layer.key_lists, payload, placements, self.now))
+    }
+
+    pub async fn plan_issues(&self, layer: &Layer, raised: Vec<Issue>, examined: &Examined) -> Result<IssueChanges> {
+        let raised_topics = raised.iter().flat_map(|issue| &issue.concerns).map(|concern| concern.topic);
+        let topics = examined.topics().map(|topics| topics.chain(raised_topics).collect_vec());
+        let open = self.reader().open_issues(layer.key, topics).await?;
+        let first_key = if raised.is_empty() { CiId::MIN } else { self.reserve_ids(raised.len()).await? };
+        Ok(plan::issue_changes(open, raised, examined, &NewIssues { layer: layer.key, first_key, now: self.now }))
+    }
+
+    /// Stores the plans, all or none, with a changeset for each that changes its layer. A dry run stores nothing.
+    pub async fn finish(self, plans: &mut [LayerPlan], purpose: Purpose<'_>) -> Result<()> {
+        let Access::Locked(writer) = self.access else { return Ok(()) };
+        for plan in plans.iter_mut() {
+            apply(&writer, plan, &purpose).await?;
+        }
+        record(&writer, plans, &purpose, &self.session.caller.name).await?;
+        writer.commit().await?;
+
+        if plans.iter().any(|plan| plan.counts.cis_created + plan.counts.relations_added > BULK) {
+            let store = self.session.service.store.clone();
+            tokio::spawn(async move { store.refresh_statistics().await });
+        }
+        Ok(())
+    }
+}
+
+impl LayerPlan {
+    /// Makes this layer the creator of these new CIs.
+    pub fn create(&mut self, mut cis: Vec<CiId>) {
+        cis.sort_unstable();
+        self.counts.cis_created = cis.len();
+        self.delta.created = cis;
+    }
+}
+
+impl From<LayerPlan> for LayerChange {
+    fn from(plan: LayerPlan) -> Self {
+        Self { layer: Arc::new(plan.layer), delta: plan.delta, changeset: plan.changeset }
+    }
+}
+
+async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>) -> Result<()> {
+    let layer = &mut plan.layer;
+    let ingest = if let Purpose::Ingest(ingest) = purpose { Some(ingest) } else { None };
+    writer.index_names(layer, ingest.map_or(&BTreeSet::new(), |it| it.identity_names), Indexer::Writer).await?;
+    if !plan.delta.is_empty() {
+        writer.apply(layer, &plan.delta, &plan.counts).await?;
+    }
+    if let Some(ingest) = ingest {
+        layer.last_ingest = Some(ingest.fingerprint.on(layer, ingest.read_layers));
+        if let Some(time) = ingest.observed_at {
+            writer.add_observation(layer, &ingest.observed, time).await?;
+        }
+    }
+    writer.save_layer(layer).await?;
+    writer.update_sightings(layer, std::mem::take(&mut plan.sightings)).await?;
+    writer.update_key_notes(layer, std::mem::take(&mut plan.keys)).await?;
+    Ok(writer.update_issues(&plan.issues).await?)
+}
+
+/// This comes last, because all other writers wait from the first changeset's number until the commit.
+async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>, author: &str) -> Result<()> {
+    let mut changed = plans.iter_mut().filter(|plan| !plan.delta.is_empty()).collect_vec();
+    if !changed.is_empty() || matches!(purpose, Purpose::Merge { .. } | Purpose::Parting { .. }) {
+        let (first, time) = writer.next_changesets(changed.len()).await?;
+        for (number, plan) in (first..).zip(&mut changed) {
+            plan.changeset = Some(writer.add_changeset(&plan.layer, number, time, plan.counts, author).await?);
+        }
+        match purpose {
+            Purpose::Merge { from, into } => writer.add_merge(*from, *into, time).await?,
+            Purpose::Reconcile { merges } => writer.add_reconciled_merges(merges, time).await?,
+            Purpose::Parting { ci, out_of } => writer.add_parting(*ci, *out_of, time).await?,
+            Purpose::Revert => {
+                let touched: HashSet<CiId> = changed.iter().flat_map(|plan| plan.delta.cis()).collect();
+                writer.review_merges(&writer.layers().await?, &touched, time).await?;
+            }
+            Purpose::Ingest(_) | Purpose::Edit | Purpose::Expiry => {}
+        }
+    }
+    if let Purpose::Ingest(ingest) = purpose {
+        for plan in plans.iter() {
+            writer.add_run(plan.layer.key, ingest.started_at, plan.changeset.as_ref(), ingest.shortfall).await?;
+        }
+    }
+    Ok(())
+}

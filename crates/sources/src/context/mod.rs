@@ -1,0 +1,148 @@
+//! Any JSON, through a JMESPath expression that makes a raw payload of it.
+
+mod functions;
+mod output;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use itertools::Itertools;
+use jmespath::{Rcvar, Variable};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use stratigraph_model::{Code, Context, Error, Name, Payload, Result, SourceIssue, quoted};
+use stratigraph_text::{decode, read_json};
+
+use super::expression::Expression;
+use super::mend::mend_json;
+use super::{File, Format, raw};
+
+/// The result may be this many times as large as the input, or this large in any case.
+const MAX_GROWTH: usize = 50;
+const ALWAYS_ALLOWED_BYTES: usize = 256 << 20;
+
+/// A context, as omnikeeper's routes spell it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Definition {
+    #[serde(alias = "ID")]
+    id: String,
+    #[serde(alias = "TransformConfig")]
+    transform_config: Transform,
+    #[serde(alias = "LoadConfig")]
+    load_config: Load,
+}
+
+#[derive(Deserialize)]
+struct Transform {
+    #[serde(alias = "Expression")]
+    expression: String,
+}
+
+#[derive(Deserialize)]
+struct Load {
+    #[serde(rename = "searchLayerIDs", alias = "SearchLayerIDs")]
+    read_layers: Option<Vec<String>>,
+    #[serde(rename = "writeLayerID", alias = "WriteLayerID")]
+    write_layer: String,
+}
+
+pub fn read_definition(bytes: &[u8]) -> Result<Context> {
+    let Definition { id, transform_config, load_config } = read_json(&decode(bytes)?, PhantomData)?;
+    let Load { read_layers, write_layer } = load_config;
+    Ok(Context {
+        id,
+        expression: transform_config.expression,
+        write_layer,
+        read_layers: read_layers.unwrap_or_default(),
+    })
+}
+
+pub fn definition(context: &Context) -> Value {
+    let kind = |name: &str| format!("OKPluginGenericJSONIngest.{name}, OKPluginGenericJSONIngest");
+    json!({
+        "id": context.id,
+        "extractConfig": {"$type": kind("Extract.ExtractConfigPassiveRESTFiles")},
+        "transformConfig": {"$type": kind("Transform.JMESPath.TransformConfigJMESPath"), "expression": context.expression},
+        "loadConfig": {"$type": kind("Load.LoadConfig"), "searchLayerIDs": context.read_layers, "writeLayerID": context.write_layer},
+    })
+}
+
+pub fn compile(expression: &str) -> Result<Expression> {
+    Ok(Expression::for_runtime(expression, &functions::runtime())?.rewritten(output::finish_early))
+}
+
+pub fn convert(expression: &str, format: Format, files: &[File]) -> Result<Payload> {
+    let convert = |files: &[File]| read_result(&evaluate(expression, format, files)?);
+    convert(files).map_err(|error| name_the_file(error, files, convert))
+}
+
+/// The payload as raw JSON, if it is a valid one.
+pub fn preview(expression: &str, format: Format, files: &[File]) -> Result<String> {
+    convert(expression, format, files)?;
+    let json = evaluate(expression, format, files)?;
+    Ok(format!("{:#}", serde_json::from_slice::<Value>(&json).map_err(Error::invalid)?))
+}
+
+/// Warns of each attribute that several candidates have as null, and none with a value.
+pub fn always_null(payload: &Payload) -> Vec<SourceIssue> {
+    let mut nulls = payload.cis.iter().flat_map(|candidate| &candidate.attributes.nulls).map(Name::as_str).counts();
+    nulls.retain(|_, count| *count > 1);
+    for attributes in payload.cis.iter().map(|candidate| &candidate.attributes) {
+        nulls.retain(|name, _| attributes.valid.get(name).is_none() && !attributes.invalid_names().contains(name));
+    }
+    let issue = |name: &str| SourceIssue {
+        subject: format!("null {name}"),
+        message: format!(
+            "The expression gives null for {} in every record. Check the spelling of its path.",
+            quoted(name)
+        ),
+    };
+    nulls.into_keys().sorted().map(issue).collect()
+}
+
+/// The expression sees all files at once, so its error names none. Each is tried alone, to find one that causes it.
+fn name_the_file(error: Error, files: &[File], convert: impl Fn(&[File]) -> Result<Payload>) -> Error {
+    // Positions, as in `cis[7]`, differ when a file is alone.
+    let gist = |error: &Error| error.message.replace(|letter: char| letter.is_ascii_digit(), "");
+    let causes_it = |file: &&File| {
+        files.len() == 1 || convert(std::slice::from_ref(*file)).is_err_and(|own| gist(&own) == gist(&error))
+    };
+    // A file that does not parse is named already.
+    if error.code != Code::InvalidInput || error.message.starts_with('"') {
+        return error;
+    }
+    match files.iter().find(causes_it) {
+        Some(file) => error.at(quoted(&file.name)),
+        None => error,
+    }
+}
+
+/// `[{"document": name, "data": content}, …]`
+pub(super) fn documents(files: &[File]) -> Result<Rcvar> {
+    let document = |file: &File| {
+        let data = file.read(|text| read_json(&mend_json(text), PhantomData))?;
+        let fields =
+            [("document".to_owned(), Rcvar::new(Variable::String(file.name.clone()))), ("data".to_owned(), data)];
+        Ok(Rcvar::new(Variable::Object(BTreeMap::from(fields))))
+    };
+    Ok(Rcvar::new(Variable::Array(files.iter().map(document).collect::<Result<_>>()?)))
+}
+
+fn evaluate(expression: &str, format: Format, files: &[File]) -> Result<Vec<u8>> {
+    let result = compile(expression)?.evaluate_with(&format.documents(files)?, &functions::runtime())?;
+    let mut json = Vec::new();
+    let input = files.iter().map(|file| file.bytes.len()).sum::<usize>();
+    output::write(&mut json, &result, input.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES))?;
+    Ok(json)
+}
+
+/// A fault's path helps, but not its column in a text that the user never sees.
+fn read_result(json: &[u8]) -> Result<Payload> {
+    raw::read_bytes(json).and_then(|payload| payload.check().map(|()| payload)).map_err(|error| {
+        let message = error.message.rsplit_once(" at line 1 column ").map_or(error.message.as_str(), |(rest, _)| rest);
+        Error::new(error.code, message).at("in the expression's result")
+    })
+}

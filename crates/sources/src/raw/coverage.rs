@@ -1,0 +1,47 @@
+//! The fields of a raw payload that say what it covers. A typo here would delete data, so no unknown
+//! field is let through.
+
+use serde::Deserialize;
+use stratigraph_model::{Keep, KeepCis, Name, Scope};
+
+use super::any_case::deserialize_in_any_case;
+use super::lenient::OwnedScalar;
+
+#[derive(Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = r#"an object with "attribute", and perhaps "values""#)]
+pub struct RawScope {
+    attribute: Name,
+    values: Option<Vec<OwnedScalar>>,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = r#"an object with "cis" or "predicates""#)]
+pub struct RawKeep {
+    cis: Option<Vec<RawKeepCis>>,
+    predicates: Option<Vec<Name>>,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields, expecting = r#"an object with "attribute" and "values""#)]
+struct RawKeepCis {
+    attribute: Name,
+    values: Vec<OwnedScalar>,
+}
+
+deserialize_in_any_case!(RawScope, RawKeep, RawKeepCis);
+
+impl From<RawScope> for Scope {
+    fn from(RawScope { attribute, values }: RawScope) -> Self {
+        Self::new(&attribute, values.map(|values| values.into_iter().map(|value| value.0)))
+    }
+}
+
+impl From<RawKeep> for Keep {
+    fn from(raw: RawKeep) -> Self {
+        let cis = raw.cis.into_iter().flatten().map(|RawKeepCis { attribute, values }| KeepCis {
+            attribute,
+            values: values.into_iter().map(|value| value.0).collect(),
+        });
+        Self { cis: cis.collect(), predicates: raw.predicates.unwrap_or_default() }
+    }
+}

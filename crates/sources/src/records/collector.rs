@@ -1,0 +1,180 @@
+//! Gathers the records of an ingest's files as candidates, one for each key.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+use stratigraph_model::{
+    AttributesBuilder, Candidate, Code, Coverage, Error, Name, Payload, Result, SourceIssue, quoted,
+};
+
+use super::options::Mapping;
+use super::{Destination, listed};
+use crate::entities::{self, Header};
+
+/// Each record repeats the names of its fields, and a workbook's cells may share one long text. So records may be
+/// this many times as large as their files, or this large in any case.
+const MAX_GROWTH: usize = 20;
+const ALWAYS_ALLOWED_BYTES: usize = 512 << 20;
+
+pub struct Collector<'a> {
+    pub destination: &'a Destination,
+    kind: &'a str,
+    candidates: Vec<Candidate>,
+    /// For each key, the record that counts.
+    first_records: HashMap<Name, FirstRecord>,
+    /// The files so far. The last is being read.
+    origins: Vec<Origin>,
+    issues: Vec<SourceIssue>,
+    /// Some record's key could not be read, so any stored CI may be its CI.
+    has_unknown_key: bool,
+    bytes_left: usize,
+}
+
+/// A file or a sheet, in the words of its user.
+pub struct Origin {
+    pub name: String,
+    /// What its records are counted in: `line`, `row` or `item`.
+    pub unit: &'static str,
+    /// The attributes by which its records join other layers' CIs.
+    pub matches: Vec<Name>,
+}
+
+struct FirstRecord {
+    candidate: usize,
+    origin: usize,
+    number: u64,
+}
+
+/// What the flags say about one record, besides its properties.
+pub struct Identity<'a> {
+    /// Its line, row or position.
+    pub number: u64,
+    pub key: &'a str,
+    pub name: DisplayName<'a>,
+}
+
+pub enum DisplayName<'a> {
+    Given(&'a str),
+    Missing,
+    Invalid(String),
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(mapping: &'a Mapping, destination: &'a Destination, input_bytes: usize) -> Self {
+        Self {
+            destination,
+            kind: mapping.kind.as_deref().unwrap_or(&destination.layer),
+            candidates: Vec::new(),
+            first_records: HashMap::default(),
+            origins: Vec::new(),
+            issues: Vec::new(),
+            has_unknown_key: false,
+            bytes_left: input_bytes.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES),
+        }
+    }
+
+    pub fn begin(&mut self, origin: Origin) {
+        self.origins.push(origin);
+    }
+
+    pub fn add(&mut self, identity: Identity, add_properties: impl FnOnce(&mut AttributesBuilder)) -> Result<()> {
+        let Identity { number, key, name } = identity;
+        let text = match name {
+            DisplayName::Given(text) => Some(text),
+            // A patch leaves a stored name as it is.
+            DisplayName::Missing => Some(key).filter(|_| !self.destination.is_patch),
+            DisplayName::Invalid(_) => None,
+        };
+        let header = Header {
+            source: &self.destination.layer,
+            scope: None,
+            kind: Some(self.kind),
+            key: Some(key),
+            classes: &[],
+            name: text,
+        };
+        let matches = self.origins.last().map_or(&[][..], |origin| &origin.matches);
+        let candidate = header.entity(matches, |attributes| {
+            if let DisplayName::Invalid(cause) = name {
+                attributes.add_invalid(stratigraph_model::DISPLAY_NAME, cause);
+            }
+            add_properties(attributes);
+        });
+
+        let too_large =
+            || Error::new(Code::LimitExceeded, "the records take more than 512 MiB, and 20 times their files");
+        self.bytes_left = self.bytes_left.checked_sub(size_of(&candidate)).ok_or_else(too_large)?;
+        let record = FirstRecord { candidate: self.candidates.len(), origin: self.origins.len() - 1, number };
+        match self.first_records.entry(key.into()) {
+            Entry::Vacant(vacant) => {
+                vacant.insert(record);
+                self.candidates.push(candidate);
+            }
+            Entry::Occupied(first)
+                if self.candidates[first.get().candidate].attributes.valid != candidate.attributes.valid =>
+            {
+                let [first, second] = [first.get(), &record].map(|it| self.origins[it.origin].place(it.number));
+                let message = format!(
+                    "The key {} is in {first} and in {second}, with different values. The first counts.",
+                    quoted(key)
+                );
+                self.issues.push(SourceIssue { subject: format!("repeated {key}"), message });
+            }
+            Entry::Occupied(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Raises an issue about the file that is being read.
+    pub fn report(&mut self, subject: &str, message: impl std::fmt::Display) {
+        let name = self.origins.last().map_or("", |origin| &origin.name);
+        self.issues
+            .push(SourceIssue { subject: format!("{name}: {subject}"), message: format!("In {name}, {message}.") });
+    }
+
+    /// For records that are no things, such as the total under a table.
+    pub fn skip(&mut self, numbers: &[u64]) {
+        if !numbers.is_empty() {
+            self.report("no key", format_args!("{} no key, so no CI was made of that", self.subject_of(numbers)));
+        }
+    }
+
+    /// For records that may well be stored things. Nothing is removed, as their CIs cannot be told.
+    pub fn skip_and_keep_all(&mut self, numbers: &[u64]) {
+        if !numbers.is_empty() {
+            self.has_unknown_key = true;
+            let subject = self.subject_of(numbers);
+            self.report("unreadable key", format_args!("{subject} no readable key, so this ingest removed no CI"));
+        }
+    }
+
+    pub fn finish(self) -> Payload {
+        let keep = if self.has_unknown_key { entities::keep([self.kind]) } else { Default::default() };
+        Payload {
+            coverage: Coverage::from(keep),
+            source_issues: self.issues,
+            ..Payload::new(self.candidates, Vec::new())
+        }
+    }
+
+    /// `line 7 has` or `lines 7, 9 have`.
+    fn subject_of(&self, numbers: &[u64]) -> String {
+        let unit = self.origins.last().map_or("", |origin| origin.unit);
+        match numbers {
+            [only] => format!("{unit} {only} has"),
+            _ => format!("{unit}s {} have", listed(numbers)),
+        }
+    }
+}
+
+impl Origin {
+    pub fn place(&self, number: u64) -> String {
+        format!("{}, {} {number}", self.name, self.unit)
+    }
+}
+
+fn size_of(candidate: &Candidate) -> usize {
+    // An invalid value is kept as a message.
+    const BYTES_PER_FLAW: usize = 256;
+    candidate.attributes.valid.as_packed().len() + candidate.attributes.flaws.len() * BYTES_PER_FLAW
+}

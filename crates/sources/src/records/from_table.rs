@@ -1,0 +1,171 @@
+//! Packs a table's rows into candidates, as the flags say.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result};
+
+use super::collector::{Collector, DisplayName, Identity, Origin};
+use super::options::Mapping;
+use super::table::{self, CellKind, Header, Row, Table};
+use super::{Reading, Syntax};
+use crate::File;
+use crate::entities::joined_key;
+
+/// The flags, in terms of one table's columns.
+struct Layout {
+    key: Vec<usize>,
+    name: Option<usize>,
+    /// In order of name, as a record has them.
+    stored: Vec<Stored>,
+    /// For each column, how a message names it.
+    descriptions: Vec<String>,
+}
+
+struct Stored {
+    column: usize,
+    name: String,
+    kind: Option<Notation>,
+}
+
+pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, collector: &mut Collector) -> Result<()> {
+    table::open(&file.bytes, syntax, reading, &mapping.key, |mut table| {
+        let (layout, clashes) = Layout::of(&table, mapping)?;
+        let matches = mapping.matches.iter().map(|name| layout.attribute(name, &table.header)).try_collect()?;
+        let origin = Origin { name: table.name(&file.name), unit: table.unit(), matches };
+        let place = format!("{}, {}", origin.name, origin.unit);
+        collector.begin(origin);
+        clashes.iter().for_each(|clash| collector.report(&clash.name, &clash.message));
+
+        let mut has_records = false;
+        let mut keyless = Vec::new();
+        let mut unreadable = Vec::new();
+        table.for_each_row(|row| {
+            match joined_key(layout.key.iter().map(|column| row.text(*column))).filter(|_| !row.is_total()) {
+                None => keyless.push(row.number),
+                Some(_) if layout.key.iter().any(|it| row.kind(*it) == CellKind::Error) => unreadable.push(row.number),
+                Some(key) => {
+                    has_records = true;
+                    let identity = Identity { number: row.number, key: &key, name: layout.display_name(row, &place) };
+                    collector.add(identity, |builder| layout.add_properties(row, &place, builder))?;
+                }
+            }
+            Ok(())
+        })?;
+        if !has_records && (!collector.destination.allows_empty || !keyless.is_empty()) {
+            return Err(no_records(keyless.len() + unreadable.len()));
+        }
+        collector.skip(&keyless);
+        collector.skip_and_keep_all(&unreadable);
+        Ok(())
+    })
+}
+
+pub fn no_records(rows: usize) -> Error {
+    Error::invalid(match rows {
+        0 => "it has a header and no records; if that is right, pass --allow-empty",
+        _ => "no row has a value in the key's column",
+    })
+}
+
+/// A column whose name another has, and which is therefore stored under a longer one.
+pub struct Clash {
+    pub name: String,
+    pub message: String,
+}
+
+impl Clash {
+    pub fn new(header: &Header, column: usize, other: usize, name: &str) -> Self {
+        let ours = header.describe(column);
+        let theirs = header.describe(other);
+        Self {
+            name: name.to_owned(),
+            message: format!("{ours} would have the name of {theirs}, and is stored as {name}"),
+        }
+    }
+}
+
+impl Layout {
+    fn of(table: &Table, mapping: &Mapping) -> Result<(Self, Vec<Clash>)> {
+        let header = &table.header;
+        let name = mapping.name.as_deref().map(|field| header.column(field)).transpose()?;
+        let mut stored = Vec::new();
+        for given in &mapping.columns {
+            let column = header.column(&given.field)?;
+            let kind = match table.delimiter {
+                Some(b';') => given.kind.clone().map(Notation::among_semicolons),
+                _ => given.kind.clone(),
+            };
+            stored.push(Stored { column, name: given.name.as_ref().unwrap_or(&header.names[column]).clone(), kind });
+        }
+
+        let flagged: HashSet<usize> = stored.iter().map(|it| it.column).collect();
+        let is_renamed_to = |name: &&String| stored.iter().any(|it| it.name == **name);
+        let matched = mapping.matches.iter().filter(|name| !is_renamed_to(name)).filter_map(|it| header.position(it));
+        let named: HashSet<usize> = header.key.iter().copied().chain(name).chain(matched).collect();
+        let mut clashes = Vec::new();
+        let mut others = Vec::new();
+        for column in (0..header.width()).filter(|it| !flagged.contains(it) && (!mapping.only || named.contains(it))) {
+            let mut name = header.names[column].clone();
+            let mut rival = header.namesake(column).filter(|other| !flagged.contains(other));
+            if let Some(taker) = stored.iter().find(|it| it.name == name) {
+                rival = Some(taker.column);
+                let is_free = |it: &String| !header.names.contains(it) && stored.iter().all(|other| other.name != *it);
+                name = (2..).map(|count| format!("{name}_{count}")).find(is_free).unwrap_or_default();
+            }
+            clashes.extend(rival.map(|other| Clash::new(header, column, other, &name)));
+            others.push(Stored { column, name, kind: None });
+        }
+        stored.extend(others);
+        stored.sort_by(|a, b| a.name.cmp(&b.name));
+        let descriptions = (0..header.width()).map(|column| header.describe(column)).collect();
+        Ok((Self { key: header.key.clone(), name, stored, descriptions }, clashes))
+    }
+
+    /// The attribute with this name, or else that of the column with this heading.
+    fn attribute(&self, text: &str, header: &Header) -> Result<Name> {
+        if self.stored.iter().any(|it| it.name == text) {
+            return Ok(text.into());
+        }
+        let column = header.column(text).map_err(|error| error.at("--match"))?;
+        Ok(self.stored.iter().find(|it| it.column == column).map_or(text, |it| &it.name).into())
+    }
+
+    fn display_name<'a>(&self, row: &'a Row, place: &str) -> DisplayName<'a> {
+        match self.name.filter(|column| !row.text(*column).is_empty()) {
+            Some(column) if row.kind(column) == CellKind::Error => {
+                DisplayName::Invalid(self.locate(&error_cell(row.text(column)), row, column, place))
+            }
+            Some(column) => DisplayName::Given(row.text(column)),
+            None => DisplayName::Missing,
+        }
+    }
+
+    fn add_properties(&self, row: &Row, place: &str, builder: &mut AttributesBuilder) {
+        builder.reserve(self.stored.len());
+        for Stored { column, name, kind } in &self.stored {
+            let text = row.text(*column);
+            let converted = match (kind, row.kind(*column)) {
+                _ if text.is_empty() => continue,
+                (_, CellKind::Error) => Err(error_cell(text)),
+                (Some(kind), CellKind::Number) => kind.for_stored_number().convert(text).map(|it| (kind.kind, it)),
+                (Some(kind), CellKind::Text) => kind.convert(text).map(|it| (kind.kind, it)),
+                (None, _) => {
+                    builder.add_text(name, text);
+                    continue;
+                }
+            };
+            match converted {
+                Ok((kind, text)) => builder.add(name, kind, false, &[text]),
+                Err(cause) => builder.add_invalid(name, self.locate(&cause, row, *column, place)),
+            }
+        }
+    }
+
+    fn locate(&self, cause: &str, row: &Row, column: usize, place: &str) -> String {
+        format!("{place} {}, {}: {cause}", row.number, self.descriptions[column])
+    }
+}
+
+pub fn error_cell(text: &str) -> String {
+    format!("the cell shows the error {text}")
+}

@@ -1,0 +1,98 @@
+//! The items of a list in JSON, JSON Lines, YAML or XML.
+
+use std::marker::PhantomData;
+
+use jmespath::{Rcvar, Variable};
+use stratigraph_model::{Error, Result, quoted};
+use stratigraph_text::{read_json, read_yaml_documents};
+
+use super::{Reading, Syntax, listed, xml};
+use crate::expression::Expression;
+use crate::mend::{mend_json, mend_yaml};
+
+pub struct Nested {
+    /// Its line in JSON Lines, and otherwise its position from 1.
+    pub number: u64,
+    pub data: Rcvar,
+}
+
+/// What an item's number counts.
+pub fn unit(syntax: Syntax) -> &'static str {
+    if syntax == Syntax::Jsonl { "line" } else { "item" }
+}
+
+/// A document that is no list is one item, which is how PowerShell writes a list of one.
+pub fn for_each_item(
+    bytes: &[u8],
+    syntax: Syntax,
+    reading: &Reading,
+    mut visit: impl FnMut(Nested) -> Result<()>,
+) -> Result<()> {
+    reading.check(syntax)?;
+    let list = reading.items.as_deref().map(Expression::field).transpose().map_err(|error| error.at("--items"))?;
+    let text = reading.decode(bytes)?;
+    if syntax != Syntax::Jsonl && text.trim().is_empty() {
+        return Err(Error::invalid("it is empty"));
+    }
+    let mut count = 0;
+    let mut take = |document: Rcvar, line: Option<u64>| {
+        for data in items_of(&document, list.as_ref())? {
+            count += 1;
+            visit(Nested { number: line.unwrap_or(count), data })?;
+        }
+        Ok(())
+    };
+    match syntax {
+        Syntax::Jsonl => for_each_line(&mend_json(&text), take),
+        Syntax::Yaml => read_yaml_documents::<Rcvar>(&mend_yaml(&text))?.into_iter().try_for_each(|it| take(it, None)),
+        Syntax::Xml => take(xml::read(&text)?, None),
+        _ => take(read_json(&mend_json(&text), PhantomData).map_err(suggest_lines)?, None),
+    }
+}
+
+/// A value may also span lines, as `jq` writes it.
+fn for_each_line(text: &str, mut take: impl FnMut(Rcvar, Option<u64>) -> Result<()>) -> Result<()> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Rcvar>();
+    let mut line = 1;
+    let mut counted = 0;
+    loop {
+        let start = text.len() - text[values.byte_offset()..].trim_start().len();
+        line += text[counted..start].matches('\n').count() as u64;
+        counted = start;
+        match values.next() {
+            Some(Ok(value)) => take(value, Some(line))?,
+            Some(Err(error)) => return Err(Error::invalid(error).at(format_args!("the record on line {line}"))),
+            None => return Ok(()),
+        }
+    }
+}
+
+fn suggest_lines(error: Error) -> Error {
+    match error.message.starts_with("trailing characters") {
+        true => Error::invalid(format_args!("{error}; for one record after another, give --format jsonl")),
+        false => error,
+    }
+}
+
+pub fn items_of(document: &Rcvar, list: Option<&Expression>) -> Result<Vec<Rcvar>> {
+    let found = list.map_or(Ok(Rcvar::clone(document)), |list| list.evaluate(document))?;
+    match (&*found, list) {
+        (Variable::Array(items), _) => Ok(items.clone()),
+        (Variable::Object(_), _) => Ok(vec![found]),
+        (other, Some(list)) => Err(Error::invalid(format_args!(
+            "--items: {} gives {}, not a list{}",
+            quoted(list.text()),
+            other.get_type(),
+            fields_hint("the document", document)
+        ))),
+        (other, None) => {
+            Err(Error::invalid(format_args!("it has a {} where a record or a list should be", other.get_type())))
+        }
+    }
+}
+
+/// Ends a message about a field that was not found.
+pub fn fields_hint(what: &str, data: &Variable) -> String {
+    let fields = data.as_object().map(|fields| listed(fields.keys().map(|name| quoted(name))));
+    fields.map(|fields| format!("; {what} has the fields {fields}")).unwrap_or_default()
+}

@@ -1,0 +1,167 @@
+//! Tables, from CSV or a workbook: a header, and under it rows of text.
+//!
+//! Both kinds of file yield plain [`Rows`]. All rules about headers and rows are here, so a workbook gives the same
+//! table as its CSV twin.
+
+mod cells;
+mod delimited;
+mod header;
+mod merged;
+mod workbook;
+
+use csv::StringRecord;
+use stratigraph_model::{Error, Result, quoted};
+
+pub use self::header::{Header, attribute_name};
+use super::{Reading, Syntax};
+
+/// A last row with one of these as its key sums up the others.
+const TOTALS: [&str; 4] = ["total", "totals", "grand_total", "sum"];
+
+pub struct Table<'a> {
+    pub header: Header,
+    pub sheet: Option<&'a str>,
+    pub delimiter: Option<u8>,
+    rows: &'a mut dyn Rows,
+}
+
+#[derive(Default)]
+pub struct Row {
+    /// The line or row where it starts, from 1.
+    pub number: u64,
+    cells: StringRecord,
+    /// The columns in which a workbook has something else than text, in order.
+    kinds: Vec<(usize, CellKind)>,
+    /// The file ends in this row, without a line end.
+    is_unterminated: bool,
+    /// It is the last row, and a total or a footer.
+    is_total: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CellKind {
+    Text,
+    /// A number or a date, whose text we wrote ourselves.
+    Number,
+    /// Such as `#N/A`. Its value is unknown.
+    Error,
+}
+
+trait Rows {
+    /// Overwrites `row` with the next one, and tells whether there was one.
+    fn read(&mut self, row: &mut Row) -> Result<bool>;
+}
+
+/// Finds the header that has all the `key` columns, and hands the table to `take`.
+pub fn open<T>(
+    bytes: &[u8],
+    syntax: Syntax,
+    reading: &Reading,
+    key: &[String],
+    take: impl FnOnce(Table) -> Result<T>,
+) -> Result<T> {
+    reading.check(syntax)?;
+    match syntax {
+        Syntax::Xlsx => workbook::open(bytes, reading.sheet.as_deref(), key, take),
+        _ => delimited::open(&reading.decode(bytes)?, &reading.delimiters()?, key, take),
+    }
+}
+
+impl Table<'_> {
+    /// What the user's program calls a row.
+    pub fn unit(&self) -> &'static str {
+        if self.sheet.is_some() { "row" } else { "line" }
+    }
+
+    /// The file and the sheet, for messages.
+    pub fn name(&self, file: &str) -> String {
+        match self.sheet {
+            Some(sheet) => format!("{}, sheet {}", quoted(file), quoted(sheet)),
+            None => quoted(file),
+        }
+    }
+
+    /// Visits each row that has values and is no repeat of the header.
+    pub fn for_each_row(&mut self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let mut row = Row::default();
+        let mut next = Row::default();
+        let mut has_short_rows = false;
+        let mut has_row = self.read_record(&mut row)?;
+        while has_row {
+            has_row = self.read_record(&mut next)?;
+            let is_short = row.cells.len() < self.header.width();
+            if is_short && row.is_unterminated && !has_short_rows {
+                return Err(Error::invalid(format_args!(
+                    "line {} has {} of {} cells and no line end, so the file looks cut. If it is whole, end that line",
+                    row.number,
+                    row.cells.len(),
+                    self.header.width()
+                )));
+            }
+            has_short_rows |= is_short;
+            row.is_total = !has_row && self.header.key.iter().any(|column| is_total(row.text(*column)));
+            visit(&row)?;
+            std::mem::swap(&mut row, &mut next);
+        }
+        Ok(())
+    }
+
+    fn read_record(&mut self, row: &mut Row) -> Result<bool> {
+        while self.rows.read(row)? {
+            if row.is_blank() || self.header.is_repeated_by(row) {
+                continue;
+            }
+            let beyond = (self.header.width()..row.cells.len()).find(|column| !row.text(*column).is_empty());
+            let Some(column) = beyond else { return Ok(true) };
+            let advice = match self.sheet {
+                Some(_) => "Give that column a heading, or clear the cell",
+                None => "Give that column a heading, or put a value that has the delimiter in quotes",
+            };
+            return Err(Error::invalid(format_args!(
+                "{} {}, column {}: {} stands beyond the last heading of {} {}. {advice}",
+                self.unit(),
+                row.number,
+                column_letters(column),
+                quoted(row.text(column)),
+                self.unit(),
+                self.header.number
+            )));
+        }
+        Ok(false)
+    }
+}
+
+impl Row {
+    /// A cell's text, trimmed. A short row ends in empty cells.
+    pub fn text(&self, column: usize) -> &str {
+        let is_invisible = |letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}');
+        self.cells.get(column).unwrap_or_default().trim_matches(is_invisible)
+    }
+
+    pub fn kind(&self, column: usize) -> CellKind {
+        let found = self.kinds.binary_search_by_key(&column, |(each, _)| *each);
+        found.map_or(CellKind::Text, |position| self.kinds[position].1)
+    }
+
+    pub fn is_total(&self) -> bool {
+        self.is_total
+    }
+
+    fn is_blank(&self) -> bool {
+        (0..self.cells.len()).all(|column| self.text(column).is_empty())
+    }
+}
+
+fn is_total(key: &str) -> bool {
+    let is_psqls_count = key.starts_with('(') && (key.ends_with(" rows)") || key == "(1 row)");
+    is_psqls_count || key == "```" || TOTALS.contains(&attribute_name(key).as_str())
+}
+
+/// `A` for 0, and `AA` for 26.
+pub fn column_letters(column: usize) -> String {
+    let last = char::from(b'A' + (column % 26) as u8);
+    match column / 26 {
+        0 => last.to_string(),
+        before => format!("{}{last}", column_letters(before - 1)),
+    }
+}

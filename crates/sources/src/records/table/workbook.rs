@@ -1,0 +1,231 @@
+//! The rows of a workbook's sheet.
+
+use std::io::{Cursor, Read};
+use std::iter::Peekable;
+
+use calamine::{CellErrorType, Data, DataRef, Dimensions, Reader, SheetType, SheetVisible, Sheets, Style};
+use foldhash::HashSet;
+use itertools::Itertools;
+use stratigraph_model::{Code, Error, Result, quoted};
+
+use super::cells::{Cell, Shown, text_of_cell};
+use super::header::{Header, Search, no_header};
+use super::merged::MergedCells;
+use super::{CellKind, Row, Rows, Table};
+use crate::records::listed;
+
+const MAX_UNPACKED_BYTES: u64 = 512 << 20;
+/// Each row counts up to its last value.
+const MAX_CELLS: usize = 10_000_000;
+/// Many cells can share one long text.
+const MAX_TEXT_BYTES: usize = 512 << 20;
+
+const NO_RESULT: &str = "of a formula without a result; open the workbook and save it";
+
+type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
+
+/// Puts cells, which come in order, into rows. Rows without values are never met, however many a sheet claims.
+struct SheetRows<Cells: Iterator> {
+    cells: Peekable<Cells>,
+    cell_count: usize,
+    text_bytes: usize,
+    merged: MergedCells,
+}
+
+pub(super) fn open<T>(
+    bytes: &[u8],
+    sheet: Option<&str>,
+    key: &[String],
+    take: impl FnOnce(Table) -> Result<T>,
+) -> Result<T> {
+    check_unpacked_size(bytes)?;
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| {
+        Error::invalid("it is no readable workbook: it may be cut, have a password, or be text that needs --format csv")
+    })?;
+    let sheet = match sheet {
+        Some(wanted) => sheet_by_name(&workbook, wanted)?,
+        None => only_sheet_with(&mut workbook, key)?,
+    };
+    let notes = Notes::of(&mut workbook, &sheet)?;
+    with_rows(&mut workbook, &sheet, notes, |rows| match Header::find(rows, key)? {
+        Search::Found(header) => take(Table { header, sheet: Some(&sheet), delimiter: None, rows }),
+        Search::Missing(fullest) => Err(no_header(key, &fullest)),
+    })
+}
+
+/// The old `.xls` is not packed. What is no archive for another reason is refused when it is opened.
+fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
+    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return Ok(()) };
+    let mut total = 0_u64;
+    for position in 0..archive.len() {
+        let part = archive.by_index(position).map_err(damaged)?;
+        let stated = part.size();
+        total = total.saturating_add(stated);
+        if total > MAX_UNPACKED_BYTES {
+            return Err(too_large("it unpacks to more than 512 MiB"));
+        }
+        // This also verifies the checksum, which a reader that stops at a sheet's last row does not.
+        let real = std::io::copy(&mut part.take(stated + 1), &mut std::io::sink()).map_err(damaged)?;
+        if real > stated {
+            return Err(damaged("a part is larger than it says"));
+        }
+    }
+    Ok(())
+}
+
+fn sheet_by_name(workbook: &Workbook, wanted: &str) -> Result<String> {
+    let names = workbook.sheet_names();
+    let found = names.iter().find(|name| name.trim().to_lowercase() == wanted.trim().to_lowercase());
+    found.cloned().ok_or_else(|| {
+        let known = listed(names.iter().map(|name| quoted(name)));
+        Error::invalid(format_args!("there is no sheet {}; the sheets are {known}", quoted(wanted)))
+    })
+}
+
+/// A hidden sheet is read only by its name: it is more often an old copy than the list itself.
+fn only_sheet_with(workbook: &mut Workbook, key: &[String]) -> Result<String> {
+    let sheets = workbook.sheets_metadata().iter();
+    let shown = sheets.filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible);
+    let mut with_key = Vec::new();
+    let mut faults = Vec::new();
+    for name in shown.map(|sheet| sheet.name.clone()).collect_vec() {
+        match with_rows(workbook, &name, Notes::default(), |rows| Header::find(rows, key))? {
+            Search::Found(_) => with_key.push(name),
+            Search::Missing(fullest) => faults.push(format!("sheet {}: {}", quoted(&name), no_header(key, &fullest))),
+        }
+    }
+    match with_key.as_slice() {
+        [only] => Ok(only.clone()),
+        [] if faults.is_empty() => Err(Error::invalid("it shows no sheet")),
+        [] => Err(Error::invalid(faults.iter().take(10).join("\n  "))),
+        several => Err(Error::invalid(format_args!(
+            "the sheets {} all have the key's column; choose one with --sheet",
+            listed(several.iter().map(|name| quoted(name)))
+        ))),
+    }
+}
+
+/// What a sheet says apart from its cells' values.
+#[derive(Default)]
+struct Notes {
+    merged: Vec<Dimensions>,
+    /// The formulas without a stored result, which programs other than spreadsheets write.
+    uncomputed: HashSet<(u32, u32)>,
+}
+
+impl Notes {
+    fn of(workbook: &mut Workbook, sheet: &str) -> Result<Self> {
+        let mut notes = Self::default();
+        match workbook {
+            Sheets::Xlsx(xlsx) => {
+                notes.merged = xlsx.merge_cells_by_sheet_name(sheet).map_err(damaged)?;
+                let mut reader = xlsx.worksheet_cells_reader(sheet).map_err(damaged)?;
+                while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
+                    notes
+                        .uncomputed
+                        .extend((cell.formula.is_some() && cell.value == DataRef::Empty).then_some(cell.pos));
+                }
+            }
+            Sheets::Xls(xls) => notes.merged = xls.merge_cells_by_sheet_name(sheet).map_err(damaged)?,
+            _ => {}
+        }
+        Ok(notes)
+    }
+}
+
+fn with_rows<T>(
+    workbook: &mut Workbook,
+    sheet: &str,
+    notes: Notes,
+    read: impl FnOnce(&mut dyn Rows) -> Result<T>,
+) -> Result<T> {
+    let Notes { merged, uncomputed } = notes;
+    let outcome = match workbook {
+        // Only this format can be read cell by cell, and with its number formats.
+        Sheets::Xlsx(xlsx) => xlsx.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
+            let shown = |style: &Style| style.number_format.as_ref().map(|format| Shown::of(&format.format_code));
+            let formats = reader.styles().iter().map(shown).collect_vec();
+            let cells = std::iter::from_fn(|| reader.next_cell_with_style_id().map_err(damaged).transpose());
+            let cells = cells.map_ok(|(cell, style)| {
+                let (row, column) = cell.get_position();
+                let value = match uncomputed.contains(&(row, column)) {
+                    true => Data::Error(CellErrorType::Other(NO_RESULT.to_owned())),
+                    false => cell.get_value().clone().into(),
+                };
+                Cell {
+                    row,
+                    column: column as usize,
+                    value,
+                    shown: formats.get(style).copied().flatten().unwrap_or_default(),
+                }
+            });
+            read(&mut rows_of(cells, merged))
+        }),
+        other => other.worksheet_range(sheet).map_err(damaged).and_then(|range| {
+            let (top, left) = range.start().unwrap_or_default();
+            let cells = range.used_cells().map(|(row, column, value)| {
+                let row = top + row as u32;
+                let column = left as usize + column;
+                Ok(Cell { row, column, value: value.clone(), shown: Shown::Plain })
+            });
+            read(&mut rows_of(cells, merged))
+        }),
+    };
+    outcome.map_err(|error| error.at(format_args!("sheet {}", quoted(sheet))))
+}
+
+fn rows_of(cells: impl Iterator<Item = Result<Cell>>, merged: Vec<Dimensions>) -> impl Rows {
+    // The library's reader would go on past the end of the sheet.
+    let with_values = cells.fuse().filter_ok(|cell| cell.value != Data::Empty);
+    SheetRows { cells: with_values.peekable(), cell_count: 0, text_bytes: 0, merged: MergedCells::new(merged) }
+}
+
+impl<Cells: Iterator<Item = Result<Cell>>> Rows for SheetRows<Cells> {
+    fn read(&mut self, row: &mut Row) -> Result<bool> {
+        let Some(first) = self.cells.next().transpose()? else { return Ok(false) };
+        let index = first.row;
+        row.number = u64::from(index) + 1;
+        row.cells.clear();
+        row.kinds.clear();
+        let mut next = Some(first);
+        while let Some(cell) = next {
+            for above in self.merged.reaching(index, row.cells.len()..cell.column) {
+                self.push(above, row)?;
+            }
+            self.merged.note(&cell);
+            self.push(cell, row)?;
+            next = self.cells.next_if(|next| !next.as_ref().is_ok_and(|cell| cell.row != index)).transpose()?;
+        }
+        for above in self.merged.reaching(index, row.cells.len()..usize::MAX) {
+            self.push(above, row)?;
+        }
+        Ok(true)
+    }
+}
+
+impl<Cells: Iterator> SheetRows<Cells> {
+    fn push(&mut self, cell: Cell, row: &mut Row) -> Result<()> {
+        let out_of_order = || damaged(format_args!("the cells of row {} are out of order", row.number));
+        let gap = cell.column.checked_sub(row.cells.len()).ok_or_else(out_of_order)?;
+        let (text, kind) = text_of_cell(cell.value, cell.shown);
+        self.cell_count += gap + 1;
+        self.text_bytes += text.len();
+        if self.cell_count > MAX_CELLS || self.text_bytes > MAX_TEXT_BYTES {
+            return Err(too_large("it has more than 10,000,000 cells, or more than 512 MiB of text"));
+        }
+        row.cells.extend(std::iter::repeat_n("", gap));
+        row.cells.push_field(&text);
+        if kind != CellKind::Text {
+            row.kinds.push((cell.column, kind));
+        }
+        Ok(())
+    }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format_args!("the workbook is damaged: {cause}"))
+}
+
+fn too_large(cause: &str) -> Error {
+    Error::new(Code::LimitExceeded, format_args!("{cause}; save the sheet as CSV"))
+}

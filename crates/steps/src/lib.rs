@@ -1,0 +1,187 @@
+//! Integrations: small steps that read a REST API, files or commands, and end in one ingest.
+//!
+//! `stratigraph::steps` publishes the part of this crate with which users write integrations, and has an example.
+
+mod api;
+mod engine;
+mod entity;
+pub mod file;
+mod graph;
+mod job;
+mod local;
+mod patterns;
+pub mod scaffold;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use api::Api;
+use chrono::Timelike;
+pub use engine::Run;
+pub use entity::Entity;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+pub use job::Job;
+use stratigraph_model::{Name, Time};
+use stratigraph_sources::entities::relationship_type;
+
+/// Why a step failed. Its text becomes an issue, so it must hold no secret.
+pub type StepError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The steps that fill one layer.
+pub struct Integration {
+    id: String,
+    layer: String,
+    /// The part of the layer that it replaces, if not all.
+    scope: Option<String>,
+    /// Where entities join other CIs. All layers, if none are given.
+    read_layers: Option<Vec<String>>,
+    schedule: Option<croner::Cron>,
+    steps: Vec<Step>,
+}
+
+/// A piece of work, and what it makes and needs.
+pub struct Step {
+    id: String,
+    name: String,
+    entity_types: Vec<String>,
+    relationship_types: Vec<String>,
+    depends_on: Vec<String>,
+    /// If its entities are the children of others.
+    parentage: Option<Parentage>,
+    /// It reads files or a command, which show no sign of being cut short as an API does.
+    is_local: bool,
+    work: Arc<dyn Fn(Job) -> BoxFuture<'static, Result<(), StepError>> + Send + Sync>,
+}
+
+/// What a step makes and needs, without its work.
+pub struct Declaration<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    pub entity_types: &'a [String],
+    pub relationship_types: &'a [String],
+    pub depends_on: &'a [String],
+}
+
+pub(crate) struct Parentage {
+    pub parent_type: String,
+    pub child_type: String,
+    /// The type of the relationship from parent to child.
+    pub predicate: Name,
+}
+
+impl Integration {
+    /// An integration without steps, which writes this layer.
+    pub fn new(layer: &str) -> Self {
+        Self {
+            id: layer.to_owned(),
+            layer: layer.to_owned(),
+            scope: None,
+            read_layers: None,
+            schedule: None,
+            steps: Vec::new(),
+        }
+    }
+
+    /// Lets it share its layer with other runs, such as those for other accounts. Each entity gets `label` as
+    /// `_scope`, and a run replaces only the entities that have its label.
+    #[must_use]
+    pub fn scope(mut self, label: &str) -> Self {
+        self.scope = Some(label.to_owned());
+        self
+    }
+
+    /// Adds a step.
+    #[must_use]
+    pub fn step(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    /// Its name.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The layer that it writes.
+    pub fn layer(&self) -> &str {
+        &self.layer
+    }
+
+    /// Whether each of the two would remove what the other writes.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let scopes = self.scope.as_ref().zip(other.scope.as_ref());
+        self.layer == other.layer && scopes.is_none_or(|(own, others)| own == others)
+    }
+
+    /// Its cron expression, in UTC.
+    pub fn schedule(&self) -> Option<String> {
+        self.schedule.as_ref().map(ToString::to_string)
+    }
+
+    /// What each of its steps declares.
+    pub fn declarations(&self) -> impl Iterator<Item = Declaration<'_>> {
+        self.steps.iter().map(|step| Declaration {
+            id: &step.id,
+            name: &step.name,
+            entity_types: &step.entity_types,
+            relationship_types: &step.relationship_types,
+            depends_on: &step.depends_on,
+        })
+    }
+
+    /// When its schedule is next due.
+    pub fn next_run_after(&self, time: Time) -> Option<Time> {
+        self.schedule.as_ref()?.find_next_occurrence(&time.with_nanosecond(0)?, false).ok()
+    }
+}
+
+impl Step {
+    /// A step that does `work` as soon as its dependencies have ended, however they ended.
+    pub fn new<F>(id: &str, work: impl Fn(Job) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), StepError>> + Send + 'static,
+    {
+        Self {
+            id: id.to_owned(),
+            name: id.to_owned(),
+            entity_types: Vec::new(),
+            relationship_types: Vec::new(),
+            depends_on: Vec::new(),
+            parentage: None,
+            is_local: false,
+            work: Arc::new(move |job| work(job).boxed()),
+        }
+    }
+
+    /// Names it for people.
+    #[must_use]
+    pub fn name(mut self, name: &str) -> Self {
+        self.name = name.to_owned();
+        self
+    }
+
+    /// Declares a type of entity that it makes.
+    #[must_use]
+    pub fn entity(mut self, entity_type: &str) -> Self {
+        self.entity_types.push(entity_type.to_owned());
+        self
+    }
+
+    /// Declares a type of relationship that it makes, such as `("acme_user", "HAS", "acme_device")`.
+    #[must_use]
+    pub fn relationship(mut self, from_type: &str, class: &str, to_type: &str) -> Self {
+        self.relationship_types.push(relationship_type(from_type, class, to_type).into());
+        self
+    }
+
+    /// Lets it wait for another step, and use what that one made.
+    #[must_use]
+    pub fn depends_on(mut self, step_id: &str) -> Self {
+        if !self.depends_on.iter().any(|id| id == step_id) {
+            self.depends_on.push(step_id.to_owned());
+        }
+        self
+    }
+}

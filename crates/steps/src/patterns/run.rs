@@ -1,0 +1,161 @@
+//! Carries a pattern out: fetches its lists, and makes entities and relationships of their items.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+use stratigraph_model::{Error, Result, quoted};
+use stratigraph_sources::entities::relationship_type;
+use stratigraph_sources::expression::searchable;
+use stratigraph_sources::records::{Columns, Item};
+
+use super::entities::Maker;
+use super::nulls::NullWatch;
+use super::source::{Fetch, Fetched, Source, Surroundings};
+use super::{Link, Pattern};
+use crate::file::format::{EntitySpec, Parent};
+use crate::job::Unread;
+use crate::{Entity, Job};
+
+/// The source's own limit decides how many requests run. This only bounds how many wait.
+const PARENTS_IN_FLIGHT: usize = 1024;
+
+struct Runner<'a> {
+    job: &'a Job,
+    surroundings: &'a Surroundings,
+    columns: Columns,
+    nulls: NullWatch<'a>,
+}
+
+impl Pattern {
+    pub(super) async fn run(&self, job: &Job, surroundings: &Surroundings) -> Result<()> {
+        let runner = Runner { job, surroundings, columns: self.columns(), nulls: NullWatch::default() };
+        let outcome = runner.run(self).await;
+        runner.nulls.report(job);
+        outcome
+    }
+}
+
+impl<'a> Runner<'a> {
+    async fn run(&self, pattern: &'a Pattern) -> Result<()> {
+        let job = self.job;
+        match pattern {
+            Pattern::Singleton { source, entity } => {
+                let take = |item| self.make(entity, item, None).map(|made| drop(job.add_entity(made)));
+                take_all(source.one(self.fetch(None)).await?, take)?;
+            }
+            Pattern::Entities { source, entity, parent } => {
+                self.fetch_entities(source, entity, parent.as_ref()).await?
+            }
+            Pattern::Children { source, parent_type, class, entity } => {
+                let add_child = |parent: &Entity, item: Item| {
+                    let child = job.add_entity(self.make(entity, item, Some(parent))?);
+                    job.add_relationship(parent.id(), class, child.id());
+                    Ok(())
+                };
+                let unread = Unread::Children(relationship_type(parent_type, class, &entity.kind));
+                self.for_each_item(source, parent_type, &unread, add_child).await;
+            }
+            Pattern::Relationships { source: Some(source), link } => {
+                let add_link = |parent: &Entity, item: Item| {
+                    link.other.key.check_known(&item.unknown)?;
+                    self.link(link, parent, &item.data)
+                };
+                self.for_each_item(source, &link.parent, &Unread::Relations(link.predicate()), add_link).await;
+            }
+            Pattern::Relationships { source: None, link } => {
+                for parent in job.entities(&link.parent) {
+                    let known = link.other.key.check_known(&parent.unknown_fields);
+                    if let Err(error) = known.and_then(|()| self.link(link, &parent, parent.raw())) {
+                        job.fail_for(&parent, &Unread::Relations(link.predicate()), error);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch<'b>(&'b self, parent: Option<&'b Value>) -> Fetch<'b> {
+        Fetch { job: self.job, surroundings: self.surroundings, parent, columns: &self.columns }
+    }
+
+    fn make(&self, spec: &'a EntitySpec, item: Item, parent: Option<&Entity>) -> Result<Entity> {
+        Maker::make(self.job, &self.nulls, spec, item, parent)
+    }
+
+    async fn fetch_entities(&self, source: &Source, spec: &'a EntitySpec, parent: Option<&'a Parent>) -> Result<()> {
+        let mut added = Vec::new();
+        let outcome = take_all(source.list(self.fetch(None)).await?, |item| {
+            added.push(self.job.add_entity(self.make(spec, item, None)?));
+            Ok(())
+        });
+        if let Some(parent) = parent {
+            self.relate_to_parents(&added, &spec.kind, parent);
+        }
+        outcome
+    }
+
+    fn relate_to_parents(&self, entities: &[Arc<Entity>], kind: &str, parent: &'a Parent) {
+        let only = self.job.entities(&parent.kind).first().map(|only| only.id().1.to_owned());
+        let key_of = |entity: &Entity| match &parent.key {
+            Some(path) => {
+                path.check_known(&entity.unknown_fields)?;
+                path.scalar(&*self.nulls.evaluate(path, &searchable(entity.raw())?)?)
+            }
+            None => Ok(only.clone()),
+        };
+        for entity in entities {
+            match key_of(entity) {
+                Ok(Some(key)) => self.job.add_relationship((&parent.kind, &key), &parent.class, entity.id()),
+                Ok(None) => {}
+                Err(error) => {
+                    let unread = Unread::Relations(relationship_type(&parent.kind, &parent.class, kind));
+                    self.job.fail_for(entity, &unread, error);
+                }
+            }
+        }
+    }
+
+    /// Fetches each parent's list. One that fails costs only what is under that parent.
+    async fn for_each_item(
+        &self,
+        source: &Source,
+        parent_type: &str,
+        unread: &Unread,
+        take: impl Fn(&Entity, Item) -> Result<()>,
+    ) {
+        let take = &take;
+        let each = |parent: Arc<Entity>| async move {
+            let fetched = source.list(self.fetch(Some(parent.raw()))).await;
+            let fetched = fetched.map_err(|error| error.at(quoted(parent.id().1)));
+            if let Err(error) = fetched.and_then(|fetched| take_all(fetched, |item| take(&parent, item))) {
+                self.job.fail_for(&parent, unread, error);
+            }
+        };
+        stream::iter(self.job.entities(parent_type)).for_each_concurrent(PARENTS_IN_FLIGHT, each).await;
+    }
+
+    fn link(&self, link: &'a Link, parent: &Entity, data: &Value) -> Result<()> {
+        let named = self.nulls.evaluate(&link.other.key, &searchable(data)?)?;
+        for key in named.as_array().map_or(std::slice::from_ref(&named), Vec::as_slice) {
+            if let Some(key) = link.other.key.scalar(key)? {
+                let (from, to) = link.ends(parent.id(), (&link.other.kind, &key));
+                self.job.add_relationship(from, &link.class, to);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Takes every item that can be taken. It fails if the list may not be whole, or else with the first item that failed.
+fn take_all(fetched: Fetched, mut take: impl FnMut(Item) -> Result<()>) -> Result<()> {
+    let Fetched { items, doubt, request } = fetched;
+    let mut first_fault: Option<Error> = doubt;
+    for item in items {
+        let place = item.place.clone();
+        if let Err(error) = take(item) {
+            first_fault.get_or_insert_with(|| error.at(place.as_ref().unwrap_or(&request)));
+        }
+    }
+    first_fault.map_or(Ok(()), Err)
+}

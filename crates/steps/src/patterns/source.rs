@@ -1,0 +1,143 @@
+//! Where a step's items come from: an API, files, a command, or its parent's own data.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use stratigraph_model::{Error, Result};
+use stratigraph_sources::expression::{plain, searchable};
+use stratigraph_sources::records::{Columns, Item, Items, items_of};
+
+use crate::api::settings::{Paging, Path};
+use crate::file::endpoint::Endpoint;
+use crate::file::route::Route;
+use crate::local::{CommandSpec, Demand, FileSpec, Local};
+use crate::{Api, Job};
+
+/// What all steps of one file share.
+#[derive(Default)]
+pub struct Surroundings {
+    pub api: Option<Api>,
+    /// The folder of the file.
+    pub folder: PathBuf,
+}
+
+/// The fields of a step that say where its items are.
+pub struct SourceSpec {
+    pub get: Option<Route>,
+    pub post: Option<Route>,
+    pub body: Option<Value>,
+    pub file: Option<FileSpec>,
+    pub command: Option<CommandSpec>,
+    pub items: Option<Path>,
+    pub paging: Option<Paging>,
+}
+
+pub enum Source {
+    Api { endpoint: Endpoint, items: Option<Path>, paging: Option<Box<Paging>> },
+    Local(Box<Local>),
+    Parent(Path),
+}
+
+/// One call on a source.
+pub struct Fetch<'a> {
+    pub job: &'a Job,
+    pub surroundings: &'a Surroundings,
+    /// Its raw data.
+    pub parent: Option<&'a Value>,
+    pub columns: &'a Columns,
+}
+
+pub struct Fetched {
+    pub items: Vec<Item>,
+    /// Why they may not be all.
+    pub doubt: Option<Error>,
+    /// The request, for messages about items that have no place of their own.
+    pub request: String,
+}
+
+impl Source {
+    pub fn new(spec: SourceSpec) -> Result<Self> {
+        let SourceSpec { get, post, body, file, command, items, paging } = spec;
+        let is_api = get.is_some() || post.is_some();
+        if !is_api && (body.is_some() || paging.is_some()) {
+            return Err(Error::invalid("body and paging are only for get and post"));
+        }
+        let local = |local: Local| Ok(Self::Local(Box::new(local.with_items(items.as_ref().map(Path::text))?)));
+        match (is_api, file, command, &items) {
+            (true, None, None, _) => {
+                paging.as_ref().map(Paging::check).transpose()?;
+                Ok(Self::Api { endpoint: Endpoint::new(get, post, body)?, items, paging: paging.map(Box::new) })
+            }
+            (false, Some(file), None, _) => local(Local::of_file(file)),
+            (false, None, Some(command), _) => local(Local::of_command(command)?),
+            (false, None, None, Some(items)) => Ok(Self::Parent(items.clone())),
+            _ => Err(Self::needs_one()),
+        }
+    }
+
+    fn needs_one() -> Error {
+        Error::invalid("it needs either get or post, or else a file or a command")
+    }
+
+    /// Refuses a source that needs a parent.
+    pub fn check_without_parent(&self) -> Result<()> {
+        match self {
+            Self::Api { endpoint, .. } => endpoint.fixed().map(drop),
+            Self::Local(_) => Ok(()),
+            Self::Parent(_) => Err(Self::needs_one()),
+        }
+    }
+
+    pub async fn list(&self, fetch: Fetch<'_>) -> Result<Fetched> {
+        let Fetch { job, surroundings, parent, columns } = fetch;
+        match self {
+            Self::Api { endpoint, items, paging } => {
+                let call = parent.map_or_else(|| endpoint.fixed(), |parent| endpoint.for_parent(parent))?;
+                let listing = surroundings.api()?.with(items.as_ref(), paging.as_deref())?.list(&call, job).await;
+                let items = listing.items.into_iter().map(Item::from).collect();
+                Ok(Fetched { items, doubt: listing.doubt, request: call.to_string() })
+            }
+            Self::Local(local) => {
+                let demand = Demand {
+                    folder: &surroundings.folder,
+                    parent,
+                    columns: columns.clone(),
+                    allows_empty: job.allows_empty(),
+                };
+                let Items { items, issues } = local.read(demand).await?;
+                issues.iter().for_each(|issue| job.report(&issue.subject, &issue.message));
+                Ok(Fetched { items, doubt: None, request: String::new() })
+            }
+            Self::Parent(path) => {
+                // XML leaves out a list that has no items.
+                let found = path.of(&searchable(parent.unwrap_or_default())?)?;
+                let listed = if found.is_null() { Vec::new() } else { items_of(&found, None)? };
+                let items = listed.iter().map(|item| plain(item).map(Item::from)).collect::<Result<_>>()?;
+                Ok(Fetched { items, doubt: None, request: path.text().to_owned() })
+            }
+        }
+    }
+
+    /// For a singleton, whose `item` stands in place of `items`.
+    pub async fn one(&self, fetch: Fetch<'_>) -> Result<Fetched> {
+        let Self::Api { endpoint, items: place, .. } = self else {
+            let fetched = self.list(fetch).await?;
+            return match fetched.items.len() {
+                1 => Ok(fetched),
+                count => Err(Error::invalid(format_args!("a singleton is one record, and it got {count}"))),
+            };
+        };
+        let call = endpoint.fixed()?;
+        let mut item = fetch.surroundings.api()?.get(&call, fetch.job).await?;
+        if let Some(place) = place {
+            item = plain(&place.of(&searchable(&item)?)?)?;
+        }
+        Ok(Fetched { items: vec![item.into()], doubt: None, request: call.to_string() })
+    }
+}
+
+impl Surroundings {
+    fn api(&self) -> Result<&Api> {
+        self.api.as_ref().ok_or_else(|| Error::invalid("the API is not set up"))
+    }
+}

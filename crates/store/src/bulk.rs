@@ -1,0 +1,156 @@
+//! Statements over many rows, in the form that each database takes fastest.
+
+use itertools::Itertools;
+use sea_orm::sea_query::extension::postgres::PgFunc;
+use sea_orm::sea_query::{Expr, ExprTrait, Func, Query};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DbBackend, EntityName, EntityTrait, IdenStatic, Iterable, ModelTrait,
+    PrimaryKeyToColumn, QueryResult, Statement, Value,
+};
+use stratigraph_model::CiId;
+
+use super::{Reader, Writer};
+use crate::Result;
+
+/// PostgreSQL takes each column as one array; SQLite takes a parameter for each cell.
+const ROWS_AS_ARRAYS: usize = 10_000;
+const ROWS_AS_VALUES: usize = 500;
+
+impl Reader {
+    pub(super) fn is_postgres(&self) -> bool {
+        self.txn.get_database_backend() == DbBackend::Postgres
+    }
+
+    /// Runs SQL that both databases understand, with the parameters `$1`, `$2` and so on.
+    pub(super) async fn query(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Result<Vec<QueryResult>> {
+        let statement = Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values);
+        Ok(self.txn.query_all_raw(statement).await?)
+    }
+
+    /// `column IN keys`, with one parameter however long the list is.
+    pub(super) fn any_of(&self, column: impl ColumnTrait, keys: impl IntoIterator<Item = i64>) -> Expr {
+        let (column, (function, list)) = (Expr::col(column.as_column_ref()), self.key_list(keys));
+        if self.is_postgres() {
+            return column.eq(PgFunc::any(list));
+        }
+        column.in_subquery(Query::select().column("value").from_function(Func::cust(function).arg(list), "list").take())
+    }
+
+    pub(super) fn any_ci(&self, column: impl ColumnTrait, cis: &[CiId]) -> Expr {
+        self.any_of(column, cis.iter().map(|ci| ci.0))
+    }
+
+    /// A table function and its parameter. Under the alias `value`, it has the keys as `value.value`.
+    pub(super) fn key_list(&self, keys: impl IntoIterator<Item = i64>) -> (&'static str, Value) {
+        match self.is_postgres() {
+            true => ("unnest", keys.into_iter().collect_vec().into()),
+            false => ("json_each", format!("[{}]", keys.into_iter().format(",")).into()),
+        }
+    }
+
+    /// The `columns` of the rows with these primary keys.
+    pub(super) async fn select<E: EntityTrait, const N: usize>(
+        &self,
+        keys: impl IntoIterator<Item = [Value; N]>,
+        columns: &[E::Column],
+    ) -> Result<Vec<QueryResult>> {
+        let columns = columns.iter().copied().map(name).join(", ");
+        let sql = |rows: &str| format!("SELECT {columns} {}", rows_with_keys::<E>(rows));
+        self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
+    }
+
+    /// Runs `sql` around a query that yields rows, until all cells have gone through it.
+    async fn in_chunks(
+        &self,
+        cells: Vec<Value>,
+        width: usize,
+        sql: impl Fn(&str) -> String,
+    ) -> Result<Vec<QueryResult>> {
+        // The driver cannot send an array that holds a null.
+        let use_arrays = self.is_postgres() && cells.iter().all(Value::is_some);
+        let mut cells = cells.into_iter();
+        let mut results = Vec::new();
+        while cells.len() > 0 {
+            let (rows, values) = match use_arrays {
+                true => as_arrays(cells.by_ref().take(width * ROWS_AS_ARRAYS), width),
+                false => self.as_values(cells.by_ref().take(width * ROWS_AS_VALUES).collect(), width),
+            };
+            results.extend(self.query(&sql(&rows), values).await?);
+        }
+        Ok(results)
+    }
+
+    fn as_values(&self, cells: Vec<Value>, width: usize) -> (String, Vec<Value>) {
+        let mut sql = "VALUES ".to_owned();
+        for position in 0..cells.len() {
+            sql.push_str(if position == 0 {
+                "("
+            } else if position % width == 0 {
+                "),("
+            } else {
+                ","
+            });
+            if self.is_postgres() { sql.push_str(&format!("${}", position + 1)) } else { sql.push('?') }
+        }
+        (sql + ")", cells)
+    }
+}
+
+impl Writer {
+    pub(super) async fn insert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+        self.insert_with(rows, "").await
+    }
+
+    /// Inserts rows, replacing those that have the same primary key.
+    pub(super) async fn upsert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+        let key = <M::Entity as EntityTrait>::PrimaryKey::iter().map(|part| name(part.into_column())).collect_vec();
+        let others = <M::Entity as EntityTrait>::Column::iter().map(name).filter(|column| !key.contains(column));
+        let updates = others.map(|column| format!("{column} = excluded.{column}")).join(", ");
+        self.insert_with(rows, &format!("ON CONFLICT ({}) DO UPDATE SET {updates}", key.join(", "))).await
+    }
+
+    /// Deletes the rows with these primary keys, and gives the `returning` columns of each.
+    pub(super) async fn delete<E: EntityTrait, const N: usize>(
+        &self,
+        keys: impl IntoIterator<Item = [Value; N]>,
+        returning: &[E::Column],
+    ) -> Result<Vec<QueryResult>> {
+        let returning = match returning {
+            [] => String::new(),
+            columns => format!("RETURNING {}", columns.iter().copied().map(name).join(", ")),
+        };
+        let sql = |rows: &str| format!("DELETE {} {returning}", rows_with_keys::<E>(rows));
+        self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
+    }
+
+    async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {
+        let columns = <M::Entity as EntityTrait>::Column::iter;
+        let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column)));
+        let table = M::Entity::default().table_name();
+        let names = columns().map(name).join(", ");
+        // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
+        let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
+        let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");
+        self.in_chunks(cells.collect(), columns().count(), sql).await.map(drop)
+    }
+}
+
+/// `keys` is a query that yields primary keys.
+fn rows_with_keys<E: EntityTrait>(keys: &str) -> String {
+    let key = E::PrimaryKey::iter().map(|part| name(part.into_column())).join(", ");
+    format!("FROM {} WHERE ({key}) IN (SELECT * FROM ({keys}) AS k)", E::default().table_name())
+}
+
+fn as_arrays(cells: impl Iterator<Item = Value>, width: usize) -> (String, Vec<Value>) {
+    let mut columns = vec![Vec::new(); width];
+    for (position, cell) in cells.enumerate() {
+        columns[position % width].push(cell);
+    }
+    let arrays =
+        columns.into_iter().filter_map(|cells| Some(Value::Array(cells.first()?.array_type(), Some(cells.into()))));
+    (format!("SELECT * FROM UNNEST({})", (1..=width).map(|n| format!("${n}")).join(", ")), arrays.collect())
+}
+
+fn name(column: impl IdenStatic) -> String {
+    format!("\"{}\"", column.as_str())
+}

@@ -1,0 +1,127 @@
+//! Leads from the IDs of merged CIs to those that took their place.
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+use stratigraph_entity::{ci, merged_ci};
+use stratigraph_model::{CiId, CiMerge, Layer, LayerKey, Time};
+use stratigraph_plan::Moves;
+
+use crate::{Reader, Result, Writer, time_of};
+
+/// Bounds the search, should damaged data lead in a circle.
+const MAX_CHAIN: usize = 100;
+
+impl Reader {
+    /// For each of `cis` that was ever created, the layer that did it.
+    pub async fn creators(&self, cis: &[CiId]) -> Result<HashMap<CiId, LayerKey>> {
+        if cis.is_empty() {
+            return Ok(HashMap::default());
+        }
+        let rows = ci::Entity::find().filter(self.any_ci(ci::Column::Key, cis)).all(&self.txn).await?;
+        Ok(rows.into_iter().map(|row| (CiId(row.key), row.layer)).collect())
+    }
+
+    /// For each of `cis` that was ever created, the ID that it has now.
+    pub async fn current_ids(&self, cis: &[CiId]) -> Result<HashMap<CiId, CiId>> {
+        self.ids_as_of(cis, None).await
+    }
+
+    /// For each of `cis` that was ever created, the ID that it had then, or has now.
+    pub async fn ids_as_of(&self, cis: &[CiId], as_of: Option<Time>) -> Result<HashMap<CiId, CiId>> {
+        let moment = as_of.map_or(i64::MAX, |time| time.timestamp_micros());
+        let holds = |row: &merged_ci::Model| row.merged_at <= moment && row.undone_at.is_none_or(|end| end > moment);
+        let mut current: HashMap<CiId, CiId> = self.creators(cis).await?.into_keys().map(|ci| (ci, ci)).collect();
+        let mut open = current.keys().copied().collect_vec();
+        for _ in 0..MAX_CHAIN {
+            let merges = self.merges_of(&open).await?.into_iter().filter(holds);
+            let moves: HashMap<CiId, CiId> = merges.map(|row| (CiId(row.from_ci), CiId(row.into_ci))).collect();
+            if moves.is_empty() {
+                break;
+            }
+            current.values_mut().for_each(|ci| *ci = *moves.get(ci).unwrap_or(ci));
+            open = moves.into_values().collect();
+        }
+        Ok(current)
+    }
+
+    /// Those that were undone too.
+    pub async fn all_merges(&self) -> Result<Vec<CiMerge>> {
+        Ok(merged_ci::Entity::find().all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
+    /// The merge by which this ID now leads to another.
+    pub async fn holding_merge(&self, from: CiId) -> Result<Option<CiMerge>> {
+        Ok(self.merges_of(&[from]).await?.into_iter().rfind(|row| row.undone_at.is_none()).map(from_row))
+    }
+
+    /// The times that these CIs went into others, oldest first.
+    async fn merges_of(&self, cis: &[CiId]) -> Result<Vec<merged_ci::Model>> {
+        use merged_ci::Column::{FromCi, MergedAt};
+        if cis.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(merged_ci::Entity::find().filter(self.any_ci(FromCi, cis)).order_by_asc(MergedAt).all(&self.txn).await?)
+    }
+}
+
+impl Writer {
+    pub async fn add_merge(&self, from: CiId, into: CiId, time: Time) -> Result<()> {
+        self.insert([new_row(from, into, time)]).await
+    }
+
+    pub async fn add_reconciled_merges(&self, merges: &Moves, time: Time) -> Result<()> {
+        let row = |(from, into): (&CiId, &CiId)| merged_ci::Model {
+            is_reconciled: Some(true),
+            ..new_row(*from, *into, time)
+        };
+        self.insert(merges.0.iter().map(row).collect_vec()).await
+    }
+
+    /// Notes that `ci` has been taken out of another CI, by a split or an unmerge.
+    pub async fn add_parting(&self, ci: CiId, out_of: CiId, time: Time) -> Result<()> {
+        let holding = self.merges_of(&[ci]).await?.into_iter().rfind(|row| row.undone_at.is_none());
+        let row = holding.unwrap_or_else(|| new_row(ci, out_of, time));
+        self.upsert([merged_ci::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await
+    }
+
+    /// Follows a revert that has changed the `touched` CIs. A merged CI to which it gave something back is itself
+    /// again. If it moved the last of such a CI onto the other once more, the merge holds again.
+    pub async fn review_merges(&self, layers: &[Layer], touched: &HashSet<CiId>, time: Time) -> Result<()> {
+        let merges = self.merges_of(&touched.iter().copied().collect_vec()).await?;
+        let latest: HashMap<CiId, merged_ci::Model> = merges.into_iter().map(|row| (CiId(row.from_ci), row)).collect();
+        let merged = latest.keys().copied().collect_vec();
+        let mut living = HashSet::default();
+        for layer in layers.iter().filter(|_| !merged.is_empty()) {
+            living.extend(self.described(layer, &merged).await?.into_keys());
+        }
+        for (ci, row) in latest {
+            match (row.undone_at, living.contains(&ci)) {
+                (None, true) => {
+                    self.upsert([merged_ci::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await?
+                }
+                (Some(_), false) if touched.contains(&CiId(row.into_ci)) => {
+                    self.add_merge(ci, CiId(row.into_ci), time).await?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn new_row(from: CiId, into: CiId, time: Time) -> merged_ci::Model {
+    let merged_at = time.timestamp_micros();
+    merged_ci::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None, is_reconciled: Some(false) }
+}
+
+fn from_row(row: merged_ci::Model) -> CiMerge {
+    CiMerge {
+        from: CiId(row.from_ci),
+        into: CiId(row.into_ci),
+        merged_at: time_of(row.merged_at),
+        undone_at: row.undone_at.map(time_of),
+        is_reconciled: row.is_reconciled == Some(true),
+        is_one_moment: row.is_reconciled.is_some(),
+    }
+}

@@ -1,0 +1,4 @@
+//! Merges and kinds.
+
+pub mod kinds;
+mod merges;

@@ -1,0 +1,82 @@
+//! What differs between two revisions of a layer, so that one in memory can be made into the other.
+
+use itertools::Itertools;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use stratigraph_entity::history;
+use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, View, ViewLayer};
+
+use super::edges::edge;
+use crate::{Reader, Result};
+
+/// How many CIs are read at a time.
+const CHUNK: usize = 20_000;
+
+/// Two revisions of a layer. The history between them has not been pruned.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub layer: &'a Layer,
+    pub from: Revision,
+    pub to: Revision,
+}
+
+impl Span<'_> {
+    /// The changesets between the two have the revisions after the first of these, up to the second.
+    fn bounds(self) -> [Revision; 2] {
+        [self.from.min(self.to), self.from.max(self.to)]
+    }
+}
+
+impl Reader {
+    /// The CIs whose attributes were written between the two revisions, in order.
+    pub async fn changed_cis(&self, span: Span<'_>) -> Result<Vec<CiId>> {
+        use history::Column::{Ci, Layer, Revision};
+        let [earlier, later] = span.bounds();
+        let select = history::Entity::find().select_only().column(Ci).filter(Layer.eq(span.layer.key));
+        let cis: Vec<i64> =
+            select.filter(Revision.between(earlier + 1, later)).distinct().into_tuple().all(&self.txn).await?;
+        Ok(cis.into_iter().sorted_unstable().map(CiId).collect())
+    }
+
+    /// `changed` is what [`Self::changed_cis`] gives.
+    pub async fn step(&self, span: Span<'_>, changed: &[CiId]) -> Result<LayerStep> {
+        let target = ViewLayer { key: span.layer.key, past: Some(span.to).filter(|to| *to < span.layer.revision) };
+        let view = View { layers: vec![target], as_of: None };
+        let mut step = LayerStep::default();
+        for cis in changed.chunks(CHUNK) {
+            let mut rows = self.rows(&view, cis).await?;
+            step.records.extend(cis.iter().map(|ci| (*ci, rows.remove(&(target.key, *ci)).unwrap_or_default().record)));
+        }
+        for (edge, lifetime) in self.changed_edges(span).await? {
+            match (lifetime.contains(&span.from), lifetime.contains(&span.to)) {
+                (true, false) => step.gone.push(edge),
+                (false, true) => step.come.push(edge),
+                _ => {}
+            }
+        }
+        Ok(step)
+    }
+
+    /// The relations that were added or removed between the two, each with the revisions that have it.
+    async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<(Edge, std::ops::Range<Revision>)>> {
+        let [earlier, later] = span.bounds();
+        let values = || [span.layer.key.into(), earlier.into(), later.into()];
+        // No index finds relations by their revision, so they are sought only if there are any.
+        let any = "SELECT 1 FROM changeset WHERE layer = $1 AND revision > $2 AND revision <= $3
+            AND relations_added + relations_removed > 0 LIMIT 1";
+        if self.query(any, values()).await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = format!(
+            "SELECT from_ci, predicate, to_ci, added, {} FROM relation WHERE layer = $1 AND added > $2 AND added <= $3
+             UNION ALL SELECT from_ci, predicate, to_ci, added, removed FROM past_relation
+             WHERE layer = $1 AND (added > $2 AND added <= $3 OR removed > $2 AND removed <= $3)",
+            Revision::MAX
+        );
+        let mut edges = Vec::new();
+        for row in self.query(&sql, values()).await? {
+            let (from, predicate, to, added, removed) = row.try_get_many_by_index()?;
+            edges.push((edge(from, predicate, to), added..removed));
+        }
+        Ok(edges)
+    }
+}

@@ -1,0 +1,191 @@
+//! Finds CIs by the values that identify them, without a scan.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
+use stratigraph_entity::lookup;
+use stratigraph_model::{
+    CiId, DISPLAY_NAME, Layer, LayerKey, NameSieve, Record, RecordChange, key_index_name, key_spellings,
+};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::{Reader, Result, Writer};
+
+const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
+/// To choose between look-ups it is enough to know that one finds at least this many.
+const MAX_COUNTED: usize = 200;
+
+/// Layers with this many CIs in all are read whole where they lack an index, so that the large ones need not be.
+const SMALL_LAYERS: usize = 2000;
+
+/// This is stored, so it never changes.
+pub fn hash(name: &str, item: &str) -> i64 {
+    xxh3_64_with_seed(item.to_lowercase().as_bytes(), xxh3_64(name.as_bytes())).cast_signed()
+}
+
+/// For whom a layer starts to index a name. Each name costs a row for each CI, so their number is limited,
+/// and further names are scanned.
+#[derive(Clone, Copy)]
+pub enum Indexer {
+    /// The ingests of other layers, which must not use up the room of its own.
+    Reader,
+    Writer,
+}
+
+impl Indexer {
+    fn max_names(self) -> usize {
+        match self {
+            Self::Reader => 32,
+            Self::Writer => 48,
+        }
+    }
+}
+
+/// Those of `names` that the layer has room to index, and does not yet.
+pub fn names_to_index(layer: &Layer, names: &BTreeSet<String>, indexer: Indexer) -> BTreeSet<String> {
+    let wanted = ALWAYS_INDEXED.into_iter().chain(layer.scope_attributes.iter().chain(names).map(String::as_str));
+    let new = wanted.unique().filter(|name| !layer.indexed_names.contains(*name));
+    new.take(indexer.max_names().saturating_sub(layer.indexed_names.len())).map(str::to_owned).collect()
+}
+
+impl Reader {
+    /// The CIs that may have one of `texts` as the attribute in a layer, or `None` if only a scan can tell, or if
+    /// they are more than `limit`.
+    pub async fn cis_that_may_have(
+        &self,
+        layers: &[&Layer],
+        name: &str,
+        texts: &BTreeSet<String>,
+        limit: usize,
+    ) -> Result<Option<Vec<CiId>>> {
+        let (indexed, others): (Vec<&Layer>, Vec<&Layer>) =
+            layers.iter().partition(|layer| layer.indexed_names.contains(name));
+        if indexed.is_empty() || others.iter().map(|layer| layer.size).sum::<usize>() > SMALL_LAYERS {
+            return Ok(None);
+        }
+        let keys = indexed.iter().map(|layer| layer.key).collect_vec();
+        let select = self.select_hits(&keys, texts.iter().map(|text| hash(name, text)).collect());
+        let mut cis =
+            select.limit(limit as u64 + 1).into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect_vec();
+        for layer in others.into_iter().filter(|layer| layer.size > 0).collect_vec() {
+            cis.extend(
+                self.all_records(layer.key)
+                    .await?
+                    .into_iter()
+                    .filter(|(_, it)| it.get(name).is_some())
+                    .map(|(ci, _)| ci),
+            );
+        }
+        Ok((cis.len() <= limit).then_some(cis))
+    }
+
+    /// The CIs that may have one of these values in one of the layers.
+    pub(super) async fn look_up(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<Vec<CiId>> {
+        if hashes.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.select_hits(layers, hashes).into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect())
+    }
+
+    fn select_hits(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Select<lookup::Entity> {
+        lookup::Entity::find()
+            .select_only()
+            .column(lookup::Column::Ci)
+            .filter(lookup::Column::Layer.is_in(layers.iter().copied()))
+            .filter(self.any_of(lookup::Column::Hash, hashes))
+    }
+
+    /// About how many CIs each look-up would find.
+    pub(super) async fn count_hits(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<HashMap<i64, usize>> {
+        let (function, list) = self.key_list(hashes);
+        let sql = format!(
+            "SELECT value.value, (SELECT count(*) FROM (
+                 SELECT 1 FROM lookup WHERE layer IN ({}) AND hash = value.value LIMIT {MAX_COUNTED}) AS hits)
+             FROM {function}($1) AS value",
+            layers.iter().join(", ")
+        );
+        let rows = self.query(&sql, [list]).await?;
+        let counts = rows.iter().map(|row| row.try_get_many_by_index().map(|(hash, n): (i64, i64)| (hash, n as usize)));
+        Ok(counts.collect::<Result<_, _>>()?)
+    }
+}
+
+impl Writer {
+    /// Starts to index `names` in the layer, which the caller then saves.
+    pub async fn index_names(&self, layer: &mut Layer, names: &BTreeSet<String>, indexer: Indexer) -> Result<()> {
+        let new = names_to_index(layer, names, indexer);
+        if !new.is_empty() {
+            let records = self.all_records(layer.key).await?;
+            let old_names = layer.indexed_names.clone();
+            layer.indexed_names.extend(new);
+            let old = IndexedNames::new(&old_names);
+            let all = IndexedNames::new(&layer.indexed_names);
+            let mut entries = Vec::new();
+            for (ci, record) in &records {
+                // An attribute and its key share a row wherever they spell a value alike.
+                let before = old.hashes(record);
+                let after = all.hashes(record);
+                entries.extend(after.difference(&before).map(|hash| (*hash, *ci)));
+            }
+            self.insert_lookups(layer, entries).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn update_lookups(&self, layer: &Layer, changes: &[RecordChange]) -> Result<()> {
+        let names = IndexedNames::new(&layer.indexed_names);
+        let mut gone = Vec::new();
+        let mut come = Vec::new();
+        for RecordChange { ci, before, after } in changes {
+            let before = names.hashes(before);
+            let after = names.hashes(after);
+            gone.extend(before.difference(&after).map(|hash| [layer.key.into(), (*hash).into(), ci.0.into()]));
+            come.extend(after.difference(&before).map(|hash| (*hash, *ci)));
+        }
+        self.delete::<lookup::Entity, 3>(gone, &[]).await?;
+        self.insert_lookups(layer, come).await
+    }
+
+    async fn insert_lookups(&self, layer: &Layer, mut entries: Vec<(i64, CiId)>) -> Result<()> {
+        entries.sort_unstable();
+        let rows = entries.into_iter().map(|(hash, ci)| lookup::Model { layer: layer.key, hash, ci: ci.0 });
+        self.insert(rows.collect_vec()).await
+    }
+}
+
+/// The attributes and keys that a layer indexes.
+struct IndexedNames<'a> {
+    all: &'a BTreeSet<String>,
+    sieve: NameSieve,
+    keys: Vec<&'a str>,
+}
+
+impl<'a> IndexedNames<'a> {
+    fn new(all: &'a BTreeSet<String>) -> Self {
+        let key_mark = key_index_name("");
+        let keys = all.iter().filter_map(|name| name.strip_prefix(&key_mark)).collect();
+        Self { all, sieve: NameSieve::of(all.iter().map(String::as_str)), keys }
+    }
+
+    /// Those under which the record is found.
+    fn hashes(&self, record: &Record) -> BTreeSet<i64> {
+        let mut hashes = BTreeSet::new();
+        for (name, value) in record.iter().filter(|(name, _)| self.sieve.may_have(name) && self.all.contains(*name)) {
+            hashes.extend(value.items().map(|item| hash(name, item)));
+        }
+        for key in &self.keys {
+            hashes.extend(key_spellings(record, key).iter().map(|spelling| hash(key, spelling)));
+        }
+        hashes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_stored_hash_does_not_change() {
+        assert_eq!(super::hash("serial", "SN-Ä1"), -745_320_646_203_690_635);
+    }
+}

@@ -1,0 +1,62 @@
+//! The CIs that a layer has removed, and still remembers.
+
+use chrono::{TimeDelta, Utc};
+use foldhash::HashMap;
+use itertools::Itertools;
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use stratigraph_entity::{history, past_relation};
+use stratigraph_model::{CiId, Content, Edge, Layer, LayerKey, Revision};
+
+use crate::reading::views::unpack;
+use crate::{Reader, Result};
+
+impl Reader {
+    /// Their last attributes and relations, under the IDs that they have now.
+    pub(super) async fn remembered(&self, layer: &Layer) -> Result<Content> {
+        let mut content = Content::default();
+        if layer.settings.remember_days == 0 {
+            return Ok(content);
+        }
+        let since = Utc::now() - TimeDelta::days(layer.settings.remember_days.into());
+        let Some(first) = self.revisions_after(since).await?.remove(&layer.key) else { return Ok(content) };
+
+        use history::Column::{Emptied, Layer, Revision as Number};
+        let select =
+            history::Entity::find().filter(Expr::col(Emptied)).filter(Layer.eq(layer.key)).filter(Number.gte(first));
+        let mut steps = select.all(&self.txn).await?;
+        let mut stored = Content::default();
+        self.load_records(layer, steps.iter().map(|step| CiId(step.ci)), &mut stored).await?;
+        steps.retain(|step| !stored.records.contains_key(&CiId(step.ci)));
+        steps.sort_by_key(|step| step.revision);
+        let removed_at: HashMap<CiId, Revision> = steps.iter().map(|step| (CiId(step.ci), step.revision)).collect();
+        let edges = self.last_edges(layer.key, &removed_at).await?;
+
+        let cis =
+            removed_at.into_keys().chain(edges.iter().flat_map(|edge| [edge.from, edge.to])).unique().collect_vec();
+        let current = self.current_ids(&cis).await?;
+        let now = |ci: CiId| current.get(&ci).copied().unwrap_or(ci);
+        let successors = current.iter().filter(|(old, new)| old != new).map(|(_, new)| *new);
+        self.load_records(layer, successors, &mut stored).await?;
+        for step in steps.into_iter().filter(|step| !stored.records.contains_key(&now(CiId(step.ci)))) {
+            content.records.insert(now(CiId(step.ci)), unpack(step.replaced)?.record);
+        }
+        content.edges.extend(edges.into_iter().map(|edge| Edge { from: now(edge.from), to: now(edge.to), ..edge }));
+        Ok(content)
+    }
+
+    /// The relations that went with each CI, or after it.
+    async fn last_edges(&self, layer: LayerKey, removed_at: &HashMap<CiId, Revision>) -> Result<Vec<Edge>> {
+        use past_relation::Column::{FromCi, Layer, ToCi};
+        let cis = removed_at.keys().copied().collect_vec();
+        let mut edges = Vec::new();
+        for end in [FromCi, ToCi].into_iter().take(if cis.is_empty() { 0 } else { 2 }) {
+            let select = past_relation::Entity::find().filter(Layer.eq(layer)).filter(self.any_ci(end, &cis));
+            let rows = select.all(&self.txn).await?.into_iter();
+            let is_last = |ci: i64, removed: Revision| removed_at.get(&CiId(ci)).is_some_and(|at| removed >= *at);
+            let rows = rows.filter(|row| is_last(row.from_ci, row.removed) || is_last(row.to_ci, row.removed));
+            edges.extend(rows.map(|row| crate::reading::edges::edge(row.from_ci, row.predicate, row.to_ci)));
+        }
+        Ok(edges)
+    }
+}

@@ -1,0 +1,210 @@
+//! Loads what the planner needs to place a payload's candidates.
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use stratigraph_model::{
+    Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Revision, Time, View,
+    key_index_name, key_values,
+};
+use stratigraph_plan::{NamedCi, Reach, ReadLayer, Snapshot};
+
+use super::lookup;
+use crate::{Reader, Result, Span};
+
+/// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
+const MAX_HOPS: usize = 8;
+/// Up to this many CIs, look-ups are cheap whatever the size of the layers.
+const ALWAYS_PARTIAL: usize = 1000;
+/// How many times more a CI costs by look-up than in a scan.
+const LOOKUP_COST: usize = 4;
+
+pub struct SnapshotRequest<'a> {
+    pub write_layer: &'a Layer,
+    pub read_layers: &'a [Layer],
+    pub payload: &'a Payload,
+    pub named: &'a HashMap<Name, NamedCi>,
+    pub first_new: CiId,
+    /// Whether to load the CIs that the write layer remembers.
+    pub remembers: bool,
+    /// All of the write layer, if that is in memory already.
+    pub cached_content: Option<Content>,
+}
+
+/// The loaded parts of some layers.
+#[derive(Default)]
+struct Parts {
+    layers: HashMap<LayerKey, Content>,
+    /// For each key, the values that so many records have that their CIs were left out.
+    common_values: HashMap<Name, HashSet<Name>>,
+}
+
+/// The CIs that have the values which ID methods look for.
+struct Hits {
+    all: Vec<CiId>,
+    /// Those from which ID methods may follow relations.
+    anchors: Vec<CiId>,
+}
+
+impl Reader {
+    pub async fn snapshot(&self, request: SnapshotRequest<'_>) -> Result<Snapshot> {
+        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers, cached_content } =
+            request;
+        let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
+        let remembered = if remembers { self.remembered(write_layer).await? } else { Content::default() };
+        let named_cis =
+            named.values().filter_map(|named| if let NamedCi::Known(ci) = named { Some(*ci) } else { None });
+        let known: HashSet<CiId> = named_cis.chain(remembered.records.keys().copied()).collect();
+
+        let can_find_scope = payload.coverage.scope().is_none_or(|scope| write_layer.can_look_up(&scope.attribute));
+        let all = others.iter().copied().chain([write_layer]).collect_vec();
+        let mut parts = None;
+        if !payload.coverage.is_whole() && can_find_scope && is_worth_looking_up(payload.cis.len(), &all) {
+            parts = self.reachable(&all, &payload.cis, known.clone()).await?;
+        }
+        let has_whole_layer = parts.is_none();
+        let stored = match (&mut parts, cached_content) {
+            (Some(parts), _) => parts.layers.remove(&write_layer.key).unwrap_or_default(),
+            (None, Some(content)) => content,
+            (None, None) => self.content(write_layer.key).await?,
+        };
+        if has_whole_layer && is_worth_looking_up(payload.cis.len() + stored.records.len(), &others) {
+            // The write layer's CIs count as reached: another layer may override what identifies them.
+            parts = self.reachable(&others, &payload.cis, known.into_iter().chain(stored.cis()).collect()).await?;
+        }
+
+        let mut loaded = Vec::new();
+        for layer in read_layers {
+            loaded.push(match &mut parts {
+                _ if layer.key == write_layer.key => ReadLayer::Own,
+                Some(parts) => ReadLayer::Other(parts.layers.remove(&layer.key).unwrap_or_default()),
+                None => ReadLayer::Other(self.content(layer.key).await?),
+            });
+        }
+        Ok(Snapshot {
+            stored,
+            has_whole_layer,
+            read_layers: loaded,
+            remembered,
+            named: named.clone(),
+            common_values: parts.map(|parts| parts.common_values).unwrap_or_default(),
+            first_new,
+            scope_attributes: write_layer.scope_attributes.clone(),
+        })
+    }
+
+    /// What would put the layer back as it was after that revision.
+    pub async fn way_back(&self, layer: &Layer, revision: Revision) -> Result<Delta> {
+        let now = View::present([layer]);
+        let then = View::of_revision(layer.key, revision);
+        let changed = self.changed_cis(Span { layer, from: layer.revision, to: revision }).await?;
+        let content = async |view: &View| -> Result<Content> {
+            let records =
+                self.rows(view, &changed).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect();
+            Ok(Content {
+                records,
+                edges: self.stated_edges(view, None).await?.into_iter().map(|(edge, _)| edge).collect(),
+            })
+        };
+        Ok(Delta::between(&content(&now).await?, &content(&then).await?))
+    }
+
+    /// All that the layer said about these CIs at that time.
+    pub async fn part_as_of(&self, layer: &Layer, cis: &[CiId], time: Time) -> Result<Content> {
+        let revision = self.revisions_after(time).await?.get(&layer.key).map_or(layer.revision, |next| next - 1);
+        layer.check_kept(revision)?;
+        let view = View::of_revision(layer.key, revision);
+        let records = self.rows(&view, cis).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record));
+        let mut part = Content { records: records.collect(), ..Content::default() };
+        for direction in Direction::each(None) {
+            part.edges
+                .extend(self.stated_edges(&view, Some((cis, direction))).await?.into_iter().map(|(edge, _)| edge));
+        }
+        Ok(part)
+    }
+
+    /// The parts of `layers` that the candidates can reach from their values and from the `known` CIs, or `None`
+    /// if only a scan can tell.
+    async fn reachable(
+        &self,
+        layers: &[&Layer],
+        candidates: &[Candidate],
+        known: HashSet<CiId>,
+    ) -> Result<Option<Parts>> {
+        let reach = Reach::of(candidates);
+        let Some(hits) = self.probe(layers, &reach).await? else { return Ok(None) };
+
+        let view = View::present(layers.iter().copied());
+        let mut parts = Parts::default();
+        let mut reached = known;
+        let Some(by_keys) = self.probe_keys(layers, candidates, &mut parts).await? else { return Ok(None) };
+        reached.extend(hits.anchors.into_iter().chain(by_keys));
+        let mut frontier = reached.iter().copied().collect_vec();
+        for _ in 0..reach.depth {
+            let known = std::mem::take(&mut frontier);
+            for direction in reach.hops.iter().map(|(_, direction)| *direction).unique().collect_vec() {
+                for (edge, layer) in self.stated_edges(&view, Some((&known, direction))).await? {
+                    if reach.hops.contains(&(edge.plain_predicate(), direction)) {
+                        let (_, other) = edge.ends(direction);
+                        frontier.extend(reached.insert(other).then_some(other));
+                        parts.layers.entry(layer).or_default().edges.insert(edge);
+                    }
+                }
+            }
+        }
+        reached.extend(hits.all);
+        for ((layer, ci), stamped) in self.rows(&view, &reached.into_iter().collect_vec()).await? {
+            parts.layers.entry(layer).or_default().records.insert(ci, stamped.record);
+        }
+        Ok(Some(parts))
+    }
+
+    /// The CIs that may have the values of the candidates' keys. Notes the common values in `parts`.
+    async fn probe_keys(
+        &self,
+        layers: &[&Layer],
+        candidates: &[Candidate],
+        parts: &mut Parts,
+    ) -> Result<Option<Vec<CiId>>> {
+        let is_indexed = |key: &Name| layers.iter().all(|layer| layer.can_look_up(&key_index_name(key)));
+        if !candidates.iter().flat_map(|candidate| &candidate.keys).unique().all(is_indexed) {
+            return Ok(None);
+        }
+        let mut probes: HashMap<i64, (&Name, Name)> = HashMap::default();
+        for candidate in candidates {
+            for key in &candidate.keys {
+                let values = key_values(&candidate.attributes.valid, key).into_iter();
+                probes.extend(values.map(|value| (lookup::hash(key, &value), (key, value))));
+            }
+        }
+        if probes.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        let layers = layers.iter().map(|layer| layer.key).collect_vec();
+        let counts = self.count_hits(&layers, probes.keys().copied().collect()).await?;
+        for (_, (key, value)) in probes.extract_if(|hash, _| counts.get(hash).is_some_and(|count| *count > MAX_HOLDERS))
+        {
+            parts.common_values.entry(key.clone()).or_default().insert(value);
+        }
+        self.look_up(&layers, probes.into_keys().collect()).await.map(Some)
+    }
+
+    async fn probe(&self, layers: &[&Layer], reach: &Reach<'_>) -> Result<Option<Hits>> {
+        if reach.depth > MAX_HOPS {
+            return Ok(None);
+        }
+        let keys = layers.iter().map(|layer| layer.key).collect_vec();
+        let hash = |(name, item): (&str, &str)| lookup::hash(name, item);
+        let probes = reach.probes().into_iter().filter(|(name, _)| layers.iter().all(|layer| layer.can_look_up(name)));
+        let counts = self.count_hits(&keys, probes.map(hash).collect_vec()).await?;
+        let cost = |probe: (&str, &str)| counts.get(&hash(probe)).copied();
+        let Some((all, anchors)) = reach.choose(&cost).zip(reach.choose_anchors(&cost)) else { return Ok(None) };
+        let [all, anchors] = [all, anchors].map(|probes| probes.into_iter().map(hash).unique().collect_vec());
+        Ok(Some(Hits { all: self.look_up(&keys, all).await?, anchors: self.look_up(&keys, anchors).await? }))
+    }
+}
+
+/// Whether looking `wanted` CIs up in the layers is cheaper than reading those whole.
+pub fn is_worth_looking_up(wanted: usize, layers: &[&Layer]) -> bool {
+    let size: usize = layers.iter().map(|layer| layer.size).sum();
+    !layers.is_empty() && (wanted <= ALWAYS_PARTIAL || wanted * LOOKUP_COST <= size)
+}

@@ -1,4 +1,0 @@
-//! Merges and kinds.
-
-mod kinds;
-mod merges;
