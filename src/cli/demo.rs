@@ -34,6 +34,7 @@ const LAYERS: [DemoLayer; 3] = [
 
 pub async fn load(service: &Service) -> Result<()> {
     let session = service.session(Caller::admin("demo"));
+    let admin = session.admin()?;
     for (position, layer) in LAYERS.iter().enumerate() {
         let patch = LayerPatch {
             description: Some(Some(layer.description.to_owned())),
@@ -41,18 +42,17 @@ pub async fn load(service: &Service) -> Result<()> {
             is_manual: Some(None),
             ..LayerPatch::default()
         };
-        session.upsert_layer(layer.id, patch).await?;
+        admin.upsert_layer(layer.id, patch).await?;
         let options = IngestOptions {
-            write_layer: layer.id.to_owned(),
             read_layers: Some(LAYERS[..=position].iter().rev().map(|layer| layer.id.to_owned()).collect()),
             ..IngestOptions::default()
         };
-        session.ingest(options, raw::read(layer.payload)).await?;
+        session.writer(layer.id)?.ingest(options, raw::read(layer.payload)).await?;
     }
-    session.upsert_layer("demo_manual", LayerPatch { is_manual: Some(Some(true)), ..LayerPatch::default() }).await?;
+    admin.upsert_layer("demo_manual", LayerPatch { is_manual: Some(Some(true)), ..LayerPatch::default() }).await?;
     // A database that has been used keeps its own kinds.
-    if session.kinds().await?.all.is_empty() {
-        session.save_kinds(include_str!("../../examples/demo/kinds.yaml").to_owned(), false).await?;
+    if session.viewer().kinds().await?.all.is_empty() {
+        admin.save_kinds(include_str!("../../examples/demo/kinds.yaml").to_owned(), false).await?;
     }
     Ok(())
 }

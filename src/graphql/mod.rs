@@ -1,4 +1,4 @@
-//! The GraphQL API, with one file for each topic. Resolvers convert and delegate to a [`Session`].
+//! The GraphQL API, with one file for each topic. Resolvers convert and delegate to the handles of a [`Session`].
 //!
 //! Doc comments on the types here are the descriptions in `schema.graphql`.
 
@@ -6,6 +6,7 @@
 
 mod administration;
 mod budget;
+mod caller;
 mod connection;
 mod curation;
 mod enums;
@@ -24,7 +25,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use async_graphql::parser::types::OperationType;
-use async_graphql::{Context, Executor, ID, MergedObject, Response, SDLExportOptions, Schema, dynamic};
+use async_graphql::{Executor, ID, MergedObject, Response, SDLExportOptions, Schema, dynamic};
+use caller::{Caller, session, viewer};
 use error::FieldResult;
 pub use error::{is_outage, library_error, refusal};
 use futures_util::StreamExt;
@@ -33,7 +35,7 @@ use reading::subscription::Subscription;
 pub use request::{Request, RequestBody, is_not_json};
 use stratigraph_model::{Code, Error, Result};
 use stratigraph_query::kinds::Kinds;
-use stratigraph_service::{Session, compute};
+use stratigraph_service::{Session, Viewer, compute};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -131,7 +133,7 @@ impl Api {
         request: Request,
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
-        self.execute_on(self.schema.clone(), session, request, write).await
+        self.execute_on(self.schema.clone(), Caller::new(session, &request), request, write).await
     }
 
     /// As [`Self::execute`], on the schema of the kinds as they are now.
@@ -141,16 +143,15 @@ impl Api {
         request: Request,
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
-        // A mutation must not hold a snapshot while it waits for its turn to write.
-        let reading = if request.may_write() { session.fresh() } else { Arc::clone(&session) };
-        match self.typed_schema(reading).await {
-            Ok(schema) => self.execute_on(schema, session, request, write).await,
+        let caller = Caller::new(session, &request);
+        match self.typed_schema(caller.viewer()).await {
+            Ok(schema) => self.execute_on(schema, caller, request, write).await,
             Err(error) => write(refusal(error)),
         }
     }
 
-    async fn typed_schema(&self, session: Arc<Session>) -> Result<dynamic::Schema> {
-        let kinds = session.kinds().await?;
+    async fn typed_schema(&self, viewer: Arc<Viewer>) -> Result<dynamic::Schema> {
+        let kinds = viewer.kinds().await?;
         let last = || self.typed.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(typed) = last().as_ref().filter(|typed| Arc::ptr_eq(&typed.kinds, &kinds)) {
             return Ok(typed.schema.clone());
@@ -162,14 +163,14 @@ impl Api {
     async fn execute_on<T: Send + 'static>(
         &self,
         schema: impl Executor,
-        session: Arc<Session>,
+        caller: Caller,
         request: Request,
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
         let may_write = request.may_write();
         let respond = async move {
             let budget = budget::Budget::default();
-            write(finish(schema.execute(request.into_inner().data(session).data(budget.clone())).await, &budget))
+            write(finish(schema.execute(request.into_inner().data(caller).data(budget.clone())).await, &budget))
         };
         let outcome = match may_write {
             true => tokio::spawn(respond).await.map_err(Error::internal),
@@ -205,8 +206,9 @@ impl Api {
         if request.kind != OperationType::Subscription {
             return stream::once(async move { api.execute(session, request, |response| response).await }).boxed();
         }
+        let caller = Caller::new(session, &request);
         let responses =
-            Executor::execute_stream(&self.schema, request.into_inner().data(session).data(budget.clone()), None);
+            Executor::execute_stream(&self.schema, request.into_inner().data(caller).data(budget.clone()), None);
         let responses = responses.map(move |response| finish(response, &budget)).boxed();
         // Going on behind an event that the database failed to give would leave a gap. The client resumes with `after`.
         let up_to_an_outage = stream::unfold(Some(responses), async |responses| {
@@ -231,10 +233,6 @@ fn finish(mut response: Response, budget: &budget::Budget) -> Response {
         }
     }
     response
-}
-
-fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
-    ctx.data_unchecked()
 }
 
 fn ids(ids: Vec<ID>) -> Vec<String> {

@@ -6,36 +6,36 @@ use std::sync::Arc;
 
 use async_graphql::ID;
 use stratigraph_model::{self as model, LayerKey, Result};
-use stratigraph_service::{Session, no_changeset};
+use stratigraph_service::{Viewer, no_changeset};
 
 pub struct Layer {
-    pub session: Arc<Session>,
+    pub viewer: Arc<Viewer>,
     pub layer: Arc<model::Layer>,
 }
 
 pub struct Changeset {
-    pub session: Arc<Session>,
+    pub viewer: Arc<Viewer>,
     pub changeset: model::Changeset,
 }
 
 pub struct IngestRun {
-    pub session: Arc<Session>,
+    pub viewer: Arc<Viewer>,
     pub run: model::Run,
 }
 
 impl Layer {
-    pub fn new(session: &Arc<Session>, layer: Arc<model::Layer>) -> Self {
-        Self { session: Arc::clone(session), layer }
+    pub fn new(viewer: &Arc<Viewer>, layer: Arc<model::Layer>) -> Self {
+        Self { viewer: Arc::clone(viewer), layer }
     }
 
-    pub async fn by_key(session: &Arc<Session>, key: LayerKey) -> Result<Self> {
-        Ok(Self::new(session, session.layer(key).await?))
+    pub async fn by_key(viewer: &Arc<Viewer>, key: LayerKey) -> Result<Self> {
+        Ok(Self::new(viewer, viewer.layer(key).await?))
     }
 }
 
 impl Changeset {
-    pub fn new(session: &Arc<Session>, changeset: model::Changeset) -> Self {
-        Self { session: Arc::clone(session), changeset }
+    pub fn new(viewer: &Arc<Viewer>, changeset: model::Changeset) -> Self {
+        Self { viewer: Arc::clone(viewer), changeset }
     }
 }
 

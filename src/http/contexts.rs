@@ -18,19 +18,19 @@ pub fn routes() -> Router<Arc<App>> {
 }
 
 async fn list(Extension(session): Caller) -> Handled<Json<Value>> {
-    Ok(Json(session.contexts().await?.iter().map(definition).collect()))
+    Ok(Json(session.admin()?.contexts(&session.viewer()).await?.iter().map(definition).collect()))
 }
 
 async fn save(State(app): AppState, Extension(session): Caller, request: Request) -> Handled<Json<Value>> {
     let context = read_definition(&body::read_small(&app, &session, request).await?)?;
-    session.save_context(context.clone()).await?;
+    session.admin()?.save_context(context.clone()).await?;
     Ok(Json(definition(&context)))
 }
 
 async fn show(Extension(session): Caller, Path(id): Path<String>) -> Handled<Json<Value>> {
-    Ok(Json(definition(&session.context(&id).await?)))
+    Ok(Json(definition(&session.admin()?.context(&id).await?)))
 }
 
 async fn delete(Extension(session): Caller, Path(id): Path<String>) -> Handled<Json<Value>> {
-    Ok(Json(definition(&session.delete_context(&id).await?)))
+    Ok(Json(definition(&session.admin()?.delete_context(&id).await?)))
 }

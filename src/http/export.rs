@@ -14,7 +14,7 @@ use stratigraph_model::{Error, Page, Result};
 use stratigraph_query::output::ansible::Inventory;
 use stratigraph_query::output::prometheus::Discovery;
 use stratigraph_query::output::{Chunks, Format, Table, TableRequest};
-use stratigraph_service::{Moment, Session, compute};
+use stratigraph_service::{Moment, Viewer, compute};
 use tokio::time::timeout;
 
 use super::error::Handled;
@@ -35,7 +35,7 @@ pub fn routes() -> Router<Arc<App>> {
 
 async fn layer(Extension(session): Caller, Path(id): Path<String>, uri: Uri) -> Handled<impl IntoResponse> {
     Params::of(&uri).finish()?;
-    Ok(([(CONTENT_TYPE, "application/json")], session.export_layer(&id).await?))
+    Ok(([(CONTENT_TYPE, "application/json")], session.viewer().export_layer(&id).await?))
 }
 
 async fn view(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
@@ -43,8 +43,9 @@ async fn view(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse
     let layers = Some(params.list("layerIDs")).filter(|ids| !ids.is_empty());
     let moment: Option<Moment> = params.parsed("asOf")?;
     params.finish()?;
-    let view = session.view(layers.as_deref(), moment).await?;
-    Ok(([(CONTENT_TYPE, "application/jsonl")], session.export_view(&view).await?))
+    let viewer = session.viewer();
+    let view = viewer.view(layers.as_deref(), moment).await?;
+    Ok(([(CONTENT_TYPE, "application/jsonl")], viewer.export_view(&view).await?))
 }
 
 async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
@@ -60,7 +61,7 @@ async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Ha
         group_by: params.list("groupBy"),
         sums: params.list("sum"),
     };
-    let table = ask(&app, session, params, &request).await?;
+    let table = ask(&app, session.viewer(), params, &request).await?;
     // The first chunk comes before the status, so that a workbook's faults are still an error.
     let (first, rest) = next_chunk(compute(move || Ok(format.write(table, is_raw))).await?).await?;
     let others = stream::try_unfold(rest, async |rest| {
@@ -88,12 +89,13 @@ async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> 
         address_field: params.one("addressField")?,
         group_by: params.list("groupBy"),
     };
-    let mut fields = session.field_names(&kind).await?;
+    let viewer = session.viewer();
+    let mut fields = viewer.field_names(&kind).await?;
     let variables = fields.len();
     fields.extend(inventory.fields());
     let request =
         TableRequest { kind: Some(kind), conditions: params.list("where"), fields, ..TableRequest::default() };
-    let table = ask(&app, session, params, &request).await?;
+    let table = ask(&app, viewer, params, &request).await?;
     Ok(compute(move || Ok(Json(inventory.write(table, variables)?).into_response())).await?)
 }
 
@@ -107,15 +109,15 @@ async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) 
         fields: discovery.fields(),
         ..TableRequest::default()
     };
-    let table = ask(&app, session, params, &request).await?;
+    let table = ask(&app, session.viewer(), params, &request).await?;
     Ok(compute(move || Ok(Json(discovery.write(table)).into_response())).await?)
 }
 
-/// Takes the view from the parameters that are left. The session ends here, and gives its connection back.
-async fn ask(app: &App, session: Arc<Session>, mut params: Params, request: &TableRequest) -> Result<Table> {
+/// Takes the view from the parameters that are left. The viewer ends here, and gives its connection back.
+async fn ask(app: &App, viewer: Arc<Viewer>, mut params: Params, request: &TableRequest) -> Result<Table> {
     let layers = Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty());
     let moment: Option<Moment> = params.parsed("asOf")?;
     params.finish()?;
-    let answer = async { session.table(&session.view(layers.as_deref(), moment).await?, request, Page::ALL).await };
+    let answer = async { viewer.table(&viewer.view(layers.as_deref(), moment).await?, request, Page::ALL).await };
     timeout(app.settings.max_query_time, answer).await.unwrap_or_else(|_| Err(app.api.too_slow()))
 }

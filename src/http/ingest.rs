@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::routing::post;
 use axum::{Extension, Json, Router};
 use stratigraph_model::{Payload, Result};
-use stratigraph_service::Session;
+use stratigraph_service::{FileTarget, Session};
 use stratigraph_sources::raw::RawPayload;
 use stratigraph_sources::skim::Skimmer;
 use stratigraph_sources::{Format, ansible};
@@ -47,8 +47,8 @@ async fn ingest_facts(State(app): AppState, Extension(session): Caller, request:
 }
 
 async fn ingest_body<B: Send + 'static>(
-    session: &Session,
-    params: Params,
+    session: &Arc<Session>,
+    mut params: Params,
     format: Format,
     body: impl Future<Output = Result<B>>,
     convert: fn(B, &ansible::Options) -> Result<Payload>,
@@ -56,10 +56,12 @@ async fn ingest_body<B: Send + 'static>(
     params.check_write(session)?;
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
     let body = body.await;
-    let ((options, first), body) = (params.into_options(format)?, body::unless_busy(body)?);
+    let layer = params.write_layer()?;
+    let (options, first) = params.into_options(format)?;
+    let body = body::unless_busy(body)?;
     let ansible = options.conversion.ansible.clone();
-    let report = session.ingest_converted(options, move || convert(body?, &ansible)).await?;
-    Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
+    let report = session.named_writer(&layer)?.ingest_converted(options, move || convert(body?, &ansible)).await?;
+    Ok(Json(ReportBody::of(&session.viewer(), &report, first).await?))
 }
 
 async fn ingest_parts(
@@ -71,12 +73,11 @@ async fn ingest_parts(
     let mut params = Params::of(request.uri());
     params.check_write(&session)?;
     let files = multipart::read_files(&app, &session, request).await;
-    let context = params.one("context")?;
+    let target = FileTarget { context: params.one("context")?, layer: params.write_layer()? };
     let format = params.parsed("format")?.unwrap_or(format);
     let records = params.records()?;
     let (mut options, first) = params.into_options(format)?;
     options.conversion.records = records;
-    options.context = context;
-    let report = session.ingest_files(options, body::unless_busy(files)?).await?;
-    Ok(Json(ReportBody::of(&session.fresh(), &report, first).await?))
+    let report = session.ingest_files(target, options, body::unless_busy(files)?).await?;
+    Ok(Json(ReportBody::of(&session.viewer(), &report, first).await?))
 }

@@ -42,7 +42,7 @@ struct PartialDatasets {
 
 pub fn routes() -> Router<Arc<App>> {
     let job = Router::new()
-        .route("/", get(async |Extension(session): Caller, Path(id): Path<String>| reply(session.job(&id).await)))
+        .route("/", get(show))
         .route("/entities", post(upload))
         .route("/relationships", post(upload))
         .route("/events", post(upload))
@@ -70,18 +70,19 @@ async fn start(State(app): AppState, Extension(session): Caller, request: Reques
     reply(session.start_job(&name, is_patch).await)
 }
 
+async fn show(Extension(session): Caller, Path(id): Path<String>) -> Handled<Json<Value>> {
+    reply(session.job(&id).await.map(|job| job.state))
+}
+
 async fn upload(
     State(app): AppState,
     Extension(session): Caller,
     Path(id): Path<String>,
     request: Request,
 ) -> Handled<Json<Value>> {
-    session.job(&id).await?;
-    reply(
-        session
-            .upload(&id, body::unless_busy(body::read(&app, &session, request).await)?, app.settings.max_body_bytes)
-            .await,
-    )
+    let job = session.job(&id).await?;
+    let body = body::unless_busy(body::read(&app, &session, request).await)?;
+    reply(job.upload(body, app.settings.max_body_bytes).await)
 }
 
 async fn finalize(
@@ -93,8 +94,8 @@ async fn finalize(
     let Finalize { partial_datasets, others } = command(&body::read_small(&app, &session, request).await?)?;
     let job = session.job(&id).await?;
     refuse_guards(&others)?;
-    session.hold(job.counts.num_bytes_uploaded)?;
-    reply(session.finalize_job(&id, partial_datasets.map(|it| it.types).unwrap_or_default()).await)
+    session.hold(job.state.counts.num_bytes_uploaded)?;
+    reply(job.finalize(partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 
 async fn abort(
@@ -106,7 +107,7 @@ async fn abort(
     // A body that cannot be read must not keep a job from being aborted.
     let body: Value =
         body::read_small(&app, &session, request).await.and_then(|body| command(&body)).unwrap_or_default();
-    reply(session.abort_job(&id, body["reason"].as_str()).await)
+    reply(session.job(&id).await?.abort(body["reason"].as_str()).await)
 }
 
 fn command<T: DeserializeOwned + Default>(body: &[u8]) -> Result<T> {

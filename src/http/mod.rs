@@ -114,7 +114,10 @@ fn routes(service: Service, settings: Settings) -> Router {
 }
 
 async fn metrics(Extension(session): Caller) -> Handled<impl IntoResponse> {
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], session.metrics().await?))
+    Ok((
+        [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        session.monitor()?.metrics().await?,
+    ))
 }
 
 async fn health(State(app): AppState) -> Handled<Json<serde_json::Value>> {

@@ -1,6 +1,7 @@
 //! Paths and query parameters, which omnikeeper's clients write in any letter case.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use axum::extract::Request;
 use axum::http::Uri;
@@ -43,9 +44,9 @@ impl Params {
     }
 
     /// Refuses a caller who may not write the layer, before the body is read.
-    pub fn check_write(&self, session: &Session) -> Result<()> {
+    pub fn check_write(&self, session: &Arc<Session>) -> Result<()> {
         let mut layers = self.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case("writeLayerID"));
-        layers.try_for_each(|(_, layer)| session.check_write(layer))
+        layers.try_for_each(|(_, layer)| session.writer(layer).map(drop))
     }
 
     pub fn list(&mut self, name: &str) -> Vec<String> {
@@ -78,11 +79,15 @@ impl Params {
         }
     }
 
+    /// Empty if it is not given.
+    pub fn write_layer(&mut self) -> Result<String> {
+        Ok(self.one("writeLayerID")?.unwrap_or_default())
+    }
+
     /// Gives an ingest's options, and how many issues and changes its report lists.
     pub fn into_options(mut self, format: Format) -> Result<(FileOptions, usize)> {
         let read_layers = [self.list("readLayerIDs"), self.list("searchLayerIDs")].concat();
         let ingest = IngestOptions {
-            write_layer: self.one("writeLayerID")?.unwrap_or_default(),
             read_layers: (!read_layers.is_empty()).then_some(read_layers),
             create_layer: self.flag("createLayer")?,
             remember_days: self.parsed("rememberDays")?.unwrap_or(0),
@@ -101,7 +106,7 @@ impl Params {
             conversion.ansible.cache_prefix = self.one("cachePrefix")?;
             conversion.ansible.remove_missing_facts = self.flag("removeMissingFacts")?;
         }
-        let options = FileOptions { conversion, context: None, allow_empty: self.flag("allowEmpty")?, ingest };
+        let options = FileOptions { conversion, allow_empty: self.flag("allowEmpty")?, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
         self.finish().map(|()| (options, first))
     }

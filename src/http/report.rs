@@ -1,10 +1,8 @@
 //! An ingest's report as the REST routes write it and the command line reads it.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use stratigraph_model::{Counts, Result, StoredIssue};
-use stratigraph_service::{ChangeBody, Report, Session};
+use stratigraph_service::{ChangeBody, Report, Viewer};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,7 +38,7 @@ pub struct IssueBody {
 
 impl ReportBody {
     /// Lists the `first` issues and changes.
-    pub async fn of(session: &Arc<Session>, report: &Report, first: usize) -> Result<Self> {
+    pub async fn of(viewer: &Viewer, report: &Report, first: usize) -> Result<Self> {
         Ok(Self {
             layer: report.layer.id.clone(),
             dry_run: report.dry_run,
@@ -51,7 +49,7 @@ impl ReportBody {
             join_count: report.joins.len(),
             issue_count: report.issues.len(),
             issues: report.issues.iter().take(first).map(IssueBody::from).collect(),
-            changes: session.listed_changes(&report.delta, first).await.into_iter().map(ChangeBody::from).collect(),
+            changes: viewer.listed_changes(&report.delta, first).await.into_iter().map(ChangeBody::from).collect(),
         })
     }
 }

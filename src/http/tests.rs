@@ -152,7 +152,7 @@ struct Scene {
 impl Scene {
     async fn new() -> Self {
         let test = TestService::with(vec![Integration::new("hush").step(Step::new("s", async |_| Ok(())))]).await;
-        let admin = test.session();
+        let admin = test.admin();
         admin.upsert_layer("hush", LayerPatch::default()).await.unwrap();
         test.ingest("a", &["a"], &payload([ci("t", "name=shared __name=open")], &[])).await.unwrap();
         let cis = [
@@ -187,7 +187,7 @@ impl Scene {
             demo: false,
         };
         let router = routes(test.service.clone(), settings);
-        let job = admin.start_job("hush", false).await.unwrap().id;
+        let job = test.session().start_job("hush", false).await.unwrap().id;
         Self { test, router, token, job, names: [("SHARED", shared), ("HIDDEN", hidden), ("TOKEN", id)] }
     }
 

@@ -110,7 +110,7 @@ impl Connection {
         let body =
             json!({"query": request.query, "operationName": request.operation_name, "variables": request.variables});
         let api = self.app.api.clone();
-        let session = session.fresh();
+        let session = Arc::clone(session);
         let request = graphql::Request::read(body.to_string().as_bytes())?;
         let responses = stream::once(async move {
             session.check_still_admitted().await.map_or_else(refused, |()| api.stream(session, request))

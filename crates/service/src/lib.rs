@@ -1,7 +1,7 @@
 //! What callers can do: authorize, lock, load, plan, apply.
 //!
-//! Every route opens a [`Session`] for its [`Caller`]. The store is private to this module, so there
-//! is no way around it.
+//! Every route opens a [`Session`] for its [`Caller`]. That hands out a [`Viewer`], a [`LayerWriter`] or an
+//! [`Admin`], and the store is private to this crate, so there is no way around them.
 
 mod access;
 mod administration;
@@ -13,33 +13,32 @@ pub mod testing;
 mod tests;
 mod writing;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use access::Caller;
+pub use access::{Admin, Caller, LayerWriter, Monitor, Session, Viewer};
 pub use administration::backup::copy_database;
 pub use administration::layers::{LayerPatch, no_changeset};
 pub use administration::webhooks::WebhookStatus;
+pub use curation::correct::Correction;
 pub use curation::kinds::FindingQuery;
 pub use curation::seen::{Expired, Expiry, Source};
-use foldhash::HashMap;
 pub use reading::change_body::ChangeBody;
 pub use reading::changes::{ChangeCursor, ChangeFilter, ChangeItem};
 pub use reading::cis::{Ci, RelationView};
 pub use reading::history::{HistoryCursor, HistoryEntry};
 pub use reading::survey::Duplicates;
 pub use reading::traverse::ReachedCi;
-pub use reading::typed::Correction;
-use stratigraph_model::{Changeset, Error, Layer, LayerKey, LayerStatus, Result, Revision, ViewLayer};
-use stratigraph_query::Graph;
+use stratigraph_model::{Error, Result};
 use stratigraph_steps::Integration;
+use stratigraph_store::Store;
 pub use stratigraph_store::{IssueFilter, Moment, Pruned, RunFilter};
-use stratigraph_store::{Reader, Store};
-use tokio::sync::{Mutex, OnceCell, RwLock, SetOnce};
+use tokio::sync::{RwLock, SetOnce};
 use tokio::time::Instant;
-pub use writing::files::FileOptions;
+pub use writing::files::{FileOptions, FileTarget};
 pub use writing::ingest::{Report, SCAN_MEMORY_DAYS};
 pub use writing::options::IngestOptions;
+pub use writing::uploads::Job;
 pub use writing::write::LayerChange;
 
 /// After a stop, slow clients and queries get this long to end. Ingests that have arrived get as long as they need.
@@ -67,24 +66,6 @@ pub struct Service {
     /// Work that outlives its request holds this for reading, so that closing can wait for it.
     background: Arc<RwLock<()>>,
 }
-
-/// One caller's access. All its reads see the moment of its first; [`Session::fresh`] moves on.
-pub struct Session {
-    service: Service,
-    caller: Caller,
-    /// The request's share of the memory for bodies. Work that outlives the request keeps it.
-    share: Arc<writing::room::Share>,
-    reader: OnceCell<Reader>,
-    layers: OnceCell<Vec<Arc<Layer>>>,
-    latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
-    layer_statuses: OnceCell<HashMap<LayerKey, LayerStatus>>,
-    graphs: std::sync::Mutex<Vec<GraphAtHand>>,
-    /// So one request keeps only one core busy.
-    turn_to_work: Mutex<()>,
-}
-
-/// The graph of the view that has these layers.
-type GraphAtHand = (Vec<ViewLayer>, Weak<Graph>);
 
 impl Default for Memory {
     fn default() -> Self {
@@ -152,35 +133,6 @@ impl Service {
     /// Succeeds when the database answers.
     pub async fn health(&self) -> Result<()> {
         Ok(self.store.ping().await?)
-    }
-
-    pub fn session(&self, caller: Caller) -> Arc<Session> {
-        self.session_in(Arc::default(), caller)
-    }
-
-    fn session_in(&self, share: Arc<writing::room::Share>, caller: Caller) -> Arc<Session> {
-        Arc::new(Session {
-            service: self.clone(),
-            caller,
-            share,
-            graphs: Default::default(),
-            turn_to_work: Mutex::default(),
-            reader: OnceCell::new(),
-            layers: OnceCell::new(),
-            latest_changesets: OnceCell::new(),
-            layer_statuses: OnceCell::new(),
-        })
-    }
-}
-
-impl Session {
-    /// A session of the same caller that sees all writes so far.
-    pub fn fresh(&self) -> Arc<Self> {
-        self.service.session_in(Arc::clone(&self.share), self.caller.clone())
-    }
-
-    async fn reader(&self) -> Result<&Reader> {
-        Ok(self.reader.get_or_try_init(|| self.service.store.read()).await?)
     }
 }
 

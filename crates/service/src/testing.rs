@@ -10,7 +10,9 @@ use stratigraph_plan::testing::LAYERS;
 use stratigraph_steps::Integration;
 use stratigraph_store::testing::{TestDatabase, execute};
 
-use super::{Caller, IngestOptions, LayerPatch, Memory, Report, Service, Session};
+use super::{
+    Admin, Caller, IngestOptions, LayerChange, LayerPatch, LayerWriter, Memory, Report, Service, Session, Viewer,
+};
 
 pub struct TestService {
     pub service: Service,
@@ -29,7 +31,7 @@ impl TestService {
         let mut service = Service::open(&database.url, integrations, Memory::default()).await.unwrap();
         let test = Self { statements: service.store.count_statements(), service, database };
         for layer in LAYERS {
-            test.session().upsert_layer(layer, LayerPatch::default()).await.unwrap();
+            test.admin().upsert_layer(layer, LayerPatch::default()).await.unwrap();
         }
         test
     }
@@ -58,9 +60,25 @@ impl TestService {
         self.service.session(Caller::admin("test"))
     }
 
+    pub fn viewer(&self) -> Arc<Viewer> {
+        self.session().viewer()
+    }
+
+    pub fn writer(&self, layer: &str) -> LayerWriter {
+        self.session().writer(layer).unwrap()
+    }
+
+    pub fn admin(&self) -> Admin {
+        self.session().admin().unwrap()
+    }
+
+    pub async fn revert(&self, changeset: i64, include_later: bool) -> Result<LayerChange> {
+        self.session().writer_of_changeset(changeset).await?.revert(changeset, include_later, false).await
+    }
+
     pub async fn ingest(&self, layer: &str, reads: &[&str], payload: &Payload) -> Result<Report> {
         let read_layers = Some(reads.iter().map(|id| (*id).to_owned()).collect());
-        let options = IngestOptions { write_layer: layer.to_owned(), read_layers, ..IngestOptions::default() };
-        self.session().ingest(options, Ok(payload.clone())).await
+        let options = IngestOptions { read_layers, ..IngestOptions::default() };
+        self.writer(layer).ingest(options, Ok(payload.clone())).await
     }
 }

@@ -29,7 +29,7 @@ impl ForgetMutation {
         #[graphql(desc = "Deletes it even if it is not empty. Without it, that is a `CONFLICT`.", default)]
         with_content: bool,
     ) -> FieldResult<ID> {
-        Ok(session(ctx).delete_layer(&id, with_content).await.map(|()| id)?)
+        Ok(session(ctx).admin()?.delete_layer(&id, with_content).await.map(|()| id)?)
     }
 
     /// Forgets old history, runs and resolved issues, for good. The present and later times read as before.
@@ -39,7 +39,7 @@ impl ForgetMutation {
         #[graphql(desc = "The earliest time that stays readable.")] before: DateTime<Utc>,
         #[graphql(desc = "Only counts.", default)] dry_run: bool,
     ) -> FieldResult<Pruned> {
-        let pruned = session(ctx).prune(before, dry_run).await?;
+        let pruned = session(ctx).admin()?.prune(before, dry_run).await?;
         Ok(Pruned { changesets: pruned.changesets, runs: pruned.runs, issues: pruned.issues })
     }
 }

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use stratigraph_service::LayerPatch;
 
 use crate::graphql::objects::{Changeset, IngestRun, Layer};
-use crate::graphql::{FieldResult, Nullable, nullable, session};
+use crate::graphql::{FieldResult, Nullable, nullable, session, viewer};
 
 #[derive(Default)]
 pub struct LayerQuery;
@@ -36,16 +36,16 @@ struct LayerInput {
 impl LayerQuery {
     /// All layers in the order of the default view: by priority, highest first, then by ID.
     async fn layers(&self, ctx: &Context<'_>) -> FieldResult<Vec<Layer>> {
-        let session = session(ctx);
-        Ok(session.layers().await?.iter().map(|layer| Layer::new(session, Arc::clone(layer))).collect())
+        let viewer = &viewer(ctx);
+        Ok(viewer.layers().await?.iter().map(|layer| Layer::new(viewer, Arc::clone(layer))).collect())
     }
 
     /// One layer, or null if there is none with this ID.
     async fn layer(&self, ctx: &Context<'_>, #[graphql(desc = "The layer's ID.")] id: ID) -> Nullable<Layer> {
         nullable(async {
-            let session = session(ctx);
-            let found = session.layers().await?.iter().find(|layer| layer.id == id.0);
-            Ok(found.map(|layer| Layer::new(session, Arc::clone(layer))))
+            let viewer = &viewer(ctx);
+            let found = viewer.layers().await?.iter().find(|layer| layer.id == id.0);
+            Ok(found.map(|layer| Layer::new(viewer, Arc::clone(layer))))
         })
         .await
     }
@@ -66,8 +66,8 @@ impl LayerMutation {
             is_manual: input.manual.into(),
             remember_days: input.remember_days.into(),
         };
-        let layer = session(ctx).upsert_layer(&input.id, patch).await?;
-        Ok(Layer::new(&session(ctx).fresh(), Arc::new(layer)))
+        let layer = session(ctx).admin()?.upsert_layer(&input.id, patch).await?;
+        Ok(Layer::new(&viewer(ctx), Arc::new(layer)))
     }
 }
 
@@ -101,7 +101,7 @@ impl Layer {
 
     /// Whether the caller may write it.
     async fn writable(&self) -> bool {
-        self.session.check_write(&self.layer.id).is_ok()
+        self.viewer.session().writer(&self.layer.id).is_ok()
     }
 
     /// For how many days a CI that it removed may come back under its old ID.
@@ -116,24 +116,24 @@ impl Layer {
 
     /// How many of its issues are open.
     async fn open_issue_count(&self) -> FieldResult<usize> {
-        Ok(self.session.layer_status(&self.layer).await?.open_issues)
+        Ok(self.viewer.layer_status(&self.layer).await?.open_issues)
     }
 
     /// Its newest ingest, however that ended.
     async fn latest_run(&self) -> Nullable<IngestRun> {
-        let run = |run| IngestRun { session: Arc::clone(&self.session), run };
-        nullable(async { Ok(self.session.layer_status(&self.layer).await?.latest_run.map(run)) }).await
+        let run = |run| IngestRun { viewer: Arc::clone(&self.viewer), run };
+        nullable(async { Ok(self.viewer.layer_status(&self.layer).await?.latest_run.map(run)) }).await
     }
 
     /// When the last run began that read all of its source and was ingested. A partial run does not count.
     async fn last_success_at(&self) -> Nullable<DateTime<Utc>> {
-        nullable(async { Ok(self.session.layer_status(&self.layer).await?.last_success_at) }).await
+        nullable(async { Ok(self.viewer.layer_status(&self.layer).await?.last_success_at) }).await
     }
 
     /// Its newest changeset, or null if it was never written.
     async fn latest_changeset(&self) -> Nullable<Changeset> {
         nullable(async {
-            Ok(self.session.latest_changeset(&self.layer).await?.map(|it| Changeset::new(&self.session, it)))
+            Ok(self.viewer.latest_changeset(&self.layer).await?.map(|it| Changeset::new(&self.viewer, it)))
         })
         .await
     }

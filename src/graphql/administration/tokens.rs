@@ -4,7 +4,7 @@ use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Grants};
 
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
 pub struct TokenQuery;
@@ -65,7 +65,7 @@ impl TokenQuery {
             created_at,
             expires_at,
         };
-        Ok(session(ctx).tokens().await?.into_iter().map(token).collect())
+        Ok(session(ctx).admin()?.tokens(&viewer(ctx)).await?.into_iter().map(token).collect())
     }
 }
 
@@ -78,12 +78,12 @@ impl TokenMutation {
         #[graphql(desc = "Its name and grants.")] input: TokenInput,
     ) -> FieldResult<NewToken> {
         let grants = Grants { is_admin: false, read: input.read, write: input.write };
-        let (id, secret) = session(ctx).create_token(input.name, grants, input.expires_at).await?;
+        let (id, secret) = session(ctx).admin()?.create_token(input.name, grants, input.expires_at).await?;
         Ok(NewToken { id: ID(id), secret })
     }
 
     /// Makes a token stop working at once. False if there is no such token. For the admin.
     async fn revoke_token(&self, ctx: &Context<'_>, #[graphql(desc = "The token's ID.")] id: ID) -> FieldResult<bool> {
-        Ok(session(ctx).revoke_token(&id).await?)
+        Ok(session(ctx).admin()?.revoke_token(&id).await?)
     }
 }

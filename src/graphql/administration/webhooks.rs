@@ -4,7 +4,7 @@ use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use stratigraph_model::{self as model, WebhookOrder};
 use stratigraph_service::WebhookStatus;
 
-use crate::graphql::{FieldResult, ids, session};
+use crate::graphql::{FieldResult, ids, session, viewer};
 
 #[derive(Default)]
 pub struct WebhookQuery;
@@ -71,7 +71,7 @@ struct Webhook {
 impl WebhookQuery {
     /// The webhooks, oldest first. For the admin.
     async fn webhooks(&self, ctx: &Context<'_>) -> FieldResult<Vec<Webhook>> {
-        Ok(session(ctx).webhooks().await?.into_iter().map(Webhook::from).collect())
+        Ok(session(ctx).admin()?.webhooks(&viewer(ctx)).await?.into_iter().map(Webhook::from).collect())
     }
 }
 
@@ -90,7 +90,7 @@ impl WebhookMutation {
             attributes: input.attributes,
             events: events.into_iter().map(Into::into).collect(),
         };
-        let webhook = session(ctx).add_webhook(order).await?;
+        let webhook = session(ctx).admin()?.add_webhook(order).await?;
         Ok(NewWebhook { id: ID(webhook.id), secret: webhook.secret })
     }
 
@@ -100,7 +100,7 @@ impl WebhookMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The webhook's ID.")] id: ID,
     ) -> FieldResult<bool> {
-        Ok(session(ctx).remove_webhook(&id).await?)
+        Ok(session(ctx).admin()?.remove_webhook(&id).await?)
     }
 }
 

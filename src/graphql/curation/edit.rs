@@ -4,12 +4,12 @@ use async_graphql::{Context, Enum, ID, InputObject, Object};
 use foldhash::HashMap;
 use stratigraph_model::{CiId, Code, Edge, Error, Result, quoted};
 use stratigraph_plan::Edit;
-use stratigraph_service::Correction;
+use stratigraph_service::{self as service, Correction};
 
 use super::merge::LayerChange;
 use crate::graphql::objects::{Changeset, changeset_number};
 use crate::graphql::writing::payload::ValueInput;
-use crate::graphql::{FieldResult, Nullable, nullable, session};
+use crate::graphql::{FieldResult, Nullable, nullable, session, viewer};
 
 #[derive(Default)]
 pub struct EditMutation;
@@ -105,8 +105,8 @@ impl EditMutation {
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let change = session(ctx).edit(&input.layer, input.to_edit()?, false).await?;
-            Ok(change.changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+            let change = session(ctx).writer(&input.layer)?.edit(input.to_edit()?, false).await?;
+            Ok(change.changeset.map(|changeset| Changeset::new(&viewer(ctx), changeset)))
         })
         .await
     }
@@ -120,8 +120,8 @@ impl EditMutation {
         include_later: bool,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let change = session(ctx).revert(changeset_number(&changeset)?, include_later, false).await?;
-            Ok(change.changeset.map(|changeset| Changeset::new(&session(ctx).fresh(), changeset)))
+            let change = revert(ctx, &changeset, include_later, false).await?;
+            Ok(change.changeset.map(|changeset| Changeset::new(&viewer(ctx), changeset)))
         })
         .await
     }
@@ -132,8 +132,8 @@ impl EditMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
     ) -> FieldResult<LayerChange> {
-        let part = session(ctx).edit(&input.layer, input.to_edit()?, true).await?;
-        Ok(LayerChange { session: session(ctx).fresh(), part })
+        let part = session(ctx).writer(&input.layer)?.edit(input.to_edit()?, true).await?;
+        Ok(LayerChange { viewer: viewer(ctx), part })
     }
 
     /// Reports what `revert` would do, and stores nothing.
@@ -144,8 +144,8 @@ impl EditMutation {
         #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
         include_later: bool,
     ) -> FieldResult<LayerChange> {
-        let part = session(ctx).revert(changeset_number(&changeset)?, include_later, true).await?;
-        Ok(LayerChange { session: session(ctx).fresh(), part })
+        let part = revert(ctx, &changeset, include_later, true).await?;
+        Ok(LayerChange { viewer: viewer(ctx), part })
     }
 
     /// Corrects one field of a kind in a manual layer, as the typed API's updates do.
@@ -155,16 +155,21 @@ impl EditMutation {
         #[graphql(desc = "The field and its correction.")] input: CorrectionInput,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<LayerChange> {
-        let session = session(ctx);
         let correction = input.to_correction()?;
-        let kinds = session.fresh().kinds().await?;
+        let kinds = viewer(ctx).kinds().await?;
         let Some(field) = kinds.find(&input.kind).and_then(|kind| kind.field(&input.field)) else {
             let message = format!("there is no kind {} with a field {}", quoted(&input.kind), quoted(&input.field));
             return Err(Error::new(Code::NotFound, message).into());
         };
-        let part = session.correct(&input.layer, input.ci.parse()?, vec![(field, correction)], dry_run).await?;
-        Ok(LayerChange { session: session.fresh(), part })
+        let part =
+            session(ctx).writer(&input.layer)?.correct(input.ci.parse()?, vec![(field, correction)], dry_run).await?;
+        Ok(LayerChange { viewer: viewer(ctx), part })
     }
+}
+
+async fn revert(ctx: &Context<'_>, changeset: &ID, include_later: bool, dry_run: bool) -> Result<service::LayerChange> {
+    let number = changeset_number(changeset)?;
+    session(ctx).writer_of_changeset(number).await?.revert(number, include_later, dry_run).await
 }
 
 impl CorrectionInput {

@@ -8,7 +8,7 @@ use stratigraph_service::FindingQuery;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::Layer;
 use crate::graphql::reading::cis::{AsOf, Ci, view};
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
 pub struct KindQuery;
@@ -119,7 +119,7 @@ struct FieldHealth {
 impl KindQuery {
     /// The saved kinds, in order of name.
     async fn kinds(&self, ctx: &Context<'_>) -> FieldResult<Vec<Kind>> {
-        let kinds = session(ctx).kinds().await?;
+        let kinds = viewer(ctx).kinds().await?;
         Ok(kinds.all.iter().map(|kind| Kind::new(kind, &kinds)).collect())
     }
 
@@ -129,7 +129,7 @@ impl KindQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "Only this kind.")] kind: Option<String>,
     ) -> FieldResult<String> {
-        Ok(session(ctx).kinds_file(kind.as_deref()).await?)
+        Ok(session(ctx).admin()?.kinds_file(&viewer(ctx), kind.as_deref()).await?)
     }
 
     /// A YAML file of kinds for what is stored: one for each `_type` or the like. Nothing is saved.
@@ -138,7 +138,7 @@ impl KindQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
     ) -> FieldResult<String> {
-        Ok(session(ctx).draft_kinds(&*view(session(ctx), layers, None).await?).await?)
+        Ok(viewer(ctx).draft_kinds(&*view(&viewer(ctx), layers, None).await?).await?)
     }
 
     /// The counts for each kind.
@@ -149,8 +149,8 @@ impl KindQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<KindHealth>> {
-        let view = view(session(ctx), layers, as_of).await?;
-        Ok(session(ctx).health(&view, kind.as_deref()).await?.into_iter().map(KindHealth::from).collect())
+        let view = view(&viewer(ctx), layers, as_of).await?;
+        Ok(viewer(ctx).health(&view, kind.as_deref()).await?.into_iter().map(KindHealth::from).collect())
     }
 
     /// What breaks the kinds' rules: by kind, then by field, then by CI. Findings are computed now, and block nothing.
@@ -165,15 +165,15 @@ impl KindQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Finding>> {
-        let session = session(ctx);
+        let viewer = &viewer(ctx);
         let paging = Paging::new(first, after)?;
         let ci = ci.map(|id| id.parse()).transpose()?;
         let query = FindingQuery { kind, field, ci, page: paging.page() };
-        let found = session.findings(view(session, layers, as_of).await?, query).await?;
+        let found = viewer.findings(view(viewer, layers, as_of).await?, query).await?;
         let mut findings = Vec::new();
         for (kinds::Finding { kind, field, rule, value, layer, message, .. }, ci) in found.items {
             let layer = match layer {
-                Some(key) => Some(Layer::by_key(session, key).await?),
+                Some(key) => Some(Layer::by_key(viewer, key).await?),
                 None => None,
             };
             findings.push(Finding { ci: Ci(ci), kind, field, rule: rule.into(), value, layer, message });
@@ -191,7 +191,7 @@ impl KindMutation {
         #[graphql(desc = "The file's text, in YAML or JSON.")] file: String,
         #[graphql(desc = "Checks the file, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<SavedKinds> {
-        let saved = session(ctx).save_kinds(file, dry_run).await?;
+        let saved = session(ctx).admin()?.save_kinds(file, dry_run).await?;
         Ok(SavedKinds { names: saved.names, breaks: saved.breaks })
     }
 
@@ -201,7 +201,7 @@ impl KindMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The kinds' names.")] names: Vec<String>,
     ) -> FieldResult<Vec<String>> {
-        Ok(session(ctx).delete_kinds(&names).await.map(|()| names)?)
+        Ok(session(ctx).admin()?.delete_kinds(&names).await.map(|()| names)?)
     }
 }
 

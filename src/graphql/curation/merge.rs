@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use stratigraph_plan::{self as plan, Merge};
-use stratigraph_service::{self as service, Session};
+use stratigraph_service::{self as service, Viewer};
 
 use crate::graphql::connection::count;
 use crate::graphql::objects::{Changeset, Layer};
 use crate::graphql::reading::changesets::{Change, ChangeCounts};
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
 pub struct MergeMutation;
 
 pub struct LayerChange {
-    pub session: Arc<Session>,
+    pub viewer: Arc<Viewer>,
     pub part: service::LayerChange,
 }
 
@@ -54,9 +54,9 @@ impl MergeMutation {
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<Vec<LayerChange>> {
         let merge = Merge { from: from.parse()?, into: into.parse()?, prefer: prefer.map(Into::into) };
-        let parts = session(ctx).merge(merge, dry_run).await?;
-        let session = session(ctx).fresh();
-        Ok(parts.into_iter().map(|part| LayerChange { session: Arc::clone(&session), part }).collect())
+        let parts = session(ctx).admin()?.merge(merge, dry_run).await?;
+        let viewer = viewer(ctx);
+        Ok(parts.into_iter().map(|part| LayerChange { viewer: Arc::clone(&viewer), part }).collect())
     }
 
     /// Moves all that one layer says about a CI to a new CI. `reconcile` then leaves the two apart.
@@ -68,8 +68,8 @@ impl MergeMutation {
         #[graphql(desc = "The layer whose record does not belong on it.")] layer: ID,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<SplitReport> {
-        let split = session(ctx).split(id.parse()?, &layer, dry_run).await?;
-        let change = LayerChange { session: session(ctx).fresh(), part: split.change };
+        let split = session(ctx).admin()?.split(id.parse()?, &layer, dry_run).await?;
+        let change = LayerChange { viewer: viewer(ctx), part: split.change };
         Ok(SplitReport { ci: (!dry_run).then(|| split.new_ci.into()), change })
     }
 
@@ -82,9 +82,9 @@ impl MergeMutation {
         #[graphql(desc = "The ID of the CI that went.")] id: ID,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<Vec<LayerChange>> {
-        let parts = session(ctx).unmerge(id.parse()?, dry_run).await?;
-        let session = session(ctx).fresh();
-        Ok(parts.into_iter().map(|part| LayerChange { session: Arc::clone(&session), part }).collect())
+        let parts = session(ctx).admin()?.unmerge(id.parse()?, dry_run).await?;
+        let viewer = viewer(ctx);
+        Ok(parts.into_iter().map(|part| LayerChange { viewer: Arc::clone(&viewer), part }).collect())
     }
 }
 
@@ -93,12 +93,12 @@ impl MergeMutation {
 impl LayerChange {
     /// The layer.
     async fn layer(&self) -> Layer {
-        Layer::new(&self.session, Arc::clone(&self.part.layer))
+        Layer::new(&self.viewer, Arc::clone(&self.part.layer))
     }
 
     /// Null for a dry run.
     async fn changeset(&self) -> Option<Changeset> {
-        self.part.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+        self.part.changeset.clone().map(|changeset| Changeset::new(&self.viewer, changeset))
     }
 
     /// How much differs.
@@ -111,6 +111,6 @@ impl LayerChange {
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
     ) -> FieldResult<Vec<Change>> {
-        Ok(Change::first_of(&self.session, &self.part.delta, count(first)?).await)
+        Ok(Change::first_of(&self.viewer, &self.part.delta, count(first)?).await)
     }
 }

@@ -7,7 +7,7 @@ use stratigraph_plan as plan;
 
 use super::merge::LayerChange;
 use crate::graphql::connection::count;
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
 pub struct ReconcileMutation;
@@ -66,9 +66,9 @@ impl ReconcileMutation {
         )]
         apply: bool,
     ) -> FieldResult<ReconcileReport> {
-        let done = session(ctx).reconcile(!apply).await?;
-        let session = session(ctx).fresh();
-        let layers = done.layers.into_iter().map(|part| LayerChange { session: Arc::clone(&session), part }).collect();
+        let done = session(ctx).admin()?.reconcile(!apply).await?;
+        let viewer = viewer(ctx);
+        let layers = done.layers.into_iter().map(|part| LayerChange { viewer: Arc::clone(&viewer), part }).collect();
         Ok(ReconcileReport { is_applied: apply, regroupings: done.regroupings, doubts: done.doubts, layers })
     }
 }

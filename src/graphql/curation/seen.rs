@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_service::{Expired, Expiry, Session};
+use stratigraph_service::{Expired, Expiry, Viewer};
 
 use crate::graphql::connection::count;
 use crate::graphql::objects::{Changeset, Layer};
 use crate::graphql::reading::changesets::{Change, ChangeCounts};
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
 pub struct ExpiryMutation;
@@ -25,7 +25,7 @@ pub struct Source {
 }
 
 struct ExpiryReport {
-    session: Arc<Session>,
+    viewer: Arc<Viewer>,
     expired: Expired,
 }
 
@@ -43,8 +43,8 @@ impl ExpiryMutation {
         )]
         max_removal_percent: Option<f64>,
     ) -> FieldResult<ExpiryReport> {
-        let expired = session(ctx).expire(&layer, Expiry { days, dry_run, max_removal_percent }).await?;
-        Ok(ExpiryReport { session: session(ctx).fresh(), expired })
+        let expired = session(ctx).writer(&layer)?.expire(Expiry { days, dry_run, max_removal_percent }).await?;
+        Ok(ExpiryReport { viewer: viewer(ctx), expired })
     }
 }
 
@@ -58,7 +58,7 @@ impl ExpiryReport {
 
     /// Null for a dry run, and when nothing has expired.
     async fn changeset(&self) -> Option<Changeset> {
-        self.expired.change.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+        self.expired.change.changeset.clone().map(|changeset| Changeset::new(&self.viewer, changeset))
     }
 
     /// How much goes.
@@ -71,6 +71,6 @@ impl ExpiryReport {
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
     ) -> FieldResult<Vec<Change>> {
-        Ok(Change::first_of(&self.session, &self.expired.change.delta, count(first)?).await)
+        Ok(Change::first_of(&self.viewer, &self.expired.change.delta, count(first)?).await)
     }
 }

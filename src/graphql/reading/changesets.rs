@@ -5,14 +5,14 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, Object, SimpleObject, Union};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Counts};
-use stratigraph_service::{ChangeCursor, ChangeFilter, ChangeItem, Session};
+use stratigraph_service::{ChangeCursor, ChangeFilter, ChangeItem, Viewer};
 
 use super::filter::CiFilter;
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::ChangeKind;
 use crate::graphql::objects::{Changeset, Layer, changeset_number};
-use crate::graphql::{FieldResult, Nullable, chosen_layers, nullable, session};
+use crate::graphql::{FieldResult, Nullable, chosen_layers, nullable, viewer};
 
 #[derive(Default)]
 pub struct ChangesetQuery;
@@ -91,12 +91,12 @@ impl ChangesetQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Changeset>> {
-        let session = Arc::clone(session(ctx));
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let scope = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
-        let page = session.changesets(&scope, paging.page()).await?;
-        let nodes: Vec<_> = page.into_iter().map(|it| (it.number, Changeset::new(&session, it))).collect();
-        Ok(paging.connection(nodes, async move { session.count_changesets(&scope).await }))
+        let scope = viewer.scope(chosen_layers(layer, layers)?.as_deref()).await?;
+        let page = viewer.changesets(&scope, paging.page()).await?;
+        let nodes: Vec<_> = page.into_iter().map(|it| (it.number, Changeset::new(&viewer, it))).collect();
+        Ok(paging.connection(nodes, async move { viewer.count_changesets(&scope).await }))
     }
 
     /// One changeset, or null if there is none with this ID.
@@ -105,9 +105,9 @@ impl ChangesetQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The changeset's ID.")] id: ID,
     ) -> Nullable<Changeset> {
-        let session = session(ctx);
+        let viewer = &viewer(ctx);
         let number = changeset_number(&id).ok()?;
-        nullable(async { Ok(session.changeset(number).await?.map(|it| Changeset::new(session, it))) }).await
+        nullable(async { Ok(viewer.changeset(number).await?.map(|it| Changeset::new(viewer, it))) }).await
     }
 }
 
@@ -121,7 +121,7 @@ impl Changeset {
 
     /// The layer that it changed.
     async fn layer(&self) -> FieldResult<Layer> {
-        Ok(Layer::by_key(&self.session, self.changeset.layer).await?)
+        Ok(Layer::by_key(&self.viewer, self.changeset.layer).await?)
     }
 
     /// When it was committed. No two changesets have the same time.
@@ -155,11 +155,11 @@ impl Changeset {
     ) -> FieldResult<Connection<Change>> {
         let paging = Paging::<ChangeCursor>::new(first, after)?;
         let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
-        let changes = self.session.changes(&self.changeset, &filter, paging.page()).await?;
+        let changes = self.viewer.changes(&self.changeset, &filter, paging.page()).await?;
         let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
-        let session = Arc::clone(&self.session);
+        let viewer = Arc::clone(&self.viewer);
         let changeset = self.changeset.clone();
-        Ok(paging.connection(nodes, async move { session.count_changes(&changeset, &filter).await }))
+        Ok(paging.connection(nodes, async move { viewer.count_changes(&changeset, &filter).await }))
     }
 }
 
@@ -202,7 +202,7 @@ impl From<ChangeItem> for Change {
 
 impl Change {
     /// The first changes of a delta, which need not be stored.
-    pub async fn first_of(session: &Session, delta: &model::Delta, limit: usize) -> Vec<Self> {
-        session.listed_changes(delta, limit).await.into_iter().map(Self::from).collect()
+    pub async fn first_of(viewer: &Viewer, delta: &model::Delta, limit: usize) -> Vec<Self> {
+        viewer.listed_changes(delta, limit).await.into_iter().map(Self::from).collect()
     }
 }

@@ -13,7 +13,7 @@ use stratigraph_model::{
     self as model, CiId, CiState, Code, Edge, LayerKey, Name, Page, Record, Result, View, visible_record,
 };
 use stratigraph_query::{CiCursor, Follow, RelationQuery, Search};
-use stratigraph_service::{self as service, Moment, RelationView, Session};
+use stratigraph_service::{self as service, Moment, RelationView, Viewer};
 
 use super::filter::{CiFilter, CiOrder};
 use super::values::Value;
@@ -21,7 +21,7 @@ use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::curation::seen::Source;
 use crate::graphql::enums::Direction;
 use crate::graphql::objects::{Changeset, Layer, changeset_number};
-use crate::graphql::{FieldResult, Nullable, ids, nullable, session};
+use crate::graphql::{FieldResult, Nullable, ids, nullable, viewer};
 
 #[derive(Default)]
 pub struct CiQuery;
@@ -61,20 +61,20 @@ impl CiQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Ci>> {
-        let session = Arc::clone(session(ctx));
+        let viewer = viewer(ctx);
         let paging = Paging::<CiCursor>::new(first, after)?;
-        let view = view(&session, layers, as_of).await?;
+        let view = view(&viewer, layers, as_of).await?;
         if filter.is_some() || order_by.is_some() {
             let order = order_by.map(CiOrder::into_parts).transpose()?.unwrap_or_default();
             let search = Search { filter: filter.map(CiFilter::into_filter).transpose()?, order };
-            let found = session.search(view, search, paging.page()).await?;
+            let found = viewer.search(view, search, paging.page()).await?;
             return Ok(paging.listed(found.map(|(cursor, ci)| (cursor, Ci(ci)))));
         }
         let Page { after, limit } = paging.page();
         let page = Page { after: after.map(|cursor| cursor.ci.0), limit };
-        let cis = session.cis(Arc::clone(&view), page).await?.into_iter();
+        let cis = viewer.cis(Arc::clone(&view), page).await?.into_iter();
         let nodes = cis.map(|ci| (CiCursor { keys: Vec::new(), ci: ci.id() }, Ci(ci)));
-        Ok(paging.connection(nodes, async move { session.count_cis(&view).await }))
+        Ok(paging.connection(nodes, async move { viewer.count_cis(&view).await }))
     }
 
     /// One CI, or null if it has no visible attribute and no relation in the view.
@@ -86,23 +86,23 @@ impl CiQuery {
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> Nullable<Ci> {
         nullable(async {
-            let view = view(session(ctx), layers, as_of).await?;
+            let view = view(&viewer(ctx), layers, as_of).await?;
             match id.parse::<CiId>() {
                 Err(error) if error.code == Code::NotFound => Ok(None),
-                id => Ok(session(ctx).ci(view, id?).await?.map(Ci)),
+                id => Ok(viewer(ctx).ci(view, id?).await?.map(Ci)),
             }
         })
         .await
     }
 }
 
-pub async fn view(session: &Session, layers: Option<Vec<ID>>, as_of: Option<AsOf>) -> Result<Arc<View>> {
+pub async fn view(viewer: &Viewer, layers: Option<Vec<ID>>, as_of: Option<AsOf>) -> Result<Arc<View>> {
     let moment = match as_of {
         Some(AsOf::Changeset(id)) => Some(Moment::AfterChangeset(changeset_number(&id)?)),
         Some(AsOf::Time(time)) => Some(Moment::At(time)),
         None => None,
     };
-    session.view(layers.map(ids).as_deref(), moment).await.map(Arc::new)
+    viewer.view(layers.map(ids).as_deref(), moment).await.map(Arc::new)
 }
 
 /// A configuration item, such as a host, a user or a disk, as one view shows it.
@@ -154,11 +154,9 @@ impl Ci {
 
     /// The view's layers that have attributes or relations of it, with when each last saw it.
     async fn sources(&self) -> FieldResult<Vec<Source>> {
-        let session = &self.0.batch.session;
-        let source = |it: &service::Source| Source {
-            layer: Layer::new(session, Arc::clone(&it.layer)),
-            last_seen: it.last_seen,
-        };
+        let viewer = &self.0.batch.viewer;
+        let source =
+            |it: &service::Source| Source { layer: Layer::new(viewer, Arc::clone(&it.layer)), last_seen: it.last_seen };
         Ok(self.0.sources().await?.iter().map(source).collect())
     }
 
@@ -220,12 +218,12 @@ impl Attribute {
 
     /// The layer that says so.
     async fn layer(&self) -> FieldResult<Layer> {
-        Ok(Layer::by_key(&self.ci.batch.session, self.layer).await?)
+        Ok(Layer::by_key(&self.ci.batch.viewer, self.layer).await?)
     }
 
     /// The changeset that wrote this value.
     async fn changeset(&self) -> FieldResult<Changeset> {
-        Ok(Changeset::new(&self.ci.batch.session, self.ci.changeset(self.layer, &self.name).await?))
+        Ok(Changeset::new(&self.ci.batch.viewer, self.ci.changeset(self.layer, &self.name).await?))
     }
 
     /// What the view's lower layers say, in order.
@@ -254,7 +252,7 @@ impl Relation {
 
     /// The layers of the view that state it.
     async fn layers(&self) -> FieldResult<Vec<Layer>> {
-        Ok(try_join_all(self.0.layers().into_iter().map(|key| Layer::by_key(&self.0.from.batch.session, key))).await?)
+        Ok(try_join_all(self.0.layers().into_iter().map(|key| Layer::by_key(&self.0.from.batch.viewer, key))).await?)
     }
 }
 

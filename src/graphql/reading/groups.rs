@@ -9,7 +9,7 @@ use super::filter::{CiFilter, MAX_SELECTORS, selector};
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::CompareAs;
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, viewer};
 
 #[derive(Default)]
 pub struct GroupQuery;
@@ -79,8 +79,8 @@ impl GroupQuery {
             is_largest_first: largest_first,
         };
         let of = grouping.of.clone();
-        let view = view(session(ctx), layers, as_of).await?;
-        let found = session(ctx).groups(&view, grouping, paging.page()).await?;
+        let view = view(&viewer(ctx), layers, as_of).await?;
+        let found = viewer(ctx).groups(&view, grouping, paging.page()).await?;
         Ok(paging.numbered(found.map(|group| Group::new(group, &of))))
     }
 }

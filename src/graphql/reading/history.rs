@@ -9,7 +9,7 @@ use super::cis::{AsOf, view};
 use super::filter::CiFilter;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::Changeset;
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, viewer};
 
 /// A removed CI costs several statements.
 const MAX_NAMES: usize = 200;
@@ -46,7 +46,7 @@ impl HistoryQuery {
         if cis.len() > MAX_NAMES {
             return Err(Error::new(Code::LimitExceeded, format_args!("cis: it takes at most {MAX_NAMES} IDs")).into());
         }
-        Ok(session(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await?)
+        Ok(viewer(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await?)
     }
 
     /// The changes of one CI's attributes and relations, newest first.
@@ -59,12 +59,12 @@ impl HistoryQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<HistoryEntry>> {
-        let session = session(ctx);
+        let viewer = &viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let view = view(session, layers, None).await?;
-        let found = session.history(&view, ci.parse()?, attribute.as_deref(), paging.page()).await?;
+        let view = view(viewer, layers, None).await?;
+        let found = viewer.history(&view, ci.parse()?, attribute.as_deref(), paging.page()).await?;
         Ok(paging.listed(found.map(|service::HistoryEntry { cursor, changeset, change }| {
-            (cursor, HistoryEntry { changeset: Changeset::new(session, changeset), change: change.into() })
+            (cursor, HistoryEntry { changeset: Changeset::new(viewer, changeset), change: change.into() })
         })))
     }
 
@@ -82,13 +82,13 @@ impl HistoryQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Change>> {
-        let session = session(ctx);
+        let viewer = &viewer(ctx);
         let paging = Paging::new(first, after)?;
         let to = to.unwrap_or_default();
-        let from = view(session, from.layers, from.as_of).await?;
-        let to = view(session, to.layers, to.as_of).await?;
+        let from = view(viewer, from.layers, from.as_of).await?;
+        let to = view(viewer, to.layers, to.as_of).await?;
         let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
-        let found = session.diff([&from, &to], &filter, paging.page()).await?;
+        let found = viewer.diff([&from, &to], &filter, paging.page()).await?;
         Ok(paging.numbered(found.map(Change::from)))
     }
 }

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use async_graphql::{Context, Enum, ID, Object};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, StoredIssue};
-use stratigraph_service::{IssueFilter, Session};
+use stratigraph_service::{IssueFilter, Viewer};
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::IssueKind;
 use crate::graphql::objects::Layer;
-use crate::graphql::{FieldResult, chosen_layers, session};
+use crate::graphql::{FieldResult, chosen_layers, viewer};
 
 #[derive(Default)]
 pub struct IssueQuery;
 
 pub struct Issue {
-    pub session: Arc<Session>,
+    pub viewer: Arc<Viewer>,
     pub layer: Arc<model::Layer>,
     pub stored: StoredIssue,
 }
@@ -45,20 +45,20 @@ impl IssueQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Issue>> {
-        let session = Arc::clone(session(ctx));
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
         let filter = IssueFilter {
-            layers: session.scope(chosen_layers(layer, layers)?.as_deref()).await?,
+            layers: viewer.scope(chosen_layers(layer, layers)?.as_deref()).await?,
             kind: kind.map(Into::into),
             ci: ci.map(|id| id.parse()).transpose()?,
             resolved: state == IssueState::Resolved,
         };
         let mut nodes = Vec::new();
-        for stored in session.issues(&filter, paging.page()).await? {
-            let layer = session.layer(stored.layer).await?;
-            nodes.push((stored.key, Issue { session: Arc::clone(&session), layer, stored }));
+        for stored in viewer.issues(&filter, paging.page()).await? {
+            let layer = viewer.layer(stored.layer).await?;
+            nodes.push((stored.key, Issue { viewer: Arc::clone(&viewer), layer, stored }));
         }
-        Ok(paging.connection(nodes, async move { session.count_issues(&filter).await }))
+        Ok(paging.connection(nodes, async move { viewer.count_issues(&filter).await }))
     }
 }
 
@@ -82,7 +82,7 @@ impl Issue {
 
     /// The layer whose ingest raised it.
     async fn layer(&self) -> Layer {
-        Layer::new(&self.session, Arc::clone(&self.layer))
+        Layer::new(&self.viewer, Arc::clone(&self.layer))
     }
 
     /// The CIs concerned, at most ten.

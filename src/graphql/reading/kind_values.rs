@@ -9,7 +9,7 @@ use stratigraph_service::Ci;
 
 use super::cis::{AsOf, Attribute, view};
 use super::values::Value;
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, viewer};
 
 #[derive(Default)]
 pub struct KindValueQuery;
@@ -46,14 +46,14 @@ impl KindValueQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<KindValues>> {
-        let session = session(ctx);
-        let view = view(session, layers, as_of).await?;
-        let Some(ci) = session.ci(Arc::clone(&view), ci.parse()?).await? else { return Ok(Vec::new()) };
+        let viewer = &viewer(ctx);
+        let view = view(viewer, layers, as_of).await?;
+        let Some(ci) = viewer.ci(Arc::clone(&view), ci.parse()?).await? else { return Ok(Vec::new()) };
         let state = ci.state().await?;
-        let layers = session.layers_of(&view).await?;
+        let layers = viewer.layers_of(&view).await?;
         let mut found = Vec::new();
-        for kind in &session.kinds().await?.all {
-            if session.is_of_kind(&view, ci.id(), kind).await? {
+        for kind in &viewer.kinds().await?.all {
+            if viewer.is_of_kind(&view, ci.id(), kind).await? {
                 let fields = kind.fields.iter().map(|field| FieldValue::new(field, &ci, state, &layers)).collect();
                 found.push(KindValues { kind: kind.names.kind.clone(), fields });
             }

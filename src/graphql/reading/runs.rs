@@ -8,7 +8,7 @@ use stratigraph_service::RunFilter;
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::{Changeset, IngestRun, Layer};
-use crate::graphql::{FieldResult, chosen_layers, session};
+use crate::graphql::{FieldResult, chosen_layers, session, viewer};
 
 #[derive(Default)]
 pub struct RunQuery;
@@ -41,14 +41,14 @@ impl RunQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<IngestRun>> {
-        let session = Arc::clone(session(ctx));
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let layers = session.scope(chosen_layers(layer, layers)?.as_deref()).await?;
+        let layers = viewer.scope(chosen_layers(layer, layers)?.as_deref()).await?;
         let filter = RunFilter { layers, only_faulty };
-        let page = session.runs(&filter, paging.page()).await?;
+        let page = viewer.runs(&filter, paging.page()).await?;
         let nodes: Vec<_> =
-            page.into_iter().map(|run| (run.key, IngestRun { session: Arc::clone(&session), run })).collect();
-        Ok(paging.connection(nodes, async move { session.count_runs(&filter).await }))
+            page.into_iter().map(|run| (run.key, IngestRun { viewer: Arc::clone(&viewer), run })).collect();
+        Ok(paging.connection(nodes, async move { viewer.count_runs(&filter).await }))
     }
 }
 
@@ -62,7 +62,7 @@ impl RunMutation {
         #[graphql(desc = "The layer that the run would have written.")] layer: ID,
         #[graphql(desc = "Why it failed. Whoever reads the layer sees this, so it must hold no secret.")] error: String,
     ) -> FieldResult<ID> {
-        Ok(session(ctx).report_failure(&layer, &error).await.map(|()| layer)?)
+        Ok(session(ctx).writer(&layer)?.report_failure(&error).await.map(|()| layer)?)
     }
 }
 
@@ -76,7 +76,7 @@ impl IngestRun {
 
     /// Its write layer.
     async fn layer(&self) -> FieldResult<Layer> {
-        Ok(Layer::by_key(&self.session, self.run.layer).await?)
+        Ok(Layer::by_key(&self.viewer, self.run.layer).await?)
     }
 
     /// When the server began on it.
@@ -101,6 +101,6 @@ impl IngestRun {
 
     /// What it changed.
     async fn changeset(&self) -> Option<Changeset> {
-        self.run.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+        self.run.changeset.clone().map(|changeset| Changeset::new(&self.viewer, changeset))
     }
 }

@@ -1,5 +1,7 @@
 //! Live updates.
 
+use std::sync::Arc;
+
 use async_graphql::{Context, ID};
 use futures_util::{Stream, TryStreamExt};
 
@@ -19,8 +21,8 @@ impl Subscription {
         #[graphql(desc = "Starts with those after this changeset, so that a client which reconnects misses none.")]
         after: Option<ID>,
     ) -> FieldResult<impl Stream<Item = FieldResult<Changeset>> + use<>> {
-        let session = session(ctx).fresh();
+        let session = Arc::clone(session(ctx));
         let changesets = session.follow(layers.map(ids), after.as_ref().map(changeset_number).transpose()?).await?;
-        Ok(changesets.err_into().map_ok(move |changeset| Changeset::new(&session.fresh(), changeset)))
+        Ok(changesets.err_into().map_ok(move |changeset| Changeset::new(&session.viewer(), changeset)))
     }
 }

@@ -8,7 +8,7 @@ use stratigraph_service::Duplicates;
 use super::cis::{AsOf, Attribute, Ci, view};
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::ValueType;
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, viewer};
 
 #[derive(Default)]
 pub struct SurveyQuery;
@@ -60,7 +60,7 @@ impl SurveyQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<AttributeName>> {
-        let names = session(ctx).attribute_names(&*view(session(ctx), layers, as_of).await?).await?.into_iter();
+        let names = viewer(ctx).attribute_names(&*view(&viewer(ctx), layers, as_of).await?).await?.into_iter();
         Ok(names
             .map(|(name, NameUse { count, kinds })| AttributeName {
                 name: name.into(),
@@ -77,7 +77,7 @@ impl SurveyQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<Predicate>> {
-        let counts = session(ctx).predicates(&*view(session(ctx), layers, as_of).await?).await?;
+        let counts = viewer(ctx).predicates(&*view(&viewer(ctx), layers, as_of).await?).await?;
         Ok(counts.into_iter().map(|(name, count)| Predicate { name: name.into(), count }).collect())
     }
 
@@ -91,9 +91,9 @@ impl SurveyQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Disagreement>> {
-        let view = view(session(ctx), layers, as_of).await?;
+        let view = view(&viewer(ctx), layers, as_of).await?;
         let paging = Paging::new(first, after)?;
-        let found = session(ctx).disagreements(view, names, paging.page()).await?;
+        let found = viewer(ctx).disagreements(view, names, paging.page()).await?;
         let mut nodes = Vec::new();
         for (ci, name) in found.items {
             let ci = Ci(ci);
@@ -111,9 +111,9 @@ impl SurveyQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<DuplicateGroup>> {
-        let view = view(session(ctx), layers, None).await?;
+        let view = view(&viewer(ctx), layers, None).await?;
         let paging = Paging::new(first, after)?;
-        let found = session(ctx).duplicates(view, attributes, paging.page()).await?;
+        let found = viewer(ctx).duplicates(view, attributes, paging.page()).await?;
         let group = |Duplicates { values, cis }| DuplicateGroup { values, cis: cis.into_iter().map(Ci).collect() };
         Ok(paging.numbered(found.map(group)))
     }
@@ -126,7 +126,7 @@ impl SurveyQuery {
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Ci>> {
         let paging = Paging::new(first, after)?;
-        let found = session(ctx).orphans(paging.page()).await?;
+        let found = viewer(ctx).orphans(paging.page()).await?;
         Ok(paging.numbered(found.map(Ci)))
     }
 }

@@ -7,7 +7,7 @@ use stratigraph_query::output::TableRequest;
 use super::cis::{AsOf, view};
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, viewer};
 
 #[derive(Default)]
 pub struct TableQuery;
@@ -69,10 +69,10 @@ impl TableQuery {
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Table> {
         let paging = Paging::new(first, after)?;
-        let view = view(session(ctx), layers, as_of).await?;
+        let view = view(&viewer(ctx), layers, as_of).await?;
         let TableInput { kind, conditions, text, fields, sort, group_by, sums } = input;
         let request = TableRequest { kind, conditions, text, fields, sort, group_by, sums };
-        let table = session(ctx).table(&view, &request, paging.page()).await?;
+        let table = viewer(ctx).table(&view, &request, paging.page()).await?;
         let rows = table.rows.enumerate().map(|(position, cells)| TableRow {
             ci: table.cis.get(position).map(ID::from),
             cells: cells.into_iter().map(|cell| cell.map(Value)).collect(),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use stratigraph_model::{Code, Error, Result, View};
 use stratigraph_query::{Follow, Walk};
-use stratigraph_service::{ReachedCi, Session};
+use stratigraph_service::{ReachedCi, Viewer};
 
 use super::cis::{AsOf, Ci, Relation, view};
 use super::filter::CiFilter;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::Direction;
-use crate::graphql::{FieldResult, Nullable, nullable, session};
+use crate::graphql::{FieldResult, Nullable, nullable, viewer};
 
 const MAX_DEPTH: usize = 100;
 
@@ -72,8 +72,8 @@ impl TraversalQuery {
     ) -> FieldResult<Connection<Reached>> {
         let paging = Paging::new(first, after)?;
         let filter = filter.map(CiFilter::into_filter).transpose()?;
-        let (view, walk) = walk.resolve(session(ctx)).await?;
-        let found = session(ctx).reach(&view, walk, filter, paging.page()).await?;
+        let (view, walk) = walk.resolve(&viewer(ctx)).await?;
+        let found = viewer(ctx).reach(&view, walk, filter, paging.page()).await?;
         let reached = |ReachedCi { ci, depth, via }| Reached { ci: Ci(ci), depth, via: Relation(via) };
         Ok(paging.numbered(found.map(reached)))
     }
@@ -86,8 +86,8 @@ impl TraversalQuery {
         #[graphql(desc = "The CI at which the path ends.")] to: ID,
     ) -> Nullable<Vec<Relation>> {
         nullable(async {
-            let (view, walk) = walk.resolve(session(ctx)).await?;
-            let path = session(ctx).shortest_path(&view, walk, to.parse()?).await?;
+            let (view, walk) = walk.resolve(&viewer(ctx)).await?;
+            let path = viewer(ctx).shortest_path(&view, walk, to.parse()?).await?;
             Ok(path.map(|path| path.into_iter().map(Relation).collect()))
         })
         .await
@@ -95,13 +95,13 @@ impl TraversalQuery {
 
     /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them.
     async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> FieldResult<String> {
-        let (view, walk) = walk.resolve(session(ctx)).await?;
-        Ok(session(ctx).export_neighbourhood(&view, walk).await?)
+        let (view, walk) = walk.resolve(&viewer(ctx)).await?;
+        Ok(viewer(ctx).export_neighbourhood(&view, walk).await?)
     }
 }
 
 impl WalkInput {
-    async fn resolve(self, session: &Session) -> Result<(Arc<View>, Walk)> {
+    async fn resolve(self, viewer: &Viewer) -> Result<(Arc<View>, Walk)> {
         let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("depth: it is negative"))?;
         if depth > MAX_DEPTH {
             return Err(Error::new(Code::LimitExceeded, format_args!("depth: a walk goes at most {MAX_DEPTH} deep")));
@@ -114,8 +114,8 @@ impl WalkInput {
             (None, Some(given)) => given.into_iter().map(|it| follow(Some(it.predicate), it.direction)).collect(),
             (None, None) => vec![follow(None, None)],
         };
-        let view = view(session, self.layers, self.as_of).await?;
-        let start = session.current_ids(&view, vec![self.from.parse()?]).await?[0];
+        let view = view(viewer, self.layers, self.as_of).await?;
+        let start = viewer.current_ids(&view, vec![self.from.parse()?]).await?[0];
         Ok((view, Walk { start, follow, depth }))
     }
 }

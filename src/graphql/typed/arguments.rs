@@ -6,7 +6,7 @@ use async_graphql::ID;
 use async_graphql::dynamic::{Field, InputObject, InputValue, ResolverContext, Type, TypeRef};
 use serde_json::Value as Json;
 use stratigraph_model::{Error, Result, quoted, text_of};
-use stratigraph_service::Session;
+use stratigraph_service::Viewer;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::TypedView;
@@ -75,7 +75,7 @@ pub fn paging<C: Clone + std::str::FromStr + std::fmt::Display>(ctx: &ResolverCo
 
 impl TypedView {
     /// From the arguments of [`with_view`].
-    pub async fn of(ctx: &ResolverContext<'_>, session: Arc<Session>) -> Result<Arc<Self>> {
+    pub async fn of(ctx: &ResolverContext<'_>, viewer: Arc<Viewer>) -> Result<Arc<Self>> {
         let id = |given: &Json| ID(text_of(given).into_owned());
         let layers = argument(ctx, "layers");
         let moment = argument(ctx, "asOf");
@@ -90,7 +90,7 @@ impl TypedView {
             (changeset, _) => Some(AsOf::Changeset(id(changeset))),
         };
         let ids: Option<Vec<ID>> = (!layers.is_null()).then(|| list(&layers).iter().map(id).collect());
-        let view = view(&session, ids.clone(), as_of).await?;
+        let view = view(&viewer, ids.clone(), as_of).await?;
         let id_suffix = match (ids, view.as_of) {
             (None, None) => String::new(),
             (ids, time) => {
@@ -99,6 +99,6 @@ impl TypedView {
                 format!("@{:016x}", xxh3_64(format!("{layers}@{time}").as_bytes()))
             }
         };
-        Ok(Arc::new(Self { layers: session.layers_of(&view).await?, session, view, id_suffix }))
+        Ok(Arc::new(Self { layers: viewer.layers_of(&view).await?, viewer, view, id_suffix }))
     }
 }

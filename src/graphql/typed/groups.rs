@@ -1,7 +1,5 @@
 //! A kind's CIs in groups.
 
-use std::sync::Arc;
-
 use async_graphql::dynamic::{Enum, Field, FieldValue, Object, ResolverContext, Type, TypeRef};
 use async_graphql::{Name, Number, Value};
 use indexmap::IndexMap;
@@ -13,7 +11,7 @@ use stratigraph_query::{self as query, FieldType, GroupKey, Grouping};
 use super::arguments::{argument, described, list, paging, with_paging, with_view};
 use super::{KindRef, TypedView, conditions, connection, later, plain_field, scalars, value};
 use crate::graphql::reading::filter::MAX_SELECTORS;
-use crate::graphql::session;
+use crate::graphql::viewer;
 
 /// The values of some fields, by name.
 type Values = IndexMap<Name, Value>;
@@ -130,7 +128,7 @@ pub fn root(kind: &KindRef) -> Field {
 
 async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldValue<'a>> {
     let paging = paging::<Offset>(ctx)?;
-    let typed_view = TypedView::of(ctx, Arc::clone(session(ctx))).await?;
+    let typed_view = TypedView::of(ctx, viewer(ctx)).await?;
     let given = argument(ctx, "by");
     if list(&given).len() > MAX_SELECTORS {
         return Err(Error::new(Code::LimitExceeded, format_args!("by: it has more than {MAX_SELECTORS} fields")));
@@ -147,7 +145,7 @@ async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldV
         of: of.iter().map(|field| field.selector(&typed_view.layers)).collect(),
         is_largest_first: argument(ctx, "largestFirst") == true,
     };
-    let found = typed_view.session.groups(&typed_view.view, grouping, paging.page()).await?;
+    let found = typed_view.viewer.groups(&typed_view.view, grouping, paging.page()).await?;
     let groups = found.map(|group| Group::new(group, &by, &of));
     Ok(connection::page(&paging, paging.number(groups)))
 }

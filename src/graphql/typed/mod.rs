@@ -16,7 +16,7 @@ use std::sync::Arc;
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Schema, Type, TypeRef};
 use stratigraph_model::{Error, Layer, Result, View};
 use stratigraph_query::kinds::{Kind, Kinds};
-use stratigraph_service::Session;
+use stratigraph_service::Viewer;
 
 use super::error::library_error;
 use super::{budget, request};
@@ -30,7 +30,7 @@ struct KindRef {
 
 /// The view that some field of `Query` reads, for all that is below that field.
 struct TypedView {
-    session: Arc<Session>,
+    viewer: Arc<Viewer>,
     view: Arc<View>,
     layers: Vec<Arc<Layer>>,
     /// What follows a CI's ID in an `id`, so that a client's cache keeps views apart. The default view has none.

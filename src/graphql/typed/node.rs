@@ -143,7 +143,7 @@ impl Node {
         let Some(statement) = bound.winner(self.ci.state().await?.layered_records()) else { return Ok(None) };
         let attribute = bound.sources[statement.source].name.clone();
         Ok(Some(Origin {
-            layer: self.typed_view.session.layer(statement.layer).await?.id.clone(),
+            layer: self.typed_view.viewer.layer(statement.layer).await?.id.clone(),
             changeset: self.ci.changeset(statement.layer, &attribute).await?,
             attribute,
         }))

@@ -11,7 +11,7 @@ use stratigraph_service::Correction;
 use super::arguments::{argument, described, list as items, object, paging, with_paging, with_view};
 use super::node::Node;
 use super::{KindRef, TypedView, conditions, connection, later, null_on_error, scalars};
-use crate::graphql::session;
+use crate::graphql::{session, viewer};
 
 pub fn one(kind: &KindRef) -> Field {
     let owner = kind.clone();
@@ -19,7 +19,7 @@ pub fn one(kind: &KindRef) -> Field {
         let kind = owner.clone();
         later(async move {
             let found = async {
-                let typed_view = TypedView::of(&ctx, Arc::clone(session(&ctx))).await?;
+                let typed_view = TypedView::of(&ctx, viewer(&ctx)).await?;
                 match given_id(&ctx) {
                     Err(error) if error.code == Code::NotFound => Ok(None),
                     id => Ok(find(&kind, typed_view, id?).await?.map(FieldValue::owned_any)),
@@ -37,12 +37,12 @@ pub fn list(kind: &KindRef) -> Field {
         let kind = owner.clone();
         later(async move {
             let paging = paging::<CiCursor>(&ctx)?;
-            let typed_view = TypedView::of(&ctx, Arc::clone(session(&ctx))).await?;
+            let typed_view = TypedView::of(&ctx, viewer(&ctx)).await?;
             let search = Search {
                 filter: Some(conditions::filter(&kind, &argument(&ctx, "where"), &typed_view)?),
                 order: conditions::order(&kind, &argument(&ctx, "orderBy"), &typed_view)?,
             };
-            let found = typed_view.session.search(Arc::clone(&typed_view.view), search, paging.page()).await?;
+            let found = typed_view.viewer.search(Arc::clone(&typed_view.view), search, paging.page()).await?;
             let nodes = found.map(|(cursor, ci)| (cursor, Node { ci, typed_view: Arc::clone(&typed_view) }));
             Ok(Some(connection::page(&paging, nodes)))
         })
@@ -78,12 +78,12 @@ pub fn update(kind: &KindRef) -> Field {
 
 async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Node>> {
     let layer = text_of(&argument(ctx, "layer")).into_owned();
-    session(ctx).check_write(&layer)?;
+    let writer = session(ctx).writer(&layer)?;
     let id = given_id(ctx)?;
     let set = argument(ctx, "set");
     let unset = argument(ctx, "unset");
     object(&set, r#"{ name: "a" }"#).map_err(|error| error.at("set"))?;
-    let read = async || find(kind, TypedView::of(ctx, session(ctx).fresh()).await?, id).await;
+    let read = async || find(kind, TypedView::of(ctx, viewer(ctx)).await?, id).await;
     let missing = || Error::new(Code::NotFound, format_args!("there is no {} {id}", kind.names.kind));
     // A correction may have taken the CI out of its kind, and must still be able to go.
     let ci = if set.is_null() { id } else { read().await?.ok_or_else(missing)?.ci.id() };
@@ -99,14 +99,14 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
         let gone = items(&unset).iter().any(|name| *name == field.name).then_some(Correction::Unset);
         corrections.extend(new.into_iter().chain(gone).map(|correction| (field, correction)));
     }
-    session(ctx).correct(&layer, ci, corrections, false).await?;
+    writer.correct(ci, corrections, false).await?;
     read().await
 }
 
 async fn find(kind: &KindRef, typed_view: Arc<TypedView>, id: CiId) -> Result<Option<Node>> {
     let filter = Filter::And(vec![Filter::Ids(vec![id]), kind.filter(&typed_view.layers)]);
     let search = Search { filter: Some(filter), order: Vec::new() };
-    let mut found = typed_view.session.search(Arc::clone(&typed_view.view), search, Page::first(1)).await?;
+    let mut found = typed_view.viewer.search(Arc::clone(&typed_view.view), search, Page::first(1)).await?;
     Ok(found.items.pop().map(|(_, ci)| Node { ci, typed_view }))
 }
 

@@ -4,12 +4,12 @@ use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Error, Extent, Result, Scope, quoted};
-use stratigraph_service::{FileOptions, IngestOptions};
+use stratigraph_service::{FileOptions, FileTarget, IngestOptions};
 use stratigraph_sources::{Conversion, File, ansible, records};
 
 use super::ingest::{IngestReport, ScopeInput};
 use crate::graphql::enums::FileFormat;
-use crate::graphql::{FieldResult, ids, session};
+use crate::graphql::{FieldResult, ids, session, viewer};
 
 #[derive(Default)]
 pub struct ContextQuery;
@@ -118,7 +118,7 @@ struct IngestFilesInput {
 impl ContextQuery {
     /// The stored contexts, in order of ID.
     async fn contexts(&self, ctx: &Context<'_>) -> FieldResult<Vec<StoredContext>> {
-        Ok(session(ctx).contexts().await?.into_iter().map(StoredContext::from).collect())
+        Ok(session(ctx).admin()?.contexts(&viewer(ctx)).await?.into_iter().map(StoredContext::from).collect())
     }
 
     /// The payload that an expression makes of sample files, as raw JSON. Nothing is stored.
@@ -129,7 +129,7 @@ impl ContextQuery {
         #[graphql(desc = "The sample files.")] files: Vec<FileInput>,
         #[graphql(desc = "What kind of files they are.", default)] format: FileFormat,
     ) -> FieldResult<String> {
-        Ok(session(ctx).preview_context(expression, format.into(), read(files)?).await?)
+        Ok(session(ctx).admin()?.preview_context(expression, format.into(), read(files)?).await?)
     }
 }
 
@@ -142,7 +142,6 @@ impl FileMutation {
         #[graphql(desc = "The files, the layers and the options.")] input: IngestFilesInput,
     ) -> FieldResult<IngestReport> {
         let ingest = IngestOptions {
-            write_layer: input.write_layer.unwrap_or_default().0,
             read_layers: input.read_layers.map(ids),
             create_layer: input.create_layer,
             dry_run: input.dry_run,
@@ -153,7 +152,8 @@ impl FileMutation {
             ..IngestOptions::default()
         };
         let format = input.format.into();
-        let context = input.context.map(|id| id.0);
+        let target =
+            FileTarget { layer: input.write_layer.unwrap_or_default().0, context: input.context.map(|id| id.0) };
         let ansible = ansible::Options {
             cache_prefix: input.cache_prefix,
             remove_missing_facts: input.remove_missing_facts == Some(true),
@@ -167,8 +167,8 @@ impl FileMutation {
             .into());
         }
         let conversion = Conversion { format, ansible, records };
-        let options = FileOptions { conversion, context, allow_empty: input.allow_empty, ingest };
-        Ok(IngestReport::new(ctx, session(ctx).ingest_files(options, read(input.files)).await?))
+        let options = FileOptions { conversion, allow_empty: input.allow_empty, ingest };
+        Ok(IngestReport::new(ctx, session(ctx).ingest_files(target, options, read(input.files)).await?))
     }
 
     /// Creates or replaces a context. An expression that does not compile is refused.
@@ -180,7 +180,7 @@ impl FileMutation {
         let StoredContext { id, expression, write_layer, read_layers } = input;
         let context =
             model::Context { id: id.0, expression, write_layer: write_layer.0, read_layers: ids(read_layers) };
-        Ok(session(ctx).save_context(context.clone()).await.map(|()| context.into())?)
+        Ok(session(ctx).admin()?.save_context(context.clone()).await.map(|()| context.into())?)
     }
 
     /// Deletes a context, and gives it as it was. Its layer stays.
@@ -189,7 +189,7 @@ impl FileMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The context's ID.")] id: ID,
     ) -> FieldResult<StoredContext> {
-        Ok(session(ctx).delete_context(&id).await.map(StoredContext::from)?)
+        Ok(session(ctx).admin()?.delete_context(&id).await.map(StoredContext::from)?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{Coverage, Extent, Keep, KeepCis, Payload, Scope, SourceIssue};
-use stratigraph_service::{IngestOptions, Report, Session};
+use stratigraph_service::{IngestOptions, Report, Viewer};
 
 use super::input::{Text, Texts};
 use super::payload::{CandidateInput, RelationInput};
@@ -16,13 +16,13 @@ use crate::graphql::objects::Changeset;
 use crate::graphql::reading::changesets::{Change, ChangeCounts};
 use crate::graphql::reading::issues::Issue;
 use crate::graphql::request::Direct;
-use crate::graphql::{FieldResult, ids, session};
+use crate::graphql::{FieldResult, ids, session, viewer};
 
 #[derive(Default)]
 pub struct IngestMutation;
 
 pub struct IngestReport {
-    session: Arc<Session>,
+    viewer: Arc<Viewer>,
     report: Report,
 }
 
@@ -154,7 +154,6 @@ impl IngestMutation {
                 .collect(),
         });
         let options = IngestOptions {
-            write_layer: input.write_layer.0,
             read_layers: input.read_layers.map(ids),
             create_layer: input.create_layer.unwrap_or(false),
             dry_run: input.dry_run,
@@ -162,7 +161,7 @@ impl IngestMutation {
             max_removal_percent: input.max_removal_percent,
             ..IngestOptions::default()
         };
-        Ok(IngestReport::new(ctx, session(ctx).ingest(options, payload).await?))
+        Ok(IngestReport::new(ctx, session(ctx).writer(&input.write_layer)?.ingest(options, payload).await?))
     }
 }
 
@@ -170,7 +169,7 @@ impl IngestReport {
     pub fn new(ctx: &Context<'_>, report: Report) -> Self {
         ctx.data_unchecked::<Budget>()
             .allow_items(report.placements.len() + report.issues.len() + report.counts.total());
-        Self { session: session(ctx).fresh(), report }
+        Self { viewer: viewer(ctx), report }
     }
 }
 
@@ -179,7 +178,7 @@ impl IngestReport {
 impl IngestReport {
     /// Null for a dry run, and when nothing differs.
     async fn changeset(&self) -> Option<Changeset> {
-        self.report.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+        self.report.changeset.clone().map(|changeset| Changeset::new(&self.viewer, changeset))
     }
 
     /// How much differs.
@@ -192,7 +191,7 @@ impl IngestReport {
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
     ) -> FieldResult<Vec<Change>> {
-        Ok(Change::first_of(&self.session, &self.report.delta, count(first)?).await)
+        Ok(Change::first_of(&self.viewer, &self.report.delta, count(first)?).await)
     }
 
     /// How many issues it raised.
@@ -205,8 +204,7 @@ impl IngestReport {
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
     ) -> FieldResult<Vec<Issue>> {
-        let issue =
-            |stored| Issue { session: Arc::clone(&self.session), layer: Arc::clone(&self.report.layer), stored };
+        let issue = |stored| Issue { viewer: Arc::clone(&self.viewer), layer: Arc::clone(&self.report.layer), stored };
         Ok(self.report.issues.iter().take(count(first)?).cloned().map(issue).collect())
     }
 

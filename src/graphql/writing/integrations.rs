@@ -5,13 +5,13 @@ use std::sync::Arc;
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Error};
-use stratigraph_service::Session;
+use stratigraph_service::Viewer;
 use stratigraph_steps as steps;
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::StepStatus;
 use crate::graphql::objects::Changeset;
-use crate::graphql::{FieldResult, session};
+use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
 pub struct IntegrationQuery;
@@ -22,7 +22,7 @@ pub struct IntegrationMutation;
 struct Integration(Arc<steps::Integration>);
 
 struct IntegrationRun {
-    session: Arc<Session>,
+    viewer: Arc<Viewer>,
     run: model::IntegrationRun,
 }
 
@@ -77,7 +77,7 @@ enum IntegrationRunStatus {
 impl IntegrationQuery {
     /// The integrations that this server has loaded.
     async fn integrations(&self, ctx: &Context<'_>) -> Vec<Integration> {
-        session(ctx).integrations().cloned().map(Integration).collect()
+        viewer(ctx).integrations().cloned().map(Integration).collect()
     }
 
     /// One of those integrations, or null if there is none with this ID.
@@ -86,7 +86,7 @@ impl IntegrationQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The integration's ID.")] id: ID,
     ) -> Option<Integration> {
-        session(ctx).integrations().find(|integration| integration.id() == *id).cloned().map(Integration)
+        viewer(ctx).integrations().find(|integration| integration.id() == *id).cloned().map(Integration)
     }
 }
 
@@ -101,7 +101,7 @@ impl IntegrationMutation {
     ) -> FieldResult<IntegrationRun> {
         let started = session(ctx).start_integration(&id, None).await?;
         let run = if wait { started.finished.await.map_err(Error::internal)? } else { started.run };
-        Ok(IntegrationRun { session: session(ctx).fresh(), run })
+        Ok(IntegrationRun { viewer: viewer(ctx), run })
     }
 }
 
@@ -148,12 +148,12 @@ impl Integration {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<IntegrationRun>> {
-        let session = Arc::clone(session(ctx));
+        let viewer = viewer(ctx);
         let integration = Arc::clone(&self.0);
         let paging = Paging::new(first, after)?;
-        let runs = session.integration_runs(&integration, paging.page()).await?.into_iter();
-        let nodes: Vec<_> = runs.map(|run| (run.key, IntegrationRun { session: Arc::clone(&session), run })).collect();
-        Ok(paging.connection(nodes, async move { session.count_integration_runs(&integration).await }))
+        let runs = viewer.integration_runs(&integration, paging.page()).await?.into_iter();
+        let nodes: Vec<_> = runs.map(|run| (run.key, IntegrationRun { viewer: Arc::clone(&viewer), run })).collect();
+        Ok(paging.connection(nodes, async move { viewer.count_integration_runs(&integration).await }))
     }
 }
 
@@ -194,7 +194,7 @@ impl IntegrationRun {
 
     /// What it changed.
     async fn changeset(&self) -> Option<Changeset> {
-        self.run.changeset.clone().map(|changeset| Changeset::new(&self.session, changeset))
+        self.run.changeset.clone().map(|changeset| Changeset::new(&self.viewer, changeset))
     }
 
     /// Each step's result. While it runs, they are a few seconds old.

@@ -3,18 +3,18 @@
 use stratigraph_model::{CiId, Code, Error, Result, Time, View};
 
 use super::layers::find;
-use crate::{Pruned, Session};
+use crate::{Admin, Pruned};
 
-impl Session {
+impl Admin {
     pub async fn delete_layer(&self, id: &str, with_content: bool) -> Result<()> {
-        let writer = self.lock_as_admin(&[id]).await?;
+        let writer = self.lock(&[id]).await?;
         let layer = find(&writer.layers().await?, id)?.clone();
         if !with_content && !writer.possible_members(&View::present([&layer]), CiId::MIN, 1).await?.is_empty() {
             let message = format!("the layer {id} is not empty; withContent deletes it all the same, for good");
             return Err(Error::new(Code::Conflict, message));
         }
         writer.delete_layer(&layer).await?;
-        self.service.cache.forget_written(layer.key);
+        self.service().cache.forget_written(layer.key);
         Ok(writer.commit().await?)
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use stratigraph_model::{Code, Error, Layer, LayerKey, Result, View, check_layer_id, quoted};
 
-use crate::{Moment, Session};
+use crate::{Admin, Moment, Viewer};
 
 /// For each setting: `None` leaves it, and `Some(None)` resets it.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct LayerPatch {
     pub remember_days: Option<Option<u16>>,
 }
 
-impl Session {
+impl Viewer {
     pub async fn layer(&self, key: LayerKey) -> Result<Arc<Layer>> {
         let layer = self.layers().await?.iter().find(|layer| layer.key == key).cloned();
         layer.ok_or_else(|| Error::new(Code::UnknownLayer, "the layer does not exist"))
@@ -56,11 +56,13 @@ impl Session {
         }
         Ok(reader.view_at(&layers, time).await?)
     }
+}
 
+impl Admin {
     pub async fn upsert_layer(&self, id: &str, patch: LayerPatch) -> Result<Layer> {
         check_layer_id(id).map_err(|error| error.at("id"))?;
         check_percent(patch.max_removal_percent.flatten())?;
-        let writer = self.lock_as_admin(&[id]).await?;
+        let writer = self.lock(&[id]).await?;
         let mut layer = match find(&writer.layers().await?, id) {
             Ok(layer) => layer.clone(),
             Err(_) => writer.create_layer(Layer { id: id.to_owned(), ..Layer::default() }).await?,

@@ -8,7 +8,8 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use stratigraph_model::{Error, Result};
 
-use crate::{Session, WebhookStatus};
+use super::webhooks;
+use crate::{Monitor, WebhookStatus};
 
 type ByLayer<M> = Family<[(&'static str, String); 1], M>;
 
@@ -41,14 +42,14 @@ impl Metrics {
     }
 }
 
-impl Session {
+impl Monitor {
     /// In the OpenMetrics format. The gauges come from the database, so all servers agree on them.
     pub async fn metrics(&self) -> Result<String> {
-        self.check_reads_all()?;
-        let own = &self.service.metrics;
+        let viewer = self.viewer();
+        let own = &viewer.service().metrics;
         let [cis, issues, successes] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
-        for layer in self.layers().await? {
-            let status = self.layer_status(layer).await?;
+        for layer in viewer.layers().await? {
+            let status = viewer.layer_status(layer).await?;
             let label = label(&layer.id);
             // Prometheus' increase() does not see the step by which a series begins.
             for counter in [&own.changes, &own.failures, &own.partials] {
@@ -60,14 +61,14 @@ impl Session {
         }
         let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
         // A kind whose filter fails must not take the other metrics with it.
-        for health in self.health(&self.view(None, None).await?, None).await.unwrap_or_default() {
+        for health in viewer.health(&viewer.view(None, None).await?, None).await.unwrap_or_default() {
             let label = [("kind", health.kind)];
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);
         }
         let lags = ByLayer::<Gauge>::default();
         let failures = Family::<[(&str, String); 2], Gauge>::default();
-        for WebhookStatus { webhook, lag } in self.webhook_statuses().await? {
+        for WebhookStatus { webhook, lag } in webhooks::statuses(viewer).await? {
             // The details after the colon may name the receiver.
             let error = webhook.last_error.as_deref().and_then(|error| error.split(':').next()).unwrap_or_default();
             failures

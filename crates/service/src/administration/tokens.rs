@@ -4,7 +4,7 @@ use chrono::Utc;
 use stratigraph_model::{ALL_LAYERS, Error, Grants, Result, Time, Token, check_layer_id};
 use uuid::Uuid;
 
-use crate::{Caller, Service, Session};
+use crate::{Admin, Caller, Service, Viewer};
 
 const PREFIX: &str = "sg_";
 const MAX_NAME_BYTES: usize = 200;
@@ -20,10 +20,9 @@ impl Service {
     }
 }
 
-impl Session {
-    pub async fn tokens(&self) -> Result<Vec<Token>> {
-        self.check_admin()?;
-        Ok(self.reader().await?.tokens().await?)
+impl Admin {
+    pub async fn tokens(&self, viewer: &Viewer) -> Result<Vec<Token>> {
+        Ok(viewer.reader().await?.tokens().await?)
     }
 
     /// Gives its ID and its secret. Its layers need not exist yet.
@@ -33,7 +32,7 @@ impl Session {
         grants: Grants,
         expires_at: Option<Time>,
     ) -> Result<(String, String)> {
-        let writer = self.lock_as_admin(&[]).await?;
+        let writer = self.lock(&[]).await?;
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
             return Err(Error::invalid(format_args!("name: it must have from 1 to {MAX_NAME_BYTES} bytes")));
         }
@@ -46,7 +45,7 @@ impl Session {
 
     /// False if there is no such token.
     pub async fn revoke_token(&self, id: &str) -> Result<bool> {
-        let writer = self.lock_as_admin(&[]).await?;
+        let writer = self.lock(&[]).await?;
         let Ok(id) = Uuid::try_parse(id) else { return Ok(false) };
         let existed = writer.delete_token(&id.to_string()).await?;
         Ok(writer.commit().await.map(|()| existed)?)

@@ -1,20 +1,31 @@
 //! Changes by hand: edits, and undoing a changeset.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use stratigraph_model::{CiId, Code, Delta, Error, Layer, Result};
 use stratigraph_plan::{Edit, Needs, Visit};
 
 use crate::administration::layers::find;
-use crate::writing::write::{LayerChange, Locks, Purpose, Write};
-use crate::{Session, no_changeset};
+use crate::writing::write::{LayerChange, Purpose, Write};
+use crate::{LayerWriter, Session, no_changeset};
 
 impl Session {
+    /// The writer of the layer that has this changeset.
+    pub async fn writer_of_changeset(self: &Arc<Self>, number: i64) -> Result<LayerWriter> {
+        let viewer = self.viewer();
+        let changeset = viewer.changeset(number).await?.ok_or_else(|| no_changeset(&number.to_string()))?;
+        self.writer(&viewer.layer(changeset.layer).await?.id)
+    }
+}
+
+impl LayerWriter {
     /// Makes one changeset, or none if nothing differs.
-    pub async fn edit(&self, layer: &str, mut edit: Edit, dry_run: bool) -> Result<LayerChange> {
-        let write = self.begin(Locks::Layer { write: layer, read: &[] }, dry_run).await?;
-        let layer = find(&write.layers, layer)?.clone();
+    pub async fn edit(&self, mut edit: Edit, dry_run: bool) -> Result<LayerChange> {
+        let write = self.begin(&[], dry_run).await?;
+        let layer = find(&write.layers, self.layer())?.clone();
         let named = edit.cis().map(|ci| *ci).unique().collect_vec();
-        let mut current = self.known_cis(write.reader(), &write.layers, &named).await?;
+        let mut current = self.session().known_cis(write.reader(), &write.layers, &named).await?;
         if !edit.create.is_empty() {
             let first = write.reserve_ids(edit.create.len()).await?;
             current.extend(edit.create.iter().enumerate().map(|(i, stand_in)| (*stand_in, first.plus(i))));
@@ -27,13 +38,14 @@ impl Session {
         finish(write, &layer, delta, Purpose::Edit).await
     }
 
-    /// Puts the changeset's layer back as it was before it, as a new changeset.
+    /// Puts the layer back as it was before one of its changesets, as a new changeset.
     pub async fn revert(&self, number: i64, include_later: bool, dry_run: bool) -> Result<LayerChange> {
         let missing = || no_changeset(&number.to_string());
-        let changeset = self.fresh().changeset(number).await?.ok_or_else(missing)?;
-        let id = self.fresh().layer(changeset.layer).await?.id.clone();
-        let write = self.begin(Locks::Layer { write: &id, read: &[] }, dry_run).await?;
-        let layer = write.layers.iter().find(|layer| layer.key == changeset.layer).ok_or_else(missing)?.clone();
+        let id = self.layer();
+        let write = self.begin(&[], dry_run).await?;
+        let changeset = write.reader().changesets_by_number(vec![number]).await?.remove(&number).ok_or_else(missing)?;
+        let is_its_layer = |layer: &&Layer| layer.id == id && layer.key == changeset.layer;
+        let layer = write.layers.iter().find(is_its_layer).ok_or_else(missing)?.clone();
         if layer.revision > changeset.revision && !include_later {
             let later = layer.revision - changeset.revision;
             let message = format!("the layer {id} has later changesets ({later}); includeLater undoes those too");

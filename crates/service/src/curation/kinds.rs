@@ -9,7 +9,7 @@ use stratigraph_query::kinds::{self, Examination, Finding, Kind, KindHealth, Kin
 use stratigraph_query::{Evaluation, Filter, Projection};
 use stratigraph_store::{Reader, StoredKind};
 
-use crate::{Ci, Session, compute};
+use crate::{Admin, Ci, Viewer, compute};
 
 /// No layer has this ID.
 const KINDS_LOCK: &str = "(kinds)";
@@ -32,12 +32,12 @@ pub struct FindingQuery {
     pub page: Page<Offset>,
 }
 
-impl Session {
+impl Viewer {
     /// Every caller may use them. Each request looks whether they have changed, so all servers follow at once.
     pub async fn kinds(&self) -> Result<Arc<Kinds>> {
         let reader = self.reader().await?;
         let digests = reader.kind_digests().await?;
-        let compiled = || self.service.kinds.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let compiled = || self.service().kinds.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (last_digests, last) = compiled().clone();
         if last_digests == digests {
             return Ok(last);
@@ -46,54 +46,6 @@ impl Session {
         let kinds = Arc::new(compute(|| Ok(Kinds::compile(specs)?)).await?);
         *compiled() = (digests, Arc::clone(&kinds));
         Ok(kinds)
-    }
-
-    /// Their definitions name layers, so they are the admin's to see.
-    pub async fn kinds_file(&self, only: Option<&str>) -> Result<String> {
-        self.check_admin()?;
-        let mut specs = self.kinds().await?.specs.clone();
-        specs.retain(|name, _| only.is_none_or(|only| name == only));
-        only.filter(|_| specs.is_empty()).map_or_else(|| kinds::to_yaml(&specs), |name| Err(no_kind(name)))
-    }
-
-    /// Creates or replaces the kinds of a file, all or none. Other kinds stay.
-    pub async fn save_kinds(&self, text: String, dry_run: bool) -> Result<SavedKinds> {
-        let writer = self.lock_as_admin(&[KINDS_LOCK]).await?;
-        let saved = saved_specs(&writer).await?;
-        let (specs, breaks) = compute(move || {
-            let file = KindsFile::read(&text)?;
-            let new = file.compile_with(&saved)?;
-            Ok((file.specs, kinds::breaks(&Kinds::compile(saved)?, &new)))
-        })
-        .await?;
-        if !dry_run {
-            for (name, spec) in &specs {
-                let definition = serde_json::to_string(spec).map_err(Error::internal)?;
-                writer.save_kind(StoredKind { name: name.clone(), definition }).await?;
-            }
-            writer.commit().await?;
-        }
-        Ok(SavedKinds { names: specs.into_keys().collect(), breaks })
-    }
-
-    /// Kinds that lead to each other can only go together.
-    pub async fn delete_kinds(&self, names: &[String]) -> Result<()> {
-        let writer = self.lock_as_admin(&[KINDS_LOCK]).await?;
-        let mut left = saved_specs(&writer).await?;
-        for name in names {
-            left.shift_remove(name).ok_or_else(|| no_kind(name))?;
-            writer.delete_kind(name).await?;
-        }
-        Kinds::compile(left).map_err(|fault| {
-            Error::new(
-                Code::Conflict,
-                format_args!(
-                    "{} leads to it; remove that first, or delete both kinds",
-                    fault.place[..fault.place.len().min(3)].join(".")
-                ),
-            )
-        })?;
-        Ok(writer.commit().await?)
     }
 
     /// A file of kinds for the view.
@@ -158,6 +110,55 @@ impl Session {
         let now = view.as_of.is_none().then(Utc::now);
         let wanted = (0..kinds.all.len()).filter(|kind| name.is_none_or(|name| kinds.all[*kind].names.kind == name));
         Ok(wanted.map(|kind| Examination { kinds: Arc::clone(&kinds), kind, layers: layers.clone(), now }).collect())
+    }
+}
+
+impl Admin {
+    /// Their definitions name layers, so they are the admin's to see.
+    pub async fn kinds_file(&self, viewer: &Viewer, only: Option<&str>) -> Result<String> {
+        let mut specs = viewer.kinds().await?.specs.clone();
+        specs.retain(|name, _| only.is_none_or(|only| name == only));
+        only.filter(|_| specs.is_empty()).map_or_else(|| kinds::to_yaml(&specs), |name| Err(no_kind(name)))
+    }
+
+    /// Creates or replaces the kinds of a file, all or none. Other kinds stay.
+    pub async fn save_kinds(&self, text: String, dry_run: bool) -> Result<SavedKinds> {
+        let writer = self.lock(&[KINDS_LOCK]).await?;
+        let saved = saved_specs(&writer).await?;
+        let (specs, breaks) = compute(move || {
+            let file = KindsFile::read(&text)?;
+            let new = file.compile_with(&saved)?;
+            Ok((file.specs, kinds::breaks(&Kinds::compile(saved)?, &new)))
+        })
+        .await?;
+        if !dry_run {
+            for (name, spec) in &specs {
+                let definition = serde_json::to_string(spec).map_err(Error::internal)?;
+                writer.save_kind(StoredKind { name: name.clone(), definition }).await?;
+            }
+            writer.commit().await?;
+        }
+        Ok(SavedKinds { names: specs.into_keys().collect(), breaks })
+    }
+
+    /// Kinds that lead to each other can only go together.
+    pub async fn delete_kinds(&self, names: &[String]) -> Result<()> {
+        let writer = self.lock(&[KINDS_LOCK]).await?;
+        let mut left = saved_specs(&writer).await?;
+        for name in names {
+            left.shift_remove(name).ok_or_else(|| no_kind(name))?;
+            writer.delete_kind(name).await?;
+        }
+        Kinds::compile(left).map_err(|fault| {
+            Error::new(
+                Code::Conflict,
+                format_args!(
+                    "{} leads to it; remove that first, or delete both kinds",
+                    fault.place[..fault.place.len().min(3)].join(".")
+                ),
+            )
+        })?;
+        Ok(writer.commit().await?)
     }
 }
 

@@ -7,8 +7,8 @@ use stratigraph_plan::{Merge, Moved, Moves, Unmerge};
 
 use super::edit::no_ci;
 use crate::administration::layers::find;
-use crate::writing::write::{LayerPlan, Locks, Purpose, Write};
-use crate::{LayerChange, Session};
+use crate::writing::write::{LayerPlan, Purpose, Write};
+use crate::{Admin, LayerChange};
 
 /// What a split did.
 pub struct Split {
@@ -16,10 +16,10 @@ pub struct Split {
     pub change: LayerChange,
 }
 
-impl Session {
+impl Admin {
     /// Gives the layers that said something about the CI which goes.
     pub async fn merge(&self, merge: Merge, dry_run: bool) -> Result<Vec<LayerChange>> {
-        let write = self.begin(Locks::All, dry_run).await?;
+        let write = self.begin(dry_run).await?;
         let merge =
             Merge { from: write.current_id(merge.from).await?, into: write.current_id(merge.into).await?, ..merge };
         if merge.from == merge.into {
@@ -37,7 +37,7 @@ impl Session {
 
     /// Moves what one layer says about a CI to a new CI.
     pub async fn split(&self, ci: CiId, layer: &str, dry_run: bool) -> Result<Split> {
-        let write = self.begin(Locks::All, dry_run).await?;
+        let write = self.begin(dry_run).await?;
         let ci = write.current_id(ci).await?;
         let layer = find(&write.layers, layer)?;
         let new_ci = write.reserve_ids(1).await?;
@@ -60,7 +60,7 @@ impl Session {
 
     /// Makes a merged CI itself again.
     pub async fn unmerge(&self, ci: CiId, dry_run: bool) -> Result<Vec<LayerChange>> {
-        let write = self.begin(Locks::All, dry_run).await?;
+        let write = self.begin(dry_run).await?;
         let unmerge = Unmerge { from: ci, into: write.current_id(ci).await? };
         let not_merged =
             || Error::invalid(format_args!("the CI {ci} is not merged into another; give the ID that went"));

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use stratigraph_model::Result;
 use stratigraph_plan::{self as plan, Doubt, KeyedLayer, Regrouping};
 
-use crate::writing::write::{Locks, Purpose};
-use crate::{LayerChange, Session, compute};
+use crate::writing::write::Purpose;
+use crate::{Admin, LayerChange, compute};
 
 #[derive(Default)]
 pub struct Reconciled {
@@ -14,9 +14,9 @@ pub struct Reconciled {
     pub layers: Vec<LayerChange>,
 }
 
-impl Session {
+impl Admin {
     pub async fn reconcile(&self, dry_run: bool) -> Result<Reconciled> {
-        let write = self.begin(Locks::All, dry_run).await?;
+        let write = self.begin(dry_run).await?;
         if write.layers.iter().all(|layer| layer.key_lists.is_empty()) {
             return Ok(Reconciled::default());
         }

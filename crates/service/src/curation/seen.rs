@@ -9,8 +9,8 @@ use stratigraph_model::{CiId, Code, Error, Layer, Result, Time, View, topics_of}
 use stratigraph_plan::{Stale, Visit, check_removals};
 
 use crate::administration::layers::{check_percent, find};
-use crate::writing::write::{Locks, Purpose};
-use crate::{LayerChange, Session, compute};
+use crate::writing::write::Purpose;
+use crate::{LayerChange, LayerWriter, Viewer, compute};
 
 /// A layer that has attributes or relations of a CI.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub struct Expired {
     pub change: LayerChange,
 }
 
-impl Session {
+impl Viewer {
     /// For each of `cis`, its sources in the view's order.
     pub(crate) async fn sources(&self, view: &View, cis: &[CiId]) -> Result<HashMap<CiId, Vec<Source>>> {
         let reader = self.reader().await?;
@@ -59,10 +59,13 @@ impl Session {
         }
         Ok(sources)
     }
+}
 
+impl LayerWriter {
     /// Removes from a layer the CIs that it has not seen for so many days, as one changeset.
-    pub async fn expire(&self, id: &str, expiry: Expiry) -> Result<Expired> {
-        let write = self.begin(Locks::Layer { write: id, read: &[] }, expiry.dry_run).await?;
+    pub async fn expire(&self, expiry: Expiry) -> Result<Expired> {
+        let id = self.layer();
+        let write = self.begin(&[], expiry.dry_run).await?;
         check_percent(expiry.max_removal_percent)?;
         let layer = find(&write.layers, id)?.clone();
         if layer.settings.is_manual {

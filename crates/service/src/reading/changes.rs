@@ -9,7 +9,7 @@ use itertools::Itertools;
 use stratigraph_model::{Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, Result, View};
 use stratigraph_query::Filter;
 
-use crate::{Moment, Session};
+use crate::{Moment, Viewer};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ChangeItem {
@@ -57,7 +57,7 @@ pub(super) struct Selection {
 const BATCH_BYTES: usize = 2 << 20;
 const MAX_BATCH: usize = 5000;
 
-impl Session {
+impl Viewer {
     /// Each change comes with the cursor that follows it.
     pub async fn changes(
         &self,

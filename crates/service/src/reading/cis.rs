@@ -14,7 +14,7 @@ use stratigraph_model::{
 use stratigraph_query::{Graph, Related, RelationQuery};
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::{Session, Source};
+use crate::{Source, Viewer};
 
 /// How many CIs a scan reads at a time.
 const SCAN_STEP: usize = 5000;
@@ -26,7 +26,7 @@ pub struct Ci {
 }
 
 pub struct Batch {
-    pub session: Arc<Session>,
+    pub viewer: Arc<Viewer>,
     view: Arc<View>,
     ids: Vec<CiId>,
     states: OnceCell<Vec<CiState>>,
@@ -51,7 +51,7 @@ pub struct RelationView {
     graph: Arc<Graph>,
 }
 
-impl Session {
+impl Viewer {
     /// The CI, if it is in the view. A merged CI's ID leads to the one that took its place.
     pub async fn ci(self: &Arc<Self>, view: Arc<View>, id: CiId) -> Result<Option<Ci>> {
         let reader = self.reader().await?;
@@ -132,7 +132,7 @@ impl Session {
     /// `ids` has no repeats.
     pub(super) fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
         let batch = Arc::new(Batch {
-            session: Arc::clone(self),
+            viewer: Arc::clone(self),
             view,
             ids,
             states: OnceCell::new_with(states),
@@ -164,18 +164,18 @@ impl Ci {
 
     /// The view's layers that have attributes or relations of it, in the view's order.
     pub async fn sources(&self) -> Result<&[Source]> {
-        let Batch { session, view, ids, sources, .. } = &*self.batch;
-        let sources = sources.get_or_try_init(|| session.sources(view, ids)).await?;
+        let Batch { viewer, view, ids, sources, .. } = &*self.batch;
+        let sources = sources.get_or_try_init(|| viewer.sources(view, ids)).await?;
         Ok(sources.get(&self.id()).map_or(&[], Vec::as_slice))
     }
 
     /// The CIs to which a kind's relation leads, in order of ID.
     pub async fn ends(&self, related: Related, page: Page) -> Result<Listing<Ci>> {
-        let Batch { session, view, ids, ends, .. } = &*self.batch;
+        let Batch { viewer, view, ids, ends, .. } = &*self.batch;
         let mut loaded = ends.lock().await;
         let place = loaded.iter().position(|(each, _)| *each == related).unwrap_or(loaded.len());
         if place == loaded.len() {
-            let of_all = Box::pin(session.ends(view, ids, &related)).await?;
+            let of_all = Box::pin(viewer.ends(view, ids, &related)).await?;
             loaded.push((related, of_all));
         }
         let all = &loaded[place].1[self.position];
@@ -208,9 +208,9 @@ impl RelationView {
 
 impl Batch {
     async fn states(&self) -> Result<&Vec<CiState>> {
-        let load = async || match self.session.graph_at_hand(&self.view) {
+        let load = async || match self.viewer.graph_at_hand(&self.view) {
             Some(graph) => Ok(self.ids.iter().map(|ci| graph.state(*ci)).collect()),
-            None => self.session.reader().await?.states(&self.view, &self.ids).await,
+            None => self.viewer.reader().await?.states(&self.view, &self.ids).await,
         };
         // Each field's future would otherwise have room for all that loading needs.
         match self.states.get() {
@@ -220,7 +220,7 @@ impl Batch {
     }
 
     async fn load_origins(&self) -> Result<Origins> {
-        let reader = self.session.reader().await?;
+        let reader = self.viewer.reader().await?;
         let rows = reader.rows(&self.view, &self.ids).await?;
         let revisions =
             rows.iter().flat_map(|((layer, _), row)| row.revisions.iter().map(|revision| (*layer, *revision)));
@@ -230,13 +230,13 @@ impl Batch {
 
     /// One page for each CI. All ends on those pages make the next batch.
     async fn load_relations(&self, query: &RelationQuery) -> Result<Vec<Listing<RelationView>>> {
-        let graph = match self.session.graph_at_hand(&self.view) {
+        let graph = match self.viewer.graph_at_hand(&self.view) {
             Some(graph) => graph,
-            None => self.session.relations_graph(&self.view, &self.ids, query.follow.direction).await?,
+            None => self.viewer.relations_graph(&self.view, &self.ids, query.follow.direction).await?,
         };
         let pages = graph.relations(&self.ids, query);
         let all = pages.iter().flat_map(|(page, _)| page.iter().cloned()).collect();
-        let mut relations = self.session.relation_batch(&self.view, &graph, all).into_iter();
+        let mut relations = self.viewer.relation_batch(&self.view, &graph, all).into_iter();
         let page = |(page, total): &(Vec<_>, usize)| Listing {
             items: relations.by_ref().take(page.len()).collect(),
             total: *total,

@@ -12,12 +12,12 @@ use stratigraph_model::{
 use stratigraph_query::Walk;
 use stratigraph_sources::raw;
 
-use crate::{Session, compute};
+use crate::{Viewer, compute};
 
 /// Mermaid draws no larger graphs.
 const MAX_DRAWN: usize = 500;
 
-impl Session {
+impl Viewer {
     /// A raw payload that ingests back to no change.
     pub async fn export_layer(&self, id: &str) -> Result<Vec<u8>> {
         let mut content = Content::default();

@@ -32,18 +32,18 @@ struct Subscriber {
 impl Session {
     /// The changesets of the layers, or of all, from now on or from just `after` one.
     pub async fn follow(
-        &self,
+        self: &Arc<Self>,
         layers: Option<Vec<String>>,
         after: Option<i64>,
     ) -> Result<impl Stream<Item = Result<Changeset>> + use<>> {
-        let now = self.fresh();
+        let now = self.viewer();
         now.view(layers.as_deref(), None).await?;
         let last = now.reader().await?.last_changeset_number().await?;
         if let Some(unknown) = after.filter(|after| *after > last) {
             return Err(no_changeset(&unknown.to_string()));
         }
         let subscriber =
-            Subscriber { session: self.fresh(), layers, seen: after.unwrap_or(last), waiting: VecDeque::new() };
+            Subscriber { session: Arc::clone(self), layers, seen: after.unwrap_or(last), waiting: VecDeque::new() };
         Ok(stream::try_unfold(subscriber, async |mut it| Ok(it.next().await?.map(|changeset| (changeset, it)))))
     }
 }
@@ -64,9 +64,9 @@ impl Subscriber {
         let last = self.session.service.last_changeset_number().await?;
         if last > self.seen {
             self.session.check_still_admitted().await?;
-            let session = self.session.fresh();
-            let layers: Vec<_> = session.view(self.layers.as_deref(), None).await?.keys().collect();
-            self.waiting = session.reader().await?.changesets_after(&layers, self.seen, BATCH).await?.into();
+            let viewer = self.session.viewer();
+            let layers: Vec<_> = viewer.view(self.layers.as_deref(), None).await?.keys().collect();
+            self.waiting = viewer.reader().await?.changesets_after(&layers, self.seen, BATCH).await?.into();
             self.seen = self.waiting.back().map_or(last, |newest| newest.number);
         }
         Ok(())

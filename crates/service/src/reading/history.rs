@@ -13,7 +13,7 @@ use stratigraph_model::{
 };
 
 use super::changes::{ChangeFilter, Selection, named_items};
-use crate::{ChangeItem, Session};
+use crate::{ChangeItem, Viewer};
 
 /// A place in a CI's history.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,7 @@ struct HistoryPage<'a> {
     counts: HashMap<i64, usize>,
 }
 
-impl Session {
+impl Viewer {
     /// The CI's changes, or one attribute's, newest first.
     pub async fn history(
         &self,

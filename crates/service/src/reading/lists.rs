@@ -1,11 +1,11 @@
-//! Lists changesets, issues and runs. Their layers come from [`Session::scope`].
+//! Lists changesets, issues and runs. Their layers come from [`Viewer::scope`].
 
 use itertools::Itertools;
 use stratigraph_model::{Changeset, Error, Layer, LayerKey, LayerStatus, Page, Result, Run, StoredIssue};
 
-use crate::{IssueFilter, RunFilter, Session};
+use crate::{IssueFilter, RunFilter, Viewer};
 
-impl Session {
+impl Viewer {
     pub async fn changeset(&self, number: i64) -> Result<Option<Changeset>> {
         let scope = self.scope(None).await?;
         let mut found = self.reader().await?.changesets_by_number(vec![number]).await?;
@@ -17,7 +17,7 @@ impl Session {
         let layers = self.layers().await?;
         let revisions = || layers.iter().map(|layer| (layer.key, layer.revision)).collect();
         let load = async || self.reader().await?.changesets_by_revision(revisions()).await;
-        let latest = self.latest_changesets.get_or_try_init(load).await?;
+        let latest = self.at_hand.latest_changesets.get_or_try_init(load).await?;
         Ok(latest.values().find(|changeset| changeset.layer == layer.key).cloned())
     }
 
@@ -29,7 +29,7 @@ impl Session {
             self.conceal_cis(runs.filter_map(|run| run.error.as_mut()).collect_vec(), Vec::new()).await?;
             Ok::<_, Error>(layer_statuses)
         };
-        let layer_statuses = self.layer_statuses.get_or_try_init(load).await?;
+        let layer_statuses = self.at_hand.layer_statuses.get_or_try_init(load).await?;
         Ok(layer_statuses.get(&layer.key).cloned().unwrap_or_default())
     }
 

@@ -11,5 +11,25 @@ mod search;
 pub mod survey;
 mod table;
 pub mod traverse;
-pub mod typed;
+mod typed;
 pub mod views;
+
+use std::sync::Weak;
+
+use foldhash::HashMap;
+use stratigraph_model::{Changeset, LayerKey, LayerStatus, Revision, ViewLayer};
+use stratigraph_query::Graph;
+use tokio::sync::{Mutex, OnceCell};
+
+/// What a [`Viewer`](crate::Viewer) has loaded, so that the fields of one request share it.
+#[derive(Default)]
+pub struct AtHand {
+    latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
+    layer_statuses: OnceCell<HashMap<LayerKey, LayerStatus>>,
+    graphs: std::sync::Mutex<Vec<GraphAtHand>>,
+    /// So one request keeps only one core busy.
+    turn_to_work: Mutex<()>,
+}
+
+/// The graph of the view that has these layers.
+type GraphAtHand = (Vec<ViewLayer>, Weak<Graph>);

@@ -10,9 +10,9 @@ use stratigraph_query::{CiCursor, Evaluation, Filter, Follow, Group, Grouping, P
 
 use super::views::{FEW, Loaded, Spread};
 use crate::administration::layers::find;
-use crate::{Ci, Session};
+use crate::{Ci, Viewer};
 
-impl Session {
+impl Viewer {
     /// The CIs that pass, each with its cursor.
     pub async fn search(
         self: &Arc<Self>,

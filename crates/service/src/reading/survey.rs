@@ -8,7 +8,7 @@ use itertools::Itertools;
 use stratigraph_model::{ALL_LAYERS, CiId, Error, Listing, Name, Offset, Page, Result, View};
 use stratigraph_query::NameUse;
 
-use crate::{Ci, Session};
+use crate::{Ci, Viewer};
 
 /// CIs that may be one thing.
 pub struct Duplicates {
@@ -17,7 +17,7 @@ pub struct Duplicates {
     pub cis: Vec<Ci>,
 }
 
-impl Session {
+impl Viewer {
     pub async fn attribute_names(&self, view: &View) -> Result<BTreeMap<Name, NameUse>> {
         let names =
             self.fold_graphs([view], HashMap::default(), |graphs, names, stop| graphs[0].count_names(names, stop));
@@ -76,8 +76,9 @@ impl Session {
         let corrected = reader.possible_members(&manual, CiId::MIN, i32::MAX as usize).await?;
         let mut orphans = reader.creators(&corrected).await?;
         // A layer that is neither is gone, or is hidden from this caller.
-        let was_a_source =
-            |layer| sources.keys().contains(&layer) || self.may_read(ALL_LAYERS) && !manual.keys().contains(&layer);
+        let was_a_source = |layer| {
+            sources.keys().contains(&layer) || self.session().may_read(ALL_LAYERS) && !manual.keys().contains(&layer)
+        };
         orphans.retain(|_, creator| was_a_source(*creator));
         for (reported, _) in reader.members_among(&sources, &corrected).await? {
             orphans.remove(&reported);

@@ -6,9 +6,9 @@ use stratigraph_model::{Offset, Page, Result, View};
 use stratigraph_query::Evaluation;
 use stratigraph_query::output::{Question, Table, TableRequest, Vocabulary};
 
-use crate::Session;
+use crate::Viewer;
 
-impl Session {
+impl Viewer {
     pub async fn table(&self, view: &View, request: &TableRequest, page: Page<Offset>) -> Result<Table> {
         let question = match &request.kind {
             Some(kind) => {

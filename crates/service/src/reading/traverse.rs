@@ -6,7 +6,7 @@ use stratigraph_model::{CiId, Listing, Offset, Page, Result, View};
 use stratigraph_query::{Evaluation, Filter, Projection, Reached, Walk};
 
 use super::views::{Loaded, Spread};
-use crate::{Ci, RelationView, Session};
+use crate::{Ci, RelationView, Viewer};
 
 /// A CI that a walk came to.
 pub struct ReachedCi {
@@ -15,7 +15,7 @@ pub struct ReachedCi {
     pub via: RelationView,
 }
 
-impl Session {
+impl Viewer {
     /// What the walk reaches and the filter passes.
     pub async fn reach(
         self: &Arc<Self>,

@@ -24,7 +24,7 @@ async fn a_copy_has_every_table_and_all_history_and_goes_on() {
         let then = Some(Moment::AfterChangeset(changeset.number));
         assert_eq!(read(&moved, &LAYERS, then).await, picture(&layers.values().cloned().collect_vec()));
     }
-    moved.session().upsert_layer("d", LayerPatch::default()).await.unwrap();
+    moved.admin().upsert_layer("d", LayerPatch::default()).await.unwrap();
     let report = moved.ingest("d", &["d"], &payload([ci("t", "name=t")], &[])).await.unwrap();
     assert_eq!(report.changeset.as_ref().unwrap().number, 13);
 }

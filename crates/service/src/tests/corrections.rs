@@ -3,10 +3,10 @@ use stratigraph_plan::{Edit, Merge, Side};
 use super::*;
 
 async fn contents(test: &TestService) -> Vec<Content> {
-    let session = test.session();
+    let viewer = test.viewer();
     let mut all = Vec::new();
-    for key in session.scope(None).await.unwrap() {
-        all.push(session.reader().await.unwrap().content(key).await.unwrap());
+    for key in viewer.scope(None).await.unwrap() {
+        all.push(viewer.reader().await.unwrap().content(key).await.unwrap());
     }
     all
 }
@@ -22,15 +22,15 @@ async fn a_revert_restores_every_layer_and_can_be_reverted() {
                 continue;
             };
             let after = contents(&test).await;
-            let undone = test.session().revert(changeset.number, false, false).await.unwrap().changeset.unwrap();
+            let undone = test.revert(changeset.number, false).await.unwrap().changeset.unwrap();
             assert_eq!(contents(&test).await, before, "seed {seed}");
-            test.session().revert(undone.number, false, false).await.unwrap();
+            test.revert(undone.number, false).await.unwrap();
             assert_eq!(contents(&test).await, after, "seed {seed}");
-            assert_eq!(test.session().revert(changeset.number, false, false).await.unwrap_err().code, Code::Conflict);
+            assert_eq!(test.revert(changeset.number, false).await.unwrap_err().code, Code::Conflict);
         }
         for (first, _) in moments.iter().filter(|(changeset, _)| changeset.revision == 1) {
-            test.session().revert(first.number, true, false).await.unwrap();
-            assert_eq!(test.session().reader().await.unwrap().content(first.layer).await.unwrap(), Content::default());
+            test.revert(first.number, true).await.unwrap();
+            assert_eq!(test.viewer().reader().await.unwrap().content(first.layer).await.unwrap(), Content::default());
         }
     }
 }
@@ -39,12 +39,12 @@ async fn a_revert_restores_every_layer_and_can_be_reverted() {
 async fn pruning_changes_no_answer_about_a_later_time() {
     for seed in 0..3 {
         let Story { test, moments, .. } = Story::new(seed).await;
-        let changes = async |changeset| test.session().changes(changeset, &ChangeFilter::default(), Page::ALL).await;
+        let changes = async |changeset| test.viewer().changes(changeset, &ChangeFilter::default(), Page::ALL).await;
         let (earlier, later) = moments.split_at(6);
         let expected = futures_util::future::join_all(later.iter().map(|(changeset, _)| changes(changeset))).await;
         let horizon = &earlier[5].0;
-        assert_eq!(test.session().prune(horizon.created_at, true).await.unwrap().changesets, 6);
-        assert_eq!(test.session().prune(horizon.created_at, false).await.unwrap().changesets, 6);
+        assert_eq!(test.admin().prune(horizon.created_at, true).await.unwrap().changesets, 6);
+        assert_eq!(test.admin().prune(horizon.created_at, false).await.unwrap().changesets, 6);
 
         for (changeset, layers) in &moments[5..] {
             let then = Some(Moment::At(changeset.created_at));
@@ -58,8 +58,8 @@ async fn pruning_changes_no_answer_about_a_later_time() {
             let cursors = |all: Vec<(_, ChangeItem)>| all.into_iter().map(|(cursor, _)| cursor).collect_vec();
             assert_eq!(changes(changeset).await.map(cursors), expected.map(cursors));
         }
-        let too_early = test.session().view(None, Some(Moment::AfterChangeset(earlier[4].0.number))).await.unwrap_err();
-        let undo = test.session().revert(horizon.number, true, false).await.unwrap_err();
+        let too_early = test.viewer().view(None, Some(Moment::AfterChangeset(earlier[4].0.number))).await.unwrap_err();
+        let undo = test.revert(horizon.number, true).await.unwrap_err();
         assert_eq!([too_early.code, changes(horizon).await.unwrap_err().code, undo.code], [Code::Pruned; 3]);
     }
 }
@@ -77,7 +77,7 @@ async fn a_merge_loses_no_value_that_was_not_given_up() {
         let conflicts =
             |layer, name| value(layer, from, name).zip(value(layer, into, name)).is_some_and(|(a, b)| a != b);
 
-        let unasked = test.session().merge(Merge { from, into, prefer: None }, true).await;
+        let unasked = test.admin().merge(Merge { from, into, prefer: None }, true).await;
         assert_eq!(
             unasked.is_err(),
             before.iter().cartesian_product(names).any(|(layer, name)| conflicts(layer, name))
@@ -85,7 +85,7 @@ async fn a_merge_loses_no_value_that_was_not_given_up() {
         assert_eq!(contents(&test).await, before);
 
         let (side, winner, loser) = pick(&mut rng, &[(Side::From, from, into), (Side::Into, into, from)]);
-        test.session().merge(Merge { from, into, prefer: Some(side) }, false).await.unwrap();
+        test.admin().merge(Merge { from, into, prefer: Some(side) }, false).await.unwrap();
         for (old, new) in before.iter().zip(contents(&test).await) {
             assert!(!new.cis().contains(&from));
             for (ci, name) in cis.iter().copied().filter(|ci| *ci != from).cartesian_product(names) {
@@ -113,7 +113,7 @@ async fn a_hidden_relation_matches_nothing() {
         [ci("h", "name=h"), ci("x", "").by(related("h", "has", Direction::Incoming)).missing(NoTargetHandling::Drop)];
     let found =
         async |reads: &[&str]| test.ingest("c", reads, &payload(finder.clone(), &[])).await.unwrap().placements[1].ci;
-    test.session().edit("b", Edit { hide: report.delta.added.clone(), ..Edit::default() }, false).await.unwrap();
+    test.writer("b").edit(Edit { hide: report.delta.added.clone(), ..Edit::default() }, false).await.unwrap();
     assert_eq!((found(&["b", "a"]).await, found(&["a", "b"]).await), (None, report.placements[1].ci));
 }
 
@@ -121,10 +121,7 @@ async fn a_hidden_relation_matches_nothing() {
 async fn memory_expires() {
     let test = TestService::start().await;
     let host = payload([ci("h", "name=h")], &[]);
-    test.session()
-        .upsert_layer("a", LayerPatch { remember_days: Some(Some(2)), ..LayerPatch::default() })
-        .await
-        .unwrap();
+    test.admin().upsert_layer("a", LayerPatch { remember_days: Some(Some(2)), ..LayerPatch::default() }).await.unwrap();
     test.ingest("a", &["a"], &host).await.unwrap();
     for (days_away, created) in [(1, 0), (3, 1)] {
         test.ingest("a", &["a"], &Payload::default()).await.unwrap();

@@ -92,15 +92,15 @@ async fn reconcile_loses_nothing_and_leaves_nothing_to_do() {
         let test = TestService::start().await;
         let last = random_fleet(&test, rng).await;
         let before = contents(&test).await;
-        let planned = test.session().reconcile(true).await.unwrap();
+        let planned = test.admin().reconcile(true).await.unwrap();
         assert_eq!(contents(&test).await, before);
 
-        let done = test.session().reconcile(false).await.unwrap();
+        let done = test.admin().reconcile(false).await.unwrap();
         changed += done.regroupings.len();
         assert_eq!(done.regroupings.len(), planned.regroupings.len());
         assert!(done.regroupings.iter().all(|it| !it.evidence.is_empty()), "seed {seed}");
         assert_eq!(statements(&contents(&test).await), statements(&before), "seed {seed}");
-        assert!(test.session().reconcile(false).await.unwrap().layers.is_empty(), "seed {seed}");
+        assert!(test.admin().reconcile(false).await.unwrap().layers.is_empty(), "seed {seed}");
         for (layer, payload) in &last {
             let report = test.ingest(layer, &LAYERS, payload).await.unwrap();
             assert!(report.delta.is_empty() && report.issues.is_empty(), "seed {seed}");
@@ -116,8 +116,8 @@ async fn reconcile_survives_a_racing_ingest() {
         let test = TestService::start().await;
         let mut last = random_fleet(&test, rng).await;
         last.insert("a", random_machines(rng, "a"));
-        let session = test.session();
-        let (reconciled, ingested) = tokio::join!(session.reconcile(false), test.ingest("a", &LAYERS, &last["a"]));
+        let admin = test.admin();
+        let (reconciled, ingested) = tokio::join!(admin.reconcile(false), test.ingest("a", &LAYERS, &last["a"]));
         reconciled.and(ingested).unwrap();
         for (layer, payload) in &last {
             assert!(test.ingest(layer, &LAYERS, payload).await.unwrap().delta.is_empty(), "seed {seed}");
@@ -133,10 +133,10 @@ async fn unmerge_undoes_merge() {
         random_fleet(&test, rng).await;
         let before = contents(&test).await;
         let merge = random_merge(&test, rng).await;
-        test.session().merge(merge, false).await.unwrap();
-        test.session().unmerge(merge.from, false).await.unwrap();
+        test.admin().merge(merge, false).await.unwrap();
+        test.admin().unmerge(merge.from, false).await.unwrap();
         assert_eq!(contents(&test).await, before, "seed {seed}");
-        assert_eq!(test.session().unmerge(merge.from, false).await.err().unwrap().code, Code::InvalidInput);
+        assert_eq!(test.admin().unmerge(merge.from, false).await.err().unwrap().code, Code::InvalidInput);
     }
 }
 
@@ -145,9 +145,9 @@ async fn unmerge_gives_a_record_back_as_it_now_is() {
     let test = TestService::start().await;
     let into = send(&test, "a", &["serial=p"]).await[0];
     let from = send(&test, "b", &["serial=q"]).await[0];
-    test.session().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+    test.admin().merge(Merge { from, into, prefer: None }, false).await.unwrap();
     assert_eq!(send(&test, "b", &["serial=q ram=8"]).await, [into]);
-    test.session().unmerge(from, false).await.unwrap();
+    test.admin().unmerge(from, false).await.unwrap();
     assert_eq!(
         contents(&test).await[1].records,
         Records::from_iter([(from, machine("b", 0, "serial=q ram=8").attributes.valid)])
@@ -163,7 +163,7 @@ async fn reconcile_joins_through_a_late_source_and_parts_on_evidence() {
     send(&test, "a", &["hostname=h", "serial=r hostname=g"]).await;
     assert_eq!(groups(&test).await, ["a0", "a1 b1", "b0 c0"]);
 
-    let done = test.session().reconcile(false).await.unwrap();
+    let done = test.admin().reconcile(false).await.unwrap();
     assert_eq!(groups(&test).await, ["a0 b0 c0", "a1", "b1"]);
     assert_eq!(test.service.store.read().await.unwrap().current_ids(&[merged]).await.unwrap()[&merged], oldest);
     assert_eq!(done.regroupings[0].evidence, [r#"a and c have the hostname "h"."#]);
@@ -180,11 +180,11 @@ async fn reconcile_leaves_what_a_person_or_an_id_method_decided() {
         &[],
     );
     let from = test.ingest("b", &LAYERS, &theirs).await.unwrap().placements[1].ci.unwrap();
-    test.session().split(ours[0], "b", false).await.unwrap();
-    test.session().merge(Merge { from, into: ours[1], prefer: None }, false).await.unwrap();
+    test.admin().split(ours[0], "b", false).await.unwrap();
+    test.admin().merge(Merge { from, into: ours[1], prefer: None }, false).await.unwrap();
 
     assert!(test.ingest("b", &LAYERS, &theirs).await.unwrap().delta.is_empty());
-    let done = test.session().reconcile(false).await.unwrap();
+    let done = test.admin().reconcile(false).await.unwrap();
     assert_eq!(groups(&test).await, ["a0", "a1 b1", "a2 b2", "a3", "b0", "b3"]);
     let causes = done.doubts.iter().map(|doubt| doubt.message.rsplit_once(", as ").unwrap().1).collect_vec();
     assert_eq!(causes, ["they were parted by hand.", "the second was not sent with that key under match."]);
@@ -194,20 +194,17 @@ async fn reconcile_leaves_what_a_person_or_an_id_method_decided() {
 async fn corrections_follow_the_id_unless_they_clash() {
     for (second, layers) in [("note", 2), ("owner", 0)] {
         let test = TestService::start().await;
-        test.session()
-            .upsert_layer("c", LayerPatch { is_manual: Some(Some(true)), ..Default::default() })
-            .await
-            .unwrap();
+        test.admin().upsert_layer("c", LayerPatch { is_manual: Some(Some(true)), ..Default::default() }).await.unwrap();
         let cis = [send(&test, "a", &["serial=p"]).await[0], send(&test, "b", &["serial=q"]).await[0]];
         send(&test, "b", &["serial=p"]).await;
         for (ci, name) in cis.into_iter().zip(["owner", second]) {
             let value = Given::new(name, ValueType::Text, false, &[ci.to_string()]);
-            test.session()
-                .edit("c", Edit { set: vec![(ci, name.into(), value)], ..Edit::default() }, false)
+            test.writer("c")
+                .edit(Edit { set: vec![(ci, name.into(), value)], ..Edit::default() }, false)
                 .await
                 .unwrap();
         }
-        let done = test.session().reconcile(false).await.unwrap();
+        let done = test.admin().reconcile(false).await.unwrap();
         assert_eq!((done.layers.len(), done.doubts.len()), (layers, usize::from(layers == 0)));
         assert_eq!(contents(&test).await[2].records.values().flat_map(Record::iter).count(), 2);
     }
@@ -220,9 +217,9 @@ async fn unmerge_takes_back_only_the_record_that_reconcile_brought() {
     send(&test, "a", &["serial=p hostname=w"]).await;
     let renamed = ["serial=p hostname=old", "serial=q hostname=w"];
     let successor = send(&test, "a", &renamed).await[1];
-    test.session().reconcile(false).await.unwrap();
+    test.admin().reconcile(false).await.unwrap();
     assert_eq!(groups(&test).await, ["a0", "a1 b0"]);
-    test.session().unmerge(successor, false).await.unwrap();
+    test.admin().unmerge(successor, false).await.unwrap();
     assert_eq!(groups(&test).await, ["a0", "a1", "b0"]);
     assert_eq!(send(&test, "a", &renamed).await[1], successor);
 }
@@ -230,10 +227,10 @@ async fn unmerge_takes_back_only_the_record_that_reconcile_brought() {
 #[tokio::test]
 async fn a_split_outlasts_a_missed_ingest() {
     let test = TestService::start().await;
-    test.session().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
+    test.admin().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
     let shared = send(&test, "a", &["serial=p"]).await[0];
     send(&test, "b", &["serial=p"]).await;
-    let parted = test.session().split(shared, "b", false).await.unwrap().new_ci;
+    let parted = test.admin().split(shared, "b", false).await.unwrap().new_ci;
     send(&test, "b", &[]).await;
     assert_eq!(send(&test, "b", &["serial=p"]).await, [parted]);
 }

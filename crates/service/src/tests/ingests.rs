@@ -4,10 +4,10 @@ use super::*;
 
 /// Reads a changeset in pages of two.
 async fn changes(test: &TestService, changeset: &Changeset) -> BTreeSet<String> {
-    let session = test.session();
+    let viewer = test.viewer();
     let mut all = Vec::<(_, ChangeItem)>::new();
     loop {
-        let page = session
+        let page = viewer
             .changes(
                 changeset,
                 &ChangeFilter::default(),
@@ -96,13 +96,13 @@ async fn sources_that_race_on_new_hosts_make_each_once() {
 #[tokio::test]
 async fn a_session_keeps_its_moment_and_does_not_wait_for_a_writer() {
     let test = TestService::start().await;
-    let session = test.session();
-    let view = session.view(None, None).await.unwrap();
+    let viewer = test.viewer();
+    let view = viewer.view(None, None).await.unwrap();
     test.ingest("a", &["a"], &payload([ci("t", "name=a")], &[])).await.unwrap();
 
-    let _locks = session.service.store.write(&LAYERS, &[]).await.unwrap();
-    assert_eq!(session.count_cis(&view).await.unwrap(), 0);
-    assert_eq!(session.fresh().count_cis(&view).await.unwrap(), 1);
+    let _locks = test.service.store.write(&LAYERS, &[]).await.unwrap();
+    assert_eq!(viewer.count_cis(&view).await.unwrap(), 0);
+    assert_eq!(test.viewer().count_cis(&view).await.unwrap(), 1);
 }
 
 /// SQLite allows an expression 1,000 levels, so no statement may have a condition for each layer.
@@ -112,10 +112,10 @@ async fn the_past_of_more_than_a_thousand_layers_can_be_read() {
     let report = test.ingest("a", &["a"], &payload([ci("t", "name=t")], &[])).await.unwrap();
     let layers = (1..=1100).map(|key| ViewLayer { key, past: Some(if key == report.layer.key { 1 } else { 0 }) });
     let view = View { layers: layers.collect(), as_of: None };
-    let session = test.session();
+    let viewer = test.viewer();
 
     let revisions = view.keys().map(|key| (key, 1)).collect();
-    let reader = session.reader().await.unwrap();
+    let reader = viewer.reader().await.unwrap();
     assert_eq!(reader.changesets_by_revision(revisions).await.unwrap().len(), 1);
     assert_eq!(reader.possible_members(&view, CiId::MIN, 9).await.unwrap(), report.delta.created);
     assert_eq!(reader.stated_edges(&view, None).await.unwrap(), []);
@@ -135,7 +135,14 @@ async fn a_layer_stays_in_memory_between_whole_ingests_unless_another_server_wri
     let reordered = payload([ci("g", "name=g"), ci("h", "name=h os=debian")], &["h has g"]);
     assert_eq!(test.ingest("a", &["a"], &reordered).await.unwrap().counts.relations_added, 1);
 
-    let options = IngestOptions { write_layer: "a".into(), ..IngestOptions::default() };
-    test.twin(0).await.session(Caller::admin("test")).ingest(options, Ok(hosts("alpine"))).await.unwrap();
+    let options = IngestOptions::default();
+    test.twin(0)
+        .await
+        .session(Caller::admin("test"))
+        .writer("a")
+        .unwrap()
+        .ingest(options, Ok(hosts("alpine")))
+        .await
+        .unwrap();
     assert_eq!(changes_of_a_repeat().await, 1);
 }

@@ -15,11 +15,11 @@ fn backdate(test: &TestService, table: &str, column: &str, microseconds: i64) {
 async fn job_with_an_upload(test: &TestService) -> UploadJob {
     let job = test.session().start_job("a", false).await.unwrap();
     let body = br#"{"entities": [{"_key": "k", "_type": "host", "_class": "Host"}]}"#;
-    test.session().upload(&job.id, Ok(body.to_vec()), usize::MAX).await.unwrap()
+    test.session().job(&job.id).await.unwrap().upload(Ok(body.to_vec()), usize::MAX).await.unwrap()
 }
 
 async fn stored_uploads(test: &TestService, job: &UploadJob) -> usize {
-    test.session().reader().await.unwrap().uploads(&job.id).await.unwrap().len()
+    test.viewer().reader().await.unwrap().uploads(&job.id).await.unwrap().len()
 }
 
 #[tokio::test]
@@ -31,12 +31,12 @@ async fn a_job_that_expires_loses_its_uploads_and_leaves_a_failed_run() {
     assert_eq!(stored_uploads(&test, &job).await, 1);
 
     backdate(&test, "upload_job", "started_at", 2 * HOUR);
-    assert!(test.session().finalize_job(&job.id, Vec::new()).await.is_err());
+    assert!(test.session().job(&job.id).await.unwrap().finalize(Vec::new()).await.is_err());
     test.session().start_job("b", false).await.unwrap();
 
     assert_eq!(stored_uploads(&test, &job).await, 0);
-    let filter = RunFilter { layers: test.session().scope(None).await.unwrap(), only_faulty: false };
-    let runs = test.session().runs(&filter, Page::first(9)).await.unwrap();
+    let filter = RunFilter { layers: test.viewer().scope(None).await.unwrap(), only_faulty: false };
+    let runs = test.viewer().runs(&filter, Page::first(9)).await.unwrap();
     let errors = runs.iter().map(|run| run.error.as_deref().unwrap()).collect_vec();
     assert_eq!(errors, [format!("the job {} ingested nothing, as it was not finalized within 24 hours", job.id)]);
 }
@@ -47,7 +47,7 @@ async fn a_job_is_forgotten_after_two_days() {
     let job = job_with_an_upload(&test).await;
     backdate(&test, "upload_job", "started_at", 47 * HOUR);
     test.session().start_job("b", false).await.unwrap();
-    assert!(test.session().job(&job.id).await.unwrap().status == JobStatus::Aborted);
+    assert!(test.session().job(&job.id).await.unwrap().state.status == JobStatus::Aborted);
 
     backdate(&test, "upload_job", "started_at", 2 * HOUR);
     test.session().start_job("b", false).await.unwrap();
@@ -67,7 +67,7 @@ async fn a_silent_run_holds_its_lease_for_two_minutes_and_cannot_take_it_back() 
     backdate(&test, "integration_run", "seen_at", 2 * MINUTE);
     test.session().start_integration("feed", None).await.unwrap().finished.await.unwrap();
 
-    let runs = test.session().reader().await.unwrap().integration_runs("feed", Page::first(9)).await.unwrap();
+    let runs = test.viewer().reader().await.unwrap().integration_runs("feed", Page::first(9)).await.unwrap();
     assert_eq!(runs[1].error.as_deref(), Some("its server stopped before it ended"));
     let writer = test.service.store.write(&["feed"], &[]).await.unwrap();
     assert_eq!(Error::from(writer.save_integration_run(&silent).await.unwrap_err()).code, Code::Conflict);

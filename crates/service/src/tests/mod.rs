@@ -46,16 +46,16 @@ fn picture(layers: &[Content]) -> Picture {
 
 /// Reads a view in pages of three.
 async fn read(test: &TestService, layers: &[&str], moment: Option<Moment>) -> Picture {
-    read_from(test.session(), layers, moment).await
+    read_from(test.viewer(), layers, moment).await
 }
 
-async fn read_from(session: Arc<Session>, layers: &[&str], moment: Option<Moment>) -> Picture {
+async fn read_from(viewer: Arc<Viewer>, layers: &[&str], moment: Option<Moment>) -> Picture {
     let layers = layers.iter().map(|id| (*id).to_owned()).collect_vec();
-    let view = Arc::new(session.view(Some(&layers), moment).await.unwrap());
+    let view = Arc::new(viewer.view(Some(&layers), moment).await.unwrap());
     let mut picture = Picture::new();
     loop {
         let page = Page { after: picture.last_key_value().map(|(ci, _)| ci.0), limit: 3 };
-        let cis = session.cis(Arc::clone(&view), page).await.unwrap();
+        let cis = viewer.cis(Arc::clone(&view), page).await.unwrap();
         for ci in &cis {
             let record = visible_record(ci.state().await.unwrap().records());
             let all = RelationQuery { follow: Follow::default(), page: Page::first(1000) };
@@ -63,7 +63,7 @@ async fn read_from(session: Arc<Session>, layers: &[&str], moment: Option<Moment
             picture.insert(ci.id(), (record, edges));
         }
         if cis.len() < page.limit {
-            assert_eq!(session.count_cis(&view).await.unwrap(), picture.len());
+            assert_eq!(viewer.count_cis(&view).await.unwrap(), picture.len());
             return picture;
         }
     }
@@ -103,7 +103,7 @@ impl Story {
             if self.rng.random() { self.moments.len() - 1 } else { self.rng.random_range(0..self.moments.len()) };
         let (changeset, contents) = &self.moments[position];
         let ids = layers.iter().map(|id| (*id).to_owned()).collect_vec();
-        let view = self.test.session().view(Some(&ids), Some(Moment::AfterChangeset(changeset.number))).await.unwrap();
+        let view = self.test.viewer().view(Some(&ids), Some(Moment::AfterChangeset(changeset.number))).await.unwrap();
         (Arc::new(view), picture(&layers.iter().map(|id| contents[id].clone()).collect_vec()))
     }
 }

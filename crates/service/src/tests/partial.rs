@@ -10,9 +10,9 @@ async fn send(test: &TestService, payload: Payload) -> Result<Report> {
 }
 
 async fn open_issues(test: &TestService) -> Vec<String> {
-    let session = test.session();
-    let filter = IssueFilter { layers: session.scope(None).await.unwrap(), kind: None, ci: None, resolved: false };
-    let issues = session.issues(&filter, Page { after: None, limit: 1000 }).await.unwrap();
+    let viewer = test.viewer();
+    let filter = IssueFilter { layers: viewer.scope(None).await.unwrap(), kind: None, ci: None, resolved: false };
+    let issues = viewer.issues(&filter, Page { after: None, limit: 1000 }).await.unwrap();
     issues.into_iter().map(|stored| stored.issue.subject).sorted().collect()
 }
 
@@ -85,9 +85,9 @@ async fn a_scope_loads_as_much_of_a_large_layer_as_of_a_small_one() {
         send(&test, fleet(sites)).await.unwrap();
         assert!(send(&test, one.clone()).await.unwrap().changeset.is_none());
 
-        let session = test.session();
-        let reader = session.reader().await.unwrap();
-        let layers = [Layer::clone(&session.layers().await.unwrap()[0])];
+        let viewer = test.viewer();
+        let reader = viewer.reader().await.unwrap();
+        let layers = [Layer::clone(&viewer.layers().await.unwrap()[0])];
         let request = stratigraph_store::SnapshotRequest {
             write_layer: &layers[0],
             read_layers: &layers,
@@ -110,12 +110,16 @@ async fn scopes_and_patches_that_race_from_two_servers_all_arrive() {
     let test = TestService::start().await;
     let servers = [test.service.clone(), test.twin(0).await];
     let sends = (0..16).map(|n| {
-        let payload = if n < 8 { host(&format!("h{n}"), &format!("site={n}")).scoped(&[]) } else { host("shared", &format!("a{n}=1")).patch() };
-        let session = servers[n % 2].session(Caller::admin("test"));
-        async move { session.ingest(IngestOptions { write_layer: "a".into(), ..Default::default() }, Ok(payload)).await }
+        let payload = if n < 8 {
+            host(&format!("h{n}"), &format!("site={n}")).scoped(&[])
+        } else {
+            host("shared", &format!("a{n}=1")).patch()
+        };
+        let writer = servers[n % 2].session(Caller::admin("test")).writer("a").unwrap();
+        async move { writer.ingest(IngestOptions::default(), Ok(payload)).await }
     });
     futures_util::future::try_join_all(sends).await.unwrap();
-    let layer = Arc::clone(&test.session().layers().await.unwrap()[0]);
+    let layer = Arc::clone(&test.viewer().layers().await.unwrap()[0]);
     assert_eq!((layer.size, layer.content_size), (9, 8 * 2 + 9));
 }
 
@@ -168,7 +172,7 @@ async fn no_issue_waits_for_a_ci_that_no_scope_can_cover() {
     let test = TestService::start().await;
     let flawed = host("a", "site=a x=#?").scoped(&[]);
     let created = send(&test, flawed.clone()).await.unwrap().changeset.take().unwrap();
-    test.session().revert(created.number, false, false).await.unwrap();
+    test.revert(created.number, false).await.unwrap();
     assert!(open_issues(&test).await.is_empty());
 
     send(&test, payload([ci("a", "site=a")], &[])).await.unwrap();

@@ -32,6 +32,7 @@ async fn a_diff_turns_one_view_into_the_other() {
             let ((from, before), (to, after)) = (story.view().await, story.view().await);
             let Listing { items: changes, total } = service
                 .session(Caller::admin("test"))
+                .viewer()
                 .diff([&from, &to], &ChangeFilter::default(), Page::ALL)
                 .await
                 .unwrap();
@@ -45,9 +46,9 @@ async fn a_diff_turns_one_view_into_the_other() {
 #[tokio::test]
 async fn a_cis_history_is_its_share_of_all_changesets() {
     let story = Story::new(9).await;
-    let (session, mut expected) = (story.test.session(), BTreeMap::<CiId, Vec<_>>::new());
+    let (viewer, mut expected) = (story.test.viewer(), BTreeMap::<CiId, Vec<_>>::new());
     for (changeset, _) in story.moments.iter().rev() {
-        for (_, item) in session.changes(changeset, &ChangeFilter::default(), Page::ALL).await.unwrap() {
+        for (_, item) in viewer.changes(changeset, &ChangeFilter::default(), Page::ALL).await.unwrap() {
             let cis = match &item {
                 ChangeItem::Attribute { ci, .. } => BTreeSet::from([*ci]),
                 ChangeItem::Relation { edge, .. } => BTreeSet::from([edge.from, edge.to]),
@@ -56,11 +57,11 @@ async fn a_cis_history_is_its_share_of_all_changesets() {
                 .for_each(|ci| expected.entry(ci).or_default().push(format!("{} {item:?}", changeset.number)));
         }
     }
-    let view = session.view(None, None).await.unwrap();
+    let view = viewer.view(None, None).await.unwrap();
     for (ci, expected) in expected {
-        let first = session.history(&view, ci, None, Page::first(2)).await.unwrap().items;
+        let first = viewer.history(&view, ci, None, Page::first(2)).await.unwrap().items;
         let after = first.last().map(|entry| entry.cursor);
-        let rest = session.history(&view, ci, None, Page { after, ..Page::ALL }).await.unwrap().items;
+        let rest = viewer.history(&view, ci, None, Page { after, ..Page::ALL }).await.unwrap().items;
         let found = first.iter().chain(&rest).map(|entry| format!("{} {:?}", entry.changeset.number, entry.change));
         assert_eq!(found.sorted().collect_vec(), expected.into_iter().sorted().collect_vec());
     }
@@ -72,7 +73,7 @@ async fn an_exported_layer_ingests_back_to_no_change() {
         let Story { test, .. } = Story::new(seed).await;
         for layer in LAYERS {
             let exported =
-                stratigraph_sources::raw::read_bytes(&test.session().export_layer(layer).await.unwrap()).unwrap();
+                stratigraph_sources::raw::read_bytes(&test.viewer().export_layer(layer).await.unwrap()).unwrap();
             let before = read(&test, &[layer], None).await;
             let report = test.ingest(layer, &[layer], &exported).await.unwrap();
             assert_eq!((report.counts.total(), report.issues.len()), (0, 0));

@@ -84,9 +84,9 @@ async fn all_pages(servers: &[Service], view: &Arc<View>, search: &Search) -> Op
     let mut found = Vec::<CiCursor>::new();
     for service in servers.iter().cycle() {
         let after = found.last().map(|cursor| cursor.to_string().parse().unwrap());
-        let session = service.session(Caller::admin("test"));
+        let viewer = service.session(Caller::admin("test")).viewer();
         let Listing { items: page, total } =
-            unless_unfit(session.search(Arc::clone(view), search.clone(), Page { after, limit: 3 }).await)?;
+            unless_unfit(viewer.search(Arc::clone(view), search.clone(), Page { after, limit: 3 }).await)?;
         found.extend(page.iter().map(|(cursor, _)| cursor.clone()));
         if page.len() < 3 {
             assert_eq!(total, found.len(), "{search:?}");
@@ -139,8 +139,8 @@ async fn groups_give_what_a_plain_model_gives() {
             of: vec![],
             is_largest_first: true,
         };
-        let session = service.session(Caller::admin("test"));
-        let Some(Listing { items: groups, .. }) = unless_unfit(session.groups(&view, grouping, Page::ALL).await) else {
+        let viewer = service.session(Caller::admin("test")).viewer();
+        let Some(Listing { items: groups, .. }) = unless_unfit(viewer.groups(&view, grouping, Page::ALL).await) else {
             continue;
         };
         assert!(groups.is_sorted_by_key(|group| Reverse(group.count)));
@@ -175,13 +175,13 @@ async fn walks_give_what_a_plain_model_gives() {
             let follow =
                 follow.iter().map(|(it, way)| Follow { predicate: Some(it.to_string()), direction: Some(*way) });
             let walk = Walk { start, follow: follow.collect(), depth: 3 };
-            let session = service.session(Caller::admin("test"));
+            let viewer = service.session(Caller::admin("test")).viewer();
             for goal in picture.keys().take(5) {
-                let path = session.shortest_path(&view, walk.clone(), *goal).await.unwrap();
+                let path = viewer.shortest_path(&view, walk.clone(), *goal).await.unwrap();
                 assert_eq!(path.map(|path| path.len()), depths.get(goal).copied(), "seed {seed}");
             }
             let Some(Listing { items: reached, .. }) =
-                unless_unfit(session.reach(&view, walk, Some(filter), Page::ALL).await)
+                unless_unfit(viewer.reach(&view, walk, Some(filter), Page::ALL).await)
             else {
                 continue;
             };

@@ -6,10 +6,10 @@ use stratigraph_plan::Merge;
 use super::*;
 
 async fn last_seen(test: &TestService) -> BTreeMap<CiId, Option<Time>> {
-    let session = test.session();
-    let view = Arc::new(session.view(Some(&["a".to_owned()]), None).await.unwrap());
+    let viewer = test.viewer();
+    let view = Arc::new(viewer.view(Some(&["a".to_owned()]), None).await.unwrap());
     let mut times = BTreeMap::new();
-    for ci in session.cis(view, Page { after: None, limit: 1000 }).await.unwrap() {
+    for ci in viewer.cis(view, Page { after: None, limit: 1000 }).await.unwrap() {
         times.insert(ci.id(), ci.sources().await.unwrap()[0].last_seen);
     }
     times
@@ -20,7 +20,7 @@ async fn send(test: &TestService, payload: Payload, days_ago: i64) -> Report {
 }
 
 async fn expire(test: &TestService, days: u16, dry_run: bool, max_removal_percent: Option<f64>) -> Result<Expired> {
-    test.session().expire("a", Expiry { days, dry_run, max_removal_percent }).await
+    test.writer("a").expire(Expiry { days, dry_run, max_removal_percent }).await
 }
 
 /// The plain model has a time for each CI.
@@ -45,10 +45,10 @@ async fn each_ci_was_last_seen_when_it_was_last_a_target() {
             let expected = times.iter().filter(|(_, time)| **time < Some(since)).map(|(ci, _)| *ci).collect_vec();
             let few = Filter::And(vec![Filter::Ids(times.keys().copied().collect()), Filter::NotSeenSince(since)]);
             for filter in [Filter::NotSeenSince(since), few] {
-                let session = test.session();
+                let viewer = test.viewer();
                 let search = Search { filter: Some(filter), order: Vec::new() };
-                let view = Arc::new(session.view(None, None).await.unwrap());
-                let found = session.search(view, search, Page::ALL).await.unwrap().items;
+                let view = Arc::new(viewer.view(None, None).await.unwrap());
+                let found = viewer.search(view, search, Page::ALL).await.unwrap().items;
                 assert_eq!(found.iter().map(|(cursor, _)| cursor.ci).collect_vec(), expected, "seed {seed}");
             }
         }
@@ -61,8 +61,8 @@ async fn a_time_is_stored_for_the_layer_and_each_label_and_not_for_each_ci() {
     let hosts = || payload((0..100).map(|n| ci(&n.to_string(), &format!("name={n} site={}", n % 2))), &[]);
     for (payload, rows) in [(hosts(), 1), (hosts().scoped(&[]), 3), (hosts(), 1)] {
         let report = test.ingest("a", &["a"], &payload).await.unwrap();
-        let session = test.session();
-        assert_eq!(session.reader().await.unwrap().sightings(&report.layer, None).await.unwrap().times.len(), rows);
+        let viewer = test.viewer();
+        assert_eq!(viewer.reader().await.unwrap().sightings(&report.layer, None).await.unwrap().times.len(), rows);
     }
 }
 
@@ -74,17 +74,17 @@ async fn expiry_removes_the_silent_under_the_layers_limit_and_can_be_reverted() 
     send(&test, payload([ci("new", "name=new site=new"), ci("hub", "name=hub")], &["new uses hub"]).scoped(&[]), 1)
         .await;
     let limit = LayerPatch { max_removal_percent: Some(Some(40.0)), ..LayerPatch::default() };
-    test.session().upsert_layer("a", limit).await.unwrap();
+    test.admin().upsert_layer("a", limit).await.unwrap();
 
     assert_eq!(expire(&test, 30, false, None).await.err().unwrap().code, Code::RemovalLimit);
     assert_eq!(expire(&test, 30, true, Some(50.0)).await.unwrap().ci_count, 1);
     assert_eq!(last_seen(&test).await.len(), 3);
     let changeset = expire(&test, 30, false, Some(50.0)).await.unwrap().change.changeset.unwrap();
     assert_eq!((changeset.counts.attributes_removed, changeset.counts.relations_removed), (2, 1));
-    let session = test.session();
-    assert_eq!(session.layer_status(&session.layers().await.unwrap()[0]).await.unwrap().open_issues, 0);
+    let viewer = test.viewer();
+    assert_eq!(viewer.layer_status(&viewer.layers().await.unwrap()[0]).await.unwrap().open_issues, 0);
 
-    test.session().revert(changeset.number, false, false).await.unwrap();
+    test.revert(changeset.number, false).await.unwrap();
     assert_eq!(expire(&test, 30, false, None).await.unwrap().ci_count, 0);
 }
 
@@ -95,7 +95,7 @@ async fn a_merged_ci_was_last_seen_when_either_part_was() {
     let from =
         send(&test, payload([ci("t", "serial=1").by(by("serial"))], &[]).patch(), 1).await.placements[0].ci.unwrap();
     let before = last_seen(&test).await;
-    test.session().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+    test.admin().merge(Merge { from, into, prefer: None }, false).await.unwrap();
     assert_eq!(last_seen(&test).await, BTreeMap::from([(into, before[&from])]));
 }
 
@@ -120,6 +120,6 @@ async fn a_revert_protects_the_cis_of_which_the_layer_has_only_relations() {
     let ends = ["x", "y"].map(|name| ci(name, "").by(by_data("name", name)));
     test.ingest("a", &["b"], &payload(ends, &["x calls y"]).observed(TimeDelta::days(40))).await.unwrap();
     let expired = expire(&test, 30, false, None).await.unwrap();
-    test.session().revert(expired.change.changeset.unwrap().number, false, false).await.unwrap();
+    test.revert(expired.change.changeset.unwrap().number, false).await.unwrap();
     assert_eq!((expired.ci_count, expire(&test, 30, false, None).await.unwrap().ci_count), (2, 0));
 }

@@ -29,10 +29,13 @@ async fn sizes_last_seen_times_and_merges_follow_from_the_old_rows() {
     VERSION_4.iter().for_each(|sql| execute(&database.url, &sql.replace("''", bytes)));
     old.close().await.unwrap();
 
-    let session =
-        Service::open(&database.url, Vec::new(), Memory::default()).await.unwrap().session(Caller::admin("test"));
-    let reader = session.reader().await.unwrap();
-    let layer = &session.layers().await.unwrap()[0];
+    let viewer = Service::open(&database.url, Vec::new(), Memory::default())
+        .await
+        .unwrap()
+        .session(Caller::admin("test"))
+        .viewer();
+    let reader = viewer.reader().await.unwrap();
+    let layer = &viewer.layers().await.unwrap()[0];
     assert_eq!(layer.content_size, 1);
     let issues = reader.open_issues(layer.key, Some(vec![Topic(3)])).await.unwrap();
     assert_eq!(issues.iter().map(|it| (it.key, it.issue.concerns.clone())).collect_vec(), [(8, vec![Topic(3).into()])]);

@@ -9,17 +9,17 @@ use super::*;
 
 /// Counting comes first, as that brings the view into the cache.
 async fn read_cached(service: &Service, layers: &[&str], moment: Option<Moment>) -> Picture {
-    let session = service.session(Caller::admin("test"));
+    let viewer = service.session(Caller::admin("test")).viewer();
     let ids = layers.iter().map(|id| (*id).to_owned()).collect_vec();
-    session.count_cis(&session.view(Some(&ids), moment).await.unwrap()).await.unwrap();
-    read_from(session, layers, moment).await
+    viewer.count_cis(&viewer.view(Some(&ids), moment).await.unwrap()).await.unwrap();
+    read_from(viewer, layers, moment).await
 }
 
 async fn stored(test: &TestService) -> BTreeMap<String, Content> {
-    let session = test.session();
+    let viewer = test.viewer();
     let mut contents = BTreeMap::new();
-    for layer in session.layers().await.unwrap() {
-        contents.insert(layer.id.clone(), session.reader().await.unwrap().content(layer.key).await.unwrap());
+    for layer in viewer.layers().await.unwrap() {
+        contents.insert(layer.id.clone(), viewer.reader().await.unwrap().content(layer.key).await.unwrap());
     }
     contents
 }
@@ -32,25 +32,26 @@ async fn two_servers_show_what_is_stored_whatever_either_writes() {
         let servers = [test.service.clone(), test.twin(1 << 20).await, test.twin(4000).await];
         let mut moments = Vec::new();
         for _ in 0..30 {
-            let writer = servers.choose(&mut rng).unwrap().session(Caller::admin("test"));
+            let session = servers.choose(&mut rng).unwrap().session(Caller::admin("test"));
+            let admin = session.admin().unwrap();
             let (layer, reads) = random_layers(&mut rng);
             let cis = stored(&test).await.values().flat_map(Content::cis).unique().sample(&mut rng, 2);
             match (rng.random_range(0..12), cis.as_slice()) {
                 (0, _) => {
-                    writer.delete_layer(layer, true).await.unwrap();
-                    writer.upsert_layer(layer, LayerPatch::default()).await.unwrap();
+                    admin.delete_layer(layer, true).await.unwrap();
+                    admin.upsert_layer(layer, LayerPatch::default()).await.unwrap();
                     moments.clear();
                 }
                 (1, _) => {
-                    writer.prune(Utc::now(), false).await.unwrap();
+                    admin.prune(Utc::now(), false).await.unwrap();
                     moments.clear();
                 }
                 // It is refused if a layer describes the two differently.
-                (2 | 3, &[from, into]) => _ = writer.merge(Merge { from, into, prefer: None }, false).await,
+                (2 | 3, &[from, into]) => _ = admin.merge(Merge { from, into, prefer: None }, false).await,
                 _ => {
                     let read_layers = Some(reads.iter().map(|id| (*id).to_owned()).collect());
-                    let options = IngestOptions { write_layer: layer.to_owned(), read_layers, ..Default::default() };
-                    writer.ingest(options, Ok(random_payload(&mut rng))).await.unwrap();
+                    let options = IngestOptions { read_layers, ..Default::default() };
+                    session.writer(layer).unwrap().ingest(options, Ok(random_payload(&mut rng))).await.unwrap();
                 }
             }
             moments.push((Moment::At(Utc::now()), stored(&test).await));
@@ -96,10 +97,10 @@ async fn a_look_up_loads_no_layer_and_a_later_page_reads_no_rows() {
             conditions: vec![Condition::OneOf(vec![text.into()])],
         };
         let order = vec![Order { by: Selector::of("name"), is_descending: false }];
-        let session = test.session();
-        let view = Arc::new(session.view(None, None).await.unwrap());
+        let viewer = test.viewer();
+        let view = Arc::new(viewer.view(None, None).await.unwrap());
         let search = Search { filter: Some(Filter::Attribute(filter.into())), order };
-        let page = session.search(view, search, Page { after, limit: 10 }).await.unwrap().items;
+        let page = viewer.search(view, search, Page { after, limit: 10 }).await.unwrap().items;
         page.last().unwrap().1.state().await.unwrap();
         page.last().map(|(cursor, _)| cursor.clone())
     };

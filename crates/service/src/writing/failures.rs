@@ -4,7 +4,7 @@ use chrono::Utc;
 use stratigraph_model::{Error, Result, Time};
 
 use crate::administration::layers::find;
-use crate::{Service, Session};
+use crate::{LayerWriter, Service};
 
 const MAX_CAUSE_BYTES: usize = 16 << 10;
 
@@ -19,13 +19,12 @@ impl Service {
     }
 }
 
-impl Session {
+impl LayerWriter {
     /// For an importer that could not make its payload.
-    pub async fn report_failure(&self, layer: &str, cause: &str) -> Result<()> {
-        self.check_write(layer)?;
+    pub async fn report_failure(&self, cause: &str) -> Result<()> {
         if cause.trim().is_empty() {
             return Err(Error::invalid("error: it is empty; say why the run failed"));
         }
-        self.service.record_failure(layer, Utc::now(), cause).await
+        self.service().record_failure(self.layer(), Utc::now(), cause).await
     }
 }

@@ -10,7 +10,7 @@ use stratigraph_store::Writer;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use crate::{Caller, IngestOptions, SCAN_MEMORY_DAYS, Service, Session};
+use crate::{Caller, IngestOptions, SCAN_MEMORY_DAYS, Service, Session, Viewer};
 
 /// How often a run stores its progress, which also renews its lease.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -68,9 +68,9 @@ impl Service {
     }
 }
 
-impl Session {
+impl Viewer {
     pub fn integrations(&self) -> impl Iterator<Item = &Arc<Integration>> {
-        self.service.integrations.iter().filter(|integration| self.may_read(integration.layer()))
+        self.session().integrations()
     }
 
     pub async fn integration_runs(&self, integration: &Integration, page: Page) -> Result<Vec<IntegrationRun>> {
@@ -80,15 +80,21 @@ impl Session {
     pub async fn count_integration_runs(&self, integration: &Integration) -> Result<usize> {
         Ok(self.reader().await?.count_integration_runs(integration.id()).await?)
     }
+}
+
+impl Session {
+    fn integrations(&self) -> impl Iterator<Item = &Arc<Integration>> {
+        self.service.integrations.iter().filter(|integration| self.may_read(integration.layer()))
+    }
 
     /// `slot` is the time on the schedule, for which only one of all servers may run it.
-    pub async fn start_integration(&self, id: &str, slot: Option<Time>) -> Result<Started> {
+    pub async fn start_integration(self: &Arc<Self>, id: &str, slot: Option<Time>) -> Result<Started> {
         let unknown = || Error::new(Code::NotFound, format_args!("there is no integration {}", quoted(id)));
         let integration = Arc::clone(self.integrations().find(|it| it.id() == id).ok_or_else(unknown)?);
-        self.check_write(integration.layer())?;
+        self.writer(integration.layer())?;
         // A run must join the same CIs whoever starts it, so it has the grants of the operator who wrote its file.
         let run = Run::new(Arc::clone(&integration), &[])?;
-        let session = self.service.session(Caller::admin(&self.caller.name));
+        let session = self.service.session(Caller::admin(&self.caller().name));
         let busy = Arc::clone(&self.service.background).read_owned().await;
         let writer = self.service.lock_runs(&integration).await?;
         let started = writer.start_integration_run(id, slot, run.results()).await?;
@@ -113,7 +119,7 @@ impl Session {
     }
 
     async fn carry_out(
-        &self,
+        self: &Arc<Self>,
         integration: &Integration,
         run: &Run,
         record: &IntegrationRun,
@@ -141,14 +147,13 @@ impl Session {
             let harvest = harvest?;
             renew().await?;
             let options = IngestOptions {
-                write_layer: integration.layer().to_owned(),
                 read_layers: Some(harvest.read_layers),
                 create_layer: true,
                 remember_days: SCAN_MEMORY_DAYS,
                 layer_removal_percent: harvest.layer_removal_percent,
                 ..IngestOptions::default()
             };
-            Ok(self.ingest(options, Ok(harvest.payload)).await?.changeset.take())
+            Ok(self.writer(integration.layer())?.ingest(options, Ok(harvest.payload)).await?.changeset.take())
         };
         tokio::select! {
             lost = keep_lease => Err(lost),

@@ -7,7 +7,6 @@ use crate::administration::layers::check_percent;
 
 #[derive(Clone, Debug, Default)]
 pub struct IngestOptions {
-    pub write_layer: String,
     /// The write layer alone, if none are given.
     pub read_layers: Option<Vec<String>>,
     pub create_layer: bool,
@@ -30,18 +29,18 @@ pub struct IngestOptions {
 
 impl IngestOptions {
     /// Joins what the request and its payload each say. Neither overrides a safeguard of the other.
-    pub(super) fn combine_with(&mut self, mut payload: Payload) -> Result<Payload> {
+    pub(super) fn combine_with(&mut self, write_layer: &str, mut payload: Payload) -> Result<Payload> {
         let own = payload.safeguards.clone();
         self.dry_run |= own.dry_run;
         self.strict |= own.strict;
         check_percent(self.max_removal_percent)?;
         check_percent(self.layer_removal_percent)?;
         check_percent(own.max_removal_percent)?;
-        if let Some(other) = own.write_layer.filter(|layer| *layer != self.write_layer) {
+        if let Some(other) = own.write_layer.filter(|layer| layer != write_layer) {
             return Err(Error::invalid(format_args!(
                 "writeLayer: the payload is meant for {}, and the request writes {}",
                 quoted(&other),
-                quoted(&self.write_layer)
+                quoted(write_layer)
             )));
         }
         payload.coverage.extent = self.extent.clone().and(payload.coverage.extent)?;
@@ -56,9 +55,9 @@ impl IngestOptions {
         Ok(payload)
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self, write_layer: &str) -> Result<()> {
         if self.create_layer {
-            check_layer_id(&self.write_layer)?;
+            check_layer_id(write_layer)?;
         }
         if self.read_layers.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::invalid("readLayers: it is empty; leave it out to read the write layer alone"));
@@ -66,8 +65,10 @@ impl IngestOptions {
         Ok(())
     }
 
-    pub(super) fn read_layer_ids(&self) -> Vec<&str> {
-        let ids = self.read_layers.as_deref().unwrap_or(std::slice::from_ref(&self.write_layer));
-        ids.iter().map(String::as_str).unique().collect()
+    pub(super) fn read_layer_ids<'a>(&'a self, write_layer: &'a str) -> Vec<&'a str> {
+        match &self.read_layers {
+            Some(ids) => ids.iter().map(String::as_str).unique().collect(),
+            None => vec![write_layer],
+        }
     }
 }

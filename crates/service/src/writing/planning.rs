@@ -14,7 +14,7 @@ use stratigraph_store::{Reader, SnapshotRequest};
 use super::uploads::check_job_scope;
 use super::write::Write;
 use crate::administration::layers::find;
-use crate::{IngestOptions, Session, compute, drop_later};
+use crate::{IngestOptions, LayerWriter, compute, drop_later};
 
 /// Up to this many candidates take a few milliseconds to place.
 const SMALL_INGEST: usize = 2000;
@@ -24,7 +24,7 @@ const MAX_CLOCK_LEAD: TimeDelta = TimeDelta::days(1);
 
 /// An ingest whose layers are found and locked.
 pub struct Ingest<'a> {
-    options: &'a IngestOptions,
+    pub options: &'a IngestOptions,
     pub payload: Arc<Payload>,
     pub layer: Layer,
     pub read_layers: Vec<Layer>,
@@ -32,21 +32,24 @@ pub struct Ingest<'a> {
     first_new: CiId,
 }
 
-impl Session {
+impl LayerWriter {
     pub(super) async fn prepare<'a>(
         &self,
         write: &Write<'_>,
         options: &'a IngestOptions,
         payload: Arc<Payload>,
     ) -> Result<Ingest<'a>> {
-        let layer = find(&write.layers, &options.write_layer)?.clone();
+        let layer = find(&write.layers, self.layer())?.clone();
         if layer.settings.is_manual {
             let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
             return Err(Error::new(Code::Conflict, message));
         }
         options.job_scope.iter().try_for_each(|scope| check_job_scope(&layer, scope))?;
-        let read_layers =
-            options.read_layer_ids().into_iter().map(|id| find(&write.layers, id).cloned()).try_collect()?;
+        let read_layers = options
+            .read_layer_ids(self.layer())
+            .into_iter()
+            .map(|id| find(&write.layers, id).cloned())
+            .try_collect()?;
         let first_new = write.reserve_ids(payload.cis.len()).await?;
         let mut named = self.named_cis(write, &payload, first_new).await?;
         if let Some(writer) = write.writer()
@@ -62,7 +65,7 @@ impl Session {
     async fn named_cis(&self, write: &Write<'_>, payload: &Payload, first_new: CiId) -> Result<HashMap<Name, NamedCi>> {
         let named = plan::named_cis(&payload.cis);
         let ids = named.iter().map(|(_, ci)| *ci).collect_vec();
-        let known = self.known_cis(write.reader(), &write.layers, &ids).await?;
+        let known = self.session().known_cis(write.reader(), &write.layers, &ids).await?;
         let unknown = ids.into_iter().filter(|ci| !known.contains_key(ci)).collect_vec();
         let hidden = write.reader().creators(&unknown).await?;
         let describe = |ci: CiId| match known.get(&ci) {

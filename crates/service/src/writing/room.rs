@@ -51,7 +51,7 @@ impl Session {
     }
 
     /// Raises the share to what the payload's items cost. `issues` is `None` until it is planned.
-    pub(super) fn hold_items(&self, payload: &Payload, issues: Option<usize>) -> Result<()> {
+    pub(crate) fn hold_items(&self, payload: &Payload, issues: Option<usize>) -> Result<()> {
         let issues = issues.unwrap_or_else(|| payload.cis.iter().map(|it| it.attributes.flaws.len()).sum());
         let costs = [payload.cis.len() * CANDIDATE_COST, payload.relations.len() * RELATION_COST, issues * ISSUE_COST];
         self.hold(costs.iter().sum::<usize>() / MEMORY_PER_HELD_BYTE)

@@ -2,6 +2,7 @@
 //!
 //! The client repeats requests and sends them concurrently, so each of these may run twice.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
@@ -11,19 +12,26 @@ use stratigraph_store::{Reader, Writer};
 use uuid::Uuid;
 
 use crate::administration::layers::find;
-use crate::{IngestOptions, Report, Service, Session, compute};
+use crate::{IngestOptions, LayerWriter, Report, Service, Session, compute};
 
 const LIFETIME: TimeDelta = TimeDelta::hours(24);
 /// Jobs are deleted well after they expire, so never under a request that still uses them.
 const RETENTION: TimeDelta = TimeDelta::hours(48);
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
 
+/// A job of a layer that the caller may write.
+pub struct Job {
+    layer_writer: LayerWriter,
+    /// As it was when it was found.
+    pub state: UploadJob,
+}
+
 impl Session {
     /// The layer is the `scope`, with `_` for `-`.
-    pub async fn start_job(&self, scope: &str, is_patch: bool) -> Result<UploadJob> {
+    pub async fn start_job(self: &Arc<Self>, scope: &str, is_patch: bool) -> Result<UploadJob> {
         let layer = scope.replace('-', "_");
-        self.check_write(&layer)?;
-        check_job_scope(find(self.fresh().layers().await?, &layer)?, scope)?;
+        self.writer(&layer)?;
+        check_job_scope(find(self.viewer().layers().await?, &layer)?, scope)?;
         self.service.expire_jobs().await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
@@ -39,18 +47,23 @@ impl Session {
         save(writer, job).await
     }
 
-    pub async fn job(&self, id: &str) -> Result<UploadJob> {
-        self.find_job(&self.service.store.read().await?, id).await
+    /// Whoever may not write a job's layer does not learn of it.
+    pub async fn job(self: &Arc<Self>, id: &str) -> Result<Job> {
+        let state = read_job(&self.service.store.read().await?, id).await?;
+        let layer_writer = self.writer(&state.layer).map_err(|_| no_job(id))?;
+        Ok(Job { layer_writer, state })
     }
+}
 
+impl Job {
     /// A body that is refused ends the job: without it, the ingest would delete what it has.
-    pub async fn upload(&self, id: &str, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
-        let is_patch = self.job(id).await?.is_patch;
+    pub async fn upload(&self, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
+        let is_patch = self.state.is_patch;
         let (upload, body) = match body {
             Ok(body) => compute(move || Ok((Upload::read(&body, is_patch), body))).await?,
             Err(error) => (Err(error), Vec::new()),
         };
-        let (writer, mut job) = self.lock_job(id).await?;
+        let (writer, mut job) = self.lock().await?;
         let brings_data = !upload.as_ref().is_ok_and(|it| it.entities.is_empty() && it.relationships.is_empty());
         match job.status {
             JobStatus::AwaitingUploads => {}
@@ -64,7 +77,7 @@ impl Session {
             Ok(upload) => upload,
             Err(error) => {
                 let job = save(writer, UploadJob { status: JobStatus::ErrorBadData, ..job }).await?;
-                self.service.record_end(&job, Utc::now(), &format!("an upload was refused: {error}")).await;
+                self.service().record_end(&job, Utc::now(), &format!("an upload was refused: {error}")).await;
                 return Err(error);
             }
         };
@@ -76,8 +89,8 @@ impl Session {
         save(writer, job).await
     }
 
-    pub async fn finalize_job(&self, id: &str, partial_types: Vec<String>) -> Result<UploadJob> {
-        let (writer, job) = self.lock_job(id).await?;
+    pub async fn finalize(&self, partial_types: Vec<String>) -> Result<UploadJob> {
+        let (writer, job) = self.lock().await?;
         match job.status {
             JobStatus::Finished => return Ok(job),
             status if !status.is_open() => return Err(ended(&job)),
@@ -88,16 +101,15 @@ impl Session {
         let UploadJob { layer, scope, is_patch, .. } =
             save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?;
 
-        let mut options =
-            IngestOptions { write_layer: layer.clone(), job_scope: Some(scope), ..IngestOptions::default() };
+        let mut options = IngestOptions { job_scope: Some(scope), ..IngestOptions::default() };
         let payload =
             compute(move || jupiterone::harvest(&layer, is_patch, &uploads, &partial_types)).await.map(|harvest| {
                 options.read_layers = Some(harvest.read_layers);
                 harvest.payload
             });
-        let outcome = self.ingest(options, payload).await;
+        let outcome = self.layer_writer.ingest(options, payload).await;
 
-        let (writer, mut job) = self.lock_job(id).await?;
+        let (writer, mut job) = self.lock().await?;
         match &outcome {
             _ if !job.status.is_open() => {}
             Ok(report) => (job.status, job.counts) = (JobStatus::Finished, counts(report, job.counts)),
@@ -107,30 +119,25 @@ impl Session {
         outcome.and(save(writer, job).await)
     }
 
-    pub async fn abort_job(&self, id: &str, reason: Option<&str>) -> Result<UploadJob> {
-        let (writer, job) = self.lock_job(id).await?;
+    pub async fn abort(&self, reason: Option<&str>) -> Result<UploadJob> {
+        let (writer, job) = self.lock().await?;
         if job.status != JobStatus::AwaitingUploads {
             return Ok(job);
         }
         let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
         let cause = format!("the integration aborted it: {}", reason.unwrap_or("it gave no reason"));
-        self.service.record_end(&job, Utc::now(), &cause).await;
+        self.service().record_end(&job, Utc::now(), &cause).await;
         Ok(job)
     }
 
-    async fn lock_job(&self, id: &str) -> Result<(Writer, UploadJob)> {
-        let writer = self.service.store.write(&[&lock_name(&job_id(id)?)], &[]).await?;
-        let job = self.find_job(&writer, id).await?;
+    async fn lock(&self) -> Result<(Writer, UploadJob)> {
+        let writer = self.service().store.write(&[&lock_name(&self.state.id)], &[]).await?;
+        let job = read_job(&writer, &self.state.id).await?;
         Ok((writer, job))
     }
 
-    async fn find_job(&self, reader: &Reader, id: &str) -> Result<UploadJob> {
-        let job = reader.upload_job(&job_id(id)?).await?;
-        let mut job = job.filter(|job| self.check_write(&job.layer).is_ok()).ok_or_else(|| no_job(id))?;
-        if job.status.is_open() && job.started_at + LIFETIME < Utc::now() {
-            job.status = JobStatus::Aborted;
-        }
-        Ok(job)
+    fn service(&self) -> &Service {
+        self.layer_writer.service()
     }
 }
 
@@ -178,6 +185,15 @@ pub(super) fn check_job_scope(layer: &Layer, scope: &str) -> Result<()> {
         )),
         None => Ok(()),
     }
+}
+
+/// An open job that has expired counts as aborted.
+async fn read_job(reader: &Reader, id: &str) -> Result<UploadJob> {
+    let mut job = reader.upload_job(&job_id(id)?).await?.ok_or_else(|| no_job(id))?;
+    if job.status.is_open() && job.started_at + LIFETIME < Utc::now() {
+        job.status = JobStatus::Aborted;
+    }
+    Ok(job)
 }
 
 fn lock_name(job: &str) -> String {

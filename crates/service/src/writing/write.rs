@@ -1,6 +1,6 @@
 //! The one path of every write to a layer's content: lock, load, plan, apply, record.
 //!
-//! [`Session::begin`] locks. The caller loads from [`Write::reader`] and plans, which gives a [`LayerPlan`] for each
+//! A handle's `begin` locks. The caller loads from [`Write::reader`] and plans, which gives a [`LayerPlan`] for each
 //! layer. [`Write::finish`] applies and records those. A dry run takes the same steps, on a snapshot and with no lock.
 
 use std::collections::BTreeSet;
@@ -18,19 +18,10 @@ use stratigraph_plan::{
 };
 use stratigraph_store::{Indexer, Reader, Writer};
 
-use crate::Session;
+use crate::{Admin, Session};
 
 /// So many new rows change what the database should expect of its tables.
 const BULK: usize = 5000;
-
-pub enum Locks<'a> {
-    Layer {
-        write: &'a str,
-        read: &'a [&'a str],
-    },
-    /// For the admin's writes to all layers.
-    All,
-}
 
 pub struct Write<'a> {
     session: &'a Session,
@@ -41,7 +32,7 @@ pub struct Write<'a> {
     pub now: Time,
 }
 
-enum Access {
+pub enum Access {
     Locked(Writer),
     DryRun(Reader),
 }
@@ -98,28 +89,11 @@ pub struct IngestRecord<'a> {
     pub observed: Observed,
 }
 
-impl Session {
-    pub(crate) async fn begin(&self, locks: Locks<'_>, dry_run: bool) -> Result<Write<'_>> {
-        let (access, layers) = if dry_run {
-            match locks {
-                Locks::Layer { write, .. } => self.check_write(write)?,
-                Locks::All => self.check_admin()?,
-            }
-            let reader = self.service.store.read().await?;
-            let layers = self.readable_layers(&reader).await?;
-            (Access::DryRun(reader), layers)
-        } else {
-            let (writer, layers) = match locks {
-                Locks::Layer { write, read } => self.lock(write, read).await?,
-                Locks::All => self.lock_all().await?,
-            };
-            (Access::Locked(writer), layers)
-        };
-        Ok(Write { session: self, access, layers, now: Utc::now().trunc_subsecs(6) })
+impl<'a> Write<'a> {
+    pub fn new(session: &'a Session, access: Access, layers: Vec<Layer>) -> Self {
+        Self { session, access, layers, now: Utc::now().trunc_subsecs(6) }
     }
-}
 
-impl Write<'_> {
     pub fn reader(&self) -> &Reader {
         match &self.access {
             Access::Locked(writer) => writer,
@@ -143,7 +117,8 @@ impl Write<'_> {
         }
     }
 
-    pub async fn create_layer(&mut self, layer: Layer) -> Result<()> {
+    /// Only the admin may.
+    pub async fn create_layer(&mut self, _: &Admin, layer: Layer) -> Result<()> {
         let layer = match self.writer() {
             Some(writer) => writer.create_layer(layer).await?,
             None => layer,
@@ -236,7 +211,7 @@ impl Write<'_> {
         for plan in plans.iter_mut() {
             apply(&writer, plan, &purpose).await?;
         }
-        record(&writer, plans, &purpose, &self.session.caller.name).await?;
+        record(&writer, plans, &purpose, &self.session.caller().name).await?;
         writer.commit().await?;
 
         if plans.iter().any(|plan| plan.counts.cis_created + plan.counts.relations_added > BULK) {

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use super::call::{self, Receiver};
 use super::event::Event;
 use super::lock_of;
-use crate::{Caller, Service, Session};
+use crate::{Caller, Service, Viewer};
 
 const POLL: Duration = Duration::from_millis(500);
 /// It outlasts any call.
@@ -65,17 +65,17 @@ impl Service {
 
 impl Delivery {
     async fn run(mut self) -> Result<()> {
-        let has_events = Event::next(&self.session(), &self.webhook).await?.is_some();
+        let has_events = Event::next(&self.viewer(), &self.webhook).await?.is_some();
         if !has_events || !self.take_lease().await? {
             return Ok(());
         }
         let receiver = Receiver::of(&self.webhook)?;
         let mut pause = Duration::ZERO;
         while !self.service.stopping.initialized() {
-            let session = self.session();
-            let Some(event) = Event::next(&session, &self.webhook).await? else { break };
-            let body = event.body(&session, &self.webhook).await?;
-            drop(session);
+            let viewer = self.viewer();
+            let Some(event) = Event::next(&viewer, &self.webhook).await? else { break };
+            let body = event.body(&viewer, &self.webhook).await?;
+            drop(viewer);
             if let Some(body) = body {
                 // A call starts only under a lease that outlasts it.
                 if self.webhook.busy_until < Utc::now() + call::PATIENCE && !self.renew_lease().await? {
@@ -131,7 +131,7 @@ impl Delivery {
         Ok(writer.commit().await.map(|()| true)?)
     }
 
-    fn session(&self) -> Arc<Session> {
-        self.service.session(Caller::admin("webhook"))
+    fn viewer(&self) -> Arc<Viewer> {
+        self.service.session(Caller::admin("webhook")).viewer()
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stratigraph_model::{Changeset, Code, Page, Result, Run, Webhook, WebhookEvent};
 
 use super::watched_layers;
-use crate::{ChangeBody, ChangeFilter, Session};
+use crate::{ChangeBody, ChangeFilter, Viewer};
 
 /// A call lists at most so many changes, with at most so many bytes together.
 const MAX_CHANGES: usize = 100;
@@ -16,8 +16,8 @@ pub enum Event {
 }
 
 impl Event {
-    pub async fn next(session: &Session, webhook: &Webhook) -> Result<Option<Self>> {
-        let reader = session.reader().await?;
+    pub async fn next(viewer: &Viewer, webhook: &Webhook) -> Result<Option<Self>> {
+        let reader = viewer.reader().await?;
         let layers = reader.layers().await?;
         let watched = |event| watched_layers(&webhook.order, event, &layers);
         let changeset =
@@ -46,11 +46,11 @@ impl Event {
     }
 
     /// `None` for a changeset that changes none of the webhook's attributes.
-    pub async fn body(&self, session: &Session, webhook: &Webhook) -> Result<Option<Value>> {
+    pub async fn body(&self, viewer: &Viewer, webhook: &Webhook) -> Result<Option<Value>> {
         match self {
-            Self::Changeset(changeset) => changeset_body(session, changeset, &webhook.order.attributes).await,
+            Self::Changeset(changeset) => changeset_body(viewer, changeset, &webhook.order.attributes).await,
             Self::Failure(run) => {
-                let layer = session.layer(run.layer).await?;
+                let layer = viewer.layer(run.layer).await?;
                 let data = json!({"layer": layer.id, "error": run.error, "isPartial": run.is_partial});
                 Ok(Some(json!({"type": "run.failed", "timestamp": run.started_at, "data": data})))
             }
@@ -58,9 +58,9 @@ impl Event {
     }
 }
 
-async fn changeset_body(session: &Session, changeset: &Changeset, attributes: &[String]) -> Result<Option<Value>> {
+async fn changeset_body(viewer: &Viewer, changeset: &Changeset, attributes: &[String]) -> Result<Option<Value>> {
     let filter = ChangeFilter { attributes: (!attributes.is_empty()).then(|| attributes.to_vec()), cis: None };
-    let found = match session.changes(changeset, &filter, Page::first(MAX_CHANGES + 1)).await {
+    let found = match viewer.changes(changeset, &filter, Page::first(MAX_CHANGES + 1)).await {
         Ok(found) if found.is_empty() && filter.attributes.is_some() => return Ok(None),
         Ok(found) => Some(found),
         // Nobody can say any more what it changed, so the receiver is told that it happened.
@@ -77,7 +77,7 @@ async fn changeset_body(session: &Session, changeset: &Changeset, attributes: &[
     let changes: Vec<Value> = all.take(MAX_CHANGES).take_while(still_fits).collect();
     let data = json!({
         "id": changeset.number.to_string(),
-        "layer": session.layer(changeset.layer).await?.id,
+        "layer": viewer.layer(changeset.layer).await?.id,
         "author": changeset.author,
         "counts": changeset.counts,
         "hasMoreChanges": total != Some(changes.len()),

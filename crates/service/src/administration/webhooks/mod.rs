@@ -9,7 +9,7 @@ use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Webhook, WebhookEv
 use url::Url;
 
 use super::layers::find;
-use crate::Session;
+use crate::{Admin, Viewer};
 
 const MAX_WEBHOOKS: usize = 100;
 
@@ -19,11 +19,11 @@ pub struct WebhookStatus {
     pub lag: usize,
 }
 
-impl Session {
+impl Admin {
     /// It is told of what happens from now on.
     pub async fn add_webhook(&self, order: WebhookOrder) -> Result<Webhook> {
         let id = uuid::Uuid::now_v7().to_string();
-        let writer = self.lock_as_admin(&[&lock_of(&id)]).await?;
+        let writer = self.lock(&[&lock_of(&id)]).await?;
         if !Url::parse(&order.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Error::invalid("url: expected one such as https://example.com/hook"));
         }
@@ -52,31 +52,30 @@ impl Session {
 
     /// Gives `false` if there is none with this ID.
     pub async fn remove_webhook(&self, id: &str) -> Result<bool> {
-        let writer = self.lock_as_admin(&[&lock_of(id)]).await?;
+        let writer = self.lock(&[&lock_of(id)]).await?;
         // PostgreSQL refuses some characters in any text.
         let existed = id.parse::<uuid::Uuid>().is_ok() && writer.delete_webhook(id).await?;
         Ok(writer.commit().await.map(|()| existed)?)
     }
 
     /// Oldest first.
-    pub async fn webhooks(&self) -> Result<Vec<WebhookStatus>> {
-        self.check_admin()?;
-        self.webhook_statuses().await
+    pub async fn webhooks(&self, viewer: &Viewer) -> Result<Vec<WebhookStatus>> {
+        statuses(viewer).await
     }
+}
 
-    pub(super) async fn webhook_statuses(&self) -> Result<Vec<WebhookStatus>> {
-        let reader = self.reader().await?;
-        let layers = reader.layers().await?;
-        let mut all = Vec::new();
-        for webhook in reader.webhooks().await? {
-            let watched = |event| watched_layers(&webhook.order, event, &layers);
-            let changesets =
-                reader.count_changesets_after(&watched(WebhookEvent::Changeset), webhook.after_changeset).await?;
-            let failures = reader.count_failed_runs_after(&watched(WebhookEvent::Failure), webhook.after_run).await?;
-            all.push(WebhookStatus { webhook, lag: changesets + failures });
-        }
-        Ok(all)
+pub(super) async fn statuses(viewer: &Viewer) -> Result<Vec<WebhookStatus>> {
+    let reader = viewer.reader().await?;
+    let layers = reader.layers().await?;
+    let mut all = Vec::new();
+    for webhook in reader.webhooks().await? {
+        let watched = |event| watched_layers(&webhook.order, event, &layers);
+        let changesets =
+            reader.count_changesets_after(&watched(WebhookEvent::Changeset), webhook.after_changeset).await?;
+        let failures = reader.count_failed_runs_after(&watched(WebhookEvent::Failure), webhook.after_run).await?;
+        all.push(WebhookStatus { webhook, lag: changesets + failures });
     }
+    Ok(all)
 }
 
 /// The layers whose events of this sort the order asks for.

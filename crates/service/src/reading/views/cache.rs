@@ -1,15 +1,17 @@
 //! The views that are kept in memory, and the layers as their last ingests left them.
 //!
-//! A layer at one revision never changes, so nothing here is ever invalidated. A request says which revisions it
-//! wants, from its own snapshot and for the layers that its caller may read, and gets those or nothing.
+//! A layer at one revision never changes, so no view goes stale. A request says which revisions it wants, from its own
+//! snapshot and for the layers that its caller may read, and gets those or nothing. A kept layer is handed to one
+//! ingest, and is dropped if another write has come in between or the layer is deleted.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{Content, LayerKey, Revision, Time};
+use stratigraph_model::{Content, LayerKey, Result, Revision, Time};
 use stratigraph_query::{Graph, LayerContent};
+use stratigraph_store::Reader;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use crate::drop_later;
@@ -53,6 +55,18 @@ struct WrittenLayer {
     version: Version,
     content: Content,
     bytes: usize,
+}
+
+impl Version {
+    pub async fn of_each(reader: &Reader, revisions: Vec<(LayerKey, Revision)>) -> Result<Vec<Self>> {
+        let changesets = reader.changesets_by_revision(revisions.clone()).await?;
+        let version = |(layer, revision)| Self {
+            layer,
+            revision,
+            written_at: changesets.get(&(layer, revision)).map(|it| it.created_at),
+        };
+        Ok(revisions.into_iter().map(version).collect())
+    }
 }
 
 impl Cache {

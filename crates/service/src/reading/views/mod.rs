@@ -17,7 +17,7 @@ use stratigraph_query::{Evaluation, Filter, Graph, Position, Projection, Stop};
 
 pub use self::cache::{Cache, Version};
 pub use self::parts::{FEW, Spread};
-use crate::{Session, compute};
+use crate::{Viewer, compute};
 
 /// A graph, and how much of its view it has.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ impl Loaded {
     }
 }
 
-impl Session {
+impl Viewer {
     /// All CIs of the view, with at least what the question needs of them.
     pub(crate) async fn load_all(
         &self,
@@ -89,10 +89,10 @@ impl Session {
         &self,
         work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _turn = self.turn_to_work.lock().await;
+        let _turn = self.at_hand.turn_to_work.lock().await;
         let stop = Stop::default();
         let _until_dropped = stop.on_drop();
-        let cache = Arc::clone(&self.service.cache);
+        let cache = Arc::clone(&self.service().cache);
         compute(move || {
             let outcome = work(&stop);
             // It may have added columns to a cached graph.

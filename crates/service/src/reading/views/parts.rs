@@ -7,7 +7,7 @@ use itertools::Itertools;
 use stratigraph_model::{CiId, CiState, Direction, Edge, LayerKey, Record, Result, View, for_each_visible_edge};
 use stratigraph_query::{Follow, Graph, LayerContent, Projection, Stop};
 
-use crate::Session;
+use crate::Viewer;
 
 /// Up to this many CIs are read by their IDs. For more, the whole view is loaded.
 pub const FEW: usize = 2000;
@@ -29,7 +29,7 @@ struct Gathered {
     edges: HashMap<LayerKey, Vec<Edge>>,
 }
 
-impl Session {
+impl Viewer {
     /// These CIs and all that the spread reaches from them, unless those are more than a few.
     pub(crate) async fn neighbourhood(
         &self,

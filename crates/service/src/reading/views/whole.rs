@@ -8,15 +8,15 @@ use stratigraph_query::{Graph, LayerContent};
 use stratigraph_store::{Flow, Span};
 
 use super::cache::Version;
-use crate::Session;
+use crate::Viewer;
 
 /// A CI that is read by its ID costs about this many times as much as one that is read with its whole layer.
 const LOOKUP_COST: usize = 4;
 
-impl Session {
+impl Viewer {
     /// The view's graph, if this request has had it already.
     pub(crate) fn graph_at_hand(&self, view: &View) -> Option<Arc<Graph>> {
-        let graphs = self.graphs.lock().unwrap_or_else(PoisonError::into_inner);
+        let graphs = self.at_hand.graphs.lock().unwrap_or_else(PoisonError::into_inner);
         graphs.iter().find(|(layers, _)| *layers == view.layers).and_then(|(_, graph)| graph.upgrade())
     }
 
@@ -26,10 +26,10 @@ impl Session {
             return Ok(Some(graph));
         }
         let revisions = self.revisions_of(view).await?;
-        if !self.service.cache.may_have(&revisions) {
+        if !self.service().cache.may_have(&revisions) {
             return Ok(None);
         }
-        let graph = self.service.cache.get(&self.versions(revisions).await?);
+        let graph = self.service().cache.get(&Version::of_each(self.reader().await?, revisions).await?);
         Ok(graph.inspect(|graph| self.keep_at_hand(view, graph)))
     }
 
@@ -38,7 +38,7 @@ impl Session {
         if let Some(graph) = self.cached_graph(view).await? {
             return Ok(Some(graph));
         }
-        let cache = &self.service.cache;
+        let cache = &self.service().cache;
         let layers = self.layers_of(view).await?;
         let keys = view.keys().collect_vec();
         let size = layers.iter().map(|layer| layer.content_size).sum();
@@ -49,7 +49,7 @@ impl Session {
             return Ok(cached);
         }
 
-        let versions = self.versions(self.revisions_of(view).await?).await?;
+        let versions = Version::of_each(self.reader().await?, self.revisions_of(view).await?).await?;
         let mut contents: Vec<(LayerKey, Arc<LayerContent>)> = Vec::new();
         for (layer, version) in layers.iter().zip(&versions) {
             let held = contents.iter().map(|(_, content)| content.bytes()).sum();
@@ -99,9 +99,13 @@ impl Session {
 
     /// Only a revision that is in this request's snapshot, and whose later history is kept, leads to another.
     async fn nearest_cached(&self, layer: &Layer, revision: Revision) -> Result<Option<(Revision, Arc<LayerContent>)>> {
-        let mut cached = self.service.cache.versions_of(layer.key);
+        let mut cached = self.service().cache.versions_of(layer.key);
         cached.retain(|(version, _)| (layer.pruned.max(1)..=layer.revision).contains(&version.revision));
-        let real = self.versions(cached.iter().map(|(version, _)| (layer.key, version.revision)).collect()).await?;
+        let real = Version::of_each(
+            self.reader().await?,
+            cached.iter().map(|(version, _)| (layer.key, version.revision)).collect(),
+        )
+        .await?;
         let usable = cached.into_iter().filter(|(version, _)| real.contains(version));
         Ok(usable.map(|(version, content)| (version.revision, content)).min_by_key(|(each, _)| each.abs_diff(revision)))
     }
@@ -121,7 +125,7 @@ impl Session {
         let reader = self.reader().await?;
         let mut admit = |bytes: usize| {
             held += bytes;
-            if self.service.cache.make_room(held) { Flow::Continue(()) } else { Flow::Break(()) }
+            if self.service().cache.make_room(held) { Flow::Continue(()) } else { Flow::Break(()) }
         };
         let mut records = Vec::with_capacity(layer.size);
         let take_records = |some: Vec<_>| {
@@ -149,19 +153,9 @@ impl Session {
         Ok(view.layers.iter().zip(layers).map(|(it, layer)| (it.key, it.past.unwrap_or(layer.revision))).collect())
     }
 
-    async fn versions(&self, revisions: Vec<(LayerKey, Revision)>) -> Result<Vec<Version>> {
-        let changesets = self.reader().await?.changesets_by_revision(revisions.clone()).await?;
-        let version = |(layer, revision)| Version {
-            layer,
-            revision,
-            written_at: changesets.get(&(layer, revision)).map(|it| it.created_at),
-        };
-        Ok(revisions.into_iter().map(version).collect())
-    }
-
     /// The reference is weak, so that a request for many views holds no more than the cache does.
     fn keep_at_hand(&self, view: &View, graph: &Arc<Graph>) {
-        let mut graphs = self.graphs.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut graphs = self.at_hand.graphs.lock().unwrap_or_else(PoisonError::into_inner);
         graphs.retain(|(layers, _)| *layers != view.layers);
         graphs.push((view.layers.clone(), Arc::downgrade(graph)));
     }

@@ -1,0 +1,89 @@
+//! The handles for reading.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use stratigraph_model::{ALL_LAYERS, CiId, Layer, Result};
+use stratigraph_store::Reader;
+use tokio::sync::OnceCell;
+
+use super::Session;
+use crate::Service;
+use crate::reading::AtHand;
+
+/// Reads the layers that its caller may read. All its reads see the moment of its first.
+pub struct Viewer {
+    session: Arc<Session>,
+    reader: OnceCell<Reader>,
+    layers: OnceCell<Vec<Arc<Layer>>>,
+    pub(crate) at_hand: AtHand,
+}
+
+/// Proves that its caller may read all layers.
+pub struct Monitor(Arc<Viewer>);
+
+impl Viewer {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        Self { session, reader: OnceCell::new(), layers: OnceCell::new(), at_hand: AtHand::default() }
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    /// The layers that the caller may read, by priority and then by ID.
+    pub async fn layers(&self) -> Result<&[Arc<Layer>]> {
+        let load = async || {
+            let layers = self.session.readable_layers(self.reader().await?).await?;
+            Ok(layers.into_iter().map(Arc::new).collect())
+        };
+        self.layers.get_or_try_init(load).await.map(Vec::as_slice)
+    }
+
+    pub(crate) fn service(&self) -> &Service {
+        &self.session.service
+    }
+
+    pub(crate) async fn reader(&self) -> Result<&Reader> {
+        Ok(self.reader.get_or_try_init(|| self.service().store.read()).await?)
+    }
+
+    pub(crate) async fn may_know(&self, ci: Option<CiId>) -> Result<bool> {
+        Ok(self.unknown_cis(Vec::from_iter(ci)).await?.is_empty())
+    }
+
+    /// Takes the CIs that the caller may not know out of messages and lists. An ingest may have read layers
+    /// that a reader of its issues may not.
+    pub(crate) async fn conceal_cis(&self, messages: Vec<&mut String>, lists: Vec<&mut Vec<CiId>>) -> Result<()> {
+        let in_messages = messages.iter().flat_map(|message| CiId::all_in(message));
+        let named = in_messages.chain(lists.iter().flat_map(|list| list.iter().copied())).unique().collect_vec();
+        let unknown = self.unknown_cis(named).await?;
+        for message in messages {
+            for ci in CiId::all_in(message).filter(|ci| unknown.contains(ci)).collect_vec() {
+                *message = message.replace(&ci.to_string(), "(a CI of another layer)");
+            }
+        }
+        lists.into_iter().for_each(|list| list.retain(|ci| !unknown.contains(ci)));
+        Ok(())
+    }
+
+    async fn unknown_cis(&self, cis: Vec<CiId>) -> Result<HashSet<CiId>> {
+        if self.session.may_read(ALL_LAYERS) || cis.is_empty() {
+            return Ok(HashSet::default());
+        }
+        let layers = self.layers().await?.iter().map(|layer| Layer::clone(layer)).collect_vec();
+        let known = self.session.known_cis(self.reader().await?, &layers, &cis).await?;
+        Ok(cis.into_iter().filter(|ci| !known.contains_key(ci)).collect())
+    }
+}
+
+impl Monitor {
+    pub(super) fn new(viewer: Arc<Viewer>) -> Self {
+        Self(viewer)
+    }
+
+    pub(crate) fn viewer(&self) -> &Viewer {
+        &self.0
+    }
+}

@@ -1,0 +1,101 @@
+//! The handles for writing, and the locks that they take.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use stratigraph_model::{Layer, Result};
+use stratigraph_store::Writer;
+
+use super::Session;
+use crate::Service;
+use crate::writing::write::{Access, Write};
+
+/// A lock that writes to all layers hold alone, and all other writes share. So it also keeps out a write to a layer
+/// that does not exist yet.
+const EVERY_LAYER: &str = "(every layer)";
+
+/// Proves that its caller may write one layer, which need not exist.
+#[derive(Clone)]
+pub struct LayerWriter {
+    session: Arc<Session>,
+    layer: String,
+}
+
+/// Proves that its caller may do everything.
+pub struct Admin {
+    session: Arc<Session>,
+}
+
+impl LayerWriter {
+    pub(super) fn new(session: Arc<Session>, layer: &str) -> Self {
+        Self { session, layer: layer.to_owned() }
+    }
+
+    /// The layer's ID.
+    pub fn layer(&self) -> &str {
+        &self.layer
+    }
+
+    pub(crate) fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    pub(crate) fn service(&self) -> &Service {
+        &self.session.service
+    }
+
+    /// Starts a write to its layer, during which the layers to `read` stay as they are.
+    pub(crate) async fn begin(&self, read: &[&str], dry_run: bool) -> Result<Write<'_>> {
+        if dry_run {
+            return begin_dry_run(&self.session).await;
+        }
+        let read = read.iter().copied().filter(|id| self.session.may_read(id)).chain([EVERY_LAYER]).collect_vec();
+        let writer = self.service().store.write(&[&self.layer], &read).await?;
+        let layers = self.session.readable_layers(&writer).await?;
+        Ok(Write::new(&self.session, Access::Locked(writer), layers))
+    }
+}
+
+impl Admin {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        Self { session }
+    }
+
+    pub(crate) fn service(&self) -> &Service {
+        &self.session.service
+    }
+
+    /// Starts a write to all layers.
+    pub(crate) async fn begin(&self, dry_run: bool) -> Result<Write<'_>> {
+        if dry_run {
+            return begin_dry_run(&self.session).await;
+        }
+        let (writer, layers) = self.lock_all().await?;
+        Ok(Write::new(&self.session, Access::Locked(writer), layers))
+    }
+
+    /// Gives the layers as they are under their locks.
+    pub(crate) async fn lock_all(&self) -> Result<(Writer, Vec<Layer>)> {
+        let mut ids: Vec<String> = Vec::new();
+        loop {
+            let writer = self.lock(&ids.iter().map(String::as_str).chain([EVERY_LAYER]).collect_vec()).await?;
+            let layers = writer.layers().await?;
+            // Their names are known only once they are read, and one may be created meanwhile.
+            if layers.iter().all(|layer| ids.contains(&layer.id)) {
+                return Ok((writer, layers));
+            }
+            ids = layers.into_iter().map(|layer| layer.id).collect();
+        }
+    }
+
+    /// Starts a change of settings, under the locks with these names.
+    pub(crate) async fn lock(&self, names: &[&str]) -> Result<Writer> {
+        Ok(self.service().store.write(names, &[]).await?)
+    }
+}
+
+async fn begin_dry_run(session: &Session) -> Result<Write<'_>> {
+    let reader = session.service.store.read().await?;
+    let layers = session.readable_layers(&reader).await?;
+    Ok(Write::new(session, Access::DryRun(reader), layers))
+}
