@@ -11,12 +11,18 @@ pub struct Model {
     pub layer: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub ci: i64,
-    /// Whether any value is a mask. Only such rows can take a CI out of a view.
-    pub has_masks: bool,
     pub packed: PackedAttributes,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(belongs_to = "super::ci::Entity", from = "Column::Ci", to = "super::ci::Column::Key")]
+    Ci,
+}
+
+related!(layer, Relation::Layer);
+related!(ci, Relation::Ci);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -23,6 +23,13 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(has_many = "super::history::Entity")]
+    History,
+}
+
+related!(layer, Relation::Layer);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -12,6 +12,15 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Creator,
+    #[sea_orm(has_many = "super::attributes::Entity")]
+    Attributes,
+    #[sea_orm(has_many = "super::history::Entity")]
+    History,
+    #[sea_orm(has_many = "super::issue_ci::Entity")]
+    Issues,
+}
 
 impl ActiveModelBehavior for ActiveModel {}

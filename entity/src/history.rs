@@ -22,6 +22,21 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(belongs_to = "super::ci::Entity", from = "Column::Ci", to = "super::ci::Column::Key")]
+    Ci,
+    #[sea_orm(
+        belongs_to = "super::changeset::Entity",
+        from = "(Column::Layer, Column::Revision)",
+        to = "(super::changeset::Column::Layer, super::changeset::Column::Revision)"
+    )]
+    Changeset,
+}
+
+related!(layer, Relation::Layer);
+related!(ci, Relation::Ci);
+related!(changeset, Relation::Changeset);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -25,6 +25,15 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(
+        belongs_to = "super::changeset::Entity",
+        from = "Column::Changeset",
+        to = "super::changeset::Column::Number"
+    )]
+    Changeset,
+}
+
+related!(changeset, Relation::Changeset);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -13,8 +13,6 @@ pub struct Model {
     pub kind: String,
     pub subject: AnyText,
     pub message: AnyText,
-    /// The keys of the CIs concerned, each with a space on both sides.
-    pub cis: String,
     /// What an ingest must cover to resolve it: `topic` or `topic/attribute`, with spaces between them.
     pub concerns: String,
     pub first_seen_at: i64,
@@ -22,6 +20,15 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(has_many = "super::issue_ci::Entity")]
+    Cis,
+    #[sea_orm(has_many = "super::issue_topic::Entity")]
+    Topics,
+}
+
+related!(layer, Relation::Layer);
 
 impl ActiveModelBehavior for ActiveModel {}

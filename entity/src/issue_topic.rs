@@ -14,6 +14,14 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(belongs_to = "super::issue::Entity", from = "Column::Issue", to = "super::issue::Column::Key")]
+    Issue,
+}
+
+related!(layer, Relation::Layer);
+related!(issue, Relation::Issue);
 
 impl ActiveModelBehavior for ActiveModel {}

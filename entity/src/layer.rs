@@ -35,7 +35,35 @@ pub struct Model {
     pub last_ingest: Option<Vec<u8>>,
 }
 
+/// All that a layer owns, and that is deleted with it. The CIs that it has created stay.
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(has_many = "super::attributes::Entity")]
+    Attributes,
+    #[sea_orm(has_many = "super::changeset::Entity")]
+    Changesets,
+    #[sea_orm(has_many = "super::history::Entity")]
+    History,
+    #[sea_orm(has_many = "super::issue::Entity")]
+    Issues,
+    #[sea_orm(has_many = "super::issue_topic::Entity")]
+    IssueTopics,
+    #[sea_orm(has_many = "super::key_note::Entity")]
+    KeyNotes,
+    #[sea_orm(has_many = "super::lookup::Entity")]
+    Lookups,
+    #[sea_orm(has_many = "super::observation::Entity")]
+    Observations,
+    #[sea_orm(has_many = "super::past_priority::Entity")]
+    PastPriorities,
+    #[sea_orm(has_many = "super::past_relation::Entity")]
+    PastRelations,
+    #[sea_orm(has_many = "super::relation::Entity")]
+    Relations,
+    #[sea_orm(has_many = "super::run::Entity")]
+    Runs,
+    #[sea_orm(has_many = "super::sighting::Entity")]
+    Sightings,
+}
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -2,8 +2,22 @@
 //!
 //! This crate is internal to Stratigraph and makes no promise of a stable API.
 //!
+//! Each table's `Relation` says to which others it leads. The database has no foreign keys for them, as those would
+//! cost a look-up for each row of a bulk write.
+//!
 //! Times are microseconds since 1970 in UTC. A *revision* counts one layer's changesets from 1, so
 //! a writer that holds the layer's lock knows its number before it commits.
+
+/// Says which of an entity's relations leads to that table, so that a query can join the two by their types.
+macro_rules! related {
+    ($table:ident, $relation:expr) => {
+        impl Related<crate::$table::Entity> for Entity {
+            fn to() -> RelationDef {
+                $relation.def()
+            }
+        }
+    };
+}
 
 mod any_text;
 mod packed;
@@ -16,6 +30,7 @@ pub mod counter;
 pub mod history;
 pub mod integration_run;
 pub mod issue;
+pub mod issue_ci;
 pub mod issue_topic;
 pub mod key_note;
 pub mod kind;

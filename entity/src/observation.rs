@@ -13,6 +13,11 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+}
+
+related!(layer, Relation::Layer);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -21,6 +21,27 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(belongs_to = "super::ci::Entity", from = "Column::FromCi", to = "super::ci::Column::Key")]
+    FromCi,
+    #[sea_orm(belongs_to = "super::ci::Entity", from = "Column::ToCi", to = "super::ci::Column::Key")]
+    ToCi,
+    #[sea_orm(
+        belongs_to = "super::changeset::Entity",
+        from = "(Column::Layer, Column::Added)",
+        to = "(super::changeset::Column::Layer, super::changeset::Column::Revision)"
+    )]
+    AddedBy,
+    #[sea_orm(
+        belongs_to = "super::changeset::Entity",
+        from = "(Column::Layer, Column::Removed)",
+        to = "(super::changeset::Column::Layer, super::changeset::Column::Revision)"
+    )]
+    RemovedBy,
+}
+
+related!(layer, Relation::Layer);
 
 impl ActiveModelBehavior for ActiveModel {}

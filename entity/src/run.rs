@@ -20,6 +20,18 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+    #[sea_orm(
+        belongs_to = "super::changeset::Entity",
+        from = "Column::Changeset",
+        to = "super::changeset::Column::Number"
+    )]
+    Changeset,
+}
+
+related!(layer, Relation::Layer);
+related!(changeset, Relation::Changeset);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -14,6 +14,11 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::upload_job::Entity", from = "Column::Job", to = "super::upload_job::Column::Id")]
+    Job,
+}
+
+related!(upload_job, Relation::Job);
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -20,6 +20,9 @@ pub struct Model {
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
-pub enum Relation {}
+pub enum Relation {
+    #[sea_orm(has_many = "super::upload::Entity")]
+    Uploads,
+}
 
 impl ActiveModelBehavior for ActiveModel {}

@@ -12,6 +12,9 @@ mod m0006_runs;
 mod m0007_keys;
 mod m0008_kinds;
 mod m0009_webhooks;
+mod m0010_issue_cis;
+mod m0011_masks;
+mod m0012_merge_times;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -32,6 +35,9 @@ impl MigratorTrait for Migrator {
             Box::new(m0007_keys::Migration),
             Box::new(m0008_kinds::Migration),
             Box::new(m0009_webhooks::Migration),
+            Box::new(m0010_issue_cis::Migration),
+            Box::new(m0011_masks::Migration),
+            Box::new(m0012_merge_times::Migration),
         ]
     }
 }
@@ -39,7 +45,7 @@ impl MigratorTrait for Migrator {
 /// The condition under which relations that are masks are indexed: their predicate starts with `!`.
 ///
 /// It calls no function, because that would make SQLite copy each page that an insert touches.
-pub fn is_mask(backend: DbBackend) -> Expr {
+fn is_mask(backend: DbBackend) -> Expr {
     Expr::cust(if backend == DbBackend::Postgres { r#"predicate COLLATE "C" < '#'"# } else { "predicate < '#'" })
 }
 
@@ -72,6 +78,10 @@ fn keyed_table(
 
 async fn add_column(manager: &SchemaManager<'_>, table: &'static str, column: &mut ColumnDef) -> Result<(), DbErr> {
     manager.alter_table(Table::alter().table(table).add_column(column).take()).await
+}
+
+async fn drop_column(manager: &SchemaManager<'_>, table: &'static str, column: &'static str) -> Result<(), DbErr> {
+    manager.alter_table(Table::alter().table(table).drop_column(column).take()).await
 }
 
 fn index(name: &'static str, table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {

@@ -55,12 +55,11 @@ pub struct LayerSettings {
 pub struct CiMerge {
     pub from: CiId,
     pub into: CiId,
+    /// The time of its first changeset.
     pub merged_at: Time,
     pub undone_at: Option<Time>,
     /// `reconcile` made it, and not a person.
     pub is_reconciled: bool,
-    /// All its changesets have its time. Those of the first release's merges are a moment apart.
-    pub is_one_moment: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -16,6 +16,7 @@ pub struct ChangedIssue {
     pub issue: StoredIssue,
     /// What it was about before, or nothing if it is new.
     pub old_concerns: Vec<Concern>,
+    pub old_cis: Vec<CiId>,
 }
 
 /// What a new issue is stored with.
@@ -46,8 +47,8 @@ pub fn issue_changes(open: Vec<StoredIssue>, raised: Vec<Issue>, examined: &Exam
             resolved_at: None,
         };
         if old.as_ref() != Some(&stored) {
-            let old_concerns = old.map(|old| old.issue.concerns).unwrap_or_default();
-            changes.changed.push(ChangedIssue { issue: stored.clone(), old_concerns });
+            let (old_concerns, old_cis) = old.map(|old| (old.issue.concerns, old.issue.cis)).unwrap_or_default();
+            changes.changed.push(ChangedIssue { issue: stored.clone(), old_concerns, old_cis });
         }
         changes.raised.push(stored);
     }
@@ -59,7 +60,7 @@ pub fn issue_changes(open: Vec<StoredIssue>, raised: Vec<Issue>, examined: &Exam
             continue;
         }
         let old_concerns = std::mem::replace(&mut stored.issue.concerns, left);
-        changes.changed.push(ChangedIssue { issue: stored, old_concerns });
+        changes.changed.push(ChangedIssue { old_cis: stored.issue.cis.clone(), issue: stored, old_concerns });
     }
     changes
 }

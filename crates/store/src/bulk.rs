@@ -5,7 +5,7 @@ use sea_orm::sea_query::extension::postgres::PgFunc;
 use sea_orm::sea_query::{Expr, ExprTrait, Func, Query};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DbBackend, EntityName, EntityTrait, IdenStatic, Iterable, ModelTrait,
-    PrimaryKeyToColumn, QueryResult, Statement, Value,
+    PrimaryKeyToColumn, QueryResult, RelationDef, Statement, Value,
 };
 use stratigraph_model::CiId;
 
@@ -121,6 +121,14 @@ impl Writer {
         };
         let sql = |rows: &str| format!("DELETE {} {returning}", rows_with_keys::<E>(rows));
         self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
+    }
+
+    /// Deletes the rows to which a relation leads from its `owners`, which stay.
+    pub(super) async fn delete_related(&self, relation: RelationDef, owners: Expr) -> Result<()> {
+        let keys = Query::select().columns(relation.from_col).from(relation.from_tbl).and_where(owners).take();
+        let references = Expr::tuple(relation.to_col.into_iter().map(Expr::col));
+        self.txn.execute(Query::delete().from_table(relation.to_tbl).and_where(references.in_subquery(keys))).await?;
+        Ok(())
     }
 
     async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {

@@ -105,8 +105,8 @@ impl Write<'_> {
 
     /// What the layer said about the two CIs just before their merge. All but the CI that went have today's IDs.
     async fn before_merge(&self, layer: &Layer, merge: &CiMerge) -> Result<Content> {
-        let margin = if merge.is_one_moment { TimeDelta::microseconds(1) } else { TimeDelta::seconds(1) };
-        let then = self.reader().part_as_of(layer, &[merge.from, merge.into], merge.merged_at - margin).await;
+        let just_before = merge.merged_at - TimeDelta::microseconds(1);
+        let then = self.reader().part_as_of(layer, &[merge.from, merge.into], just_before).await;
         let then = then.map_err(Error::from).map_err(|error| match error.code {
             Code::Pruned => Error::new(error.code, format_args!("{error}; use split for each layer instead")),
             _ => error.into(),

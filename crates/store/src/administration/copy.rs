@@ -41,6 +41,7 @@ impl Store {
             key_note,
             changeset,
             issue,
+            issue_ci,
             run,
             counter,
             integration_run,

@@ -1,26 +1,11 @@
 //! The only writes that lose anything: deleting a layer, and pruning the past.
 
-use sea_orm::{ConnectionTrait, Statement, Value};
-use stratigraph_model::{Layer, Time};
+use sea_orm::sea_query::{IntoCondition, all};
+use sea_orm::{ColumnTrait, EntityTrait, Iterable, QueryFilter, RelationTrait};
+use stratigraph_entity::{history, integration_run, issue, layer, past_relation, run};
+use stratigraph_model::{Layer, Revision, Time};
 
 use crate::{Result, Writer};
-
-/// The tables with a column `layer` whose rows belong to it.
-const LAYER_TABLES: [&str; 13] = [
-    "attributes",
-    "history",
-    "relation",
-    "past_relation",
-    "lookup",
-    "key_note",
-    "changeset",
-    "issue",
-    "issue_topic",
-    "run",
-    "sighting",
-    "observation",
-    "past_priority",
-];
 
 /// How much was pruned.
 #[derive(Default)]
@@ -32,10 +17,12 @@ pub struct Pruned {
 
 impl Writer {
     pub async fn delete_layer(&self, layer: &Layer) -> Result<()> {
-        for table in LAYER_TABLES {
-            self.delete_where(table, "layer = $1", [layer.key.into()]).await?;
+        self.delete_related(issue::Relation::Cis.def(), issue::Column::Layer.eq(layer.key)).await?;
+        for owned in layer::Relation::iter() {
+            self.delete_related(owned.def(), layer::Column::Key.eq(layer.key)).await?;
         }
-        self.delete_where("layer", "key = $1", [layer.key.into()]).await.map(drop)
+        layer::Entity::delete_by_id(layer.key).exec(&self.txn).await?;
+        Ok(())
     }
 
     /// The changesets' own rows stay, as present values refer to them.
@@ -44,21 +31,31 @@ impl Writer {
         let mut pruned = Pruned::default();
         for mut layer in layers {
             let last = next.get(&layer.key).map_or(layer.revision, |next| next - 1).max(layer.pruned);
-            self.delete_where("history", "layer = $1 AND revision <= $2", [layer.key.into(), last.into()]).await?;
-            self.delete_where("past_relation", "layer = $1 AND removed <= $2", [layer.key.into(), last.into()]).await?;
+            self.prune_revisions(&layer, last).await?;
             pruned.changesets += (last - std::mem::replace(&mut layer.pruned, last)) as usize;
             self.save_layer(&layer).await?;
         }
-        let before = || [before.timestamp_micros().into()];
-        pruned.runs = self.delete_where("run", "started_at < $1", before()).await?
-            + self.delete_where("integration_run", "finished_at < $1", before()).await?;
-        pruned.issues = self.delete_where("issue", "resolved_at < $1", before()).await?;
+        let before = before.timestamp_micros();
+        pruned.runs = self.delete_where::<run::Entity>(run::Column::StartedAt.lt(before)).await?;
+        let is_long_finished = integration_run::Column::FinishedAt.lt(before);
+        pruned.runs += self.delete_where::<integration_run::Entity>(is_long_finished).await?;
+        let is_long_resolved = issue::Column::ResolvedAt.lt(before);
+        self.delete_related(issue::Relation::Cis.def(), is_long_resolved.clone()).await?;
+        pruned.issues = self.delete_where::<issue::Entity>(is_long_resolved).await?;
         Ok(pruned)
     }
 
-    async fn delete_where<const N: usize>(&self, table: &str, condition: &str, values: [Value; N]) -> Result<usize> {
-        let sql = format!("DELETE FROM {table} WHERE {condition}");
-        let statement = Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values);
-        Ok(self.txn.execute_raw(statement).await?.rows_affected() as usize)
+    /// Forgets what the revisions up to `last` replaced.
+    async fn prune_revisions(&self, layer: &Layer, last: Revision) -> Result<()> {
+        let steps = all![history::Column::Layer.eq(layer.key), history::Column::Revision.lte(last)];
+        self.delete_where::<history::Entity>(steps).await?;
+        let ended = all![past_relation::Column::Layer.eq(layer.key), past_relation::Column::Removed.lte(last)];
+        self.delete_where::<past_relation::Entity>(ended).await?;
+        Ok(())
+    }
+
+    /// Gives the number of rows.
+    async fn delete_where<E: EntityTrait>(&self, condition: impl IntoCondition) -> Result<usize> {
+        Ok(E::delete_many().filter(condition).exec(&self.txn).await?.rows_affected as usize)
     }
 }

@@ -71,10 +71,8 @@ impl Writer {
     }
 
     pub async fn add_reconciled_merges(&self, merges: &Moves, time: Time) -> Result<()> {
-        let row = |(from, into): (&CiId, &CiId)| merged_ci::Model {
-            is_reconciled: Some(true),
-            ..new_row(*from, *into, time)
-        };
+        let row =
+            |(from, into): (&CiId, &CiId)| merged_ci::Model { is_reconciled: true, ..new_row(*from, *into, time) };
         self.insert(merges.0.iter().map(row).collect_vec()).await
     }
 
@@ -112,7 +110,7 @@ impl Writer {
 
 fn new_row(from: CiId, into: CiId, time: Time) -> merged_ci::Model {
     let merged_at = time.timestamp_micros();
-    merged_ci::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None, is_reconciled: Some(false) }
+    merged_ci::Model { from_ci: from.0, merged_at, into_ci: into.0, undone_at: None, is_reconciled: false }
 }
 
 fn from_row(row: merged_ci::Model) -> CiMerge {
@@ -121,7 +119,6 @@ fn from_row(row: merged_ci::Model) -> CiMerge {
         into: CiId(row.into_ci),
         merged_at: time_of(row.merged_at),
         undone_at: row.undone_at.map(time_of),
-        is_reconciled: row.is_reconciled == Some(true),
-        is_one_moment: row.is_reconciled.is_some(),
+        is_reconciled: row.is_reconciled,
     }
 }

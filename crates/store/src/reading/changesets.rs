@@ -180,7 +180,7 @@ impl Writer {
     }
 }
 
-fn from_row(row: Model) -> Changeset {
+pub fn from_row(row: Model) -> Changeset {
     Changeset {
         number: row.number,
         layer: row.layer,

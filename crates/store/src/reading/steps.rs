@@ -1,8 +1,8 @@
 //! What differs between two revisions of a layer, so that one in memory can be made into the other.
 
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
-use stratigraph_entity::history;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
+use stratigraph_entity::{changeset, history};
 use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, View, ViewLayer};
 
 use super::edges::edge;
@@ -59,11 +59,17 @@ impl Reader {
     /// The relations that were added or removed between the two, each with the revisions that have it.
     async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<(Edge, std::ops::Range<Revision>)>> {
         let [earlier, later] = span.bounds();
-        let values = || [span.layer.key.into(), earlier.into(), later.into()];
+        let values = [span.layer.key.into(), earlier.into(), later.into()];
         // No index finds relations by their revision, so they are sought only if there are any.
-        let any = "SELECT 1 FROM changeset WHERE layer = $1 AND revision > $2 AND revision <= $3
-            AND relations_added + relations_removed > 0 LIMIT 1";
-        if self.query(any, values()).await?.is_empty() {
+        let with_relations = changeset::Entity::find()
+            .filter(changeset::Column::Layer.eq(span.layer.key))
+            .filter(changeset::Column::Revision.between(earlier + 1, later))
+            .filter(
+                Condition::any()
+                    .add(changeset::Column::RelationsAdded.gt(0))
+                    .add(changeset::Column::RelationsRemoved.gt(0)),
+            );
+        if with_relations.one(&self.txn).await?.is_none() {
             return Ok(Vec::new());
         }
         let sql = format!(
@@ -73,7 +79,7 @@ impl Reader {
             Revision::MAX
         );
         let mut edges = Vec::new();
-        for row in self.query(&sql, values()).await? {
+        for row in self.query(&sql, values).await? {
             let (from, predicate, to, added, removed) = row.try_get_many_by_index()?;
             edges.push((edge(from, predicate, to), added..removed));
         }

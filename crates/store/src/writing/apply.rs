@@ -60,8 +60,7 @@ impl Writer {
             if after.is_empty() {
                 emptied.push([layer.key.into(), ci.0.into()]);
             } else {
-                let has_masks = after.iter().any(|(_, value)| value.is_mask());
-                written.push(attributes::Model { layer: layer.key, ci: ci.0, has_masks, packed: pack(present) });
+                written.push(attributes::Model { layer: layer.key, ci: ci.0, packed: pack(present) });
             }
         }
         self.delete::<attributes::Entity, 2>(emptied, &[]).await?;

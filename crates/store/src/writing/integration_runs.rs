@@ -4,10 +4,11 @@ use chrono::{TimeDelta, Utc};
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use serde_json::json;
-use stratigraph_entity::AnyText;
 use stratigraph_entity::integration_run::{ActiveModel, Column, Entity, Model};
+use stratigraph_entity::{AnyText, changeset};
 use stratigraph_model::{Code, Error, IntegrationRun, Page, StepResult, Time};
 
+use crate::reading::changesets;
 use crate::{Reader, Result, Writer, time_of};
 
 /// A run whose server has been silent for this long counts as failed.
@@ -18,15 +19,15 @@ impl Reader {
     pub async fn integration_runs(&self, integration: &str, page: Page) -> Result<Vec<IntegrationRun>> {
         let select =
             newest_first(integration).apply_if(page.after, |select, after| select.filter(Column::Key.lt(after)));
-        let rows = select.limit(page.limit as u64).all(&self.txn).await?;
-        let mut changesets = self.changesets_by_number(rows.iter().filter_map(|row| row.changeset).collect()).await?;
-        let runs = rows.into_iter().map(end_if_abandoned).map(|row| {
+        let rows = select.limit(page.limit as u64).find_also_related(changeset::Entity).all(&self.txn).await?;
+        let runs = rows.into_iter().map(|(row, changeset)| {
+            let row = end_if_abandoned(row);
             Ok(IntegrationRun {
                 key: row.key,
                 started_at: time_of(row.started_at),
                 finished_at: row.finished_at.map(time_of),
                 error: row.error.map(|text| text.0),
-                changeset: row.changeset.and_then(|number| changesets.remove(&number)),
+                changeset: changeset.map(changesets::from_row),
                 steps: serde_json::from_str(&row.steps).map_err(Error::internal)?,
             })
         });

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use stratigraph_entity::issue::{Column, Entity, Model};
-use stratigraph_entity::{AnyText, issue_topic};
+use stratigraph_entity::{AnyText, issue_ci, issue_topic};
 use stratigraph_model::{CiId, Concern, Error, Issue, IssueKind, LayerKey, Page, StoredIssue, Topic};
 use stratigraph_plan::IssueChanges;
 
@@ -25,7 +26,7 @@ impl Reader {
             .apply_if(page.after, |select, after| select.filter(Column::Key.gt(after)))
             .order_by_asc(Column::Key)
             .limit(page.limit as u64);
-        select.all(&self.txn).await?.into_iter().map(from_row).collect()
+        self.with_cis(select.all(&self.txn).await?).await
     }
 
     pub async fn count_issues(&self, filter: &IssueFilter) -> Result<usize> {
@@ -44,13 +45,51 @@ impl Reader {
                 Entity::find().filter(Column::Key.in_subquery(keys.into_query()))
             }
         };
-        let rows = select.all(&self.txn).await?;
-        rows.into_iter().sorted_by_key(|row| row.key).map(from_row).collect()
+        let mut rows = select.all(&self.txn).await?;
+        rows.sort_by_key(|row| row.key);
+        self.with_cis(rows).await
+    }
+
+    /// A join would repeat each issue's message for each of its CIs.
+    async fn with_cis(&self, rows: Vec<Model>) -> Result<Vec<StoredIssue>> {
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let of_rows = self.any_of(issue_ci::Column::Issue, rows.iter().map(|row| row.key));
+        let select = issue_ci::Entity::find().filter(of_rows).order_by_asc(issue_ci::Column::Position);
+        let mut cis = select.all(&self.txn).await?.into_iter().map(|row| (row.issue, CiId(row.ci))).into_group_map();
+        let issue = |row: Model| {
+            let own = cis.remove(&row.key).unwrap_or_default();
+            from_row(row, own)
+        };
+        rows.into_iter().map(issue).collect()
     }
 }
 
 impl Writer {
     pub async fn update_issues(&self, changes: &IssueChanges) -> Result<()> {
+        self.update_issue_topics(changes).await?;
+        self.update_issue_cis(changes).await?;
+        self.upsert(changes.changed.iter().map(|changed| to_row(&changed.issue)).collect_vec()).await
+    }
+
+    async fn update_issue_cis(&self, changes: &IssueChanges) -> Result<()> {
+        let mut gone = Vec::new();
+        let mut come = Vec::new();
+        for changed in changes.changed.iter().filter(|changed| changed.old_cis != changed.issue.issue.cis) {
+            let StoredIssue { key, issue, .. } = &changed.issue;
+            gone.extend((0..changed.old_cis.len() as i32).map(|position| [(*key).into(), position.into()]));
+            come.extend((0..).zip(&issue.cis).map(|(position, ci)| issue_ci::Model {
+                issue: *key,
+                position,
+                ci: ci.0,
+            }));
+        }
+        self.delete::<issue_ci::Entity, 2>(gone, &[]).await?;
+        self.insert(come).await
+    }
+
+    async fn update_issue_topics(&self, changes: &IssueChanges) -> Result<()> {
         let topics = |concerns: &[Concern]| concerns.iter().map(|concern| concern.topic.0).collect::<BTreeSet<_>>();
         let mut gone = Vec::new();
         let mut come = Vec::new();
@@ -66,8 +105,7 @@ impl Writer {
             }));
         }
         self.delete::<issue_topic::Entity, 3>(gone, &[]).await?;
-        self.insert(come).await?;
-        self.upsert(changes.changed.iter().map(|changed| to_row(&changed.issue)).collect_vec()).await
+        self.insert(come).await
     }
 }
 
@@ -76,11 +114,15 @@ fn select(filter: &IssueFilter) -> Select<Entity> {
         .filter(Column::Layer.is_in(filter.layers.iter().copied()))
         .filter(if filter.resolved { Column::ResolvedAt.is_not_null() } else { Column::ResolvedAt.is_null() })
         .apply_if(filter.kind, |select, kind| select.filter(Column::Kind.eq(<&str>::from(kind))))
-        .apply_if(filter.ci, |select, ci| select.filter(Column::Cis.contains(format!(" {} ", ci.0))))
+        .apply_if(filter.ci, |select, ci| select.filter(concerns(ci)))
 }
 
-fn from_row(row: Model) -> Result<StoredIssue> {
-    let cis = row.cis.split_whitespace().map(|key| key.parse().map(CiId)).try_collect().map_err(Error::internal)?;
+fn concerns(ci: CiId) -> Expr {
+    let keys = issue_ci::Entity::find().select_only().column(issue_ci::Column::Issue);
+    Column::Key.in_subquery(keys.filter(issue_ci::Column::Ci.eq(ci.0)).into_query())
+}
+
+fn from_row(row: Model, cis: Vec<CiId>) -> Result<StoredIssue> {
     let kind = row.kind.parse().map_err(Error::internal)?;
     let concerns = row.concerns.split_whitespace().map(read_concern).try_collect().map_err(Error::internal)?;
     Ok(StoredIssue {
@@ -99,7 +141,6 @@ fn to_row(StoredIssue { key, layer, issue, first_seen_at, resolved_at }: &Stored
         kind: <&str>::from(issue.kind).to_owned(),
         subject: AnyText(issue.subject.clone()),
         message: AnyText(issue.message.clone()),
-        cis: format!(" {} ", issue.cis.iter().map(|ci| ci.0).join(" ")),
         concerns: issue.concerns.iter().map(write_concern).join(" "),
         first_seen_at: first_seen_at.timestamp_micros(),
         resolved_at: resolved_at.map(|time| time.timestamp_micros()),

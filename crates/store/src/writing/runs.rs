@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
-use stratigraph_entity::AnyText;
 use stratigraph_entity::run::{ActiveModel, Column, Entity};
+use stratigraph_entity::{AnyText, changeset};
 use stratigraph_model::{Changeset, LayerKey, LayerStatus, Page, Run, Time};
 
+use crate::reading::changesets;
 use crate::{Reader, Result, Writer, time_of};
 
 pub struct RunFilter {
@@ -56,15 +57,14 @@ impl Reader {
     }
 
     async fn runs_of(&self, select: Select<Entity>) -> Result<Vec<Run>> {
-        let rows = select.all(&self.txn).await?;
-        let mut changesets = self.changesets_by_number(rows.iter().filter_map(|row| row.changeset).collect()).await?;
-        let runs = rows.into_iter().map(|row| Run {
+        let rows = select.find_also_related(changeset::Entity).all(&self.txn).await?;
+        let runs = rows.into_iter().map(|(row, changeset)| Run {
             key: row.key,
             layer: row.layer,
             started_at: time_of(row.started_at),
             error: row.error.map(|text| text.0),
             is_partial: row.is_partial,
-            changeset: row.changeset.and_then(|number| changesets.remove(&number)),
+            changeset: changeset.map(changesets::from_row),
         });
         Ok(runs.collect())
     }

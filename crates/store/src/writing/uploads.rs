@@ -1,6 +1,6 @@
 //! JupiterOne's jobs, and the uploads that wait for their end.
 
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, RelationTrait};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use stratigraph_entity::{upload, upload_job};
@@ -58,8 +58,7 @@ impl Writer {
 
     pub async fn forget_upload_jobs(&self, started_before: Time) -> Result<()> {
         let is_old = upload_job::Column::StartedAt.lt(started_before.timestamp_micros());
-        let old = upload_job::Entity::find().select_only().column(upload_job::Column::Id).filter(is_old.clone());
-        upload::Entity::delete_many().filter(upload::Column::Job.in_subquery(old.into_query())).exec(&self.txn).await?;
+        self.delete_related(upload_job::Relation::Uploads.def(), is_old.clone()).await?;
         upload_job::Entity::delete_many().filter(is_old).exec(&self.txn).await?;
         Ok(())
     }
