@@ -5,6 +5,7 @@
 //! `docs/architecture.md` follows an ingest and a query through the modules.
 
 mod cli;
+mod error_body;
 mod graphql;
 mod http;
 pub mod steps;

@@ -18,6 +18,8 @@ pub struct Model {
     pub finished_at: Option<i64>,
     /// Why nothing was ingested.
     pub error: Option<AnyText>,
+    /// Where each CI's ID starts in `error`, in bytes, with spaces between them.
+    pub mentions: String,
     /// The number of its changeset, if it made one.
     pub changeset: Option<i64>,
     /// A JSON list with each step's result.

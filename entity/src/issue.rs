@@ -13,6 +13,8 @@ pub struct Model {
     pub kind: String,
     pub subject: AnyText,
     pub message: AnyText,
+    /// Where each CI's ID starts in `message`, in bytes, with spaces between them.
+    pub mentions: String,
     /// What an ingest must cover to resolve it: `topic` or `topic/attribute`, with spaces between them.
     pub concerns: String,
     pub first_seen_at: i64,

@@ -13,6 +13,8 @@ pub struct Model {
     pub started_at: i64,
     /// Why it failed, or was partial.
     pub error: Option<AnyText>,
+    /// Where each CI's ID starts in `error`, in bytes, with spaces between them.
+    pub mentions: String,
     /// It was ingested, but its source was not read in full.
     pub is_partial: bool,
     /// The number of its changeset, if it made one.

@@ -15,6 +15,7 @@ mod m0009_webhooks;
 mod m0010_issue_cis;
 mod m0011_masks;
 mod m0012_merge_times;
+mod m0013_mentions;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -38,6 +39,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0010_issue_cis::Migration),
             Box::new(m0011_masks::Migration),
             Box::new(m0012_merge_times::Migration),
+            Box::new(m0013_mentions::Migration),
         ]
     }
 }

@@ -10,24 +10,11 @@ use serde_json::{Value, json};
 use stratigraph_net::{Trust, client_for};
 
 use super::api::{self, Operation};
+use super::refusal::Refusal;
 use super::{print, print_json};
 
 /// The names and values in a URL's query.
 pub type Query<'a> = &'a [(&'a str, String)];
-
-/// The server's advice names an option as the API spells it, and the user of a command needs the flag.
-struct Spelling {
-    in_api: &'static str,
-    as_flag: &'static str,
-}
-
-const SPELLINGS: [Spelling; 5] = [
-    Spelling { in_api: "; includeLater ", as_flag: "; --include-later " },
-    Spelling { in_api: "; withContent ", as_flag: "; --with-content " },
-    Spelling { in_api: " with prefer ", as_flag: " with --prefer " },
-    Spelling { in_api: " set allowEmpty", as_flag: " pass --allow-empty" },
-    Spelling { in_api: " higher maxRemovalPercent", as_flag: " higher --max-removal-percent" },
-];
 
 /// The options of every command that is a client.
 #[derive(clap::Args)]
@@ -55,28 +42,6 @@ pub struct Reply<T> {
     pub value: T,
     /// As the server sent it, for `--json`.
     pub json: Value,
-}
-
-/// The server's reason for a failure.
-#[derive(Debug, thiserror::Error)]
-#[error("{message} ({code})")]
-pub struct Refusal {
-    pub code: String,
-    pub message: String,
-}
-
-impl Refusal {
-    /// The error in a response, which a REST route writes as `{"error": {"code", "message"}}` and GraphQL as
-    /// `{"errors": [{"message", "extensions": {"code"}}]}`.
-    fn within(response: &Value) -> Option<Self> {
-        let error = response.get("error").or_else(|| response.pointer("/errors/0"))?;
-        let code = error.get("extensions").unwrap_or(error)["code"].as_str()?;
-        let mut message = error["message"].as_str()?.to_owned();
-        for Spelling { in_api, as_flag } in SPELLINGS {
-            message = message.replace(in_api, as_flag);
-        }
-        Some(Self { code: code.to_owned(), message })
-    }
 }
 
 impl Client {

@@ -10,6 +10,7 @@ use stratigraph_text::decode;
 
 use super::client::Client;
 use super::records::FileFormat;
+use super::refusal::Refusal;
 use super::{api, files, print, render};
 
 #[derive(clap::Subcommand)]
@@ -54,7 +55,8 @@ pub enum Command {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Preview { file, samples, format } => {
-            let json = context::preview(&read(&file)?.expression, format.into(), &files::gather(&samples)?)?;
+            let json = context::preview(&read(&file)?.expression, format.into(), &files::gather(&samples)?)
+                .map_err(Refusal::from)?;
             for warning in context::always_null(&raw::read(&json)?) {
                 eprintln!("warning: {}", render::one_line(&warning.message));
             }

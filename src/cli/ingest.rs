@@ -6,13 +6,14 @@ use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
 use serde_json::json;
-use stratigraph_model::{Code, Extent, Scope, Time, quoted};
+use stratigraph_model::{Code, Error, Extent, Scope, Time, quoted};
 use stratigraph_sources::records::Syntax;
 use stratigraph_sources::{File, Format};
 
-use super::client::{Client, Refusal};
+use super::client::Client;
 use super::layer::date_or_time;
 use super::records::{FileFormat, RecordArgs};
+use super::refusal::Refusal;
 use super::{api, files, print, print_json, render};
 use crate::http::report::ReportBody;
 use crate::http::{FILES_ROUTE, RAW_JSON_ROUTE};
@@ -182,7 +183,7 @@ impl Options {
         let found = client.fetch(api::FIND_LAYER, json!({"id": layer})).await?;
         if found.value.is_none() && !self.create_layer {
             let message = format!("there is no layer {}; --create-layer creates it", quoted(layer));
-            return Err(Refusal { code: <&str>::from(Code::UnknownLayer).to_owned(), message }.into());
+            return Err(Refusal::from(Error::new(Code::UnknownLayer, message)).into());
         }
         Ok(())
     }

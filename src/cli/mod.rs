@@ -16,6 +16,7 @@ mod layer;
 mod lists;
 mod query;
 mod records;
+mod refusal;
 mod render;
 mod run;
 mod serve;

@@ -6,7 +6,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use indicatif::HumanCount;
 use itertools::Itertools;
 pub use stratigraph_model::one_line;
-use stratigraph_model::{ChangeKind, Counts, OwnedValue, Time, ValueType, quoted};
+use stratigraph_model::{ChangeKind, Counts, OwnedValue, Time, ValueType, acts_on_terminal, quoted};
 use stratigraph_service::ChangeBody;
 
 use crate::http::report::{IssueBody, ReportBody};
@@ -99,7 +99,8 @@ pub fn printable(text: &str) -> String {
 
 /// JSON with the same value, without what a terminal would act on. JSON itself escapes only the ASCII controls.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
-    let acts = |letter: char| matches!(letter, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    // What is left of the controls below the space is the JSON's own white space.
+    let acts = |letter: char| letter > ' ' && acts_on_terminal(letter);
     if !json.contains(acts) {
         return json.into();
     }

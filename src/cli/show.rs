@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use stratigraph_model::{Code, DISPLAY_NAME, quoted};
+use stratigraph_model::{Code, DISPLAY_NAME, Error, quoted};
 
 use super::api;
-use super::client::{Client, Refusal, Reply};
+use super::client::{Client, Reply};
 use super::layer::date_or_time;
 use super::query::ViewArgs;
+use super::refusal::Refusal;
 use super::render::{self, one_line};
 
 const MAX_CHOICES: usize = 20;
@@ -59,7 +60,7 @@ fn no_ci(given: &str) -> anyhow::Error {
 }
 
 fn refusal(code: Code, message: String) -> anyhow::Error {
-    Refusal { code: <&str>::from(code).to_owned(), message }.into()
+    Refusal::from(Error::new(code, message)).into()
 }
 
 pub async fn run(Args { ci, view, client }: Args) -> anyhow::Result<()> {

@@ -49,7 +49,7 @@ impl Budget {
 
     fn spend(&self, cost: usize) -> ServerResult<()> {
         self.0.fetch_sub(cost as i64, Ordering::Relaxed);
-        self.check().map_err(|error| ServerError::new(error.message, None))
+        self.check().map_err(|error| ServerError::new(error.to_string(), None))
     }
 }
 

@@ -1,7 +1,9 @@
 //! Errors as GraphQL has them.
 
-use async_graphql::{ErrorExtensions, Pos, Response};
+use async_graphql::{Pos, Response, Value, to_value};
 use stratigraph_model::{Code, Error};
+
+use crate::error_body::ErrorDetails;
 
 /// What a resolver that can fail gives. The library's macros know it by this name.
 pub type FieldResult<T> = Result<T, FieldError>;
@@ -22,8 +24,13 @@ impl From<FieldError> for async_graphql::Error {
     }
 }
 
-pub fn library_error(Error { code, message }: Error) -> async_graphql::Error {
-    async_graphql::Error::new(message).extend_with(|_, extensions| extensions.set("code", <&str>::from(code)))
+pub fn library_error(error: Error) -> async_graphql::Error {
+    let mut converted = async_graphql::Error::new(error.to_string());
+    if let Ok(Value::Object(details)) = to_value(ErrorDetails::from(&error)) {
+        let extensions = converted.extensions.get_or_insert_default();
+        details.into_iter().for_each(|(name, value)| extensions.set(name, value));
+    }
+    converted
 }
 
 /// The response to a request that cannot be run.

@@ -32,7 +32,7 @@ pub use error::{is_outage, library_error, refusal};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use reading::subscription::Subscription;
-pub use request::{Request, RequestBody, is_not_json};
+pub use request::{Request, RequestBody};
 use stratigraph_model::{Code, Error, Result};
 use stratigraph_query::kinds::Kinds;
 use stratigraph_service::{Session, Viewer, compute};

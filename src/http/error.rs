@@ -7,6 +7,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use stratigraph_model::{Code, Error};
 
+use crate::error_body::ErrorDetails;
+
 /// What a handler that can fail gives.
 pub type Handled<T> = Result<T, RouteError>;
 
@@ -21,7 +23,10 @@ impl From<Error> for RouteError {
 
 impl IntoResponse for RouteError {
     fn into_response(self) -> Response {
-        respond(self.0.code, Json(json!({"error": {"code": <&str>::from(self.0.code), "message": self.0.message}})))
+        let Self(error) = self;
+        let mut body = json!(ErrorDetails::from(&error));
+        body["message"] = error.to_string().into();
+        respond(error.code, Json(json!({"error": body})))
     }
 }
 

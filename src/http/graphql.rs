@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
 use serde_json::{Map, Value};
-use stratigraph_model::{Code, Error, Result};
+use stratigraph_model::{Cause, Code, Error, Result};
 use stratigraph_service::compute;
 
 use super::connections::ClientGone;
@@ -48,7 +48,7 @@ async fn answer(State(app): AppState, Extension(session): Caller, request: Reque
     };
     let request = match read {
         Ok(request) => request,
-        Err(error) if graphql::is_not_json(&error) => return media_type.refuse(error),
+        Err(error) if error.cause == Cause::NotJson => return media_type.refuse(error),
         Err(error) => return media_type.reply(&graphql::refusal(error)),
     };
     let may_write = request.may_write();

@@ -130,7 +130,7 @@ impl Params {
 
     fn time(&mut self, name: &str) -> Result<Option<Time>> {
         let hint = "; write it as 2026-01-31T12:00:00Z, and a + in a URL as %2B";
-        self.parsed(name).map_err(|error| Error::invalid(error.message + hint))
+        self.parsed(name).map_err(|error| error.then(hint))
     }
 
     fn scope(&mut self) -> Result<Option<Scope>> {

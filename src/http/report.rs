@@ -59,7 +59,7 @@ impl From<&StoredIssue> for IssueBody {
         Self {
             kind: <&str>::from(issue.kind).to_owned(),
             subject: issue.subject.clone(),
-            message: issue.message.clone(),
+            message: issue.message.text(),
             cis: issue.cis.iter().map(ToString::to_string).collect(),
         }
     }

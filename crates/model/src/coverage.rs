@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Candidate, Error, Name, Record, Result, Topic, check_predicate, quoted};
+use crate::{Code, Message, message};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Coverage {
@@ -152,17 +153,16 @@ impl Scope {
         let has_array =
             |candidate: &Candidate| candidate.attributes.valid.get(&self.attribute).is_some_and(|value| value.is_array);
         match candidates.iter().position(has_array) {
-            Some(i) => Err(self.array_error(&format!("cis[{i}]"))),
+            Some(i) => Err(self.array_error(format!("cis[{i}]").into())),
             None => Ok(()),
         }
     }
 
     /// A CI with several labels would belong to several scopes, which would undo each other's ingests.
-    pub fn array_error(&self, place: &str) -> Error {
-        Error::invalid(format_args!(
-            "scope.attribute: {} is an array in {place}, and a scope needs one value for each CI",
-            quoted(&self.attribute)
-        ))
+    pub fn array_error(&self, holder: Message) -> Error {
+        let fault =
+            message![quoted(&self.attribute), " is an array in ", holder, ", and a scope needs one value for each CI"];
+        Error::saying(Code::InvalidInput, fault).at("scope.attribute")
     }
 }
 

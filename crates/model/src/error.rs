@@ -2,14 +2,47 @@
 
 use std::fmt::Display;
 
+use crate::{Message, Setting};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure, in words that are safe to show to the caller.
+/// A failure, in words that are safe to show to the caller. It prints as the API words it.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
+#[error("{}", self.message().text())]
 pub struct Error {
     pub code: Code,
-    pub message: String,
+    pub cause: Cause,
+    /// Boxed, so that a `Result` stays small.
+    words: Box<Words>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Words {
+    /// From the outermost to the innermost.
+    places: Vec<Place>,
+    fault: Message,
+}
+
+/// One step on the way to a fault in the input.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    /// By its name.
+    File(String),
+    Setting(Setting),
+    /// Such as `cis[3].idMethod`, or `line 7`.
+    Within(String),
+}
+
+/// The causes that our own code tells apart within one [`Code`]. It never does that by an error's words.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// A filter's bound fits none of the values that it was tried on.
+    IncomparableBound,
+    /// A request's body is not JSON at all.
+    NotJson,
+    /// More follows the one JSON document that was expected.
+    TextAfterJson,
+    Other,
 }
 
 /// What kind of failure it is. Programs branch on this.
@@ -34,8 +67,13 @@ pub enum Code {
 }
 
 impl Error {
-    pub fn new(code: Code, message: impl Display) -> Self {
-        Self { code, message: message.to_string() }
+    pub fn new(code: Code, text: impl Display) -> Self {
+        Self::saying(code, text.to_string().into())
+    }
+
+    /// For a message that mentions CIs or settings.
+    pub fn saying(code: Code, fault: Message) -> Self {
+        Self { code, cause: Cause::Other, words: Box::new(Words { places: Vec::new(), fault }) }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -48,16 +86,74 @@ impl Error {
         Self::new(Code::Internal, "internal error; the server's log has the cause")
     }
 
-    /// Says where in the input the failure is.
-    pub fn at(self, place: impl Display) -> Self {
-        Self::new(self.code, format_args!("{place}: {}", self.message))
+    #[must_use]
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
+
+    /// Says where in the input the failure is.
+    #[must_use]
+    pub fn at(self, place: impl Display) -> Self {
+        self.inside(Place::Within(place.to_string()))
+    }
+
+    #[must_use]
+    pub fn in_file(self, name: &str) -> Self {
+        self.inside(Place::File(name.to_owned()))
+    }
+
+    #[must_use]
+    pub fn in_setting(self, setting: Setting) -> Self {
+        self.inside(Place::Setting(setting))
+    }
+
+    /// Adds to what is wrong, most often some advice.
+    #[must_use]
+    pub fn then(mut self, more: impl Into<Message>) -> Self {
+        self.words.fault = self.words.fault.then(more);
+        self
+    }
+
+    /// From the outermost to the innermost.
+    pub fn places(&self) -> &[Place] {
+        &self.words.places
+    }
+
+    /// What is wrong, without where.
+    pub fn fault(&self) -> &Message {
+        &self.words.fault
+    }
+
+    /// The places, and then the fault.
+    pub fn message(&self) -> Message {
+        Message::join(self.places().iter().map(Place::message).chain([self.fault().clone()]), ": ")
+    }
+
+    fn inside(mut self, place: Place) -> Self {
+        self.words.places.insert(0, place);
+        self
+    }
+}
+
+impl Place {
+    fn message(&self) -> Message {
+        match self {
+            Self::File(name) => quoted(name).into(),
+            Self::Setting(setting) => (*setting).into(),
+            Self::Within(place) => place.as_str().into(),
+        }
+    }
+}
+
+/// Whether a terminal would do something on this character, and not just show it.
+pub fn acts_on_terminal(letter: char) -> bool {
+    let turns_direction = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    letter.is_control() || turns_direction
 }
 
 /// Escapes what a terminal would act on.
 pub fn one_line(text: &str) -> String {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if acts(c) { c.escape_debug().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if acts_on_terminal(c) { c.escape_debug().to_string() } else { c.to_string() }).collect()
 }
 
 /// A user's text for a message: in quotes, with control characters escaped, and cut if it is long.

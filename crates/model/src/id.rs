@@ -22,6 +22,8 @@ const MAX_IDENTIFIER_BYTES: usize = 255;
 
 impl CiId {
     pub const MIN: Self = Self(0);
+    /// In bytes.
+    pub const WRITTEN_LENGTH: usize = uuid::fmt::Hyphenated::LENGTH;
 
     /// An ID within the given millisecond. `noise` keeps separate databases from making the same ones.
     pub fn at(time: Time, noise: u32) -> Self {
@@ -32,10 +34,10 @@ impl CiId {
         Self(self.0.saturating_add(count as i64))
     }
 
-    /// The IDs that a text mentions.
-    pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
-        let words = text.split(|letter: char| !letter.is_ascii_hexdigit() && letter != '-');
-        words.filter(|word| word.len() == uuid::fmt::Hyphenated::LENGTH).filter_map(|word| word.parse().ok())
+    /// The ID that is written exactly like this.
+    pub fn written_as(word: &str) -> Option<Self> {
+        let parsed: Self = (word.len() == Self::WRITTEN_LENGTH).then(|| word.parse().ok())??;
+        (parsed.to_string() == word).then_some(parsed)
     }
 
     fn uuid(self) -> Uuid {

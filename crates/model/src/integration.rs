@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Changeset, Time};
+use crate::Message;
 
 /// Its JSON is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,7 +37,7 @@ pub struct IntegrationRun {
     pub started_at: Time,
     pub finished_at: Option<Time>,
     /// Why nothing was ingested.
-    pub error: Option<String>,
+    pub error: Option<Message>,
     pub changeset: Option<Changeset>,
     pub steps: Vec<StepResult>,
 }

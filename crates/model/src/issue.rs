@@ -1,6 +1,7 @@
 //! Problems that do not stop an ingest.
 
 use super::{CiId, Concern};
+use crate::Message;
 
 /// Within what an ingest covers, an issue is identified by its kind and subject.
 #[derive(Clone, Debug, PartialEq)]
@@ -8,7 +9,7 @@ pub struct Issue {
     pub kind: IssueKind,
     pub subject: String,
     /// What happened, and what to do about it.
-    pub message: String,
+    pub message: Message,
     pub cis: Vec<CiId>,
     /// It stays open until ingests have examined each of these. With none, only a whole ingest resolves it.
     pub concerns: Vec<Concern>,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{CiId, Code, Counts, Error, Issue, Name, Result};
+use crate::Message;
 
 const MANUAL_PRIORITY: i32 = 1_000_000;
 
@@ -79,7 +80,7 @@ pub struct Run {
     pub layer: LayerKey,
     pub started_at: Time,
     /// Why it failed, or was partial.
-    pub error: Option<String>,
+    pub error: Option<Message>,
     /// It was ingested, but its source was not read in full.
     pub is_partial: bool,
     pub changeset: Option<Changeset>,

@@ -20,6 +20,7 @@ mod json;
 mod keys;
 mod ledger;
 mod mermaid;
+mod message;
 mod notation;
 mod numbers;
 mod owned_value;
@@ -43,7 +44,7 @@ pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, LayerS
 pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
 pub use date::{DateFault, parse_date};
 pub use digest::Digest;
-pub use error::{Code, Error, Result, one_line, quoted};
+pub use error::{Cause, Code, Error, Place, Result, acts_on_terminal, one_line, quoted};
 pub use fold::fold_case;
 pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
@@ -58,6 +59,7 @@ pub use ledger::{
     Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStatus, Revision, Run, StoredIssue, Time,
 };
 pub use mermaid::mermaid_label;
+pub use message::{Message, Part, Setting};
 pub use notation::{Notation, TypedValue};
 pub use owned_value::OwnedValue;
 pub use page::{Listing, Offset, Page};

@@ -241,7 +241,10 @@ impl Candidate {
         let mut result = Ok(());
         self.id_method.for_each_leaf(&mut |leaf| match leaf {
             IdMethod::Related { predicate, .. } if result.is_ok() => result = check_predicate(predicate),
-            IdMethod::Ci(id) if let Err(error @ Error { code: Code::InvalidInput, .. }) = id.parse::<CiId>() => {
+            IdMethod::Ci(id)
+                if let Err(error) = id.parse::<CiId>()
+                    && error.code == Code::InvalidInput =>
+            {
                 result = Err(error)
             }
             _ if leaf.names().any(str::is_empty) => result = Err(Error::invalid("an attribute name is empty")),

@@ -2,7 +2,9 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Counts, Delta, Error, Issue, IssueKind, Payload, Result, quoted};
+use stratigraph_model::{
+    CiId, Code, Counts, Delta, Error, Issue, IssueKind, Message, Payload, Result, Setting, message, quoted,
+};
 
 use crate::issues::MAX_LISTED;
 use crate::{Placement, Plan};
@@ -32,17 +34,20 @@ impl Guards {
     /// `covered_size` counts the stored attributes and relations that the ingest covers.
     pub(crate) fn check(&self, plan: &Plan, payload: &Payload, covered_size: impl Fn() -> usize) -> Result<()> {
         if self.needs_a_ci && plan.placements.iter().all(|placement| placement.ci.is_none()) {
-            let cause = plan.issues.first().map(|issue| format!("{}\nSo ", issue.message)).unwrap_or_default();
-            return Err(Error::invalid(format_args!(
-                "{cause}the input yields no CI; if that is right, set allowEmpty"
-            )));
+            let cause = plan.issues.first().map(|issue| message![issue.message.clone(), "\nSo "]).unwrap_or_default();
+            let fault = message![cause, "the input yields no CI; if that is right, use ", Setting::AllowEmpty];
+            return Err(Error::saying(Code::InvalidInput, fault));
         }
         if self.strict && !plan.issues.is_empty() {
-            let listed = plan.issues.iter().take(MAX_LISTED).map(|issue| &issue.message).join("\n  ");
-            let message = format!("a strict ingest allows no issue, and this has {}:\n  {listed}", plan.issues.len());
-            return Err(Error::new(Code::Strict, message));
+            let listed = Message::join(plan.issues.iter().take(MAX_LISTED).map(|issue| issue.message.clone()), "\n  ");
+            let heading = format!("a strict ingest allows no issue, and this has {}:\n  ", plan.issues.len());
+            return Err(Error::saying(Code::Strict, message![heading, listed]));
         }
-        let advice = "If the source is complete, send it again with a higher maxRemovalPercent";
+        let refusal = |excess: String| {
+            let advice =
+                message!["If the source is complete, send it again with a higher ", Setting::MaxRemovalPercent];
+            Error::saying(Code::RemovalLimit, message!["this ingest ", excess, ". ", advice])
+        };
         for limit in self.removal_limits.iter().filter(|_| plan.counts.removed() > 0) {
             let checked = match *limit {
                 RemovalLimit::OfLayer { percent, size } => check_removals(&plan.counts, percent, size, "the layer's"),
@@ -51,7 +56,7 @@ impl Guards {
                     check_removals(&plan.counts, percent, covered_size(), whose)
                 }
             };
-            checked.map_err(|excess| Error::new(Code::RemovalLimit, format_args!("this ingest {excess}. {advice}")))?;
+            checked.map_err(refusal)?;
         }
         Ok(())
     }
@@ -71,7 +76,8 @@ impl Guards {
                  candidates do not find their own CIs, among them {}. Most likely an ID method uses a value or a \
                  relation that the payload does not write: write it, or match by something else.",
                 concerned.iter().map(|(candidate, _)| quoted(&candidate.temp_id)).join(", ")
-            ),
+            )
+            .into(),
             cis: concerned.iter().filter_map(|(_, placement)| placement.ci).unique().collect(),
             concerns: Vec::new(),
         }

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, Payload, Result, Scope, Topic};
+use stratigraph_model::{CiId, Content, Delta, Payload, Result, Scope, Topic, message};
 
 use crate::covering::assertions::Assertions;
 use crate::covering::cover::{owner, rewrite};
@@ -163,7 +163,7 @@ fn refuse_stored_arrays(scope: &Scope, stored: &Content, new: &Content) -> Resul
     };
     // An ingest that gives such a CI a single label mends it.
     match stored.records.keys().filter(|ci| lists_a_label(stored, ci) && lists_a_label(new, ci)).min() {
-        Some(ci) => Err(scope.array_error(&format!("the stored CI {ci}"))),
+        Some(ci) => Err(scope.array_error(message!["the stored CI ", *ci])),
         None => Ok(()),
     }
 }

@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use stratigraph_model::{Candidate, CiId, Concern, Edge, Flaw, Issue, IssueKind, Name, Relation, SourceIssue, quoted};
+use stratigraph_model::{
+    Candidate, CiId, Concern, Edge, Flaw, Issue, IssueKind, Message, Name, Relation, SourceIssue, message, quoted,
+};
 
 use crate::placing::query::Unusable;
 
@@ -17,7 +19,7 @@ pub struct Issues {
 }
 
 struct Raised {
-    message: String,
+    message: Message,
     cis: Vec<CiId>,
     origin: Origin,
 }
@@ -64,7 +66,7 @@ impl Issues {
             "has an ID method that names {}, but no earlier candidate has that tempID. Put that candidate first.",
             quoted(other)
         );
-        self.about(candidate, IssueKind::UnknownTempId, &text, None);
+        self.about(candidate, IssueKind::UnknownTempId, text, None);
     }
 
     pub fn unidentifiable(&mut self, candidate: &Candidate, fault: &Unusable, removals_stop: bool) {
@@ -75,32 +77,34 @@ impl Issues {
             false => "Supply what is missing, or add another method in a union.",
         };
         let text = format!("was dropped: its ID method {}. {advice}", fault.0);
-        self.about(candidate, IssueKind::Unidentifiable, &text, None);
+        self.about(candidate, IssueKind::Unidentifiable, text, None);
     }
 
     pub fn no_target(&mut self, candidate: &Candidate, created: Option<CiId>) {
         let result = if created.is_some() { "got a new one" } else { "was dropped" };
         let text = format!("matches no CI and {result}. If its CI exists, check the ID method and the read layers.");
-        self.about(candidate, IssueKind::NoTargetCi, &text, created);
+        self.about(candidate, IssueKind::NoTargetCi, text, created);
     }
 
     pub fn multiple_targets(&mut self, candidate: &Candidate, found: &[CiId]) {
         let listed = &found[..found.len().min(MAX_LISTED)];
-        let text = format!(
-            "matches several CIs and went to the first: {}{}. Merge them if they are one thing, or use an ID method that tells them apart.",
-            listed.iter().join(", "),
-            if found.len() > MAX_LISTED { " and more" } else { "" }
-        );
-        self.about(candidate, IssueKind::MultipleTargetCis, &text, listed.iter().copied());
+        let text = message![
+            "matches several CIs and went to the first: ",
+            Message::join(listed.iter().copied(), ", "),
+            if found.len() > MAX_LISTED { " and more" } else { "" },
+            ". Merge them if they are one thing, or use an ID method that tells them apart.",
+        ];
+        self.about(candidate, IssueKind::MultipleTargetCis, text, listed.iter().copied());
     }
 
     pub fn ambiguous_removal(&mut self, candidate: &Candidate, found: &[CiId]) {
         let listed = &found[..found.len().min(MAX_LISTED)];
-        let text = format!(
-            "is a removal that matches several CIs, so none was removed: {}. Use an ID method that tells them apart.",
-            listed.iter().join(", ")
-        );
-        self.about(candidate, IssueKind::MultipleTargetCis, &text, listed.iter().copied());
+        let text = message![
+            "is a removal that matches several CIs, so none was removed: ",
+            Message::join(listed.iter().copied(), ", "),
+            ". Use an ID method that tells them apart.",
+        ];
+        self.about(candidate, IssueKind::MultipleTargetCis, text, listed.iter().copied());
     }
 
     pub fn same_target(&mut self, candidate: &Candidate, owner: &Candidate, shared: CiId, own: Option<CiId>) {
@@ -109,7 +113,7 @@ impl Issues {
             quoted(&owner.temp_id),
             if own.is_some() { "got a CI of its own" } else { "was dropped" }
         );
-        self.about(candidate, IssueKind::SameTargetCi, &text, [shared].into_iter().chain(own));
+        self.about(candidate, IssueKind::SameTargetCi, text, [shared].into_iter().chain(own));
     }
 
     pub fn flaws(&mut self, candidate: &Candidate, target: Option<CiId>) {
@@ -172,12 +176,24 @@ impl Issues {
 
     pub fn source_problem(&mut self, issue: &SourceIssue, cis: &[CiId]) {
         let cis = cis.iter().copied().take(MAX_LISTED);
-        self.raise(Origin::Source, IssueKind::SourceProblem, issue.subject.clone(), issue.message.clone(), cis);
+        self.raise(
+            Origin::Source,
+            IssueKind::SourceProblem,
+            issue.subject.clone(),
+            Message::of_foreign_text(&issue.message),
+            cis,
+        );
     }
 
-    fn about(&mut self, candidate: &Candidate, kind: IssueKind, text: &str, cis: impl IntoIterator<Item = CiId>) {
+    fn about(
+        &mut self,
+        candidate: &Candidate,
+        kind: IssueKind,
+        text: impl Into<Message>,
+        cis: impl IntoIterator<Item = CiId>,
+    ) {
         let origin = Origin::Candidate { position: self.position, attribute: None };
-        let message = format!("Candidate {} {text}", quoted(&candidate.temp_id));
+        let message = message!["Candidate ", quoted(&candidate.temp_id), " ", text];
         self.raise(origin, kind, candidate.temp_id.to_string(), message, cis);
     }
 
@@ -186,10 +202,10 @@ impl Issues {
         origin: Origin,
         kind: IssueKind,
         subject: String,
-        message: String,
+        message: impl Into<Message>,
         cis: impl IntoIterator<Item = CiId>,
     ) {
-        self.raised.insert((kind, subject), Raised { message, cis: cis.into_iter().collect(), origin });
+        self.raised.insert((kind, subject), Raised { message: message.into(), cis: cis.into_iter().collect(), origin });
     }
 }
 

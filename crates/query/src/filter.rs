@@ -1,7 +1,7 @@
 //! Finds the CIs that pass a filter. Each condition narrows a sorted list of positions.
 
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{Error, Record, Result, Sightings, Time, fold_case, quoted, visible_record};
+use stratigraph_model::{Cause, Error, Record, Result, Sightings, Time, fold_case, quoted, visible_record};
 
 use super::matcher::Matcher;
 use super::{AttributeFilter, Condition, Filter, Follow, Graph, Position, Stop};
@@ -59,7 +59,7 @@ impl Evaluation<'_> {
     }
 
     fn with_attribute(&self, cis: &[Position], filter: &AttributeFilter) -> Result<Vec<Position>> {
-        let matcher = Matcher::new(filter)?;
+        let matcher = Matcher::new(filter).map_err(|error| error.at("where"))?;
         let column = self.graph.column(&filter.of, self.stop)?;
         let mut verdicts: Vec<Option<bool>> = vec![None; column.distinct().len()];
         let mut found = Vec::new();
@@ -78,11 +78,12 @@ impl Evaluation<'_> {
         if found.is_empty() && has_bounds && verdicts.contains(&Some(false)) {
             let kinds = column.distinct().map(|value| value.kind).dedup().unique().collect_vec();
             if let Some(bound) = matcher.unfit_bound(&kinds) {
-                return Err(Error::invalid(format_args!(
-                    "where: {} cannot be compared with any value of {}, as those are numbers or times and it is not",
+                let error = Error::invalid(format_args!(
+                    "{} cannot be compared with any value of {}, as those are numbers or times and it is not",
                     quoted(bound),
                     quoted(&filter.of.name)
-                )));
+                ));
+                return Err(error.because(Cause::IncomparableBound).at("where"));
             }
         }
         Ok(found)

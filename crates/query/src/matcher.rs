@@ -100,7 +100,7 @@ impl<'a> Matcher<'a> {
             }))
         };
         let tests = filter.conditions.iter().map(test).flatten_ok().try_collect();
-        Ok(Self { filter, tests: tests.map_err(|error: Error| error.at(quoted(&filter.of.name)).at("where"))? })
+        Ok(Self { filter, tests: tests.map_err(|error: Error| error.at(quoted(&filter.of.name)))? })
     }
 
     pub fn matches(&self, value: Value) -> bool {
@@ -175,10 +175,9 @@ fn read_as(text: &str, way: CompareAs) -> Result<SortKey> {
 
 pub fn compile(pattern: &str, ignores_case: bool) -> Result<Regex> {
     if pattern.len() > MAX_PATTERN_BYTES {
-        return Err(Error::new(
-            Code::LimitExceeded,
-            format_args!("matches: it is longer than {MAX_PATTERN_BYTES} bytes"),
-        ));
+        return Err(
+            Error::new(Code::LimitExceeded, format_args!("it is longer than {MAX_PATTERN_BYTES} bytes")).at("matches")
+        );
     }
     let regex =
         RegexBuilder::new(pattern).case_insensitive(ignores_case).size_limit(MAX_COMPILED_PATTERN_BYTES).build();

@@ -297,12 +297,12 @@ mod tests {
             assert_eq!(Expression::new(text).unwrap().evaluate(&data).unwrap().to_string(), expected);
         }
         let error = Expression::new("from_json(a)").unwrap().evaluate(&data).unwrap_err();
-        assert!(error.message.contains(r#"from_json: " Ab,c " is no JSON"#), "{error}");
+        assert!(error.to_string().contains(r#"from_json: " Ab,c " is no JSON"#), "{error}");
     }
 
     #[test]
     fn a_fault_has_its_position() {
-        let message = |text| Expression::new(text).unwrap_err().message;
+        let message = |text| Expression::new(text).unwrap_err().to_string();
         assert_eq!(
             message("{a: 'é',\r\n b: lenght(@)}"),
             r#"at line 2, column 11 of the expression: there is no function "lenght""#

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use jmespath::Rcvar;
-use stratigraph_model::{Error, Payload, Result, quoted};
+use stratigraph_model::{Code, Error, Payload, Result, Setting, message};
 use stratigraph_text::decode;
 
 use super::records::{self, Syntax};
@@ -55,9 +55,10 @@ impl Conversion {
     pub fn convert(&self, files: &[File], destination: &records::Destination) -> Result<Payload> {
         use Format::{Ansible, Csv, Insight, Json, Jsonl, Payload, Xlsx, Xml, Yaml};
         match self.format {
-            Ansible | Insight if self.reads_records() => {
-                Err(Error::invalid("--key and the other options for records have no use with this format"))
-            }
+            Ansible | Insight if self.reads_records() => Err(Error::saying(
+                Code::InvalidInput,
+                message![Setting::Key, " and the other options for records have no use with this format"],
+            )),
             Ansible => ansible::convert(files, &self.ansible),
             Insight => insight::convert(files),
             Payload if !self.reads_records() => match files {
@@ -104,7 +105,8 @@ impl Format {
             Self::Payload | Self::Ansible => context::documents(files),
             Self::Insight => insight::documents(files),
             Self::Csv | Self::Xlsx | Self::Json | Self::Jsonl | Self::Yaml | Self::Xml => {
-                Err(Error::invalid("a context reads JSON or Insight's XML; for records, use --key in its place"))
+                Err(Error::invalid("a context reads JSON or Insight's XML; for records, use ")
+                    .then(message![Setting::Key, " in its place"]))
             }
         }
     }
@@ -124,6 +126,6 @@ impl File {
 
     /// Reads it as text. An error names the file.
     pub fn read<T>(&self, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        decode(&self.bytes).and_then(|text| read(&text)).map_err(|error| error.at(quoted(&self.name)))
+        decode(&self.bytes).and_then(|text| read(&text)).map_err(|error| error.in_file(&self.name))
     }
 }

@@ -8,6 +8,7 @@ mod bulk;
 mod connect;
 mod curation;
 mod error;
+mod messages;
 mod reading;
 #[cfg(feature = "testing")]
 pub mod testing;

@@ -4,28 +4,36 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use serde::de::{DeserializeOwned, DeserializeSeed};
-use stratigraph_model::{Code, Error, Result};
+use stratigraph_model::{Cause, Code, Error, Message, Result, message};
 
 /// Reads UTF-8, or what a byte order mark announces.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    decode_as(bytes, encoding_rs::UTF_8, "save the file as UTF-8")
+    decode_as(bytes, encoding_rs::UTF_8, || "save the file as UTF-8".into())
 }
 
 /// A byte order mark overrides `encoding`. An error ends in the `advice`.
-pub fn decode_as<'a>(bytes: &'a [u8], encoding: &'static Encoding, advice: &str) -> Result<Cow<'a, str>> {
+pub fn decode_as<'a>(
+    bytes: &'a [u8],
+    encoding: &'static Encoding,
+    advice: impl FnOnce() -> Message,
+) -> Result<Cow<'a, str>> {
     let (text, encoding, is_malformed) = encoding.decode(bytes);
     if !is_malformed {
         return Ok(text);
     }
     let line = text.chars().take_while(|c| *c != char::REPLACEMENT_CHARACTER).filter(|c| *c == '\n').count() + 1;
-    Err(Error::invalid(format_args!("line {line} is not valid {}; {advice}", encoding.name())))
+    let fault = format!("line {line} is not valid {}; ", encoding.name());
+    Err(Error::saying(Code::InvalidInput, message![fault, advice()]))
 }
 
 /// Reads one JSON document. An error has its path, line and column.
 pub fn read_json<'de, S: DeserializeSeed<'de> + Copy>(text: &'de str, seed: S) -> Result<S::Value> {
     let mut json = serde_json::Deserializer::from_str(text);
-    let error = match seed.deserialize(&mut json).and_then(|value| json.end().map(|()| value)) {
-        Ok(value) => return Ok(value),
+    let error = match seed.deserialize(&mut json) {
+        Ok(value) => {
+            return json.end().map(|()| value).map_err(|error| Error::invalid(error).because(Cause::TextAfterJson));
+        }
+        // The library tells this fault from others only by its words.
         Err(error) if error.to_string().starts_with("recursion limit") => {
             let message =
                 format!("the JSON is nested more than 127 deep at line {} column {}", error.line(), error.column());

@@ -76,8 +76,8 @@ impl Issue {
     }
 
     /// What happened, and what to do about it.
-    async fn message(&self) -> &str {
-        &self.stored.issue.message
+    async fn message(&self) -> String {
+        self.stored.issue.message.text()
     }
 
     /// The layer whose ingest raised it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object};
 use chrono::{DateTime, Utc};
+use stratigraph_model::Message;
 use stratigraph_service::RunFilter;
 
 use crate::graphql::connection::{Connection, Paging};
@@ -95,8 +96,8 @@ impl IngestRun {
     }
 
     /// Why it failed, or was partial.
-    async fn error(&self) -> Option<&str> {
-        self.run.error.as_deref()
+    async fn error(&self) -> Option<String> {
+        self.run.error.as_ref().map(Message::text)
     }
 
     /// What it changed.

@@ -15,11 +15,9 @@ pub use nesting::MAX_NESTING;
 use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
-use stratigraph_model::{Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
+use stratigraph_model::{Cause, Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
 use stratigraph_sources::skim::{self, Document};
 use stratigraph_text::read_json;
-
-const NOT_JSON: &str = "the body is not JSON";
 
 /// A request that is safe to hand to the library.
 pub struct Request {
@@ -57,7 +55,11 @@ impl Document for RequestBody {
     fn parse(text: &str) -> Result<Self> {
         let envelope = read_json(text, EnvelopeSeed).map_err(|error| {
             let is_json = serde_json::from_str::<IgnoredAny>(text).is_ok();
-            if is_json { error } else { error.at(NOT_JSON) }
+            if is_json {
+                error
+            } else {
+                Error::new(error.code, format_args!("the body is not JSON: {error}")).because(Cause::NotJson)
+            }
         })?;
         // On these very words, Apollo's client sends the query's text.
         let missing =
@@ -96,10 +98,6 @@ impl Document for RequestBody {
         });
         Ok(Request { inner, direct, kind })
     }
-}
-
-pub fn is_not_json(error: &Error) -> bool {
-    error.message.starts_with(NOT_JSON)
 }
 
 /// GraphQL ignores a variable that the operation does not declare, which must not happen to a `dryRun`.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_model::{self as model, Error};
+use stratigraph_model::{
+    Message, {self as model},
+};
 use stratigraph_service::Viewer;
 use stratigraph_steps as steps;
 
@@ -100,7 +102,7 @@ impl IntegrationMutation {
         #[graphql(desc = "Answers when the run has ended.", default)] wait: bool,
     ) -> FieldResult<IntegrationRun> {
         let started = session(ctx).start_integration(&id, None).await?;
-        let run = if wait { started.finished.await.map_err(Error::internal)? } else { started.run };
+        let run = if wait { started.finished().await? } else { started.run };
         Ok(IntegrationRun { viewer: viewer(ctx), run })
     }
 }
@@ -188,8 +190,8 @@ impl IntegrationRun {
     }
 
     /// Why nothing was ingested.
-    async fn error(&self) -> Option<&str> {
-        self.run.error.as_deref()
+    async fn error(&self) -> Option<String> {
+        self.run.error.as_ref().map(Message::text)
     }
 
     /// What it changed.

@@ -6,14 +6,22 @@
  * @typedef {string & {reply?: Reply}} Query
  */
 
+/**
+ * A piece of a message. One that stands for a setting has the name of that.
+ * @typedef {{text: string, setting?: string}} Part
+ * @typedef {{code: string, parts?: Part[]}} Details
+ */
+
 export class Failure extends Error {
   /**
    * @param {string} message
    * @param {string} code The server's, or NO_ANSWER if it gave none.
+   * @param {Part[]} parts
    */
-  constructor(message, code) {
+  constructor(message, code, parts = [{ text: message }]) {
     super(message);
     this.code = code;
+    this.parts = parts;
   }
 }
 
@@ -73,12 +81,13 @@ export function readJson(response) {
 }
 
 /**
- * @param {{errors?: {message: string, extensions?: {code: string}}[], error?: {message?: string, code: string}}} reply
+ * @param {{errors?: {message: string, extensions?: Details}[], error?: {message?: string} & Details}} reply
  * @param {Response} [response]
  */
 function refusal({ errors, error }, response) {
-  if (errors?.[0]) return new Failure(errors[0].message, errors[0].extensions?.code ?? "INTERNAL");
-  return error?.message ? new Failure(error.message, error.code) : foreignAnswer(response);
+  const first = errors?.[0];
+  if (first) return new Failure(first.message, first.extensions?.code ?? "INTERNAL", first.extensions?.parts);
+  return error?.message ? new Failure(error.message, error.code, error.parts) : foreignAnswer(response);
 }
 
 /** @param {Response} [response] */

@@ -120,9 +120,9 @@ export async function revertPage(parameters) {
   const { id, layer } = changeset;
   const hasLater = layer.latestChangeset?.id !== id;
   const form = mendingForm({
-    controls: [checkbox("later", "yes", false, "Undo the layer's later changesets too")],
+    controls: [checkbox("includeLater", "yes", false, "Undo the layer's later changesets too")],
     send: async (entries, dryRun) => {
-      const variables = { id, includeLater: entries.text("later") === "yes" };
+      const variables = { id, includeLater: entries.text("includeLater") === "yes" };
       if (dryRun) return (await ask(PREVIEW_REVERT, variables)).previewRevert;
       return storedChange(layer.id, (await ask(REVERT, variables)).revert);
     },

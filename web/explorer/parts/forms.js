@@ -1,6 +1,7 @@
 // Labelled controls, and forms that lead to an address.
 
 import { go } from "../core/address.js";
+import { Failure } from "../core/api.js";
 import { html } from "../core/dom.js";
 
 /** @import { Attributes, Child } from "../core/dom.js" */
@@ -50,6 +51,22 @@ export function addressForm(action, target, ...controls) {
     go(target(new Entries(form)));
   });
   return form;
+}
+
+/**
+ * The failure in the form's own words: where it names a setting, it names the label of that control.
+ * @param {HTMLFormElement} form
+ * @param {unknown} error
+ */
+export function inWordsOf(form, error) {
+  if (!(error instanceof Failure)) return error;
+  const words = error.parts.map(({ text, setting }) => {
+    const control = setting && form.querySelector(`[name="${CSS.escape(setting)}"]`);
+    const label = control ? control.closest("label")?.childNodes : undefined;
+    const caption = [...(label ?? [])].find((node) => node instanceof Text)?.textContent;
+    return caption ? `“${caption}”` : text;
+  });
+  return new Failure(words.join(""), error.code);
 }
 
 /** What a form held at one moment. */

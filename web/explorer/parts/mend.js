@@ -2,7 +2,7 @@
 
 import { button, html, note, replace } from "../core/dom.js";
 import { failure, loading } from "../core/load.js";
-import { Entries } from "./forms.js";
+import { Entries, inWordsOf } from "./forms.js";
 
 /** @import { Child } from "../core/dom.js" */
 
@@ -21,11 +21,17 @@ export function mendingForm({ controls, send, show, changesSomething, action }) 
   const form = html("form", { class: "stack" }, ...controls, html("button", {}, "Show what would change"));
   const outcome = html("section", { tabindex: -1, "aria-label": "Outcome" });
 
+  /** @type {typeof send} */
+  const attempt = (entries, dryRun) =>
+    send(entries, dryRun).catch((error) => {
+      throw inWordsOf(form, error);
+    });
+
   const startDryRun = () => {
     const entries = new Entries(form);
     replace(
       outcome,
-      loading(async () => preview(entries, await send(entries, true))),
+      loading(async () => preview(entries, await attempt(entries, true))),
     );
   };
 
@@ -51,9 +57,9 @@ export function mendingForm({ controls, send, show, changesSomething, action }) 
     form.inert = true;
     try {
       // The dry run may have stood on the screen for an hour.
-      const current = await send(entries, true);
+      const current = await attempt(entries, true);
       if (essence(current) === essence(approved)) {
-        replace(outcome, html("h2", {}, "Stored"), ...show(await send(entries, false)));
+        replace(outcome, html("h2", {}, "Stored"), ...show(await attempt(entries, false)));
       } else {
         const warning = "The data has changed since the dry run, so nothing was stored. This is what would happen now.";
         replace(outcome, html("p", { class: "alert", role: "alert" }, warning), ...preview(entries, current));

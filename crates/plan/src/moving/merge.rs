@@ -1,7 +1,7 @@
 //! Moves all that a layer says about one CI onto another.
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Content, Error, KeyNotes, RecordChange, Result, Value, quoted};
+use stratigraph_model::{CiId, Code, Content, Error, KeyNotes, RecordChange, Result, Setting, Value, message, quoted};
 
 use crate::issues::MAX_LISTED;
 use crate::{Moved, Moves, Needs, Side};
@@ -36,11 +36,9 @@ fn check_agreement(layer: &str, both: &RecordChange) -> Result<()> {
         .filter_map(|it| Some(format!("{} is {} and {}", quoted(it.name), show(it.before?), show(it.after?))));
     match conflicts.take(MAX_LISTED).join("; ") {
         listed if listed.is_empty() => Ok(()),
-        listed => Err(Error::new(
-            Code::Conflict,
-            format_args!(
-                "the layer {layer} describes both CIs, and differently: {listed}. Say with prefer whose values stay"
-            ),
-        )),
+        listed => {
+            let fault = format!("the layer {layer} describes both CIs, and differently: {listed}");
+            Err(Error::saying(Code::Conflict, message![fault, ". Say with ", Setting::Prefer, " whose values stay"]))
+        }
     }
 }

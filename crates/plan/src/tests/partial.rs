@@ -140,7 +140,7 @@ fn the_limit_of_a_request_is_a_share_of_what_it_covers() {
 
 #[test]
 fn what_a_partial_ingest_cannot_mean_is_refused_by_its_field() {
-    let refusal = |payload: Payload| payload.check().unwrap_err().message;
+    let refusal = |payload: Payload| payload.check().unwrap_err().to_string();
     let mut relation = payload([], &["a has b"]);
     Arc::make_mut(&mut relation.relations)[0].is_removal = true;
 
@@ -160,5 +160,5 @@ fn what_a_partial_ingest_cannot_mean_is_refused_by_its_field() {
     let mut world = World::default();
     world.ingest(&payload([ci("t", "name=t site=[a,b]")], &[]));
     let error = world.ingest_into("a", &["a"], &payload([], &[]).scoped(&["a"]), Guards::default()).unwrap_err();
-    assert!(error.message.starts_with("scope.attribute: \"site\" is an array in the stored CI"));
+    assert!(error.to_string().starts_with("scope.attribute: \"site\" is an array in the stored CI"));
 }

@@ -35,7 +35,7 @@ fn a_shared_target_is_an_error_that_names_both_candidates() {
     let twins = payload([ci("alpha", "name=a"), ci("omega", "name=a")], &[]);
     let error = World::default().ingest_into("a", &["a"], &twins, Guards::default()).unwrap_err();
     assert_eq!(error.code, Code::SameTargetCi);
-    assert!(["alpha", "omega", "Merge", "Evade"].iter().all(|word| error.message.contains(word)));
+    assert!(["alpha", "omega", "Merge", "Evade"].iter().all(|word| error.to_string().contains(word)));
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_message_lists_at_most_ten_cis() {
     world.ingest(&payload((0..30).map(|i| ci(&i.to_string(), "name=a").same(SameTargetHandling::Evade)), &[]));
     let issue = world.ingest(&payload([ci("t", "name=a")], &[])).issues.remove(0);
     assert_eq!((issue.kind, issue.cis.len()), (MultipleTargetCis, 10));
-    assert!(issue.message.contains("and more"));
+    assert!(issue.message.text().contains("and more"));
 }
 
 #[test]

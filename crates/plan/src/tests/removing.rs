@@ -59,7 +59,7 @@ fn an_invalid_identity_spares_every_ci_that_is_nobodys_target() {
     let mut world = fleet();
     let plan = world.ingest(&payload([ci("a", "name=#x"), ci("c", "name=c")], &[]));
     assert_eq!(world.show("a"), ["1: name=a os=1 site=x", "2: name=b site=x", "3: name=c", "1 uses 2", "1 uses 3"]);
-    assert!(plan.issues[0].message.contains("keeps every CI"));
+    assert!(plan.issues[0].message.text().contains("keeps every CI"));
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn the_removal_limit_is_a_share_of_attributes_and_relations() {
 fn a_strict_ingest_fails_with_its_issues() {
     let guards = Guards { strict: true, ..Guards::default() };
     let error = fleet().ingest_into("a", &["a"], &payload([ci("a", "name=a cores=#many")], &[]), guards).unwrap_err();
-    assert!(error.code == Code::Strict && error.message.contains("cores"));
+    assert!(error.code == Code::Strict && error.to_string().contains("cores"));
 }
 
 #[test]
@@ -99,5 +99,5 @@ fn a_repeat_that_cannot_find_its_cis_writes_nothing_and_says_so() {
         (plan.delta.is_empty(), plan.targets(), plan.kinds()),
         (true, vec![0], vec![IssueKind::UnstableIdentity])
     );
-    assert!(plan.issues[0].message.contains("wanderer"));
+    assert!(plan.issues[0].message.text().contains("wanderer"));
 }

@@ -40,7 +40,7 @@ fn a_mistake_is_named_with_its_line() {
         ("  server:\n    where: { and: [] }", "line 4", "starts with a capital"),
     ];
     for (lines, line, cause) in cases {
-        let message = compile(&host_with(lines)).err().unwrap().message;
+        let message = compile(&host_with(lines)).err().unwrap().to_string();
         assert!(message.contains(line) && message.contains(cause), "{lines}: {message}");
     }
 }

@@ -57,11 +57,11 @@ fn nothing_that_a_machine_says_steers_ansible() {
     );
 
     let refusal =
-        |name: &str| inventory.write(table(&headings, &[row, &[name, "", "", "", "2"]]), 4).unwrap_err().message;
+        |name: &str| inventory.write(table(&headings, &[row, &[name, "", "", "", "2"]]), 4).unwrap_err().to_string();
     assert_eq!(refusal("a"), "the CIs 1 and 2 are both called \"a\"");
     assert!(["all", "os_Debian_12"].iter().all(|name| refusal(name).ends_with("as a group is")));
     let alike = inventory.write(table(&headings, &[row, &["b", "Debian-12", "", "", "2"]]), 4).unwrap_err();
-    assert!(alike.message.ends_with("would both be the group os_Debian_12"));
+    assert!(alike.to_string().ends_with("would both be the group os_Debian_12"));
     assert!(["{{ x }}", "-oProxyCommand"].iter().all(|name| refusal(name).starts_with("the CI 2 has")));
 }
 

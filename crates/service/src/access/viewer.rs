@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{ALL_LAYERS, CiId, Layer, Result};
+use stratigraph_model::{ALL_LAYERS, CiId, Layer, Message, Part, Result};
 use stratigraph_store::Reader;
 use tokio::sync::OnceCell;
 
@@ -55,14 +55,16 @@ impl Viewer {
 
     /// Takes the CIs that the caller may not know out of messages and lists. An ingest may have read layers
     /// that a reader of its issues may not.
-    pub(crate) async fn conceal_cis(&self, messages: Vec<&mut String>, lists: Vec<&mut Vec<CiId>>) -> Result<()> {
-        let in_messages = messages.iter().flat_map(|message| CiId::all_in(message));
+    pub(crate) async fn conceal_cis(&self, messages: Vec<&mut Message>, lists: Vec<&mut Vec<CiId>>) -> Result<()> {
+        let in_messages = messages.iter().flat_map(|message| message.cis());
         let named = in_messages.chain(lists.iter().flat_map(|list| list.iter().copied())).unique().collect_vec();
         let unknown = self.unknown_cis(named).await?;
+        let conceal = |part: &Part| match part {
+            Part::Ci(ci) if unknown.contains(ci) => Some("(a CI of another layer)".to_owned()),
+            _ => None,
+        };
         for message in messages {
-            for ci in CiId::all_in(message).filter(|ci| unknown.contains(ci)).collect_vec() {
-                *message = message.replace(&ci.to_string(), "(a CI of another layer)");
-            }
+            *message = message.reworded(conceal);
         }
         lists.into_iter().for_each(|list| list.retain(|ci| !unknown.contains(ci)));
         Ok(())

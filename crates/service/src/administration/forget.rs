@@ -1,6 +1,6 @@
 //! Deletes layers, and prunes the past.
 
-use stratigraph_model::{CiId, Code, Error, Result, Time, View};
+use stratigraph_model::{CiId, Code, Error, Result, Setting, Time, View, message};
 
 use super::layers::find;
 use crate::{Admin, Pruned};
@@ -10,8 +10,8 @@ impl Admin {
         let writer = self.lock(&[id]).await?;
         let layer = find(&writer.layers().await?, id)?.clone();
         if !with_content && !writer.possible_members(&View::present([&layer]), CiId::MIN, 1).await?.is_empty() {
-            let message = format!("the layer {id} is not empty; withContent deletes it all the same, for good");
-            return Err(Error::new(Code::Conflict, message));
+            let advice = message![Setting::WithContent, " deletes it all the same, for good"];
+            return Err(Error::new(Code::Conflict, format_args!("the layer {id} is not empty; ")).then(advice));
         }
         writer.delete_layer(&layer).await?;
         self.service().cache.forget_written(layer.key);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Delta, Error, Layer, Result};
+use stratigraph_model::{CiId, Code, Delta, Error, Layer, Result, Setting, message};
 use stratigraph_plan::{Edit, Needs, Visit};
 
 use crate::administration::layers::find;
@@ -48,8 +48,8 @@ impl LayerWriter {
         let layer = write.layers.iter().find(is_its_layer).ok_or_else(missing)?.clone();
         if layer.revision > changeset.revision && !include_later {
             let later = layer.revision - changeset.revision;
-            let message = format!("the layer {id} has later changesets ({later}); includeLater undoes those too");
-            return Err(Error::new(Code::Conflict, message));
+            let fault = format!("the layer {id} has later changesets ({later}); ");
+            return Err(Error::saying(Code::Conflict, message![fault, Setting::IncludeLater, " undoes those too"]));
         }
         layer.check_kept(changeset.revision - 1)?;
         let delta = write.reader().way_back(&layer, changeset.revision - 1).await?;
@@ -66,5 +66,5 @@ async fn finish(write: Write<'_>, layer: &Layer, delta: Delta, purpose: Purpose<
 }
 
 pub(super) fn no_ci(ci: CiId) -> Error {
-    Error::new(Code::NotFound, format_args!("there is no CI {ci}"))
+    Error::saying(Code::NotFound, message!["there is no CI ", ci])
 }

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use itertools::Itertools;
-use stratigraph_model::{CiId, CiMerge, Code, Content, Error, Layer, Result};
+use stratigraph_model::{CiId, CiMerge, Code, Content, Error, Layer, Result, message};
 use stratigraph_plan::{Merge, Moved, Moves, Unmerge};
 
 use super::edit::no_ci;
@@ -23,7 +23,7 @@ impl Admin {
         let merge =
             Merge { from: write.current_id(merge.from).await?, into: write.current_id(merge.into).await?, ..merge };
         if merge.from == merge.into {
-            return Err(Error::invalid(format_args!("both IDs name the CI {}", merge.into)));
+            return Err(Error::invalid("both IDs name the CI ").then(merge.into));
         }
         let mut plans = Vec::new();
         for layer in &write.layers {
@@ -41,17 +41,16 @@ impl Admin {
         let ci = write.current_id(ci).await?;
         let layer = find(&write.layers, layer)?;
         let new_ci = write.reserve_ids(1).await?;
-        let says_nothing = || Error::invalid(format_args!("the layer {} says nothing about the CI {ci}", layer.id));
+        let says_nothing =
+            || Error::invalid(format_args!("the layer {} says nothing about the CI ", layer.id)).then(ci);
         let mut plan = write.plan_moves(layer, &Moves::one(ci, new_ci)).await?.ok_or_else(says_nothing)?;
         let mut is_shared = false;
         for other in write.layers.iter().filter(|other| other.key != layer.key) {
             is_shared |= !write.reader().described(other, &[ci]).await?.is_empty();
         }
         if !is_shared {
-            return Err(Error::invalid(format_args!(
-                "only the layer {} describes the CI {ci}, so there is nothing to split",
-                layer.id
-            )));
+            let fault = format!("only the layer {} describes the CI ", layer.id);
+            return Err(Error::saying(Code::InvalidInput, message![fault, ci, ", so there is nothing to split"]));
         }
         plan.create(vec![new_ci]);
         write.finish(std::slice::from_mut(&mut plan), Purpose::Parting { ci: new_ci, out_of: ci }).await?;
@@ -62,8 +61,12 @@ impl Admin {
     pub async fn unmerge(&self, ci: CiId, dry_run: bool) -> Result<Vec<LayerChange>> {
         let write = self.begin(dry_run).await?;
         let unmerge = Unmerge { from: ci, into: write.current_id(ci).await? };
-        let not_merged =
-            || Error::invalid(format_args!("the CI {ci} is not merged into another; give the ID that went"));
+        let not_merged = || {
+            Error::saying(
+                Code::InvalidInput,
+                message!["the CI ", ci, " is not merged into another; give the ID that went"],
+            )
+        };
         let merge = write.reader().holding_merge(ci).await?.ok_or_else(not_merged)?;
         let mut plans = Vec::new();
         for layer in &write.layers {
@@ -108,7 +111,7 @@ impl Write<'_> {
         let just_before = merge.merged_at - TimeDelta::microseconds(1);
         let then = self.reader().part_as_of(layer, &[merge.from, merge.into], just_before).await;
         let then = then.map_err(Error::from).map_err(|error| match error.code {
-            Code::Pruned => Error::new(error.code, format_args!("{error}; use split for each layer instead")),
+            Code::Pruned => error.then("; use split for each layer instead"),
             _ => error.into(),
         })?;
         let others = then.cis().filter(|ci| *ci != merge.from).unique().collect_vec();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Error, Layer, Result, Time, View, topics_of};
+use stratigraph_model::{CiId, Code, Error, Layer, Result, Setting, Time, View, topics_of};
 use stratigraph_plan::{Stale, Visit, check_removals};
 
 use crate::administration::layers::{check_percent, find};
@@ -83,8 +83,8 @@ impl LayerWriter {
         let mut plan = write.by_hand(&layer, stale.delta, &visits, stale.topics).await?;
         if let Some(percent) = expiry.max_removal_percent.or(layer.settings.max_removal_percent) {
             check_removals(&plan.counts, percent, layer.content_size, "the layer's").map_err(|excess| {
-                let advice = "If its source is running and these CIs are gone, expire with a higher maxRemovalPercent";
-                Error::new(Code::RemovalLimit, format_args!("this {excess}. {advice}"))
+                let advice = "If its source is running and these CIs are gone, expire with a higher ";
+                Error::new(Code::RemovalLimit, format_args!("this {excess}. {advice}")).then(Setting::MaxRemovalPercent)
             })?;
         }
         write.finish(std::slice::from_mut(&mut plan), Purpose::Expiry).await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Direction, Error, Layer, Listing, Offset, OwnedValue, Page, Result, View};
+use stratigraph_model::{Cause, CiId, Direction, Error, Layer, Listing, Offset, OwnedValue, Page, Result, View};
 use stratigraph_query::{CiCursor, Evaluation, Filter, Follow, Group, Grouping, Projection, Search};
 
 use super::views::{FEW, Loaded, Spread};
@@ -92,7 +92,7 @@ impl Viewer {
         if let Some(few) = self.load_few(view, filter).await? {
             match self.evaluate(view, &few, filter, answer.clone()).await {
                 // Whether a bound fits any value of an attribute depends on the other CIs too.
-                Err(error) if error.code == Code::InvalidInput && error.message.contains("cannot be compared") => {}
+                Err(error) if error.cause == Cause::IncomparableBound => {}
                 outcome => return Ok((outcome?, few)),
             }
         }

@@ -37,7 +37,7 @@ async fn a_job_that_expires_loses_its_uploads_and_leaves_a_failed_run() {
     assert_eq!(stored_uploads(&test, &job).await, 0);
     let filter = RunFilter { layers: test.viewer().scope(None).await.unwrap(), only_faulty: false };
     let runs = test.viewer().runs(&filter, Page::first(9)).await.unwrap();
-    let errors = runs.iter().map(|run| run.error.as_deref().unwrap()).collect_vec();
+    let errors = runs.iter().map(|run| run.error.as_ref().unwrap().text()).collect_vec();
     assert_eq!(errors, [format!("the job {} ingested nothing, as it was not finalized within 24 hours", job.id)]);
 }
 
@@ -65,10 +65,10 @@ async fn a_silent_run_holds_its_lease_for_two_minutes_and_cannot_take_it_back() 
     backdate(&test, "integration_run", "seen_at", MINUTE);
     assert_eq!(test.session().start_integration("feed", None).await.err().unwrap().code, Code::Conflict);
     backdate(&test, "integration_run", "seen_at", 2 * MINUTE);
-    test.session().start_integration("feed", None).await.unwrap().finished.await.unwrap();
+    test.session().start_integration("feed", None).await.unwrap().finished().await.unwrap();
 
     let runs = test.viewer().reader().await.unwrap().integration_runs("feed", Page::first(9)).await.unwrap();
-    assert_eq!(runs[1].error.as_deref(), Some("its server stopped before it ended"));
+    assert_eq!(runs[1].error, Some("its server stopped before it ended".into()));
     let writer = test.service.store.write(&["feed"], &[]).await.unwrap();
     assert_eq!(Error::from(writer.save_integration_run(&silent).await.unwrap_err()).code, Code::Conflict);
 }

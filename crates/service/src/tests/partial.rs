@@ -237,5 +237,5 @@ async fn a_late_ingest_fails_exactly_where_a_newer_one_has_covered_the_same() {
 #[tokio::test]
 async fn an_observation_from_the_future_is_refused() {
     let error = send(&TestService::start().await, host("a", "").observed(TimeDelta::days(-2))).await.err().unwrap();
-    assert!(error.code == Code::InvalidInput && error.message.starts_with("observedAt"));
+    assert!(error.code == Code::InvalidInput && error.to_string().starts_with("observedAt"));
 }

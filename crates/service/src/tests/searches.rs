@@ -74,7 +74,7 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, 
 /// By chance, a view may have only numbers under a name that the filter compares with text.
 fn unless_unfit<T>(outcome: Result<T>) -> Option<T> {
     match outcome {
-        Err(error) if error.message.contains("cannot be compared") => None,
+        Err(error) if error.cause == Cause::IncomparableBound => None,
         outcome => Some(outcome.unwrap()),
     }
 }

@@ -1,7 +1,7 @@
 //! Records the runs that ended without an ingest, so that a dead source does not look healthy.
 
 use chrono::Utc;
-use stratigraph_model::{Error, Result, Time};
+use stratigraph_model::{Error, Message, Result, Time};
 
 use crate::administration::layers::find;
 use crate::{LayerWriter, Service};
@@ -10,11 +10,11 @@ const MAX_CAUSE_BYTES: usize = 16 << 10;
 
 impl Service {
     /// Fails with `UNKNOWN_LAYER` if there is no layer to record it in.
-    pub(super) async fn record_failure(&self, layer: &str, started_at: Time, cause: &str) -> Result<()> {
+    pub(super) async fn record_failure(&self, layer: &str, started_at: Time, cause: &Message) -> Result<()> {
         let writer = self.store.write(&[], &[layer]).await?;
         let key = find(&writer.layers().await?, layer)?.key;
         self.metrics.count_failure(layer);
-        writer.add_failed_run(key, started_at, &cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)]).await?;
+        writer.add_failed_run(key, started_at, &cause.truncated(MAX_CAUSE_BYTES)).await?;
         Ok(writer.commit().await?)
     }
 }
@@ -25,6 +25,6 @@ impl LayerWriter {
         if cause.trim().is_empty() {
             return Err(Error::invalid("error: it is empty; say why the run failed"));
         }
-        self.service().record_failure(self.layer(), Utc::now(), cause).await
+        self.service().record_failure(self.layer(), Utc::now(), &Message::of_foreign_text(cause)).await
     }
 }

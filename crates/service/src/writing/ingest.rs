@@ -6,7 +6,8 @@ use std::sync::Arc;
 use chrono::{SubsecRound, Utc};
 use itertools::Itertools;
 use stratigraph_model::{
-    ALL_LAYERS, Candidate, Changeset, Counts, Delta, Error, Layer, LayerSettings, Payload, Result, StoredIssue, Time,
+    ALL_LAYERS, Candidate, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, Result,
+    StoredIssue, Time,
 };
 use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Placement, Plan};
 use stratigraph_store::{Indexer, is_worth_looking_up, names_to_index};
@@ -155,10 +156,10 @@ impl LayerWriter {
                 }
             }
             Err(error) => {
-                tracing::warn!(layer, dry_run, seconds, error = error.message, "ingest failed");
+                tracing::warn!(layer, dry_run, seconds, error = error.to_string(), "ingest failed");
                 if !dry_run {
                     // Its own failure is logged, and must not hide the first.
-                    self.service().record_failure(layer, started_at, &error.message).await.ok();
+                    self.service().record_failure(layer, started_at, &error.message()).await.ok();
                 }
             }
         }
@@ -200,10 +201,10 @@ async fn store(
     layer.job_scope = options.job_scope.clone().or(layer.job_scope);
     let mut layer_plan = write.plan_layer(layer, payload, plan).await?;
     let identity_names = identity_names(payload, &layer_plan.layer, read_layers);
-    let shortfall = payload.shortfall();
+    let shortfall = payload.shortfall().as_deref().map(Message::of_foreign_text);
     let record = IngestRecord {
         started_at,
-        shortfall: shortfall.as_deref(),
+        shortfall: shortfall.as_ref(),
         fingerprint,
         read_layers,
         identity_names: &identity_names,

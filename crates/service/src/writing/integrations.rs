@@ -18,7 +18,17 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// A run that goes on whether or not anyone waits for it.
 pub struct Started {
     pub run: IntegrationRun,
-    pub finished: JoinHandle<IntegrationRun>,
+    finished: JoinHandle<IntegrationRun>,
+    session: Arc<Session>,
+}
+
+impl Started {
+    /// Waits for the run to end.
+    pub async fn finished(self) -> Result<IntegrationRun> {
+        let mut run = self.finished.await.map_err(Error::internal)?;
+        self.session.viewer().conceal_in_runs(std::slice::from_mut(&mut run)).await?;
+        Ok(run)
+    }
 }
 
 impl Service {
@@ -74,7 +84,14 @@ impl Viewer {
     }
 
     pub async fn integration_runs(&self, integration: &Integration, page: Page) -> Result<Vec<IntegrationRun>> {
-        Ok(self.reader().await?.integration_runs(integration.id(), page).await?)
+        let mut runs = self.reader().await?.integration_runs(integration.id(), page).await?;
+        self.conceal_in_runs(&mut runs).await?;
+        Ok(runs)
+    }
+
+    /// A run has the grants of the operator, so its error may name CIs that this caller may not know.
+    async fn conceal_in_runs(&self, runs: &mut [IntegrationRun]) -> Result<()> {
+        self.conceal_cis(runs.iter_mut().filter_map(|run| run.error.as_mut()).collect(), Vec::new()).await
     }
 
     pub async fn count_integration_runs(&self, integration: &Integration) -> Result<usize> {
@@ -105,8 +122,8 @@ impl Session {
             match session.carry_out(&integration, &run, &record).await {
                 Ok(changeset) => record.changeset = changeset,
                 Err(error) => {
-                    tracing::warn!(integration.id = integration.id(), error = error.message, "the run failed");
-                    record.error = Some(error.message);
+                    tracing::warn!(integration.id = integration.id(), error = error.to_string(), "the run failed");
+                    record.error = Some(error.message());
                 }
             }
             (record.steps, record.finished_at) = (run.results(), Some(Utc::now()));
@@ -115,7 +132,7 @@ impl Session {
             drop(busy);
             record
         });
-        Ok(Started { run: started, finished })
+        Ok(Started { run: started, finished, session: Arc::clone(self) })
     }
 
     async fn carry_out(
@@ -142,7 +159,7 @@ impl Session {
             };
             if let Err(error) = &harvest {
                 // A first run has no layer yet. Its failure is among the integration's own runs.
-                self.service.record_failure(integration.layer(), record.started_at, &error.message).await.ok();
+                self.service.record_failure(integration.layer(), record.started_at, &error.message()).await.ok();
             }
             let harvest = harvest?;
             renew().await?;

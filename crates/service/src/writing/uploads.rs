@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use stratigraph_model::{Code, Error, JobCounts, JobStatus, Layer, Result, Time, UploadJob, quoted};
+use stratigraph_model::{Code, Error, JobCounts, JobStatus, Layer, Message, Result, Time, UploadJob, quoted};
 use stratigraph_sources::jupiterone::{self, Upload};
 use stratigraph_store::{Reader, Writer};
 use uuid::Uuid;
@@ -167,7 +167,8 @@ impl Service {
 
     /// Leaves a failed run for a job that ends without an ingest. Its layer may have been deleted meanwhile.
     async fn record_end(&self, job: &UploadJob, time: Time, cause: &str) {
-        self.record_failure(&job.layer, time, &format!("the job {} ingested nothing, as {cause}", job.id)).await.ok();
+        let cause = Message::of_foreign_text(&format!("the job {} ingested nothing, as {cause}", job.id));
+        self.record_failure(&job.layer, time, &cause).await.ok();
     }
 }
 

@@ -10,7 +10,7 @@ use chrono::{SubsecRound, Utc};
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{
-    Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Payload, Result, Time, Topic,
+    Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Message, Payload, Result, Time, Topic,
 };
 use stratigraph_plan::{
     self as plan, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, SightingChanges,
@@ -80,7 +80,7 @@ pub enum Purpose<'a> {
 pub struct IngestRecord<'a> {
     pub started_at: Time,
     /// Why its source was not read in full, if it was not.
-    pub shortfall: Option<&'a str>,
+    pub shortfall: Option<&'a Message>,
     pub fingerprint: Fingerprint,
     pub read_layers: &'a [Layer],
     /// The attributes that its ID methods compare, which the layer will index.

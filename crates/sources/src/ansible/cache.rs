@@ -3,7 +3,7 @@
 //! A cached host is `<prefix><host>`. Since ansible-core 2.19 it is `<prefix>s1_<host>`, with its facts wrapped in
 //! `__payload__`, and the older file stays beside it, never to be written again.
 
-use stratigraph_model::{Error, Result, quoted};
+use stratigraph_model::{Error, Result, Setting, message, quoted};
 
 /// What ansible-core 2.19 and later put between the prefix and the host.
 const VERSION_MARK: &str = "s1_";
@@ -25,10 +25,12 @@ impl<'a> Names<'a> {
     pub fn new(prefix: Option<&'a str>, wrapped: &[&'a str]) -> Result<Self> {
         let is_ambiguous = !wrapped.is_empty() && wrapped.iter().all(|name| name.matches(VERSION_MARK).count() > 1);
         if prefix.is_none() && is_ambiguous {
-            return Err(Error::invalid(format_args!(
-                "the name {} does not show where the cache's prefix ends; give that as --cache-prefix, even if it is empty",
-                quoted(wrapped[0])
-            )));
+            let fault = format!("the name {} does not show where the cache's prefix ends; ", quoted(wrapped[0]));
+            return Err(Error::invalid(fault).then(message![
+                "give that as ",
+                Setting::CachePrefix,
+                ", even if it is empty"
+            ]));
         }
         let prefixes = wrapped.iter().filter_map(|name| Some(name.split_once(VERSION_MARK)?.0));
         Ok(Self { prefix: prefix.or(prefixes.min()).unwrap_or_default() })

@@ -65,7 +65,7 @@ pub fn convert(files: &[File], options: &Options) -> Result<Payload> {
         if let (Ok(json), Ok(fields)) = (&json, &fields)
             && fields.raw("setupFacts").is_some()
         {
-            scan.add_body(json).map_err(|error| error.at(quoted(&file.name)))?;
+            scan.add_body(json).map_err(|error| error.in_file(&file.name))?;
             continue;
         }
         let payload = fields.as_ref().ok().map(|fields| fields.raw("__payload__"));
@@ -122,7 +122,8 @@ impl<'a> Scan<'a> {
                     Some(None) => continue,
                     None => Err(Error::invalid("the host has no setupFacts")),
                 };
-                added.unwrap_or_else(|error| _ = self.problems.insert(name.to_owned(), error.at(attribute).message));
+                added
+                    .unwrap_or_else(|error| _ = self.problems.insert(name.to_owned(), error.at(attribute).to_string()));
             }
         }
         Ok(())
@@ -142,7 +143,7 @@ impl<'a> Scan<'a> {
         if name.is_empty() || self.hosts.contains_key(name) {
             return Err(Error::invalid(format_args!("the inventory name {} is empty or given twice", quoted(name))));
         }
-        let host = host.map_err(|error| self.problems.insert(name.to_owned(), error.message));
+        let host = host.map_err(|error| self.problems.insert(name.to_owned(), error.to_string()));
         self.hosts.insert(name.to_owned(), host.ok());
         Ok(())
     }

@@ -55,7 +55,7 @@ fn a_host_that_cannot_be_read_loses_nothing() {
         let mut world = World::default();
         world.ingest(&convert(std::slice::from_ref(&good)).unwrap());
         let plan = world.ingest(&convert(&[File::new(if text.is_empty() { "s1_h" } else { "h" }, text)]).unwrap());
-        assert!(plan.delta.is_empty() && plan.issues[0].message.contains(cause), "{plan:?}");
+        assert!(plan.delta.is_empty() && plan.issues[0].message.text().contains(cause), "{plan:?}");
     }
 }
 
@@ -124,7 +124,7 @@ fn a_cache_reads_alike_in_each_layout() {
     };
     let expected = ["1: __name=h ansible.host=h ansible.type=host kernel=new"];
     assert_eq!(read(&[File::new("h", "ansible_kernel: new\n")], None), expected);
-    assert!(convert(&[File::new("dns1_s1_h", &wrapped)]).unwrap_err().message.contains("--cache-prefix"));
+    assert!(convert(&[File::new("dns1_s1_h", &wrapped)]).unwrap_err().to_string().contains("--cache-prefix"));
     assert_eq!(read(&[File::new("dns1_s1_h", &wrapped)], Some("dns1_")), expected);
     assert_eq!(read(&[File::new("facts_h", json!({"ansible_kernel": "new"}))], Some("facts_")), expected);
     assert_eq!(

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stratigraph_model::{Code, Context, Error, Name, Payload, Result, SourceIssue, quoted};
+use stratigraph_model::{Code, Context, Error, Name, Payload, Place, Result, SourceIssue, quoted};
 use stratigraph_text::{decode, read_json};
 
 use super::expression::Expression;
@@ -106,16 +106,16 @@ pub fn always_null(payload: &Payload) -> Vec<SourceIssue> {
 /// The expression sees all files at once, so its error names none. Each is tried alone, to find one that causes it.
 fn name_the_file(error: Error, files: &[File], convert: impl Fn(&[File]) -> Result<Payload>) -> Error {
     // Positions, as in `cis[7]`, differ when a file is alone.
-    let gist = |error: &Error| error.message.replace(|letter: char| letter.is_ascii_digit(), "");
+    let gist = |error: &Error| error.to_string().replace(|letter: char| letter.is_ascii_digit(), "");
     let causes_it = |file: &&File| {
         files.len() == 1 || convert(std::slice::from_ref(*file)).is_err_and(|own| gist(&own) == gist(&error))
     };
     // A file that does not parse is named already.
-    if error.code != Code::InvalidInput || error.message.starts_with('"') {
+    if error.code != Code::InvalidInput || matches!(error.places(), [Place::File(_), ..]) {
         return error;
     }
     match files.iter().find(causes_it) {
-        Some(file) => error.at(quoted(&file.name)),
+        Some(file) => error.in_file(&file.name),
         None => error,
     }
 }
@@ -142,7 +142,8 @@ fn evaluate(expression: &str, format: Format, files: &[File]) -> Result<Vec<u8>>
 /// A fault's path helps, but not its column in a text that the user never sees.
 fn read_result(json: &[u8]) -> Result<Payload> {
     raw::read_bytes(json).and_then(|payload| payload.check().map(|()| payload)).map_err(|error| {
-        let message = error.message.rsplit_once(" at line 1 column ").map_or(error.message.as_str(), |(rest, _)| rest);
+        let whole = error.to_string();
+        let message = whole.rsplit_once(" at line 1 column ").map_or(whole.as_str(), |(rest, _)| rest);
         Error::new(error.code, message).at("in the expression's result")
     })
 }

@@ -84,7 +84,7 @@ fn an_error_has_its_place_in_the_expression_the_file_or_the_result() {
         ),
         ("@", "{\n,}", r#""f.json": key must be a string at line 2"#),
     ] {
-        let message = convert(expression, Format::Payload, &[File::new("f.json", text)]).unwrap_err().message;
+        let message = convert(expression, Format::Payload, &[File::new("f.json", text)]).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }
@@ -92,7 +92,7 @@ fn an_error_has_its_place_in_the_expression_the_file_or_the_result() {
 #[test]
 fn an_error_names_the_file_that_causes_it() {
     let files = [File::new("good", r#"{"a": {}}"#), File::new("bad", "{}")];
-    let message = convert("{cis: [], x: map(&keys(data.a), @)}", Format::Payload, &files).unwrap_err().message;
+    let message = convert("{cis: [], x: map(&keys(data.a), @)}", Format::Payload, &files).unwrap_err().to_string();
     assert!(message.starts_with(r#""bad": "#), "{message}");
 }
 

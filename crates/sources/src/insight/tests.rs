@@ -59,7 +59,7 @@ fn a_file_that_is_no_whole_scan_is_refused_with_its_line() {
         (format!("<HostInfo>{}", "<A>".repeat(100_000)), "nested more than 32 deep"),
         (String::new(), "no ArrayOfHostInfo"),
     ] {
-        let message = convert(&[File::new("f", text)]).unwrap_err().message;
+        let message = convert(&[File::new("f", text)]).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
 }

@@ -16,7 +16,7 @@ fn with(fields: Value) -> String {
 
 #[track_caller]
 fn refusal(text: &str) -> String {
-    read(text).unwrap_err().message
+    read(text).unwrap_err().to_string()
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn byte_order_marks_are_honoured_and_other_encodings_named() {
     assert_eq!(read_bytes(marked.as_bytes()), read(&text));
     assert_eq!(read_bytes(&utf16), read(&text));
     assert_eq!(
-        read_bytes(b"{\n\"Z\xfcrich\"").unwrap_err().message,
+        read_bytes(b"{\n\"Z\xfcrich\"").unwrap_err().to_string(),
         "line 2 is not valid UTF-8; save the file as UTF-8"
     );
 }

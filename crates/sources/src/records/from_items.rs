@@ -5,7 +5,7 @@ use std::fmt::Display;
 use itertools::Itertools;
 use jmespath::Rcvar;
 use serde_json::Value;
-use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, quoted};
+use stratigraph_model::{AttributesBuilder, Error, Message, Name, Notation, Result, Setting, message, quoted};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
 use super::nested::{self, Nested, fields_hint};
@@ -60,14 +60,14 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
         let name = match &name {
             Ok(Some(name)) => DisplayName::Given(name),
             Ok(None) => DisplayName::Missing,
-            Err(cause) => DisplayName::Invalid(locate(&format_args!("--name {cause}"))),
+            Err(cause) => DisplayName::Invalid(locate(&format_args!("its display name {cause}"))),
         };
         collector.add(Identity { number, key: &key, name }, |builder| layout.add_properties(&data, locate, builder))
     })?;
     match first_fault {
         Some(fault) if !has_records => return Err(fault),
         None if !has_records && !collector.destination.allows_empty => {
-            return Err(Error::invalid("it has no records; if that is right, pass --allow-empty"));
+            return Err(Error::invalid("it has no records; if that is right, use ").then(Setting::AllowEmpty));
         }
         _ => collector.skip_and_keep_all(&keyless),
     }
@@ -82,12 +82,12 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
 fn explain(fault: &Error, data: &Rcvar, syntax: Syntax, reading: &Reading) -> Error {
     let advice = match (&reading.items, syntax) {
         (None, _) if data.as_object().is_some_and(|fields| fields.values().any(|field| field.is_array())) => {
-            ". If one of those is the list, name it with --items"
+            message![". If one of those is the list, name it with ", Setting::Items]
         }
-        (_, Syntax::Xml) => ". In XML, children are always lists, so write address[0].addr for address.addr",
-        _ => "",
+        (_, Syntax::Xml) => ". In XML, children are always lists, so write address[0].addr for address.addr".into(),
+        _ => Message::default(),
     };
-    Error::invalid(format_args!("no record has a key: {fault}{}{advice}", fields_hint("the first", data)))
+    Error::invalid(format_args!("no record has a key: {fault}{}", fields_hint("the first", data))).then(advice)
 }
 
 impl<'a> Layout<'a> {

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result};
+use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, Setting};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
 use super::options::Mapping;
@@ -61,10 +61,10 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
 }
 
 pub fn no_records(rows: usize) -> Error {
-    Error::invalid(match rows {
-        0 => "it has a header and no records; if that is right, pass --allow-empty",
-        _ => "no row has a value in the key's column",
-    })
+    match rows {
+        0 => Error::invalid("it has a header and no records; if that is right, use ").then(Setting::AllowEmpty),
+        _ => Error::invalid("no row has a value in the key's column"),
+    }
 }
 
 /// A column whose name another has, and which is therefore stored under a longer one.
@@ -126,7 +126,7 @@ impl Layout {
         if self.stored.iter().any(|it| it.name == text) {
             return Ok(text.into());
         }
-        let column = header.column(text).map_err(|error| error.at("--match"))?;
+        let column = header.column(text).map_err(|error| error.in_setting(Setting::Match))?;
         Ok(self.stored.iter().find(|it| it.column == column).map_or(text, |it| &it.name).into())
     }
 

@@ -46,7 +46,7 @@ pub fn read_items(file: &File, syntax: Syntax, reading: &Reading, columns: &Colu
         true => table::open(&file.bytes, syntax, reading, &columns.key, |table| rows(table, &file.name, columns)),
         false => nested_items(file, syntax, reading),
     };
-    read.map_err(|error| error.at(quoted(&file.name)))
+    read.map_err(|error| error.in_file(&file.name))
 }
 
 fn nested_items(file: &File, syntax: Syntax, reading: &Reading) -> Result<Items> {

@@ -16,7 +16,7 @@ mod xml;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use stratigraph_model::{Error, Payload, Result, quoted};
+use stratigraph_model::{Error, Payload, Result, Setting, message, quoted};
 
 use self::collector::Collector;
 pub use self::items::{Columns, Item, Items, read_items};
@@ -60,7 +60,7 @@ pub fn convert(
     for file in files {
         let syntax = syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
         let add = if syntax.is_table() { from_table::add } else { from_items::add };
-        add(file, syntax, &options.reading, &mapping, &mut collector).map_err(|error| error.at(quoted(&file.name)))?;
+        add(file, syntax, &options.reading, &mapping, &mut collector).map_err(|error| error.in_file(&file.name))?;
     }
     Ok(collector.finish())
 }
@@ -75,10 +75,10 @@ impl Syntax {
             "jsonl" | "ndjson" => Ok(Self::Jsonl),
             "yaml" | "yml" => Ok(Self::Yaml),
             "xml" => Ok(Self::Xml),
-            _ => Err(Error::invalid(format_args!(
-                "the name {} does not show a format; give --format as csv, xlsx, json, jsonl, yaml or xml",
-                quoted(name)
-            ))),
+            _ => {
+                let advice = message!["give ", Setting::Format, " as csv, xlsx, json, jsonl, yaml or xml"];
+                Err(Error::invalid(format_args!("the name {} does not show a format; ", quoted(name))).then(advice))
+            }
         }
     }
 

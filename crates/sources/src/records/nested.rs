@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use jmespath::{Rcvar, Variable};
-use stratigraph_model::{Error, Result, quoted};
+use stratigraph_model::{Cause, Error, Result, Setting, message, quoted};
 use stratigraph_text::{read_json, read_yaml_documents};
 
 use super::{Reading, Syntax, listed, xml};
@@ -29,7 +29,12 @@ pub fn for_each_item(
     mut visit: impl FnMut(Nested) -> Result<()>,
 ) -> Result<()> {
     reading.check(syntax)?;
-    let list = reading.items.as_deref().map(Expression::field).transpose().map_err(|error| error.at("--items"))?;
+    let list = reading
+        .items
+        .as_deref()
+        .map(Expression::field)
+        .transpose()
+        .map_err(|error| error.in_setting(Setting::Items))?;
     let text = reading.decode(bytes)?;
     if syntax != Syntax::Jsonl && text.trim().is_empty() {
         return Err(Error::invalid("it is empty"));
@@ -68,9 +73,11 @@ fn for_each_line(text: &str, mut take: impl FnMut(Rcvar, Option<u64>) -> Result<
 }
 
 fn suggest_lines(error: Error) -> Error {
-    match error.message.starts_with("trailing characters") {
-        true => Error::invalid(format_args!("{error}; for one record after another, give --format jsonl")),
-        false => error,
+    match error.cause {
+        Cause::TextAfterJson => {
+            error.then(message!["; for one record after another, give ", Setting::Format, " jsonl"])
+        }
+        _ => error,
     }
 }
 
@@ -80,11 +87,12 @@ pub fn items_of(document: &Rcvar, list: Option<&Expression>) -> Result<Vec<Rcvar
         (Variable::Array(items), _) => Ok(items.clone()),
         (Variable::Object(_), _) => Ok(vec![found]),
         (other, Some(list)) => Err(Error::invalid(format_args!(
-            "--items: {} gives {}, not a list{}",
+            "{} gives {}, not a list{}",
             quoted(list.text()),
             other.get_type(),
             fields_hint("the document", document)
-        ))),
+        ))
+        .in_setting(Setting::Items)),
         (other, None) => {
             Err(Error::invalid(format_args!("it has a {} where a record or a list should be", other.get_type())))
         }

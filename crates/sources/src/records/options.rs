@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use itertools::Itertools;
-use stratigraph_model::{DISPLAY_NAME, Error, MAX_KEYS, Notation, Result, quoted};
+use stratigraph_model::{Code, DISPLAY_NAME, Error, MAX_KEYS, Notation, Result, Setting, message, quoted};
 use stratigraph_text::decode_as;
 
 use super::Syntax;
@@ -74,12 +74,12 @@ impl Reading {
     /// Refuses an option that the syntax would ignore. A user who gave it expects other records than would be read.
     pub(super) fn check(&self, syntax: Syntax) -> Result<()> {
         let misplaced = [
-            (self.sheet.is_some() && syntax != Syntax::Xlsx, "--sheet is only for workbooks"),
-            (self.items.is_some() && syntax.is_table(), "--items is not for tables"),
-            (self.delimiter.is_some() && syntax != Syntax::Csv, "--delimiter is only for CSV"),
+            (self.sheet.is_some() && syntax != Syntax::Xlsx, Setting::Sheet, " is only for workbooks"),
+            (self.items.is_some() && syntax.is_table(), Setting::Items, " is not for tables"),
+            (self.delimiter.is_some() && syntax != Syntax::Csv, Setting::Delimiter, " is only for CSV"),
         ];
-        match misplaced.into_iter().find(|(is_misplaced, _)| *is_misplaced) {
-            Some((_, message)) => Err(Error::invalid(message)),
+        match misplaced.into_iter().find(|(is_misplaced, ..)| *is_misplaced) {
+            Some((_, setting, fault)) => Err(Error::saying(Code::InvalidInput, message![setting, fault])),
             None => Ok(()),
         }
     }
@@ -87,9 +87,12 @@ impl Reading {
     pub(super) fn decode<'a>(&self, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
         let label = self.encoding.as_deref().unwrap_or("utf-8");
         let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            Error::invalid(format_args!("--encoding: {} is unknown; windows-1252 is a usual one", quoted(label)))
+            Error::invalid(format_args!("{} is unknown; windows-1252 is a usual one", quoted(label)))
+                .in_setting(Setting::Encoding)
         })?;
-        decode_as(bytes, encoding, "save the file as UTF-8, or name its encoding, as in --encoding windows-1252")
+        decode_as(bytes, encoding, || {
+            message!["save the file as UTF-8, or name its encoding, as in ", Setting::Encoding, " windows-1252"]
+        })
     }
 
     pub(super) fn delimiters(&self) -> Result<Vec<u8>> {
@@ -97,7 +100,7 @@ impl Reading {
             None => Ok(b",;\t|".to_vec()),
             Some(b"tab" | br"\t") => Ok(vec![b'\t']),
             Some([byte]) if !b"\"\r\n".contains(byte) => Ok(vec![*byte]),
-            Some(_) => Err(Error::invalid("--delimiter: it must be one ASCII character, or tab")),
+            Some(_) => Err(Error::invalid("it must be one ASCII character, or tab").in_setting(Setting::Delimiter)),
         }
     }
 }
@@ -105,15 +108,21 @@ impl Reading {
 impl Mapping {
     pub fn of(options: &Options) -> Result<Self> {
         if options.key.is_empty() || options.key.iter().any(|field| field.trim().is_empty()) {
-            return Err(Error::invalid("--key is missing: name the column or field that identifies a record"));
+            return Err(Error::saying(
+                Code::InvalidInput,
+                message![Setting::Key, " is missing: name the column or field that identifies a record"],
+            ));
         }
         if options.kind.as_ref().is_some_and(String::is_empty) {
-            return Err(Error::invalid("--type: it is empty"));
+            return Err(Error::invalid("it is empty").in_setting(Setting::Type));
         }
         if options.matches.len() > MAX_KEYS {
-            return Err(Error::invalid(format_args!("--match: it is given more than {MAX_KEYS} times")));
+            return Err(
+                Error::invalid(format_args!("it is given more than {MAX_KEYS} times")).in_setting(Setting::Match)
+            );
         }
-        let parse = |text: &String| Column::parse(text).map_err(|error| error.at(format_args!("--column {text}")));
+        let parse =
+            |text: &String| Column::parse(text).map_err(|error| error.at(quoted(text)).in_setting(Setting::Column));
         let mut columns: Vec<Column> = options.columns.iter().map(parse).try_collect()?;
         let mut matches = Vec::new();
         for text in &options.matches {
@@ -136,10 +145,9 @@ impl Mapping {
 fn check_names(columns: &[Column]) -> Result<()> {
     let names = || columns.iter().filter_map(|column| column.name.as_deref());
     if let Some(name) = names().find(|name| name.is_empty() || IDENTITY.contains(name) || *name == DISPLAY_NAME) {
-        return Err(Error::invalid(format_args!(
-            "a field cannot be stored as {}; --key, --type and --name give a record's own attributes",
-            quoted(name)
-        )));
+        let advice =
+            message![Setting::Key, ", ", Setting::Type, " and ", Setting::Name, " give a record's own attributes"];
+        return Err(Error::invalid(format_args!("a field cannot be stored as {}; ", quoted(name))).then(advice));
     }
     match names().duplicates().next() {
         Some(name) => Err(Error::invalid(format_args!("two fields are to be stored as {}", quoted(name)))),

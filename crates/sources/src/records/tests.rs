@@ -49,7 +49,7 @@ fn problems(payload: &Payload) -> Vec<&str> {
 
 #[track_caller]
 fn assert_refused(outcome: Result<Payload>, cause: &str) {
-    let message = outcome.expect_err(cause).message;
+    let message = outcome.expect_err(cause).to_string();
     assert!(message.contains(cause), "{message}");
 }
 
@@ -93,7 +93,7 @@ fn a_table_that_may_lack_rows_is_refused() {
         ("id,a\n", "no records; if that is right, pass --allow-empty"),
         ("id,a\n,1\n", "no row has a value in the key's column"),
         ("Title\nname,a\nx,1\n", r#"the headings seem to be "name", "a""#),
-        ("id~a\n1~2\n", "--delimiter"),
+        ("id~a\n1~2\n", "`delimiter`"),
         ("id,a\r\n\r\n1,\"x\r\n2,y\r\n", "line 3, column B: a quote is not closed"),
         ("id,a\n1,\"x\n2,\"y\"\n3,z\n", "line 2, column B: a quote is not closed"),
         ("id,a\n1,\"x\ny\"\n2,b,c\n", r#"line 4, column C: "c" stands beyond the last heading"#),
@@ -127,7 +127,7 @@ fn flags_name_and_choose_columns() {
     assert_eq!(*few.cis[0].keys, ["serial_no"]);
     for (flags, cause) in [
         ("--name Nmae", r#"there is no column "Nmae"; the headings are "Host", "VLAN""#),
-        ("--match sn", r#"--match: there is no column "sn""#),
+        ("--match sn", r#"`match`: there is no column "sn""#),
         ("--column Host=_key", "cannot be stored as"),
         ("--column Host=a --column VLAN=a", "two fields are to be stored as"),
         ("--column Host:Number", "is not one of Text"),
@@ -235,7 +235,7 @@ fn the_sheet_is_the_only_one_with_the_key() {
     let read = |flags| ingest("a.xlsx", bytes.clone(), flags);
     assert_eq!(rows(&read("--key m").unwrap()), ["x: id=2 m=x"]);
     assert_eq!(rows(&read("--key id --sheet old").unwrap()), ["1: id=1"]);
-    assert_refused(read("--key id"), r#"the sheets "Old", "New" all have the key's column; choose one with --sheet"#);
+    assert_refused(read("--key id"), r#"the sheets "Old", "New" all have the key's column; choose one with `sheet`"#);
     assert_refused(read("--key id --sheet Notes"), r#"sheet "Notes": no row has the key's column "id""#);
     assert_refused(read("--key id --sheet Nwe"), r#"the sheets are "Notes", "Old", "New""#);
     assert_refused(ingest("a.xlsx", &bytes[..bytes.len() / 2], "--key m"), "it may be cut");
@@ -278,8 +278,8 @@ fn nested_formats_give_the_same_records() {
 fn a_nested_file_that_may_lack_records_removes_nothing() {
     for (name, text, flags, cause) in [
         ("a.json", "[{\"id\": 1}, {\"i", "", "EOF while parsing"),
-        ("a.json", "{\"id\": 1}\n{\"id\": 2}", "", "--format jsonl"),
-        ("a.json", "[]", "", "--allow-empty"),
+        ("a.json", "{\"id\": 1}\n{\"id\": 2}", "", "`format` jsonl"),
+        ("a.json", "[]", "", "`allowEmpty`"),
         ("a.json", "{\"items\": [{\"id\": 1}]}", "", "name it with --items"),
         (
             "a.json",

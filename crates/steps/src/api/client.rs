@@ -57,7 +57,7 @@ impl Client {
     /// Names the request that `error` is about.
     pub fn fault(&self, request: &Request, error: Error) -> Error {
         const MAX_LETTERS: usize = 600;
-        let message: String = self.without_secrets(&error.message).chars().take(MAX_LETTERS).collect();
+        let message: String = self.without_secrets(&error.to_string()).chars().take(MAX_LETTERS).collect();
         let error = Error::new(error.code, message);
         error.at(format_args!("{} {}", method(request.body.as_ref()), self.credentials.show(&request.url)))
     }
@@ -74,7 +74,7 @@ impl Client {
         is_expected: impl Fn(StatusCode) -> bool,
     ) -> Result<Reply> {
         let result = self.follow(request.clone(), meter, is_expected).await.map_err(|error| self.fault(request, error));
-        result.inspect_err(|error| _ = (error.code == Code::Unauthenticated).then(|| meter.stop(&error.message)))
+        result.inspect_err(|error| _ = (error.code == Code::Unauthenticated).then(|| meter.stop(&error.to_string())))
     }
 
     async fn follow(

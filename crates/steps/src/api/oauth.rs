@@ -56,7 +56,7 @@ impl OAuth {
         {
             let first = first.clone();
             // Either reason may be the one that matters, as we do not know which way the endpoint wants.
-            token = ask(ClientAuth::Basic).await.map_err(|second| match second.message == first.message {
+            token = ask(ClientAuth::Basic).await.map_err(|second| match second.fault() == first.fault() {
                 true => first,
                 false => Error::new(first.code, format_args!("{first}; with Basic authentication, {second}")),
             });

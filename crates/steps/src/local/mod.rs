@@ -11,7 +11,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use stratigraph_model::{Error, Result, quoted};
+use stratigraph_model::{Error, Result};
 use stratigraph_sources::File;
 use stratigraph_sources::records::{Columns, Items, Reading, Syntax, read_items};
 
@@ -137,9 +137,7 @@ fn parse(
         let syntax = syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
         let read = read_items(file, syntax, reading, columns)?;
         if read.items.is_empty() && !allows_empty {
-            return Err(
-                Error::invalid("it has no records; if that may be right, set allowEmpty").at(quoted(&file.name))
-            );
+            return Err(Error::invalid("it has no records; if that may be right, set allowEmpty").in_file(&file.name));
         }
         all.items.extend(read.items);
         all.issues.extend(read.issues);

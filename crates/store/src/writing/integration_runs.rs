@@ -8,6 +8,7 @@ use stratigraph_entity::integration_run::{ActiveModel, Column, Entity, Model};
 use stratigraph_entity::{AnyText, changeset};
 use stratigraph_model::{Code, Error, IntegrationRun, Page, StepResult, Time};
 
+use crate::messages::{mentions_of, read_message, text_of};
 use crate::reading::changesets;
 use crate::{Reader, Result, Writer, time_of};
 
@@ -26,7 +27,7 @@ impl Reader {
                 key: row.key,
                 started_at: time_of(row.started_at),
                 finished_at: row.finished_at.map(time_of),
-                error: row.error.map(|text| text.0),
+                error: row.error.map(|text| read_message(text, &row.mentions)),
                 changeset: changeset.map(changesets::from_row),
                 steps: serde_json::from_str(&row.steps).map_err(Error::internal)?,
             })
@@ -87,7 +88,8 @@ fn progress(run: &IntegrationRun) -> ActiveModel {
         started_at: NotSet,
         seen_at: Set(Utc::now().timestamp_micros()),
         finished_at: Set(run.finished_at.map(|time| time.timestamp_micros())),
-        error: Set(run.error.clone().map(AnyText)),
+        error: Set(run.error.as_ref().map(text_of)),
+        mentions: Set(run.error.as_ref().map(mentions_of).unwrap_or_default()),
         changeset: Set(run.changeset.as_ref().map(|changeset| changeset.number)),
         steps: Set(json!(run.steps).to_string()),
     }

@@ -10,6 +10,7 @@ use stratigraph_entity::{AnyText, issue_ci, issue_topic};
 use stratigraph_model::{CiId, Concern, Error, Issue, IssueKind, LayerKey, Page, StoredIssue, Topic};
 use stratigraph_plan::IssueChanges;
 
+use crate::messages::{mentions_of, read_message, text_of};
 use crate::{Reader, Result, Writer, time_of};
 
 pub struct IssueFilter {
@@ -128,7 +129,7 @@ fn from_row(row: Model, cis: Vec<CiId>) -> Result<StoredIssue> {
     Ok(StoredIssue {
         key: row.key,
         layer: row.layer,
-        issue: Issue { kind, subject: row.subject.0, message: row.message.0, cis, concerns },
+        issue: Issue { kind, subject: row.subject.0, message: read_message(row.message, &row.mentions), cis, concerns },
         first_seen_at: time_of(row.first_seen_at),
         resolved_at: row.resolved_at.map(time_of),
     })
@@ -140,7 +141,8 @@ fn to_row(StoredIssue { key, layer, issue, first_seen_at, resolved_at }: &Stored
         layer: *layer,
         kind: <&str>::from(issue.kind).to_owned(),
         subject: AnyText(issue.subject.clone()),
-        message: AnyText(issue.message.clone()),
+        message: text_of(&issue.message),
+        mentions: mentions_of(&issue.message),
         concerns: issue.concerns.iter().map(write_concern).join(" "),
         first_seen_at: first_seen_at.timestamp_micros(),
         resolved_at: resolved_at.map(|time| time.timestamp_micros()),

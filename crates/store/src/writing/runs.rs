@@ -3,10 +3,11 @@
 use foldhash::HashMap;
 use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use stratigraph_entity::changeset;
 use stratigraph_entity::run::{ActiveModel, Column, Entity};
-use stratigraph_entity::{AnyText, changeset};
-use stratigraph_model::{Changeset, LayerKey, LayerStatus, Page, Run, Time};
+use stratigraph_model::{Changeset, LayerKey, LayerStatus, Message, Page, Run, Time};
 
+use crate::messages::{mentions_of, read_message, text_of};
 use crate::reading::changesets;
 use crate::{Reader, Result, Writer, time_of};
 
@@ -62,7 +63,7 @@ impl Reader {
             key: row.key,
             layer: row.layer,
             started_at: time_of(row.started_at),
-            error: row.error.map(|text| text.0),
+            error: row.error.map(|text| read_message(text, &row.mentions)),
             is_partial: row.is_partial,
             changeset: changeset.map(changesets::from_row),
         });
@@ -96,7 +97,7 @@ impl Writer {
         layer: LayerKey,
         started_at: Time,
         changeset: Option<&Changeset>,
-        shortfall: Option<&str>,
+        shortfall: Option<&Message>,
     ) -> Result<()> {
         let changeset = Set(changeset.map(|changeset| changeset.number));
         self.insert_run(ActiveModel {
@@ -107,7 +108,7 @@ impl Writer {
         .await
     }
 
-    pub async fn add_failed_run(&self, layer: LayerKey, started_at: Time, cause: &str) -> Result<()> {
+    pub async fn add_failed_run(&self, layer: LayerKey, started_at: Time, cause: &Message) -> Result<()> {
         self.insert_run(row(layer, started_at, Some(cause))).await
     }
 
@@ -126,12 +127,13 @@ fn failed_after(layers: &[LayerKey], after: i64) -> Select<Entity> {
     failed.filter(Column::Layer.is_in(layers.iter().copied()))
 }
 
-fn row(layer: LayerKey, started_at: Time, cause: Option<&str>) -> ActiveModel {
+fn row(layer: LayerKey, started_at: Time, cause: Option<&Message>) -> ActiveModel {
     ActiveModel {
         key: NotSet,
         layer: Set(layer),
         started_at: Set(started_at.timestamp_micros()),
-        error: Set(cause.map(|cause| AnyText(cause.to_owned()))),
+        error: Set(cause.map(text_of)),
+        mentions: Set(cause.map(mentions_of).unwrap_or_default()),
         is_partial: Set(false),
         changeset: Set(None),
     }

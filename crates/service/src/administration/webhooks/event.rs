@@ -1,7 +1,7 @@
 //! Finds what a webhook is to be told next, and words it.
 
 use serde_json::{Value, json};
-use stratigraph_model::{Changeset, Code, Page, Result, Run, Webhook, WebhookEvent};
+use stratigraph_model::{Changeset, Code, Message, Page, Result, Run, Webhook, WebhookEvent};
 
 use super::watched_layers;
 use crate::{ChangeBody, ChangeFilter, Viewer};
@@ -51,7 +51,7 @@ impl Event {
             Self::Changeset(changeset) => changeset_body(viewer, changeset, &webhook.order.attributes).await,
             Self::Failure(run) => {
                 let layer = viewer.layer(run.layer).await?;
-                let data = json!({"layer": layer.id, "error": run.error, "isPartial": run.is_partial});
+                let data = json!({"layer": layer.id, "error": run.error.as_ref().map(Message::text), "isPartial": run.is_partial});
                 Ok(Some(json!({"type": "run.failed", "timestamp": run.started_at, "data": data})))
             }
         }

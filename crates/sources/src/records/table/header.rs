@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Result, quoted};
+use stratigraph_model::{Code, Error, Message, Result, Setting, message, quoted};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -117,11 +117,11 @@ pub(super) fn no_header(key: &[String], fullest: &[String]) -> Error {
     let key = key.iter().map(|field| quoted(field)).join(" and ");
     let headings = listed(fullest.iter().map(|heading| quoted(heading)));
     let advice = match fullest {
-        [only] if only.contains('\0') => ". It seems to need --encoding utf-16le",
-        [_] => ". If those are several, name what parts them with --delimiter",
-        _ => "",
+        [only] if only.contains('\0') => message![". It seems to need ", Setting::Encoding, " utf-16le"],
+        [_] => message![". If those are several, name what parts them with ", Setting::Delimiter],
+        _ => Message::default(),
     };
-    Error::invalid(format_args!("no row has the key's column {key}; the headings seem to be {headings}{advice}"))
+    Error::invalid(format_args!("no row has the key's column {key}; the headings seem to be {headings}")).then(advice)
 }
 
 /// `Serial No.` gives `serial_no`, and `CPU %` gives `cpu_percent`.

@@ -6,7 +6,7 @@ use std::iter::Peekable;
 use calamine::{CellErrorType, Data, DataRef, Dimensions, Reader, SheetType, SheetVisible, Sheets, Style};
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Result, quoted};
+use stratigraph_model::{Code, Error, Message, Result, Setting, message, quoted};
 
 use super::cells::{Cell, Shown, text_of_cell};
 use super::header::{Header, Search, no_header};
@@ -40,7 +40,8 @@ pub(super) fn open<T>(
 ) -> Result<T> {
     check_unpacked_size(bytes)?;
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| {
-        Error::invalid("it is no readable workbook: it may be cut, have a password, or be text that needs --format csv")
+        Error::invalid("it is no readable workbook: it may be cut, have a password, or be text that needs ")
+            .then(message![Setting::Format, " csv"])
     })?;
     let sheet = match sheet {
         Some(wanted) => sheet_by_name(&workbook, wanted)?,
@@ -91,17 +92,20 @@ fn only_sheet_with(workbook: &mut Workbook, key: &[String]) -> Result<String> {
     for name in shown.map(|sheet| sheet.name.clone()).collect_vec() {
         match with_rows(workbook, &name, Notes::default(), |rows| Header::find(rows, key))? {
             Search::Found(_) => with_key.push(name),
-            Search::Missing(fullest) => faults.push(format!("sheet {}: {}", quoted(&name), no_header(key, &fullest))),
+            Search::Missing(fullest) => {
+                faults.push(no_header(key, &fullest).at(format_args!("sheet {}", quoted(&name))).message())
+            }
         }
     }
     match with_key.as_slice() {
         [only] => Ok(only.clone()),
         [] if faults.is_empty() => Err(Error::invalid("it shows no sheet")),
-        [] => Err(Error::invalid(faults.iter().take(10).join("\n  "))),
+        [] => Err(Error::saying(Code::InvalidInput, Message::join(faults.into_iter().take(10), "\n  "))),
         several => Err(Error::invalid(format_args!(
-            "the sheets {} all have the key's column; choose one with --sheet",
+            "the sheets {} all have the key's column; choose one with ",
             listed(several.iter().map(|name| quoted(name)))
-        ))),
+        ))
+        .then(Setting::Sheet)),
     }
 }
 

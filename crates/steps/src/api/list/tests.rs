@@ -43,7 +43,7 @@ fn read(paging: Value, items: &str, mut api: impl FnMut(Option<Next>) -> Reply) 
 }
 
 fn doubt_about(paging: Value, items: &str, reply: impl Fn() -> Reply) -> Option<String> {
-    read(paging, items, |_| reply()).doubt.map(|doubt| doubt.message)
+    read(paging, items, |_| reply()).doubt.map(|doubt| doubt.to_string())
 }
 
 #[test]
@@ -321,5 +321,5 @@ fn a_sign_that_may_mean_something_else_does_not_end_a_list() {
         None => reply(200, &[("link", "</more>; rel=next".to_owned())], json!({"items": page(0)})),
         Some(_) => reply(204, &[], Value::Null),
     });
-    assert!(no_content.doubt.unwrap().message.contains("204"));
+    assert!(no_content.doubt.unwrap().to_string().contains("204"));
 }
