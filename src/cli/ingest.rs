@@ -149,8 +149,7 @@ fn scope(flags: &[String]) -> anyhow::Result<Option<Scope>> {
     Ok(Some(Scope::new(name, values.into_iter().collect::<Option<Vec<_>>>())))
 }
 
-/// A server that has no partial ingests refuses these parameters, where it would ignore a field of the body.
-pub fn extent_query(extent: &Extent) -> Vec<(&'static str, String)> {
+fn extent_query(extent: &Extent) -> Vec<(&'static str, String)> {
     match extent {
         Extent::Whole => Vec::new(),
         Extent::Patch => vec![("patch", true.to_string())],

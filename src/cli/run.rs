@@ -15,7 +15,7 @@ use stratigraph_sources::raw;
 use stratigraph_steps::{Integration, Run, file};
 
 use super::client::Client;
-use super::ingest::{Options, extent_query};
+use super::ingest::Options;
 use super::{files, print, print_json, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
@@ -109,11 +109,6 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
     query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
     query.extend(harvest.layer_removal_percent.map(|percent| ("layerRemovalPercent", percent.to_string())));
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
-    query.extend(extent_query(&harvest.payload.coverage.extent));
-    if harvest.payload.cis.iter().any(|candidate| *candidate.attributes.unread() != Default::default()) {
-        // An older server would ignore what the candidates keep. It does not know this parameter either, and refuses it.
-        query.push(("patch", false.to_string()));
-    }
     let body = raw::write(&harvest.payload)?;
     args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
 }

@@ -15,10 +15,8 @@ pub struct ReportBody {
     pub issue_count: usize,
     pub issues: Vec<IssueBody>,
     pub changes: Vec<ChangeBody>,
-    /// Why candidates joined CIs by their keys, or did not. An older server has neither field.
-    #[serde(default)]
+    /// Why candidates joined CIs by their keys, or did not.
     pub joins: Vec<String>,
-    #[serde(default)]
     pub join_count: usize,
 }
 

@@ -1,5 +1,7 @@
 // Starts GraphiQL, or says how to get it.
 
+import { token } from "../explorer/core/api.js";
+
 /** @type {Record<string, any>} */
 const { React, ReactDOM, GraphiQL } = window;
 
@@ -18,8 +20,7 @@ if (React && ReactDOM && GraphiQL) {
 
 /** The token is the explorer's. It stays out of the editor, which would save it along with its tabs. */
 function authorization() {
-  const token = sessionStorage.getItem("token");
-  return Object.fromEntries(token ? [["Authorization", `Bearer ${token}`]] : []);
+  return Object.fromEntries(token.get() ? [["Authorization", `Bearer ${token.get()}`]] : []);
 }
 
 async function isAdmitted() {
@@ -33,10 +34,10 @@ async function signIn() {
   form.addEventListener("submit", (event) => event.preventDefault());
   while (!(await isAdmitted())) {
     form.hidden = false;
-    form.querySelector("[role=alert]")?.toggleAttribute("hidden", !sessionStorage.getItem("token"));
+    form.querySelector("[role=alert]")?.toggleAttribute("hidden", !token.get());
     secret.focus();
     await new Promise((resolve) => form.addEventListener("submit", resolve, { once: true }));
-    sessionStorage.setItem("token", secret.value.replace(/^\s*Bearer\s|[^!-~]/g, ""));
+    token.set(secret.value);
   }
   form.remove();
 }

@@ -47,7 +47,7 @@ pub struct Candidate {
 }
 
 /// How a candidate finds its CI.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::EnumCount)]
 pub enum IdMethod {
     Attribute(Vec<Name>, Comparison),
     Data(Vec<(Name, Given)>, Comparison),

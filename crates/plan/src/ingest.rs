@@ -80,14 +80,8 @@ impl Placed {
         let new_cis: HashSet<CiId> =
             placements.iter().filter(|it| it.outcome == Outcome::Created).filter_map(|it| it.ci).collect();
         // A new CI that gets neither an attribute nor a relation is not stored.
-        let mut unstored = new_cis.clone();
-        for ci in delta.cis() {
-            if unstored.is_empty() {
-                break;
-            }
-            unstored.remove(&ci);
-        }
-        delta.created = new_cis.difference(&unstored).copied().sorted_unstable().collect();
+        delta.created = delta.cis().filter(|ci| new_cis.contains(ci)).sorted_unstable().dedup().collect();
+        let unstored = new_cis.iter().copied().filter(|ci| delta.created.binary_search(ci).is_err()).collect();
         let is_unstable = guards.is_repeat && !delta.is_empty();
         if is_unstable {
             issues.add(Origin::Payload, guards.unstable_identity(&delta, payload, &placements));

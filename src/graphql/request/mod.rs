@@ -3,6 +3,8 @@
 mod direct;
 mod document;
 mod nesting;
+#[cfg(test)]
+mod parity;
 
 use std::fmt;
 

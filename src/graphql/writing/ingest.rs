@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_model::{Coverage, Extent, Keep, KeepCis, Payload, Scope, SourceIssue};
+use stratigraph_model::{Coverage, Extent, Keep, KeepCis, Payload, Result, Scope, SourceIssue};
 use stratigraph_service::{IngestOptions, Report, Viewer};
 
 use super::input::{Text, Texts};
@@ -28,7 +28,7 @@ pub struct IngestReport {
 
 /// All that one source knows, or a part of it.
 #[derive(InputObject)]
-struct IngestInput {
+pub struct IngestInput {
     /// The source's layer. What the payload lacks is removed from it, unless `scope` or `patch` says otherwise.
     write_layer: ID,
     /// The view in which candidates look for their CIs. By default the write layer alone.
@@ -139,29 +139,37 @@ impl IngestMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The layers, the data and the options.")] input: IngestInput,
     ) -> FieldResult<IngestReport> {
-        let direct = ctx.data_unchecked::<Direct>();
-        let extent = Extent::new(input.scope.map(Scope::from), input.patch == Some(true));
+        let writer = session(ctx).writer(&input.write_layer)?;
+        let (options, payload) = input.into_parts(ctx.data_unchecked());
+        Ok(IngestReport::new(ctx, writer.ingest(options, payload).await?))
+    }
+}
+
+impl IngestInput {
+    /// The payload's error is left to the ingest, which records it as a failed run.
+    pub fn into_parts(self, direct: &Direct) -> (IngestOptions, Result<Payload>) {
+        let extent = Extent::new(self.scope.map(Scope::from), self.patch == Some(true));
         let payload = extent.map(|extent| Payload {
-            cis: direct.cis(input.cis),
-            relations: direct.relations(input.relations),
-            coverage: Coverage { extent, keep: input.keep.map(Keep::from).unwrap_or_default() },
-            observed_at: input.observed_at,
+            cis: direct.cis(self.cis),
+            relations: direct.relations(self.relations),
+            coverage: Coverage { extent, keep: self.keep.map(Keep::from).unwrap_or_default() },
+            observed_at: self.observed_at,
             safeguards: Default::default(),
-            source_issues: input
+            source_issues: self
                 .source_issues
                 .into_iter()
                 .map(|it| SourceIssue { subject: it.subject, message: it.message })
                 .collect(),
         });
         let options = IngestOptions {
-            read_layers: input.read_layers.map(ids),
-            create_layer: input.create_layer.unwrap_or(false),
-            dry_run: input.dry_run,
-            strict: input.strict,
-            max_removal_percent: input.max_removal_percent,
+            read_layers: self.read_layers.map(ids),
+            create_layer: self.create_layer.unwrap_or(false),
+            dry_run: self.dry_run,
+            strict: self.strict,
+            max_removal_percent: self.max_removal_percent,
             ..IngestOptions::default()
         };
-        Ok(IngestReport::new(ctx, session(ctx).writer(&input.write_layer)?.ingest(options, payload).await?))
+        (options, payload)
     }
 }
 

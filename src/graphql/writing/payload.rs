@@ -64,6 +64,8 @@ enum IdMethodInput {
     ByData(ByDataInput),
     /// CIs that have these attributes, whatever their values.
     ByAttributeExists(ByAttributeExistsInput),
+    /// CIs whose attribute is a text, or an array that has it.
+    ByItem(ByItemInput),
     /// CIs that are related to the CI of an earlier candidate.
     #[graphql(name = "byRelatedTempID")]
     #[serde(rename = "byRelatedTempID")]
@@ -84,6 +86,8 @@ enum IdMethodInput {
     InOtherLayers(Box<IdMethodInput>),
     /// What the method finds if that is exactly one CI, and otherwise nothing.
     OnlyIfUnique(Box<IdMethodInput>),
+    /// What one method finds and another does not.
+    Except(Box<ExceptInput>),
 }
 
 /// Matches by the candidate's own values.
@@ -125,6 +129,26 @@ struct ByDataInput {
 struct ByAttributeExistsInput {
     /// The attributes that a CI must all have.
     names: Texts,
+}
+
+/// Matches by one item of an array.
+#[derive(InputObject, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct ByItemInput {
+    /// The attribute's name.
+    name: Text,
+    /// The text that it is, or has.
+    item: Text,
+}
+
+/// Matches by one method, unless another matches too.
+#[derive(InputObject, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+struct ExceptInput {
+    /// Finds the CIs.
+    method: IdMethodInput,
+    /// Finds those to leave out.
+    without: IdMethodInput,
 }
 
 /// Matches by a relation to the CI of an earlier candidate.
@@ -193,6 +217,8 @@ deserialize_from_object!(
     ByAttributeInput,
     ByDataInput,
     ByAttributeExistsInput,
+    ByItemInput,
+    ExceptInput,
     ByRelatedTempIdInput,
     AttributeInput,
     ValueInput,
@@ -242,6 +268,8 @@ impl From<IdMethodInput> for IdMethod {
             IdMethodInput::ByRelatedTempId(ByRelatedTempIdInput { temp_id, predicate, direction }) => {
                 Self::Related { temp_id: temp_id.0, predicate: predicate.0, direction: direction.into() }
             }
+            IdMethodInput::ByItem(ByItemInput { name, item }) => Self::HasItem { name: name.0, item: item.0 },
+            IdMethodInput::Except(pair) => Self::Except(Box::new([pair.method.into(), pair.without.into()])),
             IdMethodInput::ByTempId(temp_id) => Self::TempId(temp_id.0),
             IdMethodInput::ById(id) => Self::Ci(id.0),
             IdMethodInput::ByUnion(inner) => Self::Union(inner.into_iter().map(Self::from).collect()),

@@ -46,6 +46,16 @@ export function amendAddress(changes) {
  * @param {Parameters} changes
  */
 function write(page, kept, changes) {
+  const parameters = searchParameters(changes, kept);
+  return parameters.size ? `#/${page}?${parameters}` : `#/${page}`;
+}
+
+/**
+ * The query of a URL.
+ * @param {Parameters} changes
+ * @param {string[][]} kept
+ */
+export function searchParameters(changes, kept = []) {
   const parameters = new URLSearchParams(kept);
   for (const [name, given] of Object.entries(changes)) {
     parameters.delete(name);
@@ -53,7 +63,7 @@ function write(page, kept, changes) {
       if (value) parameters.append(name, value);
     }
   }
-  return parameters.size ? `#/${page}?${parameters}` : `#/${page}`;
+  return parameters;
 }
 
 /** The view, as the variables of a query. */

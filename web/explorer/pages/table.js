@@ -1,6 +1,6 @@
 // A table of one kind or of all CIs. Its parameters are those of `/api/v1/export/table`, so a download has the same rows.
 
-import { address, changedAddress, view } from "../core/address.js";
+import { address, changedAddress, searchParameters, view } from "../core/address.js";
 import { ask, request } from "../core/api.js";
 import { button, html, note, replace } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
@@ -151,10 +151,16 @@ function groupColumns(table) {
  * @param {Row} group
  */
 function groupFilter({ where, groupBy }, { cells }) {
-  const key = groupBy.map((field, part) => ({ field, text: cells[part] ? cells[part].values[0]?.trim() || null : "" }));
-  // A condition cannot say "empty text", or name a field that has an operator in it.
-  if (key.some(({ field, text }) => text === null || /[=<>~]/.test(field))) return null;
-  const conditions = key.map(({ field, text }) => condition(field, "=", text ?? ""));
+  const conditions = [];
+  for (const [position, field] of groupBy.entries()) {
+    const cell = cells[position];
+    const text = cell?.values[0]?.trim() ?? "";
+    // In a condition, no text means a missing value, so it cannot ask for an empty one.
+    const isBlank = cell && !text;
+    const hasOperatorInName = /[=<>~]/.test(field);
+    if (isBlank || hasOperatorInName) return null;
+    conditions.push(condition(field, "=", text));
+  }
   return html(
     "a",
     { href: changedAddress({ groupBy: null, where: [...where, ...conditions] }) },
@@ -190,11 +196,5 @@ function exportParameters({ kind, text, where, fields, sort, groupBy, sums }, fo
   const { layers, asOf } = view();
   const moment = asOf?.changeset ?? asOf?.time;
   const all = { format, kind, text, where, field: fields, sort, groupBy, sum: sums, layerIDs: layers, asOf: moment };
-  const parameters = new URLSearchParams();
-  for (const [name, given] of Object.entries(all)) {
-    for (const each of [given].flat()) {
-      if (each) parameters.append(name, each);
-    }
-  }
-  return parameters;
+  return searchParameters(all);
 }

@@ -97,10 +97,18 @@ function primary(element) {
  * @param {unknown} report
  */
 function essence(report) {
-  return JSON.stringify(report, (key, part) => {
-    if (key === "values") return { verbatim: JSON.stringify(part) };
-    return typeof part === "string" && key !== "verbatim" ? part.replace(UUID, "") : part;
-  });
+  return JSON.stringify(withoutIds(report));
+}
+
+/**
+ * @param {unknown} part
+ * @returns {unknown}
+ */
+function withoutIds(part) {
+  if (typeof part === "string") return part.replace(UUID, "");
+  if (typeof part !== "object" || part === null) return part;
+  // An attribute's values stay as they are: a UUID among them is data, and a change of it must be noticed.
+  return Object.entries(part).map(([key, inner]) => [key, key === "values" ? inner : withoutIds(inner)]);
 }
 
 /**

@@ -93,8 +93,40 @@ impl Examination {
 
     /// Findings come field by field, and then by CI.
     pub fn run(&self, evaluation: &Evaluation, mut report: impl FnMut(Finding)) -> Result<KindHealth> {
+        let members = self.members(evaluation)?;
+        self.examine(evaluation, &members, &members, &mut report)
+    }
+
+    /// As [`Self::run`], for one CI. The others are looked at only in the fields that must be unique.
+    pub fn run_on(&self, ci: CiId, evaluation: &Evaluation, mut report: impl FnMut(Finding)) -> Result<()> {
+        let position = evaluation.graph.position(ci);
+        let own = self.members(&Evaluation { among: Some(position.as_slice()), ..*evaluation })?;
+        if own.is_empty() {
+            return Ok(());
+        }
+        let has_unique_field = self.kind().fields.iter().any(|field| field.spec.unique);
+        let rivals = if has_unique_field { self.members(evaluation)? } else { Vec::new() };
+        let mut report_own = |finding: Finding| {
+            if finding.ci == ci {
+                report(finding);
+            }
+        };
+        self.examine(evaluation, &own, &rivals, &mut report_own).map(drop)
+    }
+
+    fn members(&self, evaluation: &Evaluation) -> Result<Vec<Position>> {
+        evaluation.passing(Some(&self.kind().filter(&self.layers)))
+    }
+
+    /// A unique field is examined in all `rivals`, which then include the `cis`.
+    fn examine(
+        &self,
+        evaluation: &Evaluation,
+        cis: &[Position],
+        rivals: &[Position],
+        report: &mut dyn FnMut(Finding),
+    ) -> Result<KindHealth> {
         let kind = self.kind();
-        let cis = evaluation.passing(Some(&kind.filter(&self.layers)))?;
         let mut health = KindHealth { kind: kind.names.kind.clone(), count: cis.len(), ..KindHealth::default() };
         let mut tell = |ci: Position, field: Option<&str>, Breach { rule, statement, message }: Breach| {
             let (layer, value) = statement.unzip();
@@ -105,13 +137,14 @@ impl Examination {
         };
 
         for field in &kind.fields {
-            let (of_field, breaches) = self.examine_field(evaluation, &cis, field)?;
+            let (of_field, breaches) =
+                self.examine_field(evaluation, if field.spec.unique { rivals } else { cis }, field)?;
             breaches.into_iter().for_each(|(ci, breach)| tell(ci, Some(&field.name), breach));
             health.fields.push(of_field);
         }
         for relation in &kind.relations {
             let mut of_relation = FieldHealth { name: relation.name.clone(), ..FieldHealth::default() };
-            for (ci, ends) in cis.iter().zip(evaluation.ends(&cis, &self.kinds.related(relation, &self.layers))?) {
+            for (ci, ends) in cis.iter().zip(evaluation.ends(cis, &self.kinds.related(relation, &self.layers))?) {
                 of_relation.filled += usize::from(!ends.is_empty());
                 let (rule, message) = match ends.len() {
                     0 if relation.is_required => (Rule::Required, "It leads to no CI.".to_owned()),
@@ -124,7 +157,7 @@ impl Examination {
             health.fields.push(of_relation);
         }
         if let Some((staleness, days)) = self.staleness().zip(kind.spec.stale_after_days) {
-            let stale = Evaluation { among: Some(&cis), ..*evaluation }.passing(Some(&staleness))?;
+            let stale = Evaluation { among: Some(cis), ..*evaluation }.passing(Some(&staleness))?;
             health.stale = Some(stale.len());
             let breach = || Breach {
                 rule: Rule::Stale,

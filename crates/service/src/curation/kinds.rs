@@ -84,13 +84,16 @@ impl Viewer {
             let loaded = self.load_all(&view, Some(&conditions), examination.projection()).await?;
             let field = query.field.clone();
             let gather = move |evaluation: &Evaluation| {
-                examination.run(evaluation, |finding| {
-                    let is_of_field = field.is_none() || finding.field == field;
-                    if is_of_field && query.ci.is_none_or(|ci| finding.ci == ci) {
+                let report = |finding: Finding| {
+                    if field.is_none() || finding.field == field {
                         found.items.extend(query.page.contains(found.total).then_some(finding));
                         found.total += 1;
                     }
-                })?;
+                };
+                match query.ci {
+                    Some(ci) => examination.run_on(ci, evaluation, report)?,
+                    None => _ = examination.run(evaluation, report)?,
+                }
                 Ok(found)
             };
             found = self.evaluate(&view, &loaded, Some(&conditions), gather).await?;

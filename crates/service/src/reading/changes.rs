@@ -72,7 +72,7 @@ impl Viewer {
             items.push(change.into());
         })
         .await?;
-        self.add_names(&mut items).await?;
+        self.add_names(items.iter_mut().collect()).await?;
         Ok(cursors.into_iter().zip(items).collect())
     }
 
@@ -164,18 +164,19 @@ impl Viewer {
     /// that other layers have for its CIs are left out if they cannot be read.
     pub async fn listed_changes(&self, delta: &Delta, limit: usize) -> Vec<ChangeItem> {
         let mut items = named_items(delta, delta.changes().take(limit));
-        self.add_names(&mut items).await.ok();
+        self.add_names(items.iter_mut().collect()).await.ok();
         items
     }
 
     /// Where the changed layer has no name for a CI, takes today's from all layers.
-    pub(super) async fn add_names(&self, items: &mut [ChangeItem]) -> Result<()> {
-        let cis = items.iter_mut().flat_map(ChangeItem::unnamed_cis).map(|(ci, _)| ci).sorted().dedup().collect_vec();
+    pub(super) async fn add_names(&self, items: Vec<&mut ChangeItem>) -> Result<()> {
+        let unnamed = items.into_iter().flat_map(ChangeItem::unnamed_cis).collect_vec();
+        let cis = unnamed.iter().map(|(ci, _)| *ci).sorted().dedup().collect_vec();
         if cis.is_empty() {
             return Ok(());
         }
         let states = self.reader().await?.states(&self.view(None, None).await?, &cis).await?;
-        for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
+        for (ci, name) in unnamed {
             *name = cis.binary_search(&ci).ok().and_then(|position| states[position].display_name()).map(str::to_owned);
         }
         Ok(())

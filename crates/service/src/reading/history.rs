@@ -8,6 +8,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use stratigraph_model::{
     Change, Changeset, CiId, DISPLAY_NAME, Delta, LayerKey, Listing, Offset, Page, RecordChange, Result, Revision, View,
 };
@@ -34,7 +35,7 @@ pub struct HistoryEntry {
 struct HistoryPage<'a> {
     changesets: &'a HashMap<(LayerKey, Revision), Changeset>,
     wanted: Page<HistoryCursor>,
-    kept: BTreeMap<HistoryCursor, (&'a Changeset, ChangeItem)>,
+    kept: BTreeMap<HistoryCursor, HistoryEntry>,
     /// For each changeset's number, how many of its changes have come.
     counts: HashMap<i64, usize>,
 }
@@ -69,30 +70,26 @@ impl Viewer {
         }
 
         let total = page.counts.values().sum();
-        let (cursors, kept): (Vec<_>, Vec<_>) = page.kept.into_iter().unzip();
-        let (changesets, mut changes): (Vec<&Changeset>, Vec<ChangeItem>) = kept.into_iter().unzip();
-        self.add_names(&mut changes).await?;
-        let entries = itertools::izip!(cursors, changesets, changes).map(|(cursor, changeset, change)| HistoryEntry {
-            cursor,
-            changeset: changeset.clone(),
-            change,
-        });
-        Ok(Listing { items: entries.collect(), total })
+        let mut entries: Vec<HistoryEntry> = page.kept.into_values().collect();
+        self.add_names(entries.iter_mut().map(|entry| &mut entry.change).collect()).await?;
+        Ok(Listing { items: entries, total })
     }
 
     /// Each CI's name in the default view. A CI that has none there gets the last that any layer had for it.
     pub async fn last_names(&self, cis: Vec<CiId>) -> Result<Vec<Option<String>>> {
         let view = self.view(None, None).await?;
         let cis = self.current_ids(&view, cis).await?;
-        let mut names = Vec::new();
-        for ci in cis {
-            let state = self.reader().await?.states(&view, &[ci]).await?.pop().unwrap_or_default();
-            names.push(match state.display_name() {
+        let distinct = cis.iter().copied().unique().collect_vec();
+        let states = self.reader().await?.states(&view, &distinct).await?;
+        let mut names = HashMap::default();
+        for (ci, state) in distinct.into_iter().zip(states) {
+            let name = match state.display_name() {
                 Some(name) => Some(name.to_owned()),
                 None => self.former_name(&view, ci).await?,
-            });
+            };
+            names.insert(ci, name);
         }
-        Ok(names)
+        Ok(cis.iter().map(|ci| names[ci].clone()).collect())
     }
 
     async fn former_name(&self, view: &View, ci: CiId) -> Result<Option<String>> {
@@ -121,7 +118,7 @@ impl Viewer {
         });
         let delta = delta.await?;
         let mut listing = self.work(move |_| Ok(page_of(&delta, &selection, page))).await?;
-        self.add_names(&mut listing.items).await?;
+        self.add_names(listing.items.iter_mut().collect()).await?;
         Ok(listing)
     }
 }
@@ -141,7 +138,7 @@ impl HistoryPage<'_> {
         let has_room = self.kept.len() < self.wanted.limit;
         let is_early_enough = has_room || self.kept.last_key_value().is_some_and(|(last, _)| cursor < *last);
         if is_late_enough && is_early_enough {
-            self.kept.insert(cursor, (changeset, change.into()));
+            self.kept.insert(cursor, HistoryEntry { cursor, changeset: changeset.clone(), change: change.into() });
         }
         if self.kept.len() > self.wanted.limit {
             self.kept.pop_last();
