@@ -106,6 +106,13 @@ fn each_rule_gives_its_finding() {
     let expected = "a serial UNIQUE, b serial PATTERN, b serial UNIQUE, c serial REQUIRED, a ram TYPE, b ram MIN, \
         c ram MAX, a stage ONE_OF, a base ONE, b base REQUIRED, c base REQUIRED";
     assert_eq!(items(&found["findings"]["nodes"]).iter().map(line).collect::<Vec<_>>().join(", "), expected);
+    let fields = "nodes { ci { id } field rule message }";
+    let all = server.query(&format!("{{ findings {{ {fields} }} }}"));
+    for ci in texts(&all["findings"]["nodes"], "/ci/id") {
+        let own = server.query(&format!(r#"{{ findings(ci: "{ci}") {{ {fields} }} }}"#));
+        let among_all = items(&all["findings"]["nodes"]).iter().filter(|finding| finding["ci"]["id"] == ci);
+        assert_eq!(own["findings"]["nodes"], among_all.cloned().collect::<Value>());
+    }
     assert_eq!(server.typed("{ hosts(first: 1) { nodes { ram } } }")["hosts"]["nodes"], json!([{"ram": null}]));
     assert_eq!(server.cli(&["check"], "").code, 1);
     assert_has(&server.get("/metrics").send().unwrap().text().unwrap(), r#"stratigraph_kind_findings{kind="Host"} 11"#);

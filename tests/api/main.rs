@@ -10,6 +10,7 @@ mod conditions;
 mod corrections;
 mod docs;
 mod endpoints;
+mod errors;
 mod faults;
 mod files;
 mod history;

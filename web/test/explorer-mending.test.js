@@ -81,6 +81,10 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.page.locator("[type=file]").setInputFiles(`${root}/examples/assets.csv`);
     await tab.type("writeLayerID", "assets");
     await tab.type("key", "Asset tag");
+    await tab.type("match", "colour");
+    await tab.press("Show what would change");
+    assert.match(await tab.text("[role=alert]"), /“Join the CIs of other layers by.*”: there is no column "colour"/);
+    await tab.type("match", " ");
     await mend(scene, "Ingest", /Rows: 3\. .* 3 new CIs/);
 
     const sendApart = (layer) => {

@@ -1,5 +1,6 @@
 //! What holds for every payload.
 
+use stratigraph_model::Message;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -87,4 +88,29 @@ fn many_candidates_on_one_value_each_find_their_own_ci_again() {
     let mut world = World::default();
     assert_eq!(world.ingest(&clones).delta.created.len(), 20_000);
     assert!(world.ingest(&clones).delta.is_empty());
+}
+
+/// An ID in a message's plain text could not be concealed from a reader who may not know its CI.
+#[test]
+fn each_ci_in_a_message_is_a_mention() {
+    let mut mentions = 0;
+    for seed in 0..100 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut world = World::default();
+        for _ in 0..16 {
+            let (layer, reads) = random_layers(rng);
+            let payload = if rng.random() { random_payload(rng) } else { random_partial_payload(rng) };
+            let guards = Guards { strict: rng.random_bool(0.2), needs_a_ci: rng.random_bool(0.2), ..Guards::default() };
+            let messages = match world.ingest_into(layer, &reads, &payload, guards) {
+                Ok(plan) => plan.issues.into_iter().map(|issue| issue.message).collect(),
+                Err(error) => vec![error.message()],
+            };
+            for message in messages {
+                let written = Message::of_foreign_text(&message.text());
+                assert_eq!(message.cis().collect_vec(), written.cis().collect_vec(), "seed {seed}");
+                mentions += message.cis().count();
+            }
+        }
+    }
+    assert!(mentions > 100);
 }

@@ -4,6 +4,7 @@ mod copies;
 mod corrections;
 mod identities;
 mod ingests;
+mod issues;
 mod jobs;
 mod partial;
 mod questions;

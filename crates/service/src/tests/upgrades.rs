@@ -17,23 +17,25 @@ const VERSION_4: [&str; 8] = [
     "INSERT INTO merged_ci VALUES (2, 1), (3, 1)",
 ];
 
-#[tokio::test]
-async fn sizes_last_seen_times_and_merges_follow_from_the_old_rows() {
+/// Runs the statements on the tables of the first release, and then opens that database.
+async fn upgraded(statements: &[impl AsRef<str>]) -> (TestDatabase, Arc<Viewer>) {
     let database = TestDatabase::new();
-    let url =
-        if database.url.starts_with("sqlite") { format!("{}?mode=rwc", database.url) } else { database.url.clone() };
+    let is_sqlite = database.url.starts_with("sqlite");
+    let url = if is_sqlite { format!("{}?mode=rwc", database.url) } else { database.url.clone() };
     let old = sea_orm::Database::connect(&url).await.unwrap();
     Migrator::up(&old, Some(4)).await.unwrap();
     // SQLite would store those literals as text, where the columns hold bytes.
-    let bytes = if url.starts_with("sqlite") { "x''" } else { "''" };
-    VERSION_4.iter().for_each(|sql| execute(&database.url, &sql.replace("''", bytes)));
+    let bytes = if is_sqlite { "x''" } else { "''" };
+    statements.iter().for_each(|sql| execute(&database.url, &sql.as_ref().replace("''", bytes)));
     old.close().await.unwrap();
 
-    let viewer = Service::open(&database.url, Vec::new(), Memory::default())
-        .await
-        .unwrap()
-        .session(Caller::admin("test"))
-        .viewer();
+    let service = Service::open(&database.url, Vec::new(), Memory::default()).await.unwrap();
+    (database, service.session(Caller::admin("test")).viewer())
+}
+
+#[tokio::test]
+async fn sizes_last_seen_times_and_merges_follow_from_the_old_rows() {
+    let (_database, viewer) = upgraded(&VERSION_4).await;
     let reader = viewer.reader().await.unwrap();
     let layer = &viewer.layers().await.unwrap()[0];
     assert_eq!(layer.content_size, 1);
@@ -45,4 +47,60 @@ async fn sizes_last_seen_times_and_merges_follow_from_the_old_rows() {
         let ids = reader.ids_as_of(&[CiId(2), CiId(3)], as_of.and_then(Time::from_timestamp_micros)).await.unwrap();
         assert_eq!([2, 3].map(|ci| ids[&CiId(ci)].0), expected);
     }
+}
+
+#[tokio::test]
+async fn the_cis_of_an_old_issue_keep_their_order_and_are_mentions() {
+    let ci = CiId(3);
+    let text = format!("It is {ci}, é{ci}.");
+    let bytes = match std::env::var("STRATIGRAPH_TEST_POSTGRES") {
+        Ok(_) => format!("convert_to('{text}', 'UTF8')"),
+        Err(_) => format!("CAST('{text}' AS BLOB)"),
+    };
+    let mut statements = VERSION_4.map(str::to_owned).to_vec();
+    statements.push(format!("UPDATE issue SET message = {bytes} WHERE key = 8"));
+    statements.push(format!("UPDATE run SET error = {bytes} WHERE key = 2"));
+    let (_database, viewer) = upgraded(&statements).await;
+
+    let expected = message!["It is ", ci, ", é", ci, "."];
+    let mut filter = IssueFilter { layers: vec![1], kind: None, ci: None, resolved: false };
+    let issues = viewer.issues(&filter, Page::first(9)).await.unwrap();
+    assert_eq!(issues.iter().map(|it| it.issue.cis.clone()).collect_vec(), [vec![CiId(3), CiId(1)], Vec::new()]);
+    assert_eq!(issues[0].issue.message, expected);
+    filter.ci = Some(CiId(1));
+    assert_eq!(viewer.count_issues(&filter).await.unwrap(), 1);
+    let runs = viewer.runs(&RunFilter { layers: vec![1], only_faulty: true }, Page::first(9)).await.unwrap();
+    assert_eq!(runs[0].error, Some(expected));
+}
+
+/// The layer `a` says `2 has 3`, and `b` has the attribute `x` of 2. The merge of 2 into 1 came a millisecond later, and
+/// wrote the two layers one after the other.
+#[tokio::test]
+async fn a_merge_whose_changesets_are_a_moment_apart_is_undone_in_all_layers() {
+    let record = match std::env::var("STRATIGRAPH_TEST_POSTGRES") {
+        Ok(_) => |hex: &str| format!("decode('{hex}', 'hex')"),
+        Err(_) => |hex: &str| format!("x'{hex}'"),
+    };
+    let [nothing, before, after] = ["0100", "0101010178000179", "0101020178000179"].map(record);
+    let statements = [
+        "INSERT INTO layer VALUES (1, 'a', '', NULL, NULL, false, 0, 2, 0, 0, '[]', NULL),
+            (2, 'b', '', NULL, NULL, false, 0, 2, 0, 1, '[]', NULL)",
+        "INSERT INTO changeset VALUES (1, 1, 1, 1000, '', 3, 0, 0, 0, 1, 0), (2, 2, 1, 1100, '', 0, 1, 0, 0, 0, 0),
+            (3, 1, 2, 2000, '', 0, 0, 0, 0, 1, 1), (4, 2, 2, 2100, '', 0, 1, 0, 1, 0, 0)",
+        "UPDATE counter SET value = 4 WHERE name = 'changeset'",
+        "INSERT INTO ci VALUES (1, 1), (2, 1), (3, 1)",
+        "INSERT INTO past_relation VALUES (1, 1, 2, 3, 'has', 2)",
+        "INSERT INTO relation VALUES (1, 2, 1, 3, 'has')",
+        &format!("INSERT INTO attributes VALUES (1, 2, false, {after})"),
+        &format!("INSERT INTO history VALUES (2, 1, 2, false, {nothing}), (2, 2, 2, true, {before}), (2, 2, 1, false, {nothing})"),
+        "INSERT INTO merged_ci VALUES (2, 1)",
+    ];
+    let (_database, viewer) = upgraded(&statements).await;
+
+    viewer.session().admin().unwrap().unmerge(CiId(2), false).await.unwrap();
+
+    let reader = viewer.reader().await.unwrap();
+    let edges = reader.content(1).await.unwrap().edges;
+    assert_eq!(Vec::from_iter(edges), [Edge { from: CiId(2), predicate: "has".into(), to: CiId(3) }]);
+    assert_eq!(Vec::from_iter(reader.content(2).await.unwrap().records), [(CiId(2), attributes("x=y").valid)]);
 }

@@ -124,7 +124,7 @@ fn a_cache_reads_alike_in_each_layout() {
     };
     let expected = ["1: __name=h ansible.host=h ansible.type=host kernel=new"];
     assert_eq!(read(&[File::new("h", "ansible_kernel: new\n")], None), expected);
-    assert!(convert(&[File::new("dns1_s1_h", &wrapped)]).unwrap_err().to_string().contains("--cache-prefix"));
+    assert!(convert(&[File::new("dns1_s1_h", &wrapped)]).unwrap_err().to_string().contains("`cachePrefix`"));
     assert_eq!(read(&[File::new("dns1_s1_h", &wrapped)], Some("dns1_")), expected);
     assert_eq!(read(&[File::new("facts_h", json!({"ansible_kernel": "new"}))], Some("facts_")), expected);
     assert_eq!(

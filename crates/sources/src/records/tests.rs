@@ -90,7 +90,7 @@ fn a_table_reads_alike_however_it_was_saved() {
 fn a_table_that_may_lack_rows_is_refused() {
     for (text, cause) in [
         ("", "it is empty"),
-        ("id,a\n", "no records; if that is right, pass --allow-empty"),
+        ("id,a\n", "no records; if that is right, use `allowEmpty`"),
         ("id,a\n,1\n", "no row has a value in the key's column"),
         ("Title\nname,a\nx,1\n", r#"the headings seem to be "name", "a""#),
         ("id~a\n1~2\n", "`delimiter`"),
@@ -280,7 +280,7 @@ fn a_nested_file_that_may_lack_records_removes_nothing() {
         ("a.json", "[{\"id\": 1}, {\"i", "", "EOF while parsing"),
         ("a.json", "{\"id\": 1}\n{\"id\": 2}", "", "`format` jsonl"),
         ("a.json", "[]", "", "`allowEmpty`"),
-        ("a.json", "{\"items\": [{\"id\": 1}]}", "", "name it with --items"),
+        ("a.json", "{\"items\": [{\"id\": 1}]}", "", "name it with `items`"),
         (
             "a.json",
             "{\"error\": 1}",
