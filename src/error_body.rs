@@ -1,7 +1,7 @@
 //! An error as both APIs write it, and as the commands read it.
 
 use serde::{Deserialize, Serialize};
-use stratigraph_model::{Error, Part, Place};
+use stratigraph_model::{Error, Location, Part};
 
 /// What stands beside an error's message: in GraphQL's `extensions`, or in the `error` of a REST route.
 #[derive(Serialize, Deserialize)]
@@ -27,15 +27,15 @@ pub struct PartBody {
 
 impl From<&Error> for ErrorDetails {
     fn from(error: &Error) -> Self {
-        let step = |place: &Place| match place {
-            Place::File(text) | Place::Within(text) => text.clone(),
-            Place::Setting(setting) => setting.name().to_owned(),
+        let step = |place: &Location| match place {
+            Location::File(text) | Location::Within(text) => text.clone(),
+            Location::Setting(setting) => setting.name().to_owned(),
         };
         let message = error.message();
         let has_mention = message.parts().iter().any(|part| !matches!(part, Part::Text(_)));
         Self {
             code: <&str>::from(error.code).to_owned(),
-            place: error.places().iter().map(step).collect(),
+            place: error.locations().iter().map(step).collect(),
             parts: if has_mention { message.parts().iter().map(PartBody::from).collect() } else { Vec::new() },
         }
     }

@@ -10,7 +10,7 @@ use stratigraph_text::decode;
 
 use super::client::Client;
 use super::records::FileFormat;
-use super::refusal::Refusal;
+use super::refusal::in_flags;
 use super::{api, files, print, render};
 
 #[derive(clap::Subcommand)]
@@ -56,7 +56,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Preview { file, samples, format } => {
             let json = context::preview(&read(&file)?.expression, format.into(), &files::gather(&samples)?)
-                .map_err(Refusal::from)?;
+                .map_err(in_flags)?;
             for warning in context::always_null(&raw::read(&json)?) {
                 eprintln!("warning: {}", render::one_line(&warning.message));
             }

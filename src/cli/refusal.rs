@@ -36,6 +36,11 @@ impl From<Error> for Refusal {
     }
 }
 
+/// For a failure of the command's own work, which has no code.
+pub fn in_flags(error: Error) -> anyhow::Error {
+    anyhow::Error::msg(Refusal::from(error).message)
+}
+
 fn flag_of(setting: &str) -> String {
     format!("--{}", snake_case(setting).replace('_', "-"))
 }

@@ -16,6 +16,7 @@ use stratigraph_steps::{Integration, Run, file};
 
 use super::client::Client;
 use super::ingest::Options;
+use super::refusal::in_flags;
 use super::{files, print, print_json, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
@@ -100,7 +101,7 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
         print(&table(&run.results()))?;
         print("")?;
     }
-    let harvest = harvest.map_err(anyhow::Error::from);
+    let harvest = harvest.map_err(in_flags);
     if let Err(error) = &harvest {
         args.options.report_failure(&args.client, layer, error).await;
     }

@@ -48,9 +48,12 @@ impl<C: Clone + FromStr + Display> Paging<C> {
     pub fn new(first: i32, after: Option<String>) -> Result<Self> {
         let first = count(first)?;
         if first > MAX_PAGE {
-            return Err(Error::new(Code::LimitExceeded, format_args!("first: a page has at most {MAX_PAGE} items")));
+            return Err(
+                Error::new(Code::LimitExceeded, format_args!("a page has at most {MAX_PAGE} items")).at("first")
+            );
         }
-        let refuse = |text: &str| Error::invalid(format_args!("after: {} is no cursor of this list", quoted(text)));
+        let refuse =
+            |text: &str| Error::invalid(format_args!("{} is no cursor of this list", quoted(text))).at("after");
         Ok(Self { first, after: after.map(|text| text.parse().map_err(|_| refuse(&text))).transpose()? })
     }
 
@@ -106,7 +109,7 @@ impl Paging<Offset> {
 
 /// Checks a `first` argument.
 pub fn count(first: i32) -> Result<usize> {
-    usize::try_from(first).map_err(|_| Error::invalid(format_args!("first: {first} is negative")))
+    usize::try_from(first).map_err(|_| Error::invalid(format_args!("{first} is negative")).at("first"))
 }
 
 /// One page of a list. A page has at most 10,000 items.

@@ -6,13 +6,13 @@
 
 mod administration;
 mod budget;
-mod caller;
 mod connection;
 mod curation;
 mod enums;
 mod error;
 #[cfg(test)]
 mod fuzz;
+mod handles;
 mod objects;
 mod reading;
 mod request;
@@ -26,11 +26,11 @@ use std::time::Duration;
 
 use async_graphql::parser::types::OperationType;
 use async_graphql::{Executor, ID, MergedObject, Response, SDLExportOptions, Schema, dynamic};
-use caller::{Caller, session, viewer};
 use error::FieldResult;
 pub use error::{is_outage, library_error, refusal};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use handles::{Handles, session, viewer};
 use reading::subscription::Subscription;
 pub use request::{Request, RequestBody};
 use stratigraph_model::{Code, Error, Result};
@@ -133,7 +133,7 @@ impl Api {
         request: Request,
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
-        self.execute_on(self.schema.clone(), Caller::new(session, &request), request, write).await
+        self.execute_on(self.schema.clone(), Handles::new(session, &request), request, write).await
     }
 
     /// As [`Self::execute`], on the schema of the kinds as they are now.
@@ -143,9 +143,9 @@ impl Api {
         request: Request,
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
-        let caller = Caller::new(session, &request);
-        match self.typed_schema(caller.viewer()).await {
-            Ok(schema) => self.execute_on(schema, caller, request, write).await,
+        let handles = Handles::new(session, &request);
+        match self.typed_schema(handles.viewer()).await {
+            Ok(schema) => self.execute_on(schema, handles, request, write).await,
             Err(error) => write(refusal(error)),
         }
     }
@@ -163,14 +163,14 @@ impl Api {
     async fn execute_on<T: Send + 'static>(
         &self,
         schema: impl Executor,
-        caller: Caller,
+        handles: Handles,
         request: Request,
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
         let may_write = request.may_write();
         let respond = async move {
             let budget = budget::Budget::default();
-            write(finish(schema.execute(request.into_inner().data(caller).data(budget.clone())).await, &budget))
+            write(finish(schema.execute(request.into_inner().data(handles).data(budget.clone())).await, &budget))
         };
         let outcome = match may_write {
             true => tokio::spawn(respond).await.map_err(Error::internal),
@@ -206,9 +206,9 @@ impl Api {
         if request.kind != OperationType::Subscription {
             return stream::once(async move { api.execute(session, request, |response| response).await }).boxed();
         }
-        let caller = Caller::new(session, &request);
+        let handles = Handles::new(session, &request);
         let responses =
-            Executor::execute_stream(&self.schema, request.into_inner().data(caller).data(budget.clone()), None);
+            Executor::execute_stream(&self.schema, request.into_inner().data(handles).data(budget.clone()), None);
         let responses = responses.map(move |response| finish(response, &budget)).boxed();
         // Going on behind an event that the database failed to give would leave a gap. The client resumes with `after`.
         let up_to_an_outage = stream::unfold(Some(responses), async |responses| {

@@ -59,9 +59,9 @@ async fn start(State(app): AppState, Extension(session): Caller, request: Reques
         None | Some("DIFF") => false,
         Some("PATCH") => true,
         Some(mode) => {
-            return Err(
-                Error::invalid(format_args!("syncMode: {} is not supported; use DIFF or PATCH", quoted(mode))).into()
-            );
+            return Err(Error::invalid(format_args!("{} is not supported; use DIFF or PATCH", quoted(mode)))
+                .at("syncMode")
+                .into());
         }
     };
     let name = scope

@@ -137,7 +137,9 @@ impl Params {
         let values = Some(self.list("scopeValue")).filter(|values| !values.is_empty());
         match self.one("scope")? {
             Some(attribute) => Ok(Some(Scope::new(&attribute, values))),
-            None if values.is_some() => Err(Error::invalid("scopeValue: it needs scope, which names the attribute")),
+            None if values.is_some() => {
+                Err(Error::invalid("it needs scope, which names the attribute").at("scopeValue"))
+            }
             None => Ok(None),
         }
     }

@@ -32,6 +32,7 @@ fn a_route_names_the_place_of_a_fault_step_by_step() {
     let server = Server::start();
     let file = reqwest::blocking::multipart::Part::text("id\n1\n").file_name("a.csv");
     let form = reqwest::blocking::multipart::Form::new().part("files", file);
-    let (_, reply) = send(server.post("/api/v1/ingest/files?writeLayerID=a&createLayer&key=id&match=sn").multipart(form));
+    let (_, reply) =
+        send(server.post("/api/v1/ingest/files?writeLayerID=a&createLayer&key=id&match=sn").multipart(form));
     assert_eq!(reply["error"]["place"], json!(["a.csv", "match"]));
 }

@@ -1,4 +1,4 @@
-//! Traversal, surveys and subscriptions. `src/service/tests` holds filters and diffs against a model.
+//! Traversal, surveys and subscriptions. `crates/service/src/tests` holds filters and diffs against a model.
 
 use serde_json::{Value, json};
 

@@ -11,10 +11,10 @@ use super::{ValueType, parse_date};
 
 const MAX_JSON_DEPTH: usize = 100;
 
-type Cause = Cow<'static, str>;
+type Reason = Cow<'static, str>;
 
 /// The canonical form of `text`, or why it is no value of that type.
-pub fn canonical(kind: ValueType, text: &str) -> Result<Cow<'_, str>, Cause> {
+pub fn canonical(kind: ValueType, text: &str) -> Result<Cow<'_, str>, Reason> {
     match kind {
         ValueType::Text | ValueType::MultilineText | ValueType::Mask => Ok(text.into()),
         ValueType::Integer => integer(text.trim()),
@@ -32,21 +32,21 @@ pub fn canonical(kind: ValueType, text: &str) -> Result<Cow<'_, str>, Cause> {
     }
 }
 
-fn integer(text: &str) -> Result<Cow<'_, str>, Cause> {
+fn integer(text: &str) -> Result<Cow<'_, str>, Reason> {
     let digits = text.strip_suffix(".0").unwrap_or(text);
     let number: i64 = digits.parse().map_err(|_| "expected a whole number that fits in 64 bits")?;
     let is_plain = digits.starts_with(|first| matches!(first, '1'..='9'));
     Ok(if is_plain { digits.into() } else { number.to_string().into() })
 }
 
-fn double(text: &str) -> Result<String, Cause> {
+fn double(text: &str) -> Result<String, Reason> {
     match text.parse::<f64>() {
         Ok(number) if number.is_finite() => Ok(number.to_string()),
         _ => Err("expected a finite number, with a point for its decimals".into()),
     }
 }
 
-fn boolean(text: &str) -> Result<&'static str, Cause> {
+fn boolean(text: &str) -> Result<&'static str, Reason> {
     ["true", "false"].into_iter().find(|word| text.eq_ignore_ascii_case(word)).ok_or("expected true or false".into())
 }
 
@@ -93,7 +93,7 @@ fn fits(text: &str, pattern: &str) -> bool {
     text.len() == pattern.len() && text.bytes().zip(pattern.bytes()).all(agree)
 }
 
-fn json(text: &str) -> Result<String, Cause> {
+fn json(text: &str) -> Result<String, Reason> {
     let mut compact = String::with_capacity(text.len());
     serde_json::from_str(text).and_then(|root| write_json(&mut compact, root, 0)).map_err(|error| error.to_string())?;
     Ok(compact)
@@ -129,14 +129,14 @@ fn write_json(compact: &mut String, node: &RawValue, depth: usize) -> serde_json
     Ok(())
 }
 
-fn yaml(text: &str) -> Result<&str, Cause> {
+fn yaml(text: &str) -> Result<&str, Reason> {
     match granit_parser::Parser::new_from_str(text).find_map(Result::err) {
         Some(error) => Err(error.to_string().into()),
         None => Ok(text),
     }
 }
 
-fn image(text: &str) -> Result<Cow<'_, str>, Cause> {
+fn image(text: &str) -> Result<Cow<'_, str>, Reason> {
     let decode = |encoded: &str| BASE64_STANDARD.decode(encoded).map_err(|error| format!("bad base64: {error}"));
     if let Some((subtype, encoded)) = text.strip_prefix("data:image/").and_then(|rest| rest.split_once(";base64,")) {
         let is_token = subtype.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+.-".contains(&byte));

@@ -98,9 +98,9 @@ impl Extent {
             (Self::Whole, extent) | (extent, Self::Whole) => Ok(extent),
             (first, second) if first == second => Ok(first),
             (Self::Scope(_), Self::Scope(_)) => {
-                Err(Error::invalid("scope: the request and its payload give different ones; give it once"))
+                Err(Error::invalid("the request and its payload give different ones; give it once").at("scope"))
             }
-            _ => Err(Error::invalid("scope: a patch cannot have one, as it covers only what it names")),
+            _ => Err(Error::invalid("a patch cannot have one, as it covers only what it names").at("scope")),
         }
     }
 }
@@ -134,21 +134,20 @@ impl Scope {
 
     fn check(&self, candidates: &[Candidate]) -> Result<()> {
         if self.attribute.is_empty() {
-            return Err(Error::invalid("scope.attribute: it is empty"));
+            return Err(Error::invalid("it is empty").at("scope.attribute"));
         }
         if self.values.as_ref().is_some_and(BTreeSet::is_empty) {
-            return Err(Error::invalid("scope.values: it is empty; leave it out to cover the candidates' labels"));
+            return Err(Error::invalid("it is empty; leave it out to cover the candidates' labels").at("scope.values"));
         }
         // An empty value is most often a variable of a shell script that was not set.
         if self.contains("") {
-            return Err(Error::invalid("scope.values: one of them is empty"));
+            return Err(Error::invalid("one of them is empty").at("scope.values"));
         }
         let has_empty_label = |candidate: &Candidate| self.label_of(&candidate.attributes.valid) == Some("");
         if let Some(i) = candidates.iter().position(has_empty_label).filter(|_| self.values.is_none()) {
-            return Err(Error::invalid(format_args!(
-                "scope.attribute: {} is empty in cis[{i}]",
-                quoted(&self.attribute)
-            )));
+            return Err(
+                Error::invalid(format_args!("{} is empty in cis[{i}]", quoted(&self.attribute))).at("scope.attribute")
+            );
         }
         let has_array =
             |candidate: &Candidate| candidate.attributes.valid.get(&self.attribute).is_some_and(|value| value.is_array);
@@ -172,7 +171,7 @@ impl Keep {
             check_predicate(predicate).map_err(|error| error.at(format_args!("keep.predicates[{i}]")))?;
         }
         match self.cis.iter().position(|rule| rule.attribute.is_empty()) {
-            Some(i) => Err(Error::invalid(format_args!("keep.cis[{i}].attribute: it is empty"))),
+            Some(i) => Err(Error::invalid("it is empty").at(format_args!("keep.cis[{i}].attribute"))),
             None => Ok(()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{Message, Setting};
+use crate::{Message, Part, Setting};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -19,13 +19,13 @@ pub struct Error {
 #[derive(Clone, Debug, PartialEq)]
 struct Words {
     /// From the outermost to the innermost.
-    places: Vec<Place>,
+    locations: Vec<Location>,
     fault: Message,
 }
 
 /// One step on the way to a fault in the input.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Place {
+pub enum Location {
     /// By its name.
     File(String),
     Setting(Setting),
@@ -33,7 +33,7 @@ pub enum Place {
     Within(String),
 }
 
-/// The causes that our own code tells apart within one [`Code`]. It never does that by an error's words.
+/// The causes that our own code tells apart within one [`Code`], so that it need not read their words.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     /// A filter's bound fits none of the values that it was tried on.
@@ -73,7 +73,7 @@ impl Error {
 
     /// For a message that mentions CIs or settings.
     pub fn saying(code: Code, fault: Message) -> Self {
-        Self { code, cause: Cause::Other, words: Box::new(Words { places: Vec::new(), fault }) }
+        Self { code, cause: Cause::Other, words: Box::new(Words { locations: Vec::new(), fault }) }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -94,17 +94,33 @@ impl Error {
     /// Says where in the input the failure is.
     #[must_use]
     pub fn at(self, place: impl Display) -> Self {
-        self.inside(Place::Within(place.to_string()))
+        self.inside(Location::Within(place.to_string()))
     }
 
     #[must_use]
     pub fn in_file(self, name: &str) -> Self {
-        self.inside(Place::File(name.to_owned()))
+        self.inside(Location::File(name.to_owned()))
     }
 
     #[must_use]
     pub fn in_setting(self, setting: Setting) -> Self {
-        self.inside(Place::Setting(setting))
+        self.inside(Location::Setting(setting))
+    }
+
+    /// As [`Self::at`], for a path that its outermost location continues: `tempID` becomes `cis[3].tempID`.
+    #[must_use]
+    pub fn under(mut self, parent: impl Display) -> Self {
+        let Some(Location::Within(path)) = self.words.locations.first_mut() else { return self.at(parent) };
+        *path = format!("{parent}.{path}");
+        self
+    }
+
+    /// For a library's words that need mending. The locations and the mentions stay.
+    #[must_use]
+    pub fn map_text(mut self, mend: impl Fn(&str) -> String) -> Self {
+        self.words.fault =
+            self.words.fault.reworded(|part| if let Part::Text(text) = part { Some(mend(text)) } else { None });
+        self
     }
 
     /// Adds to what is wrong, most often some advice.
@@ -115,8 +131,8 @@ impl Error {
     }
 
     /// From the outermost to the innermost.
-    pub fn places(&self) -> &[Place] {
-        &self.words.places
+    pub fn locations(&self) -> &[Location] {
+        &self.words.locations
     }
 
     /// What is wrong, without where.
@@ -126,16 +142,16 @@ impl Error {
 
     /// The places, and then the fault.
     pub fn message(&self) -> Message {
-        Message::join(self.places().iter().map(Place::message).chain([self.fault().clone()]), ": ")
+        Message::join(self.locations().iter().map(Location::message).chain([self.fault().clone()]), ": ")
     }
 
-    fn inside(mut self, place: Place) -> Self {
-        self.words.places.insert(0, place);
+    fn inside(mut self, place: Location) -> Self {
+        self.words.locations.insert(0, place);
         self
     }
 }
 
-impl Place {
+impl Location {
     fn message(&self) -> Message {
         match self {
             Self::File(name) => quoted(name).into(),

@@ -44,7 +44,7 @@ pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, LayerS
 pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
 pub use date::{DateFault, parse_date};
 pub use digest::Digest;
-pub use error::{Cause, Code, Error, Place, Result, acts_on_terminal, one_line, quoted};
+pub use error::{Cause, Code, Error, Location, Result, acts_on_terminal, one_line, quoted};
 pub use fold::fold_case;
 pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};

@@ -157,7 +157,7 @@ impl Payload {
     /// Finds the faults that refuse a whole payload and that its types cannot rule out.
     pub fn check(&self) -> Result<()> {
         for (i, candidate) in self.cis.iter().enumerate() {
-            candidate.check().map_err(|error| Error::new(error.code, format_args!("cis[{i}].{error}")))?;
+            candidate.check().map_err(|error| error.under(format_args!("cis[{i}]")))?;
         }
         for (i, relation) in self.relations.iter().enumerate() {
             check_predicate(&relation.predicate).map_err(|error| error.at(format_args!("relations[{i}].predicate")))?;
@@ -187,9 +187,10 @@ impl Payload {
         let candidate = self.cis.iter().position(|it| it.is_removal).map(|i| format!("cis[{i}]"));
         let relation = || self.relations.iter().position(|it| it.is_removal).map(|i| format!("relations[{i}]"));
         match candidate.or_else(relation) {
-            Some(place) => Err(Error::invalid(format_args!(
-                "{place}.remove: only a patch has removals. Without patch, all that the payload lacks is removed"
-            ))),
+            Some(place) => {
+                Err(Error::invalid("only a patch has removals. Without patch, all that the payload lacks is removed")
+                    .at(format_args!("{place}.remove")))
+            }
             None => Ok(()),
         }
     }
@@ -212,31 +213,32 @@ impl Candidate {
 
     fn check(&self) -> Result<()> {
         if self.temp_id.is_empty() {
-            return Err(Error::invalid("tempID: it is empty"));
+            return Err(Error::invalid("it is empty").at("tempID"));
         }
         if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
-            return Err(Error::invalid(format_args!("attributes[{i}].name: it is empty")));
+            return Err(Error::invalid("it is empty").at(format_args!("attributes[{i}].name")));
         }
         if self.keys.len() > MAX_KEYS {
-            return Err(Error::new(Code::LimitExceeded, format_args!("match: it has more than {MAX_KEYS} names")));
+            return Err(Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_KEYS} names")).at("match"));
         }
         let is_faulty = |i: &usize| self.keys[*i].is_empty() || self.keys[..*i].contains(&self.keys[*i]);
         if let Some(i) = (0..self.keys.len()).find(is_faulty) {
-            return Err(Error::invalid(format_args!("match[{i}]: it is empty, or repeats an earlier name")));
+            return Err(Error::invalid("it is empty, or repeats an earlier name").at(format_args!("match[{i}]")));
         }
         let unread = self.attributes.unread();
         for (field, predicates) in [("keepRelations", &unread.relations), ("keepChildren", &unread.children)] {
             predicates.iter().try_for_each(|predicate| check_predicate(predicate).map_err(|error| error.at(field)))?;
         }
         if let Some(i) = unread.attributes.iter().position(Name::is_empty) {
-            return Err(Error::invalid(format_args!("keepAttributes[{i}]: it is empty")));
+            return Err(Error::invalid("it is empty").at(format_args!("keepAttributes[{i}]")));
         }
         self.attributes.valid.check_size().map_err(|error| error.at("attributes"))?;
         if self.id_method.depth() > MAX_METHOD_DEPTH {
             return Err(Error::new(
                 Code::LimitExceeded,
-                format_args!("idMethod: it is nested more than {MAX_METHOD_DEPTH} deep"),
-            ));
+                format_args!("it is nested more than {MAX_METHOD_DEPTH} deep"),
+            )
+            .at("idMethod"));
         }
         let mut result = Ok(());
         self.id_method.for_each_leaf(&mut |leaf| match leaf {

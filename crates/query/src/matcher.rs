@@ -187,7 +187,9 @@ pub fn compile(pattern: &str, ignores_case: bool) -> Result<Regex> {
 /// A bare address is the network of that address alone.
 fn network(text: &str) -> Result<IpNet> {
     let network = text.trim().parse().ok().or_else(|| text.trim().parse::<IpAddr>().ok().map(IpNet::from));
-    network.ok_or_else(|| Error::invalid(format_args!("inNetwork: {} is no network, such as 10.0.0.0/8", quoted(text))))
+    network.ok_or_else(|| {
+        Error::invalid(format_args!("{} is no network, such as 10.0.0.0/8", quoted(text))).at("inNetwork")
+    })
 }
 
 /// Tools write an address with the length of its prefix, or with its zone.

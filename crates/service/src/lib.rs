@@ -38,7 +38,7 @@ use tokio::time::Instant;
 pub use writing::files::{FileOptions, FileTarget};
 pub use writing::ingest::{Report, SCAN_MEMORY_DAYS};
 pub use writing::options::IngestOptions;
-pub use writing::uploads::Job;
+pub use writing::uploads::JobWriter;
 pub use writing::write::LayerChange;
 
 /// After a stop, slow clients and queries get this long to end. Ingests that have arrived get as long as they need.

@@ -8,8 +8,8 @@ use std::time::Instant;
 use futures_util::FutureExt;
 use itertools::Itertools;
 use stratigraph_model::{
-    ALL_LAYERS, Coverage, Error, Extent, Payload, Result, Scope, SourceIssue, StepResult, StepStatus, check_layer_id,
-    quoted,
+    ALL_LAYERS, Coverage, Error, Extent, Payload, Result, Scope, Setting, SourceIssue, StepResult, StepStatus,
+    check_layer_id, quoted,
 };
 use stratigraph_sources::entities::{self, Harvest, temp_id};
 use stratigraph_sources::records;
@@ -63,9 +63,8 @@ impl Run {
         let Some(cause) = self.0.rejection.get() else {
             let is_nothing = |step: &StepResult| step.status == StepStatus::Success && step.entities == 0;
             if !allow_empty && self.results().iter().all(is_nothing) {
-                return Err(Error::invalid(
-                    "the API listed nothing at all; if that is right, run it with --allow-empty",
-                ));
+                return Err(Error::invalid("the API listed nothing at all; if that is right, run it with ")
+                    .then(Setting::AllowEmpty));
             }
             let run = self.clone();
             return tokio::task::spawn_blocking(move || run.harvest()).await.map_err(Error::internal);

@@ -36,16 +36,16 @@ struct LayerInput {
 impl LayerQuery {
     /// All layers in the order of the default view: by priority, highest first, then by ID.
     async fn layers(&self, ctx: &Context<'_>) -> FieldResult<Vec<Layer>> {
-        let viewer = &viewer(ctx);
-        Ok(viewer.layers().await?.iter().map(|layer| Layer::new(viewer, Arc::clone(layer))).collect())
+        let viewer = viewer(ctx);
+        Ok(viewer.layers().await?.iter().map(|layer| Layer::new(&viewer, Arc::clone(layer))).collect())
     }
 
     /// One layer, or null if there is none with this ID.
     async fn layer(&self, ctx: &Context<'_>, #[graphql(desc = "The layer's ID.")] id: ID) -> Nullable<Layer> {
         nullable(async {
-            let viewer = &viewer(ctx);
+            let viewer = viewer(ctx);
             let found = viewer.layers().await?.iter().find(|layer| layer.id == id.0);
-            Ok(found.map(|layer| Layer::new(viewer, Arc::clone(layer))))
+            Ok(found.map(|layer| Layer::new(&viewer, Arc::clone(layer))))
         })
         .await
     }

@@ -178,7 +178,7 @@ impl CorrectionInput {
             (CorrectionAction::Set, Some(values)) => Ok(Correction::Set(values.clone())),
             (CorrectionAction::Mask, None) => Ok(Correction::Mask),
             (CorrectionAction::Unset, None) => Ok(Correction::Unset),
-            _ => Err(Error::invalid("values: the action SET needs them, and the others take none")),
+            _ => Err(Error::invalid("the action SET needs them, and the others take none").at("values")),
         }
     }
 }

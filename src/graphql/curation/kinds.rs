@@ -138,7 +138,8 @@ impl KindQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
     ) -> FieldResult<String> {
-        Ok(viewer(ctx).draft_kinds(&*view(&viewer(ctx), layers, None).await?).await?)
+        let viewer = viewer(ctx);
+        Ok(viewer.draft_kinds(&*view(&viewer, layers, None).await?).await?)
     }
 
     /// The counts for each kind.
@@ -149,8 +150,9 @@ impl KindQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<KindHealth>> {
-        let view = view(&viewer(ctx), layers, as_of).await?;
-        Ok(viewer(ctx).health(&view, kind.as_deref()).await?.into_iter().map(KindHealth::from).collect())
+        let viewer = viewer(ctx);
+        let view = view(&viewer, layers, as_of).await?;
+        Ok(viewer.health(&view, kind.as_deref()).await?.into_iter().map(KindHealth::from).collect())
     }
 
     /// What breaks the kinds' rules: by kind, then by field, then by CI. Findings are computed now, and block nothing.
@@ -165,15 +167,15 @@ impl KindQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Finding>> {
-        let viewer = &viewer(ctx);
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
         let ci = ci.map(|id| id.parse()).transpose()?;
         let query = FindingQuery { kind, field, ci, page: paging.page() };
-        let found = viewer.findings(view(viewer, layers, as_of).await?, query).await?;
+        let found = viewer.findings(view(&viewer, layers, as_of).await?, query).await?;
         let mut findings = Vec::new();
         for (kinds::Finding { kind, field, rule, value, layer, message, .. }, ci) in found.items {
             let layer = match layer {
-                Some(key) => Some(Layer::by_key(viewer, key).await?),
+                Some(key) => Some(Layer::by_key(&viewer, key).await?),
                 None => None,
             };
             findings.push(Finding { ci: Ci(ci), kind, field, rule: rule.into(), value, layer, message });

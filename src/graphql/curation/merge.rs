@@ -53,8 +53,9 @@ impl MergeMutation {
         prefer: Option<MergeSide>,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<Vec<LayerChange>> {
+        let admin = session(ctx).admin()?;
         let merge = Merge { from: from.parse()?, into: into.parse()?, prefer: prefer.map(Into::into) };
-        let parts = session(ctx).admin()?.merge(merge, dry_run).await?;
+        let parts = admin.merge(merge, dry_run).await?;
         let viewer = viewer(ctx);
         Ok(parts.into_iter().map(|part| LayerChange { viewer: Arc::clone(&viewer), part }).collect())
     }

@@ -105,9 +105,9 @@ impl ChangesetQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The changeset's ID.")] id: ID,
     ) -> Nullable<Changeset> {
-        let viewer = &viewer(ctx);
+        let viewer = viewer(ctx);
         let number = changeset_number(&id).ok()?;
-        nullable(async { Ok(viewer.changeset(number).await?.map(|it| Changeset::new(viewer, it))) }).await
+        nullable(async { Ok(viewer.changeset(number).await?.map(|it| Changeset::new(&viewer, it))) }).await
     }
 }
 

@@ -85,11 +85,12 @@ impl CiQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> Nullable<Ci> {
+        let viewer = viewer(ctx);
         nullable(async {
-            let view = view(&viewer(ctx), layers, as_of).await?;
+            let view = view(&viewer, layers, as_of).await?;
             match id.parse::<CiId>() {
                 Err(error) if error.code == Code::NotFound => Ok(None),
-                id => Ok(viewer(ctx).ci(view, id?).await?.map(Ci)),
+                id => Ok(viewer.ci(view, id?).await?.map(Ci)),
             }
         })
         .await

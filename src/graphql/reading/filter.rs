@@ -175,10 +175,8 @@ impl CiOrder {
         }
         match parts.len() {
             ..=MAX_SELECTORS => Ok(parts),
-            _ => Err(Error::new(
-                Code::LimitExceeded,
-                format_args!("orderBy: it has more than {MAX_SELECTORS} attributes"),
-            )),
+            _ => Err(Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_SELECTORS} attributes"))
+                .at("orderBy")),
         }
     }
 }

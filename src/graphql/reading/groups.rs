@@ -71,6 +71,7 @@ impl GroupQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Group>> {
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
         let grouping = Grouping {
             filter: filter.map(CiFilter::into_filter).transpose()?,
@@ -79,8 +80,8 @@ impl GroupQuery {
             is_largest_first: largest_first,
         };
         let of = grouping.of.clone();
-        let view = view(&viewer(ctx), layers, as_of).await?;
-        let found = viewer(ctx).groups(&view, grouping, paging.page()).await?;
+        let view = view(&viewer, layers, as_of).await?;
+        let found = viewer.groups(&view, grouping, paging.page()).await?;
         Ok(paging.numbered(found.map(|group| Group::new(group, &of))))
     }
 }

@@ -44,7 +44,9 @@ impl HistoryQuery {
         #[graphql(desc = "The CIs' IDs, up to 200.")] cis: Vec<ID>,
     ) -> FieldResult<Vec<Option<String>>> {
         if cis.len() > MAX_NAMES {
-            return Err(Error::new(Code::LimitExceeded, format_args!("cis: it takes at most {MAX_NAMES} IDs")).into());
+            return Err(Error::new(Code::LimitExceeded, format_args!("it takes at most {MAX_NAMES} IDs"))
+                .at("cis")
+                .into());
         }
         Ok(viewer(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await?)
     }
@@ -59,12 +61,12 @@ impl HistoryQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<HistoryEntry>> {
-        let viewer = &viewer(ctx);
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let view = view(viewer, layers, None).await?;
+        let view = view(&viewer, layers, None).await?;
         let found = viewer.history(&view, ci.parse()?, attribute.as_deref(), paging.page()).await?;
         Ok(paging.listed(found.map(|service::HistoryEntry { cursor, changeset, change }| {
-            (cursor, HistoryEntry { changeset: Changeset::new(viewer, changeset), change: change.into() })
+            (cursor, HistoryEntry { changeset: Changeset::new(&viewer, changeset), change: change.into() })
         })))
     }
 
@@ -82,11 +84,11 @@ impl HistoryQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Change>> {
-        let viewer = &viewer(ctx);
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
         let to = to.unwrap_or_default();
-        let from = view(viewer, from.layers, from.as_of).await?;
-        let to = view(viewer, to.layers, to.as_of).await?;
+        let from = view(&viewer, from.layers, from.as_of).await?;
+        let to = view(&viewer, to.layers, to.as_of).await?;
         let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
         let found = viewer.diff([&from, &to], &filter, paging.page()).await?;
         Ok(paging.numbered(found.map(Change::from)))

@@ -46,8 +46,8 @@ impl KindValueQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<KindValues>> {
-        let viewer = &viewer(ctx);
-        let view = view(viewer, layers, as_of).await?;
+        let viewer = viewer(ctx);
+        let view = view(&viewer, layers, as_of).await?;
         let Some(ci) = viewer.ci(Arc::clone(&view), ci.parse()?).await? else { return Ok(Vec::new()) };
         let state = ci.state().await?;
         let layers = viewer.layers_of(&view).await?;

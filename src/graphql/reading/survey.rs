@@ -60,7 +60,8 @@ impl SurveyQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<AttributeName>> {
-        let names = viewer(ctx).attribute_names(&*view(&viewer(ctx), layers, as_of).await?).await?.into_iter();
+        let viewer = viewer(ctx);
+        let names = viewer.attribute_names(&*view(&viewer, layers, as_of).await?).await?.into_iter();
         Ok(names
             .map(|(name, NameUse { count, kinds })| AttributeName {
                 name: name.into(),
@@ -77,7 +78,8 @@ impl SurveyQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<Predicate>> {
-        let counts = viewer(ctx).predicates(&*view(&viewer(ctx), layers, as_of).await?).await?;
+        let viewer = viewer(ctx);
+        let counts = viewer.predicates(&*view(&viewer, layers, as_of).await?).await?;
         Ok(counts.into_iter().map(|(name, count)| Predicate { name: name.into(), count }).collect())
     }
 
@@ -91,9 +93,10 @@ impl SurveyQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Disagreement>> {
-        let view = view(&viewer(ctx), layers, as_of).await?;
+        let viewer = viewer(ctx);
+        let view = view(&viewer, layers, as_of).await?;
         let paging = Paging::new(first, after)?;
-        let found = viewer(ctx).disagreements(view, names, paging.page()).await?;
+        let found = viewer.disagreements(view, names, paging.page()).await?;
         let mut nodes = Vec::new();
         for (ci, name) in found.items {
             let ci = Ci(ci);
@@ -111,9 +114,10 @@ impl SurveyQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<DuplicateGroup>> {
-        let view = view(&viewer(ctx), layers, None).await?;
+        let viewer = viewer(ctx);
+        let view = view(&viewer, layers, None).await?;
         let paging = Paging::new(first, after)?;
-        let found = viewer(ctx).duplicates(view, attributes, paging.page()).await?;
+        let found = viewer.duplicates(view, attributes, paging.page()).await?;
         let group = |Duplicates { values, cis }| DuplicateGroup { values, cis: cis.into_iter().map(Ci).collect() };
         Ok(paging.numbered(found.map(group)))
     }

@@ -68,11 +68,12 @@ impl TableQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Table> {
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let view = view(&viewer(ctx), layers, as_of).await?;
+        let view = view(&viewer, layers, as_of).await?;
         let TableInput { kind, conditions, text, fields, sort, group_by, sums } = input;
         let request = TableRequest { kind, conditions, text, fields, sort, group_by, sums };
-        let table = viewer(ctx).table(&view, &request, paging.page()).await?;
+        let table = viewer.table(&view, &request, paging.page()).await?;
         let rows = table.rows.enumerate().map(|(position, cells)| TableRow {
             ci: table.cis.get(position).map(ID::from),
             cells: cells.into_iter().map(|cell| cell.map(Value)).collect(),

@@ -70,10 +70,11 @@ impl TraversalQuery {
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Reached>> {
+        let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
         let filter = filter.map(CiFilter::into_filter).transpose()?;
-        let (view, walk) = walk.resolve(&viewer(ctx)).await?;
-        let found = viewer(ctx).reach(&view, walk, filter, paging.page()).await?;
+        let (view, walk) = walk.resolve(&viewer).await?;
+        let found = viewer.reach(&view, walk, filter, paging.page()).await?;
         let reached = |ReachedCi { ci, depth, via }| Reached { ci: Ci(ci), depth, via: Relation(via) };
         Ok(paging.numbered(found.map(reached)))
     }
@@ -85,9 +86,10 @@ impl TraversalQuery {
         #[graphql(desc = "The walk.")] walk: WalkInput,
         #[graphql(desc = "The CI at which the path ends.")] to: ID,
     ) -> Nullable<Vec<Relation>> {
+        let viewer = viewer(ctx);
         nullable(async {
-            let (view, walk) = walk.resolve(&viewer(ctx)).await?;
-            let path = viewer(ctx).shortest_path(&view, walk, to.parse()?).await?;
+            let (view, walk) = walk.resolve(&viewer).await?;
+            let path = viewer.shortest_path(&view, walk, to.parse()?).await?;
             Ok(path.map(|path| path.into_iter().map(Relation).collect()))
         })
         .await
@@ -95,21 +97,24 @@ impl TraversalQuery {
 
     /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them.
     async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> FieldResult<String> {
-        let (view, walk) = walk.resolve(&viewer(ctx)).await?;
-        Ok(viewer(ctx).export_neighbourhood(&view, walk).await?)
+        let viewer = viewer(ctx);
+        let (view, walk) = walk.resolve(&viewer).await?;
+        Ok(viewer.export_neighbourhood(&view, walk).await?)
     }
 }
 
 impl WalkInput {
     async fn resolve(self, viewer: &Viewer) -> Result<(Arc<View>, Walk)> {
-        let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("depth: it is negative"))?;
+        let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("it is negative").at("depth"))?;
         if depth > MAX_DEPTH {
-            return Err(Error::new(Code::LimitExceeded, format_args!("depth: a walk goes at most {MAX_DEPTH} deep")));
+            return Err(
+                Error::new(Code::LimitExceeded, format_args!("a walk goes at most {MAX_DEPTH} deep")).at("depth")
+            );
         }
         let follow =
             |predicate, own: Option<Direction>| Follow { predicate, direction: own.or(self.direction).map(Into::into) };
         let follow = match (self.predicates, self.follow) {
-            (Some(_), Some(_)) => return Err(Error::invalid("follow: give either it or predicates")),
+            (Some(_), Some(_)) => return Err(Error::invalid("give either it or predicates").at("follow")),
             (Some(predicates), None) => predicates.into_iter().map(|it| follow(Some(it), None)).collect(),
             (None, Some(given)) => given.into_iter().map(|it| follow(Some(it.predicate), it.direction)).collect(),
             (None, None) => vec![follow(None, None)],

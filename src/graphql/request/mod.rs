@@ -107,7 +107,7 @@ fn refuse_undeclared_guards(operation: &OperationDefinition, variables: &Variabl
     let declared: HashSet<&str> = operation.variable_definitions.iter().map(|it| it.node.name.node.as_str()).collect();
     let mut undeclared = variables.keys().filter(|name| !declared.contains(name.as_str()));
     let refused = undeclared.try_for_each(|name| refuse_ignored_guard(name, REQUEST_GUARDS));
-    refused.map_err(|cause| Error::invalid(format_args!("variables: {cause}. The mutation does not declare it")))
+    refused.map_err(|cause| Error::invalid(format_args!("{cause}. The mutation does not declare it")).at("variables"))
 }
 
 fn parse(query: &str, name: Option<&str>) -> Result<(Positioned<OperationDefinition>, document::Fragments)> {

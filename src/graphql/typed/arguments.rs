@@ -84,7 +84,8 @@ impl TypedView {
             (Json::Null, Json::Null) => None,
             (Json::Null, time) => {
                 let text = text_of(time);
-                let refuse = |_| Error::invalid(format_args!("asOf.time: {} is no time with an offset", quoted(&text)));
+                let refuse =
+                    |_| Error::invalid(format_args!("{} is no time with an offset", quoted(&text))).at("asOf.time");
                 Some(AsOf::Time(text.parse().map_err(refuse)?))
             }
             (changeset, _) => Some(AsOf::Changeset(id(changeset))),

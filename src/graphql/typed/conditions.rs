@@ -24,7 +24,9 @@ pub fn filter(kind: &KindRef, given: &Json, typed_view: &TypedView) -> Result<Fi
 
 pub fn order(kind: &KindRef, given: &Json, typed_view: &TypedView) -> Result<Vec<Order>> {
     if list(given).len() > MAX_SELECTORS {
-        return Err(Error::new(Code::LimitExceeded, format_args!("orderBy: it has more than {MAX_SELECTORS} fields")));
+        return Err(
+            Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_SELECTORS} fields")).at("orderBy")
+        );
     }
     for part in list(given) {
         object(part, "{ field: name }").map_err(|error| error.at("orderBy"))?;

@@ -131,7 +131,7 @@ async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldV
     let typed_view = TypedView::of(ctx, viewer(ctx)).await?;
     let given = argument(ctx, "by");
     if list(&given).len() > MAX_SELECTORS {
-        return Err(Error::new(Code::LimitExceeded, format_args!("by: it has more than {MAX_SELECTORS} fields")));
+        return Err(Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_SELECTORS} fields")).at("by"));
     }
     let by = list(&given).iter().filter_map(|name| keys(kind).find(|key| *name == key.name)).collect_vec();
     let of = ordered(kind).filter(|field| is_summed_up(ctx, &field.name)).collect_vec();

@@ -161,10 +161,9 @@ impl FileMutation {
         let records = input.records.map(records::Options::from).unwrap_or_default();
         let is_text = |file: &FileInput| file.base64 != Some(true);
         if records.reading.encoding.is_some() && input.files.iter().any(is_text) {
-            return Err(Error::invalid(
-                "records.encoding: it is only for files in base64, as the others are text already",
-            )
-            .into());
+            return Err(Error::invalid("it is only for files in base64, as the others are text already")
+                .at("records.encoding")
+                .into());
         }
         let conversion = Conversion { format, ansible, records };
         let options = FileOptions { conversion, allow_empty: input.allow_empty, ingest };

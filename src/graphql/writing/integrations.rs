@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_model::{
-    Message, {self as model},
-};
+use stratigraph_model::{self as model, Message};
 use stratigraph_service::Viewer;
 use stratigraph_steps as steps;
 

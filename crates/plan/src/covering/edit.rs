@@ -44,7 +44,9 @@ impl Edit {
             for (i, edge) in edges.iter().enumerate() {
                 check_predicate(&edge.predicate).map_err(|error| error.at(format_args!("{list}[{i}].predicate")))?;
                 if let Some(other) = lists.insert(edge, list).filter(|other| *other != list) {
-                    return Err(Error::invalid(format_args!("{list}[{i}]: the same relation is in {other}")));
+                    return Err(
+                        Error::invalid(format_args!("the same relation is in {other}")).at(format_args!("{list}[{i}]"))
+                    );
                 }
                 // A relation and its mask take each other's place.
                 assertions.removed_edges.extend([edge.clone(), edge.mask()]);
@@ -56,7 +58,9 @@ impl Edit {
         let used: HashSet<CiId> =
             described.chain(assertions.edges.iter().flat_map(|edge| [edge.from, edge.to])).collect();
         match self.create.iter().position(|ci| !used.contains(ci)) {
-            Some(i) => Err(Error::invalid(format_args!("create[{i}]: the new CI gets no attribute and no relation"))),
+            Some(i) => {
+                Err(Error::invalid("the new CI gets no attribute and no relation").at(format_args!("create[{i}]")))
+            }
             None => Ok(Patch { assertions, created: self.create.clone() }),
         }
     }

@@ -1,11 +1,10 @@
 //! What holds for every payload.
 
-use stratigraph_model::Message;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rand::prelude::*;
-use stratigraph_model::{Content, Record, SameTargetHandling};
+use stratigraph_model::{Content, Message, Record, SameTargetHandling};
 
 use super::oracle::{self, Answer, Graph};
 use crate::Guards;

@@ -208,6 +208,6 @@ fn single(name: &str, names: &Vocabulary) -> Result<Term> {
 
 fn summable(name: &str, names: &Vocabulary) -> Result<Term> {
     let is_own_number = |term: &Term| term.through.is_none() && term.kind.is_none_or(FieldType::is_number);
-    let refusal = || Error::invalid(format_args!("sum: {} is no number of these CIs", quoted(name)));
+    let refusal = || Error::invalid(format_args!("{} is no number of these CIs", quoted(name))).at("sum");
     Some(names.term(name)?).filter(is_own_number).ok_or_else(refusal)
 }

@@ -21,6 +21,9 @@ impl Admin {
     pub async fn prune(&self, before: Time, dry_run: bool) -> Result<Pruned> {
         let (writer, layers) = self.lock_all().await?;
         let pruned = writer.prune(layers, before).await?;
-        if dry_run { Ok(pruned) } else { Ok(writer.commit().await.map(|()| pruned)?) }
+        if !dry_run {
+            writer.commit().await?;
+        }
+        Ok(pruned)
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Layer, LayerKey, Result, View, check_layer_id, quoted};
+use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Setting, View, check_layer_id, quoted};
 
 use crate::{Admin, Moment, Viewer};
 
@@ -38,7 +38,7 @@ impl Viewer {
     pub async fn view(&self, ids: Option<&[String]>, moment: Option<Moment>) -> Result<View> {
         let all = self.layers().await?;
         let mut layers: Vec<&Layer> = match ids {
-            Some([]) => return Err(Error::invalid("layers: it is empty; leave it out to read all layers")),
+            Some([]) => return Err(Error::invalid("it is empty; leave it out to read all layers").at("layers")),
             Some(ids) => ids.iter().unique().map(|id| find(all, id)).try_collect()?,
             None => all.iter().map(Arc::as_ref).collect(),
         };
@@ -93,7 +93,10 @@ pub fn find<'a>(layers: &'a [impl Borrow<Layer>], id: &str) -> Result<&'a Layer>
 
 pub fn check_percent(percent: Option<f64>) -> Result<()> {
     match percent.filter(|percent| !(0.0..=100.0).contains(percent)) {
-        Some(percent) => Err(Error::invalid(format_args!("maxRemovalPercent: {percent} is not between 0 and 100"))),
+        Some(percent) => {
+            Err(Error::invalid(format_args!("{percent} is not between 0 and 100"))
+                .in_setting(Setting::MaxRemovalPercent))
+        }
         None => Ok(()),
     }
 }

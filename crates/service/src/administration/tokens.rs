@@ -34,13 +34,14 @@ impl Admin {
     ) -> Result<(String, String)> {
         let writer = self.lock(&[]).await?;
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
-            return Err(Error::invalid(format_args!("name: it must have from 1 to {MAX_NAME_BYTES} bytes")));
+            return Err(Error::invalid(format_args!("it must have from 1 to {MAX_NAME_BYTES} bytes")).at("name"));
         }
         grants.read.iter().chain(&grants.write).filter(|id| *id != ALL_LAYERS).try_for_each(|id| check_layer_id(id))?;
         let token = Token { id: Uuid::new_v4().to_string(), name, grants, created_at: Utc::now(), expires_at };
         let secret = format!("{PREFIX}{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
         writer.add_token(&token, &secret).await?;
-        Ok(writer.commit().await.map(|()| (token.id, secret))?)
+        writer.commit().await?;
+        Ok((token.id, secret))
     }
 
     /// False if there is no such token.
@@ -48,6 +49,7 @@ impl Admin {
         let writer = self.lock(&[]).await?;
         let Ok(id) = Uuid::try_parse(id) else { return Ok(false) };
         let existed = writer.delete_token(&id.to_string()).await?;
-        Ok(writer.commit().await.map(|()| existed)?)
+        writer.commit().await?;
+        Ok(existed)
     }
 }

@@ -112,7 +112,7 @@ impl Write<'_> {
         let then = self.reader().part_as_of(layer, &[merge.from, merge.into], just_before).await;
         let then = then.map_err(Error::from).map_err(|error| match error.code {
             Code::Pruned => error.then("; use split for each layer instead"),
-            _ => error.into(),
+            _ => error,
         })?;
         let others = then.cis().filter(|ci| *ci != merge.from).unique().collect_vec();
         let renames = Moves(self.reader().current_ids(&others).await?.into_iter().collect());

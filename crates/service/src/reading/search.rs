@@ -62,18 +62,17 @@ impl Viewer {
     pub(super) async fn prepare_filter(&self, view: &View, filter: Option<&mut Filter>) -> Result<()> {
         let Some(filter) = filter else { return Ok(()) };
         if view.as_of.is_some() && filter.asks_when_seen() {
-            return Err(Error::invalid(
-                "where: notSeenSince cannot be used with asOf, as last-seen times have no history",
-            ));
+            return Err(
+                Error::invalid("notSeenSince cannot be used with asOf, as last-seen times have no history").at("where")
+            );
         }
         for part in filter.all() {
             if let Filter::InLayer(id) = part
                 && let key = find(self.layers().await?, id)?.key
                 && !view.keys().contains(&key)
             {
-                return Err(Error::invalid(format_args!(
-                    "where: inLayer names {id}, which is not among the view's layers"
-                )));
+                return Err(Error::invalid(format_args!("inLayer names {id}, which is not among the view's layers"))
+                    .at("where"));
             }
         }
         for ids in filter.id_lists() {

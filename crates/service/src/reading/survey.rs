@@ -56,7 +56,7 @@ impl Viewer {
         page: Page<Offset>,
     ) -> Result<Listing<Duplicates>> {
         if names.is_empty() {
-            return Err(Error::invalid("attributes: name at least one"));
+            return Err(Error::invalid("name at least one").at("attributes"));
         }
         let groups = self.fold_graphs([&view], HashMap::default(), move |graphs, groups, stop| {
             graphs[0].file_by_values(&names, groups, stop)

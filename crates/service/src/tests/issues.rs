@@ -70,7 +70,8 @@ async fn a_ci_of_another_layer_is_concealed_in_issues_and_in_failed_runs() {
 
     for (viewer, second) in [(test.viewer(), hidden.to_string()), (reader_of_a(&test), CONCEALED.to_owned())] {
         let filter = RunFilter { layers: viewer.scope(None).await.unwrap(), only_faulty: true };
-        let mut messages = viewer.runs(&filter, Page::first(9)).await.unwrap().into_iter().filter_map(|run| run.error).collect_vec();
+        let mut messages =
+            viewer.runs(&filter, Page::first(9)).await.unwrap().into_iter().filter_map(|run| run.error).collect_vec();
         messages.extend(issues_of(&viewer, None, false).await.into_iter().map(|issue| issue.message));
         assert_eq!(messages.len(), 3);
         for text in messages.iter().map(Message::text) {

@@ -92,7 +92,9 @@ async fn a_merge_whose_changesets_are_a_moment_apart_is_undone_in_all_layers() {
         "INSERT INTO past_relation VALUES (1, 1, 2, 3, 'has', 2)",
         "INSERT INTO relation VALUES (1, 2, 1, 3, 'has')",
         &format!("INSERT INTO attributes VALUES (1, 2, false, {after})"),
-        &format!("INSERT INTO history VALUES (2, 1, 2, false, {nothing}), (2, 2, 2, true, {before}), (2, 2, 1, false, {nothing})"),
+        &format!(
+            "INSERT INTO history VALUES (2, 1, 2, false, {nothing}), (2, 2, 2, true, {before}), (2, 2, 1, false, {nothing})"
+        ),
         "INSERT INTO merged_ci VALUES (2, 1)",
     ];
     let (_database, viewer) = upgraded(&statements).await;

@@ -31,7 +31,8 @@ impl Admin {
         let context = self.context(id).await?;
         let writer = self.lock(&[]).await?;
         writer.delete_context(&context).await?;
-        Ok(writer.commit().await.map(|()| context)?)
+        writer.commit().await?;
+        Ok(context)
     }
 
     pub async fn preview_context(&self, expression: String, format: Format, files: Vec<File>) -> Result<String> {

@@ -23,7 +23,7 @@ impl LayerWriter {
     /// For an importer that could not make its payload.
     pub async fn report_failure(&self, cause: &str) -> Result<()> {
         if cause.trim().is_empty() {
-            return Err(Error::invalid("error: it is empty; say why the run failed"));
+            return Err(Error::invalid("it is empty; say why the run failed").at("error"));
         }
         self.service().record_failure(self.layer(), Utc::now(), &Message::of_foreign_text(cause)).await
     }

@@ -10,7 +10,7 @@ use stratigraph_store::Writer;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use crate::{Caller, IngestOptions, SCAN_MEMORY_DAYS, Service, Session, Viewer};
+use crate::{Caller, IngestOptions, LayerWriter, SCAN_MEMORY_DAYS, Service, Session, Viewer};
 
 /// How often a run stores its progress, which also renews its lease.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -108,18 +108,23 @@ impl Session {
     pub async fn start_integration(self: &Arc<Self>, id: &str, slot: Option<Time>) -> Result<Started> {
         let unknown = || Error::new(Code::NotFound, format_args!("there is no integration {}", quoted(id)));
         let integration = Arc::clone(self.integrations().find(|it| it.id() == id).ok_or_else(unknown)?);
-        self.writer(integration.layer())?;
-        // A run must join the same CIs whoever starts it, so it has the grants of the operator who wrote its file.
+        self.writer(integration.layer())?.start_run(integration, slot).await
+    }
+}
+
+impl LayerWriter {
+    async fn start_run(&self, integration: Arc<Integration>, slot: Option<Time>) -> Result<Started> {
         let run = Run::new(Arc::clone(&integration), &[])?;
-        let session = self.service.session(Caller::admin(&self.caller().name));
-        let busy = Arc::clone(&self.service.background).read_owned().await;
-        let writer = self.service.lock_runs(&integration).await?;
-        let started = writer.start_integration_run(id, slot, run.results()).await?;
+        // A run must join the same CIs whoever starts it, so it has the grants of the operator who wrote its file.
+        let operator = self.service().session(Caller::admin(&self.session().caller().name)).writer(self.layer())?;
+        let busy = Arc::clone(&self.service().background).read_owned().await;
+        let writer = self.service().lock_runs(&integration).await?;
+        let started = writer.start_integration_run(integration.id(), slot, run.results()).await?;
         writer.commit().await?;
 
         let mut record = started.clone();
         let finished = tokio::spawn(async move {
-            match session.carry_out(&integration, &run, &record).await {
+            match operator.carry_out(&integration, &run, &record).await {
                 Ok(changeset) => record.changeset = changeset,
                 Err(error) => {
                     tracing::warn!(integration.id = integration.id(), error = error.to_string(), "the run failed");
@@ -128,21 +133,21 @@ impl Session {
             }
             (record.steps, record.finished_at) = (run.results(), Some(Utc::now()));
             // If this fails, the lease runs out instead.
-            session.service.save_run(&integration, &record).await.ok();
+            operator.service().save_run(&integration, &record).await.ok();
             drop(busy);
             record
         });
-        Ok(Started { run: started, finished, session: Arc::clone(self) })
+        Ok(Started { run: started, finished, session: Arc::clone(self.session()) })
     }
 
     async fn carry_out(
-        self: &Arc<Self>,
+        &self,
         integration: &Integration,
         run: &Run,
         record: &IntegrationRun,
     ) -> Result<Option<Changeset>> {
         let renew = async || {
-            self.service.save_run(integration, &IntegrationRun { steps: run.results(), ..record.clone() }).await
+            self.service().save_run(integration, &IntegrationRun { steps: run.results(), ..record.clone() }).await
         };
         let keep_lease = async {
             loop {
@@ -155,11 +160,11 @@ impl Session {
         let work = async {
             let harvest = tokio::select! {
                 harvest = run.execute(false) => harvest,
-                _ = self.service.stopping.wait() => Err(Error::new(Code::Unavailable, "the server was stopped")),
+                _ = self.service().stopping.wait() => Err(Error::new(Code::Unavailable, "the server was stopped")),
             };
             if let Err(error) = &harvest {
                 // A first run has no layer yet. Its failure is among the integration's own runs.
-                self.service.record_failure(integration.layer(), record.started_at, &error.message()).await.ok();
+                self.service().record_failure(integration.layer(), record.started_at, &error.message()).await.ok();
             }
             let harvest = harvest?;
             renew().await?;
@@ -170,7 +175,7 @@ impl Session {
                 layer_removal_percent: harvest.layer_removal_percent,
                 ..IngestOptions::default()
             };
-            Ok(self.writer(integration.layer())?.ingest(options, Ok(harvest.payload)).await?.changeset.take())
+            Ok(self.ingest(options, Ok(harvest.payload)).await?.changeset.take())
         };
         tokio::select! {
             lost = keep_lease => Err(lost),

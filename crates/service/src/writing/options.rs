@@ -38,17 +38,18 @@ impl IngestOptions {
         check_percent(own.max_removal_percent)?;
         if let Some(other) = own.write_layer.filter(|layer| layer != write_layer) {
             return Err(Error::invalid(format_args!(
-                "writeLayer: the payload is meant for {}, and the request writes {}",
+                "the payload is meant for {}, and the request writes {}",
                 quoted(&other),
                 quoted(write_layer)
-            )));
+            ))
+            .at("writeLayer"));
         }
         payload.coverage.extent = self.extent.clone().and(payload.coverage.extent)?;
         payload.observed_at = match (self.observed_at, payload.observed_at) {
             (Some(first), Some(second)) if first != second => {
-                return Err(Error::invalid(
-                    "observedAt: the request and its payload give different ones; give it once",
-                ));
+                return Err(
+                    Error::invalid("the request and its payload give different ones; give it once").at("observedAt")
+                );
             }
             (first, second) => first.or(second),
         };
@@ -60,7 +61,7 @@ impl IngestOptions {
             check_layer_id(write_layer)?;
         }
         if self.read_layers.as_ref().is_some_and(Vec::is_empty) {
-            return Err(Error::invalid("readLayers: it is empty; leave it out to read the write layer alone"));
+            return Err(Error::invalid("it is empty; leave it out to read the write layer alone").at("readLayers"));
         }
         Ok(())
     }

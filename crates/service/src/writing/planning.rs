@@ -160,17 +160,19 @@ impl Ingest<'_> {
     async fn check_not_late(&self, write: &Write<'_>, observed_at: Time, observed: &Observed) -> Result<()> {
         if observed_at > write.now + MAX_CLOCK_LEAD {
             return Err(Error::invalid(format_args!(
-                "observedAt: {observed_at:?} is more than a day in the future; check the clock of the source"
-            )));
+                "{observed_at:?} is more than a day in the future; check the clock of the source"
+            ))
+            .at("observedAt"));
         }
         match write.reader().latest_observation(&self.layer, observed).await? {
             Some(latest) if latest > observed_at => Err(Error::new(
                 Code::Conflict,
                 format_args!(
-                    "observedAt: this ingest is of {observed_at:?}, and one of {latest:?} has already been applied \
+                    "this ingest is of {observed_at:?}, and one of {latest:?} has already been applied \
                      to what it covers. Nothing was changed. Sending it again will not help; read the source anew"
                 ),
-            )),
+            )
+            .at("observedAt")),
             _ => Ok(()),
         }
     }

@@ -20,7 +20,7 @@ const RETENTION: TimeDelta = TimeDelta::hours(48);
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// A job of a layer that the caller may write.
-pub struct Job {
+pub struct JobWriter {
     layer_writer: LayerWriter,
     /// As it was when it was found.
     pub state: UploadJob,
@@ -29,33 +29,37 @@ pub struct Job {
 impl Session {
     /// The layer is the `scope`, with `_` for `-`.
     pub async fn start_job(self: &Arc<Self>, scope: &str, is_patch: bool) -> Result<UploadJob> {
-        let layer = scope.replace('-', "_");
-        self.writer(&layer)?;
-        check_job_scope(find(self.viewer().layers().await?, &layer)?, scope)?;
-        self.service.expire_jobs().await?;
+        self.writer(&scope.replace('-', "_"))?.start_job(scope, is_patch).await
+    }
+
+    /// Whoever may not write a job's layer does not learn of it.
+    pub async fn job(self: &Arc<Self>, id: &str) -> Result<JobWriter> {
+        let state = read_job(&self.service.store.read().await?, id).await?;
+        let layer_writer = self.writer(&state.layer).map_err(|_| no_job(id))?;
+        Ok(JobWriter { layer_writer, state })
+    }
+}
+
+impl LayerWriter {
+    async fn start_job(&self, scope: &str, is_patch: bool) -> Result<UploadJob> {
+        check_job_scope(find(self.session().viewer().layers().await?, self.layer())?, scope)?;
+        self.service().expire_jobs().await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
-            layer,
+            layer: self.layer().to_owned(),
             scope: scope.to_owned(),
             is_patch,
             status: JobStatus::AwaitingUploads,
             started_at: Utc::now(),
             counts: JobCounts::default(),
         };
-        let writer = self.service.store.write(&["(jobs)"], &[]).await?;
+        let writer = self.service().store.write(&["(jobs)"], &[]).await?;
         writer.forget_upload_jobs(job.started_at - RETENTION).await?;
         save(writer, job).await
     }
-
-    /// Whoever may not write a job's layer does not learn of it.
-    pub async fn job(self: &Arc<Self>, id: &str) -> Result<Job> {
-        let state = read_job(&self.service.store.read().await?, id).await?;
-        let layer_writer = self.writer(&state.layer).map_err(|_| no_job(id))?;
-        Ok(Job { layer_writer, state })
-    }
 }
 
-impl Job {
+impl JobWriter {
     /// A body that is refused ends the job: without it, the ingest would delete what it has.
     pub async fn upload(&self, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
         let is_patch = self.state.is_patch;
@@ -203,7 +207,8 @@ fn lock_name(job: &str) -> String {
 
 async fn save(writer: Writer, job: UploadJob) -> Result<UploadJob> {
     writer.save_upload_job(&job).await?;
-    Ok(writer.commit().await.map(|()| job)?)
+    writer.commit().await?;
+    Ok(job)
 }
 
 fn counts(report: &Report, uploaded: JobCounts) -> JobCounts {

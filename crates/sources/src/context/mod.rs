@@ -12,7 +12,7 @@ use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stratigraph_model::{Code, Context, Error, Name, Payload, Place, Result, SourceIssue, quoted};
+use stratigraph_model::{Code, Context, Error, Location, Name, Payload, Result, SourceIssue, quoted};
 use stratigraph_text::{decode, read_json};
 
 use super::expression::Expression;
@@ -111,7 +111,7 @@ fn name_the_file(error: Error, files: &[File], convert: impl Fn(&[File]) -> Resu
         files.len() == 1 || convert(std::slice::from_ref(*file)).is_err_and(|own| gist(&own) == gist(&error))
     };
     // A file that does not parse is named already.
-    if error.code != Code::InvalidInput || matches!(error.places(), [Place::File(_), ..]) {
+    if error.code != Code::InvalidInput || matches!(error.locations(), [Location::File(_), ..]) {
         return error;
     }
     match files.iter().find(causes_it) {
@@ -142,8 +142,8 @@ fn evaluate(expression: &str, format: Format, files: &[File]) -> Result<Vec<u8>>
 /// A fault's path helps, but not its column in a text that the user never sees.
 fn read_result(json: &[u8]) -> Result<Payload> {
     raw::read_bytes(json).and_then(|payload| payload.check().map(|()| payload)).map_err(|error| {
-        let whole = error.to_string();
-        let message = whole.rsplit_once(" at line 1 column ").map_or(whole.as_str(), |(rest, _)| rest);
-        Error::new(error.code, message).at("in the expression's result")
+        let without_column =
+            |text: &str| text.rsplit_once(" at line 1 column ").map_or(text, |(rest, _)| rest).to_owned();
+        error.map_text(without_column).at("in the expression's result")
     })
 }

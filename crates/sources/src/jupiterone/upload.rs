@@ -109,17 +109,18 @@ impl Upload {
         upload.refuse_lost_lists()?;
         let lacks_type = |entity: &Entity| entity.kind.as_ref().map_or(!is_patch, String::is_empty);
         if let Some(i) = upload.entities.iter().position(|it| it.key.is_empty() || lacks_type(it)) {
-            return Err(Error::invalid(format_args!("entities[{i}]: its _key or _type is missing or empty")));
+            return Err(Error::invalid("its _key or _type is missing or empty").at(format_args!("entities[{i}]")));
         }
         if let Some(i) = upload.relationships.iter().position(|it| is_patch && it.mapping.is_some()) {
-            return Err(Error::invalid(format_args!("relationships[{i}]._mapping: it needs the sync mode DIFF")));
+            return Err(Error::invalid("it needs the sync mode DIFF").at(format_args!("relationships[{i}]._mapping")));
         }
         let is_whole =
             |it: &Relationship| !it.kind.is_empty() && (it.mapping.is_some() || it.from.is_some() && it.to.is_some());
         match upload.relationships.iter().position(|it| !is_whole(it)) {
-            Some(i) => Err(Error::invalid(format_args!(
-                "relationships[{i}]: it needs a _type, and either _fromEntityKey and _toEntityKey or a _mapping"
-            ))),
+            Some(i) => {
+                Err(Error::invalid("it needs a _type, and either _fromEntityKey and _toEntityKey or a _mapping")
+                    .at(format_args!("relationships[{i}]")))
+            }
             None => Ok(upload),
         }
     }

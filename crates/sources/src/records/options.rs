@@ -121,8 +121,11 @@ impl Mapping {
                 Error::invalid(format_args!("it is given more than {MAX_KEYS} times")).in_setting(Setting::Match)
             );
         }
-        let parse =
-            |text: &String| Column::parse(text).map_err(|error| error.at(quoted(text)).in_setting(Setting::Column));
+        let parse = |text: &String| {
+            Column::parse(text).map_err(|error| {
+                Error::saying(error.code, message![Setting::Column, " ", text.as_str(), ": ", error.message()])
+            })
+        };
         let mut columns: Vec<Column> = options.columns.iter().map(parse).try_collect()?;
         let mut matches = Vec::new();
         for text in &options.matches {

@@ -112,7 +112,8 @@ impl Delivery {
         let Some(free) = stored.filter(|stored| stored.busy_until <= Utc::now()) else { return Ok(false) };
         self.webhook = Webhook { holder: Some(self.name.clone()), busy_until: Utc::now() + LEASE, ..free };
         writer.save_webhook(&self.webhook).await?;
-        Ok(writer.commit().await.map(|()| true)?)
+        writer.commit().await?;
+        Ok(true)
     }
 
     async fn renew_lease(&mut self) -> Result<bool> {
@@ -128,7 +129,8 @@ impl Delivery {
         }
         self.webhook.busy_until = Utc::now() + duration;
         writer.save_webhook(&self.webhook).await?;
-        Ok(writer.commit().await.map(|()| true)?)
+        writer.commit().await?;
+        Ok(true)
     }
 
     fn viewer(&self) -> Arc<Viewer> {

@@ -25,10 +25,10 @@ impl Admin {
         let id = uuid::Uuid::now_v7().to_string();
         let writer = self.lock(&[&lock_of(&id)]).await?;
         if !Url::parse(&order.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-            return Err(Error::invalid("url: expected one such as https://example.com/hook"));
+            return Err(Error::invalid("expected one such as https://example.com/hook").at("url"));
         }
         if order.events.is_empty() {
-            return Err(Error::invalid("events: it is empty, so the webhook would never be called"));
+            return Err(Error::invalid("it is empty, so the webhook would never be called").at("events"));
         }
         if writer.webhooks().await?.len() >= MAX_WEBHOOKS {
             return Err(Error::new(Code::LimitExceeded, format_args!("there may be at most {MAX_WEBHOOKS} webhooks")));
@@ -47,7 +47,8 @@ impl Admin {
             last_error: None,
         };
         writer.save_webhook(&webhook).await?;
-        Ok(writer.commit().await.map(|()| webhook)?)
+        writer.commit().await?;
+        Ok(webhook)
     }
 
     /// Gives `false` if there is none with this ID.
@@ -55,7 +56,8 @@ impl Admin {
         let writer = self.lock(&[&lock_of(id)]).await?;
         // PostgreSQL refuses some characters in any text.
         let existed = id.parse::<uuid::Uuid>().is_ok() && writer.delete_webhook(id).await?;
-        Ok(writer.commit().await.map(|()| existed)?)
+        writer.commit().await?;
+        Ok(existed)
     }
 
     /// Oldest first.

@@ -8,13 +8,13 @@ use stratigraph_service::{Session, Viewer};
 
 use super::Request;
 
-pub struct Caller {
+pub struct Handles {
     session: Arc<Session>,
     /// All fields of a query share one, and so see the same moment.
     shared_viewer: Option<Arc<Viewer>>,
 }
 
-impl Caller {
+impl Handles {
     pub fn new(session: Arc<Session>, request: &Request) -> Self {
         let shared_viewer = (request.kind == OperationType::Query).then(|| session.viewer());
         Self { session, shared_viewer }
@@ -27,9 +27,9 @@ impl Caller {
 }
 
 pub fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
-    &ctx.data_unchecked::<Caller>().session
+    &ctx.data_unchecked::<Handles>().session
 }
 
 pub fn viewer(ctx: &Context<'_>) -> Arc<Viewer> {
-    ctx.data_unchecked::<Caller>().viewer()
+    ctx.data_unchecked::<Handles>().viewer()
 }
