@@ -72,7 +72,7 @@ fn bad_input_is_refused_with_its_place_and_creates_no_layer() {
         (json!({"cis": [nameless]}), "INVALID_INPUT: cis[0].attributes[1].name"),
         (json!({"cis": [], "readLayers": []}), "INVALID_INPUT: readLayers"),
         (json!({"cis": [], "readLayers": ["other"]}), r#"UNKNOWN_LAYER: there is no layer "other""#),
-        (json!({"cis": [], "maxRemovalPercent": -1}), "INVALID_INPUT: maxRemovalPercent"),
+        (json!({"cis": [], "maxRemovalPercent": -1}), "INVALID_INPUT: `maxRemovalPercent`"),
         (json!({"cis": [], "keep": {"predicates": ["Has"]}}), "INVALID_INPUT: keep.predicates[0]"),
     ] {
         assert_has(&server.refusal(INGEST, ingest_variables("a", input)), expected);

@@ -290,7 +290,7 @@ fn a_nested_file_that_may_lack_records_removes_nothing() {
         ("a.jsonl", "{\"id\": 1}\n\n{\"id\": ", "", "the record on line 3"),
         ("a.xml", "<a><b id='1'/>", " --items b", "it is cut"),
         ("a.xml", "<!DOCTYPE a [<!ENTITY e 'x'>]><a id='&e;'/>", "", "declares entities"),
-        ("a.txt", "id\n1\n", "", "give --format"),
+        ("a.txt", "id\n1\n", "", "give `format`"),
     ] {
         assert_refused(ingest(name, text, &format!("--key id{flags}")), cause);
     }
