@@ -93,7 +93,7 @@ fn check_filter(filter: &Filter) -> Checked<()> {
     }
     for part in parts {
         if let Filter::Attribute(attribute) = part {
-            attribute.check().map_err(|error| fault(&error.to_string()))?;
+            attribute.check().map_err(|error| fault(error.to_string()))?;
         }
     }
     Ok(())
@@ -141,7 +141,7 @@ fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
         name: name.to_owned(),
         spec: spec.clone(),
         field: Arc::new(Field { sources, kind: spec.kind, is_list: spec.list, ..Field::default() }),
-        pattern: pattern.map_err(|error| fault(&error.fault().text()).within("pattern"))?,
+        pattern: pattern.map_err(|error| fault(error.fault().text()).within("pattern"))?,
     })
 }
 
