@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use itertools::{EitherOrBoth, Itertools};
 
-use super::{CiId, Direction, InOrder, Name, Record, Value};
+use super::{CiId, Direction, Name, Record, Value};
 
 // The order of these means nothing. But a walk in the order of insertion is also one through memory, and so is fast.
 pub type Records = IndexMap<CiId, Record, RandomState>;
@@ -130,33 +130,22 @@ impl Delta {
 
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
-        let mut old_records = InOrder::default();
-        let mut is_unchanged = |(ci, after): &(&CiId, &Record)| {
-            old_records.find_record(&old.records, **ci).is_some_and(|position| old.records[position] == **after)
-        };
-        let written = new.records.iter().filter(|entry| !is_unchanged(entry)).collect_vec();
-        let mut old_edges = InOrder::default();
-        let added = new.edges.iter().filter(|edge| !old_edges.has_edge(&old.edges, edge));
-        let added = added.cloned().sorted_unstable().collect_vec();
+        let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
         // The sizes tell how many are gone, and most often that saves the search for them.
-        let fresh = written.iter().filter(|(ci, _)| !old.records.contains_key(*ci)).count();
-        let mut new_records = InOrder::default();
-        let emptied = old.records.iter().filter(|(ci, _)| new_records.find_record(&new.records, **ci).is_none());
-        let emptied = emptied.take(old.records.len() + fresh - new.records.len());
-        let mut new_edges = InOrder::default();
-        let removed = old.edges.iter().filter(|edge| !new_edges.has_edge(&new.edges, edge));
-        let removed = removed.take(old.edges.len() + added.len() - new.edges.len());
-        let records = written.into_iter().chain(emptied).map(|(ci, _)| RecordChange {
-            ci: *ci,
-            before: old.record(*ci),
-            after: new.record(*ci),
-        });
-        Self {
-            created: Vec::new(),
-            records: records.sorted_unstable_by_key(|change| change.ci).collect(),
-            added,
-            removed: removed.cloned().sorted_unstable().collect(),
-        }
+        let gone = old.edges.len() + added.len() - new.edges.len();
+        let removed = old.edges.difference(&new.edges).take(gone).cloned().sorted_unstable().collect();
+        Self { created: Vec::new(), records: Self::record_changes(old, new), added, removed }
+    }
+
+    /// In the order of their CIs.
+    fn record_changes(old: &Content, new: &Content) -> Vec<RecordChange> {
+        let written = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after));
+        let written = written.map(|(ci, _)| *ci).collect_vec();
+        let arrived = written.iter().filter(|ci| !old.records.contains_key(*ci)).count();
+        let gone = old.records.len() + arrived - new.records.len();
+        let emptied = old.records.keys().filter(|ci| !new.records.contains_key(*ci)).take(gone);
+        let changed = written.iter().chain(emptied).sorted_unstable();
+        changed.map(|&ci| RecordChange { ci, before: old.record(ci), after: new.record(ci) }).collect()
     }
 
     /// Every CI whose attributes or relations change, with repeats.

@@ -29,7 +29,6 @@ mod payload;
 mod placeholder;
 mod precedence;
 mod record;
-mod shortcuts;
 mod sightings;
 mod spelling;
 mod topic;
@@ -70,7 +69,6 @@ pub use payload::{
 pub use placeholder::{is_meaningless, is_placeholder};
 pub use precedence::{for_each_visible_edge, has_visible_attribute, visible_record, visible_stacks, visible_value};
 pub use record::Record;
-pub use shortcuts::{InOrder, NameSieve};
 pub use sightings::{Sightings, topics_of};
 pub use spelling::{letters, parse_variant, snake_case};
 pub use topic::{Concern, Examined, Topic};

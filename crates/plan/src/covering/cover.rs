@@ -10,7 +10,7 @@
 //! covered and was not sent, so it goes. That was the last relation of `ssl`, which goes too. `b1` stays.
 
 use foldhash::HashSet;
-use stratigraph_model::{CiId, Content, Coverage, Edge, Extent, InOrder, Name, Record, Records, Scope};
+use stratigraph_model::{CiId, Content, Coverage, Edge, Extent, Name, Record, Records, Scope};
 
 use super::assertions::Assertions;
 use super::children::unread_children;
@@ -76,10 +76,9 @@ impl<'a> Rules<'a> {
 
     fn settle_records(&self, new: &mut Rewritten) {
         let records = &mut new.content.records;
-        let mut targets = InOrder::default();
         for (ci, old) in &self.stored.records {
-            match targets.find_record(records, *ci) {
-                Some(position) => self.add_what_stays(*ci, old, &mut records[position]),
+            match records.get_mut(ci) {
+                Some(sent) => self.add_what_stays(*ci, old, sent),
                 None if self.removes(*ci, old) => {}
                 None => {
                     records.insert(*ci, old.clone());

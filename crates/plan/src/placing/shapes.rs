@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smallvec::SmallVec;
-use stratigraph_model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, NameSieve, Record, Value};
+use stratigraph_model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, Record, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Names one list of CIs, such as "those whose serial is 7". It is a hash of that question; at 128
@@ -30,8 +30,6 @@ struct Shape<'a> {
 #[derive(Default)]
 pub struct Shapes<'a> {
     by_any_name: HashMap<&'a str, Vec<Shape<'a>>>,
-    /// Of those names.
-    sieve: NameSieve,
     /// Each shape once, under its rarest name, so that a CI meets few shapes that it cannot fill.
     by_rarest_name: HashMap<&'a str, Vec<Shape<'a>>>,
     hops: HashSet<(&'a str, Direction)>,
@@ -66,7 +64,6 @@ impl<'a> Shapes<'a> {
                 shapes.by_rarest_name.entry(name).or_default().push(shape);
             }
         }
-        shapes.sieve = NameSieve::of(shapes.by_any_name.keys().copied());
         shapes
     }
 
@@ -79,7 +76,7 @@ impl<'a> Shapes<'a> {
     pub fn keys_of_record(&self, record: &Record, mut emit: impl FnMut(Key)) {
         let mut used = SmallVec::<[_; 8]>::new();
         for (name, value) in record.iter() {
-            if self.sieve.may_have(name) && self.by_any_name.contains_key(name) {
+            if self.by_any_name.contains_key(name) {
                 used.push((name, value));
             }
         }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 use stratigraph_entity::lookup;
-use stratigraph_model::{
-    CiId, DISPLAY_NAME, Layer, LayerKey, NameSieve, Record, RecordChange, key_index_name, key_spellings,
-};
+use stratigraph_model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, key_index_name, key_spellings};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{Reader, Result, Writer};
@@ -157,8 +155,7 @@ impl Writer {
 
 /// The attributes and keys that a layer indexes.
 struct IndexedNames<'a> {
-    all: &'a BTreeSet<String>,
-    sieve: NameSieve,
+    all: HashSet<&'a str>,
     keys: Vec<&'a str>,
 }
 
@@ -166,13 +163,13 @@ impl<'a> IndexedNames<'a> {
     fn new(all: &'a BTreeSet<String>) -> Self {
         let key_mark = key_index_name("");
         let keys = all.iter().filter_map(|name| name.strip_prefix(&key_mark)).collect();
-        Self { all, sieve: NameSieve::of(all.iter().map(String::as_str)), keys }
+        Self { all: all.iter().map(String::as_str).collect(), keys }
     }
 
     /// Those under which the record is found.
     fn hashes(&self, record: &Record) -> BTreeSet<i64> {
         let mut hashes = BTreeSet::new();
-        for (name, value) in record.iter().filter(|(name, _)| self.sieve.may_have(name) && self.all.contains(*name)) {
+        for (name, value) in record.iter().filter(|(name, _)| self.all.contains(name)) {
             hashes.extend(value.items().map(|item| hash(name, item)));
         }
         for key in &self.keys {
