@@ -2,6 +2,9 @@
 //!
 //! Every route opens a [`Session`] for its [`Caller`]. That hands out a [`Viewer`], a [`LayerWriter`] or an
 //! [`Admin`], and the store is private to this crate, so there is no way around them.
+//!
+//! An `async fn` is compiled in each crate that polls it. So the largest ones here, such as the ingest, return a
+//! `BoxFuture`, which has them compiled once and in this crate.
 
 mod access;
 mod administration;

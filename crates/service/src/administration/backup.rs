@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use futures_util::future::BoxFuture;
 use stratigraph_store::Store;
 
 /// Copies a database, which may be in use, into an empty one. Gives each table's name and number of rows.
@@ -18,14 +19,16 @@ pub async fn copy_database(from: &str, to: &str) -> anyhow::Result<Vec<(&'static
     Ok(copied)
 }
 
-async fn copy(from: &str, to: &str) -> anyhow::Result<Vec<(&'static str, usize)>> {
-    let from = Store::open_existing(from).await?;
-    ensure!(!from.is_unfinished_copy().await?, UNFINISHED_COPY);
-    let to = Store::open(to).await?;
-    let copied = from.copy_to(&to).await;
-    let folded = to.fold_log().await;
-    tokio::join!(from.close(), to.close());
-    Ok(copied.and_then(|copied| folded.map(|()| copied))?)
+fn copy<'a>(from: &'a str, to: &'a str) -> BoxFuture<'a, anyhow::Result<Vec<(&'static str, usize)>>> {
+    Box::pin(async move {
+        let from = Store::open_existing(from).await?;
+        ensure!(!from.is_unfinished_copy().await?, UNFINISHED_COPY);
+        let to = Store::open(to).await?;
+        let copied = from.copy_to(&to).await;
+        let folded = to.fold_log().await;
+        tokio::join!(from.close(), to.close());
+        Ok(copied.and_then(|copied| folded.map(|()| copied))?)
+    })
 }
 
 pub const UNFINISHED_COPY: &str = "this database is a backup that was cut short; make the backup again";

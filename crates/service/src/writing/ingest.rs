@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::{SubsecRound, Utc};
+use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{
     ALL_LAYERS, Candidate, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, Result,
@@ -87,22 +88,29 @@ impl LayerWriter {
         task.await.map_err(Error::internal)?
     }
 
-    async fn try_ingest(&self, options: &IngestOptions, payload: Payload, started_at: Time) -> Result<Report> {
-        options.check(self.layer())?;
-        let payload = self.admit(payload).await?;
+    fn try_ingest<'a>(
+        &'a self,
+        options: &'a IngestOptions,
+        payload: Payload,
+        started_at: Time,
+    ) -> BoxFuture<'a, Result<Report>> {
+        Box::pin(async move {
+            options.check(self.layer())?;
+            let payload = self.admit(payload).await?;
 
-        let mut write = self.begin(&options.read_layer_ids(self.layer()), options.dry_run).await?;
-        self.create_layer_if_asked(&mut write, options).await?;
-        let ingest = self.prepare(&write, options, payload).await?;
+            let mut write = self.begin(&options.read_layer_ids(self.layer()), options.dry_run).await?;
+            self.create_layer_if_asked(&mut write, options).await?;
+            let ingest = self.prepare(&write, options, payload).await?;
 
-        let mut kept = KeptLayer::take(&self.service().cache, &ingest, write.reader()).await?;
-        let (mut plan, fingerprint) = ingest.plan(&write, kept.content.take()).await?;
-        self.session().hold_items(&ingest.payload, Some(plan.issues.len()))?;
+            let mut kept = KeptLayer::take(&self.service().cache, &ingest, write.reader()).await?;
+            let (mut plan, fingerprint) = ingest.plan(&write, kept.content.take()).await?;
+            self.session().hold_items(&ingest.payload, Some(plan.issues.len()))?;
 
-        let stored = store(write, &ingest, &mut plan, fingerprint, started_at).await?;
-        kept.put_back(&stored.layer_plan, plan.content.take()).await;
-        self.index_read_layers(&ingest, &stored.identity_names).await;
-        Ok(Report::new(ingest, plan, stored))
+            let stored = store(write, &ingest, &mut plan, fingerprint, started_at).await?;
+            kept.put_back(&stored.layer_plan, plan.content.take()).await;
+            self.index_read_layers(&ingest, &stored.identity_names).await;
+            Ok(Report::new(ingest, plan, stored))
+        })
     }
 
     /// Refuses a payload that is faulty, or for which there is no room.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use chrono::{SubsecRound, Utc};
 use foldhash::HashSet;
+use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{
     Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Message, Payload, Result, Time, Topic,
@@ -206,19 +207,21 @@ impl<'a> Write<'a> {
     }
 
     /// Stores the plans, all or none, with a changeset for each that changes its layer. A dry run stores nothing.
-    pub async fn finish(self, plans: &mut [LayerPlan], purpose: Purpose<'_>) -> Result<()> {
-        let Access::Locked(writer) = self.access else { return Ok(()) };
-        for plan in plans.iter_mut() {
-            apply(&writer, plan, &purpose).await?;
-        }
-        record(&writer, plans, &purpose, &self.session.caller().name).await?;
-        writer.commit().await?;
+    pub fn finish(self, plans: &'a mut [LayerPlan], purpose: Purpose<'a>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let Access::Locked(writer) = self.access else { return Ok(()) };
+            for plan in plans.iter_mut() {
+                apply(&writer, plan, &purpose).await?;
+            }
+            record(&writer, plans, &purpose, &self.session.caller().name).await?;
+            writer.commit().await?;
 
-        if plans.iter().any(|plan| plan.counts.cis_created + plan.counts.relations_added > BULK) {
-            let store = self.session.service.store.clone();
-            tokio::spawn(async move { store.refresh_statistics().await });
-        }
-        Ok(())
+            if plans.iter().any(|plan| plan.counts.cis_created + plan.counts.relations_added > BULK) {
+                let store = self.session.service.store.clone();
+                tokio::spawn(async move { store.refresh_statistics().await });
+            }
+            Ok(())
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 
+use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{CiId, Layer, LayerKey, Result, Revision, View};
 use stratigraph_query::{Graph, LayerContent};
@@ -34,42 +35,44 @@ impl Viewer {
     }
 
     /// `None` if the view does not fit the cache.
-    pub(crate) async fn whole_graph(&self, view: &View) -> Result<Option<Arc<Graph>>> {
-        if let Some(graph) = self.cached_graph(view).await? {
-            return Ok(Some(graph));
-        }
-        let cache = &self.service().cache;
-        let layers = self.layers_of(view).await?;
-        let keys = view.keys().collect_vec();
-        let size = layers.iter().map(|layer| layer.content_size).sum();
-        let _loading = cache.lock_for_loading(&keys).await;
-        // Another request may have done the work, or found it futile, while this one waited.
-        let cached = self.cached_graph(view).await?;
-        if cached.is_some() || !cache.may_fit(&keys, size) {
-            return Ok(cached);
-        }
-
-        let versions = Version::of_each(self.reader().await?, self.revisions_of(view).await?).await?;
-        let mut contents: Vec<(LayerKey, Arc<LayerContent>)> = Vec::new();
-        for (layer, version) in layers.iter().zip(&versions) {
-            let held = contents.iter().map(|(_, content)| content.bytes()).sum();
-            let Some(content) = self.content_at(layer, version.revision, held).await? else {
-                cache.note_too_large(keys, size);
-                return Ok(None);
-            };
-            contents.push((layer.key, content));
-        }
-        let cache = Arc::clone(cache);
-        let build = move |_: &_| {
-            let graph = Arc::new(Graph::new(contents));
-            if !cache.insert(versions, &graph) {
-                cache.note_too_large(keys, size);
+    pub(crate) fn whole_graph<'a>(&'a self, view: &'a View) -> BoxFuture<'a, Result<Option<Arc<Graph>>>> {
+        Box::pin(async move {
+            if let Some(graph) = self.cached_graph(view).await? {
+                return Ok(Some(graph));
             }
-            Ok(graph)
-        };
-        let graph = self.work(build).await?;
-        self.keep_at_hand(view, &graph);
-        Ok(Some(graph))
+            let cache = &self.service().cache;
+            let layers = self.layers_of(view).await?;
+            let keys = view.keys().collect_vec();
+            let size = layers.iter().map(|layer| layer.content_size).sum();
+            let _loading = cache.lock_for_loading(&keys).await;
+            // Another request may have done the work, or found it futile, while this one waited.
+            let cached = self.cached_graph(view).await?;
+            if cached.is_some() || !cache.may_fit(&keys, size) {
+                return Ok(cached);
+            }
+
+            let versions = Version::of_each(self.reader().await?, self.revisions_of(view).await?).await?;
+            let mut contents: Vec<(LayerKey, Arc<LayerContent>)> = Vec::new();
+            for (layer, version) in layers.iter().zip(&versions) {
+                let held = contents.iter().map(|(_, content)| content.bytes()).sum();
+                let Some(content) = self.content_at(layer, version.revision, held).await? else {
+                    cache.note_too_large(keys, size);
+                    return Ok(None);
+                };
+                contents.push((layer.key, content));
+            }
+            let cache = Arc::clone(cache);
+            let build = move |_: &_| {
+                let graph = Arc::new(Graph::new(contents));
+                if !cache.insert(versions, &graph) {
+                    cache.note_too_large(keys, size);
+                }
+                Ok(graph)
+            };
+            let graph = self.work(build).await?;
+            self.keep_at_hand(view, &graph);
+            Ok(Some(graph))
+        })
     }
 
     /// `None` if it does not fit beside the `held` bytes of the view's other layers.
