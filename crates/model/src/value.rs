@@ -65,6 +65,7 @@ impl ValueList {
         self.entries.push(ListEntry { kind: value.kind, is_array: value.is_array, end: self.bodies.len() });
     }
 
+    #[inline]
     pub fn get(&self, position: usize) -> Value<'_> {
         let start = position.checked_sub(1).map_or(0, |before| self.entries[before].end);
         let ListEntry { kind, is_array, end } = self.entries[position];
@@ -87,6 +88,7 @@ impl<'a> Value<'a> {
     }
 
     /// The texts: one for a scalar, none for a mask.
+    #[inline]
     pub fn items(self) -> impl Iterator<Item = &'a str> {
         let scalar = (!self.is_array && !self.is_mask()).then_some(self.body);
         let mut rest = if self.is_array { self.body } else { "" };

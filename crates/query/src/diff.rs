@@ -3,6 +3,7 @@
 use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{Delta, Record, RecordChange, Result, visible_record};
 
+use super::links::Link;
 use super::{Graph, Position, Stop};
 
 impl Graph {
@@ -21,10 +22,11 @@ impl Graph {
             let after = other.visible(theirs);
             delta.records.extend((before != after).then_some(RecordChange { ci, before, after }));
         }
-        for pair in self.edges().merge_join_by(other.edges(), Ord::cmp) {
+        let compare = |ours: &&Link, theirs: &&Link| self.order_of(**ours).cmp(&other.order_of(**theirs));
+        for pair in self.links.all.iter().merge_join_by(&other.links.all, compare) {
             match pair {
-                EitherOrBoth::Left(edge) => delta.removed.push(edge),
-                EitherOrBoth::Right(edge) => delta.added.push(edge),
+                EitherOrBoth::Left(link) => delta.removed.push(self.edge(*link)),
+                EitherOrBoth::Right(link) => delta.added.push(other.edge(*link)),
                 EitherOrBoth::Both(..) => {}
             }
         }

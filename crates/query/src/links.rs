@@ -109,6 +109,11 @@ impl Graph {
         Edge { from: self.id(link.from), predicate, to: self.id(link.to) }
     }
 
+    /// Sorts as the link's [`Edge`] does, in any graph, and copies nothing.
+    pub(super) fn order_of(&self, link: Link) -> (CiId, &str, CiId) {
+        (self.id(link.from), &self.links.predicates[link.predicate as usize], self.id(link.to))
+    }
+
     /// The visible relations, in order.
     pub fn edges(&self) -> impl Iterator<Item = Edge> {
         self.links.all.iter().map(|link| self.edge(*link))
