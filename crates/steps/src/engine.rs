@@ -28,7 +28,7 @@ impl Run {
     pub fn new(integration: Arc<Integration>, disabled: &[String]) -> Result<Self> {
         check_layer_id(&integration.layer)?;
         if integration.scope.as_ref().is_some_and(String::is_empty) {
-            return Err(Error::invalid("scope: it is empty"));
+            return Err(Error::invalid("it is empty").at("scope"));
         }
         let steps = &integration.steps;
         if steps.is_empty() {

@@ -53,7 +53,7 @@ impl Request {
         if place == Place::Query {
             return Ok(Self { url: with_param(&self.url, name, Some(&text_of(&value))), ..self });
         }
-        let mut node = self.body.as_mut().ok_or_else(|| Error::invalid("paging.in: only a post has a body"))?;
+        let mut node = self.body.as_mut().ok_or_else(|| Error::invalid("only a post has a body").at("paging.in"))?;
         for field in name.split('.') {
             if !node.is_object() && !node.is_null() {
                 return Err(Error::invalid(format_args!(

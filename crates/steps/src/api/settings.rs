@@ -163,10 +163,10 @@ impl Paging {
             ("totalPages", self.total_pages.is_some() && self.style != Style::Page),
         ];
         if let Some((name, _)) = misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
-            return Err(Error::invalid(format_args!("paging: this style has no use for {name}")));
+            return Err(Error::invalid(format_args!("this style has no use for {name}")).at("paging"));
         }
         if self.next.is_none() && matches!(self.style, Style::NextUrl | Style::Cursor) {
-            return Err(Error::invalid("paging: this style needs next, which says where that is in a reply"));
+            return Err(Error::invalid("this style needs next, which says where that is in a reply").at("paging"));
         }
         Ok(())
     }

@@ -41,7 +41,7 @@ impl Transport {
     pub fn new(settings: &Settings, base: &Url) -> Result<Self> {
         let spacing = match settings.requests_per_second {
             Some(rate) if rate >= 0.001 => Duration::from_secs_f64(1.0 / rate),
-            Some(_) => return Err(Error::invalid("requestsPerSecond: it must be at least 0.001")),
+            Some(_) => return Err(Error::invalid("it must be at least 0.001").at("requestsPerSecond")),
             None => Duration::ZERO,
         };
         let ca_file = settings.ca_file.as_ref().map(|file| file.fill()).transpose()?.map(|(path, _)| path.into());

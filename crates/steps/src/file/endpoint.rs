@@ -18,7 +18,7 @@ impl Endpoint {
     pub fn new(get: Option<Route>, post: Option<Route>, body: Option<Value>) -> Result<Self> {
         match (get, post, body) {
             (Some(route), None, None) => Ok(Self { route, body: None }),
-            (Some(_), None, Some(_)) => Err(Error::invalid("body: only a post has one")),
+            (Some(_), None, Some(_)) => Err(Error::invalid("only a post has one").at("body")),
             (None, Some(route), body) => {
                 Ok(Self { route, body: Some(body.unwrap_or(Value::Object(Default::default()))) })
             }

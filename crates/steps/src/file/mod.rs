@@ -43,7 +43,7 @@ pub fn json_schema() -> String {
 
 fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
     let default_layer = file.id.value.replace('-', "_");
-    let bad_id = |_| on_line(&file.id, Error::invalid("id: it may have only a-z, 0-9, _ and -"));
+    let bad_id = |_| on_line(&file.id, Error::invalid("it may have only a-z, 0-9, _ and -").at("id"));
     check_layer_id(&default_layer).map_err(bad_id)?;
     if let Some(layer) = &file.layer {
         check_layer_id(&layer.value).map_err(|error| on_line(layer, error))?;
@@ -52,11 +52,11 @@ fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
         api.value.paging.iter().try_for_each(|paging| paging.check().map_err(|error| on_line(api, error)))?;
     }
     if !(1..=MAX_STEPS).contains(&file.steps.len()) {
-        return Err(Error::invalid(format_args!("steps: there must be from 1 to {MAX_STEPS}")));
+        return Err(Error::invalid(format_args!("there must be from 1 to {MAX_STEPS}")).at("steps"));
     }
-    let schedule = file.schedule.map(|text| {
-        text.value.parse().map_err(|error| on_line(&text, Error::invalid(format_args!("schedule: {error}"))))
-    });
+    let schedule = file
+        .schedule
+        .map(|text| text.value.parse().map_err(|error| on_line(&text, Error::invalid(error).at("schedule"))));
     Ok(Integration {
         id: file.id.value,
         layer: file.layer.map_or(default_layer, |layer| layer.value),

@@ -30,7 +30,8 @@ pub struct Program {
 impl Program {
     pub fn new(run: Vec<String>, timeout_seconds: Option<u32>) -> Result<Self> {
         let mut words = run.into_iter();
-        let name = words.next().ok_or_else(|| Error::invalid("run: it needs a program, and then any arguments"))?;
+        let name =
+            words.next().ok_or_else(|| Error::invalid("it needs a program, and then any arguments").at("run"))?;
         let timeout = Duration::from_secs(timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into());
         Ok(Self { name, arguments: words.collect(), timeout, turns: Semaphore::new(MAX_RUNNING) })
     }

@@ -39,7 +39,7 @@ fn find(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     if folder.join(pattern).is_file() {
         return Ok(vec![folder.join(pattern)]);
     }
-    let fault = |cause: &dyn std::fmt::Display| Error::invalid(format_args!("{}: {cause}", quoted(pattern)));
+    let fault = |cause: &dyn std::fmt::Display| Error::invalid(cause).at(quoted(pattern));
     let whole = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(pattern);
     let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
     let matches = glob::glob_with(&whole.to_string_lossy(), options).map_err(|error| fault(&error))?;

@@ -104,7 +104,7 @@ impl Local {
     /// Takes the `items` that the step has beside its `file` or `command`.
     pub fn with_items(mut self, items: Option<&str>) -> Result<Self> {
         if items.is_some() && self.reading.items.is_some() {
-            return Err(Error::invalid("items: it is given twice"));
+            return Err(Error::invalid("it is given twice").at("items"));
         }
         self.reading.items = self.reading.items.or(items.map(str::to_owned));
         Ok(self)

@@ -208,10 +208,10 @@ impl Link {
 impl EntitySpec {
     fn check(&self) -> Result<()> {
         if self.kind.is_empty() {
-            return Err(Error::invalid("entity: its type is empty"));
+            return Err(Error::invalid("its type is empty").at("entity"));
         }
         if self.properties.is_some() && !self.omit.is_empty() {
-            return Err(Error::invalid("omit: it has no use beside properties, which says all that is stored"));
+            return Err(Error::invalid("it has no use beside properties, which says all that is stored").at("omit"));
         }
         let is_unwritten = |name: &&String| {
             self.omit.contains(name) || self.properties.as_ref().is_some_and(|all| !all.contains_key(*name))
@@ -220,7 +220,7 @@ impl EntitySpec {
             [("match", self.matches.iter().find(is_unwritten)), ("types", self.types.keys().find(is_unwritten))]
         {
             if let Some(name) = name {
-                return Err(Error::invalid(format_args!("{field}: {} is not among the properties", quoted(name))));
+                return Err(Error::invalid(format_args!("{} is not among the properties", quoted(name))).at(field));
             }
         }
         Ok(())
