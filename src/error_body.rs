@@ -27,7 +27,7 @@ pub struct PartBody {
 
 impl From<&Error> for ErrorDetails {
     fn from(error: &Error) -> Self {
-        let step = |place: &Location| match place {
+        let step = |location: &Location| match location {
             Location::File(text) | Location::Within(text) => text.clone(),
             Location::Setting(setting) => setting.name().to_owned(),
         };

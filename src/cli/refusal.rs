@@ -36,7 +36,7 @@ impl From<Error> for Refusal {
     }
 }
 
-/// For a failure of the command's own work, which has no code.
+/// Words a failure of the command's own work with flags. Unlike a server's refusal, it is printed without its code.
 pub fn in_flags(error: Error) -> anyhow::Error {
     anyhow::Error::msg(Refusal::from(error).message)
 }

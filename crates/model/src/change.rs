@@ -131,20 +131,28 @@ impl Delta {
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
         let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
-        // The sizes tell how many are gone, and most often that saves the search for them.
-        let gone = old.edges.len() + added.len() - new.edges.len();
-        let removed = old.edges.difference(&new.edges).take(gone).cloned().sorted_unstable().collect();
-        Self { created: Vec::new(), records: Self::record_changes(old, new), added, removed }
+        // The sizes tell how many are gone, so the search can stop at the last of them. Most often there is none.
+        let removed_count = old.edges.len() + added.len() - new.edges.len();
+        let removed = old.edges.difference(&new.edges).take(removed_count);
+        Self {
+            created: Vec::new(),
+            records: Self::record_changes(old, new),
+            added,
+            removed: removed.cloned().sorted_unstable().collect(),
+        }
     }
 
-    /// In the order of their CIs.
+    /// A change for each CI whose record differs, in the order of the CIs.
     fn record_changes(old: &Content, new: &Content) -> Vec<RecordChange> {
-        let written = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after));
-        let written = written.map(|(ci, _)| *ci).collect_vec();
-        let arrived = written.iter().filter(|ci| !old.records.contains_key(*ci)).count();
-        let gone = old.records.len() + arrived - new.records.len();
-        let emptied = old.records.keys().filter(|ci| !new.records.contains_key(*ci)).take(gone);
-        let changed = written.iter().chain(emptied).sorted_unstable();
+        let differing = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after));
+        let written = differing.map(|(ci, _)| *ci).collect_vec();
+
+        // As with relations, the sizes tell when to stop looking for the CIs that have left.
+        let arrived_count = written.iter().filter(|ci| !old.records.contains_key(*ci)).count();
+        let departed_count = old.records.len() + arrived_count - new.records.len();
+        let departed = old.records.keys().filter(|ci| !new.records.contains_key(*ci)).take(departed_count);
+
+        let changed = written.iter().chain(departed).sorted_unstable();
         changed.map(|&ci| RecordChange { ci, before: old.record(ci), after: new.record(ci) }).collect()
     }
 

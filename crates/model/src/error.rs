@@ -107,7 +107,8 @@ impl Error {
         self.inside(Location::Setting(setting))
     }
 
-    /// As [`Self::at`], for a path that its outermost location continues: `tempID` becomes `cis[3].tempID`.
+    /// Puts `parent` in front of the error's path, so that `tempID` becomes `cis[3].tempID`. An error that has no
+    /// path gets `parent` as its path.
     #[must_use]
     pub fn under(mut self, parent: impl Display) -> Self {
         let Some(Location::Within(path)) = self.words.locations.first_mut() else { return self.at(parent) };
@@ -115,11 +116,15 @@ impl Error {
         self
     }
 
-    /// For a library's words that need mending. The locations and the mentions stay.
+    /// Rewrites the text of the fault, as when a library's words would confuse a user. The locations stay, and so do
+    /// the CIs and settings that it mentions.
     #[must_use]
     pub fn map_text(mut self, mend: impl Fn(&str) -> String) -> Self {
-        self.words.fault =
-            self.words.fault.reworded(|part| if let Part::Text(text) = part { Some(mend(text)) } else { None });
+        let mend_text = |part: &Part| match part {
+            Part::Text(text) => Some(mend(text)),
+            _ => None,
+        };
+        self.words.fault = self.words.fault.reworded(mend_text);
         self
     }
 
@@ -140,13 +145,13 @@ impl Error {
         &self.words.fault
     }
 
-    /// The places, and then the fault.
+    /// The locations, and then the fault.
     pub fn message(&self) -> Message {
         Message::join(self.locations().iter().map(Location::message).chain([self.fault().clone()]), ": ")
     }
 
-    fn inside(mut self, place: Location) -> Self {
-        self.words.locations.insert(0, place);
+    fn inside(mut self, location: Location) -> Self {
+        self.words.locations.insert(0, location);
         self
     }
 }

@@ -22,11 +22,13 @@ impl Graph {
             let after = other.visible(theirs);
             delta.records.extend((before != after).then_some(RecordChange { ci, before, after }));
         }
-        let compare = |ours: &&Link, theirs: &&Link| self.order_of(**ours).cmp(&other.order_of(**theirs));
-        for pair in self.links.all.iter().merge_join_by(&other.links.all, compare) {
+        let our_links = self.links.all.iter().copied();
+        let their_links = other.links.all.iter().copied();
+        let compare = |ours: &Link, theirs: &Link| self.borrowed_edge(*ours).cmp(&other.borrowed_edge(*theirs));
+        for pair in our_links.merge_join_by(their_links, compare) {
             match pair {
-                EitherOrBoth::Left(link) => delta.removed.push(self.edge(*link)),
-                EitherOrBoth::Right(link) => delta.added.push(other.edge(*link)),
+                EitherOrBoth::Left(link) => delta.removed.push(self.edge(link)),
+                EitherOrBoth::Right(link) => delta.added.push(other.edge(link)),
                 EitherOrBoth::Both(..) => {}
             }
         }

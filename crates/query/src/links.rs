@@ -15,6 +15,15 @@ pub(super) struct Link {
     pub to: Position,
 }
 
+/// An [`Edge`] that does not copy its predicate, and sorts the same way. Unlike a [`Link`], whose positions hold in
+/// one graph only, it can be compared with one of another graph.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct BorrowedEdge<'a> {
+    from: CiId,
+    predicate: &'a str,
+    to: CiId,
+}
+
 pub(super) struct Links {
     /// In order.
     pub predicates: Vec<Name>,
@@ -109,9 +118,9 @@ impl Graph {
         Edge { from: self.id(link.from), predicate, to: self.id(link.to) }
     }
 
-    /// Sorts as the link's [`Edge`] does, in any graph, and copies nothing.
-    pub(super) fn order_of(&self, link: Link) -> (CiId, &str, CiId) {
-        (self.id(link.from), &self.links.predicates[link.predicate as usize], self.id(link.to))
+    pub(super) fn borrowed_edge(&self, link: Link) -> BorrowedEdge<'_> {
+        let predicate = &self.links.predicates[link.predicate as usize];
+        BorrowedEdge { from: self.id(link.from), predicate, to: self.id(link.to) }
     }
 
     /// The visible relations, in order.

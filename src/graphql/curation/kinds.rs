@@ -139,7 +139,8 @@ impl KindQuery {
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
     ) -> FieldResult<String> {
         let viewer = viewer(ctx);
-        Ok(viewer.draft_kinds(&*view(&viewer, layers, None).await?).await?)
+        let view = view(&viewer, layers, None).await?;
+        Ok(viewer.draft_kinds(&view).await?)
     }
 
     /// The counts for each kind.

@@ -61,7 +61,8 @@ impl SurveyQuery {
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<AttributeName>> {
         let viewer = viewer(ctx);
-        let names = viewer.attribute_names(&*view(&viewer, layers, as_of).await?).await?.into_iter();
+        let view = view(&viewer, layers, as_of).await?;
+        let names = viewer.attribute_names(&view).await?.into_iter();
         Ok(names
             .map(|(name, NameUse { count, kinds })| AttributeName {
                 name: name.into(),
@@ -79,7 +80,8 @@ impl SurveyQuery {
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
     ) -> FieldResult<Vec<Predicate>> {
         let viewer = viewer(ctx);
-        let counts = viewer.predicates(&*view(&viewer, layers, as_of).await?).await?;
+        let view = view(&viewer, layers, as_of).await?;
+        let counts = viewer.predicates(&view).await?;
         Ok(counts.into_iter().map(|(name, count)| Predicate { name: name.into(), count }).collect())
     }
 

@@ -83,7 +83,7 @@ impl<'a> KindsFile<'a> {
 fn in_plain_words(error: Error) -> Error {
     let advice = "a condition has exactly one key; `and: [ … ]` joins several, and `and: []` takes all CIs,";
     let causes = ["expected string key for externally tagged enum", "expected end of mapping after enum variant value"];
-    error.map_text(|text| causes.iter().fold(text.to_owned(), |text, cause| text.replace(cause, advice)))
+    causes.into_iter().fold(error, |error, cause| error.map_text(|text| text.replace(cause, advice)))
 }
 
 fn end_value(open: &mut [Open]) {

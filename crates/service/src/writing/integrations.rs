@@ -116,7 +116,8 @@ impl LayerWriter {
     async fn start_run(&self, integration: Arc<Integration>, slot: Option<Time>) -> Result<Started> {
         let run = Run::new(Arc::clone(&integration), &[])?;
         // A run must join the same CIs whoever starts it, so it has the grants of the operator who wrote its file.
-        let operator = self.service().session(Caller::admin(&self.session().caller().name)).writer(self.layer())?;
+        let author = &self.session().caller().name;
+        let operator = self.service().session(Caller::admin(author)).writer(self.layer())?;
         let busy = Arc::clone(&self.service().background).read_owned().await;
         let writer = self.service().lock_runs(&integration).await?;
         let started = writer.start_integration_run(integration.id(), slot, run.results()).await?;

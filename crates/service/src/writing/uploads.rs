@@ -29,7 +29,8 @@ pub struct JobWriter {
 impl Session {
     /// The layer is the `scope`, with `_` for `-`.
     pub async fn start_job(self: &Arc<Self>, scope: &str, is_patch: bool) -> Result<UploadJob> {
-        self.writer(&scope.replace('-', "_"))?.start_job(scope, is_patch).await
+        let layer = scope.replace('-', "_");
+        self.writer(&layer)?.start_job(scope, is_patch).await
     }
 
     /// Whoever may not write a job's layer does not learn of it.
@@ -42,7 +43,7 @@ impl Session {
 
 impl LayerWriter {
     async fn start_job(&self, scope: &str, is_patch: bool) -> Result<UploadJob> {
-        check_job_scope(find(self.session().viewer().layers().await?, self.layer())?, scope)?;
+        self.check_scope(scope).await?;
         self.service().expire_jobs().await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
@@ -56,6 +57,12 @@ impl LayerWriter {
         let writer = self.service().store.write(&["(jobs)"], &[]).await?;
         writer.forget_upload_jobs(job.started_at - RETENTION).await?;
         save(writer, job).await
+    }
+
+    async fn check_scope(&self, scope: &str) -> Result<()> {
+        let viewer = self.session().viewer();
+        let layer = find(viewer.layers().await?, self.layer())?;
+        check_job_scope(layer, scope)
     }
 }
 

@@ -121,6 +121,7 @@ impl Mapping {
                 Error::invalid(format_args!("it is given more than {MAX_KEYS} times")).in_setting(Setting::Match)
             );
         }
+        // The setting and its value are worded together, as they were typed. `in_setting` would put a colon between them.
         let parse = |text: &String| {
             Column::parse(text).map_err(|error| {
                 Error::saying(error.code, message![Setting::Column, " ", text.as_str(), ": ", error.message()])

@@ -53,7 +53,8 @@ impl Store {
             token
         );
         to.restart_sequences().await?;
-        to.commit().await.map(|()| copied)
+        to.commit().await?;
+        Ok(copied)
     }
 
     async fn mark_unfinished_copy(&self) -> Result<()> {
