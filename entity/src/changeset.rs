@@ -20,6 +20,8 @@ pub struct Model {
     pub attributes_removed: i64,
     pub relations_added: i64,
     pub relations_removed: i64,
+    /// For the record of an erasure, the attribute.
+    pub erased: Option<AnyText>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -13,13 +13,13 @@ pub struct Model {
     /// The time on the schedule for which it ran, so that no other server runs for it too.
     pub slot: Option<i64>,
     pub started_at: i64,
-    /// When its server last showed that it is still at work.
-    pub seen_at: i64,
     pub finished_at: Option<i64>,
     /// Why nothing was ingested.
     pub error: Option<AnyText>,
     /// Where each CI's ID starts in `error`, in bytes, with spaces between them.
     pub mentions: String,
+    /// What it ingested had a gap.
+    pub is_partial: bool,
     /// The number of its changeset, if it made one.
     pub changeset: Option<i64>,
     /// A JSON list with each step's result.

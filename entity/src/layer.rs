@@ -14,7 +14,8 @@ pub struct Model {
     pub priority: Option<i32>,
     pub max_removal_percent: Option<f64>,
     pub is_manual: bool,
-    pub remember_days: i32,
+    pub remember_days: Option<i32>,
+    pub expire_after_days: Option<i32>,
     /// The latest revision, or 0.
     pub revision: i32,
     /// The history of the revisions up to this one is gone.
@@ -31,6 +32,10 @@ pub struct Model {
     pub key_lists: String,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
     pub job_scope: Option<String>,
+    /// A JSON list of the hashes of the names that mappings have given to fields.
+    pub coined_names: String,
+    /// How often values were erased from its history.
+    pub erasures: i32,
     /// A hash of the last successful ingest and of where its layers stood after it.
     pub last_ingest: Option<Vec<u8>>,
 }
@@ -54,6 +59,8 @@ pub enum Relation {
     Lookups,
     #[sea_orm(has_many = "super::observation::Entity")]
     Observations,
+    #[sea_orm(has_many = "super::pace::Entity")]
+    Paces,
     #[sea_orm(has_many = "super::past_priority::Entity")]
     PastPriorities,
     #[sea_orm(has_many = "super::past_relation::Entity")]
@@ -64,6 +71,8 @@ pub enum Relation {
     Runs,
     #[sea_orm(has_many = "super::sighting::Entity")]
     Sightings,
+    #[sea_orm(has_many = "super::unread_ci::Entity")]
+    UnreadCis,
 }
 
 impl ActiveModelBehavior for ActiveModel {}

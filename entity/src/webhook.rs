@@ -17,10 +17,8 @@ pub struct Model {
     pub after_changeset: i64,
     /// So are all failed runs up to this key.
     pub after_run: i64,
-    /// The delivery that has the lease.
-    pub holder: Option<String>,
-    /// The end of that lease, or of the pause after a failed call.
-    pub busy_until: i64,
+    /// It came with a backup, and makes no call until the admin says so.
+    pub is_paused: bool,
     /// How many calls have failed in a row.
     pub failures: i32,
     pub last_error: Option<AnyText>,

@@ -16,6 +16,10 @@ mod m0010_issue_cis;
 mod m0011_masks;
 mod m0012_merge_times;
 mod m0013_mentions;
+mod m0014_policies;
+mod m0015_source_states;
+mod m0016_leases;
+mod m0017_erasures;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -40,6 +44,10 @@ impl MigratorTrait for Migrator {
             Box::new(m0011_masks::Migration),
             Box::new(m0012_merge_times::Migration),
             Box::new(m0013_mentions::Migration),
+            Box::new(m0014_policies::Migration),
+            Box::new(m0015_source_states::Migration),
+            Box::new(m0016_leases::Migration),
+            Box::new(m0017_erasures::Migration),
         ]
     }
 }

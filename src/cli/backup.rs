@@ -24,5 +24,11 @@ pub async fn run(Args { target, database }: Args) -> anyhow::Result<()> {
         count("layer", "layer"),
         count("ci", "CI"),
         count("changeset", "changeset")
-    ))
+    ))?;
+    if copied.iter().any(|(table, rows)| *table == "webhook" && *rows > 0) {
+        print(
+            "The copy's webhooks are paused. If it takes the place of the original, run `stratigraph webhook resume`.",
+        )?;
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 use stratigraph_model::{Code, Error, Extent, Scope, Time, quoted};
 use stratigraph_sources::records::Syntax;
 use stratigraph_sources::{File, Format};
+use stratigraph_steps::Consent;
 
 use super::client::Client;
 use super::layer::date_or_time;
@@ -52,6 +53,12 @@ pub struct Args {
     /// For Ansible: remove the facts that were not gathered, which by default stay as stored
     #[arg(long, env = "STRATIGRAPH_REMOVE_MISSING_FACTS", value_parser = BoolishValueParser::new())]
     remove_missing_facts: bool,
+    /// For Ansible: remove the hosts that have no file, which by default stay, as one that is down has none either
+    #[arg(long, env = "STRATIGRAPH_REMOVE_MISSING_HOSTS", value_parser = BoolishValueParser::new())]
+    remove_missing_hosts: bool,
+    /// A field around the list that looks like a sign of more items and is none, such as meta.total; repeat it for more
+    #[arg(long, value_name = "FIELD")]
+    ignore_sign: Vec<String>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -71,11 +78,15 @@ pub struct Options {
     dry_run: bool,
     /// Let records, a scan, a context or an integration that yields no CI empty the layer
     #[arg(long, env = "STRATIGRAPH_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
-    pub allow_empty: bool,
+    allow_empty: bool,
+    /// Confirm that the fields which no record has any more are gone; by default their stored values stay
+    #[arg(long, env = "STRATIGRAPH_REMOVE_MISSING_FIELDS", value_parser = BoolishValueParser::new())]
+    remove_missing_fields: bool,
     /// Fail if there is any issue
     #[arg(long, env = "STRATIGRAPH_STRICT", value_parser = BoolishValueParser::new())]
     strict: bool,
-    /// Fail if more than this share of what the ingest covers would be removed [default: the layer's setting]
+    /// Fail if more than this share of what the ingest covers would be removed [default: the layer's setting, or else
+    /// the source's policy]
     #[arg(long, env = "STRATIGRAPH_MAX_REMOVAL_PERCENT", value_name = "PERCENT")]
     max_removal_percent: Option<f64>,
     /// How many changes and issues to list
@@ -94,14 +105,17 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     let Args { client, options, .. } = args;
+    let extent = Extent::new(scope(&args.scope)?, args.patch)?;
     let mut query = options.query();
-    query.extend(extent_query(&Extent::new(scope(&args.scope)?, args.patch)?));
+    query.extend(extent_query(&extent));
     query.extend(args.observed_at.map(|time| ("observedAt", time.to_rfc3339())));
     query.extend(args.cache_prefix.clone().map(|prefix| ("cachePrefix", prefix)));
     query.extend(args.remove_missing_facts.then(|| ("removeMissingFacts", true.to_string())));
+    query.extend(args.remove_missing_hosts.then(|| ("removeMissingHosts", true.to_string())));
+    query.extend(args.ignore_sign.iter().map(|place| ("ignoreSign", place.clone())));
     let files = files::gather(&args.paths);
     if let (Err(error), Some(layer)) = (&files, &args.layer) {
-        options.report_failure(client, layer, error).await;
+        options.report_failure(client, layer, &extent, error).await;
     }
     let files = files?;
     if let Some(layer) = &args.layer {
@@ -110,7 +124,6 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     }
     query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
     query.extend(args.context.iter().map(|id| ("context", id.clone())));
-    query.push(("allowEmpty", options.allow_empty.to_string()));
     let for_records = args.records.parameters();
     let format = args.format.map(Format::from).unwrap_or_default();
     let is_table = |file: &File| args.format.is_none() && Syntax::of_file(&file.name).is_ok_and(Syntax::is_table);
@@ -162,18 +175,47 @@ fn extent_query(extent: &Extent) -> Vec<(&'static str, String)> {
 
 impl Options {
     pub fn query(&self) -> Vec<(&'static str, String)> {
-        let flags = [("createLayer", self.create_layer), ("dryRun", self.dry_run), ("strict", self.strict)];
+        let flags = [
+            ("createLayer", self.create_layer),
+            ("dryRun", self.dry_run),
+            ("strict", self.strict),
+            ("allowEmpty", self.allow_empty),
+            ("removeMissingFields", self.remove_missing_fields),
+        ];
         let mut query = vec![("first", self.show.to_string())];
         query.extend(flags.map(|(name, is_set)| (name, is_set.to_string())));
         query.extend(self.max_removal_percent.map(|percent| ("maxRemovalPercent", percent.to_string())));
         query
     }
 
+    pub fn consent(&self) -> Consent {
+        Consent { allows_empty: self.allow_empty, removes_missing_fields: self.remove_missing_fields }
+    }
+
+    /// The flag wins over an integration's own limit.
+    pub fn default_removal_limit(&mut self, percent: Option<f64>) {
+        self.max_removal_percent = self.max_removal_percent.or(percent);
+    }
+
+    /// An integration that never succeeds is a source too, and its failures need a layer to show in.
+    pub async fn create_layer_now(&self, client: &Client, layer: &str) -> anyhow::Result<()> {
+        if self.create_layer
+            && !self.dry_run
+            && client.fetch(api::FIND_LAYER, json!({"id": layer})).await?.value.is_none()
+        {
+            client.fetch(api::SET_LAYER, json!({"input": {"id": layer}})).await?;
+        }
+        Ok(())
+    }
+
     /// Tells the server of a run that ends here, so that its layer does not look healthy. The run's own error
     /// matters more than one in telling it.
-    pub async fn report_failure(&self, client: &Client, layer: &str, error: &anyhow::Error) {
+    pub async fn report_failure(&self, client: &Client, layer: &str, extent: &Extent, error: &anyhow::Error) {
+        let scope = extent.scope().map(|scope| json!({"attribute": scope.attribute, "values": scope.values}));
+        let run =
+            json!({"layer": layer, "error": format!("{error:#}"), "scope": scope, "patch": *extent == Extent::Patch});
         if !self.dry_run {
-            client.fetch(api::REPORT_FAILED_RUN, json!({"layer": layer, "error": format!("{error:#}")})).await.ok();
+            client.fetch(api::REPORT_FAILED_RUN, run).await.ok();
         }
     }
 

@@ -1,11 +1,14 @@
 //! `stratigraph layer` and `stratigraph prune`.
 
 use chrono::{NaiveDate, NaiveTime};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use stratigraph_model::Time;
 
 use super::client::Client;
 use super::{api, render};
+
+/// What resets a setting.
+const UNSET: &str = "unset";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,12 +24,15 @@ pub enum Command {
         /// Make it take edits and refuse ingests; --manual=false undoes that
         #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
         manual: Option<bool>,
-        /// For how long a CI that it removed may come back under its old ID
-        #[arg(long, value_name = "DAYS")]
-        remember_days: Option<u16>,
-        /// Refuse ingests that would remove more than this share of it
-        #[arg(long, value_name = "PERCENT", value_parser = super::percent)]
-        max_removal_percent: Option<f64>,
+        /// For how long a CI that it removed may come back under its old ID; `unset` leaves that to each source's policy
+        #[arg(long, value_name = "DAYS", value_parser = days_or_unset)]
+        remember_days: Option<Value>,
+        /// Refuse ingests that would remove more than this share of it; `unset` leaves that to each source's policy
+        #[arg(long, value_name = "PERCENT", value_parser = percent_or_unset)]
+        max_removal_percent: Option<Value>,
+        /// Have the server remove the CIs that it has not seen for so long; `unset` stops that
+        #[arg(long, value_name = "DAYS", value_parser = days_or_unset)]
+        expire_after_days: Option<Value>,
         #[command(flatten)]
         client: Client,
     },
@@ -55,13 +61,27 @@ pub struct PruneArgs {
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Set { id, description, priority, manual, remember_days, max_removal_percent, client } => {
-            let mut input = json!({"id": id, "description": description, "priority": priority, "manual": manual,
-                "rememberDays": remember_days, "maxRemovalPercent": max_removal_percent});
-            // A null would reset its setting.
-            if let Some(fields) = input.as_object_mut() {
-                fields.retain(|_, value| !value.is_null());
-            }
+        Command::Set {
+            id,
+            description,
+            priority,
+            manual,
+            remember_days,
+            max_removal_percent,
+            expire_after_days,
+            client,
+        } => {
+            let settings = [
+                ("id", Some(id.into())),
+                ("description", description.map(Value::from)),
+                ("priority", priority.map(Value::from)),
+                ("manual", manual.map(Value::from)),
+                ("rememberDays", remember_days),
+                ("maxRemovalPercent", max_removal_percent),
+                ("expireAfterDays", expire_after_days),
+            ];
+            let input: Map<_, _> =
+                settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
             client.show(api::SET_LAYER, json!({"input": input}), describe_settings).await
         }
         Command::Delete { id, with_content, client } => {
@@ -72,9 +92,28 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
 }
 
 fn describe_settings(layer: api::LayerSettings) -> String {
-    let limit = layer.max_removal_percent.map(|percent| percent.to_string()).unwrap_or_default();
-    let row = [layer.id, layer.priority.to_string(), layer.manual.to_string(), layer.remember_days.to_string(), limit];
-    render::table(["Layer", ">Priority", "Manual", ">Remembers (days)", ">Removal limit (%)"], [row])
+    let by_source = || "by source".to_owned();
+    let row = [
+        layer.id,
+        layer.priority.to_string(),
+        layer.manual.to_string(),
+        if layer.has_remember_days { layer.remember_days.to_string() } else { by_source() },
+        layer.max_removal_percent.map_or_else(by_source, |percent| percent.to_string()),
+        layer.expire_after_days.map_or_else(|| "never".to_owned(), |days| days.to_string()),
+    ];
+    render::table(["Layer", ">Priority", "Manual", ">Remembers (days)", ">Removal limit (%)", ">Expires (days)"], [row])
+}
+
+fn days_or_unset(text: &str) -> Result<Value, &'static str> {
+    if text == UNSET {
+        Ok(Value::Null)
+    } else {
+        text.parse::<u16>().map(Value::from).map_err(|_| "expected a number of days, or unset")
+    }
+}
+
+fn percent_or_unset(text: &str) -> Result<Value, &'static str> {
+    if text == UNSET { Ok(Value::Null) } else { super::percent(text).map(Value::from) }
 }
 
 pub async fn prune(PruneArgs { before, dry_run, client }: PruneArgs) -> anyhow::Result<()> {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use serde_json::json;
+use stratigraph_model::quoted;
 use stratigraph_service::no_changeset;
 
 use super::api::{self, Connection};
@@ -60,7 +61,7 @@ pub async fn layers(client: Client) -> anyhow::Result<()> {
             layer.ci_count.to_string(),
             layer.open_issue_count.to_string(),
             run.map(|run| render::time(run.started_at)).unwrap_or_default(),
-            run.map(|run| run.status.clone()).unwrap_or_default(),
+            run.map(|run| format!("{}{}", run.status, if layer.silent { ", silent" } else { "" })).unwrap_or_default(),
             layer.description,
         ]
     };
@@ -75,8 +76,9 @@ pub async fn issues(ListArgs { layer, show, client }: ListArgs) -> anyhow::Resul
 }
 
 pub async fn changesets(ListArgs { layer, show, client }: ListArgs) -> anyhow::Result<()> {
-    let rows = |api::ChangesetHead { id, created_at, layer, author, counts }| {
-        vec![[id, render::time(created_at), layer.id, author, counts.total().to_string()]]
+    let rows = |api::ChangesetHead { id, created_at, layer, author, erased_attribute, counts }| {
+        let changes = erased_attribute.map_or_else(|| counts.total().to_string(), |name| format!("erased {name}"));
+        vec![[id, render::time(created_at), layer.id, author, changes]]
     };
     let headings = [">ID", "Time (UTC)", "Layer", "Author", ">Changes"];
     let describe = |changesets| describe_list(changesets, "changeset", headings, rows);
@@ -91,9 +93,12 @@ pub async fn changeset(ChangesetArgs { id, show, client }: ChangesetArgs) -> any
 
 pub fn describe_changeset(changeset: Option<api::Changeset>) -> String {
     let Some(api::Changeset { head, changes }) = changeset else { return "Nothing differs.".to_owned() };
-    let api::ChangesetHead { id, created_at, layer, author, counts } = head;
+    let api::ChangesetHead { id, created_at, layer, author, erased_attribute, counts } = head;
     let headline =
         one_line(&format!("Changeset {id} of {}, by {author} at {} UTC.", layer.id, render::time(created_at)));
+    if let Some(name) = erased_attribute {
+        return format!("{headline}\nIt erased {} from the layer and its history.", quoted(&name));
+    }
     format!("{}\n\n{headline}\n{}", render::changes(&changes.nodes, changes.total_count), render::counts(&counts))
 }
 

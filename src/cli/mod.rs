@@ -6,6 +6,7 @@ mod client;
 mod context;
 mod correct;
 mod demo;
+mod erase;
 mod expire;
 mod export;
 mod files;
@@ -21,6 +22,7 @@ mod render;
 mod run;
 mod serve;
 mod show;
+mod signals;
 mod token;
 mod upload;
 mod webhook;
@@ -113,10 +115,12 @@ enum Command {
     Layer(layer::Command),
     /// Forget old history, runs and resolved issues, for good
     Prune(layer::PruneArgs),
+    /// Take an attribute out of the present and the history, for good
+    Erase(erase::Args),
     /// Print a layer, a view, a neighbourhood or an inventory for Ansible
     #[command(subcommand)]
     Export(export::Command),
-    /// Add, list and remove webhooks
+    /// Add, list, resume and remove webhooks
     #[command(subcommand)]
     Webhook(webhook::Command),
     /// Make, list and revoke tokens
@@ -154,6 +158,7 @@ impl Command {
             | Self::Split(_)
             | Self::Unmerge(_)
             | Self::Expire(_)
+            | Self::Erase(_)
             | Self::Prune(_) => false,
             Self::Serve(_)
             | Self::Scaffold { .. }
@@ -219,6 +224,7 @@ pub fn main() -> ExitCode {
             Command::Expire(args) => expire::run(args).await?,
             Command::Layer(command) => layer::run(command).await?,
             Command::Prune(args) => layer::prune(args).await?,
+            Command::Erase(args) => erase::run(args).await?,
             Command::Token(command) => token::run(command).await?,
             Command::Backup(args) => backup::run(args).await?,
             Command::Completions { shell } => {

@@ -1,22 +1,23 @@
 //! `stratigraph run`: runs an integration here, and sends the result to a server.
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow, bail};
 use clap::builder::BoolishValueParser;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde_json::json;
 use stratigraph_model::{StepResult, StepStatus};
-use stratigraph_service::SCAN_MEMORY_DAYS;
 use stratigraph_sources::raw;
 use stratigraph_steps::{Integration, Run, file};
 
 use super::client::Client;
 use super::ingest::Options;
 use super::refusal::in_flags;
+use super::signals::stop_signal;
 use super::{files, print, print_json, render};
 use crate::http::RAW_JSON_ROUTE;
 use crate::http::report::ReportBody;
@@ -49,18 +50,20 @@ pub struct Args {
 
 pub async fn run_file(FileArgs { file, args }: FileArgs) -> anyhow::Result<ExitCode> {
     let bytes = files::read(&file).inspect_err(|error| args.client.show_failure(error))?;
-    let integration = if args.graph { file::outline(&bytes) } else { file::read(&bytes, &file) };
+    let integration = if args.graph { file::outline(&bytes, &file) } else { file::read(&bytes, &file) };
     let integration = integration.with_context(|| file.display().to_string());
     // A file that is sound but for its environment, such as a token that is not set, still names its layer.
     if let Err(error) = &integration
-        && let Ok(outline) = file::outline(&bytes)
+        && let Ok(outline) = file::outline(&bytes, &file)
     {
-        args.options.report_failure(&args.client, outline.layer(), error).await;
+        args.options.create_layer_now(&args.client, outline.layer()).await.ok();
+        args.options.report_failure(&args.client, outline.layer(), &outline.extent(), error).await;
     }
     run(integration.inspect_err(|error| args.client.show_failure(error))?, args).await
 }
 
-pub async fn run(integration: Integration, args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(integration: Integration, mut args: Args) -> anyhow::Result<ExitCode> {
+    args.options.default_removal_limit(integration.max_removal_percent());
     let integration = Arc::new(integration);
     let run = Run::new(Arc::clone(&integration), &args.disable)?;
     if args.graph {
@@ -73,17 +76,19 @@ pub async fn run(integration: Integration, args: Args) -> anyhow::Result<ExitCod
             "{variable} is set, and `run` has no use for it; an integration's file gives its scope"
         );
     }
-    let report = ingest(integration.layer(), &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
+    let report = ingest(&integration, &run, &args).await.inspect_err(|error| args.client.show_failure(error))?;
     let steps = run.results();
     match args.client.json {
         true => print_json(&format!("{:#}", json!({"steps": steps, "report": report})))?,
         false => print(&render::report(&report))?,
     }
-    let is_whole = steps.iter().all(|step| step.status == StepStatus::Success);
+    let is_whole = !report.partial && steps.iter().all(|step| step.status == StepStatus::Success);
     Ok(if is_whole { ExitCode::SUCCESS } else { PARTIAL.into() })
 }
 
-async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBody> {
+async fn ingest(integration: &Integration, run: &Run, args: &Args) -> anyhow::Result<ReportBody> {
+    let layer = integration.layer();
+    args.options.create_layer_now(&args.client, layer).await?;
     args.options.check_layer(&args.client, layer).await?;
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg}")?);
     let show_progress = async {
@@ -92,8 +97,10 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
+    let mut stop = pin!(stop_signal()?);
     let harvest = tokio::select! {
-        harvest = run.execute(args.options.allow_empty) => harvest,
+        harvest = run.execute(args.options.consent()) => harvest.map_err(in_flags),
+        () = &mut stop => Err(anyhow!("the run was stopped before it ended")),
         never = show_progress => never,
     };
     bar.finish_and_clear();
@@ -101,17 +108,18 @@ async fn ingest(layer: &str, run: &Run, args: &Args) -> anyhow::Result<ReportBod
         print(&table(&run.results()))?;
         print("")?;
     }
-    let harvest = harvest.map_err(in_flags);
     if let Err(error) = &harvest {
-        args.options.report_failure(&args.client, layer, error).await;
+        args.options.report_failure(&args.client, layer, &integration.extent(), error).await;
     }
     let harvest = harvest?;
     let mut query = args.options.query();
-    query.extend([("writeLayerID", layer.to_owned()), ("rememberDays", SCAN_MEMORY_DAYS.to_string())]);
-    query.extend(harvest.layer_removal_percent.map(|percent| ("layerRemovalPercent", percent.to_string())));
+    query.extend([("writeLayerID", layer.to_owned()), ("integration", true.to_string())]);
     query.extend(harvest.read_layers.into_iter().map(|id| ("readLayerIDs", id)));
     let body = raw::write(&harvest.payload)?;
-    args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()).await.context("the run was not ingested")
+    tokio::select! {
+        report = args.client.upload_json(RAW_JSON_ROUTE, &query, body.into()) => report.context("the run was not ingested"),
+        () = stop => bail!("the run was stopped while it was being sent; the layer's runs show whether it arrived"),
+    }
 }
 
 fn table(results: &[StepResult]) -> String {

@@ -8,13 +8,13 @@ use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
-use futures_util::FutureExt;
 use stratigraph_service::{Memory, Service};
 use stratigraph_steps::{self as steps, Integration};
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
+use super::signals::stop_signal;
 use super::{demo, files, print};
 use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Settings};
 
@@ -117,10 +117,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     print(&format!(
         "GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql\nExplorer     http://{address}/"
     ))?;
-    service.start_schedules();
-    service.start_deliveries();
+    service.start_jobs();
     let stopped = service.clone();
-    tokio::spawn(stop.map(move |()| stopped.stop()));
+    tokio::spawn(async move {
+        stop.await;
+        tracing::info!("stopping when running requests have ended");
+        stopped.stop();
+    });
     http::serve(listener, http::router(service.clone(), settings), service.clone()).await;
     service.close().await;
     tracing::info!("stopped");
@@ -170,12 +173,16 @@ fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
     };
     let mut all: Vec<Integration> = Vec::new();
     for path in files::list(folder)?.into_iter().filter(is_yaml) {
-        let new = steps::file::read(&files::read(&path)?, &path).with_context(|| path.display().to_string())?;
+        let new =
+            steps::file::read_for_server(files::read(&path)?, &path).with_context(|| path.display().to_string())?;
         ensure!(
             !all.iter().any(|other| other.id() == new.id() || other.overlaps(&new)),
             "{}: another integration has the same ID or layer. To share a layer, each needs a scope of its own",
             path.display()
         );
+        if let Err(error) = new.prepared() {
+            tracing::warn!(integration.id = new.id(), %error, "its runs will fail");
+        }
         all.push(new);
     }
     Ok(all)
@@ -202,20 +209,4 @@ fn start_log(args: &Args) -> anyhow::Result<()> {
         LogFormat::Json => log.json().flatten_event(true).init(),
     }
     Ok(())
-}
-
-/// Ends at the first SIGTERM or Ctrl-C. A second Ctrl-C does not wait for running requests.
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_close()?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = tokio::signal::ctrl_c() => {}
-        }
-        tracing::info!("stopping when running requests have ended");
-        tokio::spawn(async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(130)) });
-    })
 }

@@ -26,6 +26,12 @@ pub enum Command {
     },
     /// List the webhooks, with their lag and last error
     List(Client),
+    /// Let a webhook that came with a backup make its calls
+    Resume {
+        id: String,
+        #[command(flatten)]
+        client: Client,
+    },
     /// Remove a webhook
     Remove {
         id: String,
@@ -42,8 +48,9 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             client.show(api::ADD_WEBHOOK, json!({"input": input}), |webhook| render::one_line(&webhook.secret)).await
         }
         Command::List(client) => {
-            let row = |api::Webhook { id, url, events, layers, attributes, lag, last_error }| {
-                let last_error = last_error.unwrap_or_default();
+            let row = |api::Webhook { id, url, events, layers, attributes, paused, lag, last_error }| {
+                let pause = paused.then(|| "paused, as it came with a backup; `webhook resume` ends that".to_owned());
+                let last_error = pause.or(last_error).unwrap_or_default();
                 [id, url, events.join(", "), layers.join(", "), attributes.join(", "), lag.to_string(), last_error]
             };
             let headings = ["ID", "URL", "Events", "Layers", "Attributes", ">Lag", "Last error"];
@@ -51,13 +58,14 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
                 .show(api::WEBHOOKS, json!({}), |webhooks| render::table(headings, webhooks.into_iter().map(row)))
                 .await
         }
-        Command::Remove { id, client } => {
-            let existed = client.ask(api::REMOVE_WEBHOOK, json!({"id": id})).await?;
-            anyhow::ensure!(
-                existed.value,
-                Error::new(Code::NotFound, format_args!("there is no webhook {}", quoted(&id)))
-            );
-            client.print(existed, |_| "Removed.".to_owned())
-        }
+        Command::Resume { id, client } => change(&client, api::RESUME_WEBHOOK, &id, "Resumed.").await,
+        Command::Remove { id, client } => change(&client, api::REMOVE_WEBHOOK, &id, "Removed.").await,
     }
+}
+
+/// The operation tells whether there is such a webhook.
+async fn change(client: &Client, operation: api::Operation<bool>, id: &str, done: &str) -> anyhow::Result<()> {
+    let existed = client.ask(operation, json!({"id": id})).await?;
+    anyhow::ensure!(existed.value, Error::new(Code::NotFound, format_args!("there is no webhook {}", quoted(id))));
+    client.print(existed, |_| done.to_owned())
 }

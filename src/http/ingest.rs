@@ -59,8 +59,8 @@ async fn ingest_body<B: Send + 'static>(
     let layer = params.write_layer()?;
     let (options, first) = params.into_options(format)?;
     let body = body::unless_busy(body)?;
-    let ansible = options.conversion.ansible.clone();
-    let report = session.named_writer(&layer)?.ingest_converted(options, move || convert(body?, &ansible)).await?;
+    let writer = session.named_writer(&layer)?;
+    let report = writer.ingest_converted(options, move |conversion| convert(body?, &conversion.ansible)).await?;
     Ok(Json(ReportBody::of(&session.viewer(), &report, first).await?))
 }
 

@@ -74,6 +74,18 @@ fn add_right(grants: &mut Grants, right: &str) -> bool {
     true
 }
 
+/// The person if there is one, and otherwise the application. All users of one application have the same `azp`.
+fn author_of(claims: &Value) -> Option<&str> {
+    let first_of = |names: &[&str]| names.iter().find_map(|name| claims[name].as_str());
+    let application = first_of(&["azp", "appid"]);
+    // These are how Auth0 and Entra ID mark a token that an application got for itself. In a person's, Entra's `sub`
+    // is never the `oid`.
+    let is_its_own =
+        claims["gty"] == "client-credentials" || claims["idtyp"] == "app" || claims["oid"] == claims["sub"];
+    let person = first_of(&["sub"]).filter(|_| !is_its_own || application.is_none());
+    first_of(&["preferred_username", "upn"]).or(person).or(application)
+}
+
 /// The caller learns only that its token is not valid. The operator needs to know why.
 fn refuse<T>(cause: impl Display) -> Result<Option<T>> {
     tracing::info!(cause = ?format!("{:.200}", cause.to_string()), "refused a JWT");
@@ -145,9 +157,8 @@ impl Issuer {
         for right in rights {
             add_right(&mut grants, right);
         }
-        let name = ["preferred_username", "upn", "azp", "appid", "sub"].iter().find_map(|claim| claims[claim].as_str());
         let expires_at = claims["exp"].as_f64().and_then(|seconds| Time::from_timestamp(seconds as i64, 0));
-        Caller { name: name.unwrap_or("oidc").to_owned(), grants, expires_at, token: None }
+        Caller { name: author_of(claims).unwrap_or("oidc").to_owned(), grants, expires_at, token: None }
     }
 
     async fn key(&self, id: Option<&str>) -> Result<Option<(String, DecodingKey)>> {
@@ -193,5 +204,25 @@ impl Issuer {
             keys: signing.filter_map(|key| serde_json::from_value(key.clone()).ok()).collect(),
             fetched_at: Instant::now(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_author_is_the_person_and_else_the_application() {
+        for (claims, author) in [
+            (json!({"sub": "1", "azp": "portal", "preferred_username": "admin"}), "admin"),
+            (json!({"sub": "auth0|1", "azp": "portal"}), "auth0|1"),
+            (json!({"sub": "scanner@clients", "azp": "scanner", "gty": "client-credentials"}), "scanner"),
+            (json!({"sub": "7f", "oid": "7f", "appid": "scanner"}), "scanner"),
+            (json!({"azp": "scanner"}), "scanner"),
+        ] {
+            assert_eq!(author_of(&claims), Some(author));
+        }
     }
 }

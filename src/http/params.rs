@@ -7,7 +7,7 @@ use axum::extract::Request;
 use axum::http::Uri;
 use axum::middleware::Next;
 use axum::response::Response;
-use stratigraph_model::{Error, Extent, REQUEST_GUARDS, Result, Scope, Time, quoted, refuse_ignored_guard};
+use stratigraph_model::{Error, Extent, REQUEST_GUARDS, Result, Scope, SourceKind, Time, quoted, refuse_ignored_guard};
 use stratigraph_service::{FileOptions, IngestOptions, Session};
 use stratigraph_sources::{Conversion, Format, records};
 
@@ -88,25 +88,28 @@ impl Params {
     pub fn into_options(mut self, format: Format) -> Result<(FileOptions, usize)> {
         let read_layers = [self.list("readLayerIDs"), self.list("searchLayerIDs")].concat();
         let ingest = IngestOptions {
+            // `stratigraph run` sends its payload as raw JSON, and we answer for that all the same.
+            source: if self.flag("integration")? { SourceKind::Integration } else { SourceKind::Raw },
             read_layers: (!read_layers.is_empty()).then_some(read_layers),
             create_layer: self.flag("createLayer")?,
-            remember_days: self.parsed("rememberDays")?.unwrap_or(0),
+            remember_days: self.parsed("rememberDays")?,
             layer_removal_percent: self.parsed("layerRemovalPercent")?,
             dry_run: self.flag("dryRun")?,
             strict: self.flag("strict")?,
-            needs_a_ci: false,
-            limits_scope: false,
+            allow_empty: self.flag("allowEmpty")?,
+            remove_missing_fields: self.flag("removeMissingFields")?,
             job_scope: None,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
             extent: Extent::new(self.scope()?, self.flag("patch")?)?,
             observed_at: self.time("observedAt")?,
         };
-        let mut conversion = Conversion { format, ..Conversion::default() };
+        let mut conversion = Conversion { format, ignored_signs: self.list("ignoreSign"), ..Conversion::default() };
         if format == Format::Ansible {
             conversion.ansible.cache_prefix = self.one("cachePrefix")?;
             conversion.ansible.remove_missing_facts = self.flag("removeMissingFacts")?;
+            conversion.ansible.remove_missing_hosts = self.flag("removeMissingHosts")?;
         }
-        let options = FileOptions { conversion, allow_empty: self.flag("allowEmpty")?, ingest };
+        let options = FileOptions { conversion, ingest };
         let first = self.parsed("first")?.unwrap_or(LISTED);
         self.finish().map(|()| (options, first))
     }

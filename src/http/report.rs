@@ -9,6 +9,8 @@ use stratigraph_service::{ChangeBody, Report, Viewer};
 pub struct ReportBody {
     pub layer: String,
     pub dry_run: bool,
+    /// Its source was not read in full, and the rest was kept.
+    pub partial: bool,
     pub candidates: usize,
     pub changeset: Option<ChangesetBody>,
     pub counts: Counts,
@@ -40,6 +42,7 @@ impl ReportBody {
         Ok(Self {
             layer: report.layer.id.clone(),
             dry_run: report.dry_run,
+            partial: report.is_partial,
             candidates: report.candidates.len(),
             changeset: report.changeset.as_ref().map(|changeset| ChangesetBody { id: changeset.number.to_string() }),
             counts: report.counts,

@@ -13,21 +13,25 @@ pub struct Attributes {
     pub flaws: Vec<Flaw>,
     /// The names that were given as null. A patch removes those.
     pub nulls: Box<[Name]>,
-    /// What the source could not read. Most candidates have none of it, and so pay for one pointer.
-    unread: Option<Box<Unread>>,
+    /// Most candidates keep nothing, and so pay for one pointer.
+    kept: Option<Box<Kept>>,
 }
 
-/// What a source could not read of one thing. It stays as it is stored.
+/// A candidate's `keepAttributes`, `keepRelations` and `keepChildren`, as they were sent. They become
+/// [gaps](crate::Gap) when their payload is settled.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Unread {
+pub struct Kept {
     pub attributes: Vec<Name>,
     /// The predicates of relations to or from it.
     pub relations: Vec<Name>,
     /// The predicates that lead to its children, and from those to theirs.
     pub children: Vec<Name>,
+    /// The source was not asked for these.
+    pub is_intended: bool,
 }
 
-static ALL_READ: Unread = Unread { attributes: Vec::new(), relations: Vec::new(), children: Vec::new() };
+static NOTHING_KEPT: Kept =
+    Kept { attributes: Vec::new(), relations: Vec::new(), children: Vec::new(), is_intended: false };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flaw {
@@ -48,13 +52,13 @@ impl From<Record> for Attributes {
 }
 
 impl Attributes {
-    pub fn unread(&self) -> &Unread {
-        self.unread.as_deref().unwrap_or(&ALL_READ)
+    pub fn kept(&self) -> &Kept {
+        self.kept.as_deref().unwrap_or(&NOTHING_KEPT)
     }
 
     /// The attributes whose present value is unknown, and which therefore stay as they are stored.
     pub fn unknown_names(&self) -> impl Iterator<Item = &str> {
-        self.invalid_names().chain(self.unread().attributes.iter().map(Name::as_str))
+        self.invalid_names().chain(self.kept().attributes.iter().map(Name::as_str))
     }
 
     pub fn invalid_names(&self) -> impl Iterator<Item = &str> {
@@ -72,7 +76,7 @@ pub struct AttributesBuilder {
     entries: Vec<Entry>,
     flaws: Vec<Flaw>,
     nulls: Vec<Name>,
-    unread: Option<Box<Unread>>,
+    kept: Option<Box<Kept>>,
     given: usize,
 }
 
@@ -126,15 +130,22 @@ impl AttributesBuilder {
 
     /// Says that the source could not read the attribute.
     pub fn keep(&mut self, name: &str) {
-        self.unread.get_or_insert_default().attributes.push(name.into());
+        self.kept.get_or_insert_default().attributes.push(name.into());
     }
 
     pub fn keep_relations(&mut self, predicate: &str) {
-        self.unread.get_or_insert_default().relations.push(predicate.into());
+        self.kept.get_or_insert_default().relations.push(predicate.into());
     }
 
     pub fn keep_children(&mut self, predicate: &str) {
-        self.unread.get_or_insert_default().children.push(predicate.into());
+        self.kept.get_or_insert_default().children.push(predicate.into());
+    }
+
+    /// Says that what has been kept so far was not asked for, and so is no fault of the source.
+    pub fn intend_kept(&mut self) {
+        if let Some(kept) = &mut self.kept {
+            kept.is_intended = true;
+        }
     }
 
     fn count(&mut self, name: &str) {
@@ -145,7 +156,7 @@ impl AttributesBuilder {
     }
 
     pub fn finish(self) -> Attributes {
-        let Self { text, mut entries, mut flaws, nulls, unread, .. } = self;
+        let Self { text, mut entries, mut flaws, nulls, kept, .. } = self;
         let name_of = |entry: &Entry| &text.as_bytes()[entry.name.clone()];
         entries.sort_by(|a, b| name_of(a).cmp(name_of(b)));
 
@@ -162,7 +173,7 @@ impl AttributesBuilder {
             flaws.push(flaw);
             None
         }));
-        Attributes { valid, flaws, nulls: nulls.into(), unread }
+        Attributes { valid, flaws, nulls: nulls.into(), kept }
     }
 }
 

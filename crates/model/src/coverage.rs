@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Candidate, Error, Name, Record, Result, Topic, check_predicate, quoted};
+use foldhash::{HashMap, HashSet};
+
+use super::{Candidate, Error, Gap, Name, Record, Relation, Result, Topic, quoted};
 use crate::{Code, Message, message};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Coverage {
     pub extent: Extent,
     /// The exceptions within the extent.
-    pub keep: Keep,
+    pub gaps: Vec<Gap>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,26 +28,13 @@ pub enum Extent {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scope {
     pub attribute: Name,
-    /// `None` stands for the labels of the candidates, until [`Coverage::settle`] has gathered them.
+    /// `None` stands for the labels of the candidates, until their payload is settled.
     pub values: Option<BTreeSet<Name>>,
-}
-
-/// What stays although the payload lacks it, because the source was only partly read.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Keep {
-    pub cis: Vec<KeepCis>,
-    pub predicates: Vec<Name>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct KeepCis {
-    pub attribute: Name,
-    pub values: Vec<Name>,
 }
 
 impl Coverage {
     pub fn patch() -> Self {
-        Self { extent: Extent::Patch, keep: Keep::default() }
+        Self { extent: Extent::Patch, gaps: Vec::new() }
     }
 
     pub fn is_whole(&self) -> bool {
@@ -57,31 +46,34 @@ impl Coverage {
     }
 
     pub fn scope(&self) -> Option<&Scope> {
-        match &self.extent {
-            Extent::Scope(scope) => Some(scope),
-            Extent::Whole | Extent::Patch => None,
-        }
+        self.extent.scope()
     }
 
     pub(super) fn check(&self, candidates: &[Candidate]) -> Result<()> {
-        self.keep.check()?;
+        Gap::check_all(&self.gaps)?;
         self.scope().map_or(Ok(()), |scope| scope.check(candidates))
     }
 
-    /// Gives a scope without values the labels that the candidates carry.
-    pub fn settle(&mut self, candidates: &[Candidate]) {
+    /// The attribute and each value by which gaps name CIs.
+    pub fn kept_values(&self) -> impl Iterator<Item = (&str, &str)> {
+        let named = self.gaps.iter().filter_map(|gap| gap.part.cis());
+        named.flat_map(|(attribute, values)| values.iter().map(move |value| (attribute, value.as_str())))
+    }
+
+    pub(super) fn settle(&mut self, candidates: &[Candidate], relations: &[Relation]) {
         if let Extent::Scope(scope) = &mut self.extent
             && scope.values.is_none()
         {
-            let labels = candidates.iter().filter_map(|candidate| scope.label_of(&candidate.attributes.valid));
-            scope.values = Some(labels.map(Name::from).collect());
+            scope.values = Some(scope.own_labels(candidates, relations));
         }
+        let candidates = candidates.iter().enumerate();
+        self.gaps.extend(candidates.flat_map(|(position, candidate)| Gap::of_candidate(position, candidate)));
     }
 }
 
-impl From<Keep> for Coverage {
-    fn from(keep: Keep) -> Self {
-        Self { extent: Extent::Whole, keep }
+impl From<Vec<Gap>> for Coverage {
+    fn from(gaps: Vec<Gap>) -> Self {
+        Self { extent: Extent::Whole, gaps }
     }
 }
 
@@ -90,6 +82,13 @@ impl Extent {
     pub fn new(scope: Option<Scope>, is_patch: bool) -> Result<Self> {
         let patch = if is_patch { Self::Patch } else { Self::Whole };
         scope.map_or(Self::Whole, Self::Scope).and(patch)
+    }
+
+    pub fn scope(&self) -> Option<&Scope> {
+        match self {
+            Self::Scope(scope) => Some(scope),
+            Self::Whole | Self::Patch => None,
+        }
     }
 
     /// The extent of a request that gives one in two places, such as its URL and its body.
@@ -132,6 +131,20 @@ impl Scope {
         self.label_of(record).is_some_and(|label| self.contains(label))
     }
 
+    /// The labels of the candidates that are no references. A reference is only the far end of another label's
+    /// relations: a service in `north` that calls a database in `south` does not say that `south` has nothing else.
+    fn own_labels(&self, candidates: &[Candidate], relations: &[Relation]) -> BTreeSet<Name> {
+        let labelled = candidates.iter().filter_map(|it| Some((&it.temp_id, self.label_of(&it.attributes.valid)?)));
+        // Of the candidates with one tempID the first counts, so it goes in last.
+        let labels: HashMap<&Name, &str> = labelled.rev().collect();
+        let leads_abroad = |it: &&Relation| labels.get(&it.from).is_some_and(|own| labels.get(&it.to) != Some(own));
+        let mut references: HashSet<&Name> = relations.iter().filter(leads_abroad).map(|it| &it.to).collect();
+        for relation in relations {
+            references.remove(&relation.from);
+        }
+        labels.into_iter().filter(|(id, _)| !references.contains(id)).map(|(_, label)| label.into()).collect()
+    }
+
     fn check(&self, candidates: &[Candidate]) -> Result<()> {
         if self.attribute.is_empty() {
             return Err(Error::invalid("it is empty").at("scope.attribute"));
@@ -162,17 +175,5 @@ impl Scope {
         let fault =
             message![quoted(&self.attribute), " is an array in ", holder, ", and a scope needs one value for each CI"];
         Error::saying(Code::InvalidInput, fault).at("scope.attribute")
-    }
-}
-
-impl Keep {
-    fn check(&self) -> Result<()> {
-        for (i, predicate) in self.predicates.iter().enumerate() {
-            check_predicate(predicate).map_err(|error| error.at(format_args!("keep.predicates[{i}]")))?;
-        }
-        match self.cis.iter().position(|rule| rule.attribute.is_empty()) {
-            Some(i) => Err(Error::invalid("it is empty").at(format_args!("keep.cis[{i}].attribute"))),
-            None => Ok(()),
-        }
     }
 }

@@ -38,6 +38,10 @@ pub enum Location {
 pub enum Cause {
     /// A filter's bound fits none of the values that it was tried on.
     IncomparableBound,
+    /// An ingest is older than one that has been applied to what it covers.
+    Late,
+    /// A variable or a file that an integration takes a value from is not there.
+    MissingValue,
     /// A request's body is not JSON at all.
     NotJson,
     /// More follows the one JSON document that was expected.

@@ -38,6 +38,8 @@ pub struct IntegrationRun {
     pub finished_at: Option<Time>,
     /// Why nothing was ingested.
     pub error: Option<Message>,
+    /// What it ingested had a gap.
+    pub is_partial: bool,
     pub changeset: Option<Changeset>,
     pub steps: Vec<StepResult>,
 }

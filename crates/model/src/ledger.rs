@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{CiId, Code, Counts, Error, Issue, Name, Result};
+use super::{CiId, Code, CoinedNames, Counts, Error, Issue, Name, Result};
 use crate::Message;
 
 const MANUAL_PRIORITY: i32 = 1_000_000;
@@ -36,10 +36,14 @@ pub struct Layer {
     pub key_lists: Vec<Vec<Name>>,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
     pub job_scope: Option<String>,
+    pub coined_names: CoinedNames,
+    /// How often values were erased from it. That changes even the revisions that it had already.
+    pub erasures: i32,
     /// The fingerprint of the last successful ingest.
     pub last_ingest: Option<u128>,
 }
 
+/// One that is `None` leaves the matter to the [policy](crate::Policy) of each source.
 #[derive(Clone, Debug, Default)]
 pub struct LayerSettings {
     pub description: String,
@@ -48,7 +52,9 @@ pub struct LayerSettings {
     /// It takes edits, and refuses ingests.
     pub is_manual: bool,
     /// For how long a CI that an ingest removed may come back under its ID.
-    pub remember_days: u16,
+    pub remember_days: Option<u16>,
+    /// The server removes the CIs that it has not seen for so long.
+    pub expire_after_days: Option<u16>,
 }
 
 /// One time that a CI went into another. A split is noted as a merge that was undone at once.
@@ -72,6 +78,8 @@ pub struct Changeset {
     pub created_at: Time,
     pub author: String,
     pub counts: Counts,
+    /// The attribute that it took out of the layer and its history, if it is the record of an erasure.
+    pub erased: Option<String>,
 }
 
 #[derive(Clone, Debug)]

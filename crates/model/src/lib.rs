@@ -12,39 +12,47 @@ mod digest;
 mod error;
 mod fillers;
 mod fold;
+mod gap;
 mod guard_names;
 mod id;
 mod integration;
 mod issue;
 mod json;
 mod keys;
+mod lease;
 mod ledger;
+mod mapping;
 mod mermaid;
 mod message;
 mod notation;
 mod numbers;
 mod owned_value;
+mod pace;
 mod page;
 mod payload;
 mod placeholder;
+mod policy;
 mod precedence;
 mod record;
+mod secret;
 mod sightings;
 mod spelling;
 mod topic;
+mod trail;
 mod value;
 mod view;
 mod webhook;
 
 pub use access::{Grants, Token};
-pub use attributes::{Attributes, AttributesBuilder, Flaw, Unread};
+pub use attributes::{Attributes, AttributesBuilder, Flaw, Kept};
 pub use canonical::canonical;
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, LayerStep, RecordChange, Records};
-pub use coverage::{Coverage, Extent, Keep, KeepCis, Scope};
+pub use coverage::{Coverage, Extent, Scope};
 pub use date::{DateFault, parse_date};
 pub use digest::Digest;
 pub use error::{Cause, Code, Error, Location, Result, acts_on_terminal, one_line, quoted};
 pub use fold::fold_case;
+pub use gap::{Gap, Unread};
 pub use guard_names::{REQUEST_GUARDS, UNMISTAKABLE_GUARDS, plain_name, refuse_ignored_guard};
 pub use id::{CiId, check_context_id, check_layer_id, check_predicate};
 pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStatus, UploadJob};
@@ -54,24 +62,30 @@ pub use keys::{
     KeyNote, KeyNotes, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, key_index_name, key_spellings, key_values,
     strongest_first,
 };
+pub use lease::StoredLease;
 pub use ledger::{
     Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStatus, Revision, Run, StoredIssue, Time,
 };
+pub use mapping::{CoinedNames, Mapping, Mappings};
 pub use mermaid::mermaid_label;
 pub use message::{Message, Part, Setting};
 pub use notation::{Notation, TypedValue};
 pub use owned_value::OwnedValue;
+pub use pace::{Pace, SourcePart};
 pub use page::{Listing, Offset, Page};
 pub use payload::{
     Candidate, Comparison, Direction, DuplicateRelationHandling, Given, IdMethod, NoTargetHandling, Payload, Relation,
     Safeguards, SameTargetHandling, SameTempIdHandling, SourceIssue,
 };
 pub use placeholder::{is_meaningless, is_placeholder};
+pub use policy::{Policy, RemovalLimit, SourceKind};
 pub use precedence::{for_each_visible_edge, has_visible_attribute, visible_record, visible_stacks, visible_value};
 pub use record::Record;
+pub use secret::is_secret_name;
 pub use sightings::{Sightings, topics_of};
 pub use spelling::{letters, parse_variant, snake_case};
 pub use topic::{Concern, Examined, Topic};
+pub use trail::{MendedStep, Trail, TrailStep};
 pub use value::{Value, ValueList, ValueType};
 pub use view::{CiState, Stamped, View, ViewLayer};
 pub use webhook::{Webhook, WebhookEvent, WebhookOrder};

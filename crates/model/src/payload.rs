@@ -5,8 +5,8 @@ use std::sync::Arc;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
-    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Keep, MAX_KEYS, Name, Record, Result, Time,
-    ValueType, check_predicate,
+    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Gap, MAX_KEYS, Mappings, Name, Record,
+    Result, Time, ValueType, check_predicate,
 };
 
 const MAX_METHOD_DEPTH: usize = 32;
@@ -16,6 +16,7 @@ pub struct Payload {
     pub cis: Arc<Vec<Candidate>>,
     pub relations: Arc<Vec<Relation>>,
     pub coverage: Coverage,
+    pub mappings: Mappings,
     /// When the source was read.
     pub observed_at: Option<Time>,
     pub source_issues: Vec<SourceIssue>,
@@ -44,6 +45,8 @@ pub struct Candidate {
     pub attributes: Attributes,
     /// In a patch, its CI is to leave the layer. Its attributes then only serve to find that.
     pub is_removal: bool,
+    /// When its thing was looked at, if its record says so itself.
+    pub seen_at: Option<Time>,
 }
 
 /// How a candidate finds its CI.
@@ -166,17 +169,15 @@ impl Payload {
         if self.coverage.is_patch() { Ok(()) } else { self.refuse_removals() }
     }
 
-    /// Why the source was not read in full, if the payload says that it was not.
+    /// Completes the coverage of a checked payload. A scope without values gets the labels that the candidates
+    /// carry, and what each candidate keeps joins the list of gaps.
+    pub fn settle(&mut self) {
+        self.coverage.settle(&self.cis, &self.relations);
+    }
+
+    /// Why the source was not read in full, if a settled payload says that it was not.
     pub fn shortfall(&self) -> Option<String> {
-        let Keep { cis, predicates } = &self.coverage.keep;
-        let keeps_some = !predicates.is_empty() || cis.iter().any(|rule| !rule.values.is_empty());
-        // A source may leave a CI's children out on purpose, as a scan of the network alone does with mounts.
-        let lacks_a_list = |candidate: &Candidate| {
-            let unread = candidate.attributes.unread();
-            !unread.relations.is_empty() || !unread.children.is_empty()
-        };
-        let is_partial = keeps_some || !self.source_issues.is_empty() && self.cis.iter().any(lacks_a_list);
-        is_partial.then(|| match self.source_issues.as_slice() {
+        self.coverage.gaps.iter().any(Gap::is_fault).then(|| match self.source_issues.as_slice() {
             [] => "a part of the source was left out, and kept as it was stored".to_owned(),
             [only] => only.message.clone(),
             [first, others @ ..] => format!("{} The source reported {} more.", first.message, others.len()),
@@ -208,6 +209,7 @@ impl Candidate {
             no_target: NoTargetHandling::default(),
             attributes,
             is_removal: false,
+            seen_at: None,
         }
     }
 
@@ -225,11 +227,11 @@ impl Candidate {
         if let Some(i) = (0..self.keys.len()).find(is_faulty) {
             return Err(Error::invalid("it is empty, or repeats an earlier name").at(format_args!("match[{i}]")));
         }
-        let unread = self.attributes.unread();
-        for (field, predicates) in [("keepRelations", &unread.relations), ("keepChildren", &unread.children)] {
+        let kept = self.attributes.kept();
+        for (field, predicates) in [("keepRelations", &kept.relations), ("keepChildren", &kept.children)] {
             predicates.iter().try_for_each(|predicate| check_predicate(predicate).map_err(|error| error.at(field)))?;
         }
-        if let Some(i) = unread.attributes.iter().position(Name::is_empty) {
+        if let Some(i) = kept.attributes.iter().position(Name::is_empty) {
             return Err(Error::invalid("it is empty").at(format_args!("keepAttributes[{i}]")));
         }
         self.attributes.valid.check_size().map_err(|error| error.at("attributes"))?;

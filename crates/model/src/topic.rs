@@ -58,6 +58,11 @@ impl Topic {
         Self::hashed(&mut digest)
     }
 
+    /// Whether it is neither the layer nor a CI.
+    pub fn is_hashed(self) -> bool {
+        self.0 < 0
+    }
+
     pub fn hashed(digest: &mut Digest) -> Self {
         Self(digest.finish() as i64 | i64::MIN)
     }

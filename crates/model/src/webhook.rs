@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Time;
-
 /// What the admin has asked for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,10 +31,8 @@ pub struct Webhook {
     pub after_changeset: i64,
     /// So are all failed runs up to this key.
     pub after_run: i64,
-    /// The delivery that has the lease.
-    pub holder: Option<String>,
-    /// The end of that lease, or of the pause after a failed call.
-    pub busy_until: Time,
+    /// It came with a backup, and makes no call until the admin says so.
+    pub is_paused: bool,
     /// How many calls have failed in a row.
     pub failures: i32,
     pub last_error: Option<String>,

@@ -1,7 +1,8 @@
 //! A hash of all in a payload that decides what is written. It is stored, to know a repeat by.
 
 use stratigraph_model::{
-    Candidate, Comparison, Coverage, Digest, Extent, Given, IdMethod, Layer, Payload, Relation, Unread,
+    Candidate, Comparison, Coverage, Digest, Extent, Given, IdMethod, Kept, Layer, Mapping, Mappings, Payload,
+    Relation, Unread,
 };
 
 #[derive(Clone, Copy, Default)]
@@ -13,6 +14,7 @@ impl Fingerprint {
         digest.list(payload.cis.iter(), add_candidate);
         digest.list(payload.relations.iter(), add_relation);
         add_coverage(&mut digest, &payload.coverage);
+        add_mappings(&mut digest, &payload.mappings);
         Self(digest.finish())
     }
 
@@ -30,15 +32,24 @@ impl Fingerprint {
 
 fn add_candidate(digest: &mut Digest, candidate: &Candidate) {
     // Naming every field makes the compiler ask about a new one.
-    let Candidate { temp_id, id_method, keys, same_temp_id, same_target, no_target, attributes, is_removal } =
-        candidate;
+    let Candidate {
+        temp_id,
+        id_method,
+        keys,
+        same_temp_id,
+        same_target,
+        no_target,
+        attributes,
+        is_removal,
+        seen_at: _,
+    } = candidate;
     digest.text(temp_id);
     add_method(digest, id_method);
     digest.texts(keys);
     digest.tag(*same_temp_id as u8).tag(*same_target as u8).tag(*no_target as u8).tag((*is_removal).into());
     digest.text(attributes.valid.as_packed());
     digest.texts(attributes.invalid_names()).texts(&attributes.nulls);
-    let Unread { attributes, relations, children } = attributes.unread();
+    let Kept { attributes, relations, children, is_intended: _ } = attributes.kept();
     digest.texts(attributes).texts(relations).texts(children);
 }
 
@@ -81,14 +92,31 @@ fn add_relation(digest: &mut Digest, relation: &Relation) {
     digest.tag(*duplicate as u8).tag((*is_mask).into()).tag((*is_removal).into());
 }
 
-fn add_coverage(digest: &mut Digest, Coverage { extent, keep }: &Coverage) {
+fn add_coverage(digest: &mut Digest, Coverage { extent, gaps }: &Coverage) {
     match extent {
         Extent::Whole => digest.tag(0),
         Extent::Scope(scope) => digest.tag(1).text(&scope.attribute).texts(scope.labels()),
         Extent::Patch => digest.tag(2),
     };
-    digest.list(&keep.cis, |digest, rule| _ = digest.text(&rule.attribute).texts(&rule.values));
-    digest.texts(&keep.predicates);
+    let parts = || gaps.iter().map(|gap| &gap.part);
+    digest
+        .list(parts().filter_map(Unread::cis), |digest, (attribute, values)| _ = digest.text(attribute).texts(values));
+    digest.texts(parts().filter_map(Unread::predicate));
+    for part in parts() {
+        match part {
+            Unread::AnyCi => _ = digest.tag(0),
+            Unread::Unlisted { attribute } => _ = digest.tag(1).text(attribute),
+            // These are in the digest already.
+            Unread::Cis { .. } | Unread::Predicate(_) => {}
+            Unread::Attribute { .. } | Unread::Relations { .. } | Unread::Children { .. } => {}
+        }
+    }
+}
+
+fn add_mappings(digest: &mut Digest, mappings: &Mappings) {
+    for (kind, Mapping { takes_all, missing, accounted, coined }) in &mappings.by_type {
+        digest.text(kind).tag((*takes_all).into()).texts(missing).texts(accounted).texts(coined);
+    }
 }
 
 #[cfg(test)]

@@ -3,36 +3,30 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, Code, Counts, Delta, Error, Issue, IssueKind, Message, Payload, Result, Setting, message, quoted,
+    CiId, Code, Delta, Error, Issue, IssueKind, Message, Payload, Result, Setting, SourceKind, message, quoted,
 };
 
 use crate::issues::MAX_LISTED;
+use crate::removal::{Limit, Measure};
 use crate::{Placement, Plan};
 
 #[derive(Default)]
 pub struct Guards {
     pub write_layer: String,
+    pub source: SourceKind,
     /// The layer's last ingest had this payload, and none of its layers has changed since.
     pub is_repeat: bool,
     pub strict: bool,
-    /// No CI at all is far more often an error page or a wrong folder than an empty inventory.
+    /// Some candidate must get a CI.
     pub needs_a_ci: bool,
     /// All of these must hold.
-    pub removal_limits: Vec<RemovalLimit>,
+    pub removal_limits: Vec<Limit>,
     pub dry_run: bool,
 }
 
-#[derive(Clone, Copy)]
-pub enum RemovalLimit {
-    /// The request's: a share of what the write covers.
-    OfCovered { percent: f64 },
-    /// The layer's setting: a share of its `size`, in attributes and relations.
-    OfLayer { percent: f64, size: usize },
-}
-
 impl Guards {
-    /// `covered_size` counts the stored attributes and relations that the ingest covers.
-    pub(crate) fn check(&self, plan: &Plan, payload: &Payload, covered_size: impl Fn() -> usize) -> Result<()> {
+    /// `covered` measures what the ingest covers.
+    pub(crate) fn check(&self, plan: &Plan, payload: &Payload, covered: impl Fn() -> Measure) -> Result<()> {
         if self.needs_a_ci && plan.placements.iter().all(|placement| placement.ci.is_none()) {
             let cause = plan.issues.first().map(|issue| message![issue.message.clone(), "\nSo "]).unwrap_or_default();
             let fault = message![cause, "the input yields no CI; if that is right, use ", Setting::AllowEmpty];
@@ -43,22 +37,47 @@ impl Guards {
             let heading = format!("a strict ingest allows no issue, and this has {}:\n  ", plan.issues.len());
             return Err(Error::saying(Code::Strict, message![heading, listed]));
         }
-        let refusal = |excess: String| {
-            let advice =
-                message!["If the source is complete, send it again with a higher ", Setting::MaxRemovalPercent];
-            Error::saying(Code::RemovalLimit, message!["this ingest ", excess, ". ", advice])
-        };
+        let whose = if payload.coverage.is_whole() { "the layer's" } else { "the covered" };
         for limit in self.removal_limits.iter().filter(|_| plan.counts.removed() > 0) {
-            let checked = match *limit {
-                RemovalLimit::OfLayer { percent, size } => check_removals(&plan.counts, percent, size, "the layer's"),
-                RemovalLimit::OfCovered { percent } => {
-                    let whose = if payload.coverage.is_whole() { "the layer's" } else { "the covered" };
-                    check_removals(&plan.counts, percent, covered_size(), whose)
-                }
+            let excess = match limit.of_layer {
+                Some(size) => size.excess(limit.rule, &plan.delta),
+                None => covered().excess(limit.rule, plan.counts.removed(), whose),
             };
-            checked.map_err(refusal)?;
+            if let Some(excess) = excess {
+                let refusal = message!["this ingest ", excess, ". ", self.advice(payload)];
+                return Err(Error::saying(Code::RemovalLimit, refusal));
+            }
         }
         Ok(())
+    }
+
+    /// How to go on once, and what to do instead if the source is only a part.
+    fn advice(&self, payload: &Payload) -> Message {
+        let if_partial = "If it is only a part on purpose, ";
+        let (once, better) = match self.source {
+            // Its client has no way to pass a setting on.
+            SourceKind::JupiterOne => (
+                message!["the admin can set the layer's ", Setting::MaxRemovalPercent, " to 100 for the next job"],
+                message![if_partial, "give it a layer of its own, or the sync mode PATCH"],
+            ),
+            SourceKind::Integration => (
+                message!["run it once with ", Setting::MaxRemovalPercent, " 100"],
+                message![if_partial, "such as one account, give the integration a scope"],
+            ),
+            _ => (
+                message!["send it once with ", Setting::MaxRemovalPercent, " 100"],
+                message![
+                    if_partial,
+                    "use ",
+                    Setting::Scope,
+                    " to replace that part, or ",
+                    Setting::Patch,
+                    " to only add and change"
+                ],
+            ),
+        };
+        let advice = message!["If the source is complete, ", once];
+        if payload.coverage.is_whole() { message![advice, ". ", better] } else { advice }
     }
 
     pub(crate) fn unstable_identity(&self, delta: &Delta, payload: &Payload, placements: &[Placement]) -> Issue {
@@ -82,16 +101,4 @@ impl Guards {
             concerns: Vec::new(),
         }
     }
-}
-
-/// Says by how much a write passes the limit, if it does. The words follow a subject, such as "this ingest".
-pub fn check_removals(counts: &Counts, percent: f64, size: usize, whose: &str) -> Result<(), String> {
-    let removed = counts.removed();
-    if removed as f64 * 100.0 <= percent * size as f64 {
-        return Ok(());
-    }
-    let share = removed as f64 * 100.0 / size as f64;
-    Err(format!(
-        "would remove {removed} of {whose} {size} attributes and relations ({share:.1}%), and the limit is {percent}%"
-    ))
 }

@@ -5,9 +5,10 @@ use itertools::Itertools;
 use stratigraph_model::{CiId, Content, Delta, Payload, Result, Scope, Topic, message};
 
 use crate::covering::assertions::Assertions;
-use crate::covering::cover::{owner, rewrite};
+use crate::covering::cover::{Rewritten, owner, rewrite};
 use crate::covering::covered::{Covered, Observed};
-use crate::issues::{Issues, Origin};
+use crate::covering::vanished::{Search, Vanished};
+use crate::issues::{Issues, Origin, vanished_message};
 use crate::placing::place::place_all;
 use crate::placing::relate::relate;
 use crate::{Basis, Guards, JoinNote, Needs, Outcome, Outline, Placement, Plan, Snapshot};
@@ -24,12 +25,18 @@ pub struct Placed {
     issues: Issues,
 }
 
-/// Places the candidates of a checked payload. Ties go to the lowest CI ID, so reruns choose alike.
+/// What the ingest would make of the layer, before the guards have had their say.
+struct Rewrite {
+    new: Rewritten,
+    delta: Delta,
+    vanished: Vec<Vanished>,
+}
+
+/// Places the candidates of a settled payload. Ties go to the lowest CI ID, so reruns choose alike.
 pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Result<Placed> {
     let mut issues = Issues::default();
     let targets = place_all(snapshot, payload, outline, &mut issues)?;
-    let mut assertions = targets.draft.assertions(payload, &targets.progress.placements);
-    assertions.has_unidentified = targets.identity_was_invalid;
+    let mut assertions = targets.assertions(payload);
     let relations = relate(&payload.relations, &targets.progress, &mut assertions, &mut issues)?;
     let placements = targets.progress.placements;
     // A part may find its CI by its ID method after all, once its parent has joined.
@@ -55,10 +62,10 @@ impl Placed {
     }
 
     /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
-    pub fn plan(self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
+    pub fn plan(mut self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
+        let Rewrite { new, mut delta, vanished } = self.rewrite_layer(snapshot, payload);
         let Self { assertions, placements, relations, identities, joins, mut issues } = self;
         let stored = &snapshot.stored;
-        let new = rewrite(stored, &assertions, &payload.coverage);
         if let Some(scope) = payload.coverage.scope() {
             refuse_stored_arrays(scope, stored, &new.content)?;
             for position in &new.skipped {
@@ -75,8 +82,8 @@ impl Placed {
         for issue in &payload.source_issues {
             issues.source_problem(issue, kept.get(issue.subject.as_str()).map_or(&[], Vec::as_slice));
         }
+        vanished.iter().for_each(|field| issues.vanished_field(field));
 
-        let mut delta = Delta::between(stored, &new.content);
         let new_cis: HashSet<CiId> =
             placements.iter().filter(|it| it.outcome == Outcome::Created).filter_map(|it| it.ci).collect();
         // A new CI that gets neither an attribute nor a relation is not stored.
@@ -98,18 +105,48 @@ impl Placed {
             issues: issues.finish(|origin, subject| covered.concerns(origin, subject)),
             examined: covered.examined(),
             visits: (!is_unstable).then(|| covered.visits()),
+            unread_cis: covered.unread_cis(),
+            shortfall: shortfall(payload, &assertions, &vanished),
             observed: match payload.observed_at {
                 Some(_) => covered.observed(&identities, &snapshot.scope_attributes),
                 None => Observed::default(),
             },
             refusal: None,
         };
-        plan.refusal = guards.check(&plan, payload, || covered.size()).err();
+        plan.refusal = guards.check(&plan, payload, || covered.measure()).err();
         plan.content = (snapshot.has_whole_layer && !is_unstable).then_some(new.content);
 
         plan.forget_cis(if guards.dry_run || is_unstable { &new_cis } else { &unstored });
         Ok(plan)
     }
+
+    /// A field shows that it has vanished only in what the ingest would remove. That is then worked out again.
+    fn rewrite_layer(&mut self, snapshot: &Snapshot, payload: &Payload) -> Rewrite {
+        let Snapshot { stored, coined_names, .. } = snapshot;
+        let apply = |assertions: &Assertions| {
+            let new = rewrite(stored, assertions, &payload.coverage.extent);
+            Rewrite { delta: Delta::between(stored, &new.content), new, vanished: Vec::new() }
+        };
+        let first = apply(&self.assertions);
+        let vanished = Search { payload, placements: &self.placements, stored, coined_names }.find(&first.delta);
+        if vanished.is_empty() {
+            return first;
+        }
+        drop(first);
+        for gap in vanished.iter().flat_map(Vanished::gaps) {
+            self.assertions.gaps.add(&gap, &self.placements);
+        }
+        Rewrite { vanished, ..apply(&self.assertions) }
+    }
+}
+
+fn shortfall(payload: &Payload, assertions: &Assertions, vanished: &[Vanished]) -> Option<String> {
+    let has_unidentified = assertions.gaps.has_any_ci && !payload.coverage.is_patch();
+    let unidentified = || "a candidate could not be identified, so no CI was removed".to_owned();
+    payload
+        .shortfall()
+        .or_else(|| vanished.first().map(vanished_message))
+        .or_else(|| has_unidentified.then(unidentified))
 }
 
 impl Plan {
@@ -127,9 +164,7 @@ impl Plan {
 /// The attributes and values under `keep` whose values are the subjects of the source's issues.
 fn kept_subjects(payload: &Payload) -> HashSet<(&str, &str)> {
     let subjects: HashSet<&str> = payload.source_issues.iter().map(|issue| issue.subject.as_str()).collect();
-    let rules = payload.coverage.keep.cis.iter();
-    let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (rule.attribute.as_str(), value.as_str())));
-    kept.filter(|(_, value)| subjects.contains(value)).collect()
+    payload.coverage.kept_values().filter(|(_, value)| subjects.contains(value)).collect()
 }
 
 /// For each such subject, the CIs that stay because of it, oldest first. So an unreachable host's issue leads to it.

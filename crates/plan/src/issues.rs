@@ -6,6 +6,7 @@ use stratigraph_model::{
     Candidate, CiId, Concern, Edge, Flaw, Issue, IssueKind, Message, Name, Relation, SourceIssue, message, quoted,
 };
 
+use crate::covering::vanished::Vanished;
 use crate::placing::query::Unusable;
 
 /// How many CIs or candidates a message names.
@@ -174,6 +175,11 @@ impl Issues {
         self.raise(Origin::Payload, IssueKind::OutsideScope, attribute.to_owned(), message, None);
     }
 
+    pub fn vanished_field(&mut self, field: &Vanished) {
+        let subject = format!("missing field {} {}", field.kind, field.name);
+        self.raise(Origin::Payload, IssueKind::SourceProblem, subject, vanished_message(field), None);
+    }
+
     pub fn source_problem(&mut self, issue: &SourceIssue, cis: &[CiId]) {
         let cis = cis.iter().copied().take(MAX_LISTED);
         self.raise(
@@ -207,6 +213,18 @@ impl Issues {
     ) {
         self.raised.insert((kind, subject), Raised { message: message.into(), cis: cis.into_iter().collect(), origin });
     }
+}
+
+/// An issue is stored, and read in the API and on the command line alike. So it has the words of both.
+pub fn vanished_message(Vanished { kind, name, candidates }: &Vanished) -> String {
+    let of_type = if kind.is_empty() { String::new() } else { format!(" of the type {}", quoted(kind)) };
+    format!(
+        "No record{of_type} has {} any more, so the {} stored values stay. If the field was renamed, or the credential \
+         has lost a right, mend that. If it is gone for good, confirm that once with --remove-missing-fields, which is \
+         removeMissingFields in the API.",
+        quoted(name),
+        candidates.len()
+    )
 }
 
 pub fn relation_subject(relation: &Relation) -> String {

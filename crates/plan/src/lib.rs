@@ -14,6 +14,7 @@ mod key_notes;
 mod moving;
 mod open_issues;
 mod placing;
+mod removal;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
@@ -25,11 +26,11 @@ pub use covering::covered::Observed;
 pub use covering::edit::Edit;
 pub use covering::needs::Needs;
 pub use covering::patch::Patch;
-pub use covering::seen::{SightingChanges, Visit, sighting_changes};
+pub use covering::seen::{SightingChanges, UnreadCis, Visit, sighting_changes};
 pub use covering::stale::Stale;
 pub use fingerprint::Fingerprint;
 use foldhash::{HashMap, HashSet};
-pub use guards::{Guards, RemovalLimit, check_removals};
+pub use guards::Guards;
 pub use ingest::{Placed, place};
 pub use key_notes::{KeyChanges, key_changes};
 pub use moving::merge::Merge;
@@ -40,7 +41,8 @@ pub use open_issues::{IssueChanges, NewIssues, issue_changes};
 pub use placing::join_notes::JoinNote;
 pub use placing::outline::Outline;
 pub use placing::reach::{Reach, identity_names, key_names, named_cis};
-use stratigraph_model::{Candidate, CiId, Content, Counts, Delta, Error, Examined, Issue, Name};
+pub use removal::{LayerSize, Limit};
+use stratigraph_model::{Candidate, CiId, CoinedNames, Content, Counts, Delta, Error, Examined, Issue, Name};
 
 /// The layers as they stood before the ingest.
 pub struct Snapshot {
@@ -58,6 +60,7 @@ pub struct Snapshot {
     pub first_new: CiId,
     /// The attributes by which the write layer's ingests have been scoped.
     pub scope_attributes: BTreeSet<String>,
+    pub coined_names: CoinedNames,
 }
 
 pub enum ReadLayer {
@@ -92,6 +95,9 @@ pub struct Plan {
     pub examined: Examined,
     /// `None` if the ingest saw nothing, as its candidates do not find their CIs.
     pub visits: Option<Vec<Visit>>,
+    pub unread_cis: UnreadCis,
+    /// Why its run is partial, if it has a gap.
+    pub shortfall: Option<String>,
     /// Empty unless the payload has an `observedAt`.
     pub observed: Observed,
     /// Why the guards do not let it be written.

@@ -53,6 +53,11 @@ pub fn related(temp_id: &str, predicate: &str, direction: Direction) -> IdMethod
     IdMethod::Related { temp_id: temp_id.into(), predicate: predicate.into(), direction }
 }
 
+/// The gap of the CIs that have this value stored.
+pub fn unread_cis(attribute: &str, value: &str) -> Gap {
+    Unread::Cis { attribute: attribute.into(), values: vec![value.into()] }.into()
+}
+
 /// Each relation is `from predicate to`, with a `-` before the predicate for a removal.
 pub fn payload(cis: impl IntoIterator<Item = Candidate>, relations: &[&str]) -> Payload {
     let relations = relations.iter().filter_map(|text| text.split(' ').collect_tuple());
@@ -82,7 +87,7 @@ impl PayloadBuilder for Payload {
     fn settled(&self) -> Result<Self> {
         let mut payload = self.clone();
         payload.check()?;
-        payload.coverage.settle(&self.cis);
+        payload.settle();
         Ok(payload)
     }
 
@@ -152,6 +157,7 @@ impl World {
             first_new: CiId(1).plus(self.created),
             has_whole_layer: true,
             scope_attributes: Default::default(),
+            coined_names: Default::default(),
         };
         let payload = &payload.settled()?;
         let outline = Outline::of(payload);
@@ -233,9 +239,9 @@ pub fn random_partial_payload(rng: &mut StdRng) -> Payload {
         candidate.is_removal = is_patch && rng.random_bool(0.2);
     }
     Arc::make_mut(&mut payload.relations).iter_mut().for_each(|it| it.is_removal = is_patch && rng.random_bool(0.3));
-    let keep = &mut payload.coverage.keep;
-    keep.cis.extend(rng.random_bool(0.15).then(|| KeepCis { attribute: "serial".into(), values: vec!["m".into()] }));
-    keep.predicates.extend(rng.random_bool(0.15).then(|| "has".into()));
+    let gaps = &mut payload.coverage.gaps;
+    gaps.extend(rng.random_bool(0.15).then(|| unread_cis("serial", "m")));
+    gaps.extend(rng.random_bool(0.15).then(|| Unread::Predicate("has".into()).into()));
     match rng.random_range(0..10) {
         _ if is_patch => payload.patch(),
         0 => payload,

@@ -9,6 +9,7 @@
 mod access;
 mod administration;
 mod curation;
+mod jobs;
 mod reading;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
@@ -21,15 +22,18 @@ use std::time::Duration;
 
 pub use access::{Admin, Caller, LayerWriter, Monitor, Session, Viewer};
 pub use administration::backup::copy_database;
+pub use administration::erase::{Erased, Erasure};
 pub use administration::layers::{LayerPatch, no_changeset};
 pub use administration::webhooks::WebhookStatus;
 pub use curation::correct::Correction;
+pub use curation::expiry::{Expired, Expiry};
 pub use curation::kinds::FindingQuery;
-pub use curation::seen::{Expired, Expiry, Source};
+pub use curation::seen::Source;
 pub use reading::change_body::ChangeBody;
 pub use reading::changes::{ChangeCursor, ChangeFilter, ChangeItem};
 pub use reading::cis::{Ci, RelationView};
 pub use reading::history::{HistoryCursor, HistoryEntry};
+pub use reading::silence::Silence;
 pub use reading::survey::Duplicates;
 pub use reading::traverse::ReachedCi;
 use stratigraph_model::{Error, Result};
@@ -39,7 +43,8 @@ pub use stratigraph_store::{IssueFilter, Moment, Pruned, RunFilter};
 use tokio::sync::{RwLock, SetOnce};
 use tokio::time::Instant;
 pub use writing::files::{FileOptions, FileTarget};
-pub use writing::ingest::{Report, SCAN_MEMORY_DAYS};
+pub use writing::ingest::Report;
+pub use writing::integration_runs::RunOptions;
 pub use writing::options::IngestOptions;
 pub use writing::uploads::JobWriter;
 pub use writing::write::LayerChange;

@@ -5,11 +5,12 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use stratigraph_model::{Payload, Result};
+use stratigraph_model::{LayerStatus, Payload, Result};
 use stratigraph_plan::testing::LAYERS;
 use stratigraph_steps::Integration;
 use stratigraph_store::testing::{TestDatabase, execute};
 
+use super::administration::layers::find;
 use super::{
     Admin, Caller, IngestOptions, LayerChange, LayerPatch, LayerWriter, Memory, Report, Service, Session, Viewer,
 };
@@ -70,6 +71,11 @@ impl TestService {
 
     pub fn admin(&self) -> Admin {
         self.session().admin().unwrap()
+    }
+
+    pub async fn status(&self, layer: &str) -> LayerStatus {
+        let viewer = self.viewer();
+        viewer.layer_status(find(viewer.layers().await.unwrap(), layer).unwrap()).await.unwrap()
     }
 
     pub async fn revert(&self, changeset: i64, include_later: bool) -> Result<LayerChange> {

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, IdMethod, Keep, KeepCis, Name, Payload,
-    Relation, SameTargetHandling, ValueType,
+    AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, Gap, IdMethod, Name, Payload, Relation,
+    SameTargetHandling, Unread, ValueType,
 };
 
 pub const SOURCE: &str = "_source";
-const TYPE: &str = "_type";
+pub const TYPE: &str = "_type";
 pub const CLASS: &str = "_class";
 pub const KEY: &str = "_key";
 /// The label of the entities of an integration that has a scope.
@@ -27,8 +27,6 @@ pub const SCOPED_IDENTITY: [&str; 4] = [SCOPE, SOURCE, TYPE, KEY];
 pub struct Harvest {
     pub payload: Payload,
     pub read_layers: Vec<String>,
-    /// The removal limit for its layer, if it creates that.
-    pub layer_removal_percent: Option<f64>,
 }
 
 /// What every entity has besides its properties.
@@ -94,11 +92,15 @@ pub fn relation(from: &str, kind: &str, to: &str) -> Relation {
     Relation { duplicate: DuplicateRelationHandling::Drop, ..Relation::new(from, &predicate(kind), to) }
 }
 
-/// Keeps all entities and relationships of these types.
-pub fn keep<'a>(types: impl IntoIterator<Item = &'a str>) -> Keep {
+/// The gaps of all entities and relationships of these types.
+pub fn gaps<'a>(types: impl IntoIterator<Item = &'a str>) -> Vec<Gap> {
     let types = types.into_iter().filter(|kind| !kind.is_empty()).map(Name::from).sorted().dedup().collect_vec();
-    let by = |attribute: &str| KeepCis { attribute: attribute.into(), values: types.clone() };
-    Keep { cis: vec![by(TYPE), by(MAPPED_BY)], predicates: types.iter().map(|kind| predicate(kind)).collect() }
+    if types.is_empty() {
+        return Vec::new();
+    }
+    let cis = [TYPE, MAPPED_BY].map(|attribute| Unread::Cis { attribute: attribute.into(), values: types.clone() });
+    let relations = types.iter().map(|kind| Unread::Predicate(predicate(kind)));
+    cis.into_iter().chain(relations).map(Gap::from).collect()
 }
 
 /// `<from>_<class>_<to>`, where `to` loses the leading words that it shares with `from`, but never its last.

@@ -110,11 +110,24 @@ impl Expression {
         &self.text
     }
 
-    /// The fields with which it starts: `data` and `hosts` for `data.hosts[?up].name`.
-    pub fn leading_fields(&self) -> Vec<&str> {
+    /// Whether the fields with which it starts lead to a null or an empty list that is really there, and not to a
+    /// missing field. For `lower(data.hosts[?up].name)` those are `data` and `hosts`.
+    pub fn meets_null(&self, data: &Variable) -> bool {
         let mut fields = Vec::new();
         add_leading_fields(&self.ast, &mut fields);
-        fields
+        let mut node = data;
+        for name in fields {
+            match node.as_object().and_then(|fields| fields.get(name)) {
+                Some(inner) => node = inner,
+                None => break,
+            }
+        }
+        node.is_null() || node.as_array().is_some_and(Vec::is_empty)
+    }
+
+    /// Whether the data has the list to which it leads, if only as null or without items.
+    pub fn finds_its_list(&self, data: &Variable) -> bool {
+        has_way(data, &self.fields_on_the_way())
     }
 
     /// The fields through which it leads, also within lists: `a`, `b` and `c` for `sort_by(a[].b.c[], &id)`.
@@ -131,6 +144,15 @@ impl Expression {
     pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
         let result = jmespath::interpret(data, &self.ast, &mut Context::new(&self.text, runtime));
         result.map_err(|error| describe(&self.text, &error))
+    }
+}
+
+fn has_way(node: &Variable, way: &[&str]) -> bool {
+    match (node, way.split_first()) {
+        (Variable::Null, _) | (_, None) => true,
+        (Variable::Array(items), _) => items.is_empty() || items.iter().any(|item| has_way(item, way)),
+        (Variable::Object(fields), Some((name, rest))) => fields.get(*name).is_some_and(|inner| has_way(inner, rest)),
+        _ => false,
     }
 }
 
@@ -183,6 +205,11 @@ fn add_leading_fields<'a>(ast: &'a Ast, fields: &mut Vec<&'a str>) -> bool {
         Ast::Subexpr { lhs, rhs, .. } => add_leading_fields(lhs, fields) && add_leading_fields(rhs, fields),
         Ast::Projection { lhs: first, .. } | Ast::Flatten { node: first, .. } | Ast::Or { lhs: first, .. } => {
             add_leading_fields(first, fields);
+            false
+        }
+        Ast::Function { args, .. } => {
+            let data = args.iter().find(|argument| !matches!(argument, Ast::Expref { .. } | Ast::Literal { .. }));
+            data.inspect(|data| _ = add_leading_fields(data, fields));
             false
         }
         _ => false,

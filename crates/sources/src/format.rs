@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use jmespath::Rcvar;
-use stratigraph_model::{Code, Error, Payload, Result, Setting, message};
+use stratigraph_model::{Code, Error, Payload, Result, Setting, SourceKind, message};
 use stratigraph_text::decode;
 
 use super::records::{self, Syntax};
@@ -49,6 +49,8 @@ pub struct Conversion {
     pub format: Format,
     pub ansible: ansible::Options,
     pub records: records::Options,
+    /// The fields of a saved reply that look like signs of more, and are none.
+    pub ignored_signs: Vec<String>,
 }
 
 impl Conversion {
@@ -67,7 +69,7 @@ impl Conversion {
             },
             // With the default format, each file's extension tells its syntax.
             Payload | Csv | Xlsx | Json | Jsonl | Yaml | Xml => {
-                records::convert(files, self.format.syntax(), &self.records, destination)
+                records::convert(files, self.format.syntax(), &self.records, &self.ignored_signs, destination)
             }
         }
     }
@@ -80,9 +82,13 @@ impl Conversion {
         self.reads_records() && self.format.syntax().or(Syntax::of_file(&file.name).ok()).is_some_and(Syntax::is_table)
     }
 
-    /// Whether we, and not the sender, write the ID methods. Ours expect the write layer to be read first.
-    pub fn is_scan(&self) -> bool {
-        self.format != Format::Payload || self.reads_records()
+    pub fn source(&self) -> SourceKind {
+        match self.format {
+            Format::Ansible => SourceKind::Ansible,
+            Format::Insight => SourceKind::Insight,
+            _ if self.reads_records() => SourceKind::Records,
+            _ => SourceKind::Raw,
+        }
     }
 }
 

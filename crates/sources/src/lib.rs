@@ -10,6 +10,8 @@ pub mod jupiterone;
 pub mod mend;
 pub mod raw;
 pub mod records;
+pub mod secrets;
+pub mod signs;
 pub mod skim;
 mod strings;
 mod xml;

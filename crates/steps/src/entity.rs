@@ -1,10 +1,11 @@
 //! One thing that an integration found.
 
 use serde_json::Value;
-use stratigraph_model::{Candidate, Name, TypedValue};
-use stratigraph_sources::entities::Header;
+use stratigraph_model::{Candidate, DISPLAY_NAME, Mapping, Name, TypedValue};
+use stratigraph_sources::entities::{CLASS, Header};
+use stratigraph_sources::secrets::Secrets;
 
-use super::job::Unread;
+use super::job::UnreadList;
 
 /// It becomes a CI with the attributes `_source`, `_type`, `_key`, `_class`, `__name` and its properties.
 #[derive(Clone, Debug)]
@@ -17,6 +18,10 @@ pub struct Entity {
     /// If it differs from the properties.
     raw: Option<Value>,
     keys: Vec<Name>,
+    /// The names of the secrets that are stored all the same.
+    stored_secrets: Vec<String>,
+    /// Its properties were each asked for by name.
+    pub(super) has_chosen_properties: bool,
     /// The attributes that could not be read, and stay as stored.
     pub(super) unread: Vec<Name>,
     /// The properties that were given a type.
@@ -38,6 +43,8 @@ impl Entity {
             properties: Value::Null,
             raw: None,
             keys: Vec::new(),
+            stored_secrets: Vec::new(),
+            has_chosen_properties: false,
             unread: Vec::new(),
             typed: Vec::new(),
             unknown_fields: Vec::new(),
@@ -58,10 +65,18 @@ impl Entity {
         self
     }
 
-    /// Each field of this object becomes an attribute, typed as in the JSON.
+    /// Each field of this object becomes an attribute, typed as in the JSON. A value whose name ends in a word such
+    /// as password or token is left out, at any depth.
     #[must_use]
     pub fn properties(mut self, object: Value) -> Self {
         self.properties = object;
+        self
+    }
+
+    /// Stores the values of this name, although it looks like that of a secret.
+    #[must_use]
+    pub fn store_secret(mut self, name: &str) -> Self {
+        self.stored_secrets.push(name.to_owned());
         self
     }
 
@@ -93,7 +108,28 @@ impl Entity {
         self.raw.as_ref().unwrap_or(&self.properties)
     }
 
-    pub(super) fn candidate(&self, source: &str, scope: Option<&str>, lists: &[Unread]) -> Candidate {
+    /// Notes which attributes it may lack without a field having vanished.
+    pub(super) fn account_for_its_fields(&self, mapping: &mut Mapping) {
+        if !mapping.takes_all {
+            return;
+        }
+        let fields = self.raw.iter().chain([&self.properties]).filter_map(Value::as_object).flatten();
+        let empty = fields.filter(|(_, value)| value.is_null()).map(|(name, _)| name.as_str());
+        mapping.accounted.extend(empty.chain([CLASS, DISPLAY_NAME]).map(Name::from));
+    }
+
+    pub(super) fn leave_out_secrets(&mut self, secrets: &mut Secrets) {
+        let Some(properties) = self.properties.as_object_mut() else { return };
+        properties.retain(|name, value| {
+            let is_named = self.has_chosen_properties || self.keys.iter().any(|key| key == name);
+            if is_named && !self.stored_secrets.contains(name) {
+                secrets.sift_named(name, value, &self.stored_secrets);
+            }
+            is_named || secrets.sift_field(name, value, &self.stored_secrets)
+        });
+    }
+
+    pub(super) fn candidate(&self, source: &str, scope: Option<&str>, lists: &[UnreadList]) -> Candidate {
         let kind = Some(self.kind.as_str());
         let key = Some(self.key.as_str());
         let name = self.name.as_deref();
@@ -108,8 +144,8 @@ impl Entity {
             self.unread.iter().for_each(|name| attributes.keep(name));
             for list in lists {
                 match list {
-                    Unread::Relations(predicate) => attributes.keep_relations(predicate),
-                    Unread::Children(predicate) => attributes.keep_children(predicate),
+                    UnreadList::Relations(predicate) => attributes.keep_relations(predicate),
+                    UnreadList::Children(predicate) => attributes.keep_children(predicate),
                 }
             }
         })

@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use stratigraph_model::{Name, StepResult, StepStatus, quoted};
+use stratigraph_model::{Mapping, Name, StepResult, StepStatus, quoted};
 use stratigraph_sources::entities::{relationship_type, temp_id};
 use tokio::sync::SetOnce;
 
-use super::api::{Call, Meter};
-use super::{Api, Entity, Integration, Step, StepError};
+use super::api::{Call, Expectation, Meter};
+use super::{Api, Consent, Entity, Integration, Step, StepError};
 
 /// One step's handle on the run.
 ///
@@ -32,7 +32,7 @@ pub(super) struct Shared {
 
 /// A list under one entity that could not be read, by the type of the relationships that it would have given.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Unread {
+pub(super) enum UnreadList {
     Relations(Name),
     Children(Name),
 }
@@ -49,11 +49,14 @@ pub(super) struct Found {
     /// The steps whose failure may concern anything of their types.
     pub failed_steps: BTreeSet<usize>,
     /// The failures that concern only one entity, by its tempID.
-    pub unread: BTreeMap<String, BTreeSet<Unread>>,
+    pub unread_lists: BTreeMap<String, BTreeSet<UnreadList>>,
+    /// The types of the relationships that could not be read for any entity.
+    pub unread_predicates: BTreeSet<Name>,
+    /// By type.
+    pub mappings: BTreeMap<String, Mapping>,
     pub issues: BTreeMap<String, String>,
     pub results: Vec<StepResult>,
-    /// The run was told that its sources may have nothing.
-    pub allows_empty: bool,
+    pub consent: Consent,
     data: BTreeMap<(String, usize), Value>,
 }
 
@@ -160,19 +163,30 @@ impl Job {
     }
 
     /// As [`Self::fail`], but only that list of `entity` is kept, so the rest of the layer is still cleaned up.
-    pub(super) fn fail_for(&self, entity: &Entity, list: &Unread, cause: impl Display) {
+    pub(super) fn fail_for(&self, entity: &Entity, list: &UnreadList, cause: impl Display) {
         let key = entity.id().1;
         self.report(key, format_args!("failed: {cause}. What it has stored for {} stays", quoted(key)));
-        self.shared.found().unread.entry(temp_id(entity.id())).or_default().insert(list.clone());
+        self.shared.found().unread_lists.entry(temp_id(entity.id())).or_default().insert(list.clone());
         self.note_error(cause);
     }
 
-    pub(super) fn allows_empty(&self) -> bool {
-        self.shared.found().allows_empty
+    /// As [`Self::fail`], but only the relationships of this type are kept.
+    pub(super) fn fail_for_all(&self, predicate: Name, cause: impl Display) {
+        self.report(&predicate, format_args!("failed: {cause}. No relationship {predicate} was removed"));
+        self.shared.found().unread_predicates.insert(predicate);
+        self.note_error(cause);
+    }
+
+    pub(super) fn add_mapping(&self, entity_type: &str, mapping: Mapping) {
+        self.shared.found().mappings.entry(entity_type.to_owned()).or_default().absorb(mapping);
+    }
+
+    pub(super) fn consent(&self) -> Consent {
+        self.shared.found().consent
     }
 
     async fn whole_list(&self, api: &Api, call: Call) -> Result<Vec<Value>, StepError> {
-        let listing = api.list(&call, self).await;
+        let listing = api.list(&call, Expectation::default(), self).await;
         listing.doubt.map_or(Ok(listing.items), |doubt| Err(doubt.into()))
     }
 

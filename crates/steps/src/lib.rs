@@ -7,10 +7,12 @@ mod engine;
 mod entity;
 pub mod file;
 mod graph;
+mod harvest;
 mod job;
 mod local;
 mod patterns;
 pub mod scaffold;
+mod template;
 #[cfg(test)]
 mod tests;
 
@@ -18,13 +20,13 @@ use std::sync::Arc;
 
 pub use api::Api;
 use chrono::Timelike;
-pub use engine::Run;
+pub use engine::{Consent, Run};
 pub use entity::Entity;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 pub use job::Job;
-use stratigraph_model::{Name, Time};
-use stratigraph_sources::entities::relationship_type;
+use stratigraph_model::{Error, Extent, Name, Scope, Time};
+use stratigraph_sources::entities::{SCOPE, relationship_type};
 
 /// Why a step failed. Its text becomes an issue, so it must hold no secret.
 pub type StepError = Box<dyn std::error::Error + Send + Sync>;
@@ -38,7 +40,11 @@ pub struct Integration {
     /// Where entities join other CIs. All layers, if none are given.
     read_layers: Option<Vec<String>>,
     schedule: Option<croner::Cron>,
+    max_removal_percent: Option<f64>,
+    removes_missing_fields: bool,
     steps: Vec<Step>,
+    /// For one that a server has loaded. Its steps cannot run as they are.
+    definition: Option<file::Definition>,
 }
 
 /// A piece of work, and what it makes and needs.
@@ -50,8 +56,6 @@ pub struct Step {
     depends_on: Vec<String>,
     /// If its entities are the children of others.
     parentage: Option<Parentage>,
-    /// It reads files or a command, which show no sign of being cut short as an API does.
-    is_local: bool,
     work: Arc<dyn Fn(Job) -> BoxFuture<'static, Result<(), StepError>> + Send + Sync>,
 }
 
@@ -80,7 +84,10 @@ impl Integration {
             scope: None,
             read_layers: None,
             schedule: None,
+            max_removal_percent: None,
+            removes_missing_fields: false,
             steps: Vec::new(),
+            definition: None,
         }
     }
 
@@ -107,6 +114,22 @@ impl Integration {
     /// The layer that it writes.
     pub fn layer(&self) -> &str {
         &self.layer
+    }
+
+    /// What its runs replace.
+    pub fn extent(&self) -> Extent {
+        self.scope.as_ref().map_or(Extent::Whole, |label| Extent::Scope(Scope::new(SCOPE, Some([label]))))
+    }
+
+    /// Its own removal limit, if it has one.
+    pub fn max_removal_percent(&self) -> Option<f64> {
+        self.max_removal_percent
+    }
+
+    /// For one that a server has loaded, one that can run: with the values that its variables and files have now.
+    /// `None` for any other, which can run as it is.
+    pub fn prepared(&self) -> Result<Option<Self>, Error> {
+        self.definition.as_ref().map(file::Definition::read).transpose()
     }
 
     /// Whether each of the two would remove what the other writes.
@@ -150,7 +173,6 @@ impl Step {
             relationship_types: Vec::new(),
             depends_on: Vec::new(),
             parentage: None,
-            is_local: false,
             work: Arc::new(move |job| work(job).boxed()),
         }
     }

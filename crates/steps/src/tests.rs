@@ -12,7 +12,7 @@ const ACME: &str = include_str!("../../../examples/acme.yaml");
 
 async fn run(steps: impl IntoIterator<Item = Step>, disabled: &[String]) -> (String, Harvest) {
     let run = Run::new(Arc::new(steps.into_iter().fold(Integration::new("a"), Integration::step)), disabled).unwrap();
-    let harvest = run.execute(true).await.unwrap();
+    let harvest = run.execute(Consent { allows_empty: true, ..Consent::default() }).await.unwrap();
     (run.results().iter().map(|result| <&str>::from(result.status)).join(" "), harvest)
 }
 
@@ -39,8 +39,10 @@ async fn whatever_is_not_a_success_is_kept() {
     ];
     let (statuses, harvest) = run(steps, &["off".to_owned()]).await;
     assert_eq!(statuses, "SUCCESS FAILURE PARTIAL FAILURE DISABLED DISABLED");
-    assert_eq!(harvest.payload.coverage.keep.predicates, ["after", "f", "f_has_good", "next", "off", "p"]);
-    assert_eq!(harvest.payload.coverage.keep.cis[0].values, harvest.payload.coverage.keep.predicates);
+    assert_eq!(
+        harvest.payload.coverage.gaps,
+        stratigraph_sources::entities::gaps(["after", "f", "f_has_good", "next", "off", "p"])
+    );
     assert_eq!(subjects(&harvest), ["failing: failed", "panicking: failed"]);
 }
 
@@ -128,14 +130,17 @@ fn a_mistake_in_a_file_has_its_line_and_cause() {
 fn a_file_reads_alike_as_windows_saves_it() {
     let utf16: Vec<u8> =
         format!("\u{feff}{}", ACME.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(file::outline(&utf16).unwrap().mermaid(), file::outline(ACME.as_bytes()).unwrap().mermaid());
+    assert_eq!(
+        file::outline(&utf16, "a.yaml".as_ref()).unwrap().mermaid(),
+        file::outline(ACME.as_bytes(), "a.yaml".as_ref()).unwrap().mermaid()
+    );
 }
 
 #[test]
 fn the_scaffold_finds_acmes_seven_steps() {
     let made = scaffold::scaffold(include_bytes!("../../../examples/openapi/acme.yaml"), &Default::default()).unwrap();
     let outline = |text: &str| {
-        let steps = file::outline(text.as_bytes()).unwrap().steps.into_iter();
+        let steps = file::outline(text.as_bytes(), "a.yaml".as_ref()).unwrap().steps.into_iter();
         steps.map(|step| (step.id, step.entity_types, step.relationship_types)).sorted().collect_vec()
     };
     // A spec cannot tell that Acme's devices are not the account's.
@@ -149,7 +154,7 @@ fn a_specs_text_stays_text_in_the_scaffold() {
     let list = json!({"get": {"responses": {"200": {"schema": {"items": {"properties": {"id": {}, "a\nb: c": {}}}}}}}});
     let spec = json!({"info": {"title": "# x"}, "paths": {"/odd: \"things\"": list, "/a/{b}/{c}\nid: x": list}});
     let made = scaffold::scaffold(spec.to_string().as_bytes(), &Default::default()).unwrap();
-    assert_eq!(file::outline(made.as_bytes()).unwrap().steps[0].entity_types, ["x_odd_thing"]);
+    assert_eq!(file::outline(made.as_bytes(), "a.yaml".as_ref()).unwrap().steps[0].entity_types, ["x_odd_thing"]);
     assert!(made.contains("TODO: the spec shows no paging"), "{made}");
 }
 
@@ -162,7 +167,7 @@ fn the_scaffold_leaves_out_secrets_and_other_paths() {
         let choice = scaffold::Choice { paths: paths.iter().map(|it| it.to_string()).collect(), includes_secrets };
         scaffold::scaffold(spec.to_string().as_bytes(), &choice).unwrap()
     };
-    let steps = |text: &str| file::outline(text.as_bytes()).unwrap().steps.len();
+    let steps = |text: &str| file::outline(text.as_bytes(), "a.yaml".as_ref()).unwrap().steps.len();
     assert_eq!([draft(&[], true), draft(&[], false), draft(&["/a"], false)].map(|it| steps(&it)), [3, 2, 1]);
     assert!(draft(&[], false).contains("omit: [api_key, pin]"), "{}", draft(&[], false));
 }

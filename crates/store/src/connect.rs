@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
     ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr, Statement, TransactionTrait,
 };
@@ -12,7 +12,7 @@ use stratigraph_migration::{Migrator, MigratorTrait};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
-use super::{Store, wal};
+use super::{Store, postgres_url, sqlite_file, wal};
 
 const READERS: u32 = 16;
 const CHECKERS: u32 = 2;
@@ -46,7 +46,10 @@ impl Store {
                 bail!("an in-memory SQLite database cannot serve queries during a write; name a file")
             }
             Some(("sqlite", _)) => Self::sqlite(url, create).await.with_context(|| format!("cannot open {url}"))?,
-            Some(("postgres" | "postgresql", _)) => Self::postgres(url).await.map_err(explain_postgres)?,
+            Some(("postgres" | "postgresql", _)) => {
+                let url = postgres_url::for_driver(url, postgres_url::Defaults::of_this_user())?;
+                Self::postgres(&url).await.map_err(explain_postgres)?
+            }
             _ => bail!("the database must be sqlite://FILE or postgres://USER@HOST/NAME"),
         })
     }
@@ -60,7 +63,10 @@ impl Store {
         }
     }
 
-    async fn sqlite(url: &str, create: bool) -> Result<Self, DbErr> {
+    async fn sqlite(url: &str, create: bool) -> anyhow::Result<Self> {
+        if create {
+            sqlite_file::create_privately(url.parse::<SqliteConnectOptions>()?.get_filename())?;
+        }
         let mut writers = options(url, 1);
         writers.map_sqlx_sqlite_opts(move |file| {
             file.create_if_missing(create)

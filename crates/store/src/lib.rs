@@ -9,7 +9,9 @@ mod connect;
 mod curation;
 mod error;
 mod messages;
+mod postgres_url;
 mod reading;
+mod sqlite_file;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod wal;
@@ -19,6 +21,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+pub use administration::erase::Quotations;
 pub use administration::forget::Pruned;
 pub use curation::kinds::StoredKind;
 pub use error::{Result, StoreError};

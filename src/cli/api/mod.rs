@@ -36,6 +36,7 @@ operations! {
     SET_LAYER: "SetLayer" => LayerSettings,
     DELETE_LAYER: "DeleteLayer" => String,
     PRUNE: "Prune" => Pruned,
+    ERASE: "Erase" => ErasureReport,
     REPORT_FAILED_RUN: "ReportFailedRun" => String,
     ISSUES: "Issues" => Connection<Issue>,
     CHANGESETS: "Changesets" => Connection<ChangesetHead>,
@@ -68,5 +69,6 @@ operations! {
     REVOKE_TOKEN: "RevokeToken" => bool,
     WEBHOOKS: "Webhooks" => Vec<Webhook>,
     ADD_WEBHOOK: "AddWebhook" => Secret,
+    RESUME_WEBHOOK: "ResumeWebhook" => bool,
     REMOVE_WEBHOOK: "RemoveWebhook" => bool,
 }

@@ -26,6 +26,7 @@ pub struct Layer {
     pub ci_count: usize,
     pub open_issue_count: usize,
     pub latest_run: Option<Run>,
+    pub silent: bool,
     pub description: String,
 }
 
@@ -43,7 +44,20 @@ pub struct LayerSettings {
     pub priority: i32,
     pub manual: bool,
     pub remember_days: u16,
+    pub has_remember_days: bool,
+    pub expire_after_days: Option<u16>,
     pub max_removal_percent: Option<Number>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ErasureReport {
+    #[serde(rename = "layerIDs")]
+    pub layers: Vec<String>,
+    pub ci_count: usize,
+    pub value_count: usize,
+    pub message_count: usize,
+    pub changesets: Vec<Reference>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +81,7 @@ pub struct ChangesetHead {
     pub created_at: Time,
     pub layer: Reference,
     pub author: String,
+    pub erased_attribute: Option<String>,
     pub counts: Counts,
 }
 
@@ -205,6 +220,7 @@ pub struct ReconciledLayer {
 #[serde(rename_all = "camelCase")]
 pub struct ExpiryReport {
     pub ci_count: usize,
+    pub spared_count: usize,
     pub changeset: Option<Reference>,
     pub counts: Counts,
     pub changes: Vec<ChangeBody>,
@@ -283,6 +299,7 @@ pub struct Webhook {
     pub events: Vec<String>,
     pub layers: Vec<String>,
     pub attributes: Vec<String>,
+    pub paused: bool,
     pub lag: usize,
     pub last_error: Option<String>,
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object};
+use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object, SimpleObject};
 use chrono::{DateTime, Utc};
+use stratigraph_model::{Pace, SourcePart};
 use stratigraph_service::LayerPatch;
 
+use crate::graphql::connection::count;
 use crate::graphql::objects::{Changeset, IngestRun, Layer};
 use crate::graphql::{FieldResult, Nullable, nullable, session, viewer};
 
@@ -24,12 +26,26 @@ struct LayerInput {
     description: MaybeUndefined<String>,
     /// Where it stands in the default view: the highest wins. By default 0, or 1,000,000 for a manual layer.
     priority: MaybeUndefined<i32>,
-    /// The default of `maxRemovalPercent` for its ingests, from 0 to 100.
+    /// The default of `maxRemovalPercent` for its ingests, from 0 to 100. Without it, each source's policy holds.
     max_removal_percent: MaybeUndefined<f64>,
     /// Makes it take edits, and refuse ingests.
     manual: MaybeUndefined<bool>,
-    /// For how many days a CI that it removed may come back under its old ID. 0 by default.
+    /// For how many days a CI that it removed may come back under its old ID. Without it, that is 0 for a raw
+    /// payload and 30 for any other source.
     remember_days: MaybeUndefined<u16>,
+    /// Has the server remove the CIs that the layer has not seen for so many days.
+    expire_after_days: MaybeUndefined<u16>,
+}
+
+/// A scope whose next run is overdue.
+#[derive(SimpleObject)]
+struct SilentScope {
+    /// The attribute by which its ingests are scoped.
+    attribute: String,
+    /// Its value of that.
+    label: String,
+    /// When its source was last read.
+    last_run_at: DateTime<Utc>,
 }
 
 #[Object]
@@ -65,6 +81,7 @@ impl LayerMutation {
             max_removal_percent: input.max_removal_percent.into(),
             is_manual: input.manual.into(),
             remember_days: input.remember_days.into(),
+            expire_after_days: input.expire_after_days.into(),
         };
         let layer = session(ctx).admin()?.upsert_layer(&input.id, patch).await?;
         Ok(Layer::new(&viewer(ctx), Arc::new(layer)))
@@ -89,7 +106,7 @@ impl Layer {
         self.layer.priority()
     }
 
-    /// The largest share of its attributes and relations that one ingest may remove, if it has a limit.
+    /// The largest share of its attributes and relations that one ingest may remove, if it has a limit of its own.
     async fn max_removal_percent(&self) -> Option<f64> {
         self.layer.settings.max_removal_percent
     }
@@ -104,9 +121,38 @@ impl Layer {
         self.viewer.session().writer(&self.layer.id).is_ok()
     }
 
-    /// For how many days a CI that it removed may come back under its old ID.
+    /// For how many days a CI that it removed may come back under its old ID. 0 if that is not set.
     async fn remember_days(&self) -> u16 {
-        self.layer.settings.remember_days
+        self.layer.settings.remember_days.unwrap_or(0)
+    }
+
+    /// Whether `rememberDays` is set. If not, that is 0 for a raw payload and 30 for any other source.
+    async fn has_remember_days(&self) -> bool {
+        self.layer.settings.remember_days.is_some()
+    }
+
+    /// After how many days the server removes the CIs that it has not seen, if it does.
+    async fn expire_after_days(&self) -> Option<u16> {
+        self.layer.settings.expire_after_days
+    }
+
+    /// Why the server's last expiry of it was refused, if it was.
+    async fn expiry_error(&self) -> Nullable<String> {
+        nullable(async { Ok(self.viewer.expiry_error(&self.layer).await?) }).await
+    }
+
+    /// Whether the next run of its source, or of one of its scopes, is overdue.
+    async fn silent(&self) -> FieldResult<bool> {
+        Ok(self.viewer.silence(&self.layer).await?.is_silent)
+    }
+
+    /// The scopes whose next run is overdue, longest first.
+    async fn silent_scopes(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<SilentScope>> {
+        let scopes = self.viewer.silence(&self.layer).await?.scopes;
+        Ok(scopes.into_iter().filter_map(SilentScope::of).take(count(first)?).collect())
     }
 
     /// How many CIs have attributes in it.
@@ -136,5 +182,12 @@ impl Layer {
             Ok(self.viewer.latest_changeset(&self.layer).await?.map(|it| Changeset::new(&self.viewer, it)))
         })
         .await
+    }
+}
+
+impl SilentScope {
+    fn of(pace: Pace) -> Option<Self> {
+        let SourcePart::Label { attribute, value } = pace.part else { return None };
+        Some(Self { attribute: attribute.into(), label: value.into(), last_run_at: pace.last_run_at })
     }
 }

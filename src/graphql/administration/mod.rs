@@ -1,4 +1,4 @@
-//! The fields of layers, tokens, webhooks and pruning.
+//! The fields of layers, tokens, webhooks, pruning and erasing.
 
 pub mod caller;
 pub mod forget;

@@ -59,6 +59,8 @@ struct Webhook {
     attributes: Vec<String>,
     /// What it is told of.
     events: Vec<WebhookEvent>,
+    /// It came with a backup, and makes no call until `resumeWebhook`.
+    paused: bool,
     /// How many events it has yet to deliver or skip.
     lag: usize,
     /// How many calls have failed in a row.
@@ -94,6 +96,15 @@ impl WebhookMutation {
         Ok(NewWebhook { id: ID(webhook.id), secret: webhook.secret })
     }
 
+    /// Lets a webhook that came with a backup make its calls. False if there is no such webhook. For the admin.
+    async fn resume_webhook(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The webhook's ID.")] id: ID,
+    ) -> FieldResult<bool> {
+        Ok(session(ctx).admin()?.resume_webhook(&id).await?)
+    }
+
     /// Removes a webhook, with the events that it has yet to deliver. False if there is no such webhook. For the admin.
     async fn remove_webhook(
         &self,
@@ -113,6 +124,7 @@ impl From<WebhookStatus> for Webhook {
             layers,
             attributes,
             events: events.into_iter().map(Into::into).collect(),
+            paused: webhook.is_paused,
             lag,
             failures: webhook.failures,
             last_error: webhook.last_error,

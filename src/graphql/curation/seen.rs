@@ -32,6 +32,7 @@ struct ExpiryReport {
 #[Object]
 impl ExpiryMutation {
     /// Removes from a layer the CIs that it has not seen for some days, with their relations, as one changeset.
+    /// Fails with `CONFLICT` while the last run of its source is a failure.
     async fn expire(
         &self,
         ctx: &Context<'_>,
@@ -39,7 +40,8 @@ impl ExpiryMutation {
         #[graphql(desc = "For how many days a CI may go unreported.")] days: u16,
         #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
         #[graphql(
-            desc = "Fails with `REMOVAL_LIMIT` if a larger share of the layer would go. By default its setting."
+            desc = "Fails with `REMOVAL_LIMIT` if a larger share of the layer would go. By default its setting, or else \
+                    that of expiry: five CIs or more may not go if fewer than half are then left."
         )]
         max_removal_percent: Option<f64>,
     ) -> FieldResult<ExpiryReport> {
@@ -54,6 +56,11 @@ impl ExpiryReport {
     /// How many CIs leave the layer.
     async fn ci_count(&self) -> usize {
         self.expired.ci_count
+    }
+
+    /// How many others were not seen either, and stay because their source has tried to read them and could not.
+    async fn spared_count(&self) -> usize {
+        self.expired.spared_count
     }
 
     /// Null for a dry run, and when nothing has expired.

@@ -134,6 +134,12 @@ impl Changeset {
         &self.changeset.author
     }
 
+    /// For the record of an erasure, the attribute that it took out of the layer and its history. Such a changeset
+    /// lists no changes.
+    async fn erased_attribute(&self) -> Option<&str> {
+        self.changeset.erased.as_deref()
+    }
+
     /// How much it changed.
     async fn counts(&self) -> ChangeCounts {
         self.changeset.counts.into()

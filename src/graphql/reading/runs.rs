@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Object};
 use chrono::{DateTime, Utc};
-use stratigraph_model::Message;
+use stratigraph_model::{Extent, Message, Scope};
 use stratigraph_service::RunFilter;
 
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::{Changeset, IngestRun, Layer};
+use crate::graphql::writing::ingest::ScopeInput;
 use crate::graphql::{FieldResult, chosen_layers, session, viewer};
 
 #[derive(Default)]
@@ -62,8 +63,12 @@ impl RunMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The layer that the run would have written.")] layer: ID,
         #[graphql(desc = "Why it failed. Whoever reads the layer sees this, so it must hold no secret.")] error: String,
+        #[graphql(desc = "The part of the layer that it would have replaced, if not all.")] scope: Option<ScopeInput>,
+        #[graphql(desc = "It would have been a patch.", default)] patch: bool,
     ) -> FieldResult<ID> {
-        Ok(session(ctx).writer(&layer)?.report_failure(&error).await.map(|()| layer)?)
+        let writer = session(ctx).writer(&layer)?;
+        let extent = Extent::new(scope.map(Scope::from), patch)?;
+        Ok(writer.report_failure(&extent, &error).await.map(|()| layer)?)
     }
 }
 

@@ -104,7 +104,7 @@ impl TraversalQuery {
 }
 
 impl WalkInput {
-    async fn resolve(self, viewer: &Viewer) -> Result<(Arc<View>, Walk)> {
+    async fn resolve(self, viewer: &Arc<Viewer>) -> Result<(Arc<View>, Walk)> {
         let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("it is negative").at("depth"))?;
         if depth > MAX_DEPTH {
             return Err(
@@ -120,7 +120,9 @@ impl WalkInput {
             (None, None) => vec![follow(None, None)],
         };
         let view = view(viewer, self.layers, self.as_of).await?;
-        let start = viewer.current_ids(&view, vec![self.from.parse()?]).await?[0];
+        // A merge is followed only to a CI of the view, as the caller may not know any other.
+        let from = self.from.parse()?;
+        let start = viewer.ci(Arc::clone(&view), from).await?.map_or(from, |ci| ci.id());
         Ok((view, Walk { start, follow, depth }))
     }
 }

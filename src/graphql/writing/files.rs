@@ -100,7 +100,8 @@ struct IngestFilesInput {
     /// Creates the write layer if it does not exist.
     #[graphql(default)]
     create_layer: bool,
-    /// Fails with `REMOVAL_LIMIT` if a larger share of what the ingest covers would be removed.
+    /// Fails with `REMOVAL_LIMIT` if a larger share of what the ingest covers would be removed. It takes the
+    /// place of the layer's limit, and of that of the source's policy.
     max_removal_percent: Option<f64>,
     /// Replaces only this part of the layer.
     scope: Option<ScopeInput>,
@@ -112,6 +113,12 @@ struct IngestFilesInput {
     cache_prefix: Option<String>,
     /// For Ansible: removes the facts that were not gathered. By default they stay as stored.
     remove_missing_facts: Option<bool>,
+    /// For Ansible: removes the hosts that have no file. By default they stay, as a host that is down has none either.
+    remove_missing_hosts: Option<bool>,
+    /// Confirms that the fields which no record has any more are gone. By default their stored values stay.
+    remove_missing_fields: Option<bool>,
+    /// The fields around a list that look like signs of more items and are none, such as `meta.total`.
+    ignore_sign: Option<Vec<String>>,
 }
 
 #[Object]
@@ -146,6 +153,8 @@ impl FileMutation {
             create_layer: input.create_layer,
             dry_run: input.dry_run,
             strict: input.strict,
+            allow_empty: input.allow_empty,
+            remove_missing_fields: input.remove_missing_fields == Some(true),
             max_removal_percent: input.max_removal_percent,
             extent: Extent::new(input.scope.map(Scope::from), input.patch == Some(true))?,
             observed_at: input.observed_at,
@@ -157,6 +166,8 @@ impl FileMutation {
         let ansible = ansible::Options {
             cache_prefix: input.cache_prefix,
             remove_missing_facts: input.remove_missing_facts == Some(true),
+            remove_missing_hosts: input.remove_missing_hosts == Some(true),
+            gathered_since: None,
         };
         let records = input.records.map(records::Options::from).unwrap_or_default();
         let is_text = |file: &FileInput| file.base64 != Some(true);
@@ -165,8 +176,8 @@ impl FileMutation {
                 .at("records.encoding")
                 .into());
         }
-        let conversion = Conversion { format, ansible, records };
-        let options = FileOptions { conversion, allow_empty: input.allow_empty, ingest };
+        let conversion = Conversion { format, ansible, records, ignored_signs: input.ignore_sign.unwrap_or_default() };
+        let options = FileOptions { conversion, ingest };
         Ok(IngestReport::new(ctx, session(ctx).ingest_files(target, options, read(input.files)).await?))
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_model::{Coverage, Extent, Keep, KeepCis, Payload, Result, Scope, SourceIssue};
+use stratigraph_model::{Coverage, Extent, Gap, Payload, Result, Scope, SourceIssue, Unread};
 use stratigraph_service::{IngestOptions, Report, Viewer};
 
 use super::input::{Text, Texts};
@@ -67,7 +67,7 @@ pub struct IngestInput {
 pub struct ScopeInput {
     /// The attribute's name, such as `account`. Its values must not be arrays.
     attribute: String,
-    /// The labels, in canonical form. By default those that the candidates carry.
+    /// The labels, in canonical form. By default those that the candidates carry, but for references.
     values: Option<Vec<String>>,
 }
 
@@ -152,8 +152,9 @@ impl IngestInput {
         let payload = extent.map(|extent| Payload {
             cis: direct.cis(self.cis),
             relations: direct.relations(self.relations),
-            coverage: Coverage { extent, keep: self.keep.map(Keep::from).unwrap_or_default() },
+            coverage: Coverage { extent, gaps: self.keep.map(KeepInput::into_gaps).unwrap_or_default() },
             observed_at: self.observed_at,
+            mappings: Default::default(),
             safeguards: Default::default(),
             source_issues: self
                 .source_issues
@@ -251,9 +252,10 @@ impl From<ScopeInput> for Scope {
     }
 }
 
-impl From<KeepInput> for Keep {
-    fn from(input: KeepInput) -> Self {
-        let cis = input.cis.into_iter().map(|it| KeepCis { attribute: it.attribute.0, values: it.values.0.into_vec() });
-        Self { cis: cis.collect(), predicates: input.predicates.0.into_vec() }
+impl KeepInput {
+    fn into_gaps(self) -> Vec<Gap> {
+        let cis =
+            self.cis.into_iter().map(|it| Unread::Cis { attribute: it.attribute.0, values: it.values.0.into_vec() });
+        cis.chain(self.predicates.0.into_iter().map(Unread::Predicate)).map(Gap::from).collect()
     }
 }

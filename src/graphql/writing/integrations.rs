@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Message};
-use stratigraph_service::Viewer;
+use stratigraph_service::{RunOptions, Viewer};
 use stratigraph_steps as steps;
 
 use crate::graphql::connection::{Connection, Paging};
@@ -98,8 +98,13 @@ impl IntegrationMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The integration's ID.")] id: ID,
         #[graphql(desc = "Answers when the run has ended.", default)] wait: bool,
+        #[graphql(desc = "For this run, the largest share of what it covers that it may remove.")] max_removal_percent: Option<f64>,
+        #[graphql(desc = "Confirms that the fields which no item has any more are gone.", default)]
+        remove_missing_fields: bool,
+        #[graphql(desc = "Lets lists without items remove what is stored.", default)] allow_empty: bool,
     ) -> FieldResult<IntegrationRun> {
-        let started = session(ctx).start_integration(&id, None).await?;
+        let consent = steps::Consent { allows_empty: allow_empty, removes_missing_fields: remove_missing_fields };
+        let started = session(ctx).start_integration(&id, RunOptions { consent, max_removal_percent }).await?;
         let run = if wait { started.finished().await? } else { started.run };
         Ok(IntegrationRun { viewer: viewer(ctx), run })
     }
@@ -170,7 +175,7 @@ impl IntegrationRun {
         match &self.run {
             run if run.finished_at.is_none() => IntegrationRunStatus::Running,
             run if run.error.is_some() => IntegrationRunStatus::Failure,
-            run if run.steps.iter().all(|step| step.status == model::StepStatus::Success) => {
+            run if !run.is_partial && run.steps.iter().all(|step| step.status == model::StepStatus::Success) => {
                 IntegrationRunStatus::Success
             }
             _ => IntegrationRunStatus::Partial,

@@ -247,6 +247,7 @@ impl From<CandidateInput> for Candidate {
             no_target: input.no_target.into(),
             attributes: attributes.finish(),
             is_removal: input.remove == Some(true),
+            seen_at: None,
         }
     }
 }

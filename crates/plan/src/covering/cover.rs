@@ -10,31 +10,34 @@
 //! covered and was not sent, so it goes. That was the last relation of `ssl`, which goes too. `b1` stays.
 
 use foldhash::HashSet;
-use stratigraph_model::{CiId, Content, Coverage, Edge, Extent, Name, Record, Records, Scope};
+use stratigraph_model::{CiId, Content, Edge, Extent, Record, Records, Scope};
 
 use super::assertions::Assertions;
-use super::children::unread_children;
+use super::fate::{Fate, Fates};
 
 pub struct Rewritten {
     /// What takes the place of `stored`.
     pub content: Content,
     /// The CIs that stay although they are nobody's target.
     pub unreported: HashSet<CiId>,
+    /// Those of them that stay only because their source could not read them.
+    pub unread: HashSet<CiId>,
     /// The relations of the write that belong to another scope, by their positions in [`Assertions::edges`].
     pub skipped: Vec<usize>,
 }
 
 /// `stored` is the layer, or at least the part of it that [`Needs`](crate::Needs) names.
-pub fn rewrite(stored: &Content, assertions: &Assertions, coverage: &Coverage) -> Rewritten {
-    let rules = Rules::new(stored, assertions, coverage);
+pub fn rewrite(stored: &Content, assertions: &Assertions, extent: &Extent) -> Rewritten {
+    let rules = Rules { stored, assertions, extent, fates: Fates::new(stored, assertions, extent) };
     let mut new = Rewritten {
         content: Content { records: assertions.records.clone(), edges: assertions.edges.clone() },
         unreported: HashSet::default(),
+        unread: HashSet::default(),
         skipped: Vec::new(),
     };
     rules.settle_records(&mut new);
     rules.settle_edges(&mut new);
-    if let Some(scope) = coverage.scope() {
+    if let Extent::Scope(scope) = extent {
         rules.remove_unused(scope, &mut new);
     }
     new
@@ -50,40 +53,22 @@ struct Rules<'a> {
     stored: &'a Content,
     assertions: &'a Assertions,
     extent: &'a Extent,
-    kept_cis: HashSet<CiId>,
-    kept_predicates: HashSet<&'a str>,
-    /// They stay with their relations.
-    unread_children: HashSet<CiId>,
+    fates: Fates<'a>,
 }
 
-impl<'a> Rules<'a> {
-    fn new(stored: &'a Content, assertions: &'a Assertions, Coverage { extent, keep }: &'a Coverage) -> Self {
-        let marks: HashSet<(&str, &str)> = (keep.cis.iter())
-            .flat_map(|rule| rule.values.iter().map(|value| (rule.attribute.as_str(), value.as_str())))
-            .collect();
-        let is_marked =
-            |record: &Record| record.iter().any(|(name, value)| value.items().any(|it| marks.contains(&(name, it))));
-        let marked = stored.records.iter().filter(|(_, record)| !marks.is_empty() && is_marked(record));
-        Self {
-            stored,
-            assertions,
-            extent,
-            kept_cis: marked.map(|(ci, _)| *ci).collect(),
-            unread_children: unread_children(stored, assertions, extent),
-            kept_predicates: keep.predicates.iter().map(Name::as_str).collect(),
-        }
-    }
-
+impl Rules<'_> {
     fn settle_records(&self, new: &mut Rewritten) {
         let records = &mut new.content.records;
         for (ci, old) in &self.stored.records {
-            match records.get_mut(ci) {
-                Some(sent) => self.add_what_stays(*ci, old, sent),
-                None if self.removes(*ci, old) => {}
-                None => {
-                    records.insert(*ci, old.clone());
-                    new.unreported.insert(*ci);
-                }
+            if let Some(sent) = records.get_mut(ci) {
+                self.add_what_stays(*ci, old, sent);
+                continue;
+            }
+            let fate = self.fates.of(*ci, old);
+            if fate != Fate::Goes {
+                records.insert(*ci, old.clone());
+                new.unreported.insert(*ci);
+                new.unread.extend((fate == Fate::Unread).then_some(*ci));
             }
         }
         records.retain(|_, record| !record.is_empty());
@@ -91,8 +76,8 @@ impl<'a> Rules<'a> {
 
     /// Adds to a target's `record` those of its `old` attributes that stay.
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
-        let is_kept = self.kept_cis.contains(&ci);
-        let unknown = self.assertions.unknown.get(&ci);
+        let is_kept = self.assertions.gaps.name(old);
+        let unknown = self.assertions.gaps.attributes.get(&ci);
         let replaces = match self.extent {
             Extent::Whole => true,
             Extent::Scope(scope) => scope.covers(record),
@@ -111,24 +96,6 @@ impl<'a> Rules<'a> {
         *record = Record::overlay([&*record, &staying]);
     }
 
-    /// Whether a CI that is nobody's target leaves the layer.
-    fn removes(&self, ci: CiId, old: &Record) -> bool {
-        let is_covered = match self.extent {
-            Extent::Whole => true,
-            Extent::Scope(scope) => scope.covers(old),
-            Extent::Patch => self.assertions.removed_cis.contains(&ci),
-        };
-        is_covered
-            && !self.kept_cis.contains(&ci)
-            && !self.unread_children.contains(&ci)
-            && !self.may_be_the_unidentified(ci)
-    }
-
-    /// Whether it may be the CI of the candidate that could not be identified.
-    fn may_be_the_unidentified(&self, ci: CiId) -> bool {
-        self.assertions.has_unidentified && *self.extent != Extent::Patch && !self.assertions.records.contains_key(&ci)
-    }
-
     fn settle_edges(&self, new: &mut Rewritten) {
         let Content { records, edges } = &mut new.content;
         if let Extent::Scope(scope) = self.extent {
@@ -137,11 +104,15 @@ impl<'a> Rules<'a> {
             edges.retain(|edge| !is_foreign(edge));
         }
         for edge in &self.stored.edges {
-            if !self.covers(edge, records) || self.keeps(edge, records) {
-                edges.insert(edge.clone());
-                let unreported =
-                    [edge.from, edge.to].into_iter().filter(|ci| !self.assertions.records.contains_key(ci));
-                new.unreported.extend(unreported);
+            let is_covered = self.covers(edge, records);
+            let is_unread = is_covered && self.is_unread(edge, records);
+            if is_covered && !is_unread && !self.is_among_unlisted(edge) {
+                continue;
+            }
+            edges.insert(edge.clone());
+            for ci in [edge.from, edge.to].into_iter().filter(|ci| !self.is_target(*ci)) {
+                new.unreported.insert(ci);
+                new.unread.extend(is_unread.then_some(ci));
             }
         }
     }
@@ -152,27 +123,40 @@ impl<'a> Rules<'a> {
         match self.extent {
             Extent::Whole => true,
             Extent::Scope(scope) => {
-                let is_removed = |ci: CiId| self.is_emptied(ci, records) && !self.assertions.records.contains_key(&ci);
+                let is_removed = |ci: CiId| self.is_emptied(ci, records) && !self.is_target(ci);
                 ends.any(is_removed) || owner(scope, records, edge).is_some_and(|label| scope.contains(label))
             }
             Extent::Patch => {
-                let is_removed = |ci: CiId| self.assertions.removed_cis.contains(&ci) && !self.kept_cis.contains(&ci);
+                let is_removed = |ci: CiId| self.assertions.removed_cis.contains(&ci) && !self.is_named_by_gap(ci);
                 ends.any(is_removed) || self.assertions.removed_edges.contains(edge)
             }
         }
     }
 
-    fn keeps(&self, edge: &Edge, records: &Records) -> bool {
+    /// Whether a gap keeps the relation.
+    fn is_unread(&self, edge: &Edge, records: &Records) -> bool {
         let ends = [edge.from, edge.to];
-        let is_unread_at = |ci: &CiId| {
-            let unknown = &self.assertions.unknown_relations;
-            self.unread_children.contains(ci)
-                || !unknown.is_empty() && unknown.contains(&(*ci, edge.plain_predicate().into()))
-        };
-        let is_unread = self.kept_predicates.contains(edge.plain_predicate()) || ends.iter().any(is_unread_at);
+        let was_not_listed =
+            self.assertions.gaps.include(edge) || ends.iter().any(|ci| self.fates.is_unread_child(*ci));
         let has_both_ends = || !ends.iter().any(|ci| self.is_emptied(*ci, records));
-        let among_kept_cis = ends.iter().all(|ci| self.kept_cis.contains(ci));
-        is_unread && has_both_ends() || among_kept_cis || ends.iter().any(|ci| self.may_be_the_unidentified(*ci))
+        let is_among_kept_cis = ends.iter().all(|ci| self.is_named_by_gap(*ci));
+        let has_a_doubtful_end = self.fates.may_be_any_ci() && !ends.iter().all(|ci| self.is_target(*ci));
+        was_not_listed && has_both_ends() || is_among_kept_cis || has_a_doubtful_end
+    }
+
+    fn is_among_unlisted(&self, edge: &Edge) -> bool {
+        let is_unlisted =
+            |ci: CiId| !self.is_target(ci) && self.fates.of(ci, &self.stored.record(ci)) == Fate::Unlisted;
+        self.assertions.gaps.unlisted_by.is_some() && is_unlisted(edge.from) && is_unlisted(edge.to)
+    }
+
+    fn is_target(&self, ci: CiId) -> bool {
+        self.assertions.records.contains_key(&ci)
+    }
+
+    fn is_named_by_gap(&self, ci: CiId) -> bool {
+        let gaps = &self.assertions.gaps;
+        gaps.name_any_ci() && self.stored.records.get(&ci).is_some_and(|record| gaps.name(record))
     }
 
     fn is_emptied(&self, ci: CiId, records: &Records) -> bool {
@@ -190,7 +174,7 @@ impl<'a> Rules<'a> {
         }
         for ci in unused {
             let has_label = records.get(&ci).is_some_and(|record| scope.label_of(record).is_some());
-            if !has_label && !self.assertions.records.contains_key(&ci) && !self.kept_cis.contains(&ci) {
+            if !has_label && !self.is_target(ci) && !self.is_named_by_gap(ci) {
                 records.swap_remove(&ci);
                 new.unreported.remove(&ci);
             }

@@ -11,13 +11,16 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{Candidate, CiId, Concern, Content, Edge, Examined, Extent, Name, Payload, Topic, topics_of};
+use stratigraph_model::{
+    Candidate, CiId, Concern, Content, Edge, Examined, Extent, Name, Payload, Record, Time, Topic, topics_of,
+};
 
 use super::assertions::Assertions;
 use super::cover::{Rewritten, owner};
-use super::seen::Visit;
+use super::seen::{UnreadCis, Visit};
 use crate::Placement;
 use crate::issues::Origin;
+use crate::removal::Measure;
 
 /// An issue about no one CI is about each label or CI that its ingest covered. With more than this many,
 /// it is about their set as one, which keeps the cost of an issue bounded.
@@ -71,13 +74,23 @@ impl<'a> Covered<'a> {
             }
         }
         parts.sort_unstable();
-        let rules = payload.coverage.keep.cis.iter();
-        let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (value.as_str(), rule.attribute.as_str())));
+        let kept = payload.coverage.kept_values().map(|(attribute, value)| (value, attribute));
         Self { payload, placements, assertions, stored, new, cis, parts, kept: kept.collect() }
     }
 
-    /// The number of stored attributes and relations that it covers.
-    pub fn size(&self) -> usize {
+    /// How much of the stored layer it covers, and how many CIs that part then has.
+    pub fn measure(&self) -> Measure {
+        let is_inside = |record: &&Record| self.payload.coverage.scope().is_none_or(|scope| scope.covers(record));
+        let before = self.stored.records.iter().filter(|(_, record)| is_inside(record));
+        Measure {
+            content: self.content_size(),
+            cis: before.clone().count(),
+            cis_gone: before.filter(|(ci, _)| !self.new.content.records.contains_key(*ci)).count(),
+            cis_left: self.new.content.records.values().filter(is_inside).count(),
+        }
+    }
+
+    fn content_size(&self) -> usize {
         let is_covered = |edge: &&Edge| match &self.payload.coverage.extent {
             Extent::Whole => true,
             _ if !self.new.content.edges.contains(*edge) => true,
@@ -167,17 +180,26 @@ impl<'a> Covered<'a> {
     /// The CIs whose last-seen times may differ from those of their layer and labels.
     pub fn visits(&self) -> Vec<Visit> {
         let unreported = |ci: &CiId| Visit::unreported(*ci, self.stored.record(*ci), self.new.content.record(*ci));
+        let placed = self.payload.cis.iter().zip(self.placements);
+        let own_times: HashMap<CiId, Time> = placed.filter_map(|(it, at)| at.ci.zip(it.seen_at)).collect();
+        let reported = |ci: &CiId| {
+            Visit::reported(*ci, self.stored.record(*ci), self.new.content.record(*ci), own_times.get(ci).copied())
+        };
         if self.payload.coverage.is_whole() {
-            return self.new.unreported.iter().map(unreported).collect();
+            return self.new.unreported.iter().map(unreported).chain(own_times.keys().map(reported)).collect();
         }
-        let reported = self
-            .assertions
-            .records
-            .keys()
-            .map(|ci| Visit::reported(*ci, self.stored.record(*ci), self.new.content.record(*ci)));
+        let reported = self.assertions.records.keys().map(reported);
         let others = self.cis.iter().filter(|ci| !self.assertions.records.contains_key(*ci));
         let others = others.map(|ci| if self.new.unreported.contains(ci) { unreported(ci) } else { Visit::gone(*ci) });
         reported.chain(others).collect()
+    }
+
+    pub fn unread_cis(&self) -> UnreadCis {
+        let examined = self.cis.iter().chain(self.assertions.records.keys()).copied().unique();
+        UnreadCis {
+            examined: (!self.payload.coverage.is_whole()).then(|| examined.collect()),
+            unread: self.new.unread.iter().copied().sorted_unstable().collect(),
+        }
     }
 
     /// `identities` has, for each candidate, the topic of what its ID method looks for. A removal is stamped under

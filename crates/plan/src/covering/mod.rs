@@ -1,13 +1,15 @@
 //! Decides what stays in a layer, from what a write says and what it covers.
 //!
-//! [`cover`] has the rules. Ingests, edits and expiry all go through it.
+//! [`cover`] has the rules, and [`fate`] alone says whether a CI would go. Ingests, edits and expiry all go through them.
 
 pub mod assertions;
-mod children;
 pub mod cover;
 pub mod covered;
 pub mod edit;
+pub mod fate;
+pub mod gaps;
 pub mod needs;
 pub mod patch;
 pub mod seen;
 pub mod stale;
+pub mod vanished;

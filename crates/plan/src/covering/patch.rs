@@ -1,6 +1,6 @@
 //! The writes that name their CIs by ID, and so place no candidates: edits and expiry.
 
-use stratigraph_model::{CiId, Content, Coverage, Delta};
+use stratigraph_model::{CiId, Content, Coverage, Delta, Extent};
 
 use super::assertions::Assertions;
 use super::cover::rewrite;
@@ -27,7 +27,7 @@ impl Patch {
 
     /// `stored` has at least what [`Self::needs`] names.
     pub fn plan(&self, stored: &Content) -> Delta {
-        let new = rewrite(stored, &self.assertions, &Coverage::patch()).content;
+        let new = rewrite(stored, &self.assertions, &Extent::Patch).content;
         Delta { created: self.created.clone(), ..Delta::between(stored, &new) }
     }
 }

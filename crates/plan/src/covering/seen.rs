@@ -18,6 +18,8 @@ pub struct Visit {
 enum LastSeen {
     /// The write reports it. Its attributes before tell which time it had, which may be later still.
     Now { before: Record },
+    /// The write reports it as it was at this time.
+    At { time: Time, before: Record },
     /// The latest of the times that these CIs had, each with its attributes before the write.
     AsBefore(Vec<(CiId, Record)>),
     /// It has left the layer.
@@ -30,9 +32,22 @@ pub struct SightingChanges {
     pub removed: Vec<Topic>,
 }
 
+/// The CIs that an ingest kept because its source could not read them. An expiry spares those.
+#[derive(Debug, Default)]
+pub struct UnreadCis {
+    /// The CIs of which the ingest says whether they are unread. `None` stands for all of the layer.
+    pub examined: Option<Vec<CiId>>,
+    pub unread: Vec<CiId>,
+}
+
 impl Visit {
-    pub fn reported(ci: CiId, before: Record, after: Record) -> Self {
-        Self { ci, record: after, time: LastSeen::Now { before } }
+    /// Without a time of its own, it is seen at that of the write.
+    pub fn reported(ci: CiId, before: Record, after: Record, seen_at: Option<Time>) -> Self {
+        let time = match seen_at {
+            Some(time) => LastSeen::At { time, before },
+            None => LastSeen::Now { before },
+        };
+        Self { ci, record: after, time }
     }
 
     /// It keeps the time that it had, whatever happens to those of its layer and its labels.
@@ -54,7 +69,7 @@ impl Visit {
         let mut visits = Vec::new();
         for RecordChange { ci, before, after } in &delta.records {
             visits.push(match (before.is_empty(), after.is_empty()) {
-                (true, _) => Self::reported(*ci, Record::default(), after.clone()),
+                (true, _) => Self::reported(*ci, Record::default(), after.clone(), None),
                 (_, true) => Self::gone(*ci),
                 _ => Self::unreported(*ci, before.clone(), after.clone()),
             });
@@ -62,7 +77,7 @@ impl Visit {
         let is_changed = |ci: &CiId| delta.records.binary_search_by_key(ci, |change| change.ci).is_ok();
         let ends = delta.added.iter().flat_map(|edge| [edge.from, edge.to]).unique();
         let without_attributes = ends.filter(|ci| !is_changed(ci) && !stored.records.contains_key(ci));
-        visits.extend(without_attributes.map(|ci| Self::reported(ci, Record::default(), Record::default())));
+        visits.extend(without_attributes.map(|ci| Self::reported(ci, Record::default(), Record::default(), None)));
         visits
     }
 
@@ -75,7 +90,9 @@ impl Visit {
     pub fn topics(&self, scope_attributes: &BTreeSet<String>) -> Vec<Topic> {
         let mut topics: Vec<Topic> = topics_of(scope_attributes, self.ci, &self.record).collect();
         match &self.time {
-            LastSeen::Now { before } => topics.extend(topics_of(scope_attributes, self.ci, before)),
+            LastSeen::Now { before } | LastSeen::At { before, .. } => {
+                topics.extend(topics_of(scope_attributes, self.ci, before))
+            }
             LastSeen::AsBefore(parts) => {
                 topics.extend(parts.iter().flat_map(|(ci, record)| topics_of(scope_attributes, *ci, record)))
             }
@@ -106,6 +123,11 @@ pub fn sighting_changes(before: &Sightings, extent: &Extent, visits: &[Visit], n
         let shared = after.shared_time(&visit.record);
         let time = match &visit.time {
             LastSeen::Now { before: record } => before.last_seen(visit.ci, record).max(shared).max(Some(now)),
+            LastSeen::At { time, before: record } => {
+                // A new CI had no time, although its layer had one.
+                let earlier = before.last_seen(visit.ci, record).filter(|_| !record.is_empty());
+                earlier.max(Some(now.min(*time)))
+            }
             LastSeen::AsBefore(parts) => parts.iter().filter_map(|(ci, record)| before.last_seen(*ci, record)).max(),
             LastSeen::Gone => None,
         };

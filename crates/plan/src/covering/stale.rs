@@ -8,17 +8,23 @@ use crate::Patch;
 
 pub struct Stale {
     pub cis: Vec<CiId>,
+    /// How many others were not seen either, and stay because their source could not read them.
+    pub spared: usize,
     /// The topics that only those CIs had, such as the label of a retired agent.
     pub topics: HashSet<Topic>,
     pub delta: Delta,
 }
 
 impl Stale {
-    /// `stored` is all of the layer, and `sightings` has all its times.
-    pub fn find(stored: &Content, sightings: &Sightings, cutoff: Time) -> Self {
+    /// `stored` is all of the layer, and `sightings` has all its times. `unread` has the CIs and the labels that
+    /// the source has tried to read, and could not. That says nothing against them, so they stay.
+    pub fn find(stored: &Content, sightings: &Sightings, cutoff: Time, unread: &HashSet<Topic>) -> Self {
+        let unread = unread_cis(stored, sightings, unread);
         // A CI without any time has never been covered by an ingest. Nothing is known of it, so it stays.
         let is_stale = |ci: &CiId| sightings.last_seen(*ci, &stored.record(*ci)).is_some_and(|last| last < cutoff);
-        let (cis, staying): (Vec<CiId>, Vec<CiId>) = stored.cis().unique().partition(is_stale);
+        let (cis, staying): (Vec<CiId>, Vec<CiId>) =
+            stored.cis().unique().partition(|ci| is_stale(ci) && !unread.contains(ci));
+        let spared = unread.iter().filter(|ci| is_stale(ci)).count();
         let topics_of_all = |cis: &[CiId]| {
             let mut topics = HashSet::default();
             for ci in cis {
@@ -27,6 +33,20 @@ impl Stale {
             topics
         };
         let topics = &topics_of_all(&cis) - &topics_of_all(&staying);
-        Self { delta: Patch::removing(cis.iter().copied()).plan(stored), cis, topics }
+        Self { delta: Patch::removing(cis.iter().copied()).plan(stored), cis, spared, topics }
     }
+}
+
+fn unread_cis(stored: &Content, sightings: &Sightings, unread: &HashSet<Topic>) -> HashSet<CiId> {
+    let scope_attributes = &sightings.scope_attributes;
+    let is_unread = |ci: &CiId| topics_of(scope_attributes, *ci, &stored.record(*ci)).any(|it| unread.contains(&it));
+    let named: HashSet<CiId> = stored.cis().filter(is_unread).collect();
+    // What scopes share, such as a package, is seen only through the CIs that have it.
+    let is_shared = |ci: &CiId| {
+        let record = stored.record(*ci);
+        !scope_attributes.is_empty() && scope_attributes.iter().all(|name| record.scalar(name).is_none())
+    };
+    let ends = stored.edges.iter().map(|edge| [edge.from, edge.to]);
+    let neighbours = ends.filter(|ends| ends.iter().any(|ci| named.contains(ci))).flatten();
+    neighbours.filter(is_shared).chain(named.iter().copied()).collect()
 }

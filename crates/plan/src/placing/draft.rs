@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use stratigraph_model::{Candidate, CiId, Name, Payload, Record, Value};
+use stratigraph_model::{Candidate, CiId, Payload, Record, Value};
 
 use crate::Placement;
 use crate::covering::assertions::Assertions;
@@ -46,7 +46,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// All that the placed candidates say about their CIs.
+    /// The attributes that the placed candidates give their CIs, and what they remove.
     pub fn assertions(&self, payload: &Payload, placements: &[Placement]) -> Assertions {
         let mut assertions = Assertions::default();
         assertions.records.reserve(self.targets.len());
@@ -57,20 +57,9 @@ impl<'a> Draft<'a> {
                 assertions.records.insert(*ci, target.record());
             }
         }
-        for (candidate, placement) in payload.cis.iter().zip(placements) {
+        for (candidate, placement) in payload.cis.iter().zip(placements).filter(|_| payload.coverage.is_patch()) {
             let Some(ci) = placement.ci else { continue };
-            for name in candidate.attributes.unknown_names() {
-                assertions.unknown.entry(ci).or_default().insert(Name::from(name));
-            }
-            let unread = candidate.attributes.unread();
-            let relations = unread.relations.iter().chain(&unread.children);
-            assertions.unknown_relations.extend(relations.map(|predicate| (ci, predicate.clone())));
-            if !unread.children.is_empty() {
-                assertions.unknown_children.entry(ci).or_default().extend(unread.children.iter().cloned());
-            }
-            if payload.coverage.is_patch() {
-                assertions.removed_attributes.entry(ci).or_default().extend(candidate.attributes.nulls.iter().cloned());
-            }
+            assertions.removed_attributes.entry(ci).or_default().extend(candidate.attributes.nulls.iter().cloned());
         }
         assertions
     }

@@ -7,11 +7,12 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smallvec::SmallVec;
 use stratigraph_model::{
-    Candidate, CiId, Extent, KeyValues, MAX_HOLDERS, Name, Payload, Record, Records, key_values, strongest_first,
+    Candidate, CiId, KeyValues, MAX_HOLDERS, Name, Payload, Record, Records, Unread, key_values, strongest_first,
 };
 
 use super::join_notes::{JoinNote, Joins, Verdict};
 use super::targets::Targets;
+use crate::covering::fate::{Fate, Fates};
 use crate::{Outcome, ReadLayer, Snapshot};
 
 /// Who has one value of a key.
@@ -27,9 +28,9 @@ struct Joiner<'a> {
     payload: &'a Payload,
     by_id_methods: &'a Targets<'a>,
     other_layers: Vec<&'a Records>,
-    /// The attributes and values under the payload's `keep`.
-    kept: HashSet<(&'a str, &'a str)>,
-    /// The tempIDs of children whose kind was not listed under every parent. A stored one may only be unread.
+    fates: Fates<'a>,
+    /// The tempIDs of children whose kind was not listed under every parent. A stored one may only be unread, which
+    /// `fates` cannot tell yet: a partial ingest loads the stored relations only after the placing.
     doubtful_children: HashSet<&'a str>,
     taken: HashSet<CiId>,
 }
@@ -41,7 +42,9 @@ pub fn join(snapshot: &Snapshot, payload: &Payload, by_id_methods: &Targets) -> 
     if waiting.is_empty() {
         return joins;
     }
-    let mut joiner = Joiner::new(snapshot, payload, by_id_methods);
+    let assertions = by_id_methods.assertions(payload);
+    let fates = Fates::new(&snapshot.stored, &assertions, &payload.coverage.extent);
+    let mut joiner = Joiner::new(snapshot, payload, by_id_methods, fates);
     for key in strongest_first(waiting.iter().map(|position| &*payload.cis[*position].keys).collect_vec()) {
         for note in joiner.join_by(key, &waiting) {
             if note.is_joined() || !joins.contains_key(&note.position) {
@@ -54,21 +57,23 @@ pub fn join(snapshot: &Snapshot, payload: &Payload, by_id_methods: &Targets) -> 
 }
 
 impl<'a> Joiner<'a> {
-    fn new(snapshot: &'a Snapshot, payload: &'a Payload, by_id_methods: &'a Targets) -> Self {
+    fn new(snapshot: &'a Snapshot, payload: &'a Payload, by_id_methods: &'a Targets, fates: Fates<'a>) -> Self {
         let other_layers = snapshot.read_layers.iter().filter_map(|layer| match layer {
             ReadLayer::Own => None,
             ReadLayer::Other(content) => Some(&content.records),
         });
-        let rules = payload.coverage.keep.cis.iter();
-        let kept = rules.flat_map(|rule| rule.values.iter().map(|value| (rule.attribute.as_str(), value.as_str())));
-        let unlisted: HashSet<&Name> = payload.cis.iter().flat_map(|it| &it.attributes.unread().children).collect();
+        let unlisted = payload.coverage.gaps.iter().filter_map(|gap| match &gap.part {
+            Unread::Children { predicate, .. } => Some(predicate),
+            _ => None,
+        });
+        let unlisted: HashSet<&Name> = unlisted.collect();
         let to_children = payload.relations.iter().filter(|relation| unlisted.contains(&relation.predicate));
         Self {
             snapshot,
             payload,
             by_id_methods,
             other_layers: other_layers.collect(),
-            kept: kept.collect(),
+            fates,
             doubtful_children: to_children.map(|relation| relation.to.as_str()).collect(),
             taken: HashSet::default(),
         }
@@ -169,19 +174,8 @@ impl<'a> Joiner<'a> {
             return false;
         }
         let Some(stored) = self.snapshot.stored.records.get(&ci) else { return true };
-        self.only_adds(candidate)
-            || self.is_about_to_go(stored) && !self.doubtful_children.contains(&*candidate.temp_id)
-    }
-
-    /// For a stored record that is nobody's target.
-    fn is_about_to_go(&self, record: &Record) -> bool {
-        let is_covered = match &self.payload.coverage.extent {
-            Extent::Whole => true,
-            Extent::Scope(scope) => scope.covers(record),
-            Extent::Patch => false,
-        };
-        let is_kept = record.iter().any(|(name, value)| value.items().any(|item| self.kept.contains(&(name, item))));
-        is_covered && !is_kept && !self.by_id_methods.identity_was_invalid
+        let is_given_up = matches!(self.fates.of(ci, stored), Fate::Goes | Fate::Unlisted);
+        self.only_adds(candidate) || is_given_up && !self.doubtful_children.contains(&*candidate.temp_id)
     }
 
     /// Such a candidate never looks in the write layer, and so finds its CI anew each time.

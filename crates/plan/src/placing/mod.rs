@@ -13,4 +13,4 @@ pub mod reach;
 pub mod relate;
 mod search;
 mod shapes;
-mod targets;
+pub mod targets;

@@ -131,7 +131,7 @@ pub fn wanted_values<'a>(leaf: &'a IdMethod, own: &'a Attributes) -> Result<Want
             let own_value = |name: &'a str| match own.valid.get(name) {
                 Some(value) => identifying(name, value, *how),
                 None if own.invalid_names().any(|each| each == name) => Err(needs(name, "is invalid")),
-                None if own.unread().attributes.iter().any(|each| each == name) => Err(needs(name, "was not read")),
+                None if own.kept().attributes.iter().any(|each| each == name) => Err(needs(name, "was not read")),
                 None => Err(needs(name, "is missing")),
             };
             names.iter().map(|name| Ok((name.as_str(), Some(own_value(name)?)))).collect::<Result<_, _>>()?

@@ -1,10 +1,12 @@
 //! The result of one pass over a payload's candidates.
 
-use stratigraph_model::Topic;
+use stratigraph_model::{Payload, Topic};
 
 use super::draft::Draft;
 use super::join_notes::Joins;
 use super::query::Progress;
+use crate::covering::assertions::Assertions;
+use crate::covering::gaps::Gaps;
 
 pub struct Targets<'a> {
     pub progress: Progress<'a>,
@@ -16,4 +18,11 @@ pub struct Targets<'a> {
     /// The positions of the candidates that have keys, and whose ID methods found nothing. Ascending.
     pub unmatched: Vec<usize>,
     pub joins: Joins,
+}
+
+impl Targets<'_> {
+    /// All that the placed candidates say about their CIs.
+    pub fn assertions(&self, payload: &Payload) -> Assertions {
+        Assertions { gaps: Gaps::of(payload, self), ..self.draft.assertions(payload, &self.progress.placements) }
+    }
 }

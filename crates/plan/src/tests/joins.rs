@@ -51,7 +51,7 @@ fn a_candidate_joins_the_one_ci_that_nothing_speaks_against() {
 fn a_ci_is_taken_over_only_if_the_layer_is_about_to_remove_it() {
     let enrolled_again = machines("a", 1, &["serial=a site=m"]);
     let mut kept = enrolled_again.clone();
-    kept.coverage.keep.cis.push(KeepCis { attribute: "id_a".into(), values: vec!["0".into()] });
+    kept.coverage.gaps.push(unread_cis("id_a", "0"));
     let unlisted = payload([ci("p", "name=p has=?children"), machine("a", 1, "serial=a")], &["p has 1"]);
     for (later, expected) in [
         (enrolled_again.clone(), "1 by serial"),

@@ -242,7 +242,7 @@ impl<'a> Ingest<'a> {
                 let earlier = self.placed.cis.insert(ci, own).unwrap_or_default();
                 self.placed.cis.entry(ci).or_default().extend(earlier);
                 self.unknown.extend(candidate.attributes.unknown_names().map(|name| (ci, name.to_owned())));
-                let unread = candidate.attributes.unread();
+                let unread = candidate.attributes.kept();
                 self.unknown_relations
                     .extend(unread.relations.iter().chain(&unread.children).map(|it| (ci, it.to_string())));
                 self.unknown_children.extend(unread.children.iter().map(|it| (ci, it.to_string())));
@@ -357,14 +357,14 @@ impl<'a> Ingest<'a> {
 
     fn new_layer(&mut self) -> Result<Graph, Code> {
         let relations = self.relations();
-        let (old, Coverage { extent, keep }) = (self.stored, &self.payload.coverage);
+        let (old, Coverage { extent, gaps }) = (self.stored, &self.payload.coverage);
         let is_target = |ci: i64| self.placed.cis.contains_key(&ci);
         let is_kept = |ci: i64| {
             let value = |name: &str| old.cis.get(&ci).and_then(|attributes| attributes.get(name));
-            let has = |rule: &KeepCis| {
-                value(&rule.attribute).is_some_and(|it| rule.values.iter().any(|v| it.items.contains(&v.to_string())))
+            let has = |(name, values): (&str, &[Name])| {
+                value(name).is_some_and(|it| values.iter().any(|v| it.items.contains(&v.to_string())))
             };
-            keep.cis.iter().any(has)
+            gaps.iter().filter_map(|gap| gap.part.cis()).any(has)
         };
         let is_spared = |ci: i64| self.identity_was_invalid && *extent != Extent::Patch && !is_target(ci);
         let in_scope =
@@ -426,7 +426,8 @@ impl<'a> Ingest<'a> {
             };
             let is_unread_at =
                 |ci: i64| children.contains(&ci) || self.unknown_relations.contains(&(ci, link.1.clone()));
-            let is_unread = keep.predicates.iter().any(|it| *it == link.1) || ends.into_iter().any(is_unread_at);
+            let is_unread =
+                gaps.iter().any(|gap| gap.part.predicate() == Some(&link.1)) || ends.into_iter().any(is_unread_at);
             let by_predicate = is_unread && !ends.into_iter().any(is_emptied);
             if !is_covered || by_predicate || ends.into_iter().all(is_kept) || ends.into_iter().any(is_spared) {
                 new.links.insert(link.clone());

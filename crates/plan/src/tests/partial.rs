@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{AttributesBuilder, Code, IssueKind, Keep, KeepCis, Payload, SameTargetHandling};
+use stratigraph_model::{AttributesBuilder, Code, IssueKind, Layer, Payload, RemovalLimit, SameTargetHandling};
 
 use crate::testing::*;
-use crate::{Guards, RemovalLimit};
+use crate::{Guards, LayerSize, Limit};
 
 /// Two accounts whose hosts share a package. `b1` calls a host of the other account.
 fn cloud() -> World {
@@ -119,9 +119,9 @@ fn a_candidate_whose_identity_was_not_read_removes_nothing() {
 
 #[test]
 fn keep_holds_within_a_scope_and_against_a_patch() {
-    let keep = Keep { cis: vec![KeepCis { attribute: "name".into(), values: vec!["b1".into()] }], predicates: vec![] };
+    let keep = vec![unread_cis("name", "b1")];
     for mut payload in [payload([], &[]).scoped(&["b"]), payload([ci("b1", "name=b1").removed()], &[]).patch()] {
-        payload.coverage.keep = keep.clone();
+        payload.coverage.gaps = keep.clone();
         assert_eq!(cloud().ingest(&payload).counts.attributes_removed, 0);
     }
 }
@@ -133,8 +133,9 @@ fn the_limit_of_a_request_is_a_share_of_what_it_covers() {
         let without_its_call = payload([ci("b1", "name=b1 site=b")], &[]).scoped(&[]);
         cloud().ingest_into("a", &["a"], &without_its_call, guards).err().map(|error| error.code)
     };
-    let of_covered = [34.0, 33.0].map(|percent| run(RemovalLimit::OfCovered { percent }));
-    let of_layer = [9.0, 8.0].map(|percent| run(RemovalLimit::OfLayer { percent, size: 12 }));
+    let of_covered = [34.0, 33.0].map(|percent| run(Limit::of_covered(RemovalLimit::Percent(percent))));
+    let size = Some(LayerSize::of(&Layer { size: 4, content_size: 12, ..Layer::default() }));
+    let of_layer = [9.0, 8.0].map(|percent| run(Limit { rule: RemovalLimit::Percent(percent), of_layer: size }));
     assert_eq!([of_covered, of_layer], [[None, Some(Code::RemovalLimit)]; 2]);
 }
 

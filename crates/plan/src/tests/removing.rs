@@ -1,9 +1,9 @@
 //! What an ingest removes, and what stops it.
 
-use stratigraph_model::{Code, IssueKind, Keep, KeepCis, NoTargetHandling, Payload, Relation};
+use stratigraph_model::{Code, Gap, IssueKind, NoTargetHandling, Payload, Relation, RemovalLimit, Unread};
 
 use crate::testing::*;
-use crate::{Guards, RemovalLimit};
+use crate::{Guards, Limit};
 
 fn fleet() -> World {
     let mut world = World::default();
@@ -31,7 +31,7 @@ fn another_type_is_a_change_and_another_spelling_is_not() {
 #[test]
 fn kept_cis_lose_no_attribute_and_no_relation_among_them() {
     let mut world = fleet();
-    let keep = Keep { cis: vec![KeepCis { attribute: "site".into(), values: vec!["x".into()] }], predicates: vec![] };
+    let keep = vec![unread_cis("site", "x")];
     world.ingest(&Payload { coverage: keep.into(), ..payload([ci("a", "name=a os=2")], &[]) });
     assert_eq!(world.show("a"), ["1: name=a os=2 site=x", "2: name=b site=x", "1 uses 2"]);
 }
@@ -39,7 +39,7 @@ fn kept_cis_lose_no_attribute_and_no_relation_among_them() {
 #[test]
 fn kept_predicates_stay_unless_an_end_goes() {
     let mut world = fleet();
-    let keep = Keep { cis: vec![], predicates: vec!["uses".into()] };
+    let keep = vec![Gap::from(Unread::Predicate("uses".into()))];
     world.ingest(&Payload { coverage: keep.into(), ..payload([ci("a", "name=a"), ci("c", "name=c")], &[]) });
     assert_eq!(world.show("a"), ["1: name=a", "3: name=c", "1 uses 3"]);
 }
@@ -50,7 +50,7 @@ fn a_kept_predicate_keeps_its_masks() {
     let hosts = [ci("a", "name=a"), ci("b", "name=b")];
     let mask = Relation { is_mask: true, ..Relation::new("a", "uses", "b") };
     world.ingest(&Payload::new(hosts.to_vec(), vec![mask]));
-    let keep = Keep { cis: vec![], predicates: vec!["uses".into()] };
+    let keep = vec![Gap::from(Unread::Predicate("uses".into()))];
     assert!(world.ingest(&Payload { coverage: keep.into(), ..payload(hosts, &[]) }).delta.is_empty());
 }
 
@@ -75,7 +75,8 @@ fn additions_to_other_layers_cis_go_when_those_go() {
 #[test]
 fn the_removal_limit_is_a_share_of_attributes_and_relations() {
     let run = |limit| {
-        let guards = Guards { removal_limits: vec![RemovalLimit::OfCovered { percent: limit }], ..Guards::default() };
+        let guards =
+            Guards { removal_limits: vec![Limit::of_covered(RemovalLimit::Percent(limit))], ..Guards::default() };
         let smaller = payload([ci("a", "name=a site=x os=1"), ci("b", "name=b site=x")], &["a uses b"]);
         fleet().ingest_into("a", &["a"], &smaller, guards).map(drop).map_err(|error| error.code)
     };

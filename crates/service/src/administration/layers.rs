@@ -7,6 +7,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Setting, View, check_layer_id, quoted};
 
+use crate::curation::expiry;
+use crate::jobs::lock_of;
 use crate::{Admin, Moment, Viewer};
 
 /// For each setting: `None` leaves it, and `Some(None)` resets it.
@@ -17,6 +19,7 @@ pub struct LayerPatch {
     pub max_removal_percent: Option<Option<f64>>,
     pub is_manual: Option<Option<bool>>,
     pub remember_days: Option<Option<u16>>,
+    pub expire_after_days: Option<Option<u16>>,
 }
 
 impl Viewer {
@@ -62,7 +65,11 @@ impl Admin {
     pub async fn upsert_layer(&self, id: &str, patch: LayerPatch) -> Result<Layer> {
         check_layer_id(id).map_err(|error| error.at("id"))?;
         check_percent(patch.max_removal_percent.flatten())?;
-        let writer = self.lock(&[id]).await?;
+        if patch.expire_after_days == Some(Some(0)) {
+            return Err(Error::invalid("with 0, every CI would expire as soon as it is stored")
+                .in_setting(Setting::ExpireAfterDays));
+        }
+        let writer = self.lock(&[id, &lock_of(&expiry::job_name(id))]).await?;
         let mut layer = match find(&writer.layers().await?, id) {
             Ok(layer) => layer.clone(),
             Err(_) => writer.create_layer(Layer { id: id.to_owned(), ..Layer::default() }).await?,
@@ -75,8 +82,11 @@ impl Admin {
         settings.priority = patch.priority.unwrap_or(settings.priority);
         settings.max_removal_percent = patch.max_removal_percent.unwrap_or(settings.max_removal_percent);
         settings.is_manual = patch.is_manual.map_or(settings.is_manual, Option::unwrap_or_default);
-        settings.remember_days = patch.remember_days.map_or(settings.remember_days, Option::unwrap_or_default);
+        settings.remember_days = patch.remember_days.unwrap_or(settings.remember_days);
+        settings.expire_after_days = patch.expire_after_days.unwrap_or(settings.expire_after_days);
         writer.save_layer(&layer).await?;
+        // Its expiry need not rest, as it may now come out otherwise.
+        writer.delete_lease(&expiry::job_name(id)).await?;
         // A layer that was never written is in no view of the past.
         if layer.priority() != old_priority && layer.revision > 0 {
             writer.add_past_priority(&layer, old_priority).await?;

@@ -47,7 +47,8 @@ impl Monitor {
     pub async fn metrics(&self) -> Result<String> {
         let viewer = self.viewer();
         let own = &viewer.service().metrics;
-        let [cis, issues, successes] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
+        let [cis, issues, successes, silent, silent_scopes, expiry_failed] =
+            std::array::from_fn(|_| ByLayer::<Gauge>::default());
         for layer in viewer.layers().await? {
             let status = viewer.layer_status(layer).await?;
             let label = label(&layer.id);
@@ -58,6 +59,11 @@ impl Monitor {
             cis.get_or_create(&label).set(layer.size as i64);
             issues.get_or_create(&label).set(status.open_issues as i64);
             successes.get_or_create(&label).set(status.last_success_at.map_or(0, |time| time.timestamp()));
+            let silence = viewer.silence(layer).await?;
+            silent.get_or_create(&label).set(silence.is_silent.into());
+            silent_scopes.get_or_create(&label).set(silence.scopes.len() as i64);
+            let expiry_error = viewer.expiry_error(layer).await?;
+            expiry_failed.get_or_create(&label).set(expiry_error.is_some().into());
         }
         let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
         // A kind whose filter fails must not take the other metrics with it.
@@ -91,6 +97,9 @@ impl Monitor {
         registry.register("cis", "CIs that have attributes in the layer", cis);
         registry.register("kind_cis", "CIs of the kind", members);
         registry.register("kind_findings", "Findings of the kind's checks", findings);
+        registry.register("silent", "1 if the next run of the source, or of one of its scopes, is overdue", silent);
+        registry.register("silent_scopes", "Scopes whose next run is overdue", silent_scopes);
+        registry.register("expiry_failed", "1 if the server's last expiry of the layer was refused", expiry_failed);
         registry.register("open_issues", "Open issues", issues);
         registry.register(
             "last_success_timestamp_seconds",

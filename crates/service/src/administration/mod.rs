@@ -1,6 +1,7 @@
 //! Layers, tokens, webhooks, backups, pruning and metrics.
 
 pub mod backup;
+pub mod erase;
 mod forget;
 pub mod layers;
 pub mod metrics;

@@ -2,6 +2,7 @@
 
 pub mod correct;
 mod edit;
+pub mod expiry;
 pub mod kinds;
 mod merge;
 mod reconcile;

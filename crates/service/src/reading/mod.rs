@@ -8,6 +8,7 @@ pub mod feed;
 pub mod history;
 mod lists;
 mod search;
+pub mod silence;
 pub mod survey;
 mod table;
 pub mod traverse;

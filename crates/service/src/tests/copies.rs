@@ -8,7 +8,7 @@ async fn a_copy_has_every_table_and_all_history_and_goes_on() {
     let (Story { test, moments, .. }, folder) = (Story::new(3).await, tempfile::tempdir().unwrap());
     let file = format!("sqlite://{}/copy.db", folder.path().display());
     let copied = copy_database(&test.database.url, &file).await.unwrap();
-    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('sqlite_sequence', 'seaql_migrations') ORDER BY 1";
+    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('sqlite_sequence', 'seaql_migrations', 'lease') ORDER BY 1";
     let tables = Database::connect(&file)
         .await
         .unwrap()

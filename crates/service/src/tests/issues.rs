@@ -66,7 +66,7 @@ async fn a_ci_of_another_layer_is_concealed_in_issues_and_in_failed_runs() {
     let [shared, hidden] = raise_an_issue(&test).await;
     let options = IngestOptions { read_layers: Some(vec!["b".to_owned()]), strict: true, ..IngestOptions::default() };
     assert!(test.writer("a").ingest(options, Ok(payload([ci("t", "name=twin")], &[]))).await.is_err());
-    test.writer("a").report_failure(&format!("The server said: {shared}, {hidden}.")).await.unwrap();
+    test.writer("a").report_failure(&Extent::Whole, &format!("The server said: {shared}, {hidden}.")).await.unwrap();
 
     for (viewer, second) in [(test.viewer(), hidden.to_string()), (reader_of_a(&test), CONCEALED.to_owned())] {
         let filter = RunFilter { layers: viewer.scope(None).await.unwrap(), only_faulty: true };

@@ -4,6 +4,9 @@ use stratigraph_steps::{Integration, Step};
 use stratigraph_store::testing::execute;
 
 use super::*;
+use crate::jobs::Lease;
+use crate::writing::integration_runs::{AbandonedRun, RunJob};
+use crate::writing::uploads::OverdueUpload;
 
 const MINUTE: i64 = 60_000_000;
 const HOUR: i64 = 60 * MINUTE;
@@ -27,12 +30,12 @@ async fn a_job_that_expires_loses_its_uploads_and_leaves_a_failed_run() {
     let test = TestService::start().await;
     let job = job_with_an_upload(&test).await;
     backdate(&test, "upload_job", "started_at", 23 * HOUR);
-    test.session().start_job("b", false).await.unwrap();
+    do_due::<OverdueUpload>(&test.service).await;
     assert_eq!(stored_uploads(&test, &job).await, 1);
 
     backdate(&test, "upload_job", "started_at", 2 * HOUR);
     assert!(test.session().job(&job.id).await.unwrap().finalize(Vec::new()).await.is_err());
-    test.session().start_job("b", false).await.unwrap();
+    do_due::<OverdueUpload>(&test.service).await;
 
     assert_eq!(stored_uploads(&test, &job).await, 0);
     let filter = RunFilter { layers: test.viewer().scope(None).await.unwrap(), only_faulty: false };
@@ -55,20 +58,28 @@ async fn a_job_is_forgotten_after_two_days() {
 }
 
 #[tokio::test]
-async fn a_silent_run_holds_its_lease_for_two_minutes_and_cannot_take_it_back() {
+async fn a_silent_run_holds_its_lease_for_two_minutes_and_is_then_a_failed_run_of_its_layer() {
     let test = TestService::with(vec![Integration::new("feed").step(Step::new("s", async |_| Ok(())))]).await;
     // As a server would that then hangs.
-    let writer = test.service.store.write(&["feed"], &[]).await.unwrap();
-    let silent = writer.start_integration_run("feed", None, Vec::new()).await.unwrap();
-    writer.commit().await.unwrap();
+    let integration = Arc::clone(&test.service.integrations[0]);
+    let mut silent = RunJob::on_request(&test.writer("feed"), integration, RunOptions::default());
+    let lease = Lease::take(&test.service, &silent).await.unwrap().unwrap();
+    silent.begin(&lease).await.unwrap();
 
-    backdate(&test, "integration_run", "seen_at", MINUTE);
-    assert_eq!(test.session().start_integration("feed", None).await.err().unwrap().code, Code::Conflict);
-    backdate(&test, "integration_run", "seen_at", 2 * MINUTE);
-    test.session().start_integration("feed", None).await.unwrap().finished().await.unwrap();
+    backdate(&test, "lease", "busy_until", MINUTE);
+    do_due::<AbandonedRun>(&test.service).await;
+    assert_eq!(
+        test.session().start_integration("feed", RunOptions::default()).await.err().unwrap().code,
+        Code::Conflict
+    );
+    assert!(test.status("feed").await.latest_run.is_none());
 
+    backdate(&test, "lease", "busy_until", 2 * MINUTE);
+    do_due::<AbandonedRun>(&test.service).await;
+    let crash = Some("its server stopped before it ended".into());
+    assert_eq!(test.status("feed").await.latest_run.unwrap().error, crash);
+    test.session().start_integration("feed", RunOptions::default()).await.unwrap().finished().await.unwrap();
     let runs = test.viewer().reader().await.unwrap().integration_runs("feed", Page::first(9)).await.unwrap();
-    assert_eq!(runs[1].error, Some("its server stopped before it ended".into()));
-    let writer = test.service.store.write(&["feed"], &[]).await.unwrap();
-    assert_eq!(Error::from(writer.save_integration_run(&silent).await.unwrap_err()).code, Code::Conflict);
+    assert_eq!(runs[1].error, crash);
+    assert_eq!(lease.lock().await.err().unwrap().code, Code::Conflict);
 }

@@ -45,6 +45,14 @@ fn picture(layers: &[Content]) -> Picture {
     picture
 }
 
+/// One poll of one sort of job.
+async fn do_due<J: crate::jobs::Job>(service: &Service) {
+    let now = chrono::Utc::now();
+    for job in J::due(service, now..now).await.unwrap() {
+        service.try_job(job).await.unwrap();
+    }
+}
+
 /// Reads a view in pages of three.
 async fn read(test: &TestService, layers: &[&str], moment: Option<Moment>) -> Picture {
     read_from(test.viewer(), layers, moment).await

@@ -94,7 +94,7 @@ async fn a_scope_loads_as_much_of_a_large_layer_as_of_a_small_one() {
             payload: &one,
             named: &Default::default(),
             first_new: CiId(i64::MAX),
-            remembers: false,
+            remember_days: 0,
             cached_content: None,
         };
         let mut snapshot = reader.snapshot(request).await.unwrap();
@@ -157,7 +157,7 @@ async fn a_partial_ingest_resolves_the_issues_of_a_whole_one_about_what_it_cover
 async fn an_issue_about_a_label_that_was_kept_waits_for_that_label() {
     let test = TestService::start().await;
     let mut scan = failing(host("a", "site=a"), "b").scoped(&[]);
-    scan.coverage.keep.cis.push(KeepCis { attribute: "site".into(), values: vec!["b".into()] });
+    scan.coverage.gaps.push(unread_cis("site", "b"));
     for _ in 0..2 {
         send(&test, scan.clone()).await.unwrap();
     }
@@ -187,7 +187,7 @@ async fn what_was_not_read_resolves_nothing() {
     send(&test, host("a", "site=a x=#?").scoped(&[])).await.unwrap();
     send(&test, failing(payload([], &[]).scoped(&[]), "c")).await.unwrap();
     let mut only_kept = payload([], &[]).scoped(&["a"]);
-    only_kept.coverage.keep.cis.push(KeepCis { attribute: "name".into(), values: vec!["a".into()] });
+    only_kept.coverage.gaps.push(unread_cis("name", "a"));
     send(&test, only_kept).await.unwrap();
     assert_eq!(open_issues(&test).await, ["a/x", "c"]);
 }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{ALL_LAYERS, Code, Error, Extent, Payload, Result};
-use stratigraph_sources::records::{self, Destination};
+use chrono::{TimeDelta, Utc};
+use stratigraph_model::{ALL_LAYERS, Code, Error, Extent, Payload, Result, SourceKind, Time};
+use stratigraph_sources::records::Destination;
 use stratigraph_sources::{Conversion, File, MAX_FILES, context};
 
-use crate::{IngestOptions, LayerWriter, Report, SCAN_MEMORY_DAYS, Session, compute};
+use crate::administration::layers::find;
+use crate::{IngestOptions, LayerWriter, Report, Session, compute};
 
 #[derive(Default)]
 pub struct FileOptions {
     pub conversion: Conversion,
-    pub allow_empty: bool,
     pub ingest: IngestOptions,
 }
 
@@ -59,26 +60,31 @@ impl LayerWriter {
     /// Ingests what `convert` makes of a body in the options' format.
     pub async fn ingest_converted(
         &self,
-        mut options: FileOptions,
-        convert: impl FnOnce() -> Result<Payload> + Send + 'static,
+        options: FileOptions,
+        convert: impl FnOnce(&Conversion) -> Result<Payload> + Send + 'static,
     ) -> Result<Report> {
-        if options.conversion.is_scan() {
-            options.ingest.read_layers.get_or_insert_default().insert(0, self.layer().to_owned());
+        let FileOptions { mut conversion, mut ingest } = options;
+        // The ID methods of any other format are ours, and expect the write layer to be read first.
+        if conversion.source() != SourceKind::Raw {
+            ingest.source = conversion.source();
+            ingest.read_layers.get_or_insert_default().insert(0, self.layer().to_owned());
         }
-        self.ingest(options.into_ingest(), compute(convert).await).await
+        if ingest.source == SourceKind::Ansible {
+            conversion.ansible.gathered_since = self.expiry_cutoff().await?;
+        }
+        self.ingest(ingest, compute(move || convert(&conversion)).await).await
     }
 
     async fn ingest_by_format(&self, mut options: FileOptions, files: Result<Vec<File>>) -> Result<Report> {
-        let conversion = options.conversion.clone();
-        if conversion.reads_records() {
+        if options.conversion.reads_records() {
             options.prepare_for_records(files.as_deref().unwrap_or_default());
         }
         let destination = Destination {
             layer: self.layer().to_owned(),
             is_patch: options.ingest.extent == Extent::Patch,
-            allows_empty: options.allow_empty,
+            allows_empty: options.ingest.allow_empty,
         };
-        self.ingest_converted(options, move || conversion.convert(&files?, &destination)).await
+        self.ingest_converted(options, move |conversion| conversion.convert(&files?, &destination)).await
     }
 
     async fn ingest_by_expression(
@@ -87,36 +93,23 @@ impl LayerWriter {
         options: FileOptions,
         files: Result<Vec<File>>,
     ) -> Result<Report> {
-        let format = options.conversion.format;
-        let is_patch = options.ingest.extent == Extent::Patch;
-        let convert = move || {
-            let mut payload = context::convert(&expression, format, &files?)?;
-            // In a patch, null is an instruction.
-            if !is_patch && !payload.coverage.is_patch() {
-                let warnings = context::always_null(&payload);
-                payload.source_issues.extend(warnings);
-            }
-            Ok(payload)
-        };
-        let ingest = IngestOptions { needs_a_ci: !options.allow_empty, ..options.into_ingest() };
-        self.ingest(ingest, compute(convert).await).await
+        let FileOptions { conversion, ingest } = options;
+        let is_patch = ingest.extent == Extent::Patch;
+        let payload = compute(move || context::convert_for_ingest(&expression, &conversion, &files?, is_patch)).await;
+        self.ingest(IngestOptions { source: SourceKind::Context, ..ingest }, payload).await
+    }
+
+    /// The time before which the server would expire what was seen then, if the layer has it do so.
+    async fn expiry_cutoff(&self) -> Result<Option<Time>> {
+        let viewer = self.session().viewer();
+        let days = find(viewer.layers().await?, self.layer()).ok().and_then(|layer| layer.settings.expire_after_days);
+        Ok(days.map(|days| Utc::now() - TimeDelta::days(days.into())))
     }
 }
 
 impl FileOptions {
-    fn into_ingest(self) -> IngestOptions {
-        let Self { conversion, allow_empty, mut ingest } = self;
-        if conversion.is_scan() && ingest.remember_days == 0 {
-            ingest.remember_days = SCAN_MEMORY_DAYS;
-        }
-        ingest.needs_a_ci = conversion.is_scan() && !allow_empty;
-        ingest
-    }
-
     fn prepare_for_records(&mut self, files: &[File]) {
-        let Self { conversion, ingest, .. } = self;
-        ingest.layer_removal_percent.get_or_insert(records::REMOVAL_PERCENT);
-        ingest.limits_scope = matches!(ingest.extent, Extent::Scope(_));
+        let Self { conversion, ingest } = self;
         if !conversion.records.matches.is_empty() {
             ingest.read_layers.get_or_insert_with(|| vec![ALL_LAYERS.to_owned()]);
         }

@@ -7,8 +7,8 @@ use chrono::{SubsecRound, Utc};
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{
-    ALL_LAYERS, Candidate, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, Result,
-    StoredIssue, Time,
+    ALL_LAYERS, Candidate, Cause, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, Result,
+    Scope, StoredIssue, Time,
 };
 use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Placement, Plan};
 use stratigraph_store::{Indexer, is_worth_looking_up, names_to_index};
@@ -18,9 +18,6 @@ use super::planning::Ingest;
 use super::write::{IngestRecord, LayerPlan, Purpose, Write};
 use crate::administration::layers::find;
 use crate::{IngestOptions, LayerWriter, compute, drop_later};
-
-/// The `remember_days` of layers that are created for integrations and scans, whose hosts come and go.
-pub const SCAN_MEMORY_DAYS: u16 = 30;
 
 pub struct Report {
     pub layer: Arc<Layer>,
@@ -78,7 +75,7 @@ impl LayerWriter {
         // As a task of its own it ends, and is recorded, even if the client hangs up.
         let task = tokio::spawn(async move {
             let started_at = Utc::now();
-            let result = match payload.and_then(|payload| options.combine_with(writer.layer(), payload)) {
+            let result = match writer.admit(&mut options, payload).await {
                 Ok(payload) => writer.try_ingest(&options, payload, started_at).await,
                 Err(error) => Err(error),
             };
@@ -91,13 +88,10 @@ impl LayerWriter {
     fn try_ingest<'a>(
         &'a self,
         options: &'a IngestOptions,
-        payload: Payload,
+        payload: Arc<Payload>,
         started_at: Time,
     ) -> BoxFuture<'a, Result<Report>> {
         Box::pin(async move {
-            options.check(self.layer())?;
-            let payload = self.admit(payload).await?;
-
             let mut write = self.begin(&options.read_layer_ids(self.layer()), options.dry_run).await?;
             self.create_layer_if_asked(&mut write, options).await?;
             let ingest = self.prepare(&write, options, payload).await?;
@@ -113,14 +107,18 @@ impl LayerWriter {
         })
     }
 
-    /// Refuses a payload that is faulty, or for which there is no room.
-    async fn admit(&self, mut payload: Payload) -> Result<Arc<Payload>> {
+    /// Refuses a payload that is faulty, or for which there is no room. The options then have all that it says too.
+    async fn admit(&self, options: &mut IngestOptions, payload: Result<Payload>) -> Result<Arc<Payload>> {
+        let mut payload = options.combine_with(self.layer(), payload?)?;
+        options.check(self.layer())?;
         let checking = compute(move || {
             payload.check()?;
-            payload.coverage.settle(&payload.cis);
+            payload.settle();
             Ok(Arc::new(payload))
         });
         let payload = checking.await?;
+        options.extent = payload.coverage.extent.clone();
+        options.observed_at = payload.observed_at;
         // Many tiny items take more memory than their bytes tell, so they count against `--max-pending` too.
         self.session().hold_items(&payload, None)?;
         Ok(payload)
@@ -166,8 +164,14 @@ impl LayerWriter {
             Err(error) => {
                 tracing::warn!(layer, dry_run, seconds, error = error.to_string(), "ingest failed");
                 if !dry_run {
+                    // One that came too late is older than the run that overtook it, and must not pass for the latest.
+                    let time = options
+                        .observed_at
+                        .filter(|_| error.cause == Cause::Late)
+                        .unwrap_or(started_at)
+                        .min(started_at);
                     // Its own failure is logged, and must not hide the first.
-                    self.service().record_failure(layer, started_at, &error.message()).await.ok();
+                    self.service().record_failure(layer, &options.extent, time, &error.message()).await.ok();
                 }
             }
         }
@@ -209,9 +213,11 @@ async fn store(
     layer.job_scope = options.job_scope.clone().or(layer.job_scope);
     let mut layer_plan = write.plan_layer(layer, payload, plan).await?;
     let identity_names = identity_names(payload, &layer_plan.layer, read_layers);
-    let shortfall = payload.shortfall().as_deref().map(Message::of_foreign_text);
+    let shortfall = plan.shortfall.as_deref().map(Message::of_foreign_text);
     let record = IngestRecord {
         started_at,
+        extent: &payload.coverage.extent,
+        seen_at: write.seen_at(payload),
         shortfall: shortfall.as_ref(),
         fingerprint,
         read_layers,
@@ -229,17 +235,24 @@ impl Write<'_> {
         if let Some(scope) = payload.coverage.scope().filter(|scope| scope.labels().next().is_some()) {
             layer.scope_attributes.insert(scope.attribute.to_string());
         }
-        let mut sightings = Default::default();
-        let mut keys = Default::default();
+        layer.coined_names.add(&payload.mappings);
+        let mut planned = LayerPlan::new(layer, plan.counts, std::mem::take(&mut plan.delta));
         // An ingest whose candidates do not find their own CIs has seen nothing.
         if let Some(visits) = &plan.visits {
-            let seen_at = payload.observed_at.map_or(self.now, |time| time.trunc_subsecs(6).min(self.now));
-            sightings = self.plan_sightings(&layer, &payload.coverage.extent, visits, seen_at).await?;
-            keys = self.plan_keys(&mut layer, payload, &plan.placements).await?;
+            planned.sightings =
+                self.plan_sightings(&planned.layer, &payload.coverage.extent, visits, self.seen_at(payload)).await?;
+            planned.keys = self.plan_keys(&mut planned.layer, payload, &plan.placements).await?;
+            planned.unread_cis = std::mem::take(&mut plan.unread_cis);
         }
-        let issues = self.plan_issues(&layer, std::mem::take(&mut plan.issues), &plan.examined).await?;
-        let delta = std::mem::take(&mut plan.delta);
-        Ok(LayerPlan { layer, delta, counts: plan.counts, sightings, issues, keys, changeset: None })
+        if payload.cis.is_empty() && plan.shortfall.is_none() {
+            planned.ended.extend(payload.coverage.scope().into_iter().flat_map(Scope::topics));
+        }
+        planned.issues = self.plan_issues(&planned.layer, std::mem::take(&mut plan.issues), &plan.examined).await?;
+        Ok(planned)
+    }
+
+    fn seen_at(&self, payload: &Payload) -> Time {
+        payload.observed_at.map_or(self.now, |time| time.trunc_subsecs(6).min(self.now))
     }
 }
 

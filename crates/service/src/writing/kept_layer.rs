@@ -22,7 +22,7 @@ impl KeptLayer {
     pub async fn take(cache: &Arc<Cache>, ingest: &Ingest<'_>, reader: &Reader) -> Result<Self> {
         let mut version = None;
         if ingest.payload.coverage.is_whole() && !ingest.options.dry_run {
-            version = Version::of_each(reader, vec![(ingest.layer.key, ingest.layer.revision)]).await?.pop();
+            version = Version::of_each(reader, &[(&ingest.layer, ingest.layer.revision)]).await?.pop();
         }
         let content = version.and_then(|version| cache.take_written(version));
         Ok(Self { cache: Arc::clone(cache), version, content })

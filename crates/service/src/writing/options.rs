@@ -1,25 +1,26 @@
 //! What a request says about an ingest, beside its payload.
 
 use itertools::Itertools;
-use stratigraph_model::{Error, Extent, Payload, Result, Time, check_layer_id, quoted};
+use stratigraph_model::{Error, Extent, Payload, Result, SourceKind, Time, check_layer_id, quoted};
 
 use crate::administration::layers::check_percent;
 
 #[derive(Clone, Debug, Default)]
 pub struct IngestOptions {
+    pub source: SourceKind,
     /// The write layer alone, if none are given.
     pub read_layers: Option<Vec<String>>,
     pub create_layer: bool,
     /// These two are settings of a layer that this ingest creates.
-    pub remember_days: u16,
+    pub remember_days: Option<u16>,
     pub layer_removal_percent: Option<f64>,
     pub dry_run: bool,
     pub strict: bool,
-    /// Fails if no candidate gets a CI.
-    pub needs_a_ci: bool,
+    /// The source may have nothing, and then empties what it covers.
+    pub allow_empty: bool,
+    /// The fields that no record has any more are gone.
+    pub remove_missing_fields: bool,
     pub max_removal_percent: Option<f64>,
-    /// The layer's removal limit also holds for the scope by itself.
-    pub limits_scope: bool,
     /// For a JupiterOne job, its scope or instance ID.
     pub job_scope: Option<String>,
     /// A payload may give these two as well.
@@ -53,6 +54,9 @@ impl IngestOptions {
             }
             (first, second) => first.or(second),
         };
+        if self.remove_missing_fields {
+            payload.mappings.confirm_missing();
+        }
         Ok(payload)
     }
 

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Content, Error, Layer, Name, Payload, Result, Time};
+use stratigraph_model::{
+    Cause, CiId, Code, Content, Error, Layer, Name, Payload, RemovalLimit, Result, SourceKind, Time,
+};
 use stratigraph_plan::{
-    self as plan, Fingerprint, Guards, NamedCi, Observed, Outline, Placed, Plan, RemovalLimit, Snapshot,
+    self as plan, Fingerprint, Guards, LayerSize, Limit, NamedCi, Observed, Outline, Placed, Plan, Snapshot,
 };
 use stratigraph_store::{Reader, SnapshotRequest};
 
@@ -96,7 +98,7 @@ impl Ingest<'_> {
         };
         // Only the guards need the fingerprint, so it is made on another core meanwhile.
         let (fingerprint, (outline, mut snapshot, mut placed)) = tokio::try_join!(fingerprinting, placing)?;
-        if !is_large && placed.has_newcomer() && self.layer.settings.remember_days > 0 {
+        if !is_large && placed.has_newcomer() && self.remember_days() > 0 {
             let loaded = snapshot.has_whole_layer.then_some(snapshot.stored);
             (snapshot, placed) = self.place(self.snapshot(reader, true, loaded).await?, &outline).await?;
         }
@@ -126,7 +128,7 @@ impl Ingest<'_> {
             payload,
             named,
             first_new: *first_new,
-            remembers,
+            remember_days: if remembers { self.remember_days() } else { 0 },
             cached_content,
         };
         Ok(reader.snapshot(request).await?)
@@ -138,23 +140,37 @@ impl Ingest<'_> {
         compute(move || plan::place(&snapshot, &payload, &outline).map(|placed| (snapshot, placed))).await
     }
 
+    fn remember_days(&self) -> u16 {
+        self.layer.settings.remember_days.unwrap_or(self.options.source.policy().remember_days)
+    }
+
     fn guards(&self, fingerprint: Fingerprint) -> Guards {
-        let Self { options, layer, .. } = self;
-        let requested = options.max_removal_percent.map(|percent| RemovalLimit::OfCovered { percent });
-        let setting = layer.settings.max_removal_percent.map(|percent| match options.limits_scope {
-            true => RemovalLimit::OfCovered { percent },
-            false => RemovalLimit::OfLayer { percent, size: layer.content_size },
-        });
+        let Self { options, layer, payload, .. } = self;
         // Whoever wrote the file or the data behind it may tighten the limit, but not lift it.
-        let of_payload = self.payload.safeguards.max_removal_percent.map(|percent| RemovalLimit::OfCovered { percent });
+        let of_payload = payload.safeguards.max_removal_percent.map(RemovalLimit::Percent).map(Limit::of_covered);
         Guards {
             write_layer: layer.id.clone(),
+            source: options.source,
             is_repeat: layer.last_ingest == Some(fingerprint.on(layer, &self.read_layers)),
             strict: options.strict,
-            needs_a_ci: options.needs_a_ci,
-            removal_limits: requested.or(setting).into_iter().chain(of_payload).collect(),
+            needs_a_ci: options.source.policy().needs_a_ci && !options.allow_empty,
+            removal_limits: self.removal_limit().into_iter().chain(of_payload).collect(),
             dry_run: options.dry_run,
         }
+    }
+
+    /// The request's, or else the layer's, or else that of the source's policy.
+    fn removal_limit(&self) -> Option<Limit> {
+        let Self { options, layer, payload, .. } = self;
+        if let Some(percent) = options.max_removal_percent {
+            return Some(Limit::of_covered(RemovalLimit::Percent(percent)));
+        }
+        let is_emptied_on_purpose = options.allow_empty && payload.cis.is_empty();
+        let of_policy = options.source.policy().removal_limit.filter(|_| !is_emptied_on_purpose);
+        let rule = layer.settings.max_removal_percent.map(RemovalLimit::Percent).or(of_policy)?;
+        // A patch covers little else than what it removes. The writer of a raw payload vouches for its scope.
+        let is_of_layer = payload.coverage.is_patch() || options.source == SourceKind::Raw;
+        Some(Limit { rule, of_layer: is_of_layer.then(|| LayerSize::of(layer)) })
     }
 
     async fn check_not_late(&self, write: &Write<'_>, observed_at: Time, observed: &Observed) -> Result<()> {
@@ -172,6 +188,7 @@ impl Ingest<'_> {
                      to what it covers. Nothing was changed. Sending it again will not help; read the source anew"
                 ),
             )
+            .because(Cause::Late)
             .at("observedAt")),
             _ => Ok(()),
         }

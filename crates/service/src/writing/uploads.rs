@@ -2,22 +2,25 @@
 //!
 //! The client repeats requests and sends them concurrently, so each of these may run twice.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use stratigraph_model::{Code, Error, JobCounts, JobStatus, Layer, Message, Result, Time, UploadJob, quoted};
+use stratigraph_model::{
+    Code, Error, Extent, JobCounts, JobStatus, Layer, Message, Result, SourceKind, Time, UploadJob, quoted,
+};
 use stratigraph_sources::jupiterone::{self, Upload};
 use stratigraph_store::{Reader, Writer};
 use uuid::Uuid;
 
 use crate::administration::layers::find;
+use crate::jobs::{Job, Lease};
 use crate::{IngestOptions, LayerWriter, Report, Service, Session, compute};
 
 const LIFETIME: TimeDelta = TimeDelta::hours(24);
 /// Jobs are deleted well after they expire, so never under a request that still uses them.
 const RETENTION: TimeDelta = TimeDelta::hours(48);
-const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// A job of a layer that the caller may write.
 pub struct JobWriter {
@@ -25,6 +28,9 @@ pub struct JobWriter {
     /// As it was when it was found.
     pub state: UploadJob,
 }
+
+/// A job that was not finalized in time. A source that has died never calls again, so nothing else would notice.
+pub struct OverdueUpload(String);
 
 impl Session {
     /// The layer is the `scope`, with `_` for `-`.
@@ -44,7 +50,6 @@ impl Session {
 impl LayerWriter {
     async fn start_job(&self, scope: &str, is_patch: bool) -> Result<UploadJob> {
         self.check_scope(scope).await?;
-        self.service().expire_jobs().await?;
         let job = UploadJob {
             id: Uuid::new_v4().to_string(),
             layer: self.layer().to_owned(),
@@ -109,10 +114,13 @@ impl JobWriter {
         }
         // They are read under the lock, as a repeat of this request deletes them when it ends.
         let uploads = writer.uploads(&job.id).await?;
-        let UploadJob { layer, scope, is_patch, .. } =
+        let UploadJob { layer, scope, is_patch, started_at, .. } =
             save(writer, UploadJob { status: JobStatus::FinalizePending, ..job }).await?;
 
-        let mut options = IngestOptions { job_scope: Some(scope), ..IngestOptions::default() };
+        // A slow job must not undo a later one. A patch has no time, or frequent ones would refuse each slow job.
+        let observed_at = (!is_patch).then_some(started_at);
+        let source = SourceKind::JupiterOne;
+        let mut options = IngestOptions { source, job_scope: Some(scope), observed_at, ..IngestOptions::default() };
         let payload =
             compute(move || jupiterone::harvest(&layer, is_patch, &uploads, &partial_types)).await.map(|harvest| {
                 options.read_layers = Some(harvest.read_layers);
@@ -152,34 +160,35 @@ impl JobWriter {
     }
 }
 
+impl Job for OverdueUpload {
+    const POLL: Duration = Duration::from_secs(60);
+
+    async fn due(service: &Service, _: Range<Time>) -> Result<Vec<Self>> {
+        let overdue = service.store.read().await?.open_upload_jobs(Utc::now() - LIFETIME).await?;
+        Ok(overdue.into_iter().map(|job| Self(job.id)).collect())
+    }
+
+    fn name(&self) -> String {
+        format!("upload {}", self.0)
+    }
+
+    async fn run(&mut self, lease: &Lease) -> Result<Duration> {
+        let service = lease.service();
+        let writer = service.store.write(&[&lock_name(&self.0)], &[]).await?;
+        if let Some(job) = writer.upload_job(&self.0).await?.filter(|job| job.status.is_open()) {
+            let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
+            service.record_end(&job, job.started_at, "it was not finalized within 24 hours").await;
+        }
+        Ok(Duration::ZERO)
+    }
+}
+
 impl Service {
-    /// A source that has died never calls again, so nothing else would notice that its job has expired.
-    pub(super) async fn keep_expiring_jobs(&self) {
-        loop {
-            if let Err(error) = self.expire_jobs().await {
-                tracing::warn!(%error, "cannot expire jobs");
-            }
-            tokio::time::sleep(EXPIRY_INTERVAL).await;
-        }
-    }
-
-    async fn expire_jobs(&self) -> Result<()> {
-        let expired = self.store.read().await?.open_upload_jobs(Utc::now() - LIFETIME).await?;
-        for id in expired.into_iter().map(|job| job.id) {
-            let writer = self.store.write(&[&lock_name(&id)], &[]).await?;
-            // Another server may have been faster.
-            if let Some(job) = writer.upload_job(&id).await?.filter(|job| job.status.is_open()) {
-                let job = save(writer, UploadJob { status: JobStatus::Aborted, ..job }).await?;
-                self.record_end(&job, job.started_at, "it was not finalized within 24 hours").await;
-            }
-        }
-        Ok(())
-    }
-
     /// Leaves a failed run for a job that ends without an ingest. Its layer may have been deleted meanwhile.
     async fn record_end(&self, job: &UploadJob, time: Time, cause: &str) {
         let cause = Message::of_foreign_text(&format!("the job {} ingested nothing, as {cause}", job.id));
-        self.record_failure(&job.layer, time, &cause).await.ok();
+        let extent = if job.is_patch { Extent::Patch } else { Extent::Whole };
+        self.record_failure(&job.layer, &extent, time, &cause).await.ok();
     }
 }
 

@@ -15,10 +15,12 @@ use stratigraph_model::{
 };
 use stratigraph_plan::{
     self as plan, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, SightingChanges,
-    Visit,
+    UnreadCis, Visit,
 };
 use stratigraph_store::{Indexer, Reader, Writer};
 
+use super::paces;
+use crate::administration::erase::LayerErasure;
 use crate::{Admin, Session};
 
 /// So many new rows change what the database should expect of its tables.
@@ -46,6 +48,10 @@ pub struct LayerPlan {
     pub sightings: SightingChanges,
     pub issues: IssueChanges,
     pub keys: KeyChanges,
+    pub unread_cis: UnreadCis,
+    /// The labels that no CI has any more, and whose runs are therefore not waited for.
+    pub ended: Vec<Topic>,
+    pub erasure: Option<LayerErasure>,
     /// Set by [`Write::finish`], unless nothing differs or it is a dry run.
     pub changeset: Option<Changeset>,
 }
@@ -76,10 +82,14 @@ pub enum Purpose<'a> {
         out_of: CiId,
     },
     Expiry,
+    Erasure,
 }
 
 pub struct IngestRecord<'a> {
     pub started_at: Time,
+    pub extent: &'a Extent,
+    /// When its source was read, as far as we know.
+    pub seen_at: Time,
     /// Why its source was not read in full, if it was not.
     pub shortfall: Option<&'a Message>,
     pub fingerprint: Fingerprint,
@@ -143,17 +153,12 @@ impl<'a> Write<'a> {
         visits: &[Visit],
         ended: HashSet<Topic>,
     ) -> Result<LayerPlan> {
-        let mut plan = LayerPlan {
-            layer: layer.clone(),
-            counts: delta.counts(),
-            delta,
-            sightings: SightingChanges::default(),
-            issues: IssueChanges::default(),
-            keys: KeyChanges::default(),
-            changeset: None,
-        };
+        let mut plan = LayerPlan::new(layer.clone(), delta.counts(), delta);
         if !plan.delta.is_empty() && !layer.settings.is_manual {
-            let topics = visits.iter().filter_map(Visit::departure).map(Topic::ci).chain(ended).collect();
+            let departures = visits.iter().filter_map(Visit::departure).collect_vec();
+            let topics = departures.iter().copied().map(Topic::ci).chain(ended.iter().copied()).collect();
+            plan.unread_cis.examined = Some(departures);
+            plan.ended = ended.into_iter().filter(|topic| topic.is_hashed()).collect();
             let examined = Examined::Part { topics, concerns: HashSet::default() };
             plan.issues = self.plan_issues(layer, Vec::new(), &examined).await?;
             plan.sightings = self.plan_sightings(layer, &Extent::Patch, visits, self.now).await?;
@@ -211,7 +216,7 @@ impl<'a> Write<'a> {
         Box::pin(async move {
             let Access::Locked(writer) = self.access else { return Ok(()) };
             for plan in plans.iter_mut() {
-                apply(&writer, plan, &purpose).await?;
+                apply(&writer, plan, &purpose, self.now).await?;
             }
             record(&writer, plans, &purpose, &self.session.caller().name).await?;
             writer.commit().await?;
@@ -226,6 +231,27 @@ impl<'a> Write<'a> {
 }
 
 impl LayerPlan {
+    /// One that stores nothing beside its delta.
+    pub fn new(layer: Layer, counts: Counts, delta: Delta) -> Self {
+        Self {
+            layer,
+            delta,
+            counts,
+            sightings: SightingChanges::default(),
+            issues: IssueChanges::default(),
+            keys: KeyChanges::default(),
+            unread_cis: UnreadCis { examined: Some(Vec::new()), unread: Vec::new() },
+            ended: Vec::new(),
+            erasure: None,
+            changeset: None,
+        }
+    }
+
+    /// An erasure has one even if all its values were past, as that is its record.
+    fn has_changeset(&self) -> bool {
+        !self.delta.is_empty() || self.erasure.is_some()
+    }
+
     /// Makes this layer the creator of these new CIs.
     pub fn create(&mut self, mut cis: Vec<CiId>) {
         cis.sort_unstable();
@@ -240,20 +266,28 @@ impl From<LayerPlan> for LayerChange {
     }
 }
 
-async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>) -> Result<()> {
+async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>, now: Time) -> Result<()> {
+    let has_changeset = plan.has_changeset();
     let layer = &mut plan.layer;
     let ingest = if let Purpose::Ingest(ingest) = purpose { Some(ingest) } else { None };
     writer.index_names(layer, ingest.map_or(&BTreeSet::new(), |it| it.identity_names), Indexer::Writer).await?;
-    if !plan.delta.is_empty() {
+    if has_changeset {
         writer.apply(layer, &plan.delta, &plan.counts).await?;
+    }
+    if let Some(erasure) = &plan.erasure {
+        erasure.apply(writer, layer).await?;
+        plan.counts = Counts::default();
     }
     if let Some(ingest) = ingest {
         layer.last_ingest = Some(ingest.fingerprint.on(layer, ingest.read_layers));
         if let Some(time) = ingest.observed_at {
             writer.add_observation(layer, &ingest.observed, time).await?;
         }
+        paces::note_ingest(writer, layer.key, ingest.extent, ingest.seen_at).await?;
     }
     writer.save_layer(layer).await?;
+    writer.forget_paces(layer.key, std::mem::take(&mut plan.ended)).await?;
+    writer.update_unread_cis(layer.key, &plan.unread_cis, now).await?;
     writer.update_sightings(layer, std::mem::take(&mut plan.sightings)).await?;
     writer.update_key_notes(layer, std::mem::take(&mut plan.keys)).await?;
     Ok(writer.update_issues(&plan.issues).await?)
@@ -261,11 +295,20 @@ async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>) -> 
 
 /// This comes last, because all other writers wait from the first changeset's number until the commit.
 async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>, author: &str) -> Result<()> {
-    let mut changed = plans.iter_mut().filter(|plan| !plan.delta.is_empty()).collect_vec();
+    let mut changed = plans.iter_mut().filter(|plan| plan.has_changeset()).collect_vec();
     if !changed.is_empty() || matches!(purpose, Purpose::Merge { .. } | Purpose::Parting { .. }) {
         let (first, time) = writer.next_changesets(changed.len()).await?;
         for (number, plan) in (first..).zip(&mut changed) {
-            plan.changeset = Some(writer.add_changeset(&plan.layer, number, time, plan.counts, author).await?);
+            let changeset = Changeset {
+                number,
+                layer: plan.layer.key,
+                revision: plan.layer.revision,
+                created_at: time,
+                author: author.to_owned(),
+                counts: plan.counts,
+                erased: plan.erasure.as_ref().map(|erasure| erasure.attribute.clone()),
+            };
+            writer.add_changeset(plan.changeset.insert(changeset)).await?;
         }
         match purpose {
             Purpose::Merge { from, into } => writer.add_merge(*from, *into, time).await?,
@@ -275,7 +318,7 @@ async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>,
                 let touched: HashSet<CiId> = changed.iter().flat_map(|plan| plan.delta.cis()).collect();
                 writer.review_merges(&writer.layers().await?, &touched, time).await?;
             }
-            Purpose::Ingest(_) | Purpose::Edit | Purpose::Expiry => {}
+            Purpose::Ingest(_) | Purpose::Edit | Purpose::Expiry | Purpose::Erasure => {}
         }
     }
     if let Purpose::Ingest(ingest) = purpose {

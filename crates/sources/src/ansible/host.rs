@@ -6,8 +6,8 @@
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, DISPLAY_NAME, IdMethod, MACHINE_KEYS, Name, Relation, SameTargetHandling, ValueType,
-    text_of,
+    AttributesBuilder, Candidate, DISPLAY_NAME, IdMethod, MACHINE_KEYS, Name, Relation, SameTargetHandling, Time,
+    ValueType, text_of,
 };
 
 use super::fields::Fields;
@@ -42,6 +42,8 @@ const INTERFACE_ATTRIBUTES: [&str; 5] = ["type", "macaddress", "active", "ipv4_a
 
 pub struct Host {
     name: String,
+    /// By its own clock.
+    pub gathered_at: Option<Time>,
     attributes: AttributesBuilder,
     parts: Vec<(&'static str, Candidate)>,
     removes_missing: bool,
@@ -52,7 +54,15 @@ impl Host {
     /// `None` if there is not one fact that we store.
     pub(super) fn new(name: &str, facts: &Fields, removes_missing: bool) -> Option<Self> {
         let attributes = start(name, "host", name);
-        let mut host = Self { name: name.to_owned(), attributes, parts: Vec::new(), removes_missing, has_facts: false };
+        let gathered_at = facts.fact("date_time").and_then(|clock| clock["iso8601"].as_str()?.parse().ok());
+        let mut host = Self {
+            name: name.to_owned(),
+            gathered_at,
+            attributes,
+            parts: Vec::new(),
+            removes_missing,
+            has_facts: false,
+        };
         host.add_plain_facts(facts);
         match facts.fact("mounts").filter(|mounts| mounts.is_array() || mounts.is_null() || mounts["mount"].is_string())
         {
@@ -83,10 +93,11 @@ impl Host {
         let temp_id = self.temp_id();
         for (predicate, part) in self.parts {
             relations.push(Relation::new(&temp_id, predicate, &part.temp_id));
-            parts.push(part);
+            parts.push(Candidate { seen_at: self.gathered_at, ..part });
         }
         Candidate {
             keys: MACHINE_KEYS.map(Name::from).into(),
+            seen_at: self.gathered_at,
             ..candidate(&temp_id, IdMethod::by(&[HOST, KIND]).in_own_layer(), self.attributes)
         }
     }
@@ -232,7 +243,8 @@ fn start(host: &str, kind: &str, name: &str) -> AttributesBuilder {
 }
 
 /// A path may be mounted twice, so equals evade each other.
-fn candidate(temp_id: &str, method: IdMethod, attributes: AttributesBuilder) -> Candidate {
+fn candidate(temp_id: &str, method: IdMethod, mut attributes: AttributesBuilder) -> Candidate {
+    attributes.intend_kept();
     Candidate { same_target: SameTargetHandling::Evade, ..Candidate::new(temp_id, method, attributes.finish()) }
 }
 

@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stratigraph_model::{Error, Keep, KeepCis, Name, Payload, Result, SourceIssue, quoted};
+use stratigraph_model::{Error, Gap, Name, Payload, Result, SourceIssue, Time, Unread, quoted};
 use stratigraph_text::read_json;
 
 use self::cache::{Names, inventory_name};
@@ -26,6 +26,10 @@ pub struct Options {
     pub cache_prefix: Option<String>,
     /// A fact that was not gathered is removed, where by default it stays as stored.
     pub remove_missing_facts: bool,
+    /// A host that the scan lacks is removed. By default it stays: Ansible writes no file for one that is down.
+    pub remove_missing_hosts: bool,
+    /// Older facts are left out. Ansible keeps a retired host's file, which must not bring back what has expired.
+    pub gathered_since: Option<Time>,
 }
 
 /// For each inventory name, a module's output as an object or as a string that holds one.
@@ -151,14 +155,20 @@ impl<'a> Scan<'a> {
     fn into_payload(self) -> Payload {
         let is_unread = |name: &Name| !matches!(self.hosts.get(name.as_str()), Some(Some(_)));
         let doubtful = self.doubtful_names.into_iter().filter(is_unread);
-        let unread =
-            KeepCis { attribute: HOST.into(), values: self.problems.keys().map(Name::from).chain(doubtful).collect() };
-        let keep = Keep { cis: if unread.values.is_empty() { Vec::new() } else { vec![unread] }, ..Keep::default() };
+        let values: Vec<Name> = self.problems.keys().map(Name::from).chain(doubtful).collect();
+        let mut gaps = Vec::new();
+        if !values.is_empty() {
+            gaps.push(Unread::Cis { attribute: HOST.into(), values }.into());
+        }
+        if !self.options.remove_missing_hosts {
+            gaps.push(Gap { part: Unread::Unlisted { attribute: HOST.into() }, is_intended: true });
+        }
 
         let mut cis = Vec::new();
         let mut parts = Vec::new();
         let mut relations = Vec::new();
-        for host in self.hosts.into_values().flatten() {
+        let is_current = |host: &Host| host.gathered_at.is_none() || host.gathered_at >= self.options.gathered_since;
+        for host in self.hosts.into_values().flatten().filter(is_current) {
             cis.push(host.finish(&mut parts, &mut relations));
         }
         cis.append(&mut parts);
@@ -170,7 +180,7 @@ impl<'a> Scan<'a> {
             ),
             subject,
         });
-        Payload { coverage: keep.into(), source_issues: source_issues.collect(), ..Payload::new(cis, relations) }
+        Payload { coverage: gaps.into(), source_issues: source_issues.collect(), ..Payload::new(cis, relations) }
     }
 }
 

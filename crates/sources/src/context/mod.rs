@@ -12,12 +12,15 @@ use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stratigraph_model::{Code, Context, Error, Location, Name, Payload, Result, SourceIssue, quoted};
+use stratigraph_model::{
+    Code, Context, Error, Location, Mapping, Mappings, Name, Payload, Result, SourceIssue, Unread, quoted,
+};
 use stratigraph_text::{decode, read_json};
 
 use super::expression::Expression;
 use super::mend::mend_json;
-use super::{File, Format, raw};
+use super::signs::SavedReplies;
+use super::{Conversion, File, Format, raw};
 
 /// The result may be this many times as large as the input, or this large in any case.
 const MAX_GROWTH: usize = 50;
@@ -74,16 +77,52 @@ pub fn compile(expression: &str) -> Result<Expression> {
     Ok(Expression::for_runtime(expression, &functions::runtime())?.rewritten(output::finish_early))
 }
 
+/// The payload just as the expression gives it.
 pub fn convert(expression: &str, format: Format, files: &[File]) -> Result<Payload> {
-    let convert = |files: &[File]| read_result(&evaluate(expression, format, files)?);
-    convert(files).map_err(|error| name_the_file(error, files, convert))
+    convert_documents(expression, format, files, &format.documents(files)?)
+}
+
+/// The payload, with the gaps that its files and its nulls show.
+pub fn convert_for_ingest(
+    expression: &str,
+    conversion: &Conversion,
+    files: &[File],
+    is_patch: bool,
+) -> Result<Payload> {
+    let documents = conversion.format.documents(files)?;
+    let mut payload = convert_documents(expression, conversion.format, files, &documents)?;
+    // A patch removes nothing that it lacks, and in it null is an instruction.
+    if is_patch || payload.coverage.is_patch() {
+        return Ok(payload);
+    }
+    let mut replies = SavedReplies::new(&conversion.ignored_signs);
+    for (file, document) in files.iter().zip(documents.as_array().into_iter().flatten()) {
+        replies.add_unknown(&file.name, &document.get_field("data"));
+    }
+    if let Some(doubt) = replies.finish() {
+        payload.coverage.gaps.push(Unread::AnyCi.into());
+        payload.source_issues.insert(0, doubt.into_issue());
+    }
+    let warnings = always_null(&payload);
+    payload.source_issues.extend(warnings);
+    // An expression gives null for a field that is not there, and does not name what its user has taken out.
+    let missing = payload.cis.iter().flat_map(|candidate| &candidate.attributes.nulls).unique().cloned().collect();
+    let mapping = Mapping { missing, ..Mapping::default() };
+    payload.mappings = Mappings { type_attribute: None, by_type: BTreeMap::from([(Name::default(), mapping)]) };
+    Ok(payload)
 }
 
 /// The payload as raw JSON, if it is a valid one.
 pub fn preview(expression: &str, format: Format, files: &[File]) -> Result<String> {
     convert(expression, format, files)?;
-    let json = evaluate(expression, format, files)?;
+    let json = evaluate(expression, files, &format.documents(files)?)?;
     Ok(format!("{:#}", serde_json::from_slice::<Value>(&json).map_err(Error::invalid)?))
+}
+
+fn convert_documents(expression: &str, format: Format, files: &[File], documents: &Rcvar) -> Result<Payload> {
+    let alone = |files: &[File]| read_result(&evaluate(expression, files, &format.documents(files)?)?);
+    let payload = evaluate(expression, files, documents).and_then(|json| read_result(&json));
+    payload.map_err(|error| name_the_file(error, files, alone))
 }
 
 /// Warns of each attribute that several candidates have as null, and none with a value.
@@ -131,8 +170,8 @@ pub(super) fn documents(files: &[File]) -> Result<Rcvar> {
     Ok(Rcvar::new(Variable::Array(files.iter().map(document).collect::<Result<_>>()?)))
 }
 
-fn evaluate(expression: &str, format: Format, files: &[File]) -> Result<Vec<u8>> {
-    let result = compile(expression)?.evaluate_with(&format.documents(files)?, &functions::runtime())?;
+fn evaluate(expression: &str, files: &[File], documents: &Rcvar) -> Result<Vec<u8>> {
+    let result = compile(expression)?.evaluate_with(documents, &functions::runtime())?;
     let mut json = Vec::new();
     let input = files.iter().map(|file| file.bytes.len()).sum::<usize>();
     output::write(&mut json, &result, input.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES))?;

@@ -2,7 +2,8 @@ use super::*;
 
 fn result(expression: &str) -> Result<Value> {
     let data = json!({"hosts": [{"n": "a", "big": i64::MAX, "disks": [1, 2]}, {"n": "b", "disks": [3]}], "o": {"x": 1, "y": 2}});
-    Ok(serde_json::from_slice(&evaluate(expression, Format::Payload, &[File::new("f.json", data)])?).unwrap())
+    let files = [File::new("f.json", data)];
+    Ok(serde_json::from_slice(&evaluate(expression, &files, &documents(&files)?)?).unwrap())
 }
 
 #[test]

@@ -12,8 +12,8 @@ use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde_json::Value;
 use stratigraph_model::{
-    Candidate, Comparison, DuplicateRelationHandling, Error, IdMethod, MACHINE_KEYS, Name, Payload, Relation, Result,
-    SameTargetHandling, SourceIssue, ValueType, is_meaningless,
+    Candidate, Comparison, DuplicateRelationHandling, Error, IdMethod, MACHINE_KEYS, Mapping, Mappings, Name, Payload,
+    Relation, Result, SameTargetHandling, SourceIssue, ValueType, is_meaningless,
 };
 
 use self::fields::{IDENTITY, KIND};
@@ -132,7 +132,9 @@ impl Scan {
             self.nameless
         );
         let source_issues = (self.nameless > 0).then(|| SourceIssue { subject: "nameless hosts".to_owned(), message });
-        Payload { source_issues: source_issues.into_iter().collect(), ..Payload::new(cis, self.relations) }
+        let kinds = PARTS.map(|(_, kind, ..)| kind).into_iter().chain(["host", "patch"]);
+        let mappings = Mappings::new(KIND, kinds.map(|kind| (kind.into(), Mapping::of_all_fields())));
+        Payload { mappings, source_issues: source_issues.into_iter().collect(), ..Payload::new(cis, self.relations) }
     }
 }
 

@@ -96,13 +96,9 @@ impl Job<'_> {
         self.relations.sort_by(|a, b| (&a.from, &a.predicate, &a.to).cmp(&(&b.from, &b.predicate, &b.to)));
         let source_issues =
             self.issues.into_iter().map(|(subject, message)| SourceIssue { subject, message }).collect();
-        let keep = entities::keep(partial_types.iter().map(String::as_str));
-        let coverage = Coverage { extent: if self.is_patch { Extent::Patch } else { Extent::Whole }, keep };
-        Harvest {
-            layer_removal_percent: None,
-            payload: Payload { coverage, source_issues, ..Payload::new(cis, self.relations) },
-            read_layers,
-        }
+        let gaps = entities::gaps(partial_types.iter().map(String::as_str));
+        let coverage = Coverage { extent: if self.is_patch { Extent::Patch } else { Extent::Whole }, gaps };
+        Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, self.relations) }, read_layers }
     }
 
     /// A patch's relationships may join entities that earlier jobs have sent.

@@ -2,7 +2,7 @@
 //! field is let through.
 
 use serde::Deserialize;
-use stratigraph_model::{Keep, KeepCis, Name, Scope};
+use stratigraph_model::{Gap, Name, Scope, Unread};
 
 use super::any_case::deserialize_in_any_case;
 use super::lenient::OwnedScalar;
@@ -36,12 +36,12 @@ impl From<RawScope> for Scope {
     }
 }
 
-impl From<RawKeep> for Keep {
-    fn from(raw: RawKeep) -> Self {
-        let cis = raw.cis.into_iter().flatten().map(|RawKeepCis { attribute, values }| KeepCis {
+impl RawKeep {
+    pub fn into_gaps(self) -> Vec<Gap> {
+        let cis = self.cis.into_iter().flatten().map(|RawKeepCis { attribute, values }| Unread::Cis {
             attribute,
             values: values.into_iter().map(|value| value.0).collect(),
         });
-        Self { cis: cis.collect(), predicates: raw.predicates.unwrap_or_default() }
+        cis.chain(self.predicates.into_iter().flatten().map(Unread::Predicate)).map(Gap::from).collect()
     }
 }

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::json;
 use smallvec::SmallVec;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, Coverage, DuplicateRelationHandling, Error, Extent, Given, Keep, Name,
+    AttributesBuilder, Candidate, Coverage, DuplicateRelationHandling, Error, Extent, Given, Mappings, Name,
     NoTargetHandling, Payload, REQUEST_GUARDS, Relation, Result, Safeguards, SameTargetHandling, SameTempIdHandling,
     Scope, SourceIssue, Time, ValueType, quoted,
 };
@@ -85,7 +85,7 @@ impl Document for RawPayload {
         }));
         let coverage = Coverage {
             extent: Extent::new(self.scope.map(Scope::from), self.patch == Some(true))?,
-            keep: self.keep.map(Keep::from).unwrap_or_default(),
+            gaps: self.keep.map(RawKeep::into_gaps).unwrap_or_default(),
         };
         let safeguards = Safeguards {
             dry_run: self.dry_run == Some(true),
@@ -95,7 +95,8 @@ impl Document for RawPayload {
         };
         let cis = Arc::new(cis);
         let relations = Arc::new(relations);
-        Ok(Payload { cis, relations, coverage, observed_at: self.observed_at, source_issues, safeguards })
+        let mappings = self.field_mappings.unwrap_or_default();
+        Ok(Payload { cis, relations, coverage, mappings, observed_at: self.observed_at, source_issues, safeguards })
     }
 }
 
@@ -106,6 +107,8 @@ pub struct RawPayload {
     #[serde(default, deserialize_with = "lenient::list_or_null")]
     relations: Option<Vec<ReadRelation>>,
     keep: Option<RawKeep>,
+    /// `stratigraph run` sends these.
+    field_mappings: Option<Mappings>,
     scope: Option<RawScope>,
     patch: Option<bool>,
     observed_at: Option<Time>,
@@ -248,6 +251,7 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
             no_target: Word::or_default(raw.no_target),
             attributes: builder.finish(),
             is_removal: raw.remove == Some(true),
+            seen_at: None,
         };
         Ok(Self(candidate, strays))
     }

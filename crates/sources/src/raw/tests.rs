@@ -140,7 +140,7 @@ fn a_written_payload_reads_back() {
                 it.no_target,
                 it.attributes.valid.clone(),
                 invalid,
-                (it.attributes.nulls.clone(), it.attributes.unread().clone(), it.is_removal),
+                (it.attributes.nulls.clone(), it.attributes.kept().clone(), it.is_removal),
             )
         };
         assert!(read.cis.iter().map(outline).eq(payload.cis.iter().map(outline)));

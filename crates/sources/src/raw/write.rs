@@ -1,9 +1,9 @@
-//! Writes a payload as raw JSON, which reads back as the same payload.
+//! Writes the payload of an integration, a context or an export as raw JSON, which reads back as the same payload.
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
 use stratigraph_model::{
-    Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Payload, Relation, Unread, Value,
+    Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Kept, Payload, Relation, Value,
 };
 
 /// One candidate or relation a line, so that two files can be compared.
@@ -13,7 +13,7 @@ pub fn write(payload: &Payload) -> serde_json::Result<Vec<u8>> {
     json.extend(b"],\n\"relations\": [");
     write_lines(&mut json, payload.relations.iter().map(Raw))?;
     json.push(b']');
-    let Payload { coverage: Coverage { extent, keep }, source_issues, .. } = payload;
+    let Payload { coverage: Coverage { extent, gaps }, mappings, source_issues, .. } = payload;
     let mut add_field = |name: &str, value: Json| json.extend(format!(",\n\"{name}\": {value}").bytes());
     match extent {
         Extent::Whole => {}
@@ -23,9 +23,14 @@ pub fn write(payload: &Payload) -> serde_json::Result<Vec<u8>> {
     if let Some(time) = payload.observed_at {
         add_field("observedAt", json!(time));
     }
-    if *keep != Default::default() {
-        let cis: Json = keep.cis.iter().map(|it| json!({"attribute": it.attribute, "values": it.values})).collect();
-        add_field("keep", json!({"cis": cis, "predicates": keep.predicates}));
+    let cis = gaps.iter().filter_map(|gap| gap.part.cis());
+    let cis: Vec<Json> = cis.map(|(attribute, values)| json!({"attribute": attribute, "values": values})).collect();
+    let predicates: Vec<&str> = gaps.iter().filter_map(|gap| gap.part.predicate()).collect();
+    if !cis.is_empty() || !predicates.is_empty() {
+        add_field("keep", json!({"cis": cis, "predicates": predicates}));
+    }
+    if !mappings.by_type.is_empty() {
+        add_field("fieldMappings", json!(mappings));
     }
     if !source_issues.is_empty() {
         json.extend(b",\n\"sourceIssues\": [");
@@ -77,8 +82,17 @@ impl<'a> Attribute<'a> {
 
 impl Serialize for Raw<&Candidate> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Candidate { temp_id, id_method, keys, same_temp_id, same_target, no_target, attributes, is_removal } =
-            self.0;
+        let Candidate {
+            temp_id,
+            id_method,
+            keys,
+            same_temp_id,
+            same_target,
+            no_target,
+            attributes,
+            is_removal,
+            seen_at: _,
+        } = self.0;
         let flawed = attributes.flaws.iter().map(|flaw| match flaw {
             Flaw::Unnamed(_) => Attribute::invalid(""),
             Flaw::Repeated(name) | Flaw::Invalid { name, .. } => Attribute::invalid(name),
@@ -97,7 +111,7 @@ impl Serialize for Raw<&Candidate> {
             "attributes",
             &attributes.valid.iter().map(Attribute::of).chain(flawed).chain(nulls).collect::<Vec<_>>(),
         )?;
-        let Unread { attributes, relations, children } = attributes.unread();
+        let Kept { attributes, relations, children, .. } = attributes.kept();
         for (field, names) in [("keepAttributes", attributes), ("keepRelations", relations), ("keepChildren", children)]
         {
             if !names.is_empty() {

@@ -4,12 +4,14 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, Code, Coverage, Error, Name, Payload, Result, SourceIssue, quoted,
+    AttributesBuilder, Candidate, Code, Coverage, Error, Mapping, Mappings, Name, Payload, Result, SourceIssue, quoted,
 };
 
-use super::options::Mapping;
+use super::options::Flags;
 use super::{Destination, listed};
 use crate::entities::{self, Header};
+use crate::secrets::Secrets;
+use crate::signs::Doubt;
 
 /// Each record repeats the names of its fields, and a workbook's cells may share one long text. So records may be
 /// this many times as large as their files, or this large in any case.
@@ -28,6 +30,9 @@ pub struct Collector<'a> {
     /// Some record's key could not be read, so any stored CI may be its CI.
     has_unknown_key: bool,
     bytes_left: usize,
+    /// What became of the fields of the files so far.
+    pub fields: Mapping,
+    pub secrets: Secrets,
 }
 
 /// A file or a sheet, in the words of its user.
@@ -60,16 +65,18 @@ pub enum DisplayName<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(mapping: &'a Mapping, destination: &'a Destination, input_bytes: usize) -> Self {
+    pub fn new(flags: &'a Flags, destination: &'a Destination, input_bytes: usize) -> Self {
         Self {
             destination,
-            kind: mapping.kind.as_deref().unwrap_or(&destination.layer),
+            kind: flags.kind.as_deref().unwrap_or(&destination.layer),
             candidates: Vec::new(),
             first_records: HashMap::default(),
             origins: Vec::new(),
             issues: Vec::new(),
             has_unknown_key: false,
             bytes_left: input_bytes.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES),
+            fields: Mapping { takes_all: !flags.only, ..Mapping::default() },
+            secrets: Secrets::default(),
         }
     }
 
@@ -77,7 +84,11 @@ impl<'a> Collector<'a> {
         self.origins.push(origin);
     }
 
-    pub fn add(&mut self, identity: Identity, add_properties: impl FnOnce(&mut AttributesBuilder)) -> Result<()> {
+    pub fn add(
+        &mut self,
+        identity: Identity,
+        add_properties: impl FnOnce(&mut AttributesBuilder, &mut Secrets),
+    ) -> Result<()> {
         let Identity { number, key, name } = identity;
         let text = match name {
             DisplayName::Given(text) => Some(text),
@@ -98,7 +109,7 @@ impl<'a> Collector<'a> {
             if let DisplayName::Invalid(cause) = name {
                 attributes.add_invalid(stratigraph_model::DISPLAY_NAME, cause);
             }
-            add_properties(attributes);
+            add_properties(attributes, &mut self.secrets);
         });
 
         let too_large =
@@ -148,11 +159,13 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub fn finish(self) -> Payload {
-        let keep = if self.has_unknown_key { entities::keep([self.kind]) } else { Default::default() };
+    pub fn finish(self, doubt: Option<Doubt>) -> Payload {
+        let gaps = entities::gaps((self.has_unknown_key || doubt.is_some()).then_some(self.kind));
+        let secrets = self.secrets.into_issue("To store one, name it with --column, which is column in the API");
         Payload {
-            coverage: Coverage::from(keep),
-            source_issues: self.issues,
+            coverage: Coverage::from(gaps),
+            mappings: Mappings::new(entities::TYPE, [(self.kind.into(), self.fields)]),
+            source_issues: doubt.map(Doubt::into_issue).into_iter().chain(self.issues).chain(secrets).collect(),
             ..Payload::new(self.candidates, Vec::new())
         }
     }

@@ -2,25 +2,30 @@
 
 use std::fmt::Display;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use jmespath::Rcvar;
 use serde_json::Value;
-use stratigraph_model::{AttributesBuilder, Error, Message, Name, Notation, Result, Setting, message, quoted};
+use stratigraph_model::{AttributesBuilder, Error, Mapping, Message, Name, Notation, Result, Setting, message, quoted};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
 use super::nested::{self, Nested, fields_hint};
-use super::options::Mapping;
+use super::options::Flags;
 use super::{Reading, Syntax};
 use crate::File;
 use crate::entities::joined_key;
 use crate::expression::{Expression, plain, scalar_text};
+use crate::secrets::Secrets;
+use crate::signs::SavedReplies;
 
 /// The flags, as expressions.
 struct Layout<'a> {
-    mapping: &'a Mapping,
+    flags: &'a Flags,
     key: Vec<Field>,
     name: Option<Field>,
     stored: Vec<Stored<'a>>,
+    /// The fields that some item has, and that gave no attribute of their name.
+    unstored: HashSet<Name>,
 }
 
 struct Stored<'a> {
@@ -33,11 +38,20 @@ struct Field {
     expression: Expression,
     /// Some item had a value for it. Otherwise it is most likely mistyped.
     was_met: bool,
+    /// Some item has the field, if only as null.
+    is_there: bool,
 }
 
-pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, collector: &mut Collector) -> Result<()> {
-    let mut layout = Layout::of(mapping)?;
-    let matches = mapping.matches.iter().map(Name::from).collect();
+pub fn add(
+    file: &File,
+    syntax: Syntax,
+    reading: &Reading,
+    flags: &Flags,
+    collector: &mut Collector,
+    replies: &mut SavedReplies,
+) -> Result<()> {
+    let mut layout = Layout::of(flags)?;
+    let matches = flags.matches.iter().map(Name::from).collect();
     let origin = Origin { name: quoted(&file.name), unit: nested::unit(syntax), matches };
     let place = format!("{}, {}", origin.name, origin.unit);
     collector.begin(origin);
@@ -45,7 +59,7 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
     let mut has_records = false;
     let mut keyless = Vec::new();
     let mut first_fault = None;
-    nested::for_each_item(&file.bytes, syntax, reading, |Nested { number, data }| {
+    nested::for_each_item(file, syntax, reading, replies, |Nested { number, data }| {
         let key = match layout.key_of(&data) {
             Ok(key) => key,
             Err(fault) => {
@@ -62,7 +76,9 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
             Ok(None) => DisplayName::Missing,
             Err(cause) => DisplayName::Invalid(locate(&format_args!("its display name {cause}"))),
         };
-        collector.add(Identity { number, key: &key, name }, |builder| layout.add_properties(&data, locate, builder))
+        collector.add(Identity { number, key: &key, name }, |builder, secrets| {
+            layout.add_properties(&data, locate, builder, secrets)
+        })
     })?;
     match first_fault {
         Some(fault) if !has_records => return Err(fault),
@@ -75,6 +91,7 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
     for text in fields.filter(|field| has_records && !field.was_met).map(|field| field.expression.text()) {
         collector.report(text, format_args!("no record has a value for {}. Check its spelling", quoted(text)));
     }
+    collector.fields.absorb(layout.into_mapping());
     Ok(())
 }
 
@@ -91,19 +108,25 @@ fn explain(fault: &Error, data: &Rcvar, syntax: Syntax, reading: &Reading) -> Er
 }
 
 impl<'a> Layout<'a> {
-    fn of(mapping: &'a Mapping) -> Result<Self> {
+    fn of(flags: &'a Flags) -> Result<Self> {
         let mut stored = Vec::new();
-        for column in &mapping.columns {
+        for column in &flags.columns {
             let name = column.name.as_ref().unwrap_or(&column.field);
             stored.push(Stored { field: Field::new(&column.field)?, name, kind: column.kind.as_ref() });
         }
-        for name in &mapping.matches {
+        for name in &flags.matches {
             if stored.iter().all(|it| it.name != name) {
                 stored.push(Stored { field: Field::new(name)?, name, kind: None });
             }
         }
-        let key = mapping.key.iter().map(|text| Field::new(text)).try_collect()?;
-        Ok(Self { mapping, key, name: mapping.name.as_deref().map(Field::new).transpose()?, stored })
+        let key = flags.key.iter().map(|text| Field::new(text)).try_collect()?;
+        Ok(Self {
+            flags,
+            key,
+            name: flags.name.as_deref().map(Field::new).transpose()?,
+            stored,
+            unstored: HashSet::default(),
+        })
     }
 
     fn key_of(&mut self, data: &Rcvar) -> Result<String> {
@@ -113,7 +136,7 @@ impl<'a> Layout<'a> {
         };
         let parts: Vec<Option<String>> = self.key.iter_mut().map(part).try_collect()?;
         let key = joined_key(parts.iter().map(|part| part.as_deref().unwrap_or_default()));
-        let missing = || Error::invalid(format_args!("{} gives nothing", self.mapping.key.join(" with ")));
+        let missing = || Error::invalid(format_args!("{} gives nothing", self.flags.key.join(" with ")));
         key.map(String::from).ok_or_else(missing)
     }
 
@@ -122,17 +145,27 @@ impl<'a> Layout<'a> {
         data: &Rcvar,
         locate: impl Fn(&dyn Display) -> String,
         builder: &mut AttributesBuilder,
+        secrets: &mut Secrets,
     ) {
-        for (name, value) in data.as_object().into_iter().flatten().filter(|(name, _)| self.keeps_as_it_is(name)) {
-            match plain(value) {
-                // In a patch, this removes the attribute.
-                Ok(Value::Null) if !name.is_empty() => builder.add_null(name),
-                Ok(value) => builder.add_json(name, &value),
-                Err(cause) => builder.add_invalid(name, locate(&cause)),
+        for (name, value) in data.as_object().into_iter().flatten() {
+            let is_stored = self.keeps_as_it_is(name)
+                && match plain(value) {
+                    Ok(value) => self.add_field(name, value, builder, secrets),
+                    Err(cause) => {
+                        builder.add_invalid(name, locate(&cause));
+                        true
+                    }
+                };
+            if !is_stored && !self.flags.only {
+                self.unstored.insert(name.into());
             }
         }
         for Stored { field, name, kind } in &mut self.stored {
-            match (field.of(data).and_then(|value| plain(&value)), kind) {
+            let mut value = field.of(data).and_then(|value| plain(&value));
+            if let Ok(value) = &mut value {
+                secrets.sift_named(name, value, &[]);
+            }
+            match (value, kind) {
                 (Err(cause), _) => builder.add_invalid(name, locate(&cause)),
                 (Ok(value), None) => builder.add_json(name, &value),
                 (Ok(value), Some(kind)) => match kind.convert_json(&value) {
@@ -144,23 +177,56 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// Tells whether it gave an attribute.
+    fn add_field(&self, name: &str, mut value: Value, builder: &mut AttributesBuilder, secrets: &mut Secrets) -> bool {
+        if value.is_null() && !name.is_empty() {
+            // In a patch, this removes the attribute.
+            builder.add_null(name);
+            return false;
+        }
+        let is_kept = self.is_named(name) || secrets.sift_field(name, &mut value, &[]);
+        if is_kept {
+            builder.add_json(name, &value);
+        }
+        is_kept
+    }
+
     /// Whether a field at the top of an item is stored under its own name.
     fn keeps_as_it_is(&self, name: &str) -> bool {
         let is_replaced =
             self.stored.iter().any(|it| it.name == name || it.field.expression.only_field() == Some(name));
-        let is_named = self.mapping.key.iter().chain(&self.mapping.name).any(|field| field == name);
-        !is_replaced && (is_named || !self.mapping.only)
+        !is_replaced && (self.is_named(name) || !self.flags.only)
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.flags.key.iter().chain(&self.flags.name).any(|field| field == name)
+    }
+
+    fn into_mapping(self) -> Mapping {
+        let missing = self.stored.iter().filter(|it| !it.field.is_there);
+        let coined = self.stored.iter().filter(|it| it.field.expression.only_field() != Some(it.name));
+        Mapping {
+            takes_all: !self.flags.only,
+            missing: missing.map(|it| it.name.into()).collect(),
+            coined: coined.map(|it| it.name.into()).collect(),
+            accounted: self.unstored.into_iter().collect(),
+        }
     }
 }
 
 impl Field {
     fn new(text: &str) -> Result<Self> {
-        Ok(Self { expression: Expression::field(text).map_err(|error| error.at(quoted(text)))?, was_met: false })
+        Ok(Self {
+            expression: Expression::field(text).map_err(|error| error.at(quoted(text)))?,
+            was_met: false,
+            is_there: false,
+        })
     }
 
     fn of(&mut self, data: &Rcvar) -> Result<Rcvar> {
         let value = self.expression.evaluate(data)?;
         self.was_met |= !value.is_null();
+        self.is_there = self.is_there || self.was_met || self.expression.meets_null(data);
         Ok(value)
     }
 }

@@ -2,14 +2,15 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, Setting};
+use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, Setting, is_secret_name};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
-use super::options::Mapping;
+use super::options::Flags;
 use super::table::{self, CellKind, Header, Row, Table};
 use super::{Reading, Syntax};
 use crate::File;
 use crate::entities::joined_key;
+use crate::secrets::Secrets;
 
 /// The flags, in terms of one table's columns.
 struct Layout {
@@ -17,6 +18,8 @@ struct Layout {
     name: Option<usize>,
     /// In order of name, as a record has them.
     stored: Vec<Stored>,
+    /// Those that no flag names, and that are left out for their names.
+    secret: Vec<Stored>,
     /// For each column, how a message names it.
     descriptions: Vec<String>,
 }
@@ -27,13 +30,16 @@ struct Stored {
     kind: Option<Notation>,
 }
 
-pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, collector: &mut Collector) -> Result<()> {
-    table::open(&file.bytes, syntax, reading, &mapping.key, |mut table| {
-        let (layout, clashes) = Layout::of(&table, mapping)?;
-        let matches = mapping.matches.iter().map(|name| layout.attribute(name, &table.header)).try_collect()?;
+pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collector: &mut Collector) -> Result<()> {
+    table::open(&file.bytes, syntax, reading, &flags.key, |mut table| {
+        let (layout, clashes) = Layout::of(&table, flags)?;
+        let matches = flags.matches.iter().map(|name| layout.attribute(name, &table.header)).try_collect()?;
         let origin = Origin { name: table.name(&file.name), unit: table.unit(), matches };
         let place = format!("{}, {}", origin.name, origin.unit);
         collector.begin(origin);
+        collector.fields.accounted.extend(table.header.names.iter().map(Name::from));
+        let renamed = layout.stored.iter().filter(|it| it.name != table.header.names[it.column]);
+        collector.fields.coined.extend(renamed.map(|it| Name::from(&it.name)));
         clashes.iter().for_each(|clash| collector.report(&clash.name, &clash.message));
 
         let mut has_records = false;
@@ -46,7 +52,7 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, mapping: &Mapping, co
                 Some(key) => {
                     has_records = true;
                     let identity = Identity { number: row.number, key: &key, name: layout.display_name(row, &place) };
-                    collector.add(identity, |builder| layout.add_properties(row, &place, builder))?;
+                    collector.add(identity, |builder, secrets| layout.add_properties(row, &place, builder, secrets))?;
                 }
             }
             Ok(())
@@ -85,11 +91,11 @@ impl Clash {
 }
 
 impl Layout {
-    fn of(table: &Table, mapping: &Mapping) -> Result<(Self, Vec<Clash>)> {
+    fn of(table: &Table, flags: &Flags) -> Result<(Self, Vec<Clash>)> {
         let header = &table.header;
-        let name = mapping.name.as_deref().map(|field| header.column(field)).transpose()?;
+        let name = flags.name.as_deref().map(|field| header.column(field)).transpose()?;
         let mut stored = Vec::new();
-        for given in &mapping.columns {
+        for given in &flags.columns {
             let column = header.column(&given.field)?;
             let kind = match table.delimiter {
                 Some(b';') => given.kind.clone().map(Notation::among_semicolons),
@@ -100,11 +106,11 @@ impl Layout {
 
         let flagged: HashSet<usize> = stored.iter().map(|it| it.column).collect();
         let is_renamed_to = |name: &&String| stored.iter().any(|it| it.name == **name);
-        let matched = mapping.matches.iter().filter(|name| !is_renamed_to(name)).filter_map(|it| header.position(it));
+        let matched = flags.matches.iter().filter(|name| !is_renamed_to(name)).filter_map(|it| header.position(it));
         let named: HashSet<usize> = header.key.iter().copied().chain(name).chain(matched).collect();
         let mut clashes = Vec::new();
         let mut others = Vec::new();
-        for column in (0..header.width()).filter(|it| !flagged.contains(it) && (!mapping.only || named.contains(it))) {
+        for column in (0..header.width()).filter(|it| !flagged.contains(it) && (!flags.only || named.contains(it))) {
             let mut name = header.names[column].clone();
             let mut rival = header.namesake(column).filter(|other| !flagged.contains(other));
             if let Some(taker) = stored.iter().find(|it| it.name == name) {
@@ -115,10 +121,12 @@ impl Layout {
             clashes.extend(rival.map(|other| Clash::new(header, column, other, &name)));
             others.push(Stored { column, name, kind: None });
         }
+        let is_secret = |it: &Stored| is_secret_name(&it.name) && !named.contains(&it.column);
+        let secret = others.extract_if(.., |it| is_secret(it)).collect();
         stored.extend(others);
         stored.sort_by(|a, b| a.name.cmp(&b.name));
         let descriptions = (0..header.width()).map(|column| header.describe(column)).collect();
-        Ok((Self { key: header.key.clone(), name, stored, descriptions }, clashes))
+        Ok((Self { key: header.key.clone(), name, stored, secret, descriptions }, clashes))
     }
 
     /// The attribute with this name, or else that of the column with this heading.
@@ -140,7 +148,10 @@ impl Layout {
         }
     }
 
-    fn add_properties(&self, row: &Row, place: &str, builder: &mut AttributesBuilder) {
+    fn add_properties(&self, row: &Row, place: &str, builder: &mut AttributesBuilder, secrets: &mut Secrets) {
+        for Stored { name, .. } in self.secret.iter().filter(|it| !row.text(it.column).is_empty()) {
+            secrets.note(name.clone());
+        }
         builder.reserve(self.stored.len());
         for Stored { column, name, kind } in &self.stored {
             let text = row.text(*column);

@@ -9,6 +9,7 @@ use super::table::{self, CellKind, Table};
 use super::{Reading, Syntax};
 use crate::File;
 use crate::expression::plain;
+use crate::signs::SavedReplies;
 
 pub struct Item {
     pub data: Value,
@@ -41,17 +42,23 @@ pub struct Columns {
 }
 
 /// An empty cell is null.
-pub fn read_items(file: &File, syntax: Syntax, reading: &Reading, columns: &Columns) -> Result<Items> {
+pub fn read_items(
+    file: &File,
+    syntax: Syntax,
+    reading: &Reading,
+    columns: &Columns,
+    replies: &mut SavedReplies,
+) -> Result<Items> {
     let read = match syntax.is_table() {
         true => table::open(&file.bytes, syntax, reading, &columns.key, |table| rows(table, &file.name, columns)),
-        false => nested_items(file, syntax, reading),
+        false => nested_items(file, syntax, reading, replies),
     };
     read.map_err(|error| error.in_file(&file.name))
 }
 
-fn nested_items(file: &File, syntax: Syntax, reading: &Reading) -> Result<Items> {
+fn nested_items(file: &File, syntax: Syntax, reading: &Reading, replies: &mut SavedReplies) -> Result<Items> {
     let mut items = Vec::new();
-    nested::for_each_item(&file.bytes, syntax, reading, |Nested { number, data }| {
+    nested::for_each_item(file, syntax, reading, replies, |Nested { number, data }| {
         let place = format!("{}, {} {number}", quoted(&file.name), nested::unit(syntax));
         items.push(Item { place: Some(place), ..plain(&data)?.into() });
         Ok(())

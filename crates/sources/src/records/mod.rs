@@ -21,12 +21,10 @@ use stratigraph_model::{Error, Payload, Result, Setting, message, quoted};
 use self::collector::Collector;
 pub use self::items::{Columns, Item, Items, read_items};
 pub use self::nested::items_of;
-use self::options::Mapping;
+use self::options::Flags;
 pub use self::options::{Options, Reading};
 use super::File;
-
-/// The removal limit of a layer that records create. A filtered export looks just like a shrunken inventory.
-pub const REMOVAL_PERCENT: f64 = 50.0;
+use super::signs::SavedReplies;
 
 /// How a file holds its records.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -52,17 +50,23 @@ pub fn convert(
     files: &[File],
     syntax: Option<Syntax>,
     options: &Options,
+    ignored_signs: &[String],
     destination: &Destination,
 ) -> Result<Payload> {
-    let mapping = Mapping::of(options)?;
+    let flags = Flags::of(options)?;
     let input_bytes = files.iter().map(|file| file.bytes.len()).sum();
-    let mut collector = Collector::new(&mapping, destination, input_bytes);
+    let mut collector = Collector::new(&flags, destination, input_bytes);
+    let mut replies = SavedReplies::new(ignored_signs);
     for file in files {
         let syntax = syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
-        let add = if syntax.is_table() { from_table::add } else { from_items::add };
-        add(file, syntax, &options.reading, &mapping, &mut collector).map_err(|error| error.in_file(&file.name))?;
+        let added = match syntax.is_table() {
+            true => from_table::add(file, syntax, &options.reading, &flags, &mut collector),
+            false => from_items::add(file, syntax, &options.reading, &flags, &mut collector, &mut replies),
+        };
+        added.map_err(|error| error.in_file(&file.name))?;
     }
-    Ok(collector.finish())
+    // A patch removes nothing that it lacks, so it may well be one page.
+    Ok(collector.finish(replies.finish().filter(|_| !destination.is_patch)))
 }
 
 impl Syntax {
@@ -88,7 +92,7 @@ impl Syntax {
 }
 
 /// For a message: the first of some names or places.
-fn listed(all: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+pub(crate) fn listed(all: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     const MAX_LISTED: usize = 30;
     let mut all = all.into_iter();
     let first = itertools::join(all.by_ref().take(MAX_LISTED), ", ");

@@ -7,8 +7,10 @@ use stratigraph_model::{Cause, Error, Result, Setting, message, quoted};
 use stratigraph_text::{read_json, read_yaml_documents};
 
 use super::{Reading, Syntax, listed, xml};
+use crate::File;
 use crate::expression::Expression;
 use crate::mend::{mend_json, mend_yaml};
+use crate::signs::SavedReplies;
 
 pub struct Nested {
     /// Its line in JSON Lines, and otherwise its position from 1.
@@ -23,9 +25,10 @@ pub fn unit(syntax: Syntax) -> &'static str {
 
 /// A document that is no list is one item, which is how PowerShell writes a list of one.
 pub fn for_each_item(
-    bytes: &[u8],
+    file: &File,
     syntax: Syntax,
     reading: &Reading,
+    replies: &mut SavedReplies,
     mut visit: impl FnMut(Nested) -> Result<()>,
 ) -> Result<()> {
     reading.check(syntax)?;
@@ -35,13 +38,18 @@ pub fn for_each_item(
         .map(Expression::field)
         .transpose()
         .map_err(|error| error.in_setting(Setting::Items))?;
-    let text = reading.decode(bytes)?;
+    let text = reading.decode(&file.bytes)?;
     if syntax != Syntax::Jsonl && text.trim().is_empty() {
         return Err(Error::invalid("it is empty"));
     }
     let mut count = 0;
     let mut take = |document: Rcvar, line: Option<u64>| {
-        for data in items_of(&document, list.as_ref())? {
+        let items = items_of(&document, list.as_ref())?;
+        // Without `items` there is nothing around the records.
+        if let Some(list) = &list {
+            replies.add(&file.name, &document, &list.fields_on_the_way(), items.len());
+        }
+        for data in items {
             count += 1;
             visit(Nested { number: line.unwrap_or(count), data })?;
         }

@@ -40,7 +40,7 @@ pub struct Reading {
 }
 
 /// The options about fields, parsed.
-pub struct Mapping {
+pub struct Flags {
     pub key: Vec<String>,
     pub name: Option<String>,
     pub kind: Option<String>,
@@ -60,7 +60,7 @@ pub struct Column {
 impl Options {
     /// The attribute that a table's column is stored as. A user may name a scope by the heading.
     pub fn attribute_of_heading(&self, text: &str) -> Result<String> {
-        let columns = Mapping::of(self)?.columns;
+        let columns = Flags::of(self)?.columns;
         if text.starts_with('_') || columns.iter().any(|column| column.name.as_deref() == Some(text)) {
             return Ok(text.to_owned());
         }
@@ -105,7 +105,7 @@ impl Reading {
     }
 }
 
-impl Mapping {
+impl Flags {
     pub fn of(options: &Options) -> Result<Self> {
         if options.key.is_empty() || options.key.iter().any(|field| field.trim().is_empty()) {
             return Err(Error::saying(

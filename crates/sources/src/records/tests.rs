@@ -28,7 +28,13 @@ fn options(flags: &str) -> Options {
 
 fn ingest(name: &str, bytes: impl Into<Vec<u8>>, flags: &str) -> Result<Payload> {
     let file = File { name: name.to_owned(), bytes: bytes.into().into() };
-    convert(&[file], None, &options(flags), &Destination { layer: "a".into(), is_patch: false, allows_empty: false })
+    convert(
+        &[file],
+        None,
+        &options(flags),
+        &[],
+        &Destination { layer: "a".into(), is_patch: false, allows_empty: false },
+    )
 }
 
 /// Each candidate as its key and its properties.

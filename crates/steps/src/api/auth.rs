@@ -1,6 +1,7 @@
 //! Credentials: puts them on requests, and keeps them out of messages.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
@@ -9,11 +10,9 @@ use stratigraph_model::{Error, Result, quoted};
 use tokio::sync::Mutex;
 
 use super::oauth::OAuth;
-use super::settings::{Auth, Settings, Template};
+use super::settings::{Auth, Settings};
 use super::urls::{web_url, with_param};
-
-/// Hiding a shorter text would garble messages, and such a secret is none.
-const SHORTEST_SECRET: usize = 4;
+use crate::template::{Filled, Template, hide};
 
 #[derive(Default)]
 pub struct Credentials {
@@ -26,38 +25,40 @@ pub struct Credentials {
 impl Credentials {
     pub fn new(settings: &Settings) -> Result<Self> {
         let mut all = Self::default();
+        let folder = &settings.folder;
         for (name, template) in &settings.headers {
-            let (value, from_environment) = template.fill()?;
-            all.secrets.extend(from_environment);
+            let value = all.fill(template, folder)?;
             all.add_header(name, &value)?;
         }
         match &settings.auth {
             None => {}
             Some(Auth::Bearer(token)) => {
-                let token = all.secret(token)?;
+                let token = all.secret(token, folder)?;
                 all.add_header(AUTHORIZATION.as_str(), &format!("Bearer {token}"))?;
             }
             Some(Auth::Basic { username, password }) => {
-                let pair = BASE64_STANDARD.encode(format!("{}:{}", username.fill()?.0, all.secret(password)?));
+                let pair = BASE64_STANDARD.encode(format!(
+                    "{}:{}",
+                    username.fill(folder)?.text,
+                    all.secret(password, folder)?
+                ));
                 all.add_header(AUTHORIZATION.as_str(), &format!("Basic {pair}"))?;
                 all.secrets.push(pair);
             }
             Some(Auth::Header { name, value }) => {
-                let value = all.secret(value)?;
+                let value = all.secret(value, folder)?;
                 all.add_header(name, &value)?;
             }
-            Some(Auth::Query { name, value }) => all.query = Some((name.clone(), all.secret(value)?)),
+            Some(Auth::Query { name, value }) => all.query = Some((name.clone(), all.secret(value, folder)?)),
             Some(Auth::Oauth2 { token_url, client_id, client_secret, scope, client_auth, params }) => {
                 let mut parameters = BTreeMap::from_iter(scope.clone().map(|scope| ("scope".to_owned(), scope)));
                 for (name, template) in params {
-                    let (value, from_environment) = template.fill()?;
-                    all.secrets.extend(from_environment);
-                    parameters.insert(name.clone(), value);
+                    parameters.insert(name.clone(), all.fill(template, folder)?);
                 }
                 all.oauth = Some(OAuth {
-                    url: web_url(token_url).map_err(|error| error.at("tokenUrl"))?,
-                    client_id: client_id.fill()?.0,
-                    client_secret: all.secret(client_secret)?,
+                    url: web_url(token_url, folder).map_err(|error| error.at("tokenUrl"))?,
+                    client_id: client_id.fill(folder)?.text,
+                    client_secret: all.secret(client_secret, folder)?,
                     client_auth: *client_auth,
                     parameters,
                     token: Mutex::default(),
@@ -77,7 +78,7 @@ impl Credentials {
         let mut url = self.query.as_ref().map_or_else(|| url.clone(), |(name, _)| with_param(url, name, None));
         let secrets = self.known_secrets();
         for (name, value) in url.clone().query_pairs() {
-            if name == "access_token" || secrets.iter().any(|secret| value.contains(secret)) {
+            if name == "access_token" || hide(&value, &secrets) != value {
                 url = with_param(&url, &name, Some("***"));
             }
         }
@@ -86,17 +87,24 @@ impl Credentials {
 
     /// An API's own words for a message. It may repeat what it was sent.
     pub fn hide(&self, text: &str) -> String {
-        self.known_secrets().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        hide(text, &self.known_secrets())
     }
 
     fn known_secrets(&self) -> Vec<String> {
         let token = self.oauth.as_ref().and_then(|oauth| oauth.token.try_lock().ok()?.clone());
-        self.secrets.iter().cloned().chain(token).filter(|secret| secret.len() >= SHORTEST_SECRET).collect()
+        self.secrets.iter().cloned().chain(token).collect()
     }
 
-    fn secret(&mut self, template: &Template) -> Result<String> {
-        let (text, from_environment) = template.fill()?;
-        self.secrets.extend(from_environment.into_iter().chain([text.clone()]));
+    /// For a text of which only the values from outside are secrets.
+    fn fill(&mut self, template: &Template, folder: &Path) -> Result<String> {
+        let Filled { text, values } = template.fill(folder)?;
+        self.secrets.extend(values);
+        Ok(text)
+    }
+
+    fn secret(&mut self, template: &Template, folder: &Path) -> Result<String> {
+        let text = self.fill(template, folder)?;
+        self.secrets.push(text.clone());
         Ok(text)
     }
 

@@ -27,7 +27,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let base = web_url(&settings.base_url).map_err(|error| error.at("baseUrl"))?;
+        let base = web_url(&settings.base_url, &settings.folder).map_err(|error| error.at("baseUrl"))?;
         Ok(Self {
             transport: Transport::new(settings, &base)?,
             base,

@@ -17,6 +17,7 @@ use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::plain;
 
 use self::client::Client;
+pub(super) use self::list::{Expectation, Keys};
 pub(super) use self::request::Call;
 use self::settings::{Paging, Path, Settings};
 use super::StepError;

@@ -4,12 +4,15 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
 
 use jmespath::{Rcvar, Variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::{Expression, scalar_text};
+
+use crate::template::Template;
 
 /// The API that the steps call.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -42,6 +45,9 @@ pub struct Settings {
     /// Takes only the path and query of a link to a next page, for an API that writes its inner address there.
     #[serde(default)]
     pub behind_proxy: bool,
+    /// That of the integration's file.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 /// One way to log in.
@@ -136,10 +142,6 @@ pub enum Style {
     Page,
 }
 
-/// Text in which `${NAME}` or `${NAME:-default}` stands for an environment variable.
-#[derive(Clone, Deserialize, JsonSchema)]
-pub struct Template(String);
-
 /// A JMESPath expression, such as `id` or `device.id`.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -169,25 +171,6 @@ impl Paging {
             return Err(Error::invalid("this style needs next, which says where that is in a reply").at("paging"));
         }
         Ok(())
-    }
-}
-
-impl Template {
-    /// The text, and the values that came from the environment.
-    pub fn fill(&self) -> Result<(String, Vec<String>)> {
-        let mut text = String::new();
-        let mut values = Vec::new();
-        let mut rest = self.0.as_str();
-        while let Some((before, after)) = rest.split_once("${") {
-            let (variable, after) = after.split_once('}').ok_or_else(|| Error::invalid("a ${ is not closed"))?;
-            let (name, default) = variable.split_once(":-").map_or((variable, None), |(name, it)| (name, Some(it)));
-            let set = std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-            let unset = || Error::invalid(format_args!("the environment variable {name} is not set"));
-            text.extend([before, set.as_deref().or(default).ok_or_else(unset)?]);
-            values.extend(set);
-            rest = after;
-        }
-        Ok((text + rest, values))
     }
 }
 
@@ -221,16 +204,16 @@ impl Path {
         self.0.fields_on_the_way()
     }
 
-    /// Whether its leading fields lead to a null or an empty list that is really there, and not to a missing field.
     pub fn meets_null(&self, data: &Variable) -> bool {
-        let mut node = data;
-        for name in self.0.leading_fields() {
-            match node.as_object().and_then(|fields| fields.get(name)) {
-                Some(inner) => node = inner,
-                None => break,
-            }
-        }
-        node.is_null() || node.as_array().is_some_and(Vec::is_empty)
+        self.0.meets_null(data)
+    }
+
+    pub fn finds_its_list(&self, data: &Variable) -> bool {
+        self.0.finds_its_list(data)
+    }
+
+    pub fn only_field(&self) -> Option<&str> {
+        self.0.only_field()
     }
 
     pub fn text(&self) -> &str {

@@ -1,12 +1,14 @@
 //! Checks and changes the URLs of an API.
 
+use std::path::Path;
+
 use reqwest::Url;
 use stratigraph_model::{Error, Result};
 
-use super::settings::Template;
+use crate::template::Template;
 
-pub fn web_url(template: &Template) -> Result<Url> {
-    match Url::parse(&template.fill()?.0).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+pub fn web_url(template: &Template, folder: &Path) -> Result<Url> {
+    match Url::parse(&template.fill(folder)?.text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
         None => Err(Error::invalid("expected a URL that starts with https:// or http://")),
         Some(url) if !url.username().is_empty() || url.password().is_some() || url.query().is_some() => {
             Err(Error::invalid("it must have no user name, password or query; credentials go under auth"))

@@ -11,8 +11,9 @@ use serde_saphyr::Spanned;
 use stratigraph_model::{Error, Notation, Result};
 
 use super::route::Route;
-use crate::api::settings::{Paging, Path, Settings, Template};
+use crate::api::settings::{Paging, Path, Settings};
 use crate::local::{CommandSpec, FileSpec};
+use crate::template::Template;
 
 /// An integration: steps that read a REST API, files or commands into one layer.
 #[derive(Deserialize, JsonSchema)]
@@ -33,6 +34,15 @@ pub struct File {
     /// When a server runs it, as a cron expression in UTC.
     #[schemars(with = "Option<String>")]
     pub schedule: Option<Spanned<String>>,
+    /// A run is refused if a larger share of what it covers would be removed. By default the layer's setting counts.
+    #[schemars(with = "Option<f64>", range(min = 0, max = 100))]
+    pub max_removal_percent: Option<Spanned<f64>>,
+    /// Lets a field that has vanished from every item go. By default its stored values stay, and the run is partial.
+    #[serde(default)]
+    pub remove_missing_fields: bool,
+    /// Variables for its commands. On a server they get no others but PATH, HOME and the locale.
+    #[schemars(with = "Option<BTreeMap<String, Template>>")]
+    pub env: Option<Spanned<BTreeMap<String, Template>>>,
     /// Steps with `get` or `post` need it.
     #[schemars(with = "Option<Settings>")]
     pub api: Option<Spanned<Settings>>,
@@ -111,6 +121,9 @@ pub struct FetchRelationships {
     pub items: Option<Path>,
     /// Replaces `api.paging`.
     pub paging: Option<Paging>,
+    /// Takes a list that is missing for an empty one.
+    #[serde(default)]
+    pub allow_empty: bool,
     /// The relationship's verb, such as HAS.
     pub class: String,
     /// The entity that an item names. The relationship points to it.
@@ -137,6 +150,9 @@ pub struct FetchChildEntities {
     pub items: Option<Path>,
     /// Replaces `api.paging`.
     pub paging: Option<Paging>,
+    /// Takes a list that is missing for an empty one, as a clean scan has none.
+    #[serde(default)]
+    pub allow_empty: bool,
     /// The verb of the relationship from parent to child, such as HAS.
     pub class: String,
     pub entity: EntitySpec,
@@ -158,7 +174,7 @@ pub struct BuildChildRelationships {
 
 /// How an item becomes an entity.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct EntitySpec {
     /// Its type, such as acme_user.
     #[serde(rename = "type")]
@@ -176,9 +192,12 @@ pub struct EntitySpec {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>", default = "BTreeMap::<String, String>::new")]
     pub types: BTreeMap<String, Notation>,
-    /// Without `properties`: the fields of the item that are not stored, such as secrets.
+    /// Without `properties`: the fields of the item that are not stored.
     #[serde(default)]
     pub omit: Vec<String>,
+    /// The fields, at any depth, that are stored although their names end in a word such as password or token.
+    #[serde(default)]
+    pub store_secrets: Vec<String>,
     /// Properties by which a new entity joins a CI of another layer, strongest first.
     #[serde(rename = "match", default)]
     pub matches: Vec<String>,

@@ -4,36 +4,83 @@ pub(super) mod endpoint;
 pub(super) mod format;
 pub(super) mod route;
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_saphyr::Spanned;
-use stratigraph_model::{Error, Result, check_layer_id, quoted};
+use stratigraph_model::{Cause, Error, Result, check_layer_id, quoted};
 use stratigraph_text::{decode, read_yaml};
 
 use self::format::{File, StepSpec};
-use super::api::settings::{Settings, Template};
+use super::api::settings::Settings;
 use super::graph::{self, StepFault};
+use super::local::{Environment, Host};
 use super::patterns::{Pattern, Surroundings};
+use super::template::Template;
 use super::{Api, Integration, Step};
 
 const MAX_STEPS: usize = 1000;
 
-/// An integration that is ready to run, with the environment's values filled in. `path` is where the file is.
-pub fn read(bytes: &[u8], path: &Path) -> Result<Integration> {
-    let file = read_yaml::<File>(&decode(bytes)?)?;
-    let connect = |api: &Spanned<Settings>| Api::of(&api.value).map_err(|error| on_line(api, error.at("api")));
-    let api = file.api.as_ref().map(connect).transpose()?;
-    let folder = std::path::absolute(path).map_err(Error::invalid)?.parent().map(Path::to_owned).unwrap_or_default();
-    let fill = |scope: &Spanned<Template>| scope.value.fill().map_err(|error| on_line(scope, error.at("scope")));
-    let scope = file.scope.as_ref().map(fill).transpose()?.map(|(label, _)| label);
-    Ok(Integration { scope, ..integration(file, Surroundings { api, folder })? })
+/// An integration's file, for a server to read anew at each run.
+pub(super) struct Definition {
+    bytes: Vec<u8>,
+    path: PathBuf,
 }
 
-/// An integration that can only be looked at, and so needs no environment.
-pub fn outline(bytes: &[u8]) -> Result<Integration> {
-    integration(read_yaml(&decode(bytes)?)?, Surroundings::default())
+/// An integration that is ready to run, with the values from outside filled in. `path` is where the file is.
+pub fn read(bytes: &[u8], path: &Path) -> Result<Integration> {
+    read_on(Host::Command, bytes, path)
+}
+
+/// An integration whose values from outside are filled in at each run, by [`Integration::prepared`]. So a secret
+/// that is missing fails only its runs, and one that is rotated needs no restart.
+pub fn read_for_server(bytes: Vec<u8>, path: &Path) -> Result<Integration> {
+    let outline = outline(&bytes, path)?;
+    let definition = Definition { bytes, path: path.to_owned() };
+    match definition.read() {
+        Err(error) if error.cause != Cause::MissingValue => Err(error),
+        _ => Ok(Integration { definition: Some(definition), ..outline }),
+    }
+}
+
+impl Definition {
+    pub fn read(&self) -> Result<Integration> {
+        read_on(Host::Server, &self.bytes, &self.path)
+    }
+}
+
+fn read_on(host: Host, bytes: &[u8], path: &Path) -> Result<Integration> {
+    let file = read_yaml::<File>(&decode(bytes)?)?;
+    let folder = folder_of(path)?;
+    let connect = |api: &Spanned<Settings>| {
+        Api::of(&Settings { folder: folder.clone(), ..api.value.clone() })
+            .map_err(|error| on_line(api, error.at("api")))
+    };
+    let api = file.api.as_ref().map(connect).transpose()?;
+    let environment = match &file.env {
+        Some(env) => Environment::new(host, &env.value, &folder).map_err(|error| on_line(env, error.at("env")))?,
+        None => Environment::new(host, &BTreeMap::new(), &folder)?,
+    };
+    let fill = |scope: &Spanned<Template>| scope.value.fill(&folder).map_err(|error| on_line(scope, error.at("scope")));
+    let scope = file.scope.as_ref().map(fill).transpose()?.map(|label| label.text);
+    Ok(Integration { scope, ..integration(file, Surroundings { api, folder, environment })? })
+}
+
+fn folder_of(path: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(path).map_err(Error::invalid)?.parent().map(Path::to_owned).unwrap_or_default())
+}
+
+/// An integration that can only be looked at, and so needs no environment. A scope that cannot be filled in stays
+/// as it is written.
+pub fn outline(bytes: &[u8], path: &Path) -> Result<Integration> {
+    let file = read_yaml::<File>(&decode(bytes)?)?;
+    let folder = folder_of(path)?;
+    let label =
+        |scope: &Template| scope.fill(&folder).map_or_else(|_| scope.as_written().to_owned(), |label| label.text);
+    let scope = file.scope.as_ref().map(|scope| label(&scope.value));
+    Ok(Integration { scope, ..integration(file, Surroundings::default())? })
 }
 
 /// The text of `integration.schema.json`.
@@ -54,6 +101,9 @@ fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
     if !(1..=MAX_STEPS).contains(&file.steps.len()) {
         return Err(Error::invalid(format_args!("there must be from 1 to {MAX_STEPS}")).at("steps"));
     }
+    if let Some(percent) = file.max_removal_percent.as_ref().filter(|it| !(0.0..=100.0).contains(&it.value)) {
+        return Err(on_line(percent, Error::invalid("it must be between 0 and 100").at("maxRemovalPercent")));
+    }
     let schedule = file
         .schedule
         .map(|text| text.value.parse().map_err(|error| on_line(&text, Error::invalid(error).at("schedule"))));
@@ -63,6 +113,9 @@ fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
         scope: None,
         read_layers: file.read_layers,
         schedule: schedule.transpose()?,
+        max_removal_percent: file.max_removal_percent.map(|percent| percent.value),
+        removes_missing_fields: file.remove_missing_fields,
+        definition: None,
         steps: steps(file.steps, file.api.is_some(), &Arc::new(surroundings))?,
     })
 }

@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::sync::Semaphore;
 
+use super::environment::Environment;
 use super::places::fill;
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 300;
@@ -36,38 +37,54 @@ impl Program {
         Ok(Self { name, arguments: words.collect(), timeout, turns: Semaphore::new(MAX_RUNNING) })
     }
 
-    pub async fn output(&self, folder: &Path, parent: Option<&Value>) -> Result<File> {
+    pub async fn output(&self, folder: &Path, environment: &Environment, parent: Option<&Value>) -> Result<File> {
         let arguments: Vec<String> = self.arguments.iter().map(|it| argument(it, parent)).collect::<Result<_>>()?;
         let _turn = self.turns.acquire().await.map_err(Error::internal)?;
         let fault = |cause: String| Error::invalid(format_args!("the command {} {cause}", quoted(&self.name)));
-        let child = self.start(folder, &arguments).map_err(|error| fault(format!("did not start: {error}")))?;
+        let child =
+            self.start(folder, environment, &arguments).map_err(|error| fault(format!("did not start: {error}")))?;
 
         let mut errors = Vec::new();
         let outcome = tokio::time::timeout(self.timeout, finish(child, &mut errors)).await;
         let too_slow = |_| Err(format!("was stopped after {} s; timeoutSeconds sets that", self.timeout.as_secs()));
-        match (outcome.unwrap_or_else(too_slow), String::from_utf8_lossy(&errors).trim()) {
+        match (outcome.unwrap_or_else(too_slow), environment.without_secrets(&String::from_utf8_lossy(&errors)).trim())
+        {
             (Ok(bytes), _) => Ok(File { name: self.name.clone(), bytes: bytes.into() }),
             (Err(cause), "") => Err(fault(cause)),
             (Err(cause), said) => Err(fault(format!("{cause}, and said {said:?}"))),
         }
     }
 
-    fn start(&self, folder: &Path, arguments: &[String]) -> std::io::Result<Child> {
+    fn start(&self, folder: &Path, environment: &Environment, arguments: &[String]) -> std::io::Result<Child> {
         // A bare name is sought on the PATH.
         let is_bare = Path::new(&self.name).components().count() == 1;
         let mut command = Command::new(if is_bare { self.name.clone().into() } else { folder.join(&self.name) });
         command.args(arguments).current_dir(folder).kill_on_drop(true);
+        command.env_clear().envs(environment.variables());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     }
 }
 
 fn argument(template: &str, parent: Option<&Value>) -> Result<String> {
-    let filled = fill(template, parent, |value| Ok(value.to_owned()))?;
+    // An argument with a space or a quote is most likely a script or an SQL text, in which a value could become code.
+    let is_script = template.contains(|letter: char| letter.is_whitespace() || "'\"`;(|&".contains(letter));
+    let filled = fill(template, parent, |value| if is_script { only_a_word(value) } else { Ok(value.to_owned()) })?;
     // Many programs read further arguments from the file that `@name` names.
     if filled.starts_with(['-', '+', '@']) && filled.bytes().next() != template.bytes().next() {
         return Err(Error::invalid(format_args!("the parent's value would make {} an option", quoted(&filled))));
     }
     Ok(filled)
+}
+
+fn only_a_word(value: &str) -> Result<String> {
+    let is_harmless = |letter: char| letter.is_alphanumeric() || "._-:/@".contains(letter);
+    if value.chars().all(is_harmless) && !value.starts_with(['-', '@']) {
+        return Ok(value.to_owned());
+    }
+    Err(Error::invalid(format_args!(
+        "the parent's value {} could change the script that it stands in; pass it as an argument of its own",
+        quoted(value)
+    )))
 }
 
 /// Gives the program's standard output if it succeeds, and leaves the end of its standard error in `errors`.

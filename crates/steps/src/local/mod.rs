@@ -3,6 +3,7 @@
 //! Only an integration's file can name these. No request to the server does.
 
 mod command;
+mod environment;
 mod files;
 mod places;
 
@@ -14,8 +15,10 @@ use serde_json::Value;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::File;
 use stratigraph_sources::records::{Columns, Items, Reading, Syntax, read_items};
+use stratigraph_sources::signs::{Doubt, SavedReplies};
 
 use self::command::Program;
+pub use self::environment::{Environment, Host};
 use self::files::Files;
 
 /// Reads records from files, in place of `get`.
@@ -37,6 +40,9 @@ pub struct FileSpec {
     /// Lets a file without records remove the step's entities.
     #[serde(default)]
     allow_empty: bool,
+    /// Fields around the list that look like signs of more items and are none, such as `count` or `meta.total`.
+    #[serde(default)]
+    ignore_sign: Vec<String>,
 }
 
 /// Reads records from what a program prints, in place of `get`.
@@ -58,15 +64,31 @@ pub struct CommandSpec {
     /// Lets output without records remove the step's entities.
     #[serde(default)]
     allow_empty: bool,
+    /// Fields around the list that look like signs of more items and are none, such as `count` or `meta.total`.
+    #[serde(default)]
+    ignore_sign: Vec<String>,
     /// After this long the program is killed, and the step fails. By default 300.
     timeout_seconds: Option<u32>,
 }
 
 pub struct Local {
     origin: Origin,
+    format: Format,
+}
+
+/// How the records are read from what the origin gives.
+#[derive(Clone)]
+struct Format {
     syntax: Option<Syntax>,
     reading: Reading,
+    ignored_signs: Vec<String>,
     allows_empty: bool,
+}
+
+pub struct Records {
+    pub read: Items,
+    /// Why they may not be all.
+    pub doubt: Option<Error>,
 }
 
 enum Origin {
@@ -78,6 +100,7 @@ enum Origin {
 pub struct Demand<'a> {
     /// The folder of the integration's file.
     pub folder: &'a Path,
+    pub environment: &'a Environment,
     /// Its raw data.
     pub parent: Option<&'a Value>,
     pub columns: Columns,
@@ -86,61 +109,68 @@ pub struct Demand<'a> {
 
 impl Local {
     pub fn of_file(spec: FileSpec) -> Self {
-        let FileSpec { path, format, sheet, items, encoding, delimiter, allow_empty } = spec;
+        let FileSpec { path, format, sheet, items, encoding, delimiter, allow_empty, ignore_sign } = spec;
         let reading = Reading { sheet, items, encoding, delimiter };
-        Self { origin: Origin::Files(Files::new(path)), syntax: format, reading, allows_empty: allow_empty }
+        let format = Format { syntax: format, reading, ignored_signs: ignore_sign, allows_empty: allow_empty };
+        Self { origin: Origin::Files(Files::new(path)), format }
     }
 
     pub fn of_command(spec: CommandSpec) -> Result<Self> {
-        let CommandSpec { run, format, sheet, items, encoding, delimiter, allow_empty, timeout_seconds } = spec;
-        Ok(Self {
-            origin: Origin::Program(Program::new(run, timeout_seconds)?),
+        let CommandSpec { run, format, sheet, items, encoding, delimiter, allow_empty, ignore_sign, timeout_seconds } =
+            spec;
+        let format = Format {
             syntax: format.or(Some(Syntax::Json)),
             reading: Reading { sheet, items, encoding, delimiter },
+            ignored_signs: ignore_sign,
             allows_empty: allow_empty,
-        })
+        };
+        Ok(Self { origin: Origin::Program(Program::new(run, timeout_seconds)?), format })
     }
 
     /// Takes the `items` that the step has beside its `file` or `command`.
     pub fn with_items(mut self, items: Option<&str>) -> Result<Self> {
-        if items.is_some() && self.reading.items.is_some() {
+        let own = &mut self.format.reading.items;
+        if items.is_some() && own.is_some() {
             return Err(Error::invalid("it is given twice").at("items"));
         }
-        self.reading.items = self.reading.items.or(items.map(str::to_owned));
+        *own = own.take().or(items.map(str::to_owned));
         Ok(self)
     }
 
-    /// Gives all records or none, as a part of them must not pass for the whole.
-    pub async fn read(&self, demand: Demand<'_>) -> Result<Items> {
+    /// A file that cannot be read gives no records at all, as a part of them must not pass for the whole.
+    pub async fn read(&self, demand: Demand<'_>) -> Result<Records> {
+        let Demand { folder, environment, parent, columns, allows_empty } = demand;
         let files = match &self.origin {
-            Origin::Files(files) => files.read(demand.folder, demand.parent).await?,
-            Origin::Program(program) => vec![program.output(demand.folder, demand.parent).await?],
+            Origin::Files(files) => files.read(folder, parent).await?,
+            Origin::Program(program) => vec![program.output(folder, environment, parent).await?],
         };
+        let mut format = self.format.clone();
         // Many a parent has no children.
-        let allows_empty = self.allows_empty || demand.allows_empty || demand.parent.is_some();
-        let syntax = self.syntax;
-        let reading = self.reading.clone();
-        let parse = move || parse(&files, syntax, &reading, &demand.columns, allows_empty);
-        tokio::task::spawn_blocking(parse).await.map_err(Error::internal)?
+        format.allows_empty |= allows_empty || parent.is_some();
+        tokio::task::spawn_blocking(move || format.parse(&files, &columns)).await.map_err(Error::internal)?
     }
 }
 
-fn parse(
-    files: &[File],
-    syntax: Option<Syntax>,
-    reading: &Reading,
-    columns: &Columns,
-    allows_empty: bool,
-) -> Result<Items> {
-    let mut all = Items::default();
-    for file in files {
-        let syntax = syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
-        let read = read_items(file, syntax, reading, columns)?;
-        if read.items.is_empty() && !allows_empty {
-            return Err(Error::invalid("it has no records; if that may be right, set allowEmpty").in_file(&file.name));
+impl Format {
+    fn parse(&self, files: &[File], columns: &Columns) -> Result<Records> {
+        let mut all = Items::default();
+        let mut replies = SavedReplies::new(&self.ignored_signs);
+        for file in files {
+            let syntax = self.syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
+            let read = read_items(file, syntax, &self.reading, columns, &mut replies)?;
+            if read.items.is_empty() && !self.allows_empty {
+                return Err(
+                    Error::invalid("it has no records; if that may be right, set allowEmpty").in_file(&file.name)
+                );
+            }
+            all.items.extend(read.items);
+            all.issues.extend(read.issues);
         }
-        all.items.extend(read.items);
-        all.issues.extend(read.issues);
+        let doubt = replies.finish().map(|Doubt { place, finding }| {
+            Error::invalid(format_args!(
+                "{finding}. Read the whole list; if {place} means something else, list it under ignoreSign"
+            ))
+        });
+        Ok(Records { read: all, doubt })
     }
-    Ok(all)
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use jmespath::Rcvar;
 use serde_json::{Map, Value};
-use stratigraph_model::{DISPLAY_NAME, Error, Name, Result, quoted};
+use stratigraph_model::{DISPLAY_NAME, Error, Mapping, Name, Result, quoted};
 use stratigraph_sources::entities::{escape_slashes, joined_key};
 use stratigraph_sources::expression::{plain, searchable};
 use stratigraph_sources::records::Item;
@@ -38,6 +38,8 @@ impl<'a, 'spec> Maker<'a, 'spec> {
         entity.unknown_fields.clone_from(&item.unknown);
         entity = spec.class.iter().fold(entity, |entity, class| entity.class(class));
         entity = spec.matches.iter().fold(entity, |entity, name| entity.matched_by(name));
+        entity = spec.store_secrets.iter().fold(entity, |entity, name| entity.store_secret(name));
+        entity.has_chosen_properties = spec.properties.is_some();
         if let Some(path) = &spec.name {
             match maker.evaluate(path).and_then(|name| path.scalar(&name)) {
                 Ok(Some(name)) => entity = entity.name(&name),
@@ -101,5 +103,20 @@ impl<'a, 'spec> Maker<'a, 'spec> {
             format!("could not read {} of {}, so its stored value stays: {place}{cause}", quoted(name), quoted(key));
         self.job.report(&format!("{key} {name}"), message);
         entity.unread.push(Name::from(name));
+    }
+}
+
+impl EntitySpec {
+    /// Once all items have been through `nulls`.
+    pub(super) fn mapping(&self, nulls: &NullWatch) -> Mapping {
+        let properties = || self.properties.iter().flatten().map(|(name, path)| (name.as_str(), path));
+        let asked_for = properties().chain(self.name.iter().map(|path| (DISPLAY_NAME, path)));
+        let coined = properties().filter(|(name, path)| path.only_field() != Some(name));
+        Mapping {
+            takes_all: self.properties.is_none(),
+            missing: asked_for.filter(|(_, path)| nulls.has_missed(path)).map(|(name, _)| name.into()).collect(),
+            accounted: self.omit.iter().map(Name::from).collect(),
+            coined: coined.map(|(name, _)| name.into()).collect(),
+        }
     }
 }

@@ -15,6 +15,7 @@ use stratigraph_sources::records::Columns;
 pub use self::source::Surroundings;
 use self::source::{Source, SourceSpec};
 use super::api::settings::Path;
+use super::api::{Expectation, Keys};
 use super::file::format::{
     EntitySpec, FetchChildEntities, FetchEntities, FetchRelationships, Parent, Reference, Singleton, StepSpec,
 };
@@ -35,11 +36,13 @@ pub enum Pattern {
         parent_type: String,
         class: String,
         entity: EntitySpec,
+        allows_empty: bool,
     },
     /// Without a `source`, the references are in the parent's own raw data.
     Relationships {
         source: Option<Source>,
         link: Link,
+        allows_empty: bool,
     },
 }
 
@@ -63,17 +66,50 @@ impl Pattern {
             Ok(Self::Entities { source, entity, parent })
         });
         let children = spec.fetch_child_entities.take().map(|it| {
-            let FetchChildEntities { for_each, get, post, body, file, command, items, paging, class, entity } = it;
+            let FetchChildEntities {
+                for_each,
+                get,
+                post,
+                body,
+                file,
+                command,
+                items,
+                paging,
+                allow_empty,
+                class,
+                entity,
+            } = it;
             let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
-            Ok(Self::Children { source, parent_type: for_each, class, entity })
+            Ok(Self::Children { source, parent_type: for_each, class, entity, allows_empty: allow_empty })
         });
         let fetched = spec.fetch_relationships.take().map(|it| {
-            let FetchRelationships { for_each, get, post, body, file, command, items, paging, class, to, from } = it;
+            let FetchRelationships {
+                for_each,
+                get,
+                post,
+                body,
+                file,
+                command,
+                items,
+                paging,
+                allow_empty,
+                class,
+                to,
+                from,
+            } = it;
             let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
-            Ok(Self::Relationships { source: Some(source), link: Link::new(for_each, class, to, from)? })
+            Ok(Self::Relationships {
+                source: Some(source),
+                link: Link::new(for_each, class, to, from)?,
+                allows_empty: allow_empty,
+            })
         });
         let built = spec.build_child_relationships.take().map(|it| {
-            Ok(Self::Relationships { source: None, link: Link::new(it.for_each, it.class, it.to, it.from)? })
+            Ok(Self::Relationships {
+                source: None,
+                link: Link::new(it.for_each, it.class, it.to, it.from)?,
+                allows_empty: false,
+            })
         });
         let only = [singleton, entities, fetched, children, built].into_iter().flatten().exactly_one();
         let names = "singleton, fetchEntities, fetchRelationships, fetchChildEntities and buildChildRelationships";
@@ -114,7 +150,6 @@ impl Pattern {
             let surroundings = Arc::clone(&surroundings);
             async move { Ok(pattern.run(&job, &surroundings).await?) }
         });
-        step.is_local = matches!(self.source(), Some(Source::Local(_)));
         if let Some((from, class, to)) = self.relationship() {
             step = step.relationship(from, class, to);
         }
@@ -144,10 +179,17 @@ impl Pattern {
         if let Self::Entities { parent: Some(parent), .. } = self {
             others.extend(&parent.key);
         }
-        // Whoever writes `||` expects that a field may be missing.
-        others.retain(|path| !path.text().contains("||"));
+        others.retain(|path| !nulls::expects_missing(path.text()));
         let fields = |paths: Vec<&Path>| paths.into_iter().flat_map(Path::top_fields).map(str::to_owned).collect();
         Columns { key: fields(self.key().iter().collect()), others: fields(others) }
+    }
+
+    /// What the step knows of each of its lists.
+    fn expectation(&self) -> Expectation<'_> {
+        let keys = Keys { paths: self.key(), are_unique: self.entity().is_some() };
+        let may_be_missing =
+            matches!(self, Self::Children { allows_empty: true, .. } | Self::Relationships { allows_empty: true, .. });
+        Expectation { keys, may_be_missing }
     }
 
     /// What identifies the entity that an item is, or names.

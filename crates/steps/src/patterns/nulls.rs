@@ -1,7 +1,7 @@
-//! Notices an expression that gives null for every item, which is then most likely mistyped.
+//! Notices an expression whose field no item has. It is mistyped, or the source has lost that field.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jmespath::Rcvar;
 use stratigraph_model::{Result, quoted};
@@ -9,27 +9,46 @@ use stratigraph_model::{Result, quoted};
 use crate::Job;
 use crate::api::settings::Path;
 
-/// For each expression of one step, whether any item had something for it.
+pub const ADVICE: &str = "Check its spelling; if the field is only rare, add || `null` to it";
+
+/// For each expression of one step, whether any item had its field.
 #[derive(Default)]
 pub struct NullWatch<'a>(Mutex<BTreeMap<&'a str, bool>>);
 
 impl<'a> NullWatch<'a> {
     pub fn evaluate(&self, path: &'a Path, item: &Rcvar) -> Result<Rcvar> {
         let value = path.of(item)?;
-        // An API that writes `"rack": null` has the field, and whoever writes `||` expects that it may be missing.
-        let is_known = !value.is_null() || path.meets_null(item) || path.text().contains("||");
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(path.text()).or_default() |= is_known;
+        // An API that writes `"rack": null` has the field.
+        let has_field = !value.is_null() || path.meets_null(item);
+        *self.watched().entry(path.text()).or_default() |= has_field;
         Ok(value)
     }
 
+    /// Whether there were items, and none had its field.
+    pub fn has_missed(&self, path: &Path) -> bool {
+        self.watched().get(path.text()) == Some(&false)
+    }
+
+    /// Whether it has missed a field that was to be expected. It is then the caller's to report.
+    pub fn take_if_suspect(&self, path: &Path) -> bool {
+        self.has_missed(path) && !expects_missing(path.text()) && self.watched().remove(path.text()).is_some()
+    }
+
     pub fn report(self, job: &Job) {
-        let watched = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        for (text, _) in watched.into_iter().filter(|(_, is_known)| !is_known) {
-            let advice = "Check its spelling; if the field is only rare, add || `null` to it";
+        for (text, _) in self.watched().iter().filter(|(text, has_field)| !**has_field && !expects_missing(text)) {
             job.report(
                 &format!("null {text}"),
-                format_args!("got null for {} from every item. {advice}", quoted(text)),
+                format_args!("got null for {} from every item. {ADVICE}", quoted(text)),
             );
         }
     }
+
+    fn watched(&self) -> MutexGuard<'_, BTreeMap<&'a str, bool>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Whoever writes `||` expects that a field may be missing.
+pub fn expects_missing(expression: &str) -> bool {
+    expression.contains("||")
 }

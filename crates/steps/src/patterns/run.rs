@@ -10,12 +10,13 @@ use stratigraph_sources::expression::searchable;
 use stratigraph_sources::records::{Columns, Item};
 
 use super::entities::Maker;
-use super::nulls::NullWatch;
+use super::nulls::{self, NullWatch};
 use super::source::{Fetch, Fetched, Source, Surroundings};
 use super::{Link, Pattern};
+use crate::api::Expectation;
 use crate::file::format::{EntitySpec, Parent};
-use crate::job::Unread;
-use crate::{Entity, Job};
+use crate::job::UnreadList;
+use crate::{Consent, Entity, Job};
 
 /// The source's own limit decides how many requests run. This only bounds how many wait.
 const PARENTS_IN_FLIGHT: usize = 1024;
@@ -24,13 +25,24 @@ struct Runner<'a> {
     job: &'a Job,
     surroundings: &'a Surroundings,
     columns: Columns,
+    expectation: Expectation<'a>,
     nulls: NullWatch<'a>,
 }
 
 impl Pattern {
     pub(super) async fn run(&self, job: &Job, surroundings: &Surroundings) -> Result<()> {
-        let runner = Runner { job, surroundings, columns: self.columns(), nulls: NullWatch::default() };
+        let runner = Runner {
+            job,
+            surroundings,
+            columns: self.columns(),
+            expectation: self.expectation(),
+            nulls: NullWatch::default(),
+        };
         let outcome = runner.run(self).await;
+        if let Some(entity) = self.entity() {
+            job.add_mapping(&entity.kind, entity.mapping(&runner.nulls));
+        }
+        runner.keep_unnamed_relationships(self);
         runner.nulls.report(job);
         outcome
     }
@@ -47,27 +59,27 @@ impl<'a> Runner<'a> {
             Pattern::Entities { source, entity, parent } => {
                 self.fetch_entities(source, entity, parent.as_ref()).await?
             }
-            Pattern::Children { source, parent_type, class, entity } => {
+            Pattern::Children { source, parent_type, class, entity, .. } => {
                 let add_child = |parent: &Entity, item: Item| {
                     let child = job.add_entity(self.make(entity, item, Some(parent))?);
                     job.add_relationship(parent.id(), class, child.id());
                     Ok(())
                 };
-                let unread = Unread::Children(relationship_type(parent_type, class, &entity.kind));
-                self.for_each_item(source, parent_type, &unread, add_child).await;
+                let unread = UnreadList::Children(relationship_type(parent_type, class, &entity.kind));
+                self.for_each_item(source, parent_type, &unread, add_child).await?;
             }
-            Pattern::Relationships { source: Some(source), link } => {
+            Pattern::Relationships { source: Some(source), link, .. } => {
                 let add_link = |parent: &Entity, item: Item| {
                     link.other.key.check_known(&item.unknown)?;
                     self.link(link, parent, &item.data)
                 };
-                self.for_each_item(source, &link.parent, &Unread::Relations(link.predicate()), add_link).await;
+                self.for_each_item(source, &link.parent, &UnreadList::Relations(link.predicate()), add_link).await?;
             }
-            Pattern::Relationships { source: None, link } => {
+            Pattern::Relationships { source: None, link, .. } => {
                 for parent in job.entities(&link.parent) {
                     let known = link.other.key.check_known(&parent.unknown_fields);
                     if let Err(error) = known.and_then(|()| self.link(link, &parent, parent.raw())) {
-                        job.fail_for(&parent, &Unread::Relations(link.predicate()), error);
+                        job.fail_for(&parent, &UnreadList::Relations(link.predicate()), error);
                     }
                 }
             }
@@ -76,7 +88,13 @@ impl<'a> Runner<'a> {
     }
 
     fn fetch<'b>(&'b self, parent: Option<&'b Value>) -> Fetch<'b> {
-        Fetch { job: self.job, surroundings: self.surroundings, parent, columns: &self.columns }
+        Fetch {
+            job: self.job,
+            surroundings: self.surroundings,
+            parent,
+            columns: &self.columns,
+            expectation: self.expectation,
+        }
     }
 
     fn make(&self, spec: &'a EntitySpec, item: Item, parent: Option<&Entity>) -> Result<Entity> {
@@ -109,7 +127,7 @@ impl<'a> Runner<'a> {
                 Ok(Some(key)) => self.job.add_relationship((&parent.kind, &key), &parent.class, entity.id()),
                 Ok(None) => {}
                 Err(error) => {
-                    let unread = Unread::Relations(relationship_type(&parent.kind, &parent.class, kind));
+                    let unread = UnreadList::Relations(relationship_type(&parent.kind, &parent.class, kind));
                     self.job.fail_for(entity, &unread, error);
                 }
             }
@@ -121,9 +139,18 @@ impl<'a> Runner<'a> {
         &self,
         source: &Source,
         parent_type: &str,
-        unread: &Unread,
+        unread: &UnreadList,
         take: impl Fn(&Entity, Item) -> Result<()>,
-    ) {
+    ) -> Result<()> {
+        let parents = self.job.entities(parent_type);
+        let Consent { allows_empty, removes_missing_fields } = self.job.consent();
+        let may_be_missing = self.expectation.may_be_missing || allows_empty || removes_missing_fields;
+        if let Some(path) = source.missing_in_all(&parents).filter(|_| !may_be_missing) {
+            return Err(Error::invalid(format_args!(
+                "no {parent_type} has a list at {}, not even an empty one. If that means that there is nothing, set allowEmpty",
+                path.text()
+            )));
+        }
         let take = &take;
         let each = |parent: Arc<Entity>| async move {
             let fetched = source.list(self.fetch(Some(parent.raw()))).await;
@@ -132,7 +159,22 @@ impl<'a> Runner<'a> {
                 self.job.fail_for(&parent, unread, error);
             }
         };
-        stream::iter(self.job.entities(parent_type)).for_each_concurrent(PARENTS_IN_FLIGHT, each).await;
+        stream::iter(parents).for_each_concurrent(PARENTS_IN_FLIGHT, each).await;
+        Ok(())
+    }
+
+    /// If no item has the field that names the other end, that field has vanished, and not each relationship.
+    fn keep_unnamed_relationships(&self, pattern: &Pattern) {
+        let path = match pattern {
+            Pattern::Entities { parent: Some(Parent { key: Some(path), .. }), .. } => path,
+            Pattern::Relationships { link, .. } => &link.other.key,
+            _ => return,
+        };
+        let Some((from, class, to)) = pattern.relationship() else { return };
+        if !self.job.consent().removes_missing_fields && self.nulls.take_if_suspect(path) {
+            let cause = format!("it got null for {} from every item. {}", quoted(path.text()), nulls::ADVICE);
+            self.job.fail_for_all(relationship_type(from, class, to), cause);
+        }
     }
 
     fn link(&self, link: &'a Link, parent: &Entity, data: &Value) -> Result<()> {

@@ -1,17 +1,19 @@
 //! Where a step's items come from: an API, files, a command, or its parent's own data.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::{plain, searchable};
-use stratigraph_sources::records::{Columns, Item, Items, items_of};
+use stratigraph_sources::records::{Columns, Item, items_of};
 
+use crate::api::Expectation;
 use crate::api::settings::{Paging, Path};
 use crate::file::endpoint::Endpoint;
 use crate::file::route::Route;
-use crate::local::{CommandSpec, Demand, FileSpec, Local};
-use crate::{Api, Job};
+use crate::local::{CommandSpec, Demand, Environment, FileSpec, Local, Records};
+use crate::{Api, Entity, Job};
 
 /// What all steps of one file share.
 #[derive(Default)]
@@ -19,6 +21,7 @@ pub struct Surroundings {
     pub api: Option<Api>,
     /// The folder of the file.
     pub folder: PathBuf,
+    pub environment: Environment,
 }
 
 /// The fields of a step that say where its items are.
@@ -45,6 +48,7 @@ pub struct Fetch<'a> {
     /// Its raw data.
     pub parent: Option<&'a Value>,
     pub columns: &'a Columns,
+    pub expectation: Expectation<'a>,
 }
 
 pub struct Fetched {
@@ -89,24 +93,26 @@ impl Source {
     }
 
     pub async fn list(&self, fetch: Fetch<'_>) -> Result<Fetched> {
-        let Fetch { job, surroundings, parent, columns } = fetch;
+        let Fetch { job, surroundings, parent, columns, expectation } = fetch;
         match self {
             Self::Api { endpoint, items, paging } => {
                 let call = parent.map_or_else(|| endpoint.fixed(), |parent| endpoint.for_parent(parent))?;
-                let listing = surroundings.api()?.with(items.as_ref(), paging.as_deref())?.list(&call, job).await;
+                let listing =
+                    surroundings.api()?.with(items.as_ref(), paging.as_deref())?.list(&call, expectation, job).await;
                 let items = listing.items.into_iter().map(Item::from).collect();
                 Ok(Fetched { items, doubt: listing.doubt, request: call.to_string() })
             }
             Self::Local(local) => {
                 let demand = Demand {
                     folder: &surroundings.folder,
+                    environment: &surroundings.environment,
                     parent,
                     columns: columns.clone(),
-                    allows_empty: job.allows_empty(),
+                    allows_empty: job.consent().allows_empty,
                 };
-                let Items { items, issues } = local.read(demand).await?;
-                issues.iter().for_each(|issue| job.report(&issue.subject, &issue.message));
-                Ok(Fetched { items, doubt: None, request: String::new() })
+                let Records { read, doubt } = local.read(demand).await?;
+                read.issues.iter().for_each(|issue| job.report(&issue.subject, &issue.message));
+                Ok(Fetched { items: read.items, doubt, request: String::new() })
             }
             Self::Parent(path) => {
                 // XML leaves out a list that has no items.
@@ -116,6 +122,16 @@ impl Source {
                 Ok(Fetched { items, doubt: None, request: path.text().to_owned() })
             }
         }
+    }
+
+    /// Where the list should be in the parents' own data, if there are parents and none has it, not even empty.
+    pub fn missing_in_all(&self, parents: &[Arc<Entity>]) -> Option<&Path> {
+        let Self::Parent(path) = self else { return None };
+        let has_list = |parent: &Arc<Entity>| {
+            let Ok(data) = searchable(parent.raw()) else { return false };
+            path.finds_its_list(&data) || path.of(&data).is_ok_and(|list| list.is_truthy())
+        };
+        (!parents.is_empty() && !parents.iter().any(has_list)).then_some(path)
     }
 
     /// For a singleton, whose `item` stands in place of `items`.

@@ -12,7 +12,7 @@ use stratigraph_model::{Error, Result, letters, quoted, snake_case};
 use stratigraph_text::{decode, read_json, read_yaml};
 
 use self::api::first_of;
-use self::secrets::{is_secret_path, secret_fields};
+use self::secrets::{is_secret_path, secret_fields, secret_names};
 use self::spec::{Endpoint, Fields, Shape, Spec, schema_name};
 
 /// With more steps than this, the draft says how to get fewer.
@@ -255,16 +255,19 @@ impl<'a> Scaffold<'a> {
             None if is_singleton => (yaml(&format!("'{noun}'")), ""),
             None => ("id".to_owned(), " # TODO: the spec does not show the items; check the key"),
         };
-        let secrets = if self.includes_secrets { Vec::new() } else { secret_fields(self.spec, fields) };
-        let omit = if secrets.is_empty() {
+        let (setting, names) = match self.includes_secrets {
+            true => ("storeSecrets", secret_names(self.spec, fields).into_iter().collect()),
+            false => ("omit", secret_fields(self.spec, fields)),
+        };
+        let secrets = if names.is_empty() {
             String::new()
         } else {
-            format!(", omit: [{}]", secrets.into_iter().map(yaml).join(", "))
+            format!(", {setting}: [{}]", names.into_iter().map(yaml).join(", "))
         };
         let kind = self.kind(noun);
         self.write_field(
             "entity",
-            format!("{{ type: {kind}, class: {}, key: {key}{name}{omit} }}{doubt}", yaml(&class)),
+            format!("{{ type: {kind}, class: {}, key: {key}{name}{secrets} }}{doubt}", yaml(&class)),
         );
     }
 

@@ -1,7 +1,7 @@
 //! Copies one moment of a whole database into another, of either kind.
 
 use futures_util::TryStreamExt;
-use sea_orm::{ConnectionTrait, DbBackend, EntityTrait, PaginatorTrait};
+use sea_orm::{EntityTrait, PaginatorTrait};
 use stratigraph_entity as tables;
 use stratigraph_model::{Code, Error};
 
@@ -13,7 +13,7 @@ const UNFINISHED_COPY: &str = "unfinished copy";
 
 impl Store {
     /// Gives the names of the tables, with their numbers of rows. A copy that is cut short leaves an empty
-    /// database with a mark, on which no server starts.
+    /// database with a mark, on which no server starts. Leases are not copied, as no server is at work on the copy.
     pub async fn copy_to(&self, target: &Self) -> Result<Vec<(&'static str, usize)>> {
         target.mark_unfinished_copy().await?;
         let from = self.read().await?;
@@ -32,6 +32,8 @@ impl Store {
             past_priority,
             sighting,
             observation,
+            pace,
+            unread_ci,
             issue_topic,
             attributes,
             history,
@@ -52,6 +54,8 @@ impl Store {
             webhook,
             token
         );
+        // A server on the copy is most often a trial, whose changes must not reach the real receivers.
+        to.query("UPDATE webhook SET is_paused = TRUE", []).await?;
         to.restart_sequences().await?;
         to.commit().await?;
         Ok(copied)
@@ -74,14 +78,6 @@ impl Store {
         }
         writer.upsert([tables::counter::Model { name: UNFINISHED_COPY.to_owned(), value: 1 }]).await?;
         writer.commit().await
-    }
-
-    /// Moves all that SQLite has in its log into the database's file, so that the file is whole by itself.
-    pub async fn fold_log(&self) -> Result<()> {
-        if self.writers.get_database_backend() == DbBackend::Sqlite {
-            self.writers.execute_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await?;
-        }
-        Ok(())
     }
 
     pub async fn is_unfinished_copy(&self) -> Result<bool> {

@@ -1,7 +1,7 @@
-//! The only writes that lose anything: deleting a layer, and pruning the past.
+//! Deletes a layer, and prunes the past.
 
 use sea_orm::sea_query::{IntoCondition, all};
-use sea_orm::{ColumnTrait, EntityTrait, Iterable, QueryFilter, RelationTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, Iterable, QueryFilter, QuerySelect, QueryTrait, RelationTrait};
 use stratigraph_entity::{history, integration_run, issue, layer, past_relation, run};
 use stratigraph_model::{Layer, Revision, Time};
 
@@ -36,13 +36,25 @@ impl Writer {
             self.save_layer(&layer).await?;
         }
         let before = before.timestamp_micros();
-        pruned.runs = self.delete_where::<run::Entity>(run::Column::StartedAt.lt(before)).await?;
-        let is_long_finished = integration_run::Column::FinishedAt.lt(before);
-        pruned.runs += self.delete_where::<integration_run::Entity>(is_long_finished).await?;
+        pruned.runs = self.prune_runs(before).await?;
         let is_long_resolved = issue::Column::ResolvedAt.lt(before);
         self.delete_related(issue::Relation::Cis.def(), is_long_resolved.clone()).await?;
         pruned.issues = self.delete_where::<issue::Entity>(is_long_resolved).await?;
         Ok(pruned)
+    }
+
+    /// Those that tell a source's state stay: its latest run, and its last success.
+    async fn prune_runs(&self, before: i64) -> Result<usize> {
+        let telling =
+            self.telling_runs().await?.into_iter().flat_map(|runs| [runs.latest, runs.last_success]).flatten();
+        let is_old =
+            all![run::Column::StartedAt.lt(before), Condition::all().add(self.any_of(run::Column::Key, telling)).not()];
+        let of_ingests = self.delete_where::<run::Entity>(is_old).await?;
+
+        use integration_run::Column::{FinishedAt, Integration, Key};
+        let latest = integration_run::Entity::find().select_only().expr(Key.max()).group_by(Integration).into_query();
+        let is_old = all![FinishedAt.lt(before), Key.not_in_subquery(latest)];
+        Ok(of_ingests + self.delete_where::<integration_run::Entity>(is_old).await?)
     }
 
     /// Forgets what the revisions up to `last` replaced.

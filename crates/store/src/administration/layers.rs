@@ -55,7 +55,8 @@ fn from_row(row: layer::Model) -> Result<Layer> {
             priority: row.priority,
             max_removal_percent: row.max_removal_percent,
             is_manual: row.is_manual,
-            remember_days: row.remember_days as u16,
+            remember_days: row.remember_days.map(|days| days as u16),
+            expire_after_days: row.expire_after_days.map(|days| days as u16),
         },
         revision: row.revision,
         pruned: row.pruned,
@@ -65,6 +66,8 @@ fn from_row(row: layer::Model) -> Result<Layer> {
         indexed_names: serde_json::from_str(&row.indexed_names).map_err(Error::internal)?,
         key_lists: serde_json::from_str(&row.key_lists).map_err(Error::internal)?,
         job_scope: row.job_scope,
+        coined_names: serde_json::from_str(&row.coined_names).map_err(Error::internal)?,
+        erasures: row.erasures,
         last_ingest: row.last_ingest.and_then(|bytes| bytes.try_into().ok()).map(u128::from_le_bytes),
     })
 }
@@ -77,7 +80,8 @@ fn to_row(layer: &Layer) -> layer::ActiveModel {
         priority: Set(layer.settings.priority),
         max_removal_percent: Set(layer.settings.max_removal_percent),
         is_manual: Set(layer.settings.is_manual),
-        remember_days: Set(layer.settings.remember_days.into()),
+        remember_days: Set(layer.settings.remember_days.map(i32::from)),
+        expire_after_days: Set(layer.settings.expire_after_days.map(i32::from)),
         revision: Set(layer.revision),
         pruned: Set(layer.pruned),
         size: Set(layer.size as i64),
@@ -86,6 +90,8 @@ fn to_row(layer: &Layer) -> layer::ActiveModel {
         indexed_names: Set(serde_json::json!(layer.indexed_names).to_string()),
         key_lists: Set(serde_json::json!(layer.key_lists).to_string()),
         job_scope: Set(layer.job_scope.clone()),
+        coined_names: Set(serde_json::json!(layer.coined_names).to_string()),
+        erasures: Set(layer.erasures),
         last_ingest: Set(layer.last_ingest.map(|hash| hash.to_le_bytes().to_vec())),
     }
 }

@@ -5,7 +5,7 @@ use stratigraph_entity::AnyText;
 use stratigraph_entity::webhook::{Column, Entity, Model};
 use stratigraph_model::{Error, Webhook};
 
-use crate::{Reader, Result, Writer, time_of};
+use crate::{Reader, Result, Writer};
 
 impl Reader {
     /// Oldest first.
@@ -26,16 +26,16 @@ impl Writer {
             secret: webhook.secret.clone(),
             after_changeset: webhook.after_changeset,
             after_run: webhook.after_run,
-            holder: webhook.holder.clone(),
-            busy_until: webhook.busy_until.timestamp_micros(),
+            is_paused: webhook.is_paused,
             failures: webhook.failures,
             last_error: webhook.last_error.clone().map(AnyText),
         };
         self.upsert([row]).await
     }
 
-    pub async fn delete_webhook(&self, id: &str) -> Result<bool> {
-        Ok(Entity::delete_by_id(id).exec(&self.txn).await?.rows_affected > 0)
+    pub async fn delete_webhook(&self, id: &str) -> Result<()> {
+        Entity::delete_by_id(id).exec(&self.txn).await?;
+        Ok(())
     }
 }
 
@@ -46,8 +46,7 @@ fn from_row(row: Model) -> Result<Webhook> {
         secret: row.secret,
         after_changeset: row.after_changeset,
         after_run: row.after_run,
-        holder: row.holder,
-        busy_until: time_of(row.busy_until),
+        is_paused: row.is_paused,
         failures: row.failures,
         last_error: row.last_error.map(|text| text.0),
     })

@@ -153,20 +153,14 @@ impl Reader {
 }
 
 impl Writer {
-    /// Records the layer's new revision, under a number and the time from [`Self::next_changesets`].
-    pub async fn add_changeset(
-        &self,
-        layer: &Layer,
-        number: i64,
-        time: Time,
-        counts: Counts,
-        author: &str,
-    ) -> Result<Changeset> {
+    /// Records a layer's new revision, with a number and the time from [`Self::next_changesets`].
+    pub async fn add_changeset(&self, changeset: &Changeset) -> Result<()> {
+        let Changeset { number, layer, revision, created_at, ref author, counts, ref erased } = *changeset;
         let row = Model {
             number,
-            layer: layer.key,
-            revision: layer.revision,
-            created_at: time.timestamp_micros(),
+            layer,
+            revision,
+            created_at: created_at.timestamp_micros(),
             author: AnyText(author.to_owned()),
             cis_created: counts.cis_created as i64,
             attributes_added: counts.attributes_added as i64,
@@ -174,9 +168,9 @@ impl Writer {
             attributes_removed: counts.attributes_removed as i64,
             relations_added: counts.relations_added as i64,
             relations_removed: counts.relations_removed as i64,
+            erased: erased.clone().map(AnyText),
         };
-        self.insert([row.clone()]).await?;
-        Ok(from_row(row))
+        self.insert([row]).await
     }
 }
 
@@ -187,6 +181,7 @@ pub fn from_row(row: Model) -> Changeset {
         revision: row.revision,
         created_at: time_of(row.created_at),
         author: row.author.0,
+        erased: row.erased.map(|name| name.0),
         counts: Counts {
             cis_created: row.cis_created as usize,
             attributes_added: row.attributes_added as usize,

@@ -11,5 +11,6 @@ mod part;
 mod removed;
 pub mod runs;
 pub mod snapshot;
+mod source_states;
 mod times;
 mod uploads;

@@ -13,12 +13,12 @@ use crate::{Reader, Result};
 
 impl Reader {
     /// Their last attributes and relations, under the IDs that they have now.
-    pub(super) async fn remembered(&self, layer: &Layer) -> Result<Content> {
+    pub(super) async fn remembered(&self, layer: &Layer, days: u16) -> Result<Content> {
         let mut content = Content::default();
-        if layer.settings.remember_days == 0 {
+        if days == 0 {
             return Ok(content);
         }
-        let since = Utc::now() - TimeDelta::days(layer.settings.remember_days.into());
+        let since = Utc::now() - TimeDelta::days(days.into());
         let Some(first) = self.revisions_after(since).await?.remove(&layer.key) else { return Ok(content) };
 
         use history::Column::{Emptied, Layer, Revision as Number};

@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use sea_orm::{
+    ColumnTrait, EntityTrait, FromQueryResult, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+};
 use stratigraph_entity::changeset;
 use stratigraph_entity::run::{ActiveModel, Column, Entity};
 use stratigraph_model::{Changeset, LayerKey, LayerStatus, Message, Page, Run, Time};
@@ -15,6 +17,15 @@ pub struct RunFilter {
     pub layers: Vec<LayerKey>,
     /// Only the runs that failed or were partial.
     pub only_faulty: bool,
+}
+
+/// The keys of the runs that tell a layer's state.
+#[derive(FromQueryResult)]
+pub(crate) struct TellingRuns {
+    layer: LayerKey,
+    pub latest: Option<i64>,
+    pub last_success: Option<i64>,
+    open_issues: i64,
 }
 
 impl RunFilter {
@@ -36,25 +47,26 @@ impl Reader {
     }
 
     pub async fn layer_statuses(&self) -> Result<HashMap<LayerKey, LayerStatus>> {
-        let sql = "SELECT key,
-            (SELECT key FROM run WHERE layer = layer.key ORDER BY started_at DESC, key DESC LIMIT 1),
-            (SELECT started_at FROM run WHERE layer = layer.key AND error IS NULL ORDER BY started_at DESC LIMIT 1),
-            (SELECT count(*) FROM issue WHERE layer = layer.key AND resolved_at IS NULL) FROM layer";
-        let mut layer_statuses = HashMap::default();
-        let mut latest = Vec::new();
-        for row in self.query(sql, []).await? {
-            let (layer, run, success, issues): (LayerKey, Option<i64>, Option<i64>, i64) =
-                row.try_get_many_by_index()?;
-            latest.extend(run);
-            layer_statuses.insert(
-                layer,
-                LayerStatus { latest_run: None, last_success_at: success.map(time_of), open_issues: issues as usize },
-            );
-        }
-        for run in self.runs_of(Entity::find().filter(self.any_of(Column::Key, latest))).await? {
-            layer_statuses.entry(run.layer).and_modify(|status| status.latest_run = Some(run));
-        }
-        Ok(layer_statuses)
+        let telling = self.telling_runs().await?;
+        let keys = telling.iter().flat_map(|runs| [runs.latest, runs.last_success]).flatten();
+        let runs = self.runs_of(Entity::find().filter(self.any_of(Column::Key, keys))).await?;
+        let runs: HashMap<i64, Run> = runs.into_iter().map(|run| (run.key, run)).collect();
+        let status = |of_layer: &TellingRuns| LayerStatus {
+            latest_run: of_layer.latest.and_then(|key| runs.get(&key).cloned()),
+            last_success_at: of_layer.last_success.and_then(|key| Some(runs.get(&key)?.started_at)),
+            open_issues: of_layer.open_issues as usize,
+        };
+        Ok(telling.iter().map(|of_layer| (of_layer.layer, status(of_layer))).collect())
+    }
+
+    /// One for each layer.
+    pub(crate) async fn telling_runs(&self) -> Result<Vec<TellingRuns>> {
+        let sql = "SELECT key AS layer,
+            (SELECT key FROM run WHERE layer = layer.key ORDER BY started_at DESC, key DESC LIMIT 1) AS latest,
+            (SELECT key FROM run WHERE layer = layer.key AND error IS NULL ORDER BY started_at DESC LIMIT 1) AS last_success,
+            (SELECT count(*) FROM issue WHERE layer = layer.key AND resolved_at IS NULL) AS open_issues FROM layer";
+        let rows = self.query(sql, []).await?;
+        Ok(rows.iter().map(|row| TellingRuns::from_query_result(row, "")).collect::<Result<_, _>>()?)
     }
 
     async fn runs_of(&self, select: Select<Entity>) -> Result<Vec<Run>> {

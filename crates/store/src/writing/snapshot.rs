@@ -24,8 +24,8 @@ pub struct SnapshotRequest<'a> {
     pub payload: &'a Payload,
     pub named: &'a HashMap<Name, NamedCi>,
     pub first_new: CiId,
-    /// Whether to load the CIs that the write layer remembers.
-    pub remembers: bool,
+    /// It has the CIs that the write layer removed within this time.
+    pub remember_days: u16,
     /// All of the write layer, if that is in memory already.
     pub cached_content: Option<Content>,
 }
@@ -47,10 +47,10 @@ struct Hits {
 
 impl Reader {
     pub async fn snapshot(&self, request: SnapshotRequest<'_>) -> Result<Snapshot> {
-        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remembers, cached_content } =
+        let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remember_days, cached_content } =
             request;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
-        let remembered = if remembers { self.remembered(write_layer).await? } else { Content::default() };
+        let remembered = self.remembered(write_layer, remember_days).await?;
         let named_cis =
             named.values().filter_map(|named| if let NamedCi::Known(ci) = named { Some(*ci) } else { None });
         let known: HashSet<CiId> = named_cis.chain(remembered.records.keys().copied()).collect();
@@ -89,6 +89,7 @@ impl Reader {
             common_values: parts.map(|parts| parts.common_values).unwrap_or_default(),
             first_new,
             scope_attributes: write_layer.scope_attributes.clone(),
+            coined_names: write_layer.coined_names.clone(),
         })
     }
 

@@ -21,6 +21,13 @@ impl Reader {
         })
     }
 
+    /// Whether some part of the layer was last seen before that time. Without one, nothing can expire.
+    pub async fn has_sighting_before(&self, layer: &Layer, time: Time) -> Result<bool> {
+        use sighting::Column::{Layer, SeenAt};
+        let select = sighting::Entity::find().filter(Layer.eq(layer.key)).filter(SeenAt.lt(time.timestamp_micros()));
+        Ok(select.one(&self.txn).await?.is_some())
+    }
+
     /// The latest `observedAt` of the topics that are to be checked.
     pub async fn latest_observation(&self, layer: &Layer, observed: &Observed) -> Result<Option<Time>> {
         use observation::Column;

@@ -1,7 +1,8 @@
 //! Finds what a webhook is to be told next, and words it.
 
 use serde_json::{Value, json};
-use stratigraph_model::{Changeset, Code, Message, Page, Result, Run, Webhook, WebhookEvent};
+use stratigraph_model::{Changeset, Code, Message, Page, Result, Run, Time, Webhook, WebhookEvent};
+use stratigraph_store::Reader;
 
 use super::watched_layers;
 use crate::{ChangeBody, ChangeFilter, Viewer};
@@ -16,8 +17,7 @@ pub enum Event {
 }
 
 impl Event {
-    pub async fn next(viewer: &Viewer, webhook: &Webhook) -> Result<Option<Self>> {
-        let reader = viewer.reader().await?;
+    pub async fn next(reader: &Reader, webhook: &Webhook) -> Result<Option<Self>> {
         let layers = reader.layers().await?;
         let watched = |event| watched_layers(&webhook.order, event, &layers);
         let changeset =
@@ -28,6 +28,13 @@ impl Event {
             (Some(changeset), _) => Some(Self::Changeset(changeset)),
             (None, run) => run.map(Self::Failure),
         })
+    }
+
+    pub fn time(&self) -> Time {
+        match self {
+            Self::Changeset(changeset) => changeset.created_at,
+            Self::Failure(run) => run.started_at,
+        }
     }
 
     /// It is the same in each attempt, so that a receiver can tell a repeat.
@@ -60,8 +67,9 @@ impl Event {
 
 async fn changeset_body(viewer: &Viewer, changeset: &Changeset, attributes: &[String]) -> Result<Option<Value>> {
     let filter = ChangeFilter { attributes: (!attributes.is_empty()).then(|| attributes.to_vec()), cis: None };
+    let erases_one = changeset.erased.as_ref().is_some_and(|name| attributes.contains(name));
     let found = match viewer.changes(changeset, &filter, Page::first(MAX_CHANGES + 1)).await {
-        Ok(found) if found.is_empty() && filter.attributes.is_some() => return Ok(None),
+        Ok(found) if found.is_empty() && filter.attributes.is_some() && !erases_one => return Ok(None),
         Ok(found) => Some(found),
         // Nobody can say any more what it changed, so the receiver is told that it happened.
         Err(error) if error.code == Code::Pruned => None,
@@ -80,6 +88,7 @@ async fn changeset_body(viewer: &Viewer, changeset: &Changeset, attributes: &[St
         "layer": viewer.layer(changeset.layer).await?.id,
         "author": changeset.author,
         "counts": changeset.counts,
+        "erasedAttribute": changeset.erased,
         "hasMoreChanges": total != Some(changes.len()),
         "changes": changes,
     });

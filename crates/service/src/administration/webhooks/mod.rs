@@ -4,11 +4,14 @@ mod call;
 mod delivery;
 mod event;
 
-use chrono::Utc;
-use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Webhook, WebhookEvent, WebhookOrder};
+use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Time, Webhook, WebhookEvent, WebhookOrder};
+use stratigraph_store::{Reader, Writer};
 use url::Url;
 
+pub use self::delivery::Delivery;
+use self::event::Event;
 use super::layers::find;
+use crate::jobs::lock_of;
 use crate::{Admin, Viewer};
 
 const MAX_WEBHOOKS: usize = 100;
@@ -23,7 +26,7 @@ impl Admin {
     /// It is told of what happens from now on.
     pub async fn add_webhook(&self, order: WebhookOrder) -> Result<Webhook> {
         let id = uuid::Uuid::now_v7().to_string();
-        let writer = self.lock(&[&lock_of(&id)]).await?;
+        let writer = self.lock(&[&lock_of(&job_name(&id))]).await?;
         if !Url::parse(&order.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Error::invalid("expected one such as https://example.com/hook").at("url"));
         }
@@ -41,8 +44,7 @@ impl Admin {
             secret: call::new_secret()?,
             after_changeset: writer.last_changeset_number().await?,
             after_run: writer.last_failed_run_key().await?,
-            holder: None,
-            busy_until: Utc::now(),
+            is_paused: false,
             failures: 0,
             last_error: None,
         };
@@ -53,11 +55,28 @@ impl Admin {
 
     /// Gives `false` if there is none with this ID.
     pub async fn remove_webhook(&self, id: &str) -> Result<bool> {
-        let writer = self.lock(&[&lock_of(id)]).await?;
-        // PostgreSQL refuses some characters in any text.
-        let existed = id.parse::<uuid::Uuid>().is_ok() && writer.delete_webhook(id).await?;
+        let Some((writer, _)) = self.lock_webhook(id).await? else { return Ok(false) };
+        writer.delete_webhook(id).await?;
+        writer.delete_lease(&job_name(id)).await?;
         writer.commit().await?;
-        Ok(existed)
+        Ok(true)
+    }
+
+    /// Lets one that came with a backup make its calls. Gives `false` if there is none with this ID.
+    pub async fn resume_webhook(&self, id: &str) -> Result<bool> {
+        let Some((writer, webhook)) = self.lock_webhook(id).await? else { return Ok(false) };
+        writer.save_webhook(&Webhook { is_paused: false, ..webhook }).await?;
+        writer.commit().await?;
+        Ok(true)
+    }
+
+    async fn lock_webhook(&self, id: &str) -> Result<Option<(Writer, Webhook)>> {
+        // PostgreSQL refuses some characters in any text.
+        if id.parse::<uuid::Uuid>().is_err() {
+            return Ok(None);
+        }
+        let writer = self.lock(&[&lock_of(&job_name(id))]).await?;
+        Ok(writer.webhook(id).await?.map(|webhook| (writer, webhook)))
     }
 
     /// Oldest first.
@@ -80,13 +99,29 @@ pub(super) async fn statuses(viewer: &Viewer) -> Result<Vec<WebhookStatus>> {
     Ok(all)
 }
 
+/// Fails if a webhook has yet to deliver an event from before that time. Each is promised to arrive at least once.
+pub(super) async fn check_delivered(reader: &Reader, before: Time) -> Result<()> {
+    for webhook in reader.webhooks().await? {
+        if let Some(time) =
+            Event::next(reader, &webhook).await?.map(|event| event.time()).filter(|time| *time <= before)
+        {
+            let id = &webhook.id;
+            let advice = "Prune before that time, wait until it has caught up, or remove it";
+            return Err(Error::new(
+                Code::Conflict,
+                format_args!("the webhook {id} still waits with an event of {time:?}. {advice}"),
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// The layers whose events of this sort the order asks for.
 fn watched_layers(order: &WebhookOrder, event: WebhookEvent, layers: &[Layer]) -> Vec<LayerKey> {
     let is_watched = |layer: &&Layer| order.layers.is_empty() || order.layers.contains(&layer.id);
     layers.iter().filter(|_| order.events.contains(&event)).filter(is_watched).map(|layer| layer.key).collect()
 }
 
-/// No layer has this ID.
-fn lock_of(id: &str) -> String {
-    format!("(webhook {id})")
+fn job_name(id: &str) -> String {
+    format!("webhook {id}")
 }

@@ -1,6 +1,6 @@
 //! The views that are kept in memory, and the layers as their last ingests left them.
 //!
-//! A layer at one revision never changes, so no view goes stale. A request says which revisions it wants, from its own
+//! A layer at one [`Version`] never changes, so no view goes stale. A request says which revisions it wants, from its own
 //! snapshot and for the layers that its caller may read, and gets those or nothing. A kept layer is handed to one
 //! ingest, and is dropped if another write has come in between or the layer is deleted.
 
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{Content, LayerKey, Result, Revision, Time};
+use stratigraph_model::{Content, Layer, LayerKey, Result, Revision, Time};
 use stratigraph_query::{Graph, LayerContent};
 use stratigraph_store::Reader;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
@@ -32,6 +32,8 @@ pub struct Version {
     pub revision: Revision,
     /// When that revision was written. After a restore, the database gives its numbers to other changes.
     pub written_at: Option<Time>,
+    /// An erasure changes all revisions.
+    pub erasures: i32,
 }
 
 #[derive(Default)]
@@ -58,14 +60,16 @@ struct WrittenLayer {
 }
 
 impl Version {
-    pub async fn of_each(reader: &Reader, revisions: Vec<(LayerKey, Revision)>) -> Result<Vec<Self>> {
-        let changesets = reader.changesets_by_revision(revisions.clone()).await?;
-        let version = |(layer, revision)| Self {
-            layer,
+    pub async fn of_each(reader: &Reader, revisions: &[(&Layer, Revision)]) -> Result<Vec<Self>> {
+        let keys = revisions.iter().map(|(layer, revision)| (layer.key, *revision)).collect();
+        let changesets = reader.changesets_by_revision(keys).await?;
+        let version = |&(layer, revision): &(&Layer, Revision)| Self {
+            layer: layer.key,
             revision,
-            written_at: changesets.get(&(layer, revision)).map(|it| it.created_at),
+            written_at: changesets.get(&(layer.key, revision)).map(|it| it.created_at),
+            erasures: layer.erasures,
         };
-        Ok(revisions.into_iter().map(version).collect())
+        Ok(revisions.iter().map(version).collect())
     }
 }
 
@@ -75,9 +79,9 @@ impl Cache {
     }
 
     /// Whether it has a view of these revisions. Only [`Self::get`] can tell whether that is of the same changes.
-    pub fn may_have(&self, revisions: &[(LayerKey, Revision)]) -> bool {
-        let is_it =
-            |view: &CachedView| view.versions.iter().map(|it| (it.layer, it.revision)).eq(revisions.iter().copied());
+    pub fn may_have(&self, revisions: &[(&Layer, Revision)]) -> bool {
+        let wanted = || revisions.iter().map(|(layer, revision)| (layer.key, *revision));
+        let is_it = |view: &CachedView| view.versions.iter().map(|it| (it.layer, it.revision)).eq(wanted());
         self.state().views.iter().any(is_it)
     }
 

@@ -26,11 +26,12 @@ impl Viewer {
         if let Some(graph) = self.graph_at_hand(view) {
             return Ok(Some(graph));
         }
-        let revisions = self.revisions_of(view).await?;
+        let layers = self.layers_of(view).await?;
+        let revisions = revisions_of(view, &layers);
         if !self.service().cache.may_have(&revisions) {
             return Ok(None);
         }
-        let graph = self.service().cache.get(&Version::of_each(self.reader().await?, revisions).await?);
+        let graph = self.service().cache.get(&Version::of_each(self.reader().await?, &revisions).await?);
         Ok(graph.inspect(|graph| self.keep_at_hand(view, graph)))
     }
 
@@ -51,7 +52,7 @@ impl Viewer {
                 return Ok(cached);
             }
 
-            let versions = Version::of_each(self.reader().await?, self.revisions_of(view).await?).await?;
+            let versions = Version::of_each(self.reader().await?, &revisions_of(view, &layers)).await?;
             let mut contents: Vec<(LayerKey, Arc<LayerContent>)> = Vec::new();
             for (layer, version) in layers.iter().zip(&versions) {
                 let held = contents.iter().map(|(_, content)| content.bytes()).sum();
@@ -104,11 +105,8 @@ impl Viewer {
     async fn nearest_cached(&self, layer: &Layer, revision: Revision) -> Result<Option<(Revision, Arc<LayerContent>)>> {
         let mut cached = self.service().cache.versions_of(layer.key);
         cached.retain(|(version, _)| (layer.pruned.max(1)..=layer.revision).contains(&version.revision));
-        let real = Version::of_each(
-            self.reader().await?,
-            cached.iter().map(|(version, _)| (layer.key, version.revision)).collect(),
-        )
-        .await?;
+        let revisions = cached.iter().map(|(version, _)| (layer, version.revision)).collect_vec();
+        let real = Version::of_each(self.reader().await?, &revisions).await?;
         let usable = cached.into_iter().filter(|(version, _)| real.contains(version));
         Ok(usable.map(|(version, content)| (version.revision, content)).min_by_key(|(each, _)| each.abs_diff(revision)))
     }
@@ -151,15 +149,15 @@ impl Viewer {
         self.work(move |_| Ok(Some(Arc::new(LayerContent::new(records, edges))))).await
     }
 
-    async fn revisions_of(&self, view: &View) -> Result<Vec<(LayerKey, Revision)>> {
-        let layers = self.layers_of(view).await?;
-        Ok(view.layers.iter().zip(layers).map(|(it, layer)| (it.key, it.past.unwrap_or(layer.revision))).collect())
-    }
-
     /// The reference is weak, so that a request for many views holds no more than the cache does.
     fn keep_at_hand(&self, view: &View, graph: &Arc<Graph>) {
         let mut graphs = self.at_hand.graphs.lock().unwrap_or_else(PoisonError::into_inner);
         graphs.retain(|(layers, _)| *layers != view.layers);
         graphs.push((view.layers.clone(), Arc::downgrade(graph)));
     }
+}
+
+/// `layers` are those of the view.
+fn revisions_of<'a>(view: &View, layers: &'a [Arc<Layer>]) -> Vec<(&'a Layer, Revision)> {
+    view.layers.iter().zip(layers).map(|(it, layer)| (layer.as_ref(), it.past.unwrap_or(layer.revision))).collect()
 }

@@ -2,14 +2,14 @@
 
 use reqwest::header::{HeaderMap, LINK};
 
-pub fn next_link(headers: &HeaderMap) -> Option<&str> {
+pub fn link_to<'a>(headers: &'a HeaderMap, wanted: &str) -> Option<&'a str> {
     let values = headers.get_all(LINK).iter().filter_map(|value| str::from_utf8(value.as_bytes()).ok());
     values.flat_map(|value| split(value, ',')).find_map(|link| {
         let (url, parameters) = link.trim().strip_prefix('<')?.split_once('>')?;
         let mut pairs = split(parameters, ';').filter_map(|parameter| parameter.split_once('='));
         let (_, relations) = pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case("rel"))?;
         let mut relations = relations.trim().trim_matches(['"', '\'']).split_whitespace();
-        relations.any(|relation| relation.eq_ignore_ascii_case("next")).then_some(url)
+        relations.any(|relation| relation.eq_ignore_ascii_case(wanted)).then_some(url)
     })
 }
 
@@ -42,7 +42,7 @@ mod tests {
             ("</b>;rel=next,</c>;rel=last", Some("/b")),
             (r#"</a>; title="next"; rel="prev""#, None),
         ] {
-            assert_eq!(next_link(&HeaderMap::from_iter([(LINK, header.parse().unwrap())])), expected, "{header}");
+            assert_eq!(link_to(&HeaderMap::from_iter([(LINK, header.parse().unwrap())]), "next"), expected, "{header}");
         }
     }
 }

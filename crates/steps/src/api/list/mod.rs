@@ -2,22 +2,24 @@
 
 mod link;
 mod reading;
+mod repeats;
 mod signs;
 #[cfg(test)]
 mod tests;
 
 use stratigraph_model::{Error, Result};
 
-pub use self::reading::Listing;
+pub use self::reading::{Expectation, Listing};
 use self::reading::{Next, Reading};
+pub use self::repeats::Keys;
 use super::request::{Reply, Request};
 use super::settings::Place;
 use super::{Api, Call, Meter};
 
 impl Api {
     /// Whatever goes wrong, this gives the items that came.
-    pub(crate) async fn list(&self, call: &Call, meter: &dyn Meter) -> Listing {
-        let mut reading = Reading::new(&self.paging, self.items.as_ref());
+    pub(crate) async fn list(&self, call: &Call, expectation: Expectation<'_>, meter: &dyn Meter) -> Listing {
+        let mut reading = Reading::new(&self.paging, self.items.as_ref(), expectation);
         let first = match self.first_request(call, &reading) {
             Ok(first) => first,
             Err(error) => return reading.finish(Some(error)),

@@ -7,13 +7,15 @@
 //! the list.
 
 use foldhash::HashSet;
+use jmespath::{Rcvar, Variable};
 use reqwest::StatusCode;
 use serde_json::Value;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::plain;
-use xxhash_rust::xxh3::xxh3_128;
+use stratigraph_sources::signs::{self, Sign, Signs};
 
-use super::signs::{self, Sign, Signs};
+use super::repeats::{Keys, Repeats};
+use super::signs::signs_of;
 use crate::api::request::Reply;
 use crate::api::settings::{Paging, Path, Style};
 
@@ -38,6 +40,14 @@ pub struct Listing {
     pub doubt: Option<Error>,
 }
 
+/// What a step knows of its list beforehand.
+#[derive(Clone, Copy, Default)]
+pub struct Expectation<'a> {
+    pub keys: Keys<'a>,
+    /// A reply that lacks the list has an empty one.
+    pub may_be_missing: bool,
+}
+
 pub struct Reading<'a> {
     paging: &'a Paging,
     items_at: Option<&'a Path>,
@@ -52,10 +62,11 @@ pub struct Reading<'a> {
     /// The largest that any page stated.
     total: Option<Sign<usize>>,
     page_count: Option<Sign<usize>>,
-    /// Hashes of the items of earlier pages, and how many of those came again.
-    seen_items: HashSet<u128>,
-    repeats: usize,
+    doubtful_total: Option<Sign<usize>>,
+    repeats: Repeats<'a>,
+    may_be_missing: bool,
     asked: HashSet<Next>,
+    last_asked: Option<Next>,
     /// All that the API stated has come, and the page that is being asked for only checks that.
     is_checking_end: bool,
     /// The last reply said that there is a next page.
@@ -65,7 +76,7 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(paging: &'a Paging, items_at: Option<&'a Path>) -> Self {
+    pub fn new(paging: &'a Paging, items_at: Option<&'a Path>, expectation: Expectation<'a>) -> Self {
         Self {
             paging,
             items_at,
@@ -77,9 +88,11 @@ impl<'a> Reading<'a> {
             offset: 0,
             total: None,
             page_count: None,
-            seen_items: HashSet::default(),
-            repeats: 0,
+            doubtful_total: None,
+            repeats: Repeats::new(expectation.keys),
+            may_be_missing: expectation.may_be_missing,
             asked: HashSet::default(),
+            last_asked: None,
             is_checking_end: false,
             was_promised_more: false,
             doubt: None,
@@ -104,24 +117,17 @@ impl<'a> Reading<'a> {
     /// Takes a reply's items, and gives the next page. An error ends the reading, and is its doubt.
     pub fn take(&mut self, reply: &Reply) -> Result<Option<Next>> {
         let way = self.items_at.map(Path::fields_on_the_way).unwrap_or_default();
-        let signs = Signs::of(reply, &way, &self.paging.ignore);
+        let signs = signs_of(reply, &way, &self.paging.ignore, self.last_asked.as_ref());
         let items = self.items_of(reply, &signs)?;
         let rows = signs.rows.unwrap_or(items.len());
-        let hashes: Vec<u128> = items.iter().map(|item| xxh3_128(item.to_string().as_bytes())).collect();
-        let known = hashes.iter().filter(|hash| self.seen_items.contains(hash)).count();
-        if known > 0 && known == hashes.len() {
+        if !self.repeats.admit(&items) {
             // Other APIs answer a page past the end with their last one, or their first.
             let is_past_the_end = self.is_checking_end && (signs.more.is_none() || self.pages > 1);
             return if is_past_the_end { Ok(None) } else { Err(self.repeats_itself()) };
         }
-        self.items.extend(items);
-        self.seen_items.extend(hashes);
-        self.repeats += known;
+        self.items.extend(items.iter().map(plain).collect::<Result<Vec<_>>>()?);
         self.count_page(rows);
-        if let Some(place) = &signs.cut {
-            self.doubt
-                .get_or_insert(Error::invalid(format_args!("the reply says that it lacks something, by {place}")));
-        }
+        self.doubt = self.doubt.take().or_else(|| self.lack_in(&signs));
         self.note_counts(reply, &signs, rows)?;
 
         let next = if self.position().is_some() {
@@ -130,6 +136,7 @@ impl<'a> Reading<'a> {
             self.next_named(reply, &signs, rows)?
         };
         self.was_promised_more = signs.more.is_some() || self.position().is_none();
+        self.last_asked.clone_from(&next);
         match next {
             Some(next) if !self.asked.insert(next.clone()) => Err(self.repeats_itself()),
             Some(_) if self.pages >= MAX_PAGES => Err(Error::invalid("the list has more than 100,000 pages")),
@@ -146,24 +153,45 @@ impl<'a> Reading<'a> {
         Listing { items: self.items, doubt }
     }
 
-    fn items_of(&self, reply: &Reply, signs: &Signs) -> Result<Vec<Value>> {
+    fn items_of(&self, reply: &Reply, signs: &Signs) -> Result<Vec<Rcvar>> {
         let list = self.items_at.map_or_else(|| Ok(reply.body.clone()), |path| path.of(&reply.body))?;
         // SCIM leaves an empty list out, and Go writes it as null.
         let says_empty = signs.total.as_ref().is_some_and(|total| total.value == 0) || self.is_checking_end;
+        // Google leaves it out on any page. A wrong `items` is still noticed, as then no page has the list.
+        let is_token = |name: &str| name == "pageToken";
+        let was_asked_by_token = matches!(&self.last_asked, Some(Next::Parameter { name, .. }) if is_token(name));
+        let names_a_token = signs.cursor.as_ref().is_some_and(|(name, _)| is_token(name));
+        let is_googles = names_a_token || was_asked_by_token && !self.items.is_empty();
+        let is_empty = says_empty || self.may_be_missing || is_googles;
         let has_no_content = reply.status == StatusCode::NO_CONTENT;
-        match plain(&list)? {
-            Value::Array(items) => Ok(items),
+        match &*list {
+            Variable::Array(items) => Ok(items.clone()),
             _ if has_no_content && self.was_promised_more => {
                 Err(Error::invalid("the API answered 204, though the page before said that there is more"))
             }
             _ if has_no_content => Ok(Vec::new()),
-            Value::Null if says_empty && signs.cut.is_none() => Ok(Vec::new()),
+            Variable::Null if is_empty && signs.cut.is_none() => Ok(Vec::new()),
             _ => Err(Error::invalid(match (self.items_at, reply.first_error()) {
                 (_, Some(message)) => format!("the reply has no list, but the error {message}"),
                 (Some(path), None) => format!("the reply has no list at {}", path.text()),
                 (None, None) => "the reply is not a list; say under items where the list is".to_owned(),
             })),
         }
+    }
+
+    /// What this page says is missing, and no further page will have.
+    fn lack_in(&self, signs: &Signs) -> Option<Error> {
+        if let Some(place) = &signs.cut {
+            return Some(Error::invalid(format_args!(
+                "the reply says that it lacks something, by {place}. If that means something else, list it under paging.ignore"
+            )));
+        }
+        let is_first_by_default =
+            self.paging.style == Style::Page && self.paging.first_page.is_none() && self.pages == 1;
+        let place = signs.earlier.as_ref().filter(|_| is_first_by_default)?;
+        Some(Error::invalid(format_args!(
+            "page 1 says by {place} that there is one before it. Set paging.firstPage to 0, or to 1 if there is none"
+        )))
     }
 
     fn count_page(&mut self, rows: usize) {
@@ -207,6 +235,9 @@ impl<'a> Reading<'a> {
             ));
         }
         // What the file declares outranks what is only guessed from a name.
+        if let Some(sign) = signs.doubtful_total.as_ref().filter(|_| self.paging.total.is_none()) {
+            signs::raise(&mut self.doubtful_total, &sign.place, Some(sign.value));
+        }
         if let Some(sign) = if self.paging.total.is_some() { &total } else { &signs.total } {
             signs::raise(&mut self.total, &sign.place, Some(sign.value));
         }
@@ -218,7 +249,6 @@ impl<'a> Reading<'a> {
 
     /// For the styles that count. They go on until a page is empty, and past that while the API states more.
     fn next_position(&mut self, signs: &Signs, rows: usize) -> Result<Option<Next>> {
-        let total = self.total.as_ref().map(|total| total.value);
         let total_ahead = self.total.as_ref().filter(|total| self.offset < total.value);
         let count_ahead = total_ahead.or(self.page_count.as_ref().filter(|count| self.pages < count.value));
         let is_declared = self.paging.total.is_some() || self.paging.total_pages.is_some();
@@ -226,11 +256,8 @@ impl<'a> Reading<'a> {
         let has_ended = is_declared && count_ahead.is_none() && (rows == 0 || self.paging.trust_total);
         let more = if has_ended { &signs.more_flag } else { &signs.more };
         let stated_more = more.as_ref().or(count_ahead.map(|count| &count.place));
-        // Most lists under a parent are one short page. Checking their ends would double the requests.
-        let is_short = self.paging.size.is_some_and(|size| rows < size.get() as usize);
-        let is_one_short_page = self.pages == 1 && is_short && is_declared && total == Some(rows);
         match stated_more {
-            None if rows == 0 || has_ended || is_one_short_page => return Ok(None),
+            None if rows == 0 || has_ended => return Ok(None),
             Some(place) if self.empty_pages >= MAX_EMPTY_PAGES => {
                 let finding =
                     format_args!("{MAX_EMPTY_PAGES} pages in a row are empty, and {place} says that there is more");
@@ -274,7 +301,7 @@ impl<'a> Reading<'a> {
         if let Some(place) = &signs.more {
             return Err(self.unread(format_args!("the reply says by {place} that there is more"), place));
         }
-        let size = self.paging.size.map(|size| size.get() as usize).or(signs.page_size);
+        let size = self.paging.size.map(|size| size.get() as usize).or(signs.page_size.as_ref().map(|size| size.value));
         let states_its_end = signs.is_last || self.total.is_some() || self.page_count.is_some();
         if self.paging.style == Style::None && self.pages == 1 && rows > 0 && size == Some(rows) && !states_its_end {
             return Err(Error::invalid(format_args!(
@@ -287,8 +314,10 @@ impl<'a> Reading<'a> {
 
     /// What speaks against a list whose paging has come to an end.
     fn shortfall(&self) -> Option<Error> {
-        let distinct = self.items.len().max(self.rows).saturating_sub(self.repeats);
-        if let Some(Sign { place, value }) = self.total.as_ref().filter(|total| distinct < total.value) {
+        let distinct = self.items.len().max(self.rows).saturating_sub(self.repeats.count);
+        if let Some(Sign { place, value }) =
+            self.total.iter().chain(&self.doubtful_total).find(|total| distinct < total.value)
+        {
             return Some(self.unread(
                 format_args!("the pages have {distinct} items, but the API says that there are {value}, by {place}"),
                 place,
@@ -298,7 +327,7 @@ impl<'a> Reading<'a> {
             return Some(self.unread(format_args!("only {} of {value} pages came, by {place}", self.pages), place));
         }
         // A list that changes while it is read moves under an offset or a page number.
-        let has_moved = self.repeats > 0 && self.position().is_some();
+        let has_moved = self.repeats.count > 0 && self.position().is_some();
         has_moved.then(|| {
             Error::invalid("an item came on two pages, so another may have come on none. Ask the API for a fixed order")
         })

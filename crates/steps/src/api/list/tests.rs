@@ -9,7 +9,7 @@ use stratigraph_model::Error;
 use stratigraph_plan::testing::pick;
 use stratigraph_sources::expression::searchable;
 
-use super::reading::{Listing, Next, Reading};
+use super::reading::{Expectation, Listing, Next, Reading};
 use crate::api::request::Reply;
 use crate::api::settings::{Paging, Path};
 
@@ -26,7 +26,7 @@ fn reply(status: u16, headers: &[(&str, String)], body: Value) -> Reply {
 fn read(paging: Value, items: &str, mut api: impl FnMut(Option<Next>) -> Reply) -> Listing {
     let (paging, items): (Paging, _) =
         (serde_json::from_value(paging).unwrap(), Path::try_from(items.to_owned()).unwrap());
-    let mut reading = Reading::new(&paging, Some(&items));
+    let mut reading = Reading::new(&paging, Some(&items), Expectation::default());
     let mut next = reading.position();
     loop {
         let reply = api(next);

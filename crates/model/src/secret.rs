@@ -1,0 +1,56 @@
+//! Tells a secret by its name. What a CMDB stores, many may read, and its history keeps.
+
+/// In lower case and without punctuation, so that `apikey` is the end of `API_KEY` and of `stripeApiKey`.
+const ENDINGS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "passwordhash",
+    "secret",
+    "secretkey",
+    "secretstring",
+    "secretvalue",
+    "token",
+    "credential",
+    "apikey",
+    "accesskey",
+    "accountkey",
+    "authkey",
+    "encryptionkey",
+    "masterkey",
+    "privatekey",
+    "privatekeypem",
+    "recoverykey",
+    "sessionkey",
+    "sharedkey",
+    "signingkey",
+    "psk",
+    "connectionstring",
+    "snmpcommunity",
+];
+
+/// Whether the name ends in a word such as password, or in its plural. A number after it does not count.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.trim_end_matches(|letter: char| !letter.is_alphabetic());
+    let name = name.strip_suffix(['s', 'S']).unwrap_or(name);
+    // This runs for each field of each record, so it allocates nothing.
+    let backwards = name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+    ENDINGS.iter().any(|ending| backwards.clone().take(ending.len()).eq(ending.bytes().rev()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_end_of_a_name_counts() {
+        for name in ["password", "PGPASSWORD", "Admin password 2", "clientSecret", "api-keys", "auth.TOKEN", "wifi_psk"]
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in ["secretName", "token_type", "password_changed_at", "key", "public_key", "AccessKeyId", "", "s"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+}

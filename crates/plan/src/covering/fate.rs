@@ -1,0 +1,103 @@
+//! Says what becomes of a stored CI that no candidate has found. Whoever needs to know if a CI would go asks here.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use stratigraph_model::{CiId, Content, Edge, Extent, Name, Record};
+
+use super::assertions::Assertions;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Goes,
+    /// The write does not cover it.
+    Outside,
+    /// It stays, as its source could not read it.
+    Unread,
+    /// It stays, as its source passed it over and cannot say that it is gone.
+    Unlisted,
+}
+
+pub struct Fates<'a> {
+    extent: &'a Extent,
+    assertions: &'a Assertions,
+    /// Where there is a gap for what is not listed, the values that are.
+    listed: HashSet<&'a str>,
+    unread_children: HashSet<CiId>,
+}
+
+impl<'a> Fates<'a> {
+    pub fn new(stored: &'a Content, assertions: &'a Assertions, extent: &'a Extent) -> Self {
+        let listed = listed_values(stored, assertions);
+        let mut fates = Self { extent, assertions, listed, unread_children: HashSet::default() };
+        fates.unread_children = fates.find_unread_children(stored);
+        fates
+    }
+
+    /// `stored` has the CI's attributes in the layer.
+    pub fn of(&self, ci: CiId, stored: &Record) -> Fate {
+        let gaps = &self.assertions.gaps;
+        let value = gaps.unlisted_by.as_ref().and_then(|attribute| stored.scalar(attribute));
+        if !self.is_covered(ci, stored) {
+            Fate::Outside
+        } else if gaps.name(stored) || self.is_unread_child(ci) || self.may_be_any_ci() {
+            Fate::Unread
+        } else if value.is_some_and(|value| !self.listed.contains(value)) {
+            Fate::Unlisted
+        } else {
+            Fate::Goes
+        }
+    }
+
+    pub fn is_unread_child(&self, ci: CiId) -> bool {
+        self.unread_children.contains(&ci)
+    }
+
+    /// Whether what was not read may be any CI. A patch removes only what it names, and so has no such doubt.
+    pub fn may_be_any_ci(&self) -> bool {
+        self.assertions.gaps.has_any_ci && *self.extent != Extent::Patch
+    }
+
+    fn is_covered(&self, ci: CiId, stored: &Record) -> bool {
+        match self.extent {
+            Extent::Whole => true,
+            Extent::Scope(scope) => scope.covers(stored),
+            Extent::Patch => self.assertions.removed_cis.contains(&ci),
+        }
+    }
+
+    /// The CIs that are nobody's target, and to which a gap's predicates lead in any number of steps.
+    fn find_unread_children(&self, stored: &Content) -> HashSet<CiId> {
+        let parents = &self.assertions.gaps.children;
+        let mut children = HashSet::default();
+        if parents.is_empty() || *self.extent == Extent::Patch {
+            return children;
+        }
+        // Any other CI stays anyway, or has its own say.
+        let is_at_stake =
+            |ci: CiId| !self.assertions.records.contains_key(&ci) && self.is_covered(ci, &stored.record(ci));
+        let leading = stored.edges.iter().filter(|edge| is_at_stake(edge.to)).into_group_map_by(|edge| edge.from);
+        let leading: HashMap<CiId, Vec<&Edge>> = leading.into_iter().collect();
+
+        // Parents with the same predicates share one walk, so a child that many have is visited once.
+        let parents = parents.iter().map(|(ci, predicates)| (predicates, *ci));
+        for (predicates, mut open) in parents.into_group_map::<&BTreeSet<Name>, CiId>() {
+            let mut reached = HashSet::default();
+            while let Some(ci) = open.pop() {
+                let edges = leading.get(&ci).into_iter().flatten().filter(|edge| predicates.contains(&edge.predicate));
+                open.extend(edges.map(|edge| edge.to).filter(|child| reached.insert(*child)));
+            }
+            children.extend(reached);
+        }
+        children
+    }
+}
+
+/// The targets' values, as sent and as stored. So a renamed host lists its old name too, and the parts that it no
+/// longer has do not stay behind under that.
+fn listed_values<'a>(stored: &'a Content, assertions: &'a Assertions) -> HashSet<&'a str> {
+    let Some(attribute) = &assertions.gaps.unlisted_by else { return HashSet::default() };
+    let records = assertions.records.iter().flat_map(|(ci, sent)| [Some(sent), stored.records.get(ci)]).flatten();
+    records.filter_map(|record| record.scalar(attribute)).collect()
+}
