@@ -81,6 +81,8 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("reportFailedRun", r#"layer: "hush", error: "x""#, false),
     ("expire", r#"layer: "hush", days: 0, dryRun: true"#, true),
     ("deleteLayer", r#"id: "b""#, false),
+    ("erase", r#"attribute: "name""#, false),
+    ("resumeWebhook", r#"id: "x""#, false),
     ("prune", r#"before: "2999-01-01T00:00:00Z""#, false),
     ("upsertContext", r#"input: {id: "c", expression: "@", writeLayer: "a"}"#, false),
     ("deleteContext", r#"id: "c""#, false),

@@ -39,6 +39,23 @@ fn a_token_writes_its_own_layer_until_it_is_revoked() {
     assert_has(&cli(&server, &expired, "layers"), "UNAUTHENTICATED");
 }
 
+#[test]
+fn a_picture_does_not_follow_a_merge_to_a_hidden_ci() {
+    let server = Server::start();
+    let first_ci = |report: Value| text(&report["placements"][0]["ci"]).to_owned();
+    let public = first_ci(server.ingest("public", json!({"cis": [host("x", "")]})));
+    let note = json!({"tempID": "x", "idMethod": {"byID": public}, "attributes": [{"name": "note", "value": {"values": ["1"]}}]});
+    let hidden = first_ci(server.ingest("hidden", json!({"cis": [host("y", ""), note]})));
+    server.ingest("public", json!({"cis": []}));
+    assert_eq!(server.cli(&["merge", &public, &hidden], "").err, "");
+
+    let guarded = server.twin(&["--admin-token", "admin"]);
+    let token = cli(&guarded, "admin", "token create reader --read public");
+    let query = json!({"query": format!(r#"{{ mermaid(walk: {{from: "{public}"}}) }}"#)});
+    let picture = |token: &str| send(guarded.post("/graphql").bearer_auth(token).json(&query)).1["data"].to_string();
+    assert!(!picture(&token).contains(&hidden) && picture("admin").contains(&hidden));
+}
+
 fn key(seed: u8) -> Ed25519KeyPair {
     Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap()
 }

@@ -114,21 +114,6 @@ fn a_ci_made_by_hand_is_no_orphan_and_a_layer_goes_only_when_asked() {
 }
 
 #[test]
-fn layers_that_are_created_for_scans_and_integrations_remember() {
-    let server = Server::with(&["--demo"]);
-    cli(&server, "ingest examples/ansible --format ansible --layer ansible --create-layer");
-    cli(&server, "ingest examples/hosts.json --layer raw --create-layer");
-    server.cli(
-        &["run", "-", "--create-layer"],
-        &include_str!("../../examples/acme.yaml").replace("http://127.0.0.1:8080", &server.url),
-    );
-    let days = |id| {
-        server.graphql("query($id: ID!) { layer(id: $id) { rememberDays } }", json!({"id": id}))["layer"]["rememberDays"].take()
-    };
-    assert_eq!(["ansible", "acme", "raw"].map(days), [30, 30, 0]);
-}
-
-#[test]
 fn an_edit_without_a_type_keeps_the_one_that_the_attribute_has() {
     let server = Server::start();
     let mut web = host("web", "");

@@ -58,7 +58,7 @@ fn a_filtered_export_is_refused_unless_it_is_a_scope() {
     let filtered = "Tag;Site;Serial No.\nA3;y;s3\n";
     assert_has(
         &scene.ingest(filtered, &[]).err,
-        "the limit is 50%. If the source is complete, send it again with a higher --max",
+        "the limit is 50%. If the source is complete, send it once with --max-removal-percent 100. If it is only a part on purpose, use --scope",
     );
     assert_has(&scene.ingest(&ASSETS[..ASSETS.len() - 5], &[]).err, "looks cut");
     assert_eq!((scene.server.count("cis"), scene.server.count("changesets")), (4, 1));
@@ -83,8 +83,6 @@ fn the_mutation_takes_a_workbook_and_joins_other_layers() {
         json!({"input": input}),
     );
     assert_eq!((server.count("cis"), server.count(r#"cis(layers: ["a"])"#)), (1, 1));
-    let layer = &server.query(r#"{ layer(id: "a") { maxRemovalPercent rememberDays } }"#)["layer"];
-    assert_eq!(*layer, json!({"maxRemovalPercent": 50.0, "rememberDays": 30}));
 }
 
 #[test]

@@ -201,12 +201,11 @@ inEachSetting("the explorer reads", (setting) => {
     await tab.press("Show more");
     await tab.page.getByText("58 of 58").waitFor();
 
-    await tab.page.evaluate(() => {
-      const later = Date.now() + 3.5 * 86_400_000;
-      Date.now = () => later;
-    });
+    const observedAt = new Date(Date.now() - 3.5 * 86_400_000).toISOString();
+    await ingest("agents", [ci("c", "c")], [], { scope: { attribute: "__name" }, observedAt });
     await tab.follow("Sources");
-    assert.match(await state(), /^feed silent Its next run is overdue. 3 days ago/);
+    const agents = (await tab.rows("Sources")).find((row) => row.startsWith("agents"));
+    assert.match(agents, /^agents silent Overdue, longest first: c\./);
   });
 
   test("health leads to findings, and a CI shows its own", async (context) => {

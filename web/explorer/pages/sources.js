@@ -18,7 +18,7 @@ import { action, age, changesetLink, layerTag, status, time } from "../parts/lin
 
 /** @type {Query<Api.SourcesQuery>} */
 const SOURCES = /* GraphQL */ `query Sources { layers {
-  id description priority manual ciCount openIssueCount lastSuccessAt
+  id description priority manual ciCount openIssueCount lastSuccessAt silent silentScopes(first: 5) { label } expiryError
   latestRun { status startedAt error } latestChangeset { id }
 } }`;
 
@@ -30,8 +30,6 @@ const RUNS = /* GraphQL */ `query Runs($layers: [ID!], $onlyFaulty: Boolean! = f
   }
 }`;
 
-const HOUR = 3_600_000;
-
 /** @type {Page} */
 export async function sourcesPage(_, server) {
   const { layers } = await ask(SOURCES);
@@ -39,7 +37,7 @@ export async function sourcesPage(_, server) {
   const sources = await Promise.all(chosen.map(async (layer) => ({ ...layer, recent: await recentRuns(layer.id) })));
   const table = list("Sources", sources, [
     { heading: "Layer", cell: (it) => [layerTag(it), html("div", { class: "muted" }, it.description)] },
-    { heading: "State", cell: state },
+    { heading: "State", cell: (it) => [state(it), refusedExpiry(it)] },
     { heading: "Last success", cell: (it) => !it.manual && (it.lastSuccessAt ? age(it.lastSuccessAt) : "never") },
     { heading: "Priority", cell: (it) => it.priority },
     { heading: "CIs", cell: (it) => it.ciCount },
@@ -71,27 +69,23 @@ async function recentRuns(layer) {
   return (await ask(RUNS, { layers: [layer], first: 10 })).ingestRuns.nodes;
 }
 
-/**
- * A source that has died reports no failure. So it counts as silent after three times its usual pause, but at least
- * an hour. Until it has a usual pause, it is given two days.
- * @param {Run[]} runs Newest first.
- */
-function isSilent(runs) {
-  const starts = runs.map((run) => Date.parse(run.startedAt));
-  const pauses = starts.slice(1).map((start, position) => starts[position] - start);
-  const usual = pauses.sort((a, b) => a - b)[Math.floor(pauses.length / 2)];
-  const allowed = pauses.length >= 2 ? Math.max(3 * usual, HOUR) : 48 * HOUR;
-  return Date.now() - starts[0] > allowed;
+/** @param {Source} source */
+function refusedExpiry({ expiryError }) {
+  return expiryError && html("div", { class: "cause" }, `Its expiry was refused: ${expiryError}`);
 }
 
 /** @param {Source} source */
-function state({ id, manual, latestRun, recent }) {
+function state({ id, manual, latestRun, recent, silent, silentScopes }) {
   if (manual) return "manual";
   if (!latestRun) return "no run yet";
   if (latestRun.error) {
     return [status(latestRun.status), " ", age(latestRun.startedAt), html("div", { class: "cause" }, latestRun.error)];
   }
-  if (isSilent(recent)) return [status("SILENT"), html("div", { class: "muted" }, "Its next run is overdue.")];
+  if (silent) {
+    const labels = silentScopes.map(({ label }) => label).join(", ");
+    const text = labels ? `Overdue, longest first: ${labels}.` : "Its next run is overdue.";
+    return [status("SILENT"), html("div", { class: "muted" }, text)];
+  }
   // A patch, or another scope, may succeed while the rest of the source still fails.
   const faulty = recent.filter((run) => run.error).length;
   if (faulty === 0) return status("OK");

@@ -29,6 +29,11 @@ const MODES = [
   { value: "true", text: "Only add and change" },
 ];
 
+const MISSING_COLUMNS = [
+  { value: "false", text: "Keep their values" },
+  { value: "true", text: "Remove their values" },
+];
+
 /** @type {import("../core/server.js").Page} */
 export async function uploadPage(_, { layers, caller }) {
   const targets = layers
@@ -39,8 +44,10 @@ export async function uploadPage(_, { layers, caller }) {
     { class: "stack" },
     lines("Types and names, one on each line", "column", "RAM (GB)=ram_gb:Integer"),
     input("Sheet", { name: "sheet" }),
+    input("Scope column, to replace only the part that has its values", { name: "scope", placeholder: "Site" }),
     input("Encoding, if it is not UTF-8", { name: "encoding", placeholder: "windows-1252" }),
     input("Allowed removal, in percent", { name: "maxRemovalPercent", type: "number", min: 0, max: 100 }),
+    select("Columns that the file no longer has", "removeMissingFields", MISSING_COLUMNS),
   );
   const form = mendingForm({
     controls: [

@@ -1,3 +1,4 @@
+mod gaps;
 mod joins;
 mod matching;
 mod oracle;

@@ -2,6 +2,7 @@
 
 mod copies;
 mod corrections;
+mod erasures;
 mod identities;
 mod ingests;
 mod issues;

@@ -106,3 +106,12 @@ async fn a_merge_whose_changesets_are_a_moment_apart_is_undone_in_all_layers() {
     assert_eq!(Vec::from_iter(edges), [Edge { from: CiId(2), predicate: "has".into(), to: CiId(3) }]);
     assert_eq!(Vec::from_iter(reader.content(2).await.unwrap().records), [(CiId(2), attributes("x=y").valid)]);
 }
+
+#[tokio::test]
+async fn a_layer_that_remembered_nothing_is_left_to_the_policy_of_its_source() {
+    let remembering = "INSERT INTO layer VALUES (2, 'b', '', NULL, 5, false, 7, 0, 0, 0, '[]', NULL)";
+    let (_database, viewer) = upgraded(&[VERSION_4[0], remembering]).await;
+    let settings =
+        viewer.layers().await.unwrap().iter().map(|it| (it.settings.remember_days, it.settings.max_removal_percent));
+    assert_eq!(settings.collect_vec(), [(None, None), (Some(7), Some(5.0))]);
+}

@@ -146,3 +146,23 @@ fn hosts_of_two_inventories_join_with_their_parts_only_if_their_hardware_agrees(
         assert_eq!(plan.delta.created.len(), created);
     }
 }
+
+#[test]
+fn a_host_without_a_file_stays_until_another_has_its_machine() {
+    let host = |name: &str, serial: &str, mounts: &[&str]| {
+        let mounts: Vec<Value> = mounts.iter().map(|path| json!({"mount": path})).collect();
+        File::new(name, json!({"product_serial": serial, "mounts": mounts}))
+    };
+    let mut world = World::default();
+    world.ingest(&convert(&[host("web", "S1", &["/", "/old"]), host("db", "S2", &["/"])]).unwrap());
+    let plan = world.ingest(&convert(&[host("web", "S1", &["/", "/old"])]).unwrap());
+    assert!(plan.delta.is_empty() && plan.shortfall.is_none());
+
+    let renamed = [host("shop", "S1", &["/"])];
+    assert_eq!(world.ingest(&convert(&renamed).unwrap()).counts.cis_created, 0);
+    let has = |world: &World, text: &str| world.show("a").iter().filter(|row| row.contains(text)).count();
+    assert_eq!([has(&world, "=shop"), has(&world, "=web"), has(&world, "=db"), has(&world, " has_")], [2, 0, 2, 2]);
+
+    world.ingest(&super::convert(&renamed, &Options { remove_missing_hosts: true, ..Options::default() }).unwrap());
+    assert_eq!(has(&world, "=db"), 0);
+}

@@ -194,7 +194,9 @@ fn a_workbook_gives_the_layer_of_its_csv_twin() {
         .unwrap();
     let twin = "id,a,b,c,d,e,f,g\n00123,8,0.3,2027-03-01,2027-03-01 08:30:00,TRUE,7%,2\n";
     let flags = "--key id --column c:Date(%d/%m/%Y)";
-    assert_eq!(ingest("a.xlsx", workbook.save_to_buffer().unwrap(), flags), ingest("a.csv", twin, flags));
+    let [book, text] =
+        [ingest("a.xlsx", workbook.save_to_buffer().unwrap(), flags), ingest("a.csv", twin, flags)].map(Result::unwrap);
+    assert_eq!((book.cis, book.source_issues), (text.cis, text.source_issues));
 }
 
 #[test]

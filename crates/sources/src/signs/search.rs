@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
         // GraphQL answers with what it could resolve, and lists what it could not.
         for name in ["errors", "error"] {
             let error = body.get_field(name);
-            if !says_none(&error) && !error.is_number() && !self.way.contains(&name) && !self.ignores(name) {
+            if error.is_truthy() && !error.is_number() && !self.way.contains(&name) && !self.ignores(name) {
                 self.say_cut(name);
             }
         }

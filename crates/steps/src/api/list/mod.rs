@@ -6,6 +6,8 @@ mod repeats;
 mod signs;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_signs;
 
 use stratigraph_model::{Error, Result};
 

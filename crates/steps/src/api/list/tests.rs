@@ -13,7 +13,7 @@ use super::reading::{Expectation, Listing, Next, Reading};
 use crate::api::request::Reply;
 use crate::api::settings::{Paging, Path};
 
-fn reply(status: u16, headers: &[(&str, String)], body: Value) -> Reply {
+pub fn reply(status: u16, headers: &[(&str, String)], body: Value) -> Reply {
     Reply {
         url: "https://api.example.com/things".parse().unwrap(),
         status: StatusCode::from_u16(status).unwrap(),
@@ -23,7 +23,7 @@ fn reply(status: u16, headers: &[(&str, String)], body: Value) -> Reply {
 }
 
 /// `api` gets the page that is asked for, or `None` for the first of a style that does not count.
-fn read(paging: Value, items: &str, mut api: impl FnMut(Option<Next>) -> Reply) -> Listing {
+pub fn read(paging: Value, items: &str, mut api: impl FnMut(Option<Next>) -> Reply) -> Listing {
     let (paging, items): (Paging, _) =
         (serde_json::from_value(paging).unwrap(), Path::try_from(items.to_owned()).unwrap());
     let mut reading = Reading::new(&paging, Some(&items), Expectation::default());
@@ -42,7 +42,7 @@ fn read(paging: Value, items: &str, mut api: impl FnMut(Option<Next>) -> Reply) 
     }
 }
 
-fn doubt_about(paging: Value, items: &str, reply: impl Fn() -> Reply) -> Option<String> {
+pub fn doubt_about(paging: Value, items: &str, reply: impl Fn() -> Reply) -> Option<String> {
     read(paging, items, |_| reply()).doubt.map(|doubt| doubt.to_string())
 }
 
