@@ -18,6 +18,7 @@ impl MigrationTrait for Migration {
         drop_column(manager, "layer", "old_days").await?;
 
         add_column(manager, "layer", &mut integer_null("expire_after_days")).await?;
+        add_column(manager, "layer", &mut big_integer_null("expired_before")).await?;
         add_column(manager, "layer", text("coined_names").default("[]")).await
     }
 }

@@ -16,6 +16,9 @@ pub struct Args {
 
 pub async fn run(Args { target, database }: Args) -> anyhow::Result<()> {
     tracing_subscriber::fmt().with_max_level(tracing::Level::ERROR).with_writer(std::io::stderr).init();
+    // It would become the name of a file, with its password.
+    let is_conninfo = ["host=", "dbname=", "password=", "service="].iter().any(|keyword| target.contains(keyword));
+    anyhow::ensure!(target.contains("://") || !is_conninfo, "give a PostgreSQL database as a postgres:// URL");
     let target = if target.contains("://") { target } else { format!("sqlite://{target}") };
     let copied = copy_database(&database, &target).await?;
     let count = |table, noun| render::count(copied.iter().find(|(name, _)| *name == table).map_or(0, |it| it.1), noun);

@@ -37,7 +37,18 @@ pub async fn run(Args { attribute, layer, ci, dry_run, client }: Args) -> anyhow
 }
 
 fn describe(report: &api::ErasureReport, attribute: &str, dry_run: bool) -> String {
-    let attribute = quoted(attribute);
+    let outer = attribute.split_once('.').map(|(outer, _)| quoted(outer));
+    let hint = outer.filter(|_| report.value_count == 0).map(|outer| {
+        format!("\nA field within an object is erased only with all of its attribute, which would be {outer}.")
+    });
+    let copies = (!report.copies.is_empty()).then(|| {
+        let names = report.copies.iter().map(|name| quoted(name)).join(", ");
+        format!("\nThe same values are also in {names}. Erase those too, if they must go.")
+    });
+    describe_counts(report, &quoted(attribute), dry_run) + &hint.or(copies).unwrap_or_default()
+}
+
+fn describe_counts(report: &api::ErasureReport, attribute: &str, dry_run: bool) -> String {
     if report.value_count == 0 && report.message_count == 0 {
         return format!("No value of {attribute} is stored there, now or in the history.");
     }

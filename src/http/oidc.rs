@@ -78,10 +78,12 @@ fn add_right(grants: &mut Grants, right: &str) -> bool {
 fn author_of(claims: &Value) -> Option<&str> {
     let first_of = |names: &[&str]| names.iter().find_map(|name| claims[name].as_str());
     let application = first_of(&["azp", "appid"]);
-    // These are how Auth0 and Entra ID mark a token that an application got for itself. In a person's, Entra's `sub`
-    // is never the `oid`.
-    let is_its_own =
-        claims["gty"] == "client-credentials" || claims["idtyp"] == "app" || claims["oid"] == claims["sub"];
+    // These are how Auth0 and Entra ID mark a token that an application got for itself. In Entra's older tokens, which
+    // have `appid`, a person always has a `unique_name`.
+    let is_its_own = claims["gty"] == "client-credentials"
+        || claims["idtyp"] == "app"
+        || claims["oid"] == claims["sub"]
+        || claims["appid"].is_string() && claims["unique_name"].is_null();
     let person = first_of(&["sub"]).filter(|_| !is_its_own || application.is_none());
     first_of(&["preferred_username", "upn"]).or(person).or(application)
 }
@@ -219,7 +221,9 @@ mod tests {
             (json!({"sub": "1", "azp": "portal", "preferred_username": "admin"}), "admin"),
             (json!({"sub": "auth0|1", "azp": "portal"}), "auth0|1"),
             (json!({"sub": "scanner@clients", "azp": "scanner", "gty": "client-credentials"}), "scanner"),
-            (json!({"sub": "7f", "oid": "7f", "appid": "scanner"}), "scanner"),
+            (json!({"sub": "7f", "oid": "7f", "azp": "scanner"}), "scanner"),
+            (json!({"sub": "7f", "appid": "scanner"}), "scanner"),
+            (json!({"sub": "7f", "appid": "portal", "unique_name": "a guest"}), "7f"),
             (json!({"azp": "scanner"}), "scanner"),
         ] {
             assert_eq!(author_of(&claims), Some(author));

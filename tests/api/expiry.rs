@@ -28,7 +28,7 @@ fn expiry_spares_what_its_source_could_not_read() {
     server.query(
         r#"mutation { reportFailedRun(layer: "a", error: "401", scope: {attribute: "site", values: ["failing"]}) }"#,
     );
-    assert_has(&command(&server, "expire --layer a --days 7", "").err, "the last run of the source of a failed");
+    assert_has(&command(&server, "expire --layer a --days 7", "").err, "the last run of its source failed");
 
     send_site(&server, "well", 1, 0);
     assert_has(&command(&server, "expire --layer a --days 7", "").out, "Spared 2 CIs");
@@ -70,7 +70,25 @@ fn an_old_file_of_facts_is_not_seen_today_and_does_not_come_back() {
     assert_eq!(server.count(&format!(r#"cis(where: {{notSeenSince: "{}"}})"#, days_ago(30))), 2);
     command(&server, "layer set a --expire-after-days 30", "");
     wait_until(|| server.count("cis") == 2);
-    assert_has(&scan().out, "no changes");
+    let again = scan().out;
+    ["no changes", r#"older than what has expired: "retired""#].iter().for_each(|part| assert_has(&again, part));
+}
+
+#[test]
+fn a_host_whose_clock_was_never_set_does_not_expire() {
+    let (server, folder) = (Server::start(), Folder::new());
+    folder.write("pi", json!({"hostname": "pi", "date_time": {"iso8601": "1970-01-01T00:10:00Z"}}));
+    command(&server, &format!("ingest {} --format ansible --layer a --create-layer", folder.path("")), "");
+    assert_has(&command(&server, "expire --layer a --days 7", "").out, "There is no CI");
+}
+
+#[test]
+fn a_failure_that_shows_no_label_may_be_that_of_any_scope() {
+    let server = Server::start();
+    send_site(&server, "failing", 1, 9);
+    server.query(r#"mutation { reportFailedRun(layer: "a", error: "401", scope: {attribute: "site"}) }"#);
+    send_site(&server, "well", 1, 0);
+    assert_has(&command(&server, "expire --layer a --days 7", "").err, r#"before it showed its value of "site""#);
 }
 
 #[test]

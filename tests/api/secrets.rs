@@ -21,18 +21,25 @@ fn a_secret_is_stored_only_if_its_user_names_it() {
     let list =
         folder.write("list.json", json!([{"id": "h", "password": "s1", "bmc": {"user": "root", "apiToken": "s2"}}]));
     let table = folder.write("list.csv", "id,Admin Password\nh,s1\n");
-    let step = |name: &str, entity: &str| {
+    let pairs = folder.write("pairs.json", json!([{"id": "h", "name": "DB_PASSWORD", "value": "s1"}]));
+    let table_of_pairs = folder.write("pairs.csv", "id,Key,Value\nh,DB_PASSWORD,s1\n");
+    let step_on = |path: &str, name: &str, entity: &str| {
         let step = format!(
-            "{{ id: s, fetchEntities: {{ file: {{ path: list.json }}, entity: {{ type: host, key: id, {entity} }} }} }}"
+            "{{ id: s, fetchEntities: {{ file: {{ path: {path} }}, entity: {{ type: host, key: id, {entity} }} }} }}"
         );
         format!("run {}", folder.write(name, format!("id: a\nsteps: [{step}]")))
     };
+    let step = |name: &str, entity: &str| step_on("list.json", name, entity);
     let ingest = |path: &str, flags: &str| format!("ingest {path} --key id --layer a {flags}");
     for (line, stored, issues) in [
         (ingest(&list, ""), [false, false], 1),
         (ingest(&list, "--column password"), [true, false], 1),
         (ingest(&table, ""), [false, false], 1),
         (ingest(&table, "--column admin_password"), [true, false], 0),
+        (ingest(&pairs, ""), [false, false], 1),
+        (ingest(&pairs, "--column value"), [true, false], 0),
+        (ingest(&table_of_pairs, ""), [false, false], 1),
+        (step_on("pairs.json", "pairs.yaml", ""), [false, false], 1),
         (step("all.yaml", ""), [false, false], 1),
         (step("chosen.yaml", "properties: { login: password, bmc: bmc }"), [true, false], 1),
         (step("named.yaml", "storeSecrets: [password, apiToken]"), [true, true], 0),

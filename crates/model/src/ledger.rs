@@ -37,6 +37,8 @@ pub struct Layer {
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
     pub job_scope: Option<String>,
     pub coined_names: CoinedNames,
+    /// An expiry has removed what was last seen before this time.
+    pub expired_before: Option<Time>,
     /// How often values were erased from it. That changes even the revisions that it had already.
     pub erasures: i32,
     /// The fingerprint of the last successful ingest.

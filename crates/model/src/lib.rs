@@ -85,7 +85,7 @@ pub use secret::is_secret_name;
 pub use sightings::{Sightings, topics_of};
 pub use spelling::{letters, parse_variant, snake_case};
 pub use topic::{Concern, Examined, Topic};
-pub use trail::{MendedStep, Trail, TrailStep};
+pub use trail::{MendedStep, Stay, Trail, TrailStep};
 pub use value::{Value, ValueList, ValueType};
 pub use view::{CiState, Stamped, View, ViewLayer};
 pub use webhook::{Webhook, WebhookEvent, WebhookOrder};

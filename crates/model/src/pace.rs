@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use itertools::Itertools;
 
-use super::{Extent, Name, Time, Topic};
+use super::{Extent, Name, Scope, Time, Topic};
 
 const KEPT_PAUSES: usize = 9;
 const LEAST_PATIENCE: TimeDelta = TimeDelta::hours(1);
@@ -25,15 +25,24 @@ pub struct Pace {
 #[derive(Clone, Debug, PartialEq)]
 pub enum SourcePart {
     Whole,
-    Label { attribute: Name, value: Name },
+    Label {
+        attribute: Name,
+        value: Name,
+    },
+    /// The runs of a scope that failed before they showed their labels.
+    UnknownLabel {
+        attribute: Name,
+    },
     Patches,
 }
 
 impl SourcePart {
-    /// None for a scope whose labels are not known.
     pub fn all_of(extent: &Extent) -> Vec<Self> {
         match extent {
             Extent::Whole => vec![Self::Whole],
+            Extent::Scope(Scope { attribute, values: None }) => {
+                vec![Self::UnknownLabel { attribute: attribute.clone() }]
+            }
             Extent::Scope(scope) => {
                 scope.labels().map(|it| Self::Label { attribute: scope.attribute.clone(), value: it.into() }).collect()
             }
@@ -41,10 +50,15 @@ impl SourcePart {
         }
     }
 
+    pub fn is_known(&self) -> bool {
+        !matches!(self, Self::UnknownLabel { .. })
+    }
+
     pub fn topic(&self) -> Topic {
         match self {
             Self::Whole => Topic::LAYER,
             Self::Label { attribute, value } => Topic::label(attribute, value),
+            Self::UnknownLabel { attribute } => Topic::attribute(attribute),
             Self::Patches => Topic::set(&[]),
         }
     }
@@ -72,17 +86,18 @@ impl Pace {
         let has_labels = all.iter().any(|pace| matches!(pace.part, SourcePart::Label { .. }));
         let is_expected_back = |pace: &&Self| match pace.part {
             SourcePart::Label { .. } => true,
+            SourcePart::UnknownLabel { .. } => false,
             // One first load of everything may be followed by scopes alone.
             SourcePart::Whole => !has_labels || pace.usual_pause().is_some(),
             // Events come when they come, so they count only where there is nothing else to go by.
             SourcePart::Patches => all.len() == 1,
         };
-        let overdue = all.iter().filter(is_expected_back).filter(|pace| now - pace.last_run_at > pace.patience());
+        let overdue = all.iter().filter(is_expected_back).filter(|pace| now > pace.overdue_at());
         overdue.sorted_by_key(|pace| pace.last_run_at).collect()
     }
 
-    fn patience(&self) -> TimeDelta {
-        self.usual_pause().map_or(FIRST_PATIENCE, |usual| (usual * 3).max(LEAST_PATIENCE))
+    pub fn overdue_at(&self) -> Time {
+        self.last_run_at + self.usual_pause().map_or(FIRST_PATIENCE, |usual| (usual * 3).max(LEAST_PATIENCE))
     }
 
     fn usual_pause(&self) -> Option<TimeDelta> {

@@ -4,6 +4,7 @@
 const ENDINGS: &[&str] = &[
     "password",
     "passwd",
+    "pwd",
     "passphrase",
     "passcode",
     "passwordhash",
@@ -13,6 +14,7 @@ const ENDINGS: &[&str] = &[
     "secretvalue",
     "token",
     "credential",
+    "authorization",
     "apikey",
     "accesskey",
     "accountkey",
@@ -33,10 +35,19 @@ const ENDINGS: &[&str] = &[
 /// Whether the name ends in a word such as password, or in its plural. A number after it does not count.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.trim_end_matches(|letter: char| !letter.is_alphabetic());
+    if ends_with_the_word_pass(name) {
+        return true;
+    }
     let name = name.strip_suffix(['s', 'S']).unwrap_or(name);
     // This runs for each field of each record, so it allocates nothing.
     let backwards = name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
     ENDINGS.iter().any(|ending| backwards.clone().take(ending.len()).eq(ending.bytes().rev()))
+}
+
+/// As in `db_pass` and `dbPass`, and not in `bypass`.
+fn ends_with_the_word_pass(name: &str) -> bool {
+    let is_apart = |start: &str| !start.ends_with(char::is_alphabetic);
+    name.ends_with("Pass") || ["pass", "PASS"].iter().any(|word| name.strip_suffix(word).is_some_and(is_apart))
 }
 
 #[cfg(test)]
@@ -49,7 +60,12 @@ mod tests {
         {
             assert!(is_secret_name(name), "{name}");
         }
-        for name in ["secretName", "token_type", "password_changed_at", "key", "public_key", "AccessKeyId", "", "s"] {
+        for name in ["db_pass", "dbPass", "MYSQL_PWD", "Authorization"] {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in
+            ["bypass", "secretName", "token_type", "password_changed_at", "key", "public_key", "AccessKeyId", "", "s"]
+        {
             assert!(!is_secret_name(name), "{name}");
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use stratigraph_model::{Candidate, DISPLAY_NAME, Mapping, Name, TypedValue};
 use stratigraph_sources::entities::{CLASS, Header};
-use stratigraph_sources::secrets::Secrets;
+use stratigraph_sources::secrets::{Secrets, secret_labels};
 
 use super::job::UnreadList;
 
@@ -118,14 +118,16 @@ impl Entity {
         mapping.accounted.extend(empty.chain([CLASS, DISPLAY_NAME]).map(Name::from));
     }
 
-    pub(super) fn leave_out_secrets(&mut self, secrets: &mut Secrets) {
+    pub(super) fn leave_out_secrets(&mut self, secrets: &mut Secrets, mapping: &mut Mapping) {
         let Some(properties) = self.properties.as_object_mut() else { return };
+        let labels = secret_labels(properties);
+        mapping.accounted.extend(labels.keys().map(Name::from));
         properties.retain(|name, value| {
             let is_named = self.has_chosen_properties || self.keys.iter().any(|key| key == name);
             if is_named && !self.stored_secrets.contains(name) {
                 secrets.sift_named(name, value, &self.stored_secrets);
             }
-            is_named || secrets.sift_field(name, value, &self.stored_secrets)
+            is_named || secrets.sift_field(name, labels.get(name).map(String::as_str), value, &self.stored_secrets)
         });
     }
 

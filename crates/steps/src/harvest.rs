@@ -50,7 +50,7 @@ impl Shared {
             for (_, entity) in of_type.into_values() {
                 let mut entity = Arc::unwrap_or_clone(entity);
                 entity.account_for_its_fields(&mut mapping);
-                entity.leave_out_secrets(secrets);
+                entity.leave_out_secrets(secrets, &mut mapping);
                 let lists = found.unread_lists.get(&temp_id(entity.id())).into_iter().flatten();
                 let lists = lists.flat_map(|list| with_descendants(list, &integration.steps)).collect_vec();
                 candidates.push(entity.candidate(&integration.layer, integration.scope.as_deref(), &lists));

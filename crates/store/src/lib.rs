@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub use administration::erase::Quotations;
+pub use administration::erase::{Quotations, Sought};
 pub use administration::forget::Pruned;
 pub use curation::kinds::StoredKind;
 pub use error::{Result, StoreError};

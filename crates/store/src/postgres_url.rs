@@ -58,18 +58,41 @@ const DEMANDS: [(&str, &[&str]); 11] = [
     ("sslpassword", &[]),
 ];
 
-/// What psql would take from outside the URL.
+/// The variables from which psql takes a parameter that guards the connection, if the URL lacks it.
+const VARIABLES: [(&str, &str); 9] = [
+    ("PGSSLMODE", "sslmode"),
+    ("PGSSLROOTCERT", "sslrootcert"),
+    ("PGCHANNELBINDING", "channel_binding"),
+    ("PGGSSENCMODE", "gssencmode"),
+    ("PGREQUIREAUTH", "require_auth"),
+    ("PGREQUIREPEER", "requirepeer"),
+    ("PGSSLCRL", "sslcrl"),
+    ("PGSSLCRLDIR", "sslcrldir"),
+    ("PGSSLMINPROTOCOLVERSION", "ssl_min_protocol_version"),
+];
+
+/// The parameters that psql would take from outside the URL.
 #[derive(Default)]
-pub struct Defaults {
-    mode: Option<String>,
-    root_certificate: Option<String>,
-}
+pub struct Defaults(BTreeMap<String, String>);
 
 impl Defaults {
     pub fn of_this_user() -> Self {
+        let mut defaults = Self::of_variables(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
         let usual: Option<PathBuf> = std::env::home_dir().map(|home| home.join(".postgresql/root.crt"));
-        let usual = usual.filter(|path| path.is_file()).map(|path| path.display().to_string());
-        Self { mode: std::env::var("PGSSLMODE").ok(), root_certificate: std::env::var("PGSSLROOTCERT").ok().or(usual) }
+        if let Some(path) = usual.filter(|path| path.is_file()) {
+            defaults.0.entry("sslrootcert".to_owned()).or_insert(path.display().to_string());
+        }
+        defaults
+    }
+
+    fn of_variables(value_of: impl Fn(&str) -> Option<String>) -> Self {
+        let mut parameters = BTreeMap::new();
+        if value_of("PGREQUIRESSL").is_some_and(|value| value.starts_with('1')) {
+            parameters.insert("sslmode".to_owned(), "require".to_owned());
+        }
+        let given = VARIABLES.iter().filter_map(|(variable, name)| Some(((*name).to_owned(), value_of(variable)?)));
+        parameters.extend(given);
+        Self(parameters)
     }
 }
 
@@ -79,7 +102,7 @@ pub fn for_driver(text: &str, defaults: Defaults) -> anyhow::Result<String> {
         .ok()
         .filter(|url| url.fragment().is_none())
         .context("the database's URL cannot be read. In a password, write # as %23, / as %2F, ? as %3F and % as %25")?;
-    let mut parameters = BTreeMap::new();
+    let mut parameters = defaults.0;
     for (position, (name, value)) in (1..).zip(url.query_pairs()) {
         let (name, value) = match (&*name, &*value) {
             ("ssl", "true") | ("requiressl", "1") => ("sslmode", "require"),
@@ -94,7 +117,7 @@ pub fn for_driver(text: &str, defaults: Defaults) -> anyhow::Result<String> {
         ensure!(is_known, "parameter {position} of the database's URL is none that PostgreSQL knows");
         parameters.insert(name.to_owned(), value.to_owned());
     }
-    settle_tls(&mut parameters, defaults);
+    settle_tls(&mut parameters);
     check_demands(&parameters)?;
     url.query_pairs_mut().clear().extend_pairs(parameters.iter().filter(|(name, _)| is_passed_on(name)));
     Ok(url.into())
@@ -105,9 +128,9 @@ fn is_passed_on(name: &str) -> bool {
 }
 
 /// In psql, a root certificate makes `require` check the server's against it, and `system` checks its name too.
-fn settle_tls(parameters: &mut BTreeMap<String, String>, defaults: Defaults) {
-    let Some(root) = parameters.remove("sslrootcert").or(defaults.root_certificate) else { return };
-    let mode = parameters.get("sslmode").cloned().or(defaults.mode).unwrap_or_default();
+fn settle_tls(parameters: &mut BTreeMap<String, String>) {
+    let Some(root) = parameters.remove("sslrootcert") else { return };
+    let mode = parameters.get("sslmode").cloned().unwrap_or_default();
     if root == "system" {
         parameters.insert("sslmode".to_owned(), "verify-full".to_owned());
         return;
@@ -128,7 +151,9 @@ fn check_demands(parameters: &BTreeMap<String, String>) -> anyhow::Result<()> {
             Some(_) if name == "channel_binding" => {
                 bail!("channel_binding is not supported; set sslmode=verify-full too")
             }
-            Some(_) => bail!("the parameter {name} of the database's URL is not supported; take it out"),
+            Some(_) => {
+                bail!("the parameter {name} is not supported; take it out of the database's URL, or unset its variable")
+            }
             None => {}
         }
     }
@@ -154,10 +179,17 @@ mod tests {
         {
             assert!(read(query).is_err(), "{query}");
         }
-        let defaults = Defaults { mode: Some("require".to_owned()), root_certificate: Some("root.crt".to_owned()) };
-        assert!(
-            for_driver("postgres://db/cmdb", defaults).unwrap().ends_with("sslmode=verify-ca&sslrootcert=root.crt")
-        );
+    }
+
+    #[test]
+    fn the_variables_of_psql_count_too() {
+        let with = |variables: &[(&str, &str)]| {
+            let value_of = |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
+            for_driver("postgres://db/cmdb", Defaults::of_variables(value_of))
+        };
+        let url = with(&[("PGREQUIRESSL", "1"), ("PGSSLROOTCERT", "root.crt")]).unwrap();
+        assert!(url.ends_with("sslmode=verify-ca&sslrootcert=root.crt"));
+        assert!(with(&[("PGCHANNELBINDING", "require")]).is_err());
     }
 
     #[test]

@@ -57,6 +57,7 @@ pub struct ErasureReport {
     pub ci_count: usize,
     pub value_count: usize,
     pub message_count: usize,
+    pub copies: Vec<String>,
     pub changesets: Vec<Reference>,
 }
 

@@ -34,6 +34,8 @@ struct ErasureReport {
     value_count: usize,
     /// How many issues and errors of runs quoted one, or named the attribute.
     message_count: usize,
+    /// The other attributes of those CIs that have or had one of the values too, and which this does not erase.
+    copies: Vec<String>,
     /// Its record in each of those layers. A dry run has none.
     changesets: Vec<Changeset>,
 }
@@ -69,6 +71,7 @@ impl ForgetMutation {
             ci_count: erased.ci_count,
             value_count: erased.value_count,
             message_count: erased.message_count,
+            copies: erased.copies.into_iter().collect(),
             changesets: erased.changesets.into_iter().map(|changeset| Changeset::new(&viewer, changeset)).collect(),
         })
     }

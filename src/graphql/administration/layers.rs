@@ -138,7 +138,7 @@ impl Layer {
 
     /// Why the server's last expiry of it was refused, if it was.
     async fn expiry_error(&self) -> Nullable<String> {
-        nullable(async { Ok(self.viewer.expiry_error(&self.layer).await?) }).await
+        nullable(self.viewer.expiry_error(&self.layer)).await
     }
 
     /// Whether the next run of its source, or of one of its scopes, is overdue.

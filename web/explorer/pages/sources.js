@@ -37,7 +37,7 @@ export async function sourcesPage(_, server) {
   const sources = await Promise.all(chosen.map(async (layer) => ({ ...layer, recent: await recentRuns(layer.id) })));
   const table = list("Sources", sources, [
     { heading: "Layer", cell: (it) => [layerTag(it), html("div", { class: "muted" }, it.description)] },
-    { heading: "State", cell: (it) => [state(it), refusedExpiry(it)] },
+    { heading: "State", cell: (it) => [state(it), refusedExpiry(it)].flat() },
     { heading: "Last success", cell: (it) => !it.manual && (it.lastSuccessAt ? age(it.lastSuccessAt) : "never") },
     { heading: "Priority", cell: (it) => it.priority },
     { heading: "CIs", cell: (it) => it.ciCount },

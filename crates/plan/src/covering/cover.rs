@@ -76,7 +76,7 @@ impl Rules<'_> {
 
     /// Adds to a target's `record` those of its `old` attributes that stay.
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
-        let is_kept = self.assertions.gaps.name(old);
+        let is_kept = self.assertions.gaps.is_marked(old);
         let unknown = self.assertions.gaps.attributes.get(&ci);
         let replaces = match self.extent {
             Extent::Whole => true,
@@ -156,7 +156,7 @@ impl Rules<'_> {
 
     fn is_named_by_gap(&self, ci: CiId) -> bool {
         let gaps = &self.assertions.gaps;
-        gaps.name_any_ci() && self.stored.records.get(&ci).is_some_and(|record| gaps.name(record))
+        gaps.has_marks() && self.stored.records.get(&ci).is_some_and(|record| gaps.is_marked(record))
     }
 
     fn is_emptied(&self, ci: CiId, records: &Records) -> bool {

@@ -41,7 +41,7 @@ impl<'a> Fates<'a> {
         let value = gaps.unlisted_by.as_ref().and_then(|attribute| stored.scalar(attribute));
         if !self.is_covered(ci, stored) {
             Fate::Outside
-        } else if gaps.name(stored) || self.is_unread_child(ci) || self.may_be_any_ci() {
+        } else if gaps.is_marked(stored) || self.is_unread_child(ci) || self.may_be_any_ci() {
             Fate::Unread
         } else if value.is_some_and(|value| !self.listed.contains(value)) {
             Fate::Unlisted

@@ -67,14 +67,14 @@ impl Gaps {
         }
     }
 
-    pub fn name_any_ci(&self) -> bool {
+    pub fn has_marks(&self) -> bool {
         !self.marks.is_empty()
     }
 
-    /// Whether one of them names the CI that has these stored attributes.
-    pub fn name(&self, stored: &Record) -> bool {
+    /// Whether one of them marks the CI that has these stored attributes.
+    pub fn is_marked(&self, stored: &Record) -> bool {
         let is_marked = |name: &str, item: &str| self.marks.get(name).is_some_and(|values| values.contains(item));
-        self.name_any_ci() && stored.iter().any(|(name, value)| value.items().any(|item| is_marked(name, item)))
+        self.has_marks() && stored.iter().any(|(name, value)| value.items().any(|item| is_marked(name, item)))
     }
 
     /// Whether the relations of its sort were not read, everywhere or at one of its ends.

@@ -9,7 +9,9 @@ use std::time::Duration;
 use chrono::{TimeDelta, Utc};
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Layer, RemovalLimit, Result, Setting, SourcePart, Time, Topic, message};
+use stratigraph_model::{
+    Code, Error, Layer, Pace, RemovalLimit, Result, Setting, SourcePart, Time, Topic, message, quoted,
+};
 use stratigraph_plan::{LayerSize, Stale, Visit};
 use stratigraph_store::Reader;
 
@@ -52,7 +54,7 @@ impl LayerWriter {
             return Err(Error::new(Code::Conflict, fault));
         }
         let cutoff = write.now - TimeDelta::days(expiry.days.into());
-        let unread = unread_topics(write.reader(), &layer, cutoff).await?;
+        let unread = unread_topics(write.reader(), &layer, cutoff, write.now).await?;
         let sightings = write.reader().sightings(&layer, None).await?;
         let stored = write.reader().content(layer.key).await?;
         let stale = compute(move || Ok(Stale::find(&stored, &sightings, cutoff, &unread))).await?;
@@ -69,13 +71,16 @@ impl LayerWriter {
         }
         let visits = stale.cis.iter().copied().map(Visit::gone).collect_vec();
         let mut plan = write.by_hand(&layer, stale.delta, &visits, stale.topics).await?;
+        if !stale.cis.is_empty() {
+            plan.layer.expired_before = layer.expired_before.max(Some(cutoff));
+        }
         write.finish(std::slice::from_mut(&mut plan), Purpose::Expiry).await?;
         Ok(Expired { ci_count: stale.cis.len(), spared_count: stale.spared, change: plan.into() })
     }
 }
 
 /// The CIs and the labels that the source could not read. It fails if that is all of the layer.
-async fn unread_topics(reader: &Reader, layer: &Layer, cutoff: Time) -> Result<HashSet<Topic>> {
+async fn unread_topics(reader: &Reader, layer: &Layer, cutoff: Time, now: Time) -> Result<HashSet<Topic>> {
     let latest = reader.layer_statuses().await?.remove(&layer.key).and_then(|status| status.latest_run);
     // A scope that failed and was then retired stops counting, once it has been silent for as long as its CIs may be.
     let since = latest.as_ref().map_or(cutoff, |run| run.started_at.min(cutoff));
@@ -83,18 +88,30 @@ async fn unread_topics(reader: &Reader, layer: &Layer, cutoff: Time) -> Result<H
     failing.retain(|pace| pace.is_failing && pace.last_run_at >= since);
 
     let has_just_failed = latest.is_some_and(|run| run.error.is_some() && !run.is_partial);
-    if has_just_failed || failing.iter().any(|pace| pace.part == SourcePart::Whole) {
-        return Err(Error::new(
-            Code::Conflict,
-            format_args!(
-                "the last run of the source of {} failed, so nothing shows which CIs are gone. Expire after a run that \
-                 is ingested. If the source is retired, delete the layer",
-                layer.id
-            ),
-        ));
+    if let Some(failure) = blinding_failure(has_just_failed, &failing, now) {
+        let fault = format!("nothing shows which CIs of {} are gone, as {failure}", layer.id);
+        return Err(Error::new(Code::Conflict, fault));
     }
     let cis = reader.current_ids(&reader.unread_cis(layer.key, since).await?).await?;
     Ok(cis.into_values().map(Topic::ci).chain(failing.iter().map(|pace| pace.part.topic())).collect())
+}
+
+/// A failure that may concern any CI of the layer, with what to do about it.
+fn blinding_failure(has_just_failed: bool, failing: &[Pace], now: Time) -> Option<String> {
+    if has_just_failed {
+        let advice = "Expire after a run that is ingested. If the source is retired, delete the layer";
+        return Some(format!("the last run of its source failed. {advice}"));
+    }
+    failing.iter().find_map(|pace| match &pace.part {
+        SourcePart::Whole => Some("the last run for the whole layer failed. Expire after one that is ingested".to_owned()),
+        SourcePart::UnknownLabel { attribute } if now <= pace.overdue_at() => Some(format!(
+            "a run failed before it showed its value of {}. Expire after {}, if that has not happened again. A run that \
+             is given its scope's value holds up only that scope",
+            quoted(attribute),
+            pace.overdue_at().format("%F %R UTC")
+        )),
+        _ => None,
+    })
 }
 
 impl Viewer {

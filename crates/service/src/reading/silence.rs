@@ -19,6 +19,7 @@ impl Viewer {
             return Ok(Silence::default());
         }
         let mut paces = self.reader().await?.paces(layer.key, None).await?;
+        paces.retain(|pace| pace.part.is_known());
         // A source that has only ever failed has no pace, and can still fall silent.
         if paces.is_empty() {
             let latest = self.layer_status(layer).await?.latest_run;

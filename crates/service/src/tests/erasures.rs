@@ -7,7 +7,10 @@ fn erasure(attribute: &str) -> Erasure {
 }
 
 fn without(content: &Content, attribute: &str) -> Content {
-    let records = content.records.iter().map(|(ci, record)| (*ci, record.only(|name, _| name != attribute)));
+    let records = content
+        .records
+        .iter()
+        .map(|(ci, record)| (*ci, record.only(|name, value| name != attribute || value.is_mask())));
     Content { records: records.filter(|(_, record)| !record.is_empty()).collect(), edges: content.edges.clone() }
 }
 
@@ -62,4 +65,25 @@ async fn erasing_from_one_ci_follows_its_merges_and_leaves_the_others() {
         let picture = read(&test, &LAYERS, moment).await;
         assert_eq!(picture.values().filter_map(|(record, _)| record.scalar("pin")).collect_vec(), ["2"]);
     }
+}
+
+#[tokio::test]
+async fn erasing_from_a_record_that_was_split_off_reaches_its_time_on_the_other_ci() {
+    let test = TestService::start().await;
+    test.ingest("a", &["a"], &payload([ci("x", "name=x pin=kept")], &[])).await.unwrap();
+    let mut shared = None;
+    for pin in ["first", "second"] {
+        let record = ci("x", &format!("name=x pin={pin} copy={pin}"));
+        let record = Candidate { id_method: IdMethod::by(&["name"]), ..record };
+        shared = test.ingest("b", &["b", "a"], &payload([record], &[])).await.unwrap().placements[0].ci;
+    }
+    let parted = test.admin().split(shared.unwrap(), "b", false).await.unwrap().new_ci;
+
+    let erased = test.admin().erase(Erasure { ci: Some(parted), ..erasure("pin") }).await.unwrap();
+    assert_eq!(erased.copies.into_iter().collect_vec(), ["copy"]);
+    for moment in [None, Some(Moment::AfterChangeset(2)), Some(Moment::AfterChangeset(3))] {
+        let picture = read(&test, &["b"], moment).await;
+        assert_eq!(picture.values().filter_map(|(record, _)| record.scalar("pin")).count(), 0);
+    }
+    assert!(read(&test, &["a"], None).await.values().all(|(record, _)| record.scalar("pin") == Some("kept")));
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use chrono::{TimeDelta, Utc};
 use stratigraph_model::{ALL_LAYERS, Code, Error, Extent, Payload, Result, SourceKind, Time};
 use stratigraph_sources::records::Destination;
 use stratigraph_sources::{Conversion, File, MAX_FILES, context};
@@ -70,7 +69,7 @@ impl LayerWriter {
             ingest.read_layers.get_or_insert_default().insert(0, self.layer().to_owned());
         }
         if ingest.source == SourceKind::Ansible {
-            conversion.ansible.gathered_since = self.expiry_cutoff().await?;
+            conversion.ansible.gathered_since = self.expired_before().await?;
         }
         self.ingest(ingest, compute(move || convert(&conversion)).await).await
     }
@@ -99,11 +98,9 @@ impl LayerWriter {
         self.ingest(IngestOptions { source: SourceKind::Context, ..ingest }, payload).await
     }
 
-    /// The time before which the server would expire what was seen then, if the layer has it do so.
-    async fn expiry_cutoff(&self) -> Result<Option<Time>> {
+    async fn expired_before(&self) -> Result<Option<Time>> {
         let viewer = self.session().viewer();
-        let days = find(viewer.layers().await?, self.layer()).ok().and_then(|layer| layer.settings.expire_after_days);
-        Ok(days.map(|days| Utc::now() - TimeDelta::days(days.into())))
+        Ok(find(viewer.layers().await?, self.layer()).ok().and_then(|layer| layer.expired_before))
     }
 }
 

@@ -68,9 +68,8 @@ impl RunJob {
     async fn ingest(&self, lease: &Lease, record: &mut IntegrationRun) -> Result<Report> {
         let service = lease.service();
         let integration = &self.integration;
-        let run =
-            |prepared: Option<Integration>| Run::new(prepared.map_or_else(|| Arc::clone(integration), Arc::new), &[]);
-        let harvest = match integration.prepared().and_then(run) {
+        let prepared = integration.prepared().map(|fresh| fresh.map_or_else(|| Arc::clone(integration), Arc::new));
+        let harvest = match prepared.and_then(|prepared| Run::new(prepared, &[])) {
             Ok(run) => {
                 let harvest = tokio::select! {
                     harvest = run.execute(self.options.consent) => harvest,

@@ -185,7 +185,7 @@ impl Job for OverdueUpload {
 
 impl Service {
     /// Leaves a failed run for a job that ends without an ingest. Its layer may have been deleted meanwhile.
-    async fn record_end(&self, job: &UploadJob, time: Time, cause: &str) {
+    pub(crate) async fn record_end(&self, job: &UploadJob, time: Time, cause: &str) {
         let cause = Message::of_foreign_text(&format!("the job {} ingested nothing, as {cause}", job.id));
         let extent = if job.is_patch { Extent::Patch } else { Extent::Whole };
         self.record_failure(&job.layer, &extent, time, &cause).await.ok();

@@ -3,6 +3,7 @@
 //! Unknown is not absent. A fact that is missing was not gathered, because of a `gather_subset`, a `filter` or a
 //! timeout, and stays as it is stored. One that is there but empty goes.
 
+use chrono::Datelike;
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
@@ -11,6 +12,9 @@ use stratigraph_model::{
 };
 
 use super::fields::Fields;
+
+/// No facts are older than Ansible. A clock that shows an earlier year has never been set.
+const FIRST_YEAR: i32 = 2012;
 
 /// The inventory name, which a host's parts carry too.
 pub const HOST: &str = "ansible.host";
@@ -41,7 +45,7 @@ const VIRTUAL_DEVICES: [&str; 14] =
 const INTERFACE_ATTRIBUTES: [&str; 5] = ["type", "macaddress", "active", "ipv4_addresses", "ipv6_addresses"];
 
 pub struct Host {
-    name: String,
+    pub name: String,
     /// By its own clock.
     pub gathered_at: Option<Time>,
     attributes: AttributesBuilder,
@@ -54,7 +58,8 @@ impl Host {
     /// `None` if there is not one fact that we store.
     pub(super) fn new(name: &str, facts: &Fields, removes_missing: bool) -> Option<Self> {
         let attributes = start(name, "host", name);
-        let gathered_at = facts.fact("date_time").and_then(|clock| clock["iso8601"].as_str()?.parse().ok());
+        let clock: Option<Time> = facts.fact("date_time").and_then(|clock| clock["iso8601"].as_str()?.parse().ok());
+        let gathered_at = clock.filter(|time| time.year() >= FIRST_YEAR);
         let mut host = Self {
             name: name.to_owned(),
             gathered_at,

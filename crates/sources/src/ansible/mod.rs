@@ -164,11 +164,19 @@ impl<'a> Scan<'a> {
             gaps.push(Gap { part: Unread::Unlisted { attribute: HOST.into() }, is_intended: true });
         }
 
+        let is_current = |host: &Host| host.gathered_at.is_none() || host.gathered_at >= self.options.gathered_since;
+        let (current, expired): (Vec<Host>, Vec<Host>) = self.hosts.into_values().flatten().partition(is_current);
+        let expired: Vec<Name> = expired.iter().map(|host| host.name.as_str().into()).collect();
+        let expiry_issue = expired_hosts(&expired);
+        if !expired.is_empty() {
+            // One that the expiry spared, or that a revert has brought back, is not missing.
+            gaps.push(Gap { part: Unread::Cis { attribute: HOST.into(), values: expired }, is_intended: true });
+        }
+
         let mut cis = Vec::new();
         let mut parts = Vec::new();
         let mut relations = Vec::new();
-        let is_current = |host: &Host| host.gathered_at.is_none() || host.gathered_at >= self.options.gathered_since;
-        for host in self.hosts.into_values().flatten().filter(is_current) {
+        for host in current {
             cis.push(host.finish(&mut parts, &mut relations));
         }
         cis.append(&mut parts);
@@ -180,8 +188,18 @@ impl<'a> Scan<'a> {
             ),
             subject,
         });
-        Payload { coverage: gaps.into(), source_issues: source_issues.collect(), ..Payload::new(cis, relations) }
+        let source_issues = source_issues.chain(expiry_issue).collect();
+        Payload { coverage: gaps.into(), source_issues, ..Payload::new(cis, relations) }
     }
+}
+
+fn expired_hosts(names: &[Name]) -> Option<SourceIssue> {
+    let message = format!(
+        "These hosts were left out, as their facts are older than what has expired: {}. Delete the file of one that is \
+         retired, and check the clock of any other.",
+        crate::records::listed(names.iter().map(|name| quoted(name)))
+    );
+    (!names.is_empty()).then(|| SourceIssue { subject: "expired hosts".to_owned(), message })
 }
 
 fn yum_results(output: &RawValue) -> Result<Vec<Value>> {

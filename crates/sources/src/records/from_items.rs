@@ -15,8 +15,8 @@ use super::{Reading, Syntax};
 use crate::File;
 use crate::entities::joined_key;
 use crate::expression::{Expression, plain, scalar_text};
-use crate::secrets::Secrets;
-use crate::signs::SavedReplies;
+use crate::secrets::{Secrets, secret_label};
+use crate::signs::{SavedReplies, unwrapped};
 
 /// The flags, as expressions.
 struct Layout<'a> {
@@ -150,7 +150,7 @@ impl<'a> Layout<'a> {
         for (name, value) in data.as_object().into_iter().flatten() {
             let is_stored = self.keeps_as_it_is(name)
                 && match plain(value) {
-                    Ok(value) => self.add_field(name, value, builder, secrets),
+                    Ok(value) => self.add_field(data, name, value, builder, secrets),
                     Err(cause) => {
                         builder.add_invalid(name, locate(&cause));
                         true
@@ -178,13 +178,22 @@ impl<'a> Layout<'a> {
     }
 
     /// Tells whether it gave an attribute.
-    fn add_field(&self, name: &str, mut value: Value, builder: &mut AttributesBuilder, secrets: &mut Secrets) -> bool {
+    fn add_field(
+        &self,
+        item: &Rcvar,
+        name: &str,
+        mut value: Value,
+        builder: &mut AttributesBuilder,
+        secrets: &mut Secrets,
+    ) -> bool {
         if value.is_null() && !name.is_empty() {
             // In a patch, this removes the attribute.
             builder.add_null(name);
             return false;
         }
-        let is_kept = self.is_named(name) || secrets.sift_field(name, &mut value, &[]);
+        let fields = item.as_object().into_iter().flatten();
+        let texts = fields.filter_map(|(name, it)| Some((name.as_str(), unwrapped(it).as_string()?.as_str())));
+        let is_kept = self.is_named(name) || secrets.sift_field(name, secret_label(name, texts), &mut value, &[]);
         if is_kept {
             builder.add_json(name, &value);
         }

@@ -10,7 +10,7 @@ use super::table::{self, CellKind, Header, Row, Table};
 use super::{Reading, Syntax};
 use crate::File;
 use crate::entities::joined_key;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, are_a_pair, may_be_labelled};
 
 /// The flags, in terms of one table's columns.
 struct Layout {
@@ -18,8 +18,6 @@ struct Layout {
     name: Option<usize>,
     /// In order of name, as a record has them.
     stored: Vec<Stored>,
-    /// Those that no flag names, and that are left out for their names.
-    secret: Vec<Stored>,
     /// For each column, how a message names it.
     descriptions: Vec<String>,
 }
@@ -28,6 +26,26 @@ struct Stored {
     column: usize,
     name: String,
     kind: Option<Notation>,
+    secrecy: Secrecy,
+}
+
+/// Why a column's cells may be secrets. Those of a column that a flag names never are.
+#[derive(Clone, Copy)]
+enum Secrecy {
+    None,
+    ByHeading,
+    /// This other column says in each row what the cell is.
+    ByLabel(usize),
+}
+
+impl Secrecy {
+    fn of(name: &str, header: &Header) -> Self {
+        if is_secret_name(name) {
+            return Self::ByHeading;
+        }
+        let label = may_be_labelled(name).then(|| header.names.iter().position(|other| are_a_pair(other, name)));
+        label.flatten().map_or(Self::None, Self::ByLabel)
+    }
 }
 
 pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collector: &mut Collector) -> Result<()> {
@@ -101,7 +119,8 @@ impl Layout {
                 Some(b';') => given.kind.clone().map(Notation::among_semicolons),
                 _ => given.kind.clone(),
             };
-            stored.push(Stored { column, name: given.name.as_ref().unwrap_or(&header.names[column]).clone(), kind });
+            let name = given.name.as_ref().unwrap_or(&header.names[column]).clone();
+            stored.push(Stored { column, name, kind, secrecy: Secrecy::None });
         }
 
         let flagged: HashSet<usize> = stored.iter().map(|it| it.column).collect();
@@ -119,14 +138,13 @@ impl Layout {
                 name = (2..).map(|count| format!("{name}_{count}")).find(is_free).unwrap_or_default();
             }
             clashes.extend(rival.map(|other| Clash::new(header, column, other, &name)));
-            others.push(Stored { column, name, kind: None });
+            let secrecy = if named.contains(&column) { Secrecy::None } else { Secrecy::of(&name, header) };
+            others.push(Stored { column, name, kind: None, secrecy });
         }
-        let is_secret = |it: &Stored| is_secret_name(&it.name) && !named.contains(&it.column);
-        let secret = others.extract_if(.., |it| is_secret(it)).collect();
         stored.extend(others);
         stored.sort_by(|a, b| a.name.cmp(&b.name));
         let descriptions = (0..header.width()).map(|column| header.describe(column)).collect();
-        Ok((Self { key: header.key.clone(), name, stored, secret, descriptions }, clashes))
+        Ok((Self { key: header.key.clone(), name, stored, descriptions }, clashes))
     }
 
     /// The attribute with this name, or else that of the column with this heading.
@@ -149,14 +167,16 @@ impl Layout {
     }
 
     fn add_properties(&self, row: &Row, place: &str, builder: &mut AttributesBuilder, secrets: &mut Secrets) {
-        for Stored { name, .. } in self.secret.iter().filter(|it| !row.text(it.column).is_empty()) {
-            secrets.note(name.clone());
-        }
         builder.reserve(self.stored.len());
-        for Stored { column, name, kind } in &self.stored {
+        for Stored { column, name, kind, secrecy } in &self.stored {
             let text = row.text(*column);
+            let stays = match secrecy {
+                Secrecy::None => true,
+                Secrecy::ByHeading => secrets.sift_field(name, None, &mut text.into(), &[]),
+                Secrecy::ByLabel(label) => secrets.sift_field(name, Some(row.text(*label)), &mut text.into(), &[]),
+            };
             let converted = match (kind, row.kind(*column)) {
-                _ if text.is_empty() => continue,
+                _ if text.is_empty() || !stays => continue,
                 (_, CellKind::Error) => Err(error_cell(text)),
                 (Some(kind), CellKind::Number) => kind.for_stored_number().convert(text).map(|it| (kind.kind, it)),
                 (Some(kind), CellKind::Text) => kind.convert(text).map(|it| (kind.kind, it)),

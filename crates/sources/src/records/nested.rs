@@ -47,7 +47,7 @@ pub fn for_each_item(
         let items = items_of(&document, list.as_ref())?;
         // Without `items` there is nothing around the records.
         if let Some(list) = &list {
-            replies.add(&file.name, &document, &list.fields_on_the_way(), items.len());
+            replies.add(&file.name, &document, &list.fields_on_the_way(), &items);
         }
         for data in items {
             count += 1;

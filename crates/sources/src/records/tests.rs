@@ -102,7 +102,7 @@ fn a_table_that_may_lack_rows_is_refused() {
         ("id~a\n1~2\n", "`delimiter`"),
         ("id,a\r\n\r\n1,\"x\r\n2,y\r\n", "line 3, column B: a quote is not closed"),
         ("id,a\n1,\"x\n2,\"y\"\n3,z\n", "line 2, column B: a quote is not closed"),
-        ("id,a\n1,\"x\ny\"\n2,b,c\n", r#"line 4, column C: "c" stands beyond the last heading"#),
+        ("id,a\n1,\"x\ny\"\n2,b,c\n", "line 4, column C: a value stands beyond the last heading"),
         ("id,a\n1,\"\n2,\"\n3,z\n", "line 2, column B: a quote is not closed"),
         ("id,a,b\n1,x,y\n2,x", "line 3 has 2 of 3 cells and no line end"),
     ] {

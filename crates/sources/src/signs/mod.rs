@@ -4,14 +4,20 @@
 //! the envelope are searched, which is all around the list. In `{"stats": {"hostCount": 9}, "hosts": [{"next": 1}]}`,
 //! `hostCount` is a sign, and `next` is a record's own field.
 
+mod findings;
+mod holder;
 mod name;
 mod saved;
 mod search;
 mod value;
 
+use jmespath::Rcvar;
+
+pub use self::findings::Findings;
 pub use self::saved::{Doubt, SavedReplies};
-pub use self::search::Search;
+pub use self::search::{Search, lack_within};
 pub use self::value::count;
+pub(crate) use self::value::unwrapped;
 
 /// A value, and the field or header in which it stands.
 #[derive(Clone, Debug)]
@@ -41,8 +47,25 @@ pub struct Signs {
     pub doubtful_total: Option<Sign<usize>>,
     pub page_count: Option<Sign<usize>>,
     pub page_size: Option<Sign<usize>>,
-    /// The length of the list as the API sent it, before the `items` expression filtered or flattened it.
-    pub rows: Option<usize>,
+    /// The list as the API sent it, before the `items` expression filtered or flattened it.
+    list: Option<Rcvar>,
+}
+
+impl Signs {
+    /// The length of the list as the API sent it.
+    pub fn rows(&self) -> Option<usize> {
+        Some(self.list.as_ref()?.as_array()?.len())
+    }
+
+    /// For a list of which no further page can be read: the place of something that says that it is not whole.
+    fn lack(&self) -> Option<&str> {
+        let rows = self.rows();
+        let totals = self.total.iter().chain(&self.doubtful_total);
+        let unmet_totals = totals.filter(|total| rows.is_some_and(|rows| rows < total.value));
+        let unmet_pages = self.page_count.iter().filter(|count| count.value > 1);
+        let unmet = unmet_totals.chain(unmet_pages).map(|sign| &sign.place);
+        self.cut.iter().chain(&self.more).chain(unmet).next().map(String::as_str)
+    }
 }
 
 /// Keeps the larger of two stated numbers.

@@ -2,13 +2,19 @@
 //!
 //! `Members@odata.nextLink` has the words members, odata, next and link. `account_id` has no `count`.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
 use stratigraph_model::snake_case;
 
 /// Each word here also stands for its plural in `s`.
-const CUT: &[&str] = &["partial", "partially", "incomplete", "unreachable", "omitted", "timedout"];
+const CUT: &[&str] = &["partial", "partially", "incomplete", "unreachable", "omitted", "timedout", "unprocessed"];
+/// These count only on their own, as `error_count` says nothing of the list.
+const ERRORS: &[&str] = &["error", "failure"];
+const WARNINGS: &[&str] = &["warning"];
 const TRUNCATED: &[&str] = &["truncated", "truncation", "capped", "clipped"];
 const MORE: &[&str] = &["more", "remaining", "further", "exceeded"];
-const CURSOR: &[&str] = &["cursor", "continue", "continuation", "marker", "bookmark", "scroll", "evaluated"];
+const CURSOR: &[&str] = &["cursor", "continue", "continuation", "marker", "bookmark", "scroll", "evaluated", "locator"];
 const END: &[&str] = &["last", "done", "complete", "completed", "finished", "final", "end", "eof", "exhausted"];
 const BACKWARD: &[&str] = &["prev", "previous"];
 const TOTAL: &[&str] = &["total", "count"];
@@ -16,6 +22,7 @@ const TOTAL: &[&str] = &["total", "count"];
 const MATCHES: &[&str] = &["found", "hit", "matches", "matched"];
 const PAGE: &[&str] = &["page", "paging", "pagination", "pager"];
 const ENVELOPE: &[&str] = &["meta", "metadata", "info", "link", "cursor"];
+const ITEMS: &[&str] = &["element", "entries", "entry", "item", "object", "record", "resource", "result", "row"];
 /// The other words of which the names in envelopes are made.
 const GLUE: &[&str] = &[
     "after",
@@ -24,15 +31,11 @@ const GLUE: &[&str] = &[
     "before",
     "current",
     "data",
-    "element",
-    "entries",
-    "entry",
     "first",
     "has",
     "have",
     "href",
     "is",
-    "item",
     "key",
     "limit",
     "list",
@@ -42,19 +45,16 @@ const GLUE: &[&str] = &[
     "not",
     "num",
     "number",
-    "object",
     "odata",
     "of",
     "offset",
     "out",
     "per",
-    "record",
-    "resource",
+    "position",
+    "reached",
     "response",
-    "result",
     "resume",
     "resumption",
-    "row",
     "self",
     "size",
     "skip",
@@ -70,16 +70,26 @@ const GLUE: &[&str] = &[
 /// What APIs count beside their items.
 const OTHER_QUANTITIES: &[&str] = &[
     "attempt",
+    "budget",
     "byte",
     "cache",
     "call",
+    "capacity",
+    "concurrency",
     "cost",
     "credit",
+    "daily",
+    "day",
     "duration",
+    "hour",
+    "hourly",
     "limit",
     "memory",
     "milli",
     "millisecond",
+    "minute",
+    "month",
+    "point",
     "query",
     "quota",
     "rate",
@@ -91,8 +101,12 @@ const OTHER_QUANTITIES: &[&str] = &[
     "shard",
     "throttle",
     "time",
+    "usage",
 ];
-const VOCABULARY: [&[&str]; 11] = [CUT, TRUNCATED, MORE, CURSOR, END, BACKWARD, TOTAL, MATCHES, PAGE, ENVELOPE, GLUE];
+static VOCABULARY: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let lists = [CUT, TRUNCATED, MORE, CURSOR, END, BACKWARD, TOTAL, MATCHES, PAGE, ENVELOPE, ITEMS, GLUE];
+    lists.concat().into_iter().collect()
+});
 /// A longer word is not taken apart.
 const LONGEST_COMPOUND: usize = 24;
 
@@ -100,16 +114,22 @@ const LONGEST_COMPOUND: usize = 24;
 pub enum Meaning {
     /// No further page has what is missing.
     Cut,
+    Errors,
+    Warnings,
     /// The list stops early. A further page may have the rest.
     Truncated,
     Next,
     More,
     /// Many APIs give one on their last page too.
     Cursor,
+    /// A cursor, unless it is a number.
+    Position,
     /// There is more if it is false.
     End,
     Earlier,
     Total,
+    /// Of the page or of the whole list, as `num_results` is.
+    Length,
     PageCount,
     PageSize,
 }
@@ -120,6 +140,8 @@ pub struct Name {
     pub is_plain: bool,
     /// It speaks of something other than the list, as `X-RateLimit-Remaining` does.
     pub is_other_quantity: bool,
+    /// It has a word of the list's own name, as `disk_count` has beside `disks`.
+    pub names_the_list: bool,
 }
 
 impl Name {
@@ -127,13 +149,21 @@ impl Name {
     pub fn new(text: &str, list: &[String]) -> Self {
         let words = words_of(text);
         let foreign = || words.iter().filter(|word| !list.iter().any(|own| is_same_noun(word, own)));
-        let is_plain = foreign().all(|word| is_known(word));
-        let is_other_quantity = foreign().any(|word| is_among(word, OTHER_QUANTITIES));
-        Self { words, is_plain, is_other_quantity }
+        let is_a_notice = matches!(&words[..], [only] if is_among(only, ERRORS) || is_among(only, WARNINGS));
+        let is_plain = is_a_notice || foreign().all(|word| is_known(word));
+        // `totalQueryResults` counts results, and not queries.
+        let is_other_quantity = foreign().any(|word| is_among(word, OTHER_QUANTITIES))
+            && !words.last().is_some_and(|word| is_among(word, &["item", "record", "result", "row"]));
+        let names_the_list = foreign().count() < words.len();
+        Self { words, is_plain, is_other_quantity, names_the_list }
     }
 
     pub fn has(&self, words: &[&str]) -> bool {
         self.words.iter().any(|word| is_among(word, words))
+    }
+
+    fn starts_with(&self, words: &[&str]) -> bool {
+        self.words.first().is_some_and(|word| is_among(word, words))
     }
 
     pub fn is_one_word(&self) -> bool {
@@ -151,6 +181,11 @@ impl Name {
         self.is_plain && (self.has(ENVELOPE) || self.has(PAGE))
     }
 
+    /// Whether an object of this name repeats the request, to which some APIs add their paging.
+    pub fn is_echo(&self) -> bool {
+        self.is_one_word() && self.has(&["query", "request"])
+    }
+
     /// `is_flag` says that its value is true or false.
     pub fn meaning(&self, is_flag: bool) -> Option<Meaning> {
         let is_cursor = self.has(CURSOR)
@@ -159,13 +194,19 @@ impl Name {
         match () {
             () if self.has(BACKWARD) => Some(Meaning::Earlier),
             () if self.has(CUT) || self.has(&["timed"]) && self.has(&["out"]) => Some(Meaning::Cut),
+            () if self.is_one_word() && self.has(ERRORS) => Some(Meaning::Errors),
+            () if self.is_one_word() && self.has(WARNINGS) => Some(Meaning::Warnings),
             () if self.has(TRUNCATED) => Some(Meaning::Truncated),
+            () if is_flag && self.is_plain && self.has(&["limit"]) && self.has(&["reached", "hit"]) => {
+                Some(Meaning::Truncated)
+            }
             // Google's `nextSyncToken` is on the last page, and is for the changes after it.
             () if self.has(&["next"]) => (!self.has(&["sync"])).then_some(Meaning::Next),
             () if self.has(&["remaining"]) && self.is_other_quantity => None,
             () if self.has(MORE) => Some(Meaning::More),
             () if is_cursor => (!self.has(&["self", "current", "first", "start", "before"])).then_some(Meaning::Cursor),
             () if is_flag => self.has(END).then_some(Meaning::End),
+            () if self.is_one_word() && self.has(&["offset", "position"]) => Some(Meaning::Position),
             () => self.quantity(),
         }
     }
@@ -180,7 +221,9 @@ impl Name {
             () if is_page_size && self.is_plain => Some(Meaning::PageSize),
             () if self.is_other_quantity => None,
             () if counts_pages => Some(Meaning::PageCount),
-            () => (self.has(TOTAL) || self.is_plain && self.has(MATCHES)).then_some(Meaning::Total),
+            () if self.has(TOTAL) || self.is_plain && self.has(MATCHES) => Some(Meaning::Total),
+            () => (self.is_plain && self.starts_with(&["num", "number"]) && !self.is_one_word())
+                .then_some(Meaning::Length),
         }
     }
 }
@@ -189,6 +232,10 @@ impl Name {
 pub fn tells_of_a_cut(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(LONGEST_COMPOUND)];
     words_of(start).first().is_some_and(|word| is_among(word, CUT) || is_among(word, TRUNCATED))
+}
+
+pub fn has_a_word_for_a_cut(sentence: &str) -> bool {
+    snake_case(sentence).split('_').any(|word| is_among(word, CUT) || is_among(word, TRUNCATED))
 }
 
 /// In lower case. A header's name has lost its capitals, so `totalcount` is taken apart too.
@@ -208,7 +255,7 @@ fn parts_of(word: &str) -> Option<Vec<String>> {
 }
 
 fn is_known(word: &str) -> bool {
-    VOCABULARY.iter().any(|words| is_among(word, words))
+    VOCABULARY.contains(word) || word.strip_suffix('s').is_some_and(|singular| VOCABULARY.contains(singular))
 }
 
 fn is_among(word: &str, words: &[&str]) -> bool {

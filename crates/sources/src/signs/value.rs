@@ -2,6 +2,8 @@
 
 use jmespath::Variable;
 
+use super::name::has_a_word_for_a_cut;
+
 /// The item of a list of one, and otherwise the value itself.
 pub fn unwrapped(value: &Variable) -> &Variable {
     match value.as_array().map(Vec::as_slice) {
@@ -20,7 +22,7 @@ pub fn flag(value: &Variable) -> Option<bool> {
 
 pub fn count(value: &Variable) -> Option<usize> {
     match unwrapped(value) {
-        Variable::String(text) => text.parse().ok(),
+        Variable::String(text) => text.replace(',', "").parse().ok(),
         Variable::Number(number) => number.as_f64().filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as usize),
         // Elasticsearch has `{"value": 12, "relation": "eq"}`.
         Variable::Object(fields) => count(fields.get("value")?),
@@ -28,10 +30,31 @@ pub fn count(value: &Variable) -> Option<usize> {
     }
 }
 
-/// Whether it is a count such as `1000+`.
-pub fn is_open_ended(value: &Variable) -> bool {
-    let number = unwrapped(value).as_string().and_then(|text| text.strip_suffix('+'));
-    number.is_some_and(|number| number.parse::<usize>().is_ok())
+/// The number in `1000+`, or in Elasticsearch's `{"value": 1000, "relation": "gte"}`.
+pub fn lower_bound(value: &Variable) -> Option<usize> {
+    match unwrapped(value) {
+        Variable::String(text) => count(&Variable::String(text.strip_suffix('+')?.to_owned())),
+        other => count(other).filter(|_| other.get_field("relation").as_string().is_some_and(|it| it == "gte")),
+    }
+}
+
+/// For the value of `error`. Some APIs always have one, with the code 0.
+pub fn is_an_error(value: &Variable) -> bool {
+    match value {
+        Variable::Array(errors) => !errors.is_empty(),
+        Variable::Number(_) => false,
+        _ => !says_none(value) && count(&value.get_field("code")) != Some(0),
+    }
+}
+
+/// Whether some text in it says that something is missing, as in `["results truncated due to limit"]`.
+pub fn mentions_a_cut(value: &Variable) -> bool {
+    match value {
+        Variable::String(text) => has_a_word_for_a_cut(text),
+        Variable::Array(items) => items.iter().any(|item| mentions_a_cut(item)),
+        Variable::Object(fields) => fields.values().any(|field| mentions_a_cut(field)),
+        _ => false,
+    }
 }
 
 /// Whether it is one of the ways in which APIs write that there is nothing.

@@ -147,7 +147,16 @@ impl Local {
         let mut format = self.format.clone();
         // Many a parent has no children.
         format.allows_empty |= allows_empty || parent.is_some();
-        tokio::task::spawn_blocking(move || format.parse(&files, &columns)).await.map_err(Error::internal)?
+        let parsed =
+            tokio::task::spawn_blocking(move || format.parse(&files, &columns)).await.map_err(Error::internal)?;
+        // A message may quote what a command has printed, and so its credential.
+        let hide = |text: &str| environment.without_secrets(text);
+        let mut records = parsed.map_err(|error| error.map_text(hide))?;
+        for issue in &mut records.read.issues {
+            issue.subject = hide(&issue.subject);
+            issue.message = hide(&issue.message);
+        }
+        Ok(records)
     }
 }
 

@@ -7,9 +7,10 @@ use serde_json::Value;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::{plain, searchable};
 use stratigraph_sources::records::{Columns, Item, items_of};
+use stratigraph_sources::signs::lack_within;
 
 use crate::api::Expectation;
-use crate::api::settings::{Paging, Path};
+use crate::api::settings::{Paging, Path, Style};
 use crate::file::endpoint::Endpoint;
 use crate::file::route::Route;
 use crate::local::{CommandSpec, Demand, Environment, FileSpec, Local, Records};
@@ -38,7 +39,7 @@ pub struct SourceSpec {
 pub enum Source {
     Api { endpoint: Endpoint, items: Option<Path>, paging: Option<Box<Paging>> },
     Local(Box<Local>),
-    Parent(Path),
+    Parent { items: Path, ignored_signs: Vec<String> },
 }
 
 /// One call on a source.
@@ -63,7 +64,10 @@ impl Source {
     pub fn new(spec: SourceSpec) -> Result<Self> {
         let SourceSpec { get, post, body, file, command, items, paging } = spec;
         let is_api = get.is_some() || post.is_some();
-        if !is_api && (body.is_some() || paging.is_some()) {
+        // Of a list in the parent's data, only the signs can be ignored.
+        let is_in_parent = file.is_none() && command.is_none();
+        let misplaces_paging = paging.as_ref().is_some_and(|paging| !is_in_parent || paging.style != Style::None);
+        if !is_api && (body.is_some() || misplaces_paging) {
             return Err(Error::invalid("body and paging are only for get and post"));
         }
         let local = |local: Local| Ok(Self::Local(Box::new(local.with_items(items.as_ref().map(Path::text))?)));
@@ -74,7 +78,10 @@ impl Source {
             }
             (false, Some(file), None, _) => local(Local::of_file(file)),
             (false, None, Some(command), _) => local(Local::of_command(command)?),
-            (false, None, None, Some(items)) => Ok(Self::Parent(items.clone())),
+            (false, None, None, Some(items)) => {
+                let ignored_signs = paging.map(|paging| paging.ignore).unwrap_or_default();
+                Ok(Self::Parent { items: items.clone(), ignored_signs })
+            }
             _ => Err(Self::needs_one()),
         }
     }
@@ -88,7 +95,7 @@ impl Source {
         match self {
             Self::Api { endpoint, .. } => endpoint.fixed().map(drop),
             Self::Local(_) => Ok(()),
-            Self::Parent(_) => Err(Self::needs_one()),
+            Self::Parent { .. } => Err(Self::needs_one()),
         }
     }
 
@@ -114,19 +121,13 @@ impl Source {
                 read.issues.iter().for_each(|issue| job.report(&issue.subject, &issue.message));
                 Ok(Fetched { items: read.items, doubt, request: String::new() })
             }
-            Self::Parent(path) => {
-                // XML leaves out a list that has no items.
-                let found = path.of(&searchable(parent.unwrap_or_default())?)?;
-                let listed = if found.is_null() { Vec::new() } else { items_of(&found, None)? };
-                let items = listed.iter().map(|item| plain(item).map(Item::from)).collect::<Result<_>>()?;
-                Ok(Fetched { items, doubt: None, request: path.text().to_owned() })
-            }
+            Self::Parent { items, ignored_signs } => list_within(parent.unwrap_or_default(), items, ignored_signs),
         }
     }
 
     /// Where the list should be in the parents' own data, if there are parents and none has it, not even empty.
     pub fn missing_in_all(&self, parents: &[Arc<Entity>]) -> Option<&Path> {
-        let Self::Parent(path) = self else { return None };
+        let Self::Parent { items: path, .. } = self else { return None };
         let has_list = |parent: &Arc<Entity>| {
             let Ok(data) = searchable(parent.raw()) else { return false };
             path.finds_its_list(&data) || path.of(&data).is_ok_and(|list| list.is_truthy())
@@ -150,6 +151,21 @@ impl Source {
         }
         Ok(Fetched { items: vec![item.into()], doubt: None, request: call.to_string() })
     }
+}
+
+fn list_within(parent: &Value, path: &Path, ignored_signs: &[String]) -> Result<Fetched> {
+    let parent = searchable(parent)?;
+    let found = path.of(&parent)?;
+    // XML leaves out a list that has no items.
+    let listed = if found.is_null() { Vec::new() } else { items_of(&found, None)? };
+    let items = listed.iter().map(|item| plain(item).map(Item::from)).collect::<Result<_>>()?;
+    let doubt = lack_within(&parent, &path.fields_on_the_way(), ignored_signs).map(|place| {
+        Error::invalid(format_args!(
+            "its data says by {place} that the list is not whole. Fetch the list with a request of its own; if \
+             {place} means something else, list it under paging.ignore"
+        ))
+    });
+    Ok(Fetched { items, doubt, request: path.text().to_owned() })
 }
 
 impl Surroundings {

@@ -2,17 +2,30 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sea_orm::sea_query::Expr;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, RelationTrait};
-use stratigraph_entity::{AnyText, history, integration_run, issue, run};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, RelationTrait};
+use stratigraph_entity::{AnyText, history, integration_run, issue, issue_ci, run};
 use stratigraph_model::{CiId, Error, Layer, LayerKey, MendedStep, Revision, StepResult, Trail, TrailStep, View};
 
 use crate::reading::views::{pack, unpack};
 use crate::{Reader, Result, Writer};
 
-const ERASED_MESSAGE: &str = "its message was erased, as it had a value that was";
+const ERASED_MESSAGE: &str = "its message quoted a value that has been erased";
+
+/// Which messages an erasure takes out.
+pub struct Sought<'a> {
+    pub layers: Vec<LayerKey>,
+    /// Those that write other layers.
+    pub other_integrations: Vec<String>,
+    /// Without them, all CIs.
+    pub cis: Option<&'a [CiId]>,
+    /// The attribute's, in quotes. A message with it may quote a value that was invalid, and so was never stored.
+    pub name: String,
+    pub has_value: &'a (dyn Fn(&str) -> bool + Sync),
+}
 
 /// The stored messages that have an erased value.
 #[derive(Default)]
@@ -59,13 +72,19 @@ impl Reader {
         trails.collect()
     }
 
-    /// The runs of integrations belong to no layer, so all of those are searched.
-    pub async fn quotations(&self, layers: &[LayerKey], quotes: impl Fn(&str) -> bool) -> Result<Quotations> {
+    pub async fn quotations(&self, sought: &Sought<'_>) -> Result<Quotations> {
+        let Sought { layers, other_integrations, cis, name, has_value } = sought;
+        let select = issue_ci::Entity::find().select_only().column(issue_ci::Column::Issue);
+        let select = select.filter(self.any_ci(issue_ci::Column::Ci, cis.unwrap_or_default()));
+        let issues_of_the_cis: HashSet<i64> = select.into_tuple().all(&self.txn).await?.into_iter().collect();
+        let quotes = |text: &str| has_value(text) || cis.is_none() && text.contains(name);
+
         let mut found = Quotations::default();
         let mut issues =
             issue::Entity::find().filter(issue::Column::Layer.is_in(layers.to_vec())).stream(&self.txn).await?;
         while let Some(row) = issues.try_next().await? {
-            found.issues.extend((quotes(&row.subject.0) || quotes(&row.message.0)).then_some(row.key));
+            let goes = |text: &str| quotes(text) || issues_of_the_cis.contains(&row.key) && text.contains(name);
+            found.issues.extend((goes(&row.subject.0) || goes(&row.message.0)).then_some(row.key));
         }
         drop(issues);
 
@@ -76,9 +95,10 @@ impl Reader {
         }
         drop(runs);
 
-        let mut runs = integration_run::Entity::find().stream(&self.txn).await?;
+        let of_layers = integration_run::Column::Integration.is_not_in(other_integrations.clone());
+        let mut runs = integration_run::Entity::find().filter(of_layers).stream(&self.txn).await?;
         while let Some(row) = runs.try_next().await? {
-            found.integration_runs.extend(without_quotations(row, &quotes)?);
+            found.integration_runs.extend(without_quotations(row, quotes)?);
         }
         Ok(found)
     }

@@ -6,7 +6,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use stratigraph_entity::{AnyText, layer, past_priority};
 use stratigraph_model::{Error, Layer, LayerKey, LayerSettings, Time};
 
-use crate::{Reader, Result, Writer};
+use crate::{Reader, Result, Writer, time_of};
 
 impl Reader {
     /// All layers, by priority and then by ID.
@@ -67,6 +67,7 @@ fn from_row(row: layer::Model) -> Result<Layer> {
         key_lists: serde_json::from_str(&row.key_lists).map_err(Error::internal)?,
         job_scope: row.job_scope,
         coined_names: serde_json::from_str(&row.coined_names).map_err(Error::internal)?,
+        expired_before: row.expired_before.map(time_of),
         erasures: row.erasures,
         last_ingest: row.last_ingest.and_then(|bytes| bytes.try_into().ok()).map(u128::from_le_bytes),
     })
@@ -91,6 +92,7 @@ fn to_row(layer: &Layer) -> layer::ActiveModel {
         key_lists: Set(serde_json::json!(layer.key_lists).to_string()),
         job_scope: Set(layer.job_scope.clone()),
         coined_names: Set(serde_json::json!(layer.coined_names).to_string()),
+        expired_before: Set(layer.expired_before.map(|time| time.timestamp_micros())),
         erasures: Set(layer.erasures),
         last_ingest: Set(layer.last_ingest.map(|hash| hash.to_le_bytes().to_vec())),
     }

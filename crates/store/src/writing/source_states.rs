@@ -51,6 +51,9 @@ fn from_row(row: pace::Model) -> Result<Pace> {
     let part = match row.attribute.0.as_str() {
         "" if Topic(row.topic) == Topic::LAYER => SourcePart::Whole,
         "" => SourcePart::Patches,
+        attribute if Topic(row.topic) == Topic::attribute(attribute) => {
+            SourcePart::UnknownLabel { attribute: attribute.into() }
+        }
         attribute => SourcePart::Label { attribute: attribute.into(), value: row.label.0.into() },
     };
     let pauses = serde_json::from_str(&row.pauses).map_err(Error::internal)?;
@@ -60,6 +63,7 @@ fn from_row(row: pace::Model) -> Result<Pace> {
 fn to_row(layer: LayerKey, pace: &Pace) -> pace::Model {
     let (attribute, label) = match &pace.part {
         SourcePart::Label { attribute, value } => (attribute.to_string(), value.to_string()),
+        SourcePart::UnknownLabel { attribute } => (attribute.to_string(), String::new()),
         SourcePart::Whole | SourcePart::Patches => Default::default(),
     };
     pace::Model {

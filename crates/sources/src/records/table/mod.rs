@@ -118,11 +118,10 @@ impl Table<'_> {
                 None => "Give that column a heading, or put a value that has the delimiter in quotes",
             };
             return Err(Error::invalid(format_args!(
-                "{} {}, column {}: {} stands beyond the last heading of {} {}. {advice}",
+                "{} {}, column {}: a value stands beyond the last heading of {} {}. {advice}",
                 self.unit(),
                 row.number,
                 column_letters(column),
-                quoted(row.text(column)),
                 self.unit(),
                 self.header.number
             )));

@@ -111,15 +111,23 @@ impl<'a> Reading<'a> {
 
     /// Many APIs refuse a page that lies past the end, which confirms that end.
     pub fn ends_with(&self, refusal: StatusCode) -> bool {
-        self.is_checking_end && matches!(refusal.as_u16(), 400 | 404 | 416 | 422)
+        // A total that may be only a page's length is believed once the next page is not found.
+        let has_reached_total = self.position().is_some()
+            && !self.was_promised_more
+            && self.total.as_ref().is_some_and(|total| self.offset >= total.value);
+        match refusal.as_u16() {
+            404 | 416 => self.is_checking_end || has_reached_total,
+            400 | 422 => self.is_checking_end,
+            _ => false,
+        }
     }
 
     /// Takes a reply's items, and gives the next page. An error ends the reading, and is its doubt.
     pub fn take(&mut self, reply: &Reply) -> Result<Option<Next>> {
         let way = self.items_at.map(Path::fields_on_the_way).unwrap_or_default();
-        let signs = signs_of(reply, &way, &self.paging.ignore, self.last_asked.as_ref());
+        let signs = signs_of(reply, &way, self.paging, self.last_asked.as_ref());
         let items = self.items_of(reply, &signs)?;
-        let rows = signs.rows.unwrap_or(items.len());
+        let rows = signs.rows().unwrap_or(items.len());
         if !self.repeats.admit(&items) {
             // Other APIs answer a page past the end with their last one, or their first.
             let is_past_the_end = self.is_checking_end && (signs.more.is_none() || self.pages > 1);

@@ -11,7 +11,7 @@ use crate::api::settings::Path;
 /// What tells a list's items apart.
 #[derive(Clone, Copy, Default)]
 pub struct Keys<'a> {
-    /// Without any, an item's `id` serves.
+    /// An item's `id` counts beside them.
     pub paths: &'a [Path],
     /// No two items have the same key. Several that name one other entity do.
     pub are_unique: bool,
@@ -47,10 +47,9 @@ impl<'a> Repeats<'a> {
     }
 
     fn key_of(&self, item: &Rcvar) -> Option<u128> {
-        let parts = match self.keys.paths {
-            [] => vec![item.get_field("id")],
-            paths => paths.iter().map(|path| path.of(item).ok()).collect::<Option<_>>()?,
-        };
+        let mut parts: Vec<Rcvar> = self.keys.paths.iter().map(|path| path.of(item).ok()).collect::<Option<_>>()?;
+        // Two items with one key and different IDs are a fault of the key, and no repeat.
+        parts.push(item.get_field("id"));
         parts.iter().any(|part| !part.is_null()).then(|| xxh3_128(parts.iter().join(",").as_bytes()))
     }
 }

@@ -7,11 +7,15 @@ use stratigraph_sources::signs::{Search, Signs};
 use super::link::link_to;
 use super::reading::Next;
 use crate::api::request::Reply;
+use crate::api::settings::Paging;
 
-/// `way` has the fields through which the `items` expression leads. The `ignored` places are no signs.
-/// `asked` is how this page was asked for.
-pub fn signs_of(reply: &Reply, way: &[&str], ignored: &[String], asked: Option<&Next>) -> Signs {
-    let mut search = Search::new(way, ignored);
+/// `way` has the fields through which the `items` expression leads. `asked` is how this page was asked for.
+pub fn signs_of(reply: &Reply, way: &[&str], paging: &Paging, asked: Option<&Next>) -> Signs {
+    let mut search = Search::new(way, &paging.ignore);
+    for declared in [&paging.next, &paging.total, &paging.total_pages].into_iter().flatten() {
+        search.declare(&declared.fields_on_the_way());
+    }
+    search.read_path(reply.url.path());
     reply.url.query_pairs().for_each(|(name, value)| search.read_parameter(&name, &value));
     if let Some(Next::Parameter { name, value }) = asked {
         search.read_parameter(name, &text_of(value));
@@ -32,14 +36,14 @@ pub fn signs_of(reply: &Reply, way: &[&str], ignored: &[String], asked: Option<&
 
 fn read_headers(search: &mut Search, reply: &Reply) {
     if !search.ignores("link") {
-        link_to(&reply.headers, "next").inspect(|url| search.say_next_url("link", url));
-        link_to(&reply.headers, "prev").inspect(|_| search.say_earlier("link"));
+        link_to(&reply.headers, "next").inspect(|url| search.findings.say_next_url("link", url));
+        link_to(&reply.headers, "prev").inspect(|_| search.findings.say_earlier("link"));
     }
     for (name, value) in &reply.headers {
         let (name, Ok(text)) = (name.as_str(), value.to_str()) else { continue };
         if name == "content-range" && !search.ignores(name) {
             // As in `items 0-24/319`.
-            search.say_total(name, text.rsplit_once('/').and_then(|(_, total)| total.trim().parse().ok()));
+            search.findings.say_total(name, text.rsplit_once('/').and_then(|(_, total)| total.trim().parse().ok()));
         } else {
             search.read_header(name, text);
         }

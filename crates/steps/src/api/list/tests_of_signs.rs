@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use stratigraph_model::Payload;
 use stratigraph_plan::testing::{World, pick};
 use stratigraph_sources::File;
+use stratigraph_sources::expression::searchable;
 use stratigraph_sources::records::{self, Destination, Options, Reading};
+use stratigraph_sources::signs::lack_within;
 
 use super::reading::Next;
 use super::tests::{doubt_about, read, reply};
@@ -88,8 +90,7 @@ fn no_envelope_that_has_a_word_for_more_removes_anything() {
             let plan = full.clone().ingest(&saved(std::slice::from_ref(&body), "data.hosts"));
             assert_eq!((plan.delta.is_empty(), plan.shortfall.is_some()), (has_more, has_more), "seed {seed}: {body}");
 
-            // `X-Widgets-Remaining` is most often a quota.
-            if let Some(text) = value.as_str().filter(|_| !sign.words.contains(&"remaining")) {
+            if let Some(text) = value.as_str() {
                 let headers = [(&*format!("x-{}", sign.words.join("-")), text.to_owned())];
                 let doubt = doubt_about(json!({"style": "none"}), "@", || reply(200, &headers, hosts(0..4)));
                 assert_eq!(doubt.is_some(), has_more, "seed {seed}: {headers:?}");
@@ -121,11 +122,62 @@ fn the_fields_of_a_record_and_the_usual_headers_are_no_signs() {
             "items",
             json!({"items": list, "previous_cursor": "a", "nextSyncToken": "b", "moreResults": "NO_MORE_RESULTS"}),
         ),
+        ("disks", json!({"hostname": "a", "disks": list, "total_cores": 8})),
+        ("vms[].disks[]", json!({"vms": [{"id": 1, "disks": list, "count": 9, "unreachable": true, "next": "b"}]})),
+        ("items", json!({"items": list, "offset": "0", "error": {"code": 0}, "warnings": ["this is deprecated"]})),
         ("values(hosts)", json!({"hosts": {"next-gen": {"id": 1, "count": 9}, "total-war": {"id": 2}}})),
     ] {
         assert_eq!(doubt_about(json!({"style": "none"}), items, || reply(200, &headers, body.clone())), None, "{body}");
         assert_eq!(saved(std::slice::from_ref(&body), items).shortfall(), None, "{body}");
     }
+}
+
+#[test]
+fn a_sign_is_found_wherever_the_list_lies_and_whatever_is_around_it() {
+    let list = hosts(0..2);
+    let unreachable_zone = json!({"warning": {"code": "UNREACHABLE"}});
+    for (items, body) in [
+        ("results[0].items", json!({"results": [{"items": list, "nextToken": "a"}]})),
+        ("[].items[]", json!([{"items": list, "total": 9}])),
+        ("orgs[].repos.nodes[]", json!({"orgs": [{"id": 1, "repos": {"nodes": list, "totalCount": 9}}]})),
+        ("vms[].disks[]", json!({"vms": [{"id": 1, "disks": list, "disk_count": 9}]})),
+        ("zones.*.items[]", json!({"zones": {"east": {"items": list}, "west": unreachable_zone}})),
+        ("[vms, hosts][]", json!({"vms": list, "hosts": [], "totalMachines": 9})),
+        ("items", json!({"id": "request-1", "items": list, "totalDevices": 9})),
+        ("items", json!({"name": "all", "items": list, "status": "PARTIAL"})),
+        ("items", json!({"items": list, "search": {"id": "s1", "hasMore": true}})),
+        ("items", json!({"items": list, "query": {"total": 9}})),
+        ("items", json!({"items": list, "totalQueryResults": "1,000"})),
+        ("items", json!({"items": list, "num_results": 9})),
+        ("items", json!({"items": list, "limitReached": true})),
+        ("items", json!({"items": list, "offset": "itr/rec"})),
+        ("items", json!({"items": list, "warnings": ["results truncated due to limit"]})),
+        ("data.items", json!({"data": {"items": list, "Errors": ["a zone is down"]}})),
+        ("hits.hits", json!({"_shards": {"total": 5, "failed": 1}, "hits": {"hits": list}})),
+        ("hits.hits", json!({"hits": {"hits": list, "total": {"value": 2, "relation": "gte"}}})),
+    ] {
+        assert!(doubt_about(json!({"style": "none"}), items, || reply(200, &[], body.clone())).is_some(), "{body}");
+        assert!(saved(std::slice::from_ref(&body), items).shortfall().is_some(), "{body}");
+    }
+    let headers = [("x-pagination", json!({"TotalCount": 9}).to_string())];
+    assert!(doubt_about(json!({"style": "none"}), "@", || reply(200, &headers, hosts(0..2))).is_some());
+}
+
+#[test]
+fn a_declared_cursor_in_a_list_of_one_is_followed() {
+    let pages = [(hosts(0..2), json!("b")), (hosts(2..3), json!(null))];
+    let mut pages = pages.iter().map(|(items, next)| json!({"results": [{"items": items, "next": next}]}));
+    let paging = json!({"style": "cursor", "next": "results[0].next"});
+    let listing = read(paging, "results[0].items", |_| reply(200, &[], pages.next().unwrap()));
+    assert_eq!((listing.items.len(), listing.doubt), (3, None));
+}
+
+#[test]
+fn a_list_in_a_parent_is_judged_by_what_frames_it() {
+    let lack = |parent: Value| lack_within(&searchable(&parent).unwrap(), &["disks", "nodes"], &[]);
+    let frame = |has_more| json!({"nodes": hosts(0..2), "pageInfo": {"hasNextPage": has_more, "endCursor": "a"}});
+    assert_eq!(lack(json!({"id": 1, "count": 9, "next": "b", "disks": frame(false)})), None);
+    assert_eq!(lack(json!({"id": 1, "disks": frame(true)})).unwrap(), "disks.pageInfo.hasNextPage");
 }
 
 #[test]
@@ -141,6 +193,10 @@ fn saved_pages_are_whole_only_if_a_total_shows_it() {
     assert!(is_whole(&[page(0..2, Some("b"), Some(3)), page(2..3, None, Some(3))]));
     assert!(!is_whole(&[page(0..2, Some("b"), Some(5)), page(4..5, None, Some(5))]));
     assert!(!is_whole(&[page(0..2, Some("b"), None), page(2..3, None, None)]));
+    assert!(!is_whole(&[page(0..2, None, Some(4)), page(0..2, None, Some(4))]), "one page was saved twice");
+    assert!(!is_whole(&[page(0..2, Some("b"), Some(4)), page(5..7, Some("c"), Some(4))]), "both are first pages");
+    let as_one_list = json!([page(0..2, Some("b"), Some(3)), page(2..3, None, Some(3))]);
+    assert_eq!(saved(&[as_one_list], "[].items[]").shortfall(), None);
 }
 
 #[test]
