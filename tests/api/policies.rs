@@ -177,7 +177,8 @@ fn a_slow_run_is_refused_and_does_not_pass_for_the_latest() {
     let turn = Arc::new(Barrier::new(2));
     let of_api = Arc::clone(&turn);
     let slow = Mock::start(move |_| {
-        (of_api.wait(), of_api.wait());
+        of_api.wait();
+        of_api.wait();
         ok(json!({"items": things(0..1)}))
     });
     std::thread::scope(|scope| {

@@ -203,7 +203,7 @@ inEachSetting("the explorer reads", (setting) => {
 
     const observedAt = new Date(Date.now() - 3.5 * 86_400_000).toISOString();
     await ingest("agents", [ci("c", "c")], [], { scope: { attribute: "__name" }, observedAt });
-    await tab.follow("Sources");
+    await open("");
     const agents = (await tab.rows("Sources")).find((row) => row.startsWith("agents"));
     assert.match(agents, /^agents silent Overdue, longest first: c\./);
   });
