@@ -22,6 +22,10 @@ pub struct Model {
     pub relations_removed: i64,
     /// For the record of an erasure, the attribute.
     pub erased: Option<AnyText>,
+    /// What made it, such as `INGEST`. Older changesets have none.
+    pub cause: Option<String>,
+    /// For a revert, the number of the earliest changeset that it undid.
+    pub undoes: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

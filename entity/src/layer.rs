@@ -73,6 +73,10 @@ pub enum Relation {
     Runs,
     #[sea_orm(has_many = "super::sighting::Entity")]
     Sightings,
+    #[sea_orm(has_many = "super::prompt::Entity")]
+    Prompts,
+    #[sea_orm(has_many = "super::record_move::Entity")]
+    Moves,
     #[sea_orm(has_many = "super::unread_ci::Entity")]
     UnreadCis,
 }

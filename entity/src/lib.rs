@@ -42,6 +42,8 @@ pub mod observation;
 pub mod pace;
 pub mod past_priority;
 pub mod past_relation;
+pub mod prompt;
+pub mod record_move;
 pub mod relation;
 pub mod run;
 pub mod sighting;

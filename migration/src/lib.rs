@@ -20,6 +20,7 @@ mod m0014_policies;
 mod m0015_source_states;
 mod m0016_leases;
 mod m0017_erasures;
+mod m0018_moves;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -48,6 +49,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0015_source_states::Migration),
             Box::new(m0016_leases::Migration),
             Box::new(m0017_erasures::Migration),
+            Box::new(m0018_moves::Migration),
         ]
     }
 }

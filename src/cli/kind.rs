@@ -104,10 +104,12 @@ fn describe_saved(SavedKinds { names, breaks }: SavedKinds, dry_run: bool) -> St
 pub async fn check(CheckArgs { kind, show, client }: CheckArgs) -> anyhow::Result<ExitCode> {
     let health = client.ask(api::HEALTH, json!({"kind": kind})).await?;
     let findings = client.ask(api::FINDINGS, json!({"kind": kind, "first": show})).await?;
+    let waiting = client.ask(api::WAITING_REGROUPINGS, json!({})).await?.value;
     let api::Connection { total_count, nodes } = findings.value;
 
     if client.json {
-        print_json(&format!("{:#}", json!({"health": health.json, "findings": findings.json})))?;
+        let all = json!({"health": health.json, "findings": findings.json, "waitingRegroupings": waiting});
+        print_json(&format!("{all:#}"))?;
     } else {
         anyhow::ensure!(
             !health.value.is_empty(),
@@ -116,6 +118,9 @@ pub async fn check(CheckArgs { kind, show, client }: CheckArgs) -> anyhow::Resul
         let mut parts = health.value.iter().map(describe_health).collect_vec();
         if !nodes.is_empty() {
             parts.push(list_findings(nodes));
+        }
+        if let Some(waiting) = waiting.filter(|waiting| *waiting > 0) {
+            parts.push(format!("`stratigraph reconcile` would regroup {}.", counted(waiting, "CI")));
         }
         parts.push(format!("{}.", counted(total_count, "finding")));
         print(&parts.join("\n\n"))?;

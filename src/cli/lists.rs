@@ -76,11 +76,11 @@ pub async fn issues(ListArgs { layer, show, client }: ListArgs) -> anyhow::Resul
 }
 
 pub async fn changesets(ListArgs { layer, show, client }: ListArgs) -> anyhow::Result<()> {
-    let rows = |api::ChangesetHead { id, created_at, layer, author, erased_attribute, counts }| {
+    let rows = |api::ChangesetHead { id, created_at, layer, author, cause, erased_attribute, counts }| {
         let changes = erased_attribute.map_or_else(|| counts.total().to_string(), |name| format!("erased {name}"));
-        vec![[id, render::time(created_at), layer.id, author, changes]]
+        vec![[id, render::time(created_at), layer.id, author, changes, cause.unwrap_or_default().to_lowercase()]]
     };
-    let headings = [">ID", "Time (UTC)", "Layer", "Author", ">Changes"];
+    let headings = [">ID", "Time (UTC)", "Layer", "Author", ">Changes", "Cause"];
     let describe = |changesets| describe_list(changesets, "changeset", headings, rows);
     client.show(api::CHANGESETS, json!({"layer": layer, "first": show}), describe).await
 }
@@ -92,14 +92,24 @@ pub async fn changeset(ChangesetArgs { id, show, client }: ChangesetArgs) -> any
 }
 
 pub fn describe_changeset(changeset: Option<api::Changeset>) -> String {
-    let Some(api::Changeset { head, changes }) = changeset else { return "Nothing differs.".to_owned() };
-    let api::ChangesetHead { id, created_at, layer, author, erased_attribute, counts } = head;
-    let headline =
-        one_line(&format!("Changeset {id} of {}, by {author} at {} UTC.", layer.id, render::time(created_at)));
+    let Some(api::Changeset { head, undoes, move_count, moves, changes }) = changeset else {
+        return "Nothing differs.".to_owned();
+    };
+    let api::ChangesetHead { id, created_at, layer, author, cause, erased_attribute, counts } = head;
+    let cause = cause.map(|cause| format!(" ({})", cause.to_lowercase())).unwrap_or_default();
+    let time = render::time(created_at);
+    let mut lines = vec![format!("Changeset {id} of {}, by {author} at {time} UTC{cause}.", layer.id)];
     if let Some(name) = erased_attribute {
-        return format!("{headline}\nIt erased {} from the layer and its history.", quoted(&name));
+        return format!("{}\nIt erased {} from the layer and its history.", one_line(&lines[0]), quoted(&name));
     }
-    format!("{}\n\n{headline}\n{}", render::changes(&changes.nodes, changes.total_count), render::counts(&counts))
+    lines.extend(undoes.map(|undone| format!("It undoes the changeset {undone}.")));
+    for api::RecordMove { from, to, reason } in &moves {
+        let reason = reason.as_ref().map(|reason| format!(", as {reason}")).unwrap_or_default();
+        lines.push(format!("The record on {from} moved to {to}{reason}."));
+    }
+    lines.extend(render::more(move_count, moves.len(), "move"));
+    let about = lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n");
+    format!("{}\n\n{about}\n{}", render::changes(&changes.nodes, changes.total_count), render::counts(&counts))
 }
 
 pub async fn duplicates(DuplicatesArgs { attributes, show, client }: DuplicatesArgs) -> anyhow::Result<()> {

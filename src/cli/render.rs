@@ -20,6 +20,10 @@ pub fn report(report: &ReportBody) -> String {
         let lines = report.joins.iter().map(|message| one_line(message));
         parts.push(lines.chain(more(report.join_count, report.joins.len(), "candidate")).join("\n"));
     }
+    if report.move_count > 0 {
+        let lines = report.moves.iter().map(|message| one_line(message));
+        parts.push(lines.chain(more(report.move_count, report.moves.len(), "move")).join("\n"));
+    }
     if report.issue_count > 0 {
         parts.push(issues(&report.issues, report.issue_count));
     }

@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
 use stratigraph_service::{Memory, Service};
+use stratigraph_steps::Schedule;
 use stratigraph_steps::{self as steps, Integration};
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
@@ -34,6 +35,9 @@ pub struct Args {
     /// Load the integrations in this folder's YAML files, and run them on their schedules
     #[arg(long, env = "STRATIGRAPH_INTEGRATIONS", value_name = "DIR")]
     integrations: Option<PathBuf>,
+    /// Run `reconcile --apply` at these times, given as a cron expression in UTC
+    #[arg(long, env = "STRATIGRAPH_RECONCILE", value_name = "CRON")]
+    reconcile: Option<Schedule>,
     /// Turn authentication on: callers must send this token. Prefer the variable, which others cannot see
     #[arg(long, env = "STRATIGRAPH_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     admin_token: Option<String>,
@@ -108,7 +112,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
         None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
     };
-    let service = Service::open(&database, integrations, memory).await?;
+    let service = Service::open(&database, integrations, memory).await?.reconciling(args.reconcile);
     if args.demo {
         demo::load(&service).await.context("cannot load the demo")?;
     }

@@ -135,6 +135,30 @@ pub enum ChangeKind {
     Removed,
 }
 
+/// What made a changeset.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "model::ChangeCause")]
+pub enum ChangeCause {
+    /// A source sent what it knows.
+    Ingest,
+    /// A person changed attributes or relations.
+    Edit,
+    /// A person merged two CIs.
+    Merge,
+    /// A person moved the layer's record to a new CI.
+    Split,
+    /// A person undid a merge.
+    Unmerge,
+    /// `reconcile` regrouped records.
+    Reconcile,
+    /// CIs went that their source had long not seen.
+    Expiry,
+    /// Earlier changesets were undone.
+    Revert,
+    /// An attribute was erased.
+    Erasure,
+}
+
 /// The kinds of problem that do not stop an ingest.
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
 #[graphql(remote = "model::IssueKind")]

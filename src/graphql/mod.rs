@@ -54,6 +54,7 @@ struct Query(
     reading::traverse::TraversalQuery,
     reading::survey::SurveyQuery,
     curation::kinds::KindQuery,
+    curation::reconcile::ReconcileQuery,
     reading::kind_values::KindValueQuery,
     reading::history::HistoryQuery,
     reading::changesets::ChangesetQuery,

@@ -20,6 +20,9 @@ pub struct ReportBody {
     /// Why candidates joined CIs by their keys, or did not.
     pub joins: Vec<String>,
     pub join_count: usize,
+    /// Which records left their CIs, and why.
+    pub moves: Vec<String>,
+    pub move_count: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,6 +51,8 @@ impl ReportBody {
             counts: report.counts,
             joins: report.joins.iter().take(first).map(|note| note.describe(&report.candidates)).collect(),
             join_count: report.joins.len(),
+            moves: report.moves.iter().take(first).map(|each| each.describe(&report.candidates)).collect(),
+            move_count: report.moves.len(),
             issue_count: report.issues.len(),
             issues: report.issues.iter().take(first).map(IssueBody::from).collect(),
             changes: viewer.listed_changes(&report.delta, first).await.into_iter().map(ChangeBody::from).collect(),

@@ -68,6 +68,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("unmergeCI", r#"id: "HIDDEN", dryRun: true"#, false),
     ("groups", r#"by: [{attribute: "__name"}], of: [{attribute: "name"}]"#, true),
     ("reconcile", "", false),
+    ("waitingRegroupings", "", false),
     ("kinds", "", false),
     ("webhooks", "", true),
     ("addWebhook", r#"input: {url: "http://127.0.0.1:1/"}"#, false),

@@ -92,6 +92,15 @@ impl Content {
         self.records.get(&ci).cloned().unwrap_or_default()
     }
 
+    pub fn apply(&mut self, delta: &Delta) {
+        for RecordChange { ci, after, .. } in &delta.records {
+            self.records.swap_remove(ci);
+            self.records.extend((!after.is_empty()).then(|| (*ci, after.clone())));
+        }
+        delta.removed.iter().for_each(|edge| _ = self.edges.swap_remove(edge));
+        self.edges.extend(delta.added.iter().cloned());
+    }
+
     /// Every CI that has attributes or relations here, with repeats.
     pub fn cis(&self) -> impl Iterator<Item = CiId> {
         self.records.keys().copied().chain(self.edges.iter().flat_map(|edge| [edge.from, edge.to]))
@@ -126,6 +135,11 @@ impl Delta {
     pub fn arrivals_and_departures(&self) -> (usize, usize) {
         let count = |test: fn(&RecordChange) -> bool| self.records.iter().filter(|change| test(change)).count();
         (count(|change| change.before.is_empty()), count(|change| change.after.is_empty()))
+    }
+
+    /// The CIs that lose their last attribute in the layer.
+    pub fn departures(&self) -> impl Iterator<Item = CiId> {
+        self.records.iter().filter(|change| change.after.is_empty()).map(|change| change.ci)
     }
 
     /// What turns `old` into `new`. The caller knows which CIs are `created`.

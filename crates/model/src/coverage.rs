@@ -91,6 +91,15 @@ impl Extent {
         }
     }
 
+    /// Whether a record that is sent takes the place of the stored one, and is not only laid over it.
+    pub fn replaces(&self, sent: &Record) -> bool {
+        match self {
+            Self::Whole => true,
+            Self::Scope(scope) => scope.covers(sent),
+            Self::Patch => false,
+        }
+    }
+
     /// The extent of a request that gives one in two places, such as its URL and its body.
     pub fn and(self, other: Self) -> Result<Self> {
         match (self, other) {

@@ -89,9 +89,10 @@ const FILLERS: &[&str] = &[
     "ac:de:48:00:11:22",
 ];
 
-/// The starts of MAC addresses that are handed out in order, or shared on purpose: Docker, the host adapters of
-/// VMware Workstation and VirtualBox, VRRP and HSRP.
-const SHARED_MACS: &[&str] = &["02:42:", "00:50:56:c0:00:", "0a:00:27:00:00:", "00:00:5e:00:01:", "00:00:0c:07:ac:"];
+/// The starts of MAC addresses that repeat. Docker, Google Cloud and OVN make theirs from private IP addresses. The host
+/// adapters of VMware Workstation and VirtualBox are numbered in order, and those of VRRP and HSRP are shared on purpose.
+const SHARED_MACS: &[&str] =
+    &["02:42:", "42:01:", "0a:58:", "00:50:56:c0:00:", "0a:00:27:00:00:", "00:00:5e:00:01:", "00:00:0c:07:ac:"];
 
 /// Firmware cuts a text to the length of its field. A start with this many letters still counts as the filler.
 const SHORTEST_CUT: usize = 10;

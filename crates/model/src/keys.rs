@@ -1,11 +1,9 @@
 //! Keys: the attributes by which a record joins those of other sources, and how their values compare.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use foldhash::HashMap;
-use itertools::Itertools;
 use smallvec::SmallVec;
 use unicode_normalization::UnicodeNormalization;
+use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 use uuid::Uuid;
 
 use super::fillers::is_filler;
@@ -21,6 +19,7 @@ pub const MAX_KEYS: usize = 16;
 pub const MAX_HOLDERS: usize = 100;
 /// Windows cuts a longer host name to this length.
 const NETBIOS_LENGTH: usize = 15;
+const MINUS_SIGN: char = '\u{2212}';
 
 /// Values in the form in which they are compared.
 pub type KeyValues = SmallVec<[Name; 2]>;
@@ -38,6 +37,15 @@ pub struct KeyNote {
 
 pub type KeyNotes = HashMap<CiId, KeyNote>;
 
+/// How strong a key is, on one scale for all lists. The lowest is the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct KeyRank {
+    /// A position among the [`MACHINE_KEYS`].
+    tier: usize,
+    /// For a key that its list puts lower than usual, how far below that.
+    step: usize,
+}
+
 /// The record's values of a key, without those that identify nothing.
 pub fn key_values(record: &Record, key: &str) -> KeyValues {
     let mut values = spelled(record, key);
@@ -51,7 +59,7 @@ pub fn key_values(record: &Record, key: &str) -> KeyValues {
 }
 
 /// All that [`key_values`] could give for the record, whatever counts as a filler. An index stores their hashes, so
-/// these never change.
+/// a change of these needs a migration that drops it.
 pub fn key_spellings(record: &Record, key: &str) -> KeyValues {
     let mut values = spelled(record, key);
     if key == HOSTNAME && values.iter().any(|name| may_be_cut(name)) {
@@ -65,23 +73,21 @@ pub fn key_index_name(key: &str) -> String {
     format!("match {key}")
 }
 
-/// One order for the keys of all lists, which keeps each list's own order wherever they agree.
-pub fn strongest_first<'a>(lists: impl IntoIterator<Item = &'a [Name]>) -> Vec<&'a str> {
-    let mut stronger: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for list in lists.into_iter().unique() {
-        for (position, key) in list.iter().enumerate() {
-            stronger.entry(key).or_default().extend(list[..position].iter().map(Name::as_str));
-        }
-    }
-    // Where no list decides, an unknown key, such as a cloud's instance ID, ranks with a serial number.
-    let usual_rank = |key: &str| MACHINE_KEYS.iter().position(|each| *each == key).unwrap_or(1);
-    let mut order = Vec::new();
-    while let Some((&next, _)) = stronger.iter().min_by_key(|(key, above)| (above.len(), usual_rank(key))) {
-        stronger.remove(next);
-        stronger.values_mut().for_each(|above| _ = above.remove(next));
-        order.push(next);
-    }
-    order
+/// Each key of a list with its rank. No other list has a say in that.
+pub fn ranked_keys(list: &[Name]) -> impl Iterator<Item = (KeyRank, &str)> {
+    let mut previous: Option<KeyRank> = None;
+    list.iter().map(move |key| {
+        // An unknown key, such as a cloud's instance ID, usually ranks with a serial number.
+        let usual = KeyRank { tier: MACHINE_KEYS.iter().position(|each| each == key).unwrap_or(1), step: 0 };
+        let rank = previous.map_or(usual, |stronger| usual.max(KeyRank { step: stronger.step + 1, ..stronger }));
+        previous = Some(rank);
+        (rank, key.as_str())
+    })
+}
+
+/// A machine's two names change together, and it stays the same machine.
+pub fn is_name_key(key: &str) -> bool {
+    key == FQDN || key == HOSTNAME
 }
 
 fn spelled(record: &Record, key: &str) -> KeyValues {
@@ -92,13 +98,27 @@ fn spelled(record: &Record, key: &str) -> KeyValues {
 }
 
 fn spelling(text: &str) -> Name {
-    let text = text.trim();
+    let is_plain = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_control());
+    let visible = (!is_plain).then(|| as_seen(text));
+    let text = visible.as_deref().unwrap_or(text).trim();
     let text = text.strip_suffix('.').unwrap_or(text);
     if !text.is_ascii() {
         return fold_case(text).nfc().collect();
     }
     let lower = Name::from(text).to_ascii_lowercase();
     mac_address(&lower).or_else(|| uuid(&lower)).unwrap_or(lower)
+}
+
+/// Web pages and word processors put characters into a text that nobody sees, and replace its hyphens and spaces.
+fn as_seen(text: &str) -> String {
+    let seen = |letter: char| match letter.general_category() {
+        _ if letter.is_whitespace() => Some(' '),
+        GeneralCategory::Control | GeneralCategory::Format => None,
+        GeneralCategory::DashPunctuation => Some('-'),
+        _ if letter == MINUS_SIGN => Some('-'),
+        _ => Some(letter),
+    };
+    text.chars().filter_map(seen).collect()
 }
 
 /// With colons, from `00-1a-…`, `001a.2b3c.…`, twelve bare digits, or `0:1a:…` as Solaris writes it.
@@ -175,9 +195,10 @@ mod tests {
     #[test]
     fn the_spellings_of_one_value_are_equal() {
         for (expected, spellings) in [
-            ("sn-1", &[" SN-1  ", "sn-1."][..]),
+            ("sn-1", &[" SN-1  ", "sn-1.", "\u{200e}SN\u{2011}1\u{a0}", "s\u{200b}n\u{2212}1\0", "\u{feff}sn–1"][..]),
             ("müller", &["MÜLLER", "mu\u{308}ller"]),
             ("00:1a:2b:03:4d:5e", &["00-1A-2B-03-4D-5E", "001a.2b03.4d5e", "001A2B034D5E", "0:1a:2b:3:4d:5e"]),
+            ("00:1a:2b:03:4d:5e", &["00–1A–2B–03–4D–5E\u{200b}"]),
             ("192.168.100.200", &["192.168.100.200"]),
             (
                 "00112233-4455-6677-8899-aabbccddeeff",
@@ -193,7 +214,7 @@ mod tests {
         let boards =
             ["To be filled by O.E.M", "SystemSerialNumb", "DEFAULT_STRING", "0123456789", "11111111", "", "--"];
         let others = ["03000200-0400-0500-0006-000700080009", "20-41-53-59-4E-FF", "02:42:ac:11:00:02", "localhost."];
-        for filler in boards.into_iter().chain(others) {
+        for filler in boards.into_iter().chain(others).chain(["42:01:0A:80:00:02"]) {
             assert!(values("k", &[("k", filler)]).is_empty(), "{filler}");
         }
         for value in ["system", "MB-77", "東京", "20:41:53:59:4e:01"] {
@@ -217,13 +238,15 @@ mod tests {
     }
 
     #[test]
-    fn the_order_of_keys_keeps_each_lists_own() {
-        let order = |lists: &[&str]| {
-            let lists = lists.iter().map(|list| list.split(' ').map(Name::from).collect_vec()).collect_vec();
-            strongest_first(lists.iter().map(Vec::as_slice)).join(" ")
+    fn a_list_keeps_its_own_order_and_otherwise_the_usual_one() {
+        let ranks = |list: &str| {
+            let keys: Vec<Name> = list.split(' ').map(Name::from).collect();
+            ranked_keys(&keys).map(|(rank, _)| rank).collect::<Vec<_>>()
         };
-        assert_eq!(order(&["hostname", "uuid fqdn", "serial hostname"]), "uuid serial fqdn hostname");
-        assert_eq!(order(&["hostname serial", "tag hostname"]), "tag hostname serial");
-        assert_eq!(order(&["a b", "b a"]), "a b");
+        for list in ["uuid serial mac fqdn hostname", "hostname tag serial", "a b uuid"] {
+            assert!(ranks(list).is_sorted_by(|stronger, weaker| stronger < weaker), "{list}");
+        }
+        assert!(ranks("uuid") < ranks("tag") && ranks("tag") < ranks("hostname"));
+        assert_eq!(ranks("serial hostname")[1], ranks("hostname")[0]);
     }
 }

@@ -82,6 +82,42 @@ pub struct Changeset {
     pub counts: Counts,
     /// The attribute that it took out of the layer and its history, if it is the record of an erasure.
     pub erased: Option<String>,
+    /// `None` if it is from before causes were noted.
+    pub cause: Option<ChangeCause>,
+    /// For a revert, the number of the earliest changeset that it undid.
+    pub undoes: Option<i64>,
+}
+
+/// What made a changeset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum ChangeCause {
+    Ingest,
+    Edit,
+    Merge,
+    Split,
+    Unmerge,
+    Reconcile,
+    Expiry,
+    Revert,
+    Erasure,
+}
+
+/// What a layer said about one CI went to another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecordMove {
+    pub from: CiId,
+    pub to: CiId,
+    /// Nothing of it stayed behind. An unmerge may take only some attributes.
+    pub is_whole: bool,
+    /// Why an ingest moved it. It names keys, and never their values.
+    pub reason: Option<String>,
+}
+
+impl RecordMove {
+    pub fn whole(from: CiId, to: CiId) -> Self {
+        Self { from, to, is_whole: true, reason: None }
+    }
 }
 
 #[derive(Clone, Debug)]

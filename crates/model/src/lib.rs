@@ -59,12 +59,13 @@ pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStat
 pub use issue::{Issue, IssueKind};
 pub use json::{text_of, with_whole_numbers};
 pub use keys::{
-    KeyNote, KeyNotes, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, key_index_name, key_spellings, key_values,
-    strongest_first,
+    KeyNote, KeyNotes, KeyRank, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, is_name_key, key_index_name,
+    key_spellings, key_values, ranked_keys,
 };
 pub use lease::StoredLease;
 pub use ledger::{
-    Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStatus, Revision, Run, StoredIssue, Time,
+    ChangeCause, Changeset, CiMerge, Context, Layer, LayerKey, LayerSettings, LayerStatus, RecordMove, Revision, Run,
+    StoredIssue, Time,
 };
 pub use mapping::{CoinedNames, Mapping, Mappings};
 pub use mermaid::mermaid_label;
@@ -79,7 +80,9 @@ pub use payload::{
 };
 pub use placeholder::{is_meaningless, is_placeholder};
 pub use policy::{Policy, RemovalLimit, SourceKind};
-pub use precedence::{for_each_visible_edge, has_visible_attribute, visible_record, visible_stacks, visible_value};
+pub use precedence::{
+    for_each_visible_edge, has_visible_attribute, unmasked_values, visible_record, visible_stacks, visible_value,
+};
 pub use record::Record;
 pub use secret::is_secret_name;
 pub use sightings::{Sightings, topics_of};
@@ -95,6 +98,10 @@ pub type Name = compact_str::CompactString;
 
 /// The attribute that holds a CI's display name.
 pub const DISPLAY_NAME: &str = "__name";
+
+/// The attributes that say what sort of thing a CI is. Each layer has its own, and a CI is of them all.
+pub const TYPE: &str = "_type";
+pub const CLASS: &str = "_class";
 
 /// In a list of layer IDs, all those that are not named.
 pub const ALL_LAYERS: &str = "*";

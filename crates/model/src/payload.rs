@@ -213,6 +213,11 @@ impl Candidate {
         }
     }
 
+    /// What a message calls it.
+    pub fn name(&self) -> &str {
+        self.attributes.valid.display_name().unwrap_or(&self.temp_id)
+    }
+
     fn check(&self) -> Result<()> {
         if self.temp_id.is_empty() {
             return Err(Error::invalid("it is empty").at("tempID"));

@@ -13,6 +13,14 @@ pub fn visible_value<'a>(records: impl IntoIterator<Item = &'a Record>, name: &s
     records.into_iter().find_map(|record| record.get(name)).filter(|value| !value.is_mask())
 }
 
+/// Each layer's value from the highest down, as far as no mask hides it.
+pub fn unmasked_values<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+    name: &str,
+) -> impl Iterator<Item = Value<'a>> {
+    records.into_iter().filter_map(move |record| record.get(name)).take_while(|value| !value.is_mask())
+}
+
 /// The [`visible_value`] of each attribute.
 pub fn visible_record<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Record {
     let mut first_two = records.clone();

@@ -1,8 +1,10 @@
 //! The two steps of an ingest's plan.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, Payload, Result, Scope, Topic, message};
+use stratigraph_model::{CiId, CoinedNames, Content, Delta, Payload, Result, Scope, Topic, message};
 
 use crate::covering::assertions::Assertions;
 use crate::covering::cover::{Rewritten, owner, rewrite};
@@ -11,7 +13,11 @@ use crate::covering::vanished::{Search, Vanished};
 use crate::issues::{Issues, Origin, vanished_message};
 use crate::placing::place::place_all;
 use crate::placing::relate::relate;
-use crate::{Basis, Guards, JoinNote, Needs, Outcome, Outline, Placement, Plan, Snapshot};
+use crate::placing::second_look::second_look;
+use crate::placing::targets::Targets;
+use crate::{
+    Basis, Guards, JoinNote, Move, Moves, Needs, Outcome, Outline, Placement, Plan, PromptChanges, Snapshot, Standing,
+};
 
 /// A payload whose candidates have their CIs.
 pub struct Placed {
@@ -23,6 +29,9 @@ pub struct Placed {
     identities: Vec<Option<Topic>>,
     joins: Vec<JoinNote>,
     issues: Issues,
+    /// The CIs whose records would move if they were free to.
+    restless_cis: Vec<CiId>,
+    moves: Vec<Move>,
 }
 
 /// What the ingest would make of the layer, before the guards have had their say.
@@ -32,76 +41,134 @@ struct Rewrite {
     vanished: Vec<Vanished>,
 }
 
-/// Places the candidates of a settled payload. Ties go to the lowest CI ID, so reruns choose alike.
+/// Places the candidates of a settled payload, and moves no record. Ties go to the lowest CI ID, so reruns choose alike.
 pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Result<Placed> {
     let mut issues = Issues::default();
     let targets = place_all(snapshot, payload, outline, &mut issues)?;
-    let mut assertions = targets.assertions(payload);
-    let relations = relate(&payload.relations, &targets.progress, &mut assertions, &mut issues)?;
-    let placements = targets.progress.placements;
-    // A part may find its CI by its ID method after all, once its parent has joined.
-    let came_true = |note: &JoinNote| match placements[note.position].basis {
-        Basis::Key(_) => true,
-        Basis::Fresh => !note.is_joined(),
-        Basis::Known | Basis::IdMethod => false,
-    };
-    let joins = targets.joins.into_values().filter(came_true);
-    let joins = joins.sorted_unstable_by_key(|note| (note.is_joined(), note.position)).collect();
-    Ok(Placed { assertions, placements, relations, identities: targets.identities, joins, issues })
+    let restless_cis = second_look(snapshot, payload, &targets, None).iter().map(|each| each.from).collect();
+    Ok(Placed { restless_cis, ..Placed::new(payload, targets, issues)? })
+}
+
+/// As [`place`], but the records that a second look sends elsewhere go there, as far as their `standing` allows.
+pub fn place_with_moves(
+    snapshot: &Snapshot,
+    payload: &Payload,
+    outline: &Outline,
+    standing: &Standing,
+) -> Result<Placed> {
+    let mut issues = Issues::default();
+    let unmoved = place_all(snapshot, payload, outline, &mut issues)?;
+    let moves = second_look(snapshot, payload, &unmoved, Some(standing));
+    if moves.is_empty() {
+        return Placed::new(payload, unmoved, issues);
+    }
+    // With the records in their new places, all else falls into place by the usual rules: parts follow their parents,
+    // and newcomers may join the CIs that were left.
+    let new_count = moves.iter().filter(|each| each.joined_by().is_none()).count();
+    let stored = Moves::of(&moves).relocate(&snapshot.stored);
+    let moved = Snapshot { stored, first_new: snapshot.first_new.plus(new_count), ..snapshot.clone() };
+    let mut later_issues = Issues::default();
+    let mut targets = place_all(&moved, payload, outline, &mut later_issues)?;
+    if moves.iter().any(|each| targets.progress.placements[each.position].ci != Some(each.to)) {
+        // An ID method does not find its record there, and so would undo the move.
+        return Placed::new(payload, unmoved, issues);
+    }
+    for each in &moves {
+        targets.progress.placements[each.position] = match each.joined_by() {
+            Some(key) => Placement { outcome: Outcome::Matched, ci: Some(each.to), basis: Basis::Key(key) },
+            None => Placement { outcome: Outcome::Created, ci: Some(each.to), basis: Basis::Fresh },
+        };
+        targets.joins.extend(each.join.clone().map(|note| (each.position, note)));
+    }
+    Ok(Placed { moves, ..Placed::new(payload, targets, later_issues)? })
 }
 
 impl Placed {
+    fn new(payload: &Payload, targets: Targets, mut issues: Issues) -> Result<Self> {
+        let mut assertions = targets.assertions(payload);
+        let relations = relate(&payload.relations, &targets.progress, &mut assertions, &mut issues)?;
+        let placements = targets.progress.placements;
+        // A part may find its CI by its ID method after all, once its parent has joined.
+        let came_true = |note: &JoinNote| match placements[note.position].basis {
+            Basis::Key(_) => true,
+            Basis::Fresh => !note.is_joined(),
+            Basis::Known | Basis::IdMethod => false,
+        };
+        let joins = targets.joins.into_values().filter(came_true);
+        let joins = joins.sorted_unstable_by_key(|note| (note.is_joined(), note.position)).collect();
+        let identities = targets.identities;
+        Ok(Self {
+            assertions,
+            placements,
+            relations,
+            identities,
+            joins,
+            issues,
+            restless_cis: Vec::new(),
+            moves: Vec::new(),
+        })
+    }
+
     /// Whether some candidate's ID method found nothing, so that a remembered CI may be its own.
     pub fn has_newcomer(&self) -> bool {
-        self.placements.iter().any(|it| it.outcome == Outcome::Created || matches!(it.basis, crate::Basis::Key(_)))
+        self.placements.iter().any(|it| it.outcome == Outcome::Created || matches!(it.basis, Basis::Key(_)))
+    }
+
+    /// The CIs whose records would move. If there are any, the payload is to be placed again with their standing.
+    pub fn restless_cis(&self) -> &[CiId] {
+        &self.restless_cis
     }
 
     pub fn needs(&self, payload: &Payload) -> Needs {
         let having = kept_subjects(payload).into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Needs { having, ..Needs::of(&self.assertions, &payload.coverage) }
+        let mut needs = Needs { having, ..Needs::of(&self.assertions, &payload.coverage) };
+        needs.relations_of.extend(self.moves.iter().flat_map(|each| [each.from, each.to]));
+        needs
     }
 
     /// The snapshot has the whole write layer, or by now also what [`Self::needs`] names.
-    pub fn plan(mut self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
-        let Rewrite { new, mut delta, vanished } = self.rewrite_layer(snapshot, payload);
-        let Self { assertions, placements, relations, identities, joins, mut issues } = self;
-        let stored = &snapshot.stored;
-        if let Some(scope) = payload.coverage.scope() {
-            refuse_stored_arrays(scope, stored, &new.content)?;
-            for position in &new.skipped {
-                let edge = &assertions.edges[*position];
-                let relation = relations[*position];
-                let label = owner(scope, &new.content.records, edge).unwrap_or_default();
-                issues.outside_scope(Origin::of_relation(outline.ends[relation]), &payload.relations[relation], label);
-            }
-            if scope.labels().next().is_none() && !payload.cis.is_empty() {
-                issues.no_labels(&scope.attribute);
-            }
-        }
+    pub fn plan(self, snapshot: &Snapshot, payload: &Payload, outline: &Outline, guards: &Guards) -> Result<Plan> {
+        // The moves come first, so that no rule and no guard takes one for a removal.
+        let stored = match self.moves.is_empty() {
+            true => Cow::Borrowed(&snapshot.stored),
+            false => Cow::Owned(Moves::of(&self.moves).relocate(&snapshot.stored)),
+        };
+        self.plan_on(&stored, snapshot, payload, outline, guards)
+    }
+
+    /// `stored` is the snapshot's write layer after the moves.
+    fn plan_on(
+        mut self,
+        stored: &Content,
+        snapshot: &Snapshot,
+        payload: &Payload,
+        outline: &Outline,
+        guards: &Guards,
+    ) -> Result<Plan> {
+        let Rewrite { new, mut delta, vanished } = self.rewrite_layer(stored, &snapshot.coined_names, payload);
+        self.report_on_scope(stored, &new, payload, outline)?;
+        let Self { assertions, placements, identities, joins, mut issues, moves, .. } = self;
         let kept = kept_cis(payload, stored);
         for issue in &payload.source_issues {
             issues.source_problem(issue, kept.get(issue.subject.as_str()).map_or(&[], Vec::as_slice));
         }
         vanished.iter().for_each(|field| issues.vanished_field(field));
 
-        let new_cis: HashSet<CiId> =
-            placements.iter().filter(|it| it.outcome == Outcome::Created).filter_map(|it| it.ci).collect();
-        // A new CI that gets neither an attribute nor a relation is not stored.
-        delta.created = delta.cis().filter(|ci| new_cis.contains(ci)).sorted_unstable().dedup().collect();
-        let unstored = new_cis.iter().copied().filter(|ci| delta.created.binary_search(ci).is_err()).collect();
-        let is_unstable = guards.is_repeat && !delta.is_empty();
+        let is_unstable = guards.is_repeat && !delta.is_empty() && moves.is_empty();
         if is_unstable {
             issues.add(Origin::Payload, guards.unstable_identity(&delta, payload, &placements));
             delta = Delta::default();
         }
 
-        let covered = Covered::new(payload, &placements, &assertions, stored, &new);
+        let covered = Covered::new(payload, &placements, &assertions, stored, &new).with_moves(&moves);
         let mut plan = Plan {
             counts: delta.counts(),
+            prompts: PromptChanges::of_ingest(&snapshot.prompts, &delta, &moves, &new.unreported),
             delta,
             content: None,
             placements: placements.clone(),
             joins,
+            moves,
             issues: issues.finish(|origin, subject| covered.concerns(origin, subject)),
             examined: covered.examined(),
             visits: (!is_unstable).then(|| covered.visits()),
@@ -114,15 +181,39 @@ impl Placed {
             refusal: None,
         };
         plan.refusal = guards.check(&plan, payload, || covered.measure()).err();
+        if !plan.moves.is_empty() {
+            plan.delta = Delta::between(&snapshot.stored, &new.content);
+            plan.counts = plan.delta.counts();
+        }
         plan.content = (snapshot.has_whole_layer && !is_unstable).then_some(new.content);
-
-        plan.forget_cis(if guards.dry_run || is_unstable { &new_cis } else { &unstored });
+        plan.settle_new_cis(guards.dry_run);
         Ok(plan)
     }
 
+    /// Raises the issues about what lies outside the payload's scope, if it has one.
+    fn report_on_scope(
+        &mut self,
+        stored: &Content,
+        new: &Rewritten,
+        payload: &Payload,
+        outline: &Outline,
+    ) -> Result<()> {
+        let Some(scope) = payload.coverage.scope() else { return Ok(()) };
+        refuse_stored_arrays(scope, stored, &new.content)?;
+        for position in &new.skipped {
+            let edge = &self.assertions.edges[*position];
+            let relation = self.relations[*position];
+            let label = owner(scope, &new.content.records, edge).unwrap_or_default();
+            self.issues.outside_scope(Origin::of_relation(outline.ends[relation]), &payload.relations[relation], label);
+        }
+        if scope.labels().next().is_none() && !payload.cis.is_empty() {
+            self.issues.no_labels(&scope.attribute);
+        }
+        Ok(())
+    }
+
     /// A field shows that it has vanished only in what the ingest would remove. That is then worked out again.
-    fn rewrite_layer(&mut self, snapshot: &Snapshot, payload: &Payload) -> Rewrite {
-        let Snapshot { stored, coined_names, .. } = snapshot;
+    fn rewrite_layer(&mut self, stored: &Content, coined_names: &CoinedNames, payload: &Payload) -> Rewrite {
         let apply = |assertions: &Assertions| {
             let new = rewrite(stored, assertions, &payload.coverage.extent);
             Rewrite { delta: Delta::between(stored, &new.content), new, vanished: Vec::new() }
@@ -150,8 +241,14 @@ fn shortfall(payload: &Payload, assertions: &Assertions, vanished: &[Vanished]) 
 }
 
 impl Plan {
-    /// Takes IDs that will name no CI out of the report.
-    fn forget_cis(&mut self, unstored: &HashSet<CiId>) {
+    /// Says which CIs the delta creates, and takes the IDs that will name no CI out of the report.
+    fn settle_new_cis(&mut self, is_dry_run: bool) {
+        let new = self.placements.iter().filter(|it| it.outcome == Outcome::Created);
+        let mut unstored: HashSet<CiId> = new.filter_map(|it| it.ci).collect();
+        // A new CI that gets neither an attribute nor a relation is not stored.
+        self.delta.created = self.delta.cis().filter(|ci| unstored.contains(ci)).sorted_unstable().dedup().collect();
+        self.counts.cis_created = self.delta.created.len();
+        self.delta.created.iter().filter(|_| !is_dry_run).for_each(|ci| _ = unstored.remove(ci));
         for placement in &mut self.placements {
             placement.ci.take_if(|ci| unstored.contains(ci));
         }

@@ -1,11 +1,14 @@
 //! Works out what a write changes: `(snapshot, payload) -> plan`.
 //!
 //! An ingest takes two steps. [`place`] gives each candidate its CI. That tells which part of the layer a partial
-//! ingest [needs](Placed::needs), and once that is loaded, [`Placed::plan`] decides what stays.
+//! ingest [needs](Placed::needs), and once that is loaded, [`Placed::plan`] decides what stays. If some
+//! records [would move](Placed::restless_cis), [`place_with_moves`] comes in between.
 //!
 //! Nothing here does I/O, reads a clock, awaits or starts a thread. `docs/ingest.md` states the rules.
 
 mod covering;
+mod decisions;
+mod evidence;
 mod fingerprint;
 mod guards;
 mod ingest;
@@ -14,6 +17,7 @@ mod key_notes;
 mod moving;
 mod open_issues;
 mod placing;
+mod prompts;
 mod removal;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
@@ -28,23 +32,28 @@ pub use covering::needs::Needs;
 pub use covering::patch::Patch;
 pub use covering::seen::{SightingChanges, UnreadCis, Visit, sighting_changes};
 pub use covering::stale::Stale;
+pub use decisions::Decisions;
 pub use fingerprint::Fingerprint;
 use foldhash::{HashMap, HashSet};
 pub use guards::Guards;
-pub use ingest::{Placed, place};
+pub use ingest::{Placed, place, place_with_moves};
 pub use key_notes::{KeyChanges, key_changes};
 pub use moving::merge::Merge;
 pub use moving::moves::{Moved, Moves, Side};
 pub use moving::reconcile::{Doubt, KeyedLayer, Regrouping, reconcile};
+pub use moving::revert::{LaterChange, LaterMoves};
 pub use moving::unmerge::Unmerge;
 pub use open_issues::{IssueChanges, NewIssues, issue_changes};
 pub use placing::join_notes::JoinNote;
 pub use placing::outline::Outline;
 pub use placing::reach::{Reach, identity_names, key_names, named_cis};
+pub use placing::second_look::{Move, Standing};
+pub use prompts::{Depth, PromptChanges, Prompts};
 pub use removal::{LayerSize, Limit};
 use stratigraph_model::{Candidate, CiId, CoinedNames, Content, Counts, Delta, Error, Examined, Issue, Name};
 
 /// The layers as they stood before the ingest.
+#[derive(Clone)]
 pub struct Snapshot {
     /// The write layer: all of it, or for a partial ingest at least what the payload's [`Reach`] covers.
     pub stored: Content,
@@ -61,13 +70,39 @@ pub struct Snapshot {
     /// The attributes by which the write layer's ingests have been scoped.
     pub scope_attributes: BTreeSet<String>,
     pub coined_names: CoinedNames,
+    /// For at least those of the write layer's CIs that the payload may find.
+    pub prompts: Prompts,
 }
 
+#[derive(Clone)]
 pub enum ReadLayer {
     /// The write layer.
     Own,
     /// At least what the payload's [`Reach`] covers.
-    Other(Content),
+    Source(Content),
+    /// The same, of a layer that people write.
+    Manual(Content),
+}
+
+impl Snapshot {
+    /// The read layers other than the write layer.
+    pub(crate) fn other_layers(&self) -> impl Iterator<Item = &Content> {
+        self.read_layers.iter().filter_map(ReadLayer::content)
+    }
+
+    pub(crate) fn reads_itself(&self) -> bool {
+        self.read_layers.iter().any(|layer| matches!(layer, ReadLayer::Own))
+    }
+}
+
+impl ReadLayer {
+    /// `None` for the write layer.
+    pub(crate) fn content(&self) -> Option<&Content> {
+        match self {
+            Self::Own => None,
+            Self::Source(content) | Self::Manual(content) => Some(content),
+        }
+    }
 }
 
 /// An ID that `byID` names.
@@ -91,6 +126,8 @@ pub struct Plan {
     pub placements: Vec<Placement>,
     /// First those of the candidates that did not join, then the others.
     pub joins: Vec<JoinNote>,
+    pub moves: Vec<Move>,
+    pub prompts: PromptChanges,
     pub issues: Vec<Issue>,
     pub examined: Examined,
     /// `None` if the ingest saw nothing, as its candidates do not find their CIs.

@@ -11,7 +11,9 @@ use rand::prelude::*;
 use stratigraph_model::*;
 use strum::VariantArray;
 
-use crate::{Guards, Outline, Plan, ReadLayer, Snapshot, place};
+use crate::{
+    Decisions, Guards, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing, key_changes, place, place_with_moves,
+};
 
 pub const LAYERS: [&str; 3] = ["a", "b", "c"];
 
@@ -138,6 +140,8 @@ pub struct World {
     pub layers: BTreeMap<String, Content>,
     pub remembered: Content,
     pub created: usize,
+    pub notes: BTreeMap<String, KeyNotes>,
+    pub prompts: BTreeMap<String, Prompts>,
 }
 
 impl World {
@@ -147,7 +151,7 @@ impl World {
     }
 
     pub fn ingest_into(&mut self, layer: &str, reads: &[&str], payload: &Payload, guards: Guards) -> Result<Plan> {
-        let read = |id: &&str| if *id == layer { ReadLayer::Own } else { ReadLayer::Other(self.content(id)) };
+        let read = |id: &&str| if *id == layer { ReadLayer::Own } else { ReadLayer::Source(self.content(id)) };
         let snapshot = Snapshot {
             stored: self.content(layer),
             read_layers: reads.iter().map(read).collect(),
@@ -158,14 +162,42 @@ impl World {
             has_whole_layer: true,
             scope_attributes: Default::default(),
             coined_names: Default::default(),
+            prompts: self.prompts.get(layer).cloned().unwrap_or_default(),
         };
         let payload = &payload.settled()?;
         let outline = Outline::of(payload);
-        let plan = place(&snapshot, payload, &outline)?.plan(&snapshot, payload, &outline, &guards)?;
+        let mut placed = place(&snapshot, payload, &outline)?;
+        if !placed.restless_cis().is_empty() {
+            let read_notes = reads.iter().map(|id| self.notes_of(id)).collect();
+            let standing = Standing { own_notes: self.notes_of(layer), read_notes, decisions: Decisions::default() };
+            placed = place_with_moves(&snapshot, payload, &outline, &standing)?;
+        }
+        let plan = placed.plan(&snapshot, payload, &outline, &guards)?;
         plan.refusal.clone().map_or(Ok(()), Err)?;
+        self.note(layer, payload, &plan);
         self.created = plan.delta.created.last().map_or(self.created, |last| last.0 as usize);
         apply(self.layers.entry(layer.to_owned()).or_default(), &plan.delta);
         Ok(plan)
+    }
+
+    /// Keeps what the store keeps beside a layer.
+    fn note(&mut self, layer: &str, payload: &Payload, plan: &Plan) {
+        let notes = self.notes.entry(layer.to_owned()).or_default();
+        let changes = key_changes(notes, &mut Vec::new(), payload, &plan.placements, Time::UNIX_EPOCH);
+        notes.retain(|ci, _| !changes.removed.contains(ci));
+        notes.extend(changes.set);
+
+        self.prompts.entry(layer.to_owned()).or_default().retain(|ci, _| !plan.prompts.answered.contains(ci));
+        for (other, content) in self.layers.iter().filter(|(other, _)| *other != layer) {
+            let prompts = self.prompts.entry(other.clone()).or_default();
+            for (ci, depth) in plan.prompts.raised.iter().filter(|(ci, _)| content.records.contains_key(*ci)) {
+                prompts.insert(*ci, prompts.get(ci).map_or(*depth, |earlier| *earlier.min(depth)));
+            }
+        }
+    }
+
+    pub fn notes_of(&self, layer: &str) -> KeyNotes {
+        self.notes.get(layer).cloned().unwrap_or_default()
     }
 
     pub fn content(&self, layer: &str) -> Content {

@@ -1,7 +1,9 @@
 //! Finds the CIs that pass a filter. Each condition narrows a sorted list of positions.
 
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{Cause, Error, Record, Result, Sightings, Time, fold_case, quoted, visible_record};
+use stratigraph_model::{
+    CLASS, Cause, Error, Record, Result, Sightings, TYPE, Time, fold_case, quoted, unmasked_values, visible_record,
+};
 
 use super::matcher::Matcher;
 use super::{AttributeFilter, Condition, Filter, Follow, Graph, Position, Stop};
@@ -61,6 +63,11 @@ impl Evaluation<'_> {
     fn with_attribute(&self, cis: &[Position], filter: &AttributeFilter) -> Result<Vec<Position>> {
         let matcher = Matcher::new(filter).map_err(|error| error.at("where"))?;
         let column = self.graph.column(&filter.of, self.stop)?;
+        let is_of_all_layers = filter.of.plain_attribute().is_some_and(|name| name == TYPE || name == CLASS);
+        let passes_below = |ci: Position| {
+            let records = self.graph.records(ci);
+            records.len() > 1 && unmasked_values(records, &filter.of.name).skip(1).any(|value| matcher.matches(value))
+        };
         let mut verdicts: Vec<Option<bool>> = vec![None; column.distinct().len()];
         let mut found = Vec::new();
         for ci in cis {
@@ -70,7 +77,7 @@ impl Evaluation<'_> {
                 self.stop.check()?;
                 *verdict = column.value_of_code(code).map(|value| matcher.matches(value));
             }
-            found.extend((*verdict == Some(true)).then_some(*ci));
+            found.extend((*verdict == Some(true) || is_of_all_layers && passes_below(*ci)).then_some(*ci));
         }
 
         // `gt: "8 GB"` on numbers finds nothing, which would pass for an answer.

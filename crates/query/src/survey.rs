@@ -40,14 +40,16 @@ impl Graph {
         }
     }
 
-    /// The visible attributes, of `names` or all, for which layers have different texts.
+    /// The visible attributes of `names` for which layers have different texts. Without names, all but our own: each
+    /// layer has its own `_key`.
     pub fn find_disagreements(
         &self,
         names: Option<&[String]>,
         found: &mut Vec<(CiId, Name)>,
         stop: &Stop,
     ) -> Result<()> {
-        let is_wanted = |name: &str| names.is_none_or(|names| names.iter().any(|each| each == name));
+        let is_wanted =
+            |name: &str| names.map_or(!name.starts_with('_'), |names| names.iter().any(|each| each == name));
         let differ = |stack: &[Value]| {
             stack.iter().filter(|value| !value.is_mask()).tuple_windows().any(|(a, b)| a.items().ne(b.items()))
         };

@@ -37,7 +37,7 @@ pub use reading::silence::Silence;
 pub use reading::survey::Duplicates;
 pub use reading::traverse::ReachedCi;
 use stratigraph_model::{Error, Result};
-use stratigraph_steps::Integration;
+use stratigraph_steps::{Integration, Schedule};
 use stratigraph_store::Store;
 pub use stratigraph_store::{IssueFilter, Moment, Pruned, RunFilter};
 use tokio::sync::{RwLock, SetOnce};
@@ -68,6 +68,8 @@ pub struct Service {
     room: Arc<writing::room::Room>,
     kinds: Arc<curation::kinds::CompiledKinds>,
     integrations: Arc<[Arc<Integration>]>,
+    reconcile_schedule: Option<Arc<Schedule>>,
+    regroupings: Arc<curation::reconcile::WaitingRegroupings>,
     feed: Arc<reading::feed::Feed>,
     metrics: Arc<administration::metrics::Metrics>,
     stopping: Arc<SetOnce<Instant>>,
@@ -91,11 +93,19 @@ impl Service {
             room: Arc::new(writing::room::Room::new(memory.pending)),
             integrations: integrations.into_iter().map(Arc::new).collect(),
             kinds: Arc::default(),
+            reconcile_schedule: None,
+            regroupings: Arc::default(),
             feed: Arc::default(),
             metrics: Arc::default(),
             stopping: Arc::default(),
             background: Arc::default(),
         })
+    }
+
+    /// Has its jobs run `reconcile` at these times.
+    #[must_use]
+    pub fn reconciling(self, schedule: Option<Schedule>) -> Self {
+        Self { reconcile_schedule: schedule.map(Arc::new), ..self }
     }
 
     /// Ends the work that would otherwise go on for long. Running ingests finish.

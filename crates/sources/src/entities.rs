@@ -8,10 +8,9 @@ use stratigraph_model::{
     AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, Gap, IdMethod, Name, Payload, Relation,
     SameTargetHandling, Unread, ValueType,
 };
+pub use stratigraph_model::{CLASS, TYPE};
 
 pub const SOURCE: &str = "_source";
-pub const TYPE: &str = "_type";
-pub const CLASS: &str = "_class";
 pub const KEY: &str = "_key";
 /// The label of the entities of an integration that has a scope.
 pub const SCOPE: &str = "_scope";

@@ -12,20 +12,21 @@ mod job;
 mod local;
 mod patterns;
 pub mod scaffold;
+mod schedule;
 mod template;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
+pub use self::schedule::Schedule;
 pub use api::Api;
-use chrono::Timelike;
 pub use engine::{Consent, Run};
 pub use entity::Entity;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 pub use job::Job;
-use stratigraph_model::{Error, Extent, Name, Scope, Time};
+use stratigraph_model::{Error, Extent, Name, Scope};
 use stratigraph_sources::entities::{SCOPE, relationship_type};
 
 /// Why a step failed. Its text becomes an issue, so it must hold no secret.
@@ -39,7 +40,7 @@ pub struct Integration {
     scope: Option<String>,
     /// Where entities join other CIs. All layers, if none are given.
     read_layers: Option<Vec<String>>,
-    schedule: Option<croner::Cron>,
+    schedule: Option<Schedule>,
     max_removal_percent: Option<f64>,
     removes_missing_fields: bool,
     steps: Vec<Step>,
@@ -138,9 +139,9 @@ impl Integration {
         self.layer == other.layer && scopes.is_none_or(|(own, others)| own == others)
     }
 
-    /// Its cron expression, in UTC.
-    pub fn schedule(&self) -> Option<String> {
-        self.schedule.as_ref().map(ToString::to_string)
+    /// When a server runs it.
+    pub fn schedule(&self) -> Option<&Schedule> {
+        self.schedule.as_ref()
     }
 
     /// What each of its steps declares.
@@ -152,11 +153,6 @@ impl Integration {
             relationship_types: &step.relationship_types,
             depends_on: &step.depends_on,
         })
-    }
-
-    /// When its schedule is next due.
-    pub fn next_run_after(&self, time: Time) -> Option<Time> {
-        self.schedule.as_ref()?.find_next_occurrence(&time.with_nanosecond(0)?, false).ok()
     }
 }
 

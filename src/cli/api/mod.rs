@@ -59,6 +59,7 @@ operations! {
     DRAFT_KINDS: "DraftKinds" => String,
     SAVE_KINDS: "SaveKinds" => SavedKinds,
     DELETE_KINDS: "DeleteKinds" => Vec<String>,
+    WAITING_REGROUPINGS: "WaitingRegroupings" => Option<usize>,
     HEALTH: "Health" => Vec<KindHealth>,
     FINDINGS: "Findings" => Connection<Finding>,
     CONTEXTS: "Contexts" => Vec<Context>,

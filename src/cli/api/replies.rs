@@ -82,14 +82,29 @@ pub struct ChangesetHead {
     pub created_at: Time,
     pub layer: Reference,
     pub author: String,
+    pub cause: Option<String>,
     pub erased_attribute: Option<String>,
     pub counts: Counts,
 }
 
 #[derive(Deserialize)]
+pub struct RecordMove {
+    #[serde(rename = "fromID")]
+    pub from: String,
+    #[serde(rename = "toID")]
+    pub to: String,
+    pub reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Changeset {
     #[serde(flatten)]
     pub head: ChangesetHead,
+    #[serde(rename = "undoesID")]
+    pub undoes: Option<String>,
+    pub move_count: usize,
+    pub moves: Vec<RecordMove>,
     pub changes: Connection<ChangeBody>,
 }
 

@@ -10,6 +10,9 @@ use crate::graphql::connection::count;
 use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
+pub struct ReconcileQuery;
+
+#[derive(Default)]
 pub struct ReconcileMutation;
 
 struct ReconcileReport {
@@ -52,6 +55,15 @@ struct Doubt<'a> {
     /// Their CIs.
     #[graphql(name = "ciIDs")]
     cis: [ID; 2],
+}
+
+#[Object]
+impl ReconcileQuery {
+    /// How many CIs `reconcile` would regroup. Null for a caller who may not read all layers.
+    async fn waiting_regroupings(&self, ctx: &Context<'_>) -> FieldResult<Option<usize>> {
+        let Ok(monitor) = session(ctx).monitor() else { return Ok(None) };
+        Ok(Some(monitor.waiting_regroupings().await?))
+    }
 }
 
 #[Object]

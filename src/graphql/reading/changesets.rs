@@ -9,8 +9,8 @@ use stratigraph_service::{ChangeCursor, ChangeFilter, ChangeItem, Viewer};
 
 use super::filter::CiFilter;
 use super::values::Value;
-use crate::graphql::connection::{Connection, Paging};
-use crate::graphql::enums::ChangeKind;
+use crate::graphql::connection::{Connection, Paging, count};
+use crate::graphql::enums::{ChangeCause, ChangeKind};
 use crate::graphql::objects::{Changeset, Layer, changeset_number};
 use crate::graphql::{FieldResult, Nullable, chosen_layers, nullable, viewer};
 
@@ -80,6 +80,25 @@ pub struct RelationChange {
     to_name: Option<String>,
 }
 
+/// What a layer said about one CI went to another, with its relations.
+#[derive(SimpleObject)]
+pub struct RecordMove {
+    /// The CI that it left.
+    #[graphql(name = "fromID")]
+    from_id: ID,
+    /// The CI to which it went. In a dry run, the ID of a CI that would be created is provisional.
+    #[graphql(name = "toID")]
+    to_id: ID,
+    /// Why an ingest moved it. Null if something else did.
+    reason: Option<String>,
+}
+
+impl From<model::RecordMove> for RecordMove {
+    fn from(model::RecordMove { from, to, reason, .. }: model::RecordMove) -> Self {
+        Self { from_id: from.into(), to_id: to.into(), reason }
+    }
+}
+
 #[Object]
 impl ChangesetQuery {
     /// Changesets, newest first.
@@ -124,7 +143,7 @@ impl Changeset {
         Ok(Layer::by_key(&self.viewer, self.changeset.layer).await?)
     }
 
-    /// When it was committed. No two changesets have the same time.
+    /// When it was committed. Only the changesets of one write, such as a merge, have the same time.
     async fn created_at(&self) -> DateTime<Utc> {
         self.changeset.created_at
     }
@@ -132,6 +151,30 @@ impl Changeset {
     /// Who wrote it.
     async fn author(&self) -> &str {
         &self.changeset.author
+    }
+
+    /// What made it. Null if it is from before the server noted that.
+    async fn cause(&self) -> Option<ChangeCause> {
+        self.changeset.cause.map(ChangeCause::from)
+    }
+
+    /// For a revert, the earliest changeset that it undid.
+    #[graphql(name = "undoesID")]
+    async fn undoes_id(&self) -> Option<ID> {
+        self.changeset.undoes.map(ID::from)
+    }
+
+    /// How many records it moved from one CI to another.
+    async fn move_count(&self) -> FieldResult<usize> {
+        Ok(self.viewer.count_moves(&self.changeset).await?)
+    }
+
+    /// Those records. A merge or a split has one, which names the other CI.
+    async fn moves(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<RecordMove>> {
+        Ok(self.viewer.moves(&self.changeset, count(first)?).await?.into_iter().map(RecordMove::from).collect())
     }
 
     /// For the record of an erasure, the attribute that it took out of the layer and its history. Such a changeset

@@ -13,7 +13,7 @@ use crate::graphql::budget::Budget;
 use crate::graphql::connection::count;
 use crate::graphql::enums::Outcome;
 use crate::graphql::objects::Changeset;
-use crate::graphql::reading::changesets::{Change, ChangeCounts};
+use crate::graphql::reading::changesets::{Change, ChangeCounts, RecordMove};
 use crate::graphql::reading::issues::Issue;
 use crate::graphql::request::Direct;
 use crate::graphql::{FieldResult, ids, session, viewer};
@@ -243,6 +243,19 @@ impl IngestReport {
             message: note.describe(candidates),
         });
         Ok(notes.collect())
+    }
+
+    /// How many records left their CIs, as their keys speak against those now.
+    async fn move_count(&self) -> usize {
+        self.report.moves.len()
+    }
+
+    /// Those records.
+    async fn moves(
+        &self,
+        #[graphql(desc = "How many at most.", default = 100)] first: i32,
+    ) -> FieldResult<Vec<RecordMove>> {
+        Ok(self.report.moves.iter().take(count(first)?).map(|each| each.to_record().into()).collect())
     }
 }
 

@@ -126,12 +126,12 @@ impl Integration {
 
     /// Its cron expression, in UTC.
     async fn schedule(&self) -> Option<String> {
-        self.0.schedule()
+        self.0.schedule().map(ToString::to_string)
     }
 
     /// When its schedule is next due.
     async fn next_run_at(&self) -> Option<DateTime<Utc>> {
-        self.0.next_run_after(Utc::now())
+        self.0.schedule()?.next_after(Utc::now())
     }
 
     /// Its steps, in the order of its file.

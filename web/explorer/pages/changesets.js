@@ -30,13 +30,16 @@ import { mendingForm } from "../parts/mend.js";
 const CHANGESETS = /* GraphQL */ `query Changesets($layers: [ID!], $first: Int!, $after: String) {
   changesets(layers: $layers, first: $first, after: $after) {
     totalCount pageInfo { hasNextPage endCursor }
-    nodes { id layer { id } createdAt author counts { ...Counts } }
+    nodes { id layer { id } createdAt author cause counts { ...Counts } }
   }
 } ${COUNTS}`;
 
 /** @type {Query<Api.ChangesetQuery>} */
 const CHANGESET = /* GraphQL */ `query Changeset($id: ID!) {
-  changeset(id: $id) { id createdAt author layer { id manual latestChangeset { id } } }
+  changeset(id: $id) {
+    id createdAt author cause undoesID moveCount moves { fromID toID reason }
+    layer { id manual latestChangeset { id } }
+  }
 }`;
 
 /** @type {Query<Api.ChangesQuery>} */
@@ -70,6 +73,7 @@ export async function changesetsPage() {
         { heading: "Added", cell: (it) => totals(it.counts).added },
         { heading: "Changed", cell: (it) => totals(it.counts).changed },
         { heading: "Removed", cell: (it) => totals(it.counts).removed },
+        { heading: "Cause", cell: (it) => it.cause?.toLowerCase() },
       ],
     },
   );
@@ -80,7 +84,7 @@ export async function changesetsPage() {
 export async function changesetPage(parameters, server) {
   const { changeset } = await ask(CHANGESET, { id: parameters.get("id") ?? "" });
   if (!changeset) return [html("h1", {}, "There is no such changeset")];
-  const { id, layer, author, createdAt } = changeset;
+  const { id, layer, author, createdAt, cause, undoesID, moves, moveCount } = changeset;
   const changes = pagedList(
     async (/** @type {Paging} */ page) => (await ask(CHANGES, { id, ...page })).changeset?.changes ?? EMPTY_PAGE,
     {
@@ -90,7 +94,10 @@ export async function changesetPage(parameters, server) {
   );
   return [
     html("h1", {}, `Changeset ${id}`),
-    html("p", {}, layerTag(layer), ` by ${author}, `, time(createdAt)),
+    html("p", {}, layerTag(layer), ` by ${author}, `, time(createdAt), cause && ` (${cause.toLowerCase()})`),
+    undoesID && html("p", {}, "It undoes the changeset ", changesetLink({ id: undoesID }), "."),
+    ...moves.map(describeMove),
+    moveCount > moves.length && html("p", {}, `It moved ${moveCount - moves.length} more records.`),
     html(
       "div",
       { class: "bar" },
@@ -100,6 +107,13 @@ export async function changesetPage(parameters, server) {
     ),
     changes,
   ];
+}
+
+/** @param {{ fromID: string, toID: string, reason?: string | null }} move */
+function describeMove({ fromID, toID, reason }) {
+  const from = html("a", { href: address("ci", { id: fromID }) }, "this CI");
+  const to = html("a", { href: address("ci", { id: toID }) }, "that one");
+  return html("p", {}, "A record moved from ", from, " to ", to, reason && `, as ${reason}`, ".");
 }
 
 /**

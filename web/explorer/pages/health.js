@@ -14,6 +14,7 @@ import { ciLink, layerTag, status } from "../parts/links.js";
 /** @type {Query<Api.HealthQuery>} */
 const HEALTH = /* GraphQL */ `query Health($layers: [ID!], $asOf: AsOf) {
   health(layers: $layers, asOf: $asOf) { kind count stale findings fields { name filled agreed disputed findings } }
+  waitingRegroupings
 }`;
 
 /** @type {Query<Api.FindingsQuery>} */
@@ -28,9 +29,11 @@ const FINDINGS = /* GraphQL */ `query Findings(
 
 /** @type {Page} */
 export async function healthPage() {
-  const { health } = await ask(HEALTH, view());
+  const { health, waitingRegroupings: waiting } = await ask(HEALTH, view());
   const none = note("No kind is saved. The command “stratigraph kind draft” proposes some.");
-  return [html("h1", {}, "Health"), health.length ? health.flatMap(kindHealth) : none];
+  const cis = waiting === 1 ? "1 CI" : `${waiting} CIs`;
+  const regroupings = Boolean(waiting) && note(`The command “stratigraph reconcile” would regroup ${cis}.`);
+  return [html("h1", {}, "Health"), regroupings, health.length ? health.flatMap(kindHealth) : none];
 }
 
 /** @param {Api.HealthQuery["health"][number]} health */

@@ -78,11 +78,7 @@ impl Rules<'_> {
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
         let is_kept = self.assertions.gaps.is_marked(old);
         let unknown = self.assertions.gaps.attributes.get(&ci);
-        let replaces = match self.extent {
-            Extent::Whole => true,
-            Extent::Scope(scope) => scope.covers(record),
-            Extent::Patch => false,
-        };
+        let replaces = self.extent.replaces(record);
         if replaces && !is_kept && unknown.is_none() {
             return;
         }

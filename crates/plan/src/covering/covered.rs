@@ -18,9 +18,9 @@ use stratigraph_model::{
 use super::assertions::Assertions;
 use super::cover::{Rewritten, owner};
 use super::seen::{UnreadCis, Visit};
-use crate::Placement;
 use crate::issues::Origin;
 use crate::removal::Measure;
+use crate::{Move, Placement};
 
 /// An issue about no one CI is about each label or CI that its ingest covered. With more than this many,
 /// it is about their set as one, which keeps the cost of an issue bounded.
@@ -39,6 +39,8 @@ pub struct Covered<'a> {
     parts: Vec<Topic>,
     /// For each value under `keep`, its attribute.
     kept: HashMap<&'a str, &'a str>,
+    /// The CIs that its records have moved away from.
+    vacated: Vec<CiId>,
 }
 
 /// The topics of an ingest that has an `observedAt`.
@@ -75,7 +77,15 @@ impl<'a> Covered<'a> {
         }
         parts.sort_unstable();
         let kept = payload.coverage.kept_values().map(|(attribute, value)| (value, attribute));
-        Self { payload, placements, assertions, stored, new, cis, parts, kept: kept.collect() }
+        Self { payload, placements, assertions, stored, new, cis, parts, kept: kept.collect(), vacated: Vec::new() }
+    }
+
+    /// What was noted about the CIs that its records have left is settled too.
+    pub fn with_moves(mut self, moves: &[Move]) -> Self {
+        self.vacated = moves.iter().map(|each| each.from).collect();
+        self.vacated.retain(|ci| !self.new.content.records.contains_key(ci));
+        self.cis.extend(&self.vacated);
+        self
     }
 
     /// How much of the stored layer it covers, and how many CIs that part then has.
@@ -163,7 +173,7 @@ impl<'a> Covered<'a> {
                 topics.extend(own.map(|candidate| Topic::name(&candidate.temp_id)));
             }
             Extent::Patch => {
-                topics.extend(self.assertions.removed_cis.iter().copied().map(Topic::ci));
+                topics.extend(self.assertions.removed_cis.iter().chain(&self.vacated).copied().map(Topic::ci));
                 for (candidate, placement) in self.payload.cis.iter().zip(self.placements) {
                     // An issue about a host that could not be read has its name, as it had no tempID.
                     let names = [candidate.temp_id.as_str()].into_iter();

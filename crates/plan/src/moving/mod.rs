@@ -5,4 +5,5 @@
 pub mod merge;
 pub mod moves;
 pub mod reconcile;
+pub mod revert;
 pub mod unmerge;

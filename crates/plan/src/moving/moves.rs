@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, Edge, KeyNotes, Record};
+use stratigraph_model::{CiId, Content, Delta, Edge, KeyNotes, Record, RecordMove};
 
-use crate::{KeyChanges, Needs, Patch, Visit};
+use crate::{KeyChanges, Move, Needs, Patch, Visit};
 
 /// For each CI that the layer leaves, the one to which its attributes and relations go.
 #[derive(Clone, Default)]
@@ -17,6 +17,7 @@ pub struct Moved {
     pub delta: Delta,
     pub visits: Vec<Visit>,
     pub keys: KeyChanges,
+    pub moves: Vec<RecordMove>,
 }
 
 /// One of the two CIs of a move.
@@ -29,6 +30,18 @@ pub enum Side {
 impl Moves {
     pub fn one(from: CiId, to: CiId) -> Self {
         Self([(from, to)].into())
+    }
+
+    pub(crate) fn of(moves: &[Move]) -> Self {
+        Self(moves.iter().map(|each| (each.from, each.to)).collect())
+    }
+
+    /// The layer after the moves, where each record that arrives takes the place of any that was there.
+    pub(crate) fn relocate(&self, stored: &Content) -> Content {
+        let mut records = stored.records.clone();
+        let moving = self.0.iter().filter_map(|(from, to)| Some((*to, records.swap_remove(from)?))).collect_vec();
+        records.extend(moving);
+        Content { records, edges: stored.edges.iter().map(|edge| self.edge(edge)).collect() }
     }
 
     pub fn needs(&self) -> Needs {
@@ -59,6 +72,7 @@ impl Moves {
 
         let mut new =
             Content { records: stored.records.clone(), edges: stored.edges.iter().map(|it| self.edge(it)).collect() };
+        let moves = moving.clone().map(|(from, to)| RecordMove::whole(*from, *to)).collect();
         let mut visits = Vec::new();
         let mut keys = KeyChanges::default();
         for (from, _) in moving.filter(|(from, _)| !sources.contains_key(from)) {
@@ -80,6 +94,6 @@ impl Moves {
             new.records.extend((!record.is_empty()).then(|| (to, record.clone())));
             visits.push(Visit::merged(to, record, parts));
         }
-        Moved { delta: Delta::between(stored, &new), visits, keys }
+        Moved { delta: Delta::between(stored, &new), visits, keys, moves }
     }
 }

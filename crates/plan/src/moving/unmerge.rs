@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, KeyNotes, Record, Value};
+use stratigraph_model::{CiId, Content, Delta, KeyNotes, Record, RecordMove, Value};
 
 use super::moves::{Moved, Moves};
 use crate::{KeyChanges, Needs, Visit};
@@ -68,7 +68,8 @@ impl Unmerge {
         };
         let note = notes.get(&self.into).filter(|_| !parted.from.is_empty());
         let keys = KeyChanges { set: Vec::from_iter(note.map(|note| (self.from, *note))), removed: Vec::new() };
-        Moved { delta: Delta::between(stored, &new), visits: vec![visit(self.from), visit(self.into)], keys }
+        let moves = vec![RecordMove { is_whole: moves_whole, ..RecordMove::whole(self.into, self.from) }];
+        Moved { delta: Delta::between(stored, &new), visits: vec![visit(self.from), visit(self.into)], keys, moves }
     }
 }
 

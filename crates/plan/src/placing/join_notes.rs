@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use stratigraph_model::{Candidate, CiId, Name, quoted};
 
+use crate::evidence::Contradiction;
+
 /// For the position of each candidate whose keys found anything: its CI, or else the strongest reason against.
 pub type Joins = HashMap<usize, JoinNote>;
 
@@ -18,17 +20,14 @@ pub struct JoinNote {
     pub verdict: Verdict,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Joined,
     /// Another candidate has the value too.
     SharedInPayload,
-    /// Another CI has it too, and no key rules either out.
+    /// Another CI has it too, and nothing rules either out.
     Several,
-    /// They differ in the key at this position.
-    Vetoed {
-        by: usize,
-    },
+    Contradicted(Contradiction),
     Taken,
 }
 
@@ -39,14 +38,14 @@ impl JoinNote {
 
     pub fn describe(&self, candidates: &[Candidate]) -> String {
         let candidate = &candidates[self.position];
-        let name = quoted(candidate.attributes.valid.display_name().unwrap_or(&candidate.temp_id));
+        let name = quoted(candidate.name());
         let ci = self.ci_name.as_ref().map_or(self.ci.to_string(), |name| format!("{} ({})", quoted(name), self.ci));
         let evidence = format!("by the {} {}", candidate.keys[self.key], quoted(&self.value));
-        let objection = match self.verdict {
+        let objection = match &self.verdict {
             Verdict::Joined => return format!("{name} joins {ci} {evidence}."),
             Verdict::SharedInPayload => "another candidate has that value too".to_owned(),
             Verdict::Several => "another CI fits as well".to_owned(),
-            Verdict::Vetoed { by } => format!("they differ in {}", candidate.keys[by]),
+            Verdict::Contradicted(contradiction) => contradiction.to_string(),
             Verdict::Taken => "this layer has another record for that CI".to_owned(),
         };
         format!("{name} does not join {ci} {evidence}, as {objection}.")

@@ -1,177 +1,209 @@
-//! Finds CIs by their keys, for the candidates whose ID methods found nothing.
+//! Finds CIs by their keys: for the candidates whose ID methods found nothing, and for records that leave their CIs.
 //!
-//! It goes key by key over all those candidates. So an early candidate's match by `hostname` cannot take the CI
-//! that a later one has by `serial`.
+//! It goes key by key over all of them. So an early candidate's match by `hostname` cannot take the CI that a later
+//! one has by `serial`.
+
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use smallvec::SmallVec;
-use stratigraph_model::{
-    Candidate, CiId, KeyValues, MAX_HOLDERS, Name, Payload, Record, Records, Unread, key_values, strongest_first,
-};
+use stratigraph_model::{Candidate, CiId, KeyRank, Name, Payload, Record, Unread, key_values, ranked_keys};
 
+use super::holders::{KeyIndex, agreement};
 use super::join_notes::{JoinNote, Joins, Verdict};
 use super::targets::Targets;
+use crate::Snapshot;
 use crate::covering::fate::{Fate, Fates};
-use crate::{Outcome, ReadLayer, Snapshot};
+use crate::evidence::{Compared, Contradiction, contradiction, is_one_other_thing};
 
-/// Who has one value of a key.
-#[derive(Default)]
-struct Holders {
-    candidates: usize,
-    /// A CI is here once for each layer in which it has the value.
-    cis: SmallVec<[CiId; 4]>,
+/// A candidate that looks for a CI by its keys.
+#[derive(Clone)]
+pub struct Seeker<'a> {
+    pub position: usize,
+    pub candidate: &'a Candidate,
+    /// Its attributes, as the ingest is about to store them.
+    pub record: Record,
+    pub home: Option<Home>,
+}
+
+/// The CI that a seeker has.
+#[derive(Clone, Copy)]
+pub struct Home {
+    pub ci: CiId,
+    /// It stays unless one of its first so many keys leads elsewhere. With `None` it leaves in any case.
+    pub stronger_keys: Option<usize>,
 }
 
 struct Joiner<'a> {
     snapshot: &'a Snapshot,
-    payload: &'a Payload,
     by_id_methods: &'a Targets<'a>,
-    other_layers: Vec<&'a Records>,
+    index: KeyIndex<'a>,
     fates: Fates<'a>,
     /// The tempIDs of children whose kind was not listed under every parent. A stored one may only be unread, which
     /// `fates` cannot tell yet: a partial ingest loads the stored relations only after the placing.
     doubtful_children: HashSet<&'a str>,
     taken: HashSet<CiId>,
+    /// The CIs that the write layer's records have left.
+    vacated: HashSet<CiId>,
 }
 
-/// `by_id_methods` is how the payload is placed without any keys.
-pub fn join(snapshot: &Snapshot, payload: &Payload, by_id_methods: &Targets) -> Joins {
+impl<'a> Seeker<'a> {
+    /// Those that have keys, and whose ID methods found nothing.
+    pub fn newcomers(payload: &'a Payload, placed: &Targets) -> Vec<Self> {
+        let newcomer = |position: &usize| {
+            let candidate = &payload.cis[*position];
+            Self { position: *position, candidate, record: candidate.attributes.valid.clone(), home: None }
+        };
+        placed.unmatched.iter().map(newcomer).collect()
+    }
+
+    fn stronger_keys(&self) -> Option<usize> {
+        self.home?.stronger_keys
+    }
+
+    /// Those by which it may find a CI.
+    fn keys(&self) -> &'a [Name] {
+        &self.candidate.keys[..self.stronger_keys().unwrap_or(self.candidate.keys.len())]
+    }
+}
+
+/// `by_id_methods` says which CIs the payload has found without any keys.
+pub fn join(snapshot: &Snapshot, payload: &Payload, by_id_methods: &Targets, seekers: &[Seeker]) -> Joins {
     let mut joins = Joins::default();
-    let mut waiting = by_id_methods.unmatched.clone();
-    if waiting.is_empty() {
+    if seekers.is_empty() {
         return joins;
+    }
+    let mut rounds: BTreeMap<(KeyRank, &str), Vec<&Seeker>> = BTreeMap::new();
+    for seeker in seekers {
+        ranked_keys(seeker.keys()).for_each(|round| rounds.entry(round).or_default().push(seeker));
     }
     let assertions = by_id_methods.assertions(payload);
     let fates = Fates::new(&snapshot.stored, &assertions, &payload.coverage.extent);
-    let mut joiner = Joiner::new(snapshot, payload, by_id_methods, fates);
-    for key in strongest_first(waiting.iter().map(|position| &*payload.cis[*position].keys).collect_vec()) {
+    let mut joiner = Joiner::new(snapshot, payload, by_id_methods, fates, seekers);
+    for ((_, key), mut waiting) in rounds {
+        waiting.retain(|seeker| !joins.get(&seeker.position).is_some_and(JoinNote::is_joined));
         for note in joiner.join_by(key, &waiting) {
             if note.is_joined() || !joins.contains_key(&note.position) {
                 joins.insert(note.position, note);
             }
         }
-        waiting.retain(|position| !joins.get(position).is_some_and(JoinNote::is_joined));
     }
     joins
 }
 
 impl<'a> Joiner<'a> {
-    fn new(snapshot: &'a Snapshot, payload: &'a Payload, by_id_methods: &'a Targets, fates: Fates<'a>) -> Self {
-        let other_layers = snapshot.read_layers.iter().filter_map(|layer| match layer {
-            ReadLayer::Own => None,
-            ReadLayer::Other(content) => Some(&content.records),
-        });
+    fn new(
+        snapshot: &'a Snapshot,
+        payload: &'a Payload,
+        by_id_methods: &'a Targets,
+        fates: Fates<'a>,
+        seekers: &[Seeker],
+    ) -> Self {
         let unlisted = payload.coverage.gaps.iter().filter_map(|gap| match &gap.part {
             Unread::Children { predicate, .. } => Some(predicate),
             _ => None,
         });
         let unlisted: HashSet<&Name> = unlisted.collect();
         let to_children = payload.relations.iter().filter(|relation| unlisted.contains(&relation.predicate));
+        let homes = seekers.iter().filter_map(|seeker| seeker.home);
         Self {
             snapshot,
-            payload,
             by_id_methods,
-            other_layers: other_layers.collect(),
+            index: KeyIndex::new(snapshot, payload, by_id_methods, &homes.clone().map(|home| home.ci).collect()),
             fates,
             doubtful_children: to_children.map(|relation| relation.to.as_str()).collect(),
             taken: HashSet::default(),
+            vacated: homes.filter(|home| home.stronger_keys.is_none()).map(|home| home.ci).collect(),
         }
     }
 
-    fn join_by(&mut self, key: &str, waiting: &[usize]) -> Vec<JoinNote> {
-        let wanted = waiting.iter().map(|position| (*position, sent_values(&self.payload.cis[*position], key)));
-        let wanted = wanted.collect_vec();
-        let holders = self.holders(key, wanted.iter().flat_map(|(_, values)| values));
-        let mut notes =
-            wanted.iter().filter_map(|(position, values)| self.judge(*position, key, values, &holders)).collect_vec();
+    fn join_by(&mut self, key: &str, waiting: &[&Seeker]) -> Vec<JoinNote> {
+        let mut judged = waiting.iter().filter_map(|seeker| Some((seeker, self.judge(seeker, key)?))).collect_vec();
 
         // Two candidates may each have one item of a CI's array. Then neither is known to be that CI.
         let mut claims: HashMap<CiId, usize> = HashMap::default();
-        notes.iter().filter(|note| note.is_joined()).for_each(|note| *claims.entry(note.ci).or_default() += 1);
-        for note in notes.iter_mut().filter(|note| note.is_joined()) {
+        judged
+            .iter()
+            .filter(|(_, note)| note.is_joined())
+            .for_each(|(_, note)| *claims.entry(note.ci).or_default() += 1);
+        for (seeker, note) in judged.iter_mut().filter(|(_, note)| note.is_joined()) {
             if claims[&note.ci] > 1 {
                 note.verdict = Verdict::Taken;
             } else {
                 self.taken.insert(note.ci);
+                self.vacated.extend(seeker.home.map(|home| home.ci));
             }
         }
-        notes
+        judged.into_iter().map(|(_, note)| note).collect()
     }
 
-    fn holders<'v>(&self, key: &str, wanted: impl Iterator<Item = &'v Name>) -> HashMap<&'v str, Holders> {
-        let common = self.snapshot.common_values.get(key);
-        let wanted = wanted.filter(|value| common.is_none_or(|common| !common.contains(*value)));
-        let mut holders: HashMap<&str, Holders> = wanted.map(|value| (value.as_str(), Holders::default())).collect();
-        if holders.is_empty() {
-            return holders;
-        }
-        for (ci, record) in self.layers().flatten() {
-            for value in key_values(record, key) {
-                holders.get_mut(value.as_str()).into_iter().for_each(|holders| holders.cis.push(*ci));
-            }
-        }
-        holders.retain(|_, holders| (1..=MAX_HOLDERS).contains(&holders.cis.len()));
-        if holders.is_empty() {
-            return holders;
-        }
-        let Targets { progress, unmatched, .. } = self.by_id_methods;
-        for (position, (candidate, placement)) in self.payload.cis.iter().zip(&progress.placements).enumerate() {
-            // One that was merged or dropped as the double of another is no rival to that.
-            let is_its_own_thing = matches!(placement.outcome, Outcome::Matched | Outcome::Created)
-                || unmatched.binary_search(&position).is_ok();
-            for value in sent_values(candidate, key).iter().filter(|_| is_its_own_thing) {
-                holders.get_mut(value.as_str()).into_iter().for_each(|holders| holders.candidates += 1);
-            }
-        }
-        holders
-    }
-
-    fn judge(&self, position: usize, key: &str, values: &[Name], holders: &HashMap<&str, Holders>) -> Option<JoinNote> {
-        let candidate = &self.payload.cis[position];
-        let rank = candidate.keys.iter().position(|each| each == key)?;
+    fn judge(&self, seeker: &Seeker, key: &str) -> Option<JoinNote> {
+        let rank = seeker.keys().iter().position(|each| each == key)?;
         let note = |value: &Name, ci: CiId, verdict: Verdict| {
-            let ci_name = self.records_of(ci).find_map(Record::display_name).map(Name::from);
-            Some(JoinNote { position, key: rank, value: value.clone(), ci, ci_name, verdict })
+            let ci_name = self.index.records_of(ci).find_map(Record::display_name).map(Name::from);
+            Some(JoinNote { position: seeker.position, key: rank, value: value.clone(), ci, ci_name, verdict })
         };
+        // Neither sort has any use for a CI that only the write layer describes.
+        let needs_company = self.only_adds(seeker.candidate) || seeker.stronger_keys().is_some();
+        let mut contradictions: HashMap<CiId, Option<Contradiction>> = HashMap::default();
         let mut found = None;
         let mut objection = None;
-        for (value, holders) in values.iter().filter_map(|value| Some((value, holders.get(value.as_str())?))) {
-            let mut cis = holders.cis.clone();
-            cis.retain(|ci| !self.only_adds(candidate) || self.other_layers.iter().any(|it| it.contains_key(ci)));
-            cis.sort_unstable();
-            cis.dedup();
-            if holders.candidates > 1 {
-                objection = objection.or_else(|| note(value, *cis.first()?, Verdict::SharedInPayload));
+        for value in &key_values(&seeker.record, key) {
+            let Some(holders) = self.index.holders(key, value) else { continue };
+            let cis = holders.records.iter().map(|holding| holding.ci);
+            let mut cis =
+                cis.filter(|ci| !needs_company || self.index.is_in_other_layers(*ci)).sorted_unstable().dedup();
+            if holders.candidates.iter().any(|other| *other != seeker.position) {
+                objection = objection.or_else(|| note(value, cis.next()?, Verdict::SharedInPayload));
                 continue;
             }
             for ci in cis {
-                match (self.veto(candidate, rank, ci), found) {
-                    (Some(by), _) => objection = objection.or_else(|| note(value, ci, Verdict::Vetoed { by })),
-                    (None, Some((_, first))) if first != ci => return note(value, ci, Verdict::Several),
-                    (None, _) => found = found.or(Some((value, ci))),
+                match (contradictions.entry(ci).or_insert_with(|| self.contradiction(seeker, rank, ci)), &found) {
+                    (Some(it), _) => {
+                        objection = objection.or_else(|| note(value, ci, Verdict::Contradicted(it.clone())))
+                    }
+                    (None, Some((_, first))) if *first != ci => return note(value, ci, Verdict::Several),
+                    (None, _) => _ = found.get_or_insert((value.clone(), ci)),
                 }
             }
         }
         match found {
-            Some((value, ci)) if self.is_free(ci, candidate) => note(value, ci, Verdict::Joined),
-            Some((value, ci)) => note(value, ci, Verdict::Taken),
+            Some((value, ci)) if self.is_free(ci, seeker.candidate) => note(&value, ci, Verdict::Joined),
+            Some((value, ci)) => note(&value, ci, Verdict::Taken),
             None => objection,
         }
     }
 
-    /// The position of a stronger key that both have, and of which they share no value.
-    fn veto(&self, candidate: &Candidate, rank: usize, ci: CiId) -> Option<usize> {
-        candidate.keys[..rank].iter().position(|key| {
-            let ours = key_values(&candidate.attributes.valid, key);
-            let mut theirs = self.records_of(ci).flat_map(|record| key_values(record, key)).peekable();
-            !ours.is_empty() && theirs.peek().is_some() && !theirs.any(|value| ours.binary_search(&value).is_ok())
+    /// The seeker's key at the position `rank` has found the CI.
+    fn contradiction(&self, seeker: &Seeker, rank: usize, ci: CiId) -> Option<Contradiction> {
+        let keys = &seeker.candidate.keys;
+        let others = keys.iter().enumerate().filter(|(position, _)| *position != rank).filter_map(|(position, key)| {
+            let agrees = agreement(&seeker.record, self.index.records_of(ci), key)?;
+            Some(Compared { key, is_stronger: position < rank, agrees })
+        });
+        contradiction(&keys[rank], &others.collect_vec(), |key| self.has_rival(seeker, ci, key))
+    }
+
+    fn has_rival(&self, seeker: &Seeker, ci: CiId, key: &str) -> bool {
+        // The candidates count as a layer of their own.
+        const PAYLOAD: usize = usize::MAX;
+        // What a record is leaving must not hold it back.
+        let is_elsewhere = |other: CiId| other != ci && seeker.home.is_none_or(|home| home.ci != other);
+        let mut values = self.index.records_of(ci).chain([&seeker.record]).flat_map(|record| key_values(record, key));
+        values.any(|value| {
+            let Some(holders) = self.index.holders(key, &value) else { return false };
+            let stored = holders.records.iter().filter(|it| is_elsewhere(it.ci)).map(|it| it.layer);
+            let sent = holders.candidates.iter().filter(|other| **other != seeker.position).map(|_| PAYLOAD);
+            is_one_other_thing(stored.chain(sent))
         })
     }
 
     fn is_free(&self, ci: CiId, candidate: &Candidate) -> bool {
-        if self.taken.contains(&ci) || self.by_id_methods.draft.get(ci).is_some() {
+        if self.taken.contains(&ci) {
             return false;
+        }
+        if self.by_id_methods.draft.get(ci).is_some() {
+            return self.vacated.contains(&ci) || self.by_id_methods.joined.contains(&ci);
         }
         let Some(stored) = self.snapshot.stored.records.get(&ci) else { return true };
         let is_given_up = matches!(self.fates.of(ci, stored), Fate::Goes | Fate::Unlisted);
@@ -180,19 +212,6 @@ impl<'a> Joiner<'a> {
 
     /// Such a candidate never looks in the write layer, and so finds its CI anew each time.
     fn only_adds(&self, candidate: &Candidate) -> bool {
-        candidate.no_target.drops() && self.other_layers.len() == self.snapshot.read_layers.len()
+        candidate.no_target.drops() && !self.snapshot.reads_itself()
     }
-
-    fn layers(&self) -> impl Iterator<Item = &'a Records> {
-        self.other_layers.iter().copied().chain([&self.snapshot.stored.records])
-    }
-
-    fn records_of(&self, ci: CiId) -> impl Iterator<Item = &'a Record> {
-        self.layers().filter_map(move |records| records.get(&ci))
-    }
-}
-
-fn sent_values(candidate: &Candidate, key: &str) -> KeyValues {
-    let is_key = !candidate.is_removal && candidate.keys.iter().any(|each| each == key);
-    if is_key { key_values(&candidate.attributes.valid, key) } else { KeyValues::new() }
 }

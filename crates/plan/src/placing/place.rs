@@ -9,19 +9,20 @@
 
 use foldhash::HashSet;
 use stratigraph_model::{
-    Candidate, CiId, Code, Error, Given, IdMethod, NoTargetHandling, Payload, Result, SameTargetHandling,
+    Candidate, CiId, Code, Content, Error, Given, IdMethod, NoTargetHandling, Payload, Result, SameTargetHandling,
     SameTempIdHandling, quoted,
 };
 
 use super::draft::Draft;
+use super::holders::agreement;
 use super::index::{Eligibility, Found, Wanted};
 use super::join_notes::Joins;
-use super::joins::join;
+use super::joins::{Seeker, join};
 use super::query::{Progress, Query, TempIdState};
 use super::search::{Place, Search};
 use super::targets::Targets;
 use crate::issues::{Issues, MAX_LISTED};
-use crate::{Basis, NamedCi, Outcome, Outline, Placement, ReadLayer, Snapshot};
+use crate::{Basis, NamedCi, Outcome, Outline, Placement, Snapshot};
 
 const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None, basis: Basis::Fresh };
 
@@ -43,7 +44,7 @@ pub fn place_all<'a>(
         return place(snapshot, payload, outline, Claims::default(), issues);
     };
 
-    let joins = join(snapshot, payload, &trial);
+    let joins = join(snapshot, payload, &trial, &Seeker::newcomers(payload, &trial));
     let joined: Vec<CiId> = joins.values().filter(|note| note.is_joined()).map(|note| note.ci).collect();
     let placements = &trial.progress.placements;
     let may_recall = !remembered.is_empty() && placements.iter().any(|it| it.outcome == Outcome::Created);
@@ -63,11 +64,8 @@ fn needs_trial(snapshot: &Snapshot, payload: &Payload) -> bool {
     let remembered = &snapshot.remembered.records;
     let has_keys = payload.cis.iter().any(|candidate| !candidate.keys.is_empty());
     // A remembered CI may still exist in another layer, where a later candidate will find it. `byID` finds it anywhere.
-    let has_a_remembered_ci = |layer: &ReadLayer| match layer {
-        ReadLayer::Own => false,
-        ReadLayer::Other(content) => content.cis().any(|ci| remembered.contains_key(&ci)),
-    };
-    let may_be_found = || !snapshot.named.is_empty() || snapshot.read_layers.iter().any(has_a_remembered_ci);
+    let has_a_remembered_ci = |layer: &Content| layer.cis().any(|ci| remembered.contains_key(&ci));
+    let may_be_found = || !snapshot.named.is_empty() || snapshot.other_layers().any(has_a_remembered_ci);
     has_keys || !remembered.is_empty() && may_be_found()
 }
 
@@ -95,6 +93,7 @@ fn place<'a>(
         identities: if needs_identities { vec![None; count] } else { Vec::new() },
         unmatched: Vec::new(),
         joins,
+        joined: HashSet::default(),
     };
     let search = Search::new(snapshot, payload, reserved);
     let mut placer = Placer { snapshot, placed, search, next_ci: snapshot.first_new, issues };
@@ -176,7 +175,9 @@ impl<'a> Placer<'a, '_> {
         if let Some(note) = join.filter(|note| self.placed.draft.get(note.ci).is_none()) {
             let joined = Placement { outcome: Outcome::Matched, ci: Some(note.ci), basis: Basis::Key(note.key) };
             // Its own ID says more than a key: a person may have parted it from the very CI that the key finds.
-            return Ok(self.recall(query).filter(|_| !candidate.no_target.drops()).unwrap_or(joined));
+            let recalled = self.recall(candidate, query).filter(|_| !candidate.no_target.drops());
+            self.placed.joined.extend(joined.ci.filter(|_| recalled.is_none()));
+            return Ok(recalled.unwrap_or(joined));
         }
 
         let placement = if candidate.no_target.drops() { DROPPED } else { self.recall_or_create(candidate, query)? };
@@ -252,13 +253,23 @@ impl<'a> Placer<'a, '_> {
     }
 
     /// On the CI that the write layer removed not long ago, and that the query would have found.
-    fn recall(&mut self, query: &Query) -> Option<Placement> {
-        let ci = self.find(Place::Remembered, query, Eligibility::Unclaimed, 1).pop()?;
+    fn recall(&mut self, candidate: &Candidate, query: &Query) -> Option<Placement> {
+        // Several machines may have had one name.
+        let limit = if candidate.keys.is_empty() { 1 } else { MAX_LISTED };
+        let found = self.find(Place::Remembered, query, Eligibility::Unclaimed, limit);
+        let ci = found.into_iter().find(|ci| !self.vetoes_return(candidate, *ci))?;
         Some(Placement { outcome: Outcome::Matched, ci: Some(ci), basis: Basis::Fresh })
     }
 
+    /// Whether they differ in the strongest key that both have.
+    fn vetoes_return(&self, candidate: &Candidate, ci: CiId) -> bool {
+        let layers = || self.snapshot.other_layers().chain([&self.snapshot.remembered]);
+        let records = || layers().filter_map(|layer| layer.records.get(&ci));
+        candidate.keys.iter().find_map(|key| agreement(&candidate.attributes.valid, records(), key)) == Some(false)
+    }
+
     fn recall_or_create(&mut self, candidate: &Candidate, query: &Query) -> Result<Placement> {
-        if let Some(recalled) = self.recall(query) {
+        if let Some(recalled) = self.recall(candidate, query) {
             return Ok(recalled);
         }
         // A candidate that is known by its ID alone could never find a CI that has another.

@@ -54,10 +54,7 @@ struct WaitingRelation {
 impl<'a> Search<'a> {
     pub fn new(snapshot: &'a Snapshot, payload: &'a Payload, reserved: HashSet<CiId>) -> Self {
         let shapes = Shapes::of(&payload.cis);
-        let layers = snapshot.read_layers.iter().map(|layer| match layer {
-            ReadLayer::Own => &snapshot.stored,
-            ReadLayer::Other(content) => content,
-        });
+        let layers = snapshot.read_layers.iter().map(|layer| layer.content().unwrap_or(&snapshot.stored));
         let view = index_view(&shapes, &layers.collect_vec());
         Self { snapshot, payload, shapes, reserved, view, stored: None, placed: None, remembered: None }
     }
@@ -66,9 +63,7 @@ impl<'a> Search<'a> {
     pub fn places(&self, drops_when_not_found: bool) -> &'static [Place] {
         match self.snapshot.read_layers.as_slice() {
             [ReadLayer::Own] => &[Place::View, Place::Placed],
-            layers if drops_when_not_found && !layers.iter().any(|layer| matches!(layer, ReadLayer::Own)) => {
-                &[Place::View]
-            }
+            _ if drops_when_not_found && !self.snapshot.reads_itself() => &[Place::View],
             _ => &[Place::View, Place::Stored, Place::Placed],
         }
     }
@@ -96,6 +91,21 @@ impl<'a> Search<'a> {
             }
         };
         index.find(query, wanted, &passes)
+    }
+}
+
+/// The view of the read layers without the write layer.
+pub struct OtherLayers(Index);
+
+impl OtherLayers {
+    pub fn new(snapshot: &Snapshot, payload: &Payload) -> Self {
+        Self(index_view(&Shapes::of(&payload.cis), &snapshot.other_layers().collect_vec()))
+    }
+
+    /// Whether the query finds a CI.
+    pub fn have(&mut self, query: &Query) -> bool {
+        let wanted = Wanted { eligibility: Eligibility::Any, limit: 1 };
+        !self.0.find(query, wanted, &|_, _| true).is_empty()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The result of one pass over a payload's candidates.
 
-use stratigraph_model::{Payload, Topic};
+use foldhash::HashSet;
+use stratigraph_model::{CiId, Payload, Topic};
 
 use super::draft::Draft;
 use super::join_notes::Joins;
@@ -18,6 +19,8 @@ pub struct Targets<'a> {
     /// The positions of the candidates that have keys, and whose ID methods found nothing. Ascending.
     pub unmatched: Vec<usize>,
     pub joins: Joins,
+    /// The CIs that those candidates have joined.
+    pub joined: HashSet<CiId>,
 }
 
 impl Targets<'_> {

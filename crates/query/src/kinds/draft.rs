@@ -1,4 +1,5 @@
-//! Proposes kinds for what is stored: one for each type of CI, with the attributes that most of its CIs have.
+//! Proposes kinds for what is stored: one for each type of CI, or for types that are mostly joined, with
+//! the attributes that most of its CIs have.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -9,20 +10,12 @@ use stratigraph_model::{CiId, Direction, Name, Record, Result, Value, ValueType,
 
 use super::Names;
 use super::names::{RESERVED_FIELDS, is_graphql_name, lower_start, plural_of};
+use super::sorts::{Sort, Sorts};
 use super::spec::*;
 use crate::{CompareAs, FieldType, Graph, SortKey, Stop};
 
-/// The attributes that say what a CI is. The first that it has counts.
-const TYPE_ATTRIBUTES: [&str; 5] = ["_type", "ansible.type", "insight_discovery.type", "type", "kind"];
 const MAX_KINDS: usize = 200;
 const MAX_FIELDS: usize = 200;
-
-/// The CIs that have one value of a type attribute.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Sort {
-    attribute: &'static str,
-    value: Name,
-}
 
 #[derive(Default)]
 struct Survey {
@@ -41,13 +34,13 @@ struct AttributeSurvey {
 }
 
 pub fn draft(graph: &Graph, stop: &Stop) -> Result<Specs> {
+    let joined = Sorts::of(graph, stop)?;
     let mut surveys: BTreeMap<Sort, Survey> = BTreeMap::new();
     let mut sorts: HashMap<CiId, Sort> = HashMap::default();
     for position in graph.positions() {
         stop.check()?;
-        let record = visible_record(graph.records(position));
-        if let Some(sort) = Sort::of(&record) {
-            surveys.entry(sort.clone()).or_default().add(&record);
+        if let Some(sort) = joined.leader_of(graph, position) {
+            surveys.entry(sort.clone()).or_default().add(&visible_record(graph.records(position)));
             sorts.insert(graph.id(position), sort);
         }
     }
@@ -60,8 +53,10 @@ pub fn draft(graph: &Graph, stop: &Stop) -> Result<Specs> {
     }
     let commonest = surveys.iter().sorted_by_key(|(_, survey)| std::cmp::Reverse(survey.count)).take(MAX_KINDS);
     let names = name_kinds(commonest.map(|(sort, _)| sort).collect());
-    let mut specs: Specs =
-        names.iter().map(|(sort, name)| (name.clone(), surveys[*sort].to_spec(sort, &names))).collect();
+    let mut specs: Specs = names
+        .iter()
+        .map(|(sort, name)| (name.clone(), surveys[*sort].to_spec(sort, joined.filter_of(sort), &names)))
+        .collect();
     specs.sort_keys();
     Ok(specs)
 }
@@ -93,14 +88,6 @@ fn name_kinds(sorts: Vec<&Sort>) -> BTreeMap<&Sort, String> {
     names
 }
 
-impl Sort {
-    fn of(record: &Record) -> Option<Self> {
-        TYPE_ATTRIBUTES
-            .into_iter()
-            .find_map(|attribute| Some(Self { attribute, value: record.scalar(attribute)?.into() }))
-    }
-}
-
 impl Survey {
     fn add(&mut self, record: &Record) {
         self.count += 1;
@@ -119,16 +106,11 @@ impl Survey {
         }
     }
 
-    fn to_spec(&self, sort: &Sort, kinds: &BTreeMap<&Sort, String>) -> KindSpec {
-        let condition = AttributeSpec {
-            name: sort.attribute.to_owned(),
-            equals: Some(Scalar(sort.value.to_string())),
-            ..Default::default()
-        };
+    fn to_spec(&self, sort: &Sort, filter: FilterSpec, kinds: &BTreeMap<&Sort, String>) -> KindSpec {
         let mut spec = KindSpec {
             description: None,
             plural: None,
-            filter: FilterSpec::Attribute(Box::new(condition)),
+            filter,
             fields: Default::default(),
             relations: Default::default(),
             stale_after_days: None,

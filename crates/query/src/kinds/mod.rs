@@ -10,6 +10,7 @@ mod examine;
 mod file;
 mod filter_spec;
 mod names;
+mod sorts;
 pub mod spec;
 #[cfg(test)]
 mod tests;

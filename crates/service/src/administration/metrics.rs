@@ -72,6 +72,8 @@ impl Monitor {
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);
         }
+        let regroupings = <Gauge>::default();
+        regroupings.set(self.waiting_regroupings().await? as i64);
         let lags = ByLayer::<Gauge>::default();
         let failures = Family::<[(&str, String); 2], Gauge>::default();
         for WebhookStatus { webhook, lag } in webhooks::statuses(viewer).await? {
@@ -100,6 +102,7 @@ impl Monitor {
         registry.register("silent", "1 if the next run of the source, or of one of its scopes, is overdue", silent);
         registry.register("silent_scopes", "Scopes whose next run is overdue", silent_scopes);
         registry.register("expiry_failed", "1 if the server's last expiry of the layer was refused", expiry_failed);
+        registry.register("waiting_regroupings", "CIs that reconcile would regroup", regroupings);
         registry.register("open_issues", "Open issues", issues);
         registry.register(
             "last_success_timestamp_seconds",

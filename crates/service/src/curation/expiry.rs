@@ -12,7 +12,7 @@ use itertools::Itertools;
 use stratigraph_model::{
     Code, Error, Layer, Pace, RemovalLimit, Result, Setting, SourcePart, Time, Topic, message, quoted,
 };
-use stratigraph_plan::{LayerSize, Stale, Visit};
+use stratigraph_plan::{LayerSize, PromptChanges, Stale, Visit};
 use stratigraph_store::Reader;
 
 use crate::administration::layers::{check_percent, find};
@@ -71,6 +71,7 @@ impl LayerWriter {
         }
         let visits = stale.cis.iter().copied().map(Visit::gone).collect_vec();
         let mut plan = write.by_hand(&layer, stale.delta, &visits, stale.topics).await?;
+        plan.prompts = PromptChanges::of_removal(&plan.delta);
         if !stale.cis.is_empty() {
             plan.layer.expired_before = layer.expired_before.max(Some(cutoff));
         }

@@ -53,7 +53,7 @@ impl Admin {
             return Err(Error::saying(Code::InvalidInput, message![fault, ci, ", so there is nothing to split"]));
         }
         plan.create(vec![new_ci]);
-        write.finish(std::slice::from_mut(&mut plan), Purpose::Parting { ci: new_ci, out_of: ci }).await?;
+        write.finish(std::slice::from_mut(&mut plan), Purpose::Split { ci: new_ci, out_of: ci }).await?;
         Ok(Split { new_ci, change: plan.into() })
     }
 
@@ -81,7 +81,7 @@ impl Admin {
                 plans.extend(write.plan_moved(layer, unmerge.plan(&before, &stored, &notes)).await?);
             }
         }
-        write.finish(&mut plans, Purpose::Parting { ci, out_of: unmerge.into }).await?;
+        write.finish(&mut plans, Purpose::Unmerge { ci, out_of: unmerge.into }).await?;
         Ok(plans.into_iter().map(LayerChange::from).collect())
     }
 }
@@ -99,11 +99,15 @@ impl Write<'_> {
         self.plan_moved(layer, moves.plan(&stored, &notes)).await
     }
 
-    async fn plan_moved(&self, layer: &Layer, Moved { delta, visits, keys }: Moved) -> Result<Option<LayerPlan>> {
+    async fn plan_moved(
+        &self,
+        layer: &Layer,
+        Moved { delta, visits, keys, moves }: Moved,
+    ) -> Result<Option<LayerPlan>> {
         if delta.is_empty() {
             return Ok(None);
         }
-        Ok(Some(LayerPlan { keys, ..self.by_hand(layer, delta, &visits, Default::default()).await? }))
+        Ok(Some(LayerPlan { keys, moves, ..self.by_hand(layer, delta, &visits, Default::default()).await? }))
     }
 
     /// What the layer said about the two CIs just before their merge. All but the CI that went have today's IDs.

@@ -5,5 +5,6 @@ mod edit;
 pub mod expiry;
 pub mod kinds;
 mod merge;
-mod reconcile;
+pub mod reconcile;
+mod revert;
 pub mod seen;

@@ -18,6 +18,7 @@ pub use self::lease::{Lease, lock_of};
 use crate::Service;
 use crate::administration::webhooks::Delivery;
 use crate::curation::expiry::ScheduledExpiry;
+use crate::curation::reconcile::ScheduledReconcile;
 use crate::writing::integration_runs::{AbandonedRun, RunJob};
 use crate::writing::uploads::OverdueUpload;
 
@@ -57,6 +58,7 @@ impl Service {
         self.keep_doing::<OverdueUpload>();
         self.keep_doing::<Delivery>();
         self.keep_doing::<ScheduledExpiry>();
+        self.keep_doing::<ScheduledReconcile>();
     }
 
     fn keep_doing<J: Job>(&self) {

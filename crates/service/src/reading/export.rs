@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use stratigraph_model::{
-    Candidate, CiId, Code, Content, Direction, Edge, Error, IdMethod, Listing, OwnedValue, Page, Payload, Record,
+    Candidate, CiId, Code, Content, Direction, Edge, Error, IdMethod, Listing, Name, OwnedValue, Page, Payload, Record,
     Relation, Result, View, mermaid_label, visible_record,
 };
 use stratigraph_query::Walk;
@@ -21,12 +22,20 @@ impl Viewer {
     /// A raw payload that ingests back to no change.
     pub async fn export_layer(&self, id: &str) -> Result<Vec<u8>> {
         let mut content = Content::default();
-        for layer in self.scope(Some(&[id.to_owned()])).await? {
-            content = self.reader().await?.content(layer).await?;
+        let mut keys: HashMap<CiId, Box<[Name]>> = HashMap::default();
+        for key in self.scope(Some(&[id.to_owned()])).await? {
+            let layer = self.layer(key).await?;
+            let reader = self.reader().await?;
+            content = reader.content(key).await?;
+            let notes =
+                reader.all_key_notes(&layer).await?.into_iter().filter(|(ci, _)| content.records.contains_key(ci));
+            keys =
+                notes.filter_map(|(ci, note)| Some((ci, layer.key_lists.get(note.list)?.as_slice().into()))).collect();
         }
         compute(move || {
-            let cis = content.cis().sorted_unstable().dedup().map(|ci| {
-                Candidate::new(&ci.to_string(), IdMethod::Ci(ci.to_string().into()), content.record(ci).into())
+            let cis = content.cis().sorted_unstable().dedup().map(|ci| Candidate {
+                keys: keys.remove(&ci).unwrap_or_default(),
+                ..Candidate::new(&ci.to_string(), IdMethod::Ci(ci.to_string().into()), content.record(ci).into())
             });
             let relations = content.edges.iter().sorted().map(|it| Relation {
                 is_mask: it.is_mask(),

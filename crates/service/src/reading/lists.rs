@@ -1,7 +1,7 @@
 //! Lists changesets, issues and runs. Their layers come from [`Viewer::scope`].
 
 use itertools::Itertools;
-use stratigraph_model::{Changeset, Error, Layer, LayerKey, LayerStatus, Page, Result, Run, StoredIssue};
+use stratigraph_model::{Changeset, Error, Layer, LayerKey, LayerStatus, Page, RecordMove, Result, Run, StoredIssue};
 
 use crate::{IssueFilter, RunFilter, Viewer};
 
@@ -10,6 +10,14 @@ impl Viewer {
         let scope = self.scope(None).await?;
         let mut found = self.reader().await?.changesets_by_number(vec![number]).await?;
         Ok(found.remove(&number).filter(|changeset| scope.contains(&changeset.layer)))
+    }
+
+    pub async fn moves(&self, changeset: &Changeset, limit: usize) -> Result<Vec<RecordMove>> {
+        Ok(self.reader().await?.moves(changeset, limit).await?)
+    }
+
+    pub async fn count_moves(&self, changeset: &Changeset) -> Result<usize> {
+        Ok(self.reader().await?.count_moves(changeset).await?)
     }
 
     /// One statement serves all layers.

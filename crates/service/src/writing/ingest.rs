@@ -10,7 +10,7 @@ use stratigraph_model::{
     ALL_LAYERS, Candidate, Cause, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, Result,
     Scope, StoredIssue, Time,
 };
-use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Placement, Plan};
+use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Move, Placement, Plan};
 use stratigraph_store::{Indexer, is_worth_looking_up, names_to_index};
 
 use super::kept_layer::KeptLayer;
@@ -31,6 +31,7 @@ pub struct Report {
     pub candidates: Arc<Vec<Candidate>>,
     pub placements: Vec<Placement>,
     pub joins: Vec<JoinNote>,
+    pub moves: Vec<Move>,
 }
 
 /// What an ingest has written, or in a dry run would write.
@@ -56,6 +57,7 @@ impl Report {
             candidates,
             placements: plan.placements,
             joins: plan.joins,
+            moves: plan.moves,
         }
     }
 }
@@ -242,6 +244,8 @@ impl Write<'_> {
             planned.sightings =
                 self.plan_sightings(&planned.layer, &payload.coverage.extent, visits, self.seen_at(payload)).await?;
             planned.keys = self.plan_keys(&mut planned.layer, payload, &plan.placements).await?;
+            planned.moves = plan.moves.iter().map(Move::to_record).collect();
+            planned.prompts = std::mem::take(&mut plan.prompts);
             planned.unread_cis = std::mem::take(&mut plan.unread_cis);
         }
         if payload.cis.is_empty() && plan.shortfall.is_none() {

@@ -101,7 +101,7 @@ impl Job for RunJob {
 
     async fn due(service: &Service, since_last_poll: Range<Time>) -> Result<Vec<Self>> {
         let scheduled = |integration: &Arc<Integration>| {
-            let slot = integration.next_run_after(since_last_poll.start).filter(|slot| *slot <= since_last_poll.end)?;
+            let slot = integration.schedule()?.slot_in(&since_last_poll)?;
             let author = "schedule".to_owned();
             Some(Self {
                 integration: Arc::clone(integration),

@@ -9,7 +9,7 @@ use stratigraph_model::{
     Cause, CiId, Code, Content, Error, Layer, Name, Payload, RemovalLimit, Result, SourceKind, Time,
 };
 use stratigraph_plan::{
-    self as plan, Fingerprint, Guards, LayerSize, Limit, NamedCi, Observed, Outline, Placed, Plan, Snapshot,
+    self as plan, Fingerprint, Guards, LayerSize, Limit, NamedCi, Observed, Outline, Placed, Plan, Snapshot, Standing,
 };
 use stratigraph_store::{Reader, SnapshotRequest};
 
@@ -102,6 +102,10 @@ impl Ingest<'_> {
             let loaded = snapshot.has_whole_layer.then_some(snapshot.stored);
             (snapshot, placed) = self.place(self.snapshot(reader, true, loaded).await?, &outline).await?;
         }
+        if !placed.restless_cis().is_empty() {
+            let standing = reader.standing(&self.layer, &self.read_layers, placed.restless_cis()).await?;
+            (snapshot, placed) = self.place_with_moves(snapshot, &outline, standing).await?;
+        }
         if !snapshot.has_whole_layer {
             reader.load_needs(&self.layer, placed.needs(&self.payload), &mut snapshot.stored).await?;
         }
@@ -138,6 +142,17 @@ impl Ingest<'_> {
         let payload = Arc::clone(&self.payload);
         let outline = Arc::clone(outline);
         compute(move || plan::place(&snapshot, &payload, &outline).map(|placed| (snapshot, placed))).await
+    }
+
+    async fn place_with_moves(
+        &self,
+        snapshot: Snapshot,
+        outline: &Arc<Outline>,
+        standing: Standing,
+    ) -> Result<(Snapshot, Placed)> {
+        let payload = Arc::clone(&self.payload);
+        let outline = Arc::clone(outline);
+        compute(move || plan::place_with_moves(&snapshot, &payload, &outline, &standing).map(|it| (snapshot, it))).await
     }
 
     fn remember_days(&self) -> u16 {

@@ -11,11 +11,12 @@ use foldhash::HashSet;
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{
-    Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Message, Payload, Result, Time, Topic,
+    ChangeCause, Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Message, Payload, RecordMove,
+    Result, Time, Topic,
 };
 use stratigraph_plan::{
-    self as plan, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, SightingChanges,
-    UnreadCis, Visit,
+    self as plan, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, PromptChanges,
+    SightingChanges, UnreadCis, Visit,
 };
 use stratigraph_store::{Indexer, Reader, Writer};
 
@@ -52,6 +53,10 @@ pub struct LayerPlan {
     /// The labels that no CI has any more, and whose runs are therefore not waited for.
     pub ended: Vec<Topic>,
     pub erasure: Option<LayerErasure>,
+    pub moves: Vec<RecordMove>,
+    pub prompts: PromptChanges,
+    /// For a revert, the number of the earliest changeset that it undoes.
+    pub undoes: Option<i64>,
     /// Set by [`Write::finish`], unless nothing differs or it is a dry run.
     pub changeset: Option<Changeset>,
 }
@@ -69,18 +74,10 @@ pub enum Purpose<'a> {
     Ingest(IngestRecord<'a>),
     Edit,
     Revert,
-    Merge {
-        from: CiId,
-        into: CiId,
-    },
-    Reconcile {
-        merges: &'a Moves,
-    },
-    /// A split or an unmerge.
-    Parting {
-        ci: CiId,
-        out_of: CiId,
-    },
+    Merge { from: CiId, into: CiId },
+    Reconcile { merges: &'a Moves },
+    Split { ci: CiId, out_of: CiId },
+    Unmerge { ci: CiId, out_of: CiId },
     Expiry,
     Erasure,
 }
@@ -98,6 +95,22 @@ pub struct IngestRecord<'a> {
     pub identity_names: &'a BTreeSet<String>,
     pub observed_at: Option<Time>,
     pub observed: Observed,
+}
+
+impl Purpose<'_> {
+    fn cause(&self) -> ChangeCause {
+        match self {
+            Self::Ingest(_) => ChangeCause::Ingest,
+            Self::Edit => ChangeCause::Edit,
+            Self::Revert => ChangeCause::Revert,
+            Self::Merge { .. } => ChangeCause::Merge,
+            Self::Reconcile { .. } => ChangeCause::Reconcile,
+            Self::Split { .. } => ChangeCause::Split,
+            Self::Unmerge { .. } => ChangeCause::Unmerge,
+            Self::Expiry => ChangeCause::Expiry,
+            Self::Erasure => ChangeCause::Erasure,
+        }
+    }
 }
 
 impl<'a> Write<'a> {
@@ -243,6 +256,9 @@ impl LayerPlan {
             unread_cis: UnreadCis { examined: Some(Vec::new()), unread: Vec::new() },
             ended: Vec::new(),
             erasure: None,
+            moves: Vec::new(),
+            prompts: PromptChanges::default(),
+            undoes: None,
             changeset: None,
         }
     }
@@ -273,6 +289,7 @@ async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>, now
     writer.index_names(layer, ingest.map_or(&BTreeSet::new(), |it| it.identity_names), Indexer::Writer).await?;
     if has_changeset {
         writer.apply(layer, &plan.delta, &plan.counts).await?;
+        writer.add_moves(layer, &plan.moves).await?;
     }
     if let Some(erasure) = &plan.erasure {
         erasure.apply(writer, layer).await?;
@@ -290,13 +307,14 @@ async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>, now
     writer.update_unread_cis(layer.key, &plan.unread_cis, now).await?;
     writer.update_sightings(layer, std::mem::take(&mut plan.sightings)).await?;
     writer.update_key_notes(layer, std::mem::take(&mut plan.keys)).await?;
+    writer.update_prompts(layer, &plan.prompts).await?;
     Ok(writer.update_issues(&plan.issues).await?)
 }
 
 /// This comes last, because all other writers wait from the first changeset's number until the commit.
 async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>, author: &str) -> Result<()> {
     let mut changed = plans.iter_mut().filter(|plan| plan.has_changeset()).collect_vec();
-    if !changed.is_empty() || matches!(purpose, Purpose::Merge { .. } | Purpose::Parting { .. }) {
+    if !changed.is_empty() || matches!(purpose, Purpose::Merge { .. } | Purpose::Unmerge { .. }) {
         let (first, time) = writer.next_changesets(changed.len()).await?;
         for (number, plan) in (first..).zip(&mut changed) {
             let changeset = Changeset {
@@ -307,13 +325,17 @@ async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>,
                 author: author.to_owned(),
                 counts: plan.counts,
                 erased: plan.erasure.as_ref().map(|erasure| erasure.attribute.clone()),
+                cause: Some(purpose.cause()),
+                undoes: plan.undoes,
             };
             writer.add_changeset(plan.changeset.insert(changeset)).await?;
         }
         match purpose {
             Purpose::Merge { from, into } => writer.add_merge(*from, *into, time).await?,
             Purpose::Reconcile { merges } => writer.add_reconciled_merges(merges, time).await?,
-            Purpose::Parting { ci, out_of } => writer.add_parting(*ci, *out_of, time).await?,
+            Purpose::Split { ci, out_of } | Purpose::Unmerge { ci, out_of } => {
+                writer.add_parting(*ci, *out_of, time).await?
+            }
             Purpose::Revert => {
                 let touched: HashSet<CiId> = changed.iter().flat_map(|plan| plan.delta.cis()).collect();
                 writer.review_merges(&writer.layers().await?, &touched, time).await?;

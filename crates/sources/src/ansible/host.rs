@@ -39,6 +39,21 @@ const INTEGER_FACTS: [&str; 4] = ["processor_vcpus", "processor_cores", "process
 const JSON_FACTS: [(&str, &str); 3] =
     [("default_ipv4", "default_ipv4"), ("dns", "dns"), ("cmdline", "ansible.inventory.cmdline")];
 const HARDWARE_FACTS: [(&str, &str); 2] = [("product_uuid", "uuid"), ("product_serial", "serial")];
+/// The values of `virtualization_type` for a guest that shares its host's kernel.
+const CONTAINERS: [&str; 12] = [
+    "container",
+    "containerd",
+    "docker",
+    "jails",
+    "linux_vserver",
+    "lxc",
+    "lxc-libvirt",
+    "oci",
+    "openvz",
+    "podman",
+    "systemd-nspawn",
+    "zone",
+];
 /// The starts of the names of interfaces that software makes. Their addresses change, or are on many hosts.
 const VIRTUAL_DEVICES: [&str; 14] =
     ["veth", "docker", "br", "virbr", "vnet", "tap", "tun", "cali", "cni", "flannel", "lxc", "cilium", "dummy", "kube"];
@@ -139,7 +154,10 @@ impl Host {
         for fact in TEXT_FACTS {
             self.gathered(facts, fact, fact).inspect(|value| self.attributes.add_scalar(fact, value));
         }
-        for (fact, attribute) in HARDWARE_FACTS {
+        // A container sees the board of the machine that it runs on.
+        let is_container = facts.fact("virtualization_role").is_some_and(|role| role == "guest")
+            && facts.fact("virtualization_type").is_some_and(|sort| CONTAINERS.iter().any(|each| sort == *each));
+        for (fact, attribute) in HARDWARE_FACTS.into_iter().filter(|_| !is_container) {
             match self.gathered(facts, fact, attribute) {
                 // Only root may read these.
                 Some(value) if value == "NA" => self.keep(attribute),

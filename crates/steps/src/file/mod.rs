@@ -104,9 +104,8 @@ fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
     if let Some(percent) = file.max_removal_percent.as_ref().filter(|it| !(0.0..=100.0).contains(&it.value)) {
         return Err(on_line(percent, Error::invalid("it must be between 0 and 100").at("maxRemovalPercent")));
     }
-    let schedule = file
-        .schedule
-        .map(|text| text.value.parse().map_err(|error| on_line(&text, Error::invalid(error).at("schedule"))));
+    let schedule =
+        file.schedule.map(|text| text.value.parse().map_err(|error: Error| on_line(&text, error.at("schedule"))));
     Ok(Integration {
         id: file.id.value,
         layer: file.layer.map_or(default_layer, |layer| layer.value),

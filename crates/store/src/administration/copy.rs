@@ -34,6 +34,8 @@ impl Store {
             observation,
             pace,
             unread_ci,
+            prompt,
+            record_move,
             issue_topic,
             attributes,
             history,

@@ -2,7 +2,7 @@
 
 use sea_orm::sea_query::{IntoCondition, all};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, Iterable, QueryFilter, QuerySelect, QueryTrait, RelationTrait};
-use stratigraph_entity::{history, integration_run, issue, layer, past_relation, run};
+use stratigraph_entity::{history, integration_run, issue, layer, past_relation, record_move, run};
 use stratigraph_model::{Layer, Revision, Time};
 
 use crate::{Result, Writer};
@@ -63,6 +63,8 @@ impl Writer {
         self.delete_where::<history::Entity>(steps).await?;
         let ended = all![past_relation::Column::Layer.eq(layer.key), past_relation::Column::Removed.lte(last)];
         self.delete_where::<past_relation::Entity>(ended).await?;
+        let moves = all![record_move::Column::Layer.eq(layer.key), record_move::Column::Revision.lte(last)];
+        self.delete_where::<record_move::Entity>(moves).await?;
         Ok(())
     }
 

@@ -2,10 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::sea_query::any;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use stratigraph_entity::{ci, merged_ci};
 use stratigraph_model::{CiId, CiMerge, Layer, LayerKey, Time};
-use stratigraph_plan::Moves;
+use stratigraph_plan::{Decisions, Moves};
 
 use crate::{Reader, Result, Writer, time_of};
 
@@ -48,6 +49,26 @@ impl Reader {
     /// Those that were undone too.
     pub async fn all_merges(&self) -> Result<Vec<CiMerge>> {
         Ok(merged_ci::Entity::find().all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
+    pub async fn decisions(&self) -> Result<Decisions> {
+        use merged_ci::Column::{IsReconciled, UndoneAt};
+        let by_hand = merged_ci::Entity::find().filter(any![IsReconciled.eq(false), UndoneAt.is_not_null()]);
+        let mut merges = by_hand.all(&self.txn).await?.into_iter().map(from_row).collect_vec();
+        let cis = merges.iter().flat_map(|merge| [merge.from, merge.into]).unique().collect_vec();
+        let today = Moves(self.current_ids(&cis).await?.into_iter().collect());
+        for merge in &mut merges {
+            merge.from = today.destination(merge.from);
+            merge.into = today.destination(merge.into);
+        }
+        Ok(Decisions::of(&merges))
+    }
+
+    /// Where those of the CIs lead that were merged after this time, and still are.
+    pub async fn merged_after(&self, cis: &[CiId], time: Time) -> Result<Moves> {
+        let holding = self.merges_of(cis).await?.into_iter().map(from_row).filter(|merge| merge.undone_at.is_none());
+        let merged = holding.filter(|merge| merge.merged_at > time).map(|merge| merge.from).collect_vec();
+        Ok(Moves(self.current_ids(&merged).await?.into_iter().collect()))
     }
 
     /// The merge by which this ID now leads to another.

@@ -73,6 +73,12 @@ impl Reader {
         Ok(rows.into_iter().map(|row| (row.number, from_row(row))).collect())
     }
 
+    /// All that one write made, as those share their time.
+    pub async fn changesets_at(&self, time: Time) -> Result<Vec<Changeset>> {
+        let select = Entity::find().filter(Column::CreatedAt.eq(time.timestamp_micros())).order_by_asc(Column::Number);
+        Ok(select.all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
     pub async fn changesets_by_revision(
         &self,
         revisions: Vec<(LayerKey, Revision)>,
@@ -155,7 +161,8 @@ impl Reader {
 impl Writer {
     /// Records a layer's new revision, with a number and the time from [`Self::next_changesets`].
     pub async fn add_changeset(&self, changeset: &Changeset) -> Result<()> {
-        let Changeset { number, layer, revision, created_at, ref author, counts, ref erased } = *changeset;
+        let Changeset { number, layer, revision, created_at, ref author, counts, ref erased, cause, undoes } =
+            *changeset;
         let row = Model {
             number,
             layer,
@@ -169,6 +176,8 @@ impl Writer {
             relations_added: counts.relations_added as i64,
             relations_removed: counts.relations_removed as i64,
             erased: erased.clone().map(AnyText),
+            cause: cause.map(|cause| <&str>::from(cause).to_owned()),
+            undoes,
         };
         self.insert([row]).await
     }
@@ -182,6 +191,8 @@ pub fn from_row(row: Model) -> Changeset {
         created_at: time_of(row.created_at),
         author: row.author.0,
         erased: row.erased.map(|name| name.0),
+        cause: row.cause.and_then(|name| name.parse().ok()),
+        undoes: row.undoes,
         counts: Counts {
             cis_created: row.cis_created as usize,
             attributes_added: row.attributes_added as usize,

@@ -8,6 +8,7 @@ pub mod issues;
 mod key_notes;
 pub mod lookup;
 mod part;
+mod prompts;
 mod removed;
 pub mod runs;
 pub mod snapshot;

@@ -11,6 +11,10 @@ use stratigraph_model::{CiId, Content, Edge, Layer, LayerKey, Revision};
 use crate::reading::views::unpack;
 use crate::{Reader, Result};
 
+/// A record that has moved must not come back to the CI that it left.
+const WAS_NOT_MOVED: &str = "NOT EXISTS (SELECT 1 FROM record_move WHERE record_move.layer = history.layer
+    AND record_move.revision = history.revision AND record_move.from_ci = history.ci)";
+
 impl Reader {
     /// Their last attributes and relations, under the IDs that they have now.
     pub(super) async fn remembered(&self, layer: &Layer, days: u16) -> Result<Content> {
@@ -24,7 +28,7 @@ impl Reader {
         use history::Column::{Emptied, Layer, Revision as Number};
         let select =
             history::Entity::find().filter(Expr::col(Emptied)).filter(Layer.eq(layer.key)).filter(Number.gte(first));
-        let mut steps = select.all(&self.txn).await?;
+        let mut steps = select.filter(Expr::cust(WAS_NOT_MOVED)).all(&self.txn).await?;
         let mut stored = Content::default();
         self.load_records(layer, steps.iter().map(|step| CiId(step.ci)), &mut stored).await?;
         steps.retain(|step| !stored.records.contains_key(&CiId(step.ci)));

@@ -3,10 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Revision, Time, View,
-    key_index_name, key_values,
+    Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Record, Revision, Time,
+    View, key_index_name, key_values,
 };
-use stratigraph_plan::{NamedCi, Reach, ReadLayer, Snapshot};
+use stratigraph_plan::{NamedCi, Reach, ReadLayer, Snapshot, Standing};
 
 use super::lookup;
 use crate::{Reader, Result, Span};
@@ -74,13 +74,17 @@ impl Reader {
 
         let mut loaded = Vec::new();
         for layer in read_layers {
-            loaded.push(match &mut parts {
-                _ if layer.key == write_layer.key => ReadLayer::Own,
-                Some(parts) => ReadLayer::Other(parts.layers.remove(&layer.key).unwrap_or_default()),
-                None => ReadLayer::Other(self.content(layer.key).await?),
-            });
+            let content = match &mut parts {
+                _ if layer.key == write_layer.key => None,
+                Some(parts) => Some(parts.layers.remove(&layer.key).unwrap_or_default()),
+                None => Some(self.content(layer.key).await?),
+            };
+            let sort = if layer.settings.is_manual { ReadLayer::Manual } else { ReadLayer::Source };
+            loaded.push(content.map_or(ReadLayer::Own, sort));
         }
+        let loaded_cis = (!has_whole_layer).then(|| stored.records.keys().copied().collect_vec());
         Ok(Snapshot {
+            prompts: self.prompts(write_layer, loaded_cis.as_deref()).await?,
             stored,
             has_whole_layer,
             read_layers: loaded,
@@ -90,6 +94,19 @@ impl Reader {
             first_new,
             scope_attributes: write_layer.scope_attributes.clone(),
             coined_names: write_layer.coined_names.clone(),
+        })
+    }
+
+    /// For the CIs whose records an ingest would move.
+    pub async fn standing(&self, write_layer: &Layer, read_layers: &[Layer], cis: &[CiId]) -> Result<Standing> {
+        let mut read_notes = Vec::new();
+        for layer in read_layers {
+            read_notes.push(self.key_notes(layer, cis).await?);
+        }
+        Ok(Standing {
+            own_notes: self.key_notes(write_layer, cis).await?,
+            read_notes,
+            decisions: self.decisions().await?,
         })
     }
 
@@ -137,7 +154,13 @@ impl Reader {
         let view = View::present(layers.iter().copied());
         let mut parts = Parts::default();
         let mut reached = known;
-        let Some(by_keys) = self.probe_keys(layers, candidates, &mut parts).await? else { return Ok(None) };
+        let keys = candidates.iter().flat_map(|candidate| &candidate.keys).unique().collect_vec();
+        if !keys.iter().all(|key| layers.iter().all(|layer| layer.can_look_up(&key_index_name(key)))) {
+            return Ok(None);
+        }
+        let sent = candidates.iter().flat_map(|it| it.keys.iter().map(|key| (key, &it.attributes.valid)));
+        let mut probed = HashSet::default();
+        let by_keys = self.probe_keys(layers, sent.collect(), &mut probed, &mut parts).await?;
         reached.extend(hits.anchors.into_iter().chain(by_keys));
         let mut frontier = reached.iter().copied().collect_vec();
         for _ in 0..reach.depth {
@@ -153,32 +176,40 @@ impl Reader {
             }
         }
         reached.extend(hits.all);
-        for ((layer, ci), stamped) in self.rows(&view, &reached.into_iter().collect_vec()).await? {
-            parts.layers.entry(layer).or_default().records.insert(ci, stamped.record);
-        }
+        self.add_records(&view, reached.iter().copied().collect(), &mut parts).await?;
+
+        // Whether a join is contradicted also depends on who else has the values of the CIs that were found.
+        let found = parts.layers.values().flat_map(|layer| layer.records.values().cloned()).collect_vec();
+        let stored = keys.iter().copied().cartesian_product(&found).collect();
+        let mut rivals = self.probe_keys(layers, stored, &mut probed, &mut parts).await?;
+        rivals.retain(|ci| reached.insert(*ci));
+        self.add_records(&view, rivals, &mut parts).await?;
         Ok(Some(parts))
     }
 
-    /// The CIs that may have the values of the candidates' keys. Notes the common values in `parts`.
+    async fn add_records(&self, view: &View, cis: Vec<CiId>, parts: &mut Parts) -> Result<()> {
+        for ((layer, ci), stamped) in self.rows(view, &cis).await? {
+            parts.layers.entry(layer).or_default().records.insert(ci, stamped.record);
+        }
+        Ok(())
+    }
+
+    /// The CIs that may have these records' values of these keys, other than the values that were `probed` before.
+    /// Notes the common ones in `parts`.
     async fn probe_keys(
         &self,
         layers: &[&Layer],
-        candidates: &[Candidate],
+        wanted: Vec<(&Name, &Record)>,
+        probed: &mut HashSet<i64>,
         parts: &mut Parts,
-    ) -> Result<Option<Vec<CiId>>> {
-        let is_indexed = |key: &Name| layers.iter().all(|layer| layer.can_look_up(&key_index_name(key)));
-        if !candidates.iter().flat_map(|candidate| &candidate.keys).unique().all(is_indexed) {
-            return Ok(None);
-        }
+    ) -> Result<Vec<CiId>> {
         let mut probes: HashMap<i64, (&Name, Name)> = HashMap::default();
-        for candidate in candidates {
-            for key in &candidate.keys {
-                let values = key_values(&candidate.attributes.valid, key).into_iter();
-                probes.extend(values.map(|value| (lookup::hash(key, &value), (key, value))));
-            }
+        for (key, record) in wanted {
+            let values = key_values(record, key).into_iter().map(|value| (lookup::hash(key, &value), (key, value)));
+            probes.extend(values.filter(|(hash, _)| probed.insert(*hash)));
         }
         if probes.is_empty() {
-            return Ok(Some(Vec::new()));
+            return Ok(Vec::new());
         }
         let layers = layers.iter().map(|layer| layer.key).collect_vec();
         let counts = self.count_hits(&layers, probes.keys().copied().collect()).await?;
@@ -186,7 +217,7 @@ impl Reader {
         {
             parts.common_values.entry(key.clone()).or_default().insert(value);
         }
-        self.look_up(&layers, probes.into_keys().collect()).await.map(Some)
+        self.look_up(&layers, probes.into_keys().collect()).await
     }
 
     async fn probe(&self, layers: &[&Layer], reach: &Reach<'_>) -> Result<Option<Hits>> {

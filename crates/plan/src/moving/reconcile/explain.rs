@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use stratigraph_model::{CiId, quoted};
 
-use super::groups::{Groups, Objection, Vetoes};
+use super::groups::{Bond, Groups, Objection};
 use super::inventory::{Entry, Inventory, SharedValue};
 
 /// One CI as it will be.
@@ -47,8 +47,9 @@ fn links(inventory: &Inventory, entries: &[&Entry]) -> Vec<String> {
         entries.iter().filter(move |entry| entry.values.iter().any(|held| held.value == value && held.is_sent))
     };
     let strongest = |entry: &&Entry| {
-        let mut sent = entry.values.iter().filter(|held| held.is_sent).map(|held| held.value);
-        sent.find(|value| senders(*value).any(|other| other.ci != entry.ci))
+        let sent = entry.values.iter().filter(|held| held.is_sent).map(|held| held.value);
+        let linking = sent.filter(|value| senders(*value).any(|other| other.ci != entry.ci));
+        linking.min_by_key(|value| inventory.values[*value as usize].rank)
     };
     let describe = |value: u32| {
         let layers = senders(value).map(|entry| &inventory.layers[entry.layer].layer.id).join(" and ");
@@ -63,8 +64,8 @@ fn parting(groups: &Groups, group: usize, entry: &Entry) -> Option<String> {
     let ci = inventory.cis.binary_search_by_key(&entry.ci, |entries| inventory.entries[entries.start].ci).ok()?;
     let left = inventory.cis[ci].clone().find(|other| groups.group_of(*other) != group)?;
     let other = groups.group_of(left);
-    let difference = groups.differing_key(group, other, Vetoes::AnySent).map(Objection::Differ);
-    let cause = cause(inventory, difference.or_else(|| groups.objection(group, other, Vetoes::AnySent))?);
+    let difference = groups.contradiction(group, other, Bond::Ci).map(Objection::Keys);
+    let cause = cause(inventory, difference.or_else(|| groups.objection(group, other, Bond::Ci))?);
     let others = groups.entries(other).map(|it| name(inventory, it)).join(" and ");
     let manual = inventory.layers.iter().filter(|it| it.layer.settings.is_manual && it.records.contains_key(&entry.ci));
     let corrections =
@@ -77,17 +78,18 @@ pub fn doubts(groups: &Groups) -> Vec<Doubt> {
     let inventory = groups.inventory;
     let mut doubts = Vec::new();
     let mut reported = foldhash::HashSet::default();
-    for value in inventory.values.iter().filter(|value| !value.senders.is_empty()) {
+    for value in inventory.sent_values() {
         // A few holders are enough to show a doubt, and many would make this slow.
-        let holders = value.senders.iter().copied().take(inventory.layers.len() + 1).chain(value.bystander);
+        let bystander = value.bystanders.first().copied();
+        let holders = value.senders.iter().copied().take(inventory.layers.len() + 1).chain(bystander);
         for [a, b] in holders.array_combinations() {
             let ours = groups.group_of(a);
             let theirs = groups.group_of(b);
-            let cause = match groups.objection(ours, theirs, Vetoes::Above(value.key)) {
+            let cause = match groups.objection(ours, theirs, Bond::Value(value)) {
                 // A source that lists both knows that they are two things.
                 Some(Objection::SameLayer(_)) => continue,
                 Some(objection) => cause(inventory, objection),
-                None if value.bystander == Some(b) => "the second was not sent with that key under match".to_owned(),
+                None if bystander == Some(b) => "the second was not sent with that key under match".to_owned(),
                 None => "another record has that value too".to_owned(),
             };
             if reported.insert((ours.min(theirs), ours.max(theirs))) {
@@ -107,7 +109,7 @@ fn cause(inventory: &Inventory, objection: Objection) -> String {
     let layer = |position: usize| &inventory.layers[position].layer.id;
     match objection {
         Objection::SameLayer(position) => format!("{} has a record for each", layer(position)),
-        Objection::Differ(key) => format!("they differ in {}", inventory.keys[usize::from(key)]),
+        Objection::Keys(contradiction) => contradiction.to_string(),
         Objection::PartedByHand => "they were parted by hand".to_owned(),
         Objection::Corrections(position) => format!("their corrections in {} differ", layer(position)),
     }

@@ -4,8 +4,10 @@
 
 use itertools::Itertools;
 use smallvec::SmallVec;
+use stratigraph_model::ranked_keys;
 
-use super::inventory::{Entry, Held, Inventory};
+use super::inventory::{Entry, Held, Inventory, SharedValue};
+use crate::evidence::{Compared, Contradiction, contradiction, is_one_other_thing};
 
 /// Positions of entries, or of groups.
 pub type Positions = SmallVec<[usize; 4]>;
@@ -20,24 +22,21 @@ pub struct Groups<'a> {
 }
 
 /// Why two groups are not one thing.
-#[derive(Clone, Copy)]
 pub enum Objection {
     /// Each has a record of the layer at this position.
     SameLayer(usize),
-    /// Both have this key, and share no value of it.
-    Differ(u16),
+    Keys(Contradiction),
     PartedByHand,
     /// The manual layer at this position contradicts itself on them.
     Corrections(usize),
 }
 
-/// Which values must not differ.
+/// What speaks for two groups being one thing.
 #[derive(Clone, Copy)]
-pub enum Vetoes {
-    /// Those of the keys that are stronger than this one.
-    Above(u16),
-    /// All that the records were sent with as keys.
-    AnySent,
+pub enum Bond<'a> {
+    Value(&'a SharedValue),
+    /// They share a CI today. Any key that they were sent with and in which they differ outweighs that.
+    Ci,
 }
 
 impl<'a> Groups<'a> {
@@ -87,46 +86,81 @@ impl<'a> Groups<'a> {
         groups
     }
 
-    pub fn objection(&self, a: usize, b: usize, vetoes: Vetoes) -> Option<Objection> {
+    pub fn objection(&self, a: usize, b: usize, bond: Bond) -> Option<Objection> {
         let pairs = || self.entries(a).cartesian_product(self.entries(b));
         if let Some((entry, _)) = pairs().find(|(a, b)| a.layer == b.layer) {
             return Some(Objection::SameLayer(entry.layer));
         }
         for (a, b) in pairs().filter(|(a, b)| a.owns_its_id && b.owns_its_id) {
-            if self.inventory.apart.contains(&(a.ci, b.ci)) {
+            if self.inventory.decisions.are_apart(a.ci, b.ci) {
                 return Some(Objection::PartedByHand);
             }
             if let Some(layer) = self.inventory.clashing_corrections(a.ci, b.ci) {
                 return Some(Objection::Corrections(layer));
             }
         }
-        self.differing_key(a, b, vetoes).map(Objection::Differ)
+        self.contradiction(a, b, bond).map(Objection::Keys)
     }
 
-    pub fn differing_key(&self, a: usize, b: usize, vetoes: Vetoes) -> Option<u16> {
-        let counts = |held: &&Held| match vetoes {
-            Vetoes::Above(key) => held.key < key,
-            Vetoes::AnySent => held.is_sent,
+    pub fn contradiction(&self, a: usize, b: usize, bond: Bond) -> Option<Contradiction> {
+        let names = &self.inventory.keys;
+        let Bond::Value(value) = bond else {
+            let agreements = self.agreements(a, b, |held| held.is_sent);
+            let (key, _) = agreements.into_iter().find(|(_, agrees)| !agrees)?;
+            return Some(Contradiction::Veto(names[usize::from(key)].into()));
         };
+        let agreements = self.agreements(a, b, |held| held.key != value.key);
+        if agreements.iter().all(|(_, agrees)| *agrees) {
+            return None;
+        }
+        let others = agreements.into_iter().filter_map(|(key, agrees)| {
+            let key = names[usize::from(key)];
+            Some(Compared { key, is_stronger: self.outranks([a, b], key, value)?, agrees })
+        });
+        contradiction(names[usize::from(value.key)], &others.collect_vec(), |key| self.has_rival([a, b], key))
+    }
+
+    /// For each key that both groups have, whether they share a value of it.
+    fn agreements(&self, a: usize, b: usize, counts: impl Fn(&Held) -> bool) -> SmallVec<[(u16, bool); 8]> {
         let [ours, theirs] = [a, b].map(|group| {
-            let held = self.entries(group).flat_map(|entry| &entry.values).filter(counts);
+            let held = self.entries(group).flat_map(|entry| &entry.values).filter(|held| counts(held));
             let mut values: SmallVec<[(u16, u32); 16]> = held.map(|held| (held.key, held.value)).collect();
             values.sort_unstable();
             values
         });
-        let differs = |of_one_key: &&[(u16, u32)]| {
-            let they_have_it = theirs.binary_search_by_key(&of_one_key[0].0, |(key, _)| *key).is_ok();
-            they_have_it && !of_one_key.iter().any(|value| theirs.binary_search(value).is_ok())
+        let agreement = |of_one_key: &[(u16, u32)]| {
+            let key = of_one_key[0].0;
+            theirs.binary_search_by_key(&key, |(key, _)| *key).ok()?;
+            Some((key, of_one_key.iter().any(|value| theirs.binary_search(value).is_ok())))
         };
-        ours.chunk_by(|a, b| a.0 == b.0).find(differs).map(|of_one_key| of_one_key[0].0)
+        ours.chunk_by(|a, b| a.0 == b.0).filter_map(agreement).collect()
+    }
+
+    /// Whether a list of the groups' own records ranks the key above that of the value. `None` if none has the key.
+    fn outranks(&self, groups: [usize; 2], key: &str, value: &SharedValue) -> Option<bool> {
+        let found_by = self.inventory.keys[usize::from(value.key)];
+        let says = |entry: &Entry| {
+            let rank_of = |wanted: &str| ranked_keys(entry.keys).find(|(_, it)| *it == wanted).map(|(rank, _)| rank);
+            Some(Some(rank_of(key)?) < rank_of(found_by).or(value.rank))
+        };
+        groups.into_iter().flat_map(|group| self.entries(group)).filter_map(says).max()
+    }
+
+    fn has_rival(&self, groups: [usize; 2], key: &str) -> bool {
+        let Inventory { keys, entries, values, .. } = self.inventory;
+        let held = groups.into_iter().flat_map(|group| self.entries(group)).flat_map(|entry| &entry.values);
+        held.filter(|held| keys[usize::from(held.key)] == key).any(|held| {
+            let SharedValue { senders, bystanders, .. } = &values[held.value as usize];
+            let others = senders.iter().chain(bystanders).filter(|other| !groups.contains(&self.group_of[**other]));
+            is_one_other_thing(others.map(|other| entries[*other].layer))
+        })
     }
 
     fn unite_by_values(&mut self) {
-        let shared = self.inventory.values.iter().filter(|value| value.senders.len() > 1);
-        for value in shared.sorted_unstable_by_key(|value| (value.key, &value.text)) {
+        for value in self.inventory.sent_values() {
             let groups = self.groups_of(&value.senders);
             let mut pairs = groups.iter().array_combinations();
-            if pairs.all(|[a, b]| self.objection(*a, *b, Vetoes::Above(value.key)).is_none()) {
+            if pairs.all(|[a, b]| self.objection(*a, *b, Bond::Value(value)).is_none()) {
                 self.unite(&groups);
             }
         }
@@ -140,10 +174,10 @@ impl<'a> Groups<'a> {
             for [a, b] in entries.into_iter().array_combinations() {
                 // The later record chose the earlier one by an ID method, which outweighs keys that differ.
                 let is_pinned = self.inventory.entries[b].is_pinned;
-                let is_overruled = |objection| is_pinned && matches!(objection, Objection::Differ(_));
+                let is_overruled = |objection| is_pinned && matches!(objection, Objection::Keys(_));
                 let a = groups.group_of[a];
                 let b = groups.group_of[b];
-                if a != b && groups.objection(a, b, Vetoes::AnySent).is_none_or(is_overruled) {
+                if a != b && groups.objection(a, b, Bond::Ci).is_none_or(is_overruled) {
                     groups.unite(&[a, b]);
                 }
             }

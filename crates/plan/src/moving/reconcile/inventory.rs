@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
-use stratigraph_model::{CiId, CiMerge, KeyNotes, Layer, Name, Record, Records, Time, key_values, strongest_first};
+use stratigraph_model::{CiId, KeyNotes, KeyRank, Layer, Name, Record, Records, Time, key_values, ranked_keys};
+
+use crate::Decisions;
 
 pub struct KeyedLayer {
     pub layer: Layer,
@@ -27,7 +29,7 @@ pub struct Entry<'a> {
     pub stays: bool,
     /// Its group keeps the CI's ID. Of each CI's records, one does.
     pub owns_its_id: bool,
-    /// Positions in [`Inventory::values`], those of the strongest key first.
+    /// Positions in [`Inventory::values`], by key.
     pub values: SmallVec<[Held; 6]>,
 }
 
@@ -43,39 +45,31 @@ pub struct Held {
 pub struct SharedValue {
     pub key: u16,
     pub text: Name,
+    /// The highest that a list of its senders gives its key. `None` if it has no sender.
+    pub rank: Option<KeyRank>,
     pub senders: SmallVec<[usize; 4]>,
-    /// One that has it, but not as a key.
-    pub bystander: Option<usize>,
+    /// Those that have it, but not as a key.
+    pub bystanders: SmallVec<[usize; 2]>,
 }
 
 pub struct Inventory<'a> {
     pub layers: &'a [KeyedLayer],
-    /// Strongest first.
+    /// In the order of the alphabet. How strong one is depends on the records concerned.
     pub keys: Vec<&'a str>,
     /// By CI, and then oldest first.
     pub entries: Vec<Entry<'a>>,
     /// For each CI, the positions of its entries.
     pub cis: Vec<Range<usize>>,
     pub values: Vec<SharedValue>,
-    /// The pairs of CIs that a person has parted, in both orders.
-    pub apart: HashSet<(CiId, CiId)>,
-}
-
-/// What people have decided, under today's IDs.
-#[derive(Default)]
-struct Decisions {
-    /// When a CI was last merged into, or parted from another, by hand.
-    times: HashMap<CiId, Time>,
-    apart: HashSet<(CiId, CiId)>,
+    pub decisions: &'a Decisions,
 }
 
 impl<'a> Inventory<'a> {
-    pub fn of(layers: &'a [KeyedLayer], merges: &[CiMerge]) -> Self {
-        let decisions = Decisions::of(merges);
+    pub fn of(layers: &'a [KeyedLayer], decisions: &'a Decisions) -> Self {
         let mut entries = Vec::new();
         for (position, keyed) in layers.iter().enumerate().filter(|(_, it)| !it.layer.settings.is_manual) {
             entries
-                .extend(keyed.records.iter().map(|(ci, record)| Entry::new(keyed, position, *ci, record, &decisions)));
+                .extend(keyed.records.iter().map(|(ci, record)| Entry::new(keyed, position, *ci, record, decisions)));
         }
         entries.sort_unstable_by_key(|entry| (entry.ci, entry.since, layers[entry.layer].layer.key));
         let mut cis: Vec<Range<usize>> = Vec::new();
@@ -85,9 +79,17 @@ impl<'a> Inventory<'a> {
             let start = cis.last().map_or(0, |previous| previous.end);
             cis.push(start..start + on_one_ci.len());
         }
-        let keys = strongest_first(entries.iter().map(|entry| entry.keys).dedup());
+        let keys = layers.iter().flat_map(|it| it.layer.key_lists.iter().flatten()).map(Name::as_str);
+        let keys = keys.sorted_unstable().dedup().collect_vec();
         let values = read_values(&mut entries, &keys);
-        Self { layers, keys, entries, cis, values, apart: decisions.apart }
+        Self { layers, keys, entries, cis, values, decisions }
+    }
+
+    /// The values that several records have, and at least one was sent with, from the strongest on.
+    pub fn sent_values(&self) -> impl Iterator<Item = &SharedValue> {
+        let sent =
+            self.values.iter().filter(|value| value.senders.len() + value.bystanders.len() > 1 && value.rank.is_some());
+        sent.sorted_unstable_by_key(|value| (value.rank, value.key, &value.text))
     }
 
     /// Whether a manual layer has different values of one attribute for the two. A merge would lose one.
@@ -106,9 +108,8 @@ impl<'a> Entry<'a> {
         let note = keyed.notes.get(&ci);
         let since = note.map_or(Time::UNIX_EPOCH, |note| note.since);
         let keys = note.and_then(|note| keyed.layer.key_lists.get(note.list)).map_or(&[][..], Vec::as_slice);
-        let was_decided = decisions.times.get(&ci).is_some_and(|time| since <= *time);
         let is_pinned = note.is_some_and(|note| note.is_pinned);
-        let stays = note.is_none() || is_pinned || was_decided;
+        let stays = !decisions.may_move(ci, note);
         Self { layer, ci, record, keys, since, is_pinned, stays, owns_its_id: false, values: SmallVec::new() }
     }
 
@@ -123,49 +124,20 @@ fn read_values(entries: &mut [Entry], keys: &[&str]) -> Vec<SharedValue> {
     for (key, name) in (0..=u16::MAX).zip(keys) {
         let mut positions: HashMap<Name, u32> = HashMap::default();
         for (position, entry) in entries.iter_mut().enumerate() {
-            let is_sent = entry.keys.iter().any(|each| each == name);
+            let rank = ranked_keys(entry.keys).find(|(_, each)| each == name).map(|(rank, _)| rank);
+            let is_sent = rank.is_some();
             for text in key_values(entry.record, name) {
                 let value = *positions.entry(text).or_insert_with_key(|text| {
-                    values.push(SharedValue { key, text: text.clone(), senders: SmallVec::new(), bystander: None });
+                    let (senders, bystanders) = Default::default();
+                    values.push(SharedValue { key, text: text.clone(), rank: None, senders, bystanders });
                     values.len() as u32 - 1
                 });
                 entry.values.push(Held { value, key, is_sent });
                 let shared = &mut values[value as usize];
-                if is_sent {
-                    shared.senders.push(position)
-                } else {
-                    shared.bystander = shared.bystander.or(Some(position))
-                }
+                shared.rank = shared.rank.into_iter().chain(rank).min();
+                if is_sent { shared.senders.push(position) } else { shared.bystanders.push(position) }
             }
         }
     }
     values
-}
-
-impl Decisions {
-    fn of(merges: &[CiMerge]) -> Self {
-        let holding = merges.iter().filter(|merge| merge.undone_at.is_none());
-        let leads_to: HashMap<CiId, CiId> = holding.map(|merge| (merge.from, merge.into)).collect();
-        // The bound ends a circle in damaged data.
-        let current = |ci: CiId| {
-            std::iter::successors(Some(ci), |ci| leads_to.get(ci).copied())
-                .take(leads_to.len() + 1)
-                .last()
-                .unwrap_or(ci)
-        };
-        let mut decisions = Self::default();
-        for merge in merges.iter().filter(|merge| merge.undone_at.is_some() || !merge.is_reconciled) {
-            let from = current(merge.from);
-            let into = current(merge.into);
-            let time = merge.undone_at.unwrap_or(merge.merged_at);
-            for ci in [from, into] {
-                let latest = decisions.times.entry(ci).or_insert(time);
-                *latest = time.max(*latest);
-            }
-            if from != into {
-                decisions.apart.extend([(from, into), (into, from)]);
-            }
-        }
-        decisions
-    }
 }

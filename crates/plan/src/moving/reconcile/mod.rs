@@ -6,13 +6,13 @@ mod explain;
 mod groups;
 mod inventory;
 
-use stratigraph_model::{CiId, CiMerge};
+use stratigraph_model::CiId;
 
 pub use self::explain::{Doubt, Regrouping};
 use self::groups::Groups;
 use self::inventory::Inventory;
 pub use self::inventory::KeyedLayer;
-use crate::Moves;
+use crate::{Decisions, Moves};
 
 #[derive(Default)]
 pub struct Reconciliation {
@@ -26,8 +26,8 @@ pub struct Reconciliation {
 }
 
 /// New CIs are numbered from `first_new`.
-pub fn reconcile(layers: &[KeyedLayer], merges: &[CiMerge], first_new: CiId) -> Reconciliation {
-    let inventory = Inventory::of(layers, merges);
+pub fn reconcile(layers: &[KeyedLayer], decisions: &Decisions, first_new: CiId) -> Reconciliation {
+    let inventory = Inventory::of(layers, decisions);
     let groups = Groups::of(&inventory);
 
     let mut plan = Reconciliation { moves: vec![Moves::default(); layers.len()], ..Reconciliation::default() };

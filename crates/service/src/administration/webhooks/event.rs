@@ -87,6 +87,7 @@ async fn changeset_body(viewer: &Viewer, changeset: &Changeset, attributes: &[St
         "id": changeset.number.to_string(),
         "layer": viewer.layer(changeset.layer).await?.id,
         "author": changeset.author,
+        "cause": changeset.cause.map(<&str>::from),
         "counts": changeset.counts,
         "erasedAttribute": changeset.erased,
         "hasMoreChanges": total != Some(changes.len()),

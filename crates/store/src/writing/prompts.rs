@@ -1,0 +1,70 @@
+//! The records that are to be looked at again, as another has left their CI.
+
+use itertools::Itertools;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
+use stratigraph_entity::prompt::{Column, Entity, Model};
+use stratigraph_model::{CiId, Layer, LayerKey};
+use stratigraph_plan::{Depth, PromptChanges, Prompts};
+
+use crate::{Reader, Result, Writer};
+
+impl Reader {
+    /// Those on these CIs, or all of the layer's.
+    pub(super) async fn prompts(&self, layer: &Layer, cis: Option<&[CiId]>) -> Result<Prompts> {
+        let mut prompts = Prompts::default();
+        if layer.key_lists.is_empty() {
+            return Ok(prompts);
+        }
+        let among = cis.map(|cis| self.any_ci(Column::Ci, cis));
+        let select = Entity::find().filter(Column::Layer.eq(layer.key)).apply_if(among, QueryFilter::filter);
+        for row in select.all(&self.txn).await? {
+            let depth = prompts.entry(CiId(row.ci)).or_insert(Depth::MAX);
+            *depth = (row.depth as Depth).min(*depth);
+        }
+        Ok(prompts)
+    }
+}
+
+impl Writer {
+    /// The layer has its new revision by now.
+    pub async fn update_prompts(&self, layer: &Layer, changes: &PromptChanges) -> Result<()> {
+        if !changes.answered.is_empty() {
+            let delete = Entity::delete_many().filter(Column::Layer.eq(layer.key));
+            delete.filter(self.any_ci(Column::Ci, &changes.answered)).exec(&self.txn).await?;
+        }
+        if changes.raised.is_empty() {
+            return Ok(());
+        }
+        let left = changes.raised.keys().copied().collect_vec();
+        let mut rows = Vec::new();
+        for other in self.layers().await?.iter().filter(|other| other.key != layer.key && !other.key_lists.is_empty()) {
+            let row = |ci: CiId| Model {
+                layer: other.key,
+                ci: ci.0,
+                cause_layer: layer.key,
+                cause_revision: layer.revision,
+                depth: changes.raised[&ci].into(),
+            };
+            rows.extend(self.with_keyed_records(other.key, &left).await?.into_iter().map(row));
+        }
+        self.insert(rows).await
+    }
+
+    /// After `reconcile`, which has looked at every record.
+    pub async fn forget_prompts(&self) -> Result<()> {
+        Entity::delete_many().exec(&self.txn).await?;
+        Ok(())
+    }
+
+    /// Those of the CIs on which the layer has a record with keys. The note of one that has gone is not enough.
+    async fn with_keyed_records(&self, layer: LayerKey, cis: &[CiId]) -> Result<Vec<CiId>> {
+        let (function, cis) = self.key_list(cis.iter().map(|ci| ci.0));
+        let sql = format!(
+            "SELECT value.value FROM {function}($1) AS value
+             WHERE EXISTS (SELECT 1 FROM key_note WHERE layer = $2 AND ci = value.value)
+               AND EXISTS (SELECT 1 FROM attributes WHERE layer = $2 AND ci = value.value)"
+        );
+        let rows = self.query(&sql, [cis, layer.into()]).await?;
+        Ok(rows.iter().map(|row| row.try_get_by_index(0).map(CiId)).try_collect()?)
+    }
+}
