@@ -4,6 +4,7 @@ Each record carries its true machine, so that a join can be judged.
 """
 
 import uuid
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -77,3 +78,31 @@ def sources(count: int, seed: int) -> dict[str, list[Json]]:
             scrapped = {"machine": count + machine.number, "serial": rng.randbytes(6).hex(), "hostname": machine.name}
             records["purchases"].append(scrapped)
     return records
+
+
+def second_day(records: dict[str, list[Json]], count: int, seed: int) -> list[dict[str, list[Json]]]:
+    """The sources on two days, between which hardware is replaced, machines are renamed and typos are corrected.
+
+    A record keeps its position in its source, which is its ID there.
+    """
+    rng = Random(seed)
+    before, after = deepcopy(records), deepcopy(records)
+    own = {source: {record["machine"]: record for record in found} for source, found in after.items()}
+    bought = [number for number in own["purchases"] if number in own["agent"]]
+    for number in bought:
+        agent, purchase, dns = own["agent"][number], own["purchases"][number], own["dns"].get(number, {})
+        [event] = rng.choices(["none", "replaced", "renamed", "typo"], [90, 5, 3, 2])
+        if event == "replaced":
+            successor = {"machine": 2 * count + number, "serial": rng.randbytes(6).hex()}
+            board, address = uuid.UUID(bytes=rng.randbytes(16)), b"\xa4" + rng.randbytes(5)
+            agent |= successor | {"uuid": str(board), "mac": [address.hex(":")]}
+            dns["machine"] = successor["machine"]
+            after["purchases"].append(successor)
+        elif event == "renamed":
+            names = {"fqdn": f"moved{number}.live.example.org", "hostname": f"moved{number}"}
+            agent |= names
+            dns |= names
+        elif event == "typo":
+            mistyped = next(it for it in before["purchases"] if it["machine"] == number)
+            mistyped["serial"] = purchase["serial"][1:]
+    return [before, after]

@@ -1,7 +1,7 @@
 """How well dirty sources are joined, and how fast."""
 
 from collections import Counter
-from itertools import permutations
+from itertools import permutations, product
 from statistics import median
 
 import dirt
@@ -38,23 +38,28 @@ def score(server: Server) -> tuple[int, float]:
     return sum(len(ci) > 1 for ci in cis), 100 * sum(count > 1 for count in homes.values()) / len(homes)
 
 
-def accuracy(bench: Bench) -> None:
+def accuracy(bench: Bench, has_second_day: bool) -> None:
     """The sources in each of their 24 orders, each order with a fleet of its own."""
     at_ingest, reconciled = [], []
     for seed, order in enumerate(permutations(["cloud", "agent", "purchases", "dns"])):
-        records = dirt.sources(MACHINES, seed)
+        days = [dirt.sources(MACHINES, seed)]
+        if has_second_day:
+            before, after = dirt.second_day(days[0], MACHINES, seed)
+            # In one more round, the sources that came early follow what later ones have said.
+            days = [before, after, after]
         with bench.server() as server:
-            for layer in order:
-                server.ingest(payload(layer, records[layer]), layer)
+            for day, layer in product(days, order):
+                server.ingest(payload(layer, day[layer]), layer)
             at_ingest.append(score(server))
             server.cli("reconcile", "--apply")
             reconciled.append(score(server))
             for layer in order:
-                assert not any(server.ingest(payload(layer, records[layer]), layer)[1]["counts"].values())
-    for label, scores in [("At ingest", at_ingest), ("After reconcile", reconciled)]:
+                assert not any(server.ingest(payload(layer, days[-1][layer]), layer)[1]["counts"].values())
+    title = "Second day" if has_second_day else "First day"
+    for label, scores in [("at ingest", at_ingest), ("after reconcile", reconciled)]:
         wrong, split = zip(*scores, strict=True)
-        show(f"{label}: wrong CIs", least=min(wrong), median=median(wrong), most=max(wrong))
-        show(f"{label}: % of machines split", least=min(split), median=median(split), most=max(split))
+        show(f"{title}, {label}: wrong CIs", least=min(wrong), median=median(wrong), most=max(wrong))
+        show(f"{title}, {label}: % split", least=min(split), median=median(split), most=max(split))
 
 
 def clean_records(size: int, shares_a_serial: bool = False) -> list[Json]:
@@ -79,13 +84,24 @@ def speed(bench: Bench, shares_a_serial: bool) -> None:
         server.cli("layer", "delete", "plain", "--with-content")
         keyed, report = server.ingest(payload("d", records), "d")
         assert report["counts"]["cisCreated"] == 0
-        again, _ = server.ingest(payload("d", records), "d")
         settled = server.cli("reconcile", "--apply")
         server.ingest(payload("apart", records) | {"readLayers": ["apart"]}, "apart")
         merging = server.cli("reconcile", "--apply")
         label = f"{bench.size} CIs" + ", one serial" * shares_a_serial
-        show(label, **{"no keys": plain, "five keys": keyed, "again": again})
+        show(label, **{"no keys": plain, "five keys": keyed})
         show(f"{label}: reconcile", **{"no change": settled, "merges all": merging, "peak MB": server.megabytes()})
+
+
+def unchanged(bench: Bench) -> None:
+    """A layer that is joined to three others, beside one that has no keys and reads only itself. They take turns."""
+    records = clean_records(bench.size)
+    with bench.server() as server:
+        for layer in "abc":
+            server.ingest(payload(layer, records), layer)
+        both = {"plain": payload("plain", records, has_keys=False), "keyed": payload("keyed", records)}
+        rounds = [[server.ingest(sent, layer)[0] for layer, sent in both.items()] for _ in range(8)]
+        plain, keyed = (median(seconds[1:]) for seconds in zip(*rounds, strict=True))
+        show(f"{bench.size} CIs, unchanged", **{"no keys": plain, "five keys": keyed, "ratio": keyed / plain})
 
 
 def ten_candidates(bench: Bench) -> None:
@@ -99,7 +115,9 @@ def ten_candidates(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    accuracy(bench)
+    for has_second_day in [False, True]:
+        accuracy(bench, has_second_day)
+    unchanged(bench)
     for shares_a_serial in [False, True]:
         speed(bench, shares_a_serial)
     ten_candidates(bench)

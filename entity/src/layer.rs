@@ -73,6 +73,8 @@ pub enum Relation {
     Runs,
     #[sea_orm(has_many = "super::sighting::Entity")]
     Sightings,
+    #[sea_orm(has_many = "super::claim::Entity")]
+    Claims,
     #[sea_orm(has_many = "super::prompt::Entity")]
     Prompts,
     #[sea_orm(has_many = "super::record_move::Entity")]

@@ -25,6 +25,7 @@ mod packed;
 pub mod attributes;
 pub mod changeset;
 pub mod ci;
+pub mod claim;
 pub mod context;
 pub mod counter;
 pub mod history;

@@ -21,6 +21,7 @@ mod m0015_source_states;
 mod m0016_leases;
 mod m0017_erasures;
 mod m0018_moves;
+mod m0019_claims;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -50,6 +51,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0016_leases::Migration),
             Box::new(m0017_erasures::Migration),
             Box::new(m0018_moves::Migration),
+            Box::new(m0019_claims::Migration),
         ]
     }
 }

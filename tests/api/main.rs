@@ -19,6 +19,7 @@ mod history;
 mod identity;
 mod ingest;
 mod integrations;
+mod joins;
 mod jupiterone;
 mod kinds;
 mod kinds_model;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::{Candidate, Error, Gap, Name, Record, Relation, Result, Topic, quoted};
 use crate::{Code, Message, message};
@@ -125,6 +126,11 @@ impl Scope {
     /// One for each label.
     pub fn topics(&self) -> impl Iterator<Item = Topic> {
         self.labels().map(|label| Topic::label(&self.attribute, label))
+    }
+
+    /// That of its label, if it has just one. Only then is it known whose report of a shared CI a payload is.
+    pub fn only_topic(&self) -> Option<Topic> {
+        self.topics().exactly_one().ok()
     }
 
     pub fn contains(&self, label: &str) -> bool {

@@ -103,5 +103,8 @@ pub const DISPLAY_NAME: &str = "__name";
 pub const TYPE: &str = "_type";
 pub const CLASS: &str = "_class";
 
+/// It is true on a CI that is one thing for all scopes of its layer, such as an image or a package.
+pub const SHARED: &str = "_shared";
+
 /// In a list of layer IDs, all those that are not named.
 pub const ALL_LAYERS: &str = "*";

@@ -96,6 +96,10 @@ impl Record {
         self.get(name).filter(|value| !value.is_array)?.items().next()
     }
 
+    pub fn is_shared(&self) -> bool {
+        self.scalar(crate::SHARED) == Some("true")
+    }
+
     pub fn display_name(&self) -> Option<&str> {
         self.get(DISPLAY_NAME)?.items().next()
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{CiId, CoinedNames, Content, Delta, Payload, Result, Scope, Topic, message};
+use stratigraph_model::{Candidate, CiId, CoinedNames, Content, Delta, Payload, Result, Scope, Topic, message};
 
 use crate::covering::assertions::Assertions;
 use crate::covering::cover::{Rewritten, owner, rewrite};
@@ -13,10 +13,11 @@ use crate::covering::vanished::{Search, Vanished};
 use crate::issues::{Issues, Origin, vanished_message};
 use crate::placing::place::place_all;
 use crate::placing::relate::relate;
-use crate::placing::second_look::second_look;
+use crate::placing::second_look::{has_same_keys, second_look};
 use crate::placing::targets::Targets;
 use crate::{
-    Basis, Guards, JoinNote, Move, Moves, Needs, Outcome, Outline, Placement, Plan, PromptChanges, Snapshot, Standing,
+    Basis, Claim, Claims, Guards, JoinNote, Move, Moves, Needs, Outcome, Outline, Placement, Plan, PromptChanges,
+    Snapshot, Standing,
 };
 
 /// A payload whose candidates have their CIs.
@@ -114,14 +115,48 @@ impl Placed {
         self.placements.iter().any(|it| it.outcome == Outcome::Created || matches!(it.basis, Basis::Key(_)))
     }
 
+    /// Whether each candidate has found its own record, with the keys that it had. Other layers then have no say,
+    /// unless the ID methods find something there too.
+    pub fn is_routine(&self, snapshot: &Snapshot, payload: &Payload) -> bool {
+        let is_as_stored = |(candidate, placement): (&Candidate, &Placement)| {
+            let stored = placement.ci.and_then(|ci| snapshot.stored.records.get(&ci));
+            let is_its_own = placement.outcome == Outcome::Matched && !candidate.no_target.drops();
+            is_its_own && stored.is_some_and(|stored| has_same_keys(candidate, stored))
+        };
+        self.issues.is_empty()
+            && snapshot.prompts.is_empty()
+            && payload.cis.iter().zip(&self.placements).all(is_as_stored)
+    }
+
     /// The CIs whose records would move. If there are any, the payload is to be placed again with their standing.
     pub fn restless_cis(&self) -> &[CiId] {
         &self.restless_cis
     }
 
+    /// For a scope with this label, which has these claims. Gives the topics of which it must then be told
+    /// [whether other scopes claim them](Self::note_claims_of_others).
+    pub fn note_claims(&mut self, label: Topic, own: &[Claim]) -> Vec<Topic> {
+        let moves = Moves::of(&self.moves);
+        self.assertions.claims = Claims::new(label, own.iter().map(|claim| claim.moved(&moves)));
+        self.claims_at_issue().map(|(stored, _)| stored).collect()
+    }
+
+    pub fn note_claims_of_others(&mut self, claimed: &HashSet<Topic>) {
+        let of_others = self.claims_at_issue().filter(|(stored, _)| claimed.contains(stored));
+        self.assertions.claims.of_others = of_others.map(|(_, moved)| moved).collect();
+    }
+
+    /// The topic of each as it is stored, and as it is after the moves.
+    fn claims_at_issue(&self) -> impl Iterator<Item = (Topic, Topic)> + use<> {
+        let back = Moves(self.moves.iter().map(|each| (each.to, each.from)).collect());
+        let claims = self.assertions.claims.at_issue(&self.assertions);
+        claims.into_iter().map(move |claim| (claim.moved(&back).topic(), claim.topic()))
+    }
+
     pub fn needs(&self, payload: &Payload) -> Needs {
         let having = kept_subjects(payload).into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let mut needs = Needs { having, ..Needs::of(&self.assertions, &payload.coverage) };
+        self.assertions.claims.add_needs(&self.assertions, &mut needs);
         needs.relations_of.extend(self.moves.iter().flat_map(|each| [each.from, each.to]));
         needs
     }
@@ -164,6 +199,7 @@ impl Placed {
         let mut plan = Plan {
             counts: delta.counts(),
             prompts: PromptChanges::of_ingest(&snapshot.prompts, &delta, &moves, &new.unreported),
+            claims: assertions.claims.changes(&assertions, &new),
             delta,
             content: None,
             placements: placements.clone(),

@@ -44,6 +44,10 @@ impl Origin {
 }
 
 impl Issues {
+    pub fn is_empty(&self) -> bool {
+        self.raised.is_empty()
+    }
+
     /// `concerns` gets each issue's origin and subject.
     pub fn finish(self, concerns: impl Fn(&Origin, &str) -> Vec<Concern>) -> Vec<Issue> {
         let issues = self.raised.into_iter().map(|((kind, subject), Raised { message, cis, origin })| {

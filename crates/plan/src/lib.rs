@@ -26,6 +26,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+pub use covering::claims::{Claim, ClaimChanges, Claims, Description};
 pub use covering::covered::Observed;
 pub use covering::edit::Edit;
 pub use covering::needs::Needs;
@@ -128,6 +129,7 @@ pub struct Plan {
     pub joins: Vec<JoinNote>,
     pub moves: Vec<Move>,
     pub prompts: PromptChanges,
+    pub claims: ClaimChanges,
     pub issues: Vec<Issue>,
     pub examined: Examined,
     /// `None` if the ingest saw nothing, as its candidates do not find their CIs.

@@ -1,6 +1,6 @@
 //! Judges whether a write removes too much.
 
-use stratigraph_model::{Delta, Layer, RemovalLimit};
+use stratigraph_model::{Content, Delta, Layer, Record, RemovalLimit};
 
 /// Fewer CIs may well go on the same day, however small their layer is.
 const LEAST_SHRINKING: usize = 5;
@@ -39,9 +39,16 @@ impl LayerSize {
         Self { cis: layer.size, content: layer.content_size }
     }
 
+    /// The size of all of a layer, in which shared CIs do not count.
+    pub fn without_shared(self, stored: &Content) -> Self {
+        Self { cis: stored.records.values().filter(|record| !record.is_shared()).count(), ..self }
+    }
+
     /// Says by how much the delta passes the limit, if it does. The words follow a subject, such as "this ingest".
     pub fn excess(self, rule: RemovalLimit, delta: &Delta) -> Option<String> {
-        let (arrivals, cis_gone) = delta.arrivals_and_departures();
+        let counts = |record: &Record| !record.is_empty() && !record.is_shared();
+        let arrivals = delta.records.iter().filter(|it| it.before.is_empty() && counts(&it.after)).count();
+        let cis_gone = delta.records.iter().filter(|it| it.after.is_empty() && counts(&it.before)).count();
         let measure =
             Measure { content: self.content, cis: self.cis, cis_gone, cis_left: self.cis + arrivals - cis_gone };
         measure.excess(rule, delta.counts().removed(), "the layer's")

@@ -12,7 +12,8 @@ use stratigraph_model::*;
 use strum::VariantArray;
 
 use crate::{
-    Decisions, Guards, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing, key_changes, place, place_with_moves,
+    Claim, Decisions, Guards, Moves, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing, key_changes, place,
+    place_with_moves,
 };
 
 pub const LAYERS: [&str; 3] = ["a", "b", "c"];
@@ -142,6 +143,7 @@ pub struct World {
     pub created: usize,
     pub notes: BTreeMap<String, KeyNotes>,
     pub prompts: BTreeMap<String, Prompts>,
+    pub claims: BTreeMap<String, Vec<(Topic, Claim)>>,
 }
 
 impl World {
@@ -172,6 +174,12 @@ impl World {
             let standing = Standing { own_notes: self.notes_of(layer), read_notes, decisions: Decisions::default() };
             placed = place_with_moves(&snapshot, payload, &outline, &standing)?;
         }
+        if let Some(label) = payload.coverage.scope().and_then(Scope::only_topic) {
+            let all = self.claims.get(layer).cloned().unwrap_or_default();
+            let (own, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(each, _)| *each == label);
+            placed.note_claims(label, &own.into_iter().map(|(_, claim)| claim).collect_vec());
+            placed.note_claims_of_others(&others.iter().map(|(_, claim)| claim.topic()).collect());
+        }
         let plan = placed.plan(&snapshot, payload, &outline, &guards)?;
         plan.refusal.clone().map_or(Ok(()), Err)?;
         self.note(layer, payload, &plan);
@@ -186,6 +194,12 @@ impl World {
         let changes = key_changes(notes, &mut Vec::new(), payload, &plan.placements, Time::UNIX_EPOCH);
         notes.retain(|ci, _| !changes.removed.contains(ci));
         notes.extend(changes.set);
+
+        let claims = self.claims.entry(layer.to_owned()).or_default();
+        claims.iter_mut().for_each(|(_, claim)| *claim = claim.moved(&Moves::of(&plan.moves)));
+        let changed = || plan.claims.set.iter().chain(&plan.claims.dropped);
+        claims.retain(|(label, claim)| changed().all(|(each, other)| each != label || other.topic() != claim.topic()));
+        claims.extend(plan.claims.set.iter().cloned());
 
         self.prompts.entry(layer.to_owned()).or_default().retain(|ci, _| !plan.prompts.answered.contains(ci));
         for (other, content) in self.layers.iter().filter(|(other, _)| *other != layer) {
@@ -336,4 +350,34 @@ fn random_method(rng: &mut StdRng, earlier: usize, depth: usize) -> IdMethod {
 
 pub fn pick<T: Copy>(rng: &mut StdRng, items: &[T]) -> T {
     items[rng.random_range(0..items.len())]
+}
+
+/// What a layer says, whatever the CIs' IDs.
+pub fn statements(content: &Content) -> Vec<String> {
+    let text = |ci: &CiId| content.record(*ci).as_packed().to_owned();
+    let edges = content.edges.iter().map(|edge| format!("{} {} {}", text(&edge.from), edge.predicate, text(&edge.to)));
+    content.records.keys().map(text).chain(edges).sorted().collect()
+}
+
+/// One site's report: its host, which runs some shared images, which have some shared packages.
+pub fn random_shared_report(rng: &mut StdRng, site: &str) -> Payload {
+    let names = ["i0", "i1", "p0", "p1", "p2"].into_iter().filter(|_| rng.random_bool(0.6)).collect_vec();
+    let shared = names.iter().map(|name| ci(name, &format!("name={name} _shared=true")));
+    let cis = shared.chain([ci("host", &format!("name={site} site={site}"))]).collect_vec();
+    let images = names.iter().filter(|name| name.starts_with('i'));
+    let packages = names.iter().filter(|name| name.starts_with('p'));
+    let possible =
+        images.clone().cartesian_product(packages).map(|(image, package)| Relation::new(image, "has", package));
+    let relations = possible.chain(images.map(|image| Relation::new("host", "runs", image))).filter(|_| rng.random());
+    Payload::new(cis, relations.collect()).scoped(&[site])
+}
+
+/// The [`statements`] of a layer that has just what these payloads say together.
+pub fn statements_of_all<'a>(payloads: impl Iterator<Item = &'a Payload>) -> Vec<String> {
+    let alone = |payload: &Payload| {
+        let mut world = World::default();
+        world.ingest(payload);
+        statements(&world.content("a"))
+    };
+    payloads.flat_map(alone).sorted().dedup().collect()
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
     AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, Gap, IdMethod, Name, Payload, Relation,
-    SameTargetHandling, Unread, ValueType,
+    SHARED, SameTargetHandling, Unread, ValueType,
 };
 pub use stratigraph_model::{CLASS, TYPE};
 
@@ -21,6 +21,9 @@ pub const MAPPED_BY: &str = "_mappedBy";
 pub const IDENTITY: [&str; 3] = [SOURCE, TYPE, KEY];
 /// Keys may repeat between scopes. The scope is first, as the first of equally common values is the one looked up.
 pub const SCOPED_IDENTITY: [&str; 4] = [SCOPE, SOURCE, TYPE, KEY];
+
+/// For a shared entity in a layer with scopes. It must not take over a scope's own copy.
+pub const SHARED_IDENTITY: [&str; 4] = [KEY, SOURCE, TYPE, SHARED];
 
 /// What an integration has to ingest.
 pub struct Harvest {

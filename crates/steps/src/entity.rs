@@ -1,14 +1,14 @@
 //! One thing that an integration found.
 
 use serde_json::Value;
-use stratigraph_model::{Candidate, DISPLAY_NAME, Mapping, Name, TypedValue};
-use stratigraph_sources::entities::{CLASS, Header};
+use stratigraph_model::{Candidate, DISPLAY_NAME, IdMethod, Mapping, Name, SHARED, TypedValue, ValueType};
+use stratigraph_sources::entities::{CLASS, Header, SHARED_IDENTITY};
 use stratigraph_sources::secrets::{Secrets, secret_labels};
 
 use super::job::UnreadList;
 
 /// It becomes a CI with the attributes `_source`, `_type`, `_key`, `_class`, `__name` and its properties.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entity {
     kind: String,
     key: String,
@@ -18,6 +18,7 @@ pub struct Entity {
     /// If it differs from the properties.
     raw: Option<Value>,
     keys: Vec<Name>,
+    pub(super) is_shared: bool,
     /// The names of the secrets that are stored all the same.
     stored_secrets: Vec<String>,
     /// Its properties were each asked for by name.
@@ -43,6 +44,7 @@ impl Entity {
             properties: Value::Null,
             raw: None,
             keys: Vec::new(),
+            is_shared: false,
             stored_secrets: Vec::new(),
             has_chosen_properties: false,
             unread: Vec::new(),
@@ -98,6 +100,14 @@ impl Entity {
         self
     }
 
+    /// Makes it one CI for the whole layer, however many items and scopes report it. That suits an image, a package
+    /// or a person.
+    #[must_use]
+    pub fn shared(mut self) -> Self {
+        self.is_shared = true;
+        self
+    }
+
     /// Its type and key.
     pub fn id(&self) -> (&str, &str) {
         (&self.kind, &self.key)
@@ -108,6 +118,15 @@ impl Entity {
         self.raw.as_ref().unwrap_or(&self.properties)
     }
 
+    /// Of two reports of a shared entity, the one that says more counts. So it never matters which came first.
+    pub(super) fn outranks(&self, other: &Self) -> bool {
+        let rank = |entity: &Self| {
+            let stored = format!("{:?}", (&entity.name, &entity.properties, &entity.typed));
+            (stored.len(), stored, entity.raw.as_ref().map(Value::to_string))
+        };
+        self != other && rank(self) > rank(other)
+    }
+
     /// Notes which attributes it may lack without a field having vanished.
     pub(super) fn account_for_its_fields(&self, mapping: &mut Mapping) {
         if !mapping.takes_all {
@@ -115,7 +134,7 @@ impl Entity {
         }
         let fields = self.raw.iter().chain([&self.properties]).filter_map(Value::as_object).flatten();
         let empty = fields.filter(|(_, value)| value.is_null()).map(|(name, _)| name.as_str());
-        mapping.accounted.extend(empty.chain([CLASS, DISPLAY_NAME]).map(Name::from));
+        mapping.accounted.extend(empty.chain([CLASS, DISPLAY_NAME, SHARED]).map(Name::from));
     }
 
     pub(super) fn leave_out_secrets(&mut self, secrets: &mut Secrets, mapping: &mut Mapping) {
@@ -135,8 +154,12 @@ impl Entity {
         let kind = Some(self.kind.as_str());
         let key = Some(self.key.as_str());
         let name = self.name.as_deref();
-        let header = Header { source, scope, kind, key, classes: &self.classes, name };
-        header.entity(&self.keys, |attributes| {
+        let header =
+            Header { source, scope: scope.filter(|_| !self.is_shared), kind, key, classes: &self.classes, name };
+        let candidate = header.entity(&self.keys, |attributes| {
+            if self.is_shared {
+                attributes.add(SHARED, ValueType::Boolean, false, &["true"]);
+            }
             self.properties
                 .as_object()
                 .into_iter()
@@ -150,6 +173,10 @@ impl Entity {
                     UnreadList::Children(predicate) => attributes.keep_children(predicate),
                 }
             }
-        })
+        });
+        match scope.filter(|_| self.is_shared) {
+            Some(_) => Candidate { id_method: IdMethod::by(&SHARED_IDENTITY), ..candidate },
+            None => candidate,
+        }
     }
 }

@@ -76,7 +76,7 @@ impl Job {
         self.whole_list(api, Call { path: path.to_owned(), body: Some(body) }).await
     }
 
-    /// Adds an entity. If its key is taken, the first stays and an issue is raised.
+    /// Adds an entity. If its key is taken, the first stays and an issue is raised. A shared entity may come often.
     pub fn add_entity(&self, entity: Entity) -> Arc<Entity> {
         let entity = Arc::new(entity);
         let mut found = self.shared.found();
@@ -84,15 +84,21 @@ impl Job {
         found.check_declared(self, kind, &self.own().entity_types);
         found.results[self.step].entities += 1;
         let of_type = found.entities.entry(kind.to_owned()).or_default();
-        let maker = of_type.get(key).map(|(maker, _)| *maker);
-        if maker.is_none_or(|maker| self.step < maker) {
+        let Some((maker, earlier)) = of_type.get(key).cloned() else {
+            of_type.insert(key.to_owned(), (self.step, Arc::clone(&entity)));
+            return entity;
+        };
+        let may_repeat = entity.is_shared && earlier.is_shared;
+        if self.step < maker || self.step == maker && may_repeat && entity.outranks(&earlier) {
             of_type.insert(key.to_owned(), (self.step, Arc::clone(&entity)));
         }
-        if let Some(maker) = maker {
-            found.results[self.step.max(maker)].entities -= 1;
+        found.results[self.step.max(maker)].entities -= 1;
+        if !may_repeat {
             let id = temp_id(entity.id());
-            let message =
-                format!("The entity {} came more than once, and the first counts. Check its key.", quoted(&id));
+            let message = format!(
+                "The entity {} came more than once, and the first counts. Check its key, or make it shared.",
+                quoted(&id)
+            );
             found.issues.insert(format!("repeated {id}"), message);
         }
         entity

@@ -13,6 +13,7 @@ use foldhash::HashSet;
 use stratigraph_model::{CiId, Content, Edge, Extent, Record, Records, Scope};
 
 use super::assertions::Assertions;
+use super::claims::Say;
 use super::fate::{Fate, Fates};
 
 pub struct Rewritten {
@@ -22,6 +23,8 @@ pub struct Rewritten {
     pub unreported: HashSet<CiId>,
     /// Those of them that stay only because their source could not read them.
     pub unread: HashSet<CiId>,
+    /// The relations between shared CIs that the scope claims, and could not read.
+    pub unread_claims: HashSet<Edge>,
     /// The relations of the write that belong to another scope, by their positions in [`Assertions::edges`].
     pub skipped: Vec<usize>,
 }
@@ -33,6 +36,7 @@ pub fn rewrite(stored: &Content, assertions: &Assertions, extent: &Extent) -> Re
         content: Content { records: assertions.records.clone(), edges: assertions.edges.clone() },
         unreported: HashSet::default(),
         unread: HashSet::default(),
+        unread_claims: HashSet::default(),
         skipped: Vec::new(),
     };
     rules.settle_records(&mut new);
@@ -78,7 +82,12 @@ impl Rules<'_> {
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
         let is_kept = self.assertions.gaps.is_marked(old);
         let unknown = self.assertions.gaps.attributes.get(&ci);
-        let replaces = self.extent.replaces(record);
+        let say = self.assertions.claims.say(ci, record);
+        if say == Some(Say::FillsIn) {
+            *record = Record::overlay([old, &*record]);
+            return;
+        }
+        let replaces = self.extent.replaces(record) || say == Some(Say::Replaces);
         if replaces && !is_kept && unknown.is_none() {
             return;
         }
@@ -102,8 +111,11 @@ impl Rules<'_> {
         for edge in &self.stored.edges {
             let is_covered = self.covers(edge, records);
             let is_unread = is_covered && self.is_unread(edge, records);
-            if is_covered && !is_unread && !self.is_among_unlisted(edge) {
+            if is_covered && !is_unread && !self.is_among_unlisted(edge) && !self.is_claimed_by_others(edge, records) {
                 continue;
+            }
+            if is_unread && self.assertions.claims.has_relation(edge) {
+                new.unread_claims.insert(edge.clone());
             }
             edges.insert(edge.clone());
             for ci in [edge.from, edge.to].into_iter().filter(|ci| !self.is_target(*ci)) {
@@ -120,7 +132,9 @@ impl Rules<'_> {
             Extent::Whole => true,
             Extent::Scope(scope) => {
                 let is_removed = |ci: CiId| self.is_emptied(ci, records) && !self.is_target(ci);
-                ends.any(is_removed) || owner(scope, records, edge).is_some_and(|label| scope.contains(label))
+                let is_claimed = || self.assertions.claims.has_relation(edge);
+                ends.any(is_removed)
+                    || owner(scope, records, edge).map_or_else(is_claimed, |label| scope.contains(label))
             }
             Extent::Patch => {
                 let is_removed = |ci: CiId| self.assertions.removed_cis.contains(&ci) && !self.is_named_by_gap(ci);
@@ -138,6 +152,11 @@ impl Rules<'_> {
         let is_among_kept_cis = ends.iter().all(|ci| self.is_named_by_gap(*ci));
         let has_a_doubtful_end = self.fates.may_be_any_ci() && !ends.iter().all(|ci| self.is_target(*ci));
         was_not_listed && has_both_ends() || is_among_kept_cis || has_a_doubtful_end
+    }
+
+    fn is_claimed_by_others(&self, edge: &Edge, records: &Records) -> bool {
+        let has_both_ends = || !self.is_emptied(edge.from, records) && !self.is_emptied(edge.to, records);
+        self.assertions.claims.others_have_relation(edge) && has_both_ends()
     }
 
     fn is_among_unlisted(&self, edge: &Edge) -> bool {
@@ -159,7 +178,8 @@ impl Rules<'_> {
         self.stored.records.contains_key(&ci) && !records.contains_key(&ci)
     }
 
-    /// No scope covers a CI without a label, so it would stay for ever. It goes with its last relation.
+    /// No scope covers a CI without a label, so it would stay for ever. It goes with its last relation, unless it is
+    /// shared and so goes with its last claim.
     fn remove_unused(&self, scope: &Scope, new: &mut Rewritten) {
         let Content { records, edges } = &mut new.content;
         let mut unused: HashSet<CiId> =
@@ -169,8 +189,8 @@ impl Rules<'_> {
             unused.remove(&edge.to);
         }
         for ci in unused {
-            let has_label = records.get(&ci).is_some_and(|record| scope.label_of(record).is_some());
-            if !has_label && !self.is_target(ci) && !self.is_named_by_gap(ci) {
+            let has_an_owner = records.get(&ci).is_some_and(|it| scope.label_of(it).is_some() || it.is_shared());
+            if !has_an_owner && !self.is_target(ci) && !self.is_named_by_gap(ci) {
                 records.swap_remove(&ci);
                 new.unreported.remove(&ci);
             }

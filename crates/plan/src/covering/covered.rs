@@ -88,9 +88,11 @@ impl<'a> Covered<'a> {
         self
     }
 
-    /// How much of the stored layer it covers, and how many CIs that part then has.
+    /// How much of the stored layer it covers, and how many CIs that part then has. Shared CIs do not count.
     pub fn measure(&self) -> Measure {
-        let is_inside = |record: &&Record| self.payload.coverage.scope().is_none_or(|scope| scope.covers(record));
+        // A thousand packages that stay must not hide that most hosts go, and an upgrade replaces many of them.
+        let is_inside =
+            |record: &&Record| !record.is_shared() && self.payload.coverage.scope().is_none_or(|it| it.covers(record));
         let before = self.stored.records.iter().filter(|(_, record)| is_inside(record));
         Measure {
             content: self.content_size(),

@@ -11,7 +11,7 @@ use super::assertions::Assertions;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     Goes,
-    /// The write does not cover it.
+    /// The write does not cover it, or another scope still reports it.
     Outside,
     /// It stays, as its source could not read it.
     Unread,
@@ -43,6 +43,8 @@ impl<'a> Fates<'a> {
             Fate::Outside
         } else if gaps.is_marked(stored) || self.is_unread_child(ci) || self.may_be_any_ci() {
             Fate::Unread
+        } else if stored.is_shared() && self.assertions.claims.others_have_ci(ci) {
+            Fate::Outside
         } else if value.is_some_and(|value| !self.listed.contains(value)) {
             Fate::Unlisted
         } else {
@@ -62,7 +64,7 @@ impl<'a> Fates<'a> {
     fn is_covered(&self, ci: CiId, stored: &Record) -> bool {
         match self.extent {
             Extent::Whole => true,
-            Extent::Scope(scope) => scope.covers(stored),
+            Extent::Scope(scope) => scope.covers(stored) || stored.is_shared() && self.assertions.claims.has_ci(ci),
             Extent::Patch => self.assertions.removed_cis.contains(&ci),
         }
     }

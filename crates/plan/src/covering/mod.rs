@@ -3,6 +3,7 @@
 //! [`cover`] has the rules, and [`fate`] alone says whether a CI would go. Ingests, edits and expiry all go through them.
 
 pub mod assertions;
+pub mod claims;
 pub mod cover;
 pub mod covered;
 pub mod edit;

@@ -1,6 +1,6 @@
 //! The writes that name their CIs by ID, and so place no candidates: edits and expiry.
 
-use stratigraph_model::{CiId, Content, Coverage, Delta, Extent};
+use stratigraph_model::{CiId, Content, Coverage, Delta, Edge, Extent};
 
 use super::assertions::Assertions;
 use super::cover::rewrite;
@@ -19,6 +19,10 @@ impl Patch {
             assertions: Assertions { removed_cis: cis.into_iter().collect(), ..Assertions::default() },
             ..Self::default()
         }
+    }
+
+    pub(crate) fn remove_relation(&mut self, edge: Edge) {
+        self.assertions.removed_edges.insert(edge);
     }
 
     pub fn needs(&self) -> Needs {

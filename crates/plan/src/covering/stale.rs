@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{CiId, Content, Delta, Sightings, Time, Topic, topics_of};
 
-use crate::Patch;
+use crate::{Claim, ClaimChanges, Patch};
 
 pub struct Stale {
     pub cis: Vec<CiId>,
@@ -13,13 +13,27 @@ pub struct Stale {
     /// The topics that only those CIs had, such as the label of a retired agent.
     pub topics: HashSet<Topic>,
     pub delta: Delta,
+    /// Those of the scopes that have not been seen either are dropped.
+    pub claims: ClaimChanges,
 }
 
 impl Stale {
     /// `stored` is all of the layer, and `sightings` has all its times. `unread` has the CIs and the labels that
-    /// the source has tried to read, and could not. That says nothing against them, so they stay.
-    pub fn find(stored: &Content, sightings: &Sightings, cutoff: Time, unread: &HashSet<Topic>) -> Self {
-        let unread = unread_cis(stored, sightings, unread);
+    /// the source has tried to read, and could not. That says nothing against them, so they stay. `claims` are all
+    /// of the layer's, each with its label.
+    pub fn find(
+        stored: &Content,
+        sightings: &Sightings,
+        claims: Vec<(Topic, Claim)>,
+        cutoff: Time,
+        unread: &HashSet<Topic>,
+    ) -> Self {
+        let is_retired =
+            |label: &Topic| !unread.contains(label) && sightings.times.get(label).is_none_or(|last| *last < cutoff);
+        let (dropped, holding): (Vec<_>, Vec<_>) = claims.into_iter().partition(|(label, _)| is_retired(label));
+        let of_failing_scopes =
+            holding.iter().filter(|(label, _)| unread.contains(label)).map(|(_, claim)| claim.topic());
+        let unread = unread_cis(stored, sightings, &unread.iter().copied().chain(of_failing_scopes).collect());
         // A CI without any time has never been covered by an ingest. Nothing is known of it, so it stays.
         let is_stale = |ci: &CiId| sightings.last_seen(*ci, &stored.record(*ci)).is_some_and(|last| last < cutoff);
         let (cis, staying): (Vec<CiId>, Vec<CiId>) =
@@ -33,7 +47,14 @@ impl Stale {
             topics
         };
         let topics = &topics_of_all(&cis) - &topics_of_all(&staying);
-        Self { delta: Patch::removing(cis.iter().copied()).plan(stored), cis, spared, topics }
+        let mut patch = Patch::removing(cis.iter().copied());
+        let held: HashSet<Topic> = holding.iter().map(|(_, claim)| claim.topic()).collect();
+        for (_, claim) in dropped.iter().filter(|(_, claim)| !held.contains(&claim.topic())) {
+            if let Claim::Relation(edge) = claim {
+                patch.remove_relation(edge.clone());
+            }
+        }
+        Self { delta: patch.plan(stored), cis, spared, topics, claims: ClaimChanges { set: Vec::new(), dropped } }
     }
 }
 

@@ -57,8 +57,8 @@ impl<'a> Reach<'a> {
     }
 
     /// Every probe that [`Self::choose`] might pick.
-    pub fn probes(&self) -> BTreeSet<Probe<'a>> {
-        let mut probes = BTreeSet::new();
+    pub fn probes(&self) -> HashSet<Probe<'a>> {
+        let mut probes = HashSet::default();
         let mut open: Vec<&Need> = self.needs.iter().collect();
         while let Some(need) = open.pop() {
             match need {

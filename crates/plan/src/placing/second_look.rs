@@ -103,6 +103,12 @@ pub fn second_look(snapshot: &Snapshot, payload: &Payload, placed: &Targets, sta
     moves
 }
 
+/// Letter for letter, which is quick to tell.
+pub fn has_same_keys(candidate: &Candidate, stored: &Record) -> bool {
+    let sent = &candidate.attributes.valid;
+    sent == stored || candidate.keys.iter().all(|key| sent.get(key).is_none_or(|value| Some(value) == stored.get(key)))
+}
+
 impl<'a> Look<'a> {
     fn suspects(&self, placed: &Targets) -> Vec<Suspect<'a>> {
         if self.snapshot.other_layers().all(|layer| layer.records.is_empty()) {
@@ -124,7 +130,7 @@ impl<'a> Look<'a> {
         let stored = self.snapshot.stored.records.get(&ci)?;
         let sent = &candidate.attributes.valid;
         let is_prompted = self.snapshot.prompts.contains_key(&ci);
-        if !is_prompted && (sent == stored || candidate.keys.iter().all(|key| sent.get(key) == stored.get(key))) {
+        if !is_prompted && has_same_keys(candidate, stored) {
             return None;
         }
         // A key that is merely missing says nothing new.

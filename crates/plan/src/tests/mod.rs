@@ -1,4 +1,5 @@
 mod gaps;
+mod join_oracle;
 mod joins;
 mod matching;
 mod oracle;
@@ -7,6 +8,8 @@ mod placing;
 mod properties;
 mod removing;
 mod scopes;
+mod second_look;
+mod shared;
 
 use stratigraph_model::IssueKind;
 

@@ -57,11 +57,13 @@ impl LayerWriter {
         let unread = unread_topics(write.reader(), &layer, cutoff, write.now).await?;
         let sightings = write.reader().sightings(&layer, None).await?;
         let stored = write.reader().content(layer.key).await?;
-        let stale = compute(move || Ok(Stale::find(&stored, &sightings, cutoff, &unread))).await?;
+        let size = LayerSize::of(&layer).without_shared(&stored);
+        let claims = write.reader().claims(&layer, None).await?;
+        let stale = compute(move || Ok(Stale::find(&stored, &sightings, claims, cutoff, &unread))).await?;
 
         let percent = expiry.max_removal_percent.or(layer.settings.max_removal_percent);
         let limit = percent.map_or(RemovalLimit::OF_EXPIRY, RemovalLimit::Percent);
-        if let Some(excess) = LayerSize::of(&layer).excess(limit, &stale.delta) {
+        if let Some(excess) = size.excess(limit, &stale.delta) {
             let advice = message![
                 "If its source is running and these CIs are gone, expire once with ",
                 Setting::MaxRemovalPercent,
@@ -71,6 +73,7 @@ impl LayerWriter {
         }
         let visits = stale.cis.iter().copied().map(Visit::gone).collect_vec();
         let mut plan = write.by_hand(&layer, stale.delta, &visits, stale.topics).await?;
+        plan.claims = stale.claims;
         plan.prompts = PromptChanges::of_removal(&plan.delta);
         if !stale.cis.is_empty() {
             plan.layer.expired_before = layer.expired_before.max(Some(cutoff));

@@ -13,17 +13,6 @@ async fn contents(test: &TestService) -> Vec<Content> {
     contents
 }
 
-/// What each layer says, whatever the CIs' IDs.
-fn statements(contents: &[Content]) -> Vec<Vec<String>> {
-    let of_layer = |content: &Content| {
-        let text = |ci: &CiId| content.record(*ci).as_packed().to_owned();
-        let edges =
-            content.edges.iter().map(|edge| format!("{} {} {}", text(&edge.from), edge.predicate, text(&edge.to)));
-        content.records.keys().map(text).chain(edges).sorted().collect()
-    };
-    contents.iter().map(of_layer).collect()
-}
-
 /// Each CI, as the layers and IDs of its records.
 async fn groups(test: &TestService) -> Vec<String> {
     let records = contents(test).await.into_iter().flat_map(|content| content.records);
@@ -71,6 +60,7 @@ async fn keys_find_the_same_cis_through_the_index() {
             let expected = world.ingest_into(layer, &reads, &payload, Guards::default()).unwrap();
             let report = test.ingest(layer, &reads, &payload).await.unwrap();
             assert_eq!(bases(&report.placements), bases(&expected.placements), "seed {seed}");
+            assert_eq!((report.counts, report.moves.len()), (expected.counts, expected.moves.len()), "seed {seed}");
         }
     }
 }
@@ -99,7 +89,7 @@ async fn reconcile_loses_nothing_and_leaves_nothing_to_do() {
         changed += done.regroupings.len();
         assert_eq!(done.regroupings.len(), planned.regroupings.len());
         assert!(done.regroupings.iter().all(|it| !it.evidence.is_empty()), "seed {seed}");
-        assert_eq!(statements(&contents(&test).await), statements(&before), "seed {seed}");
+        assert!(contents(&test).await.iter().map(statements).eq(before.iter().map(statements)), "seed {seed}");
         assert!(test.admin().reconcile(false).await.unwrap().layers.is_empty(), "seed {seed}");
         for (layer, payload) in &last {
             let report = test.ingest(layer, &LAYERS, payload).await.unwrap();
@@ -160,7 +150,9 @@ async fn reconcile_joins_through_a_late_source_and_parts_on_evidence() {
     let oldest = send(&test, "a", &["hostname=h", "hostname=g"]).await[0];
     let merged = send(&test, "b", &["serial=p", "serial=q hostname=g"]).await[0];
     send(&test, "c", &["serial=p hostname=h"]).await;
-    send(&test, "a", &["hostname=h", "serial=r hostname=g"]).await;
+    // An ingest that reads no other layer cannot see that its record no longer fits.
+    let changed = payload([machine("a", 0, "hostname=h"), machine("a", 1, "serial=r hostname=g")], &[]);
+    test.ingest("a", &["a"], &changed).await.unwrap();
     assert_eq!(groups(&test).await, ["a0", "a1 b1", "b0 c0"]);
 
     let done = test.admin().reconcile(false).await.unwrap();
@@ -233,4 +225,110 @@ async fn a_split_outlasts_a_missed_ingest() {
     let parted = test.admin().split(shared, "b", false).await.unwrap().new_ci;
     send(&test, "b", &[]).await;
     assert_eq!(send(&test, "b", &["serial=p"]).await, [parted]);
+}
+
+#[tokio::test]
+async fn what_a_person_has_merged_or_parted_never_moves() {
+    let mut moves = 0;
+    for seed in 0..12 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let last = random_fleet(&test, rng).await;
+        let merge = random_merge(&test, rng).await;
+        test.admin().merge(merge, false).await.unwrap();
+        let parted = test.admin().split(merge.into, "a", false).await.ok().map(|split| split.new_ci);
+        for (layer, payload) in &last {
+            // The same records, with keys that are all new.
+            let renew =
+                |it: &Candidate| machine(layer, it.temp_id.parse().unwrap(), &format!("serial={layer}{}", it.temp_id));
+            let renewed = Payload::new(payload.cis.iter().map(renew).collect(), Vec::new());
+            let report = test.ingest(layer, &LAYERS, &renewed).await.unwrap();
+            assert!(report.moves.iter().all(|it| it.from != merge.into && Some(it.from) != parted), "seed {seed}");
+            moves += report.moves.len();
+        }
+    }
+    assert!(moves > 12, "{moves}");
+}
+
+#[tokio::test]
+async fn a_record_that_moved_comes_back_to_where_it_went() {
+    let test = TestService::start().await;
+    test.admin().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
+    send(&test, "a", &["hostname=h", "serial=p"]).await;
+    send(&test, "b", &["hostname=h"]).await;
+    let moved = send(&test, "b", &["serial=p hostname=h"]).await;
+    send(&test, "b", &[]).await;
+    assert_eq!(send(&test, "b", &["serial=p hostname=h"]).await, moved);
+    assert_eq!(groups(&test).await, ["a0", "a1 b0"]);
+}
+
+#[tokio::test]
+async fn the_lists_of_other_records_do_not_rank_the_keys() {
+    let test = TestService::start().await;
+    send(&test, "a", &["serial=p hostname=h"]).await;
+    send(&test, "b", &["serial=q hostname=h"]).await;
+    let printers = [machine("c", 0, "hostname=x").keys("hostname tag serial"), machine("c", 1, "").keys("serial tag")];
+    test.ingest("c", &["c"], &payload(printers, &[])).await.unwrap();
+    let done = test.admin().reconcile(false).await.unwrap();
+    assert!(done.layers.is_empty() && done.doubts[0].message.ends_with("they differ in serial."));
+}
+
+#[tokio::test]
+async fn the_changesets_of_a_merge_are_undone_together() {
+    for seed in 0..12 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        random_fleet(&test, rng).await;
+        let before = contents(&test).await;
+        let merge = random_merge(&test, rng).await;
+        let changeset = test.admin().merge(merge, false).await.unwrap().pop().unwrap().changeset.unwrap();
+        let moves = test.viewer().moves(&changeset, 9).await.unwrap();
+        assert_eq!(
+            (changeset.cause, moves),
+            (Some(ChangeCause::Merge), vec![RecordMove::whole(merge.from, merge.into)])
+        );
+        let after = contents(&test).await;
+
+        let undoing = test.revert(changeset.number, false).await.unwrap().changeset.unwrap();
+        assert_eq!((contents(&test).await, undoing.undoes), (before, Some(changeset.number)), "seed {seed}");
+        test.revert(undoing.number, false).await.unwrap();
+        assert_eq!(contents(&test).await, after, "seed {seed}");
+    }
+}
+
+#[tokio::test]
+async fn a_revert_follows_later_merges_and_splits() {
+    let test = TestService::start().await;
+    let first = send(&test, "a", &["serial=p ram=1", "serial=q ram=1"]).await;
+    send(&test, "b", &["serial=q"]).await;
+    let into = send(&test, "c", &["serial=r"]).await[0];
+    send(&test, "a", &["serial=p ram=2", "serial=q ram=2"]).await;
+    test.admin().merge(Merge { from: first[0], into, prefer: None }, false).await.unwrap();
+    let parted = test.admin().split(first[1], "a", false).await.unwrap().new_ci;
+
+    test.revert(4, true).await.unwrap();
+    let expected = [(into, machine("a", 0, "serial=p ram=1")), (parted, machine("a", 1, "serial=q ram=1"))];
+    assert_eq!(
+        contents(&test).await[0].records,
+        Records::from_iter(expected.map(|(ci, it)| (ci, it.attributes.valid)))
+    );
+    assert_eq!(test.service.store.read().await.unwrap().current_ids(&first[..1]).await.unwrap()[&first[0]], into);
+}
+
+#[tokio::test]
+async fn a_large_ingest_reads_the_other_layers_whenever_they_have_a_say() {
+    let test = TestService::start().await;
+    let fleet = |first: &str| {
+        let machines =
+            (0..2001).map(|id| machine("a", id, &if id == 0 { first.to_owned() } else { format!("serial=s{id}") }));
+        payload(machines, &[])
+    };
+    send(&test, "b", &["serial=p"]).await;
+    test.ingest("a", &LAYERS, &fleet("serial=p")).await.unwrap();
+    assert!(test.ingest("a", &LAYERS, &fleet("serial=p")).await.unwrap().delta.is_empty());
+    assert_eq!(test.ingest("a", &LAYERS, &fleet("serial=q")).await.unwrap().moves.len(), 1);
+
+    test.ingest("c", &["c"], &payload([ci("twin", "name=twin id_a=7")], &[])).await.unwrap();
+    let issues = test.ingest("a", &LAYERS, &fleet("serial=q")).await.unwrap().issues.clone();
+    assert_eq!(issues.iter().map(|it| it.issue.kind).collect_vec(), [IssueKind::MultipleTargetCis]);
 }

@@ -11,6 +11,7 @@ mod partial;
 mod questions;
 mod searches;
 mod seen;
+mod shared;
 mod upgrades;
 mod views;
 

@@ -245,6 +245,7 @@ impl Write<'_> {
                 self.plan_sightings(&planned.layer, &payload.coverage.extent, visits, self.seen_at(payload)).await?;
             planned.keys = self.plan_keys(&mut planned.layer, payload, &plan.placements).await?;
             planned.moves = plan.moves.iter().map(Move::to_record).collect();
+            planned.claims = std::mem::take(&mut plan.claims);
             planned.prompts = std::mem::take(&mut plan.prompts);
             planned.unread_cis = std::mem::take(&mut plan.unread_cis);
         }

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{
-    Cause, CiId, Code, Content, Error, Layer, Name, Payload, RemovalLimit, Result, SourceKind, Time,
+    Cause, CiId, Code, Content, Error, Layer, Name, Payload, RemovalLimit, Result, Scope, SourceKind, Time,
 };
 use stratigraph_plan::{
     self as plan, Fingerprint, Guards, LayerSize, Limit, NamedCi, Observed, Outline, Placed, Plan, Snapshot, Standing,
@@ -32,6 +32,20 @@ pub struct Ingest<'a> {
     pub read_layers: Vec<Layer>,
     named: HashMap<Name, NamedCi>,
     first_new: CiId,
+}
+
+/// A payload's candidates with their CIs, and what they were placed by.
+struct Placing {
+    snapshot: Snapshot,
+    outline: Arc<Outline>,
+    placed: Placed,
+}
+
+/// What a snapshot has besides the write layer.
+#[derive(Clone, Copy)]
+struct Sources {
+    memory: bool,
+    other_layers: bool,
 }
 
 impl LayerWriter {
@@ -84,28 +98,12 @@ impl Ingest<'_> {
     /// `cached_content` is all of the write layer, if that is in memory already.
     pub async fn plan(&self, write: &Write<'_>, cached_content: Option<Content>) -> Result<(Plan, Fingerprint)> {
         let reader = write.reader();
-        // What a layer remembers may be far more than a small ingest covers, and only a new CI has use for it. For a
-        // large ingest, loading it at once costs less than placing twice.
-        let is_large = self.payload.coverage.is_whole() && self.payload.cis.len().max(self.layer.size) > SMALL_INGEST;
         let payload = Arc::clone(&self.payload);
         let fingerprinting = compute(move || Ok(Fingerprint::of(&payload)));
-        let placing = async {
-            let payload = Arc::clone(&self.payload);
-            let outlining = compute(move || Ok(Arc::new(Outline::of(&payload))));
-            let (outline, snapshot) = tokio::try_join!(outlining, self.snapshot(reader, is_large, cached_content))?;
-            let (snapshot, placed) = self.place(snapshot, &outline).await?;
-            Ok((outline, snapshot, placed))
-        };
         // Only the guards need the fingerprint, so it is made on another core meanwhile.
-        let (fingerprint, (outline, mut snapshot, mut placed)) = tokio::try_join!(fingerprinting, placing)?;
-        if !is_large && placed.has_newcomer() && self.remember_days() > 0 {
-            let loaded = snapshot.has_whole_layer.then_some(snapshot.stored);
-            (snapshot, placed) = self.place(self.snapshot(reader, true, loaded).await?, &outline).await?;
-        }
-        if !placed.restless_cis().is_empty() {
-            let standing = reader.standing(&self.layer, &self.read_layers, placed.restless_cis()).await?;
-            (snapshot, placed) = self.place_with_moves(snapshot, &outline, standing).await?;
-        }
+        let (fingerprint, placing) = tokio::try_join!(fingerprinting, self.place(reader, cached_content))?;
+        let Placing { mut snapshot, outline, mut placed } = placing;
+        self.load_claims(reader, &mut placed).await?;
         if !snapshot.has_whole_layer {
             reader.load_needs(&self.layer, placed.needs(&self.payload), &mut snapshot.stored).await?;
         }
@@ -124,35 +122,85 @@ impl Ingest<'_> {
         plan.refusal.clone().map_or(Ok((plan, fingerprint)), Err)
     }
 
-    async fn snapshot(&self, reader: &Reader, remembers: bool, cached_content: Option<Content>) -> Result<Snapshot> {
+    /// Loads little at first, and places again whenever that shows that more is needed.
+    async fn place(&self, reader: &Reader, cached_content: Option<Content>) -> Result<Placing> {
+        let Self { payload, layer, read_layers, .. } = self;
+        let is_large = payload.coverage.is_whole() && payload.cis.len().max(layer.size) > SMALL_INGEST;
+        let sources = Sources {
+            // What a layer remembers may be far more than a small ingest covers, and only a new CI has use for it. For
+            // a large ingest, loading it at once costs less than placing twice.
+            memory: is_large,
+            // Reading the others takes longer than all the rest of a large ingest that has no use for them.
+            other_layers: self.other_layers().is_empty() || !is_large || payload.cis.len() > layer.size,
+        };
+        let to_outline = Arc::clone(payload);
+        let outlining = compute(move || Ok(Arc::new(Outline::of(&to_outline))));
+        let (outline, snapshot) = tokio::try_join!(outlining, self.snapshot(reader, sources, cached_content))?;
+        let mut placing = match self.place_on(snapshot, Arc::clone(&outline), None).await {
+            Ok(placing) if self.has_enough(reader, sources, &placing).await? => placing,
+            Err(error) if sources.other_layers => return Err(error),
+            // Two candidates that clash may each find a CI of their own in the other layers.
+            first => {
+                let loaded = first.ok().filter(|it| it.snapshot.has_whole_layer).map(|it| it.snapshot.stored);
+                let all = Sources { memory: true, other_layers: true };
+                self.place_on(self.snapshot(reader, all, loaded).await?, outline, None).await?
+            }
+        };
+        if !placing.placed.restless_cis().is_empty() {
+            let standing = reader.standing(layer, read_layers, placing.placed.restless_cis()).await?;
+            placing = self.place_on(placing.snapshot, placing.outline, Some(standing)).await?;
+        }
+        Ok(placing)
+    }
+
+    /// Whether what was left out of the snapshot would have made no difference.
+    async fn has_enough(&self, reader: &Reader, sources: Sources, placing: &Placing) -> Result<bool> {
+        let Placing { snapshot, placed, .. } = placing;
+        if !sources.other_layers {
+            let is_routine = placed.is_routine(snapshot, &self.payload);
+            return Ok(is_routine && reader.lack_identities(&self.other_layers(), &self.payload.cis).await?);
+        }
+        Ok(sources.memory || !placed.has_newcomer() || self.remember_days() == 0)
+    }
+
+    fn other_layers(&self) -> Vec<&Layer> {
+        self.read_layers.iter().filter(|layer| layer.key != self.layer.key).collect()
+    }
+
+    async fn snapshot(&self, reader: &Reader, sources: Sources, cached_content: Option<Content>) -> Result<Snapshot> {
         let Self { payload, layer, read_layers, named, first_new, .. } = self;
         let request = SnapshotRequest {
             write_layer: layer,
-            read_layers,
+            read_layers: if sources.other_layers { read_layers } else { std::slice::from_ref(layer) },
             payload,
             named,
             first_new: *first_new,
-            remember_days: if remembers { self.remember_days() } else { 0 },
+            remember_days: if sources.memory { self.remember_days() } else { 0 },
             cached_content,
         };
         Ok(reader.snapshot(request).await?)
     }
 
-    async fn place(&self, snapshot: Snapshot, outline: &Arc<Outline>) -> Result<(Snapshot, Placed)> {
+    /// Records move only with their `standing`.
+    async fn place_on(&self, snapshot: Snapshot, outline: Arc<Outline>, standing: Option<Standing>) -> Result<Placing> {
         let payload = Arc::clone(&self.payload);
-        let outline = Arc::clone(outline);
-        compute(move || plan::place(&snapshot, &payload, &outline).map(|placed| (snapshot, placed))).await
+        compute(move || {
+            let placed = match standing {
+                Some(standing) => plan::place_with_moves(&snapshot, &payload, &outline, &standing)?,
+                None => plan::place(&snapshot, &payload, &outline)?,
+            };
+            Ok(Placing { snapshot, outline, placed })
+        })
+        .await
     }
 
-    async fn place_with_moves(
-        &self,
-        snapshot: Snapshot,
-        outline: &Arc<Outline>,
-        standing: Standing,
-    ) -> Result<(Snapshot, Placed)> {
-        let payload = Arc::clone(&self.payload);
-        let outline = Arc::clone(outline);
-        compute(move || plan::place_with_moves(&snapshot, &payload, &outline, &standing).map(|it| (snapshot, it))).await
+    /// Tells the planner which scopes report the shared things that this one sends, or has sent.
+    async fn load_claims(&self, reader: &Reader, placed: &mut Placed) -> Result<()> {
+        let Some(label) = self.payload.coverage.scope().and_then(Scope::only_topic) else { return Ok(()) };
+        let own = reader.claims(&self.layer, Some(label)).await?.into_iter().map(|(_, claim)| claim).collect_vec();
+        let at_issue = placed.note_claims(label, &own);
+        placed.note_claims_of_others(&reader.claimed_by_others(&self.layer, label, at_issue).await?);
+        Ok(())
     }
 
     fn remember_days(&self) -> u16 {

@@ -15,8 +15,8 @@ use stratigraph_model::{
     Result, Time, Topic,
 };
 use stratigraph_plan::{
-    self as plan, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement, PromptChanges,
-    SightingChanges, UnreadCis, Visit,
+    self as plan, ClaimChanges, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement,
+    PromptChanges, SightingChanges, UnreadCis, Visit,
 };
 use stratigraph_store::{Indexer, Reader, Writer};
 
@@ -55,6 +55,7 @@ pub struct LayerPlan {
     pub erasure: Option<LayerErasure>,
     pub moves: Vec<RecordMove>,
     pub prompts: PromptChanges,
+    pub claims: ClaimChanges,
     /// For a revert, the number of the earliest changeset that it undoes.
     pub undoes: Option<i64>,
     /// Set by [`Write::finish`], unless nothing differs or it is a dry run.
@@ -258,6 +259,7 @@ impl LayerPlan {
             erasure: None,
             moves: Vec::new(),
             prompts: PromptChanges::default(),
+            claims: ClaimChanges::default(),
             undoes: None,
             changeset: None,
         }
@@ -290,6 +292,7 @@ async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>, now
     if has_changeset {
         writer.apply(layer, &plan.delta, &plan.counts).await?;
         writer.add_moves(layer, &plan.moves).await?;
+        writer.move_claims(layer, &plan.moves).await?;
     }
     if let Some(erasure) = &plan.erasure {
         erasure.apply(writer, layer).await?;
@@ -307,6 +310,7 @@ async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>, now
     writer.update_unread_cis(layer.key, &plan.unread_cis, now).await?;
     writer.update_sightings(layer, std::mem::take(&mut plan.sightings)).await?;
     writer.update_key_notes(layer, std::mem::take(&mut plan.keys)).await?;
+    writer.update_claims(layer, &plan.claims).await?;
     writer.update_prompts(layer, &plan.prompts).await?;
     Ok(writer.update_issues(&plan.issues).await?)
 }

@@ -201,6 +201,9 @@ pub struct EntitySpec {
     /// Properties by which a new entity joins a CI of another layer, strongest first.
     #[serde(rename = "match", default)]
     pub matches: Vec<String>,
+    /// It is one CI for the whole layer, however many items, parents and scopes report it, as an image or a package is.
+    #[serde(default)]
+    pub shared: bool,
 }
 
 #[derive(Deserialize)]

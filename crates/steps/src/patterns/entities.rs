@@ -32,6 +32,7 @@ impl<'a, 'spec> Maker<'a, 'spec> {
     ) -> Result<Entity> {
         let maker = Maker { job, nulls, spec, item: &item, data: searchable(&item.data)? };
         let key = maker.key()?;
+        let parent = parent.filter(|_| !spec.shared);
         let key = parent.map(|parent| format!("{}/{}", parent.id().1, escape_slashes(&key))).unwrap_or(key);
 
         let mut entity = Entity::new(&spec.kind, &key);
@@ -39,6 +40,7 @@ impl<'a, 'spec> Maker<'a, 'spec> {
         entity = spec.class.iter().fold(entity, |entity, class| entity.class(class));
         entity = spec.matches.iter().fold(entity, |entity, name| entity.matched_by(name));
         entity = spec.store_secrets.iter().fold(entity, |entity, name| entity.store_secret(name));
+        entity.is_shared = spec.shared;
         entity.has_chosen_properties = spec.properties.is_some();
         if let Some(path) = &spec.name {
             match maker.evaluate(path).and_then(|name| path.scalar(&name)) {

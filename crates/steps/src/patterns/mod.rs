@@ -186,7 +186,7 @@ impl Pattern {
 
     /// What the step knows of each of its lists.
     fn expectation(&self) -> Expectation<'_> {
-        let keys = Keys { paths: self.key(), are_unique: self.entity().is_some() };
+        let keys = Keys { paths: self.key(), are_unique: self.entity().is_some_and(|entity| !entity.shared) };
         let may_be_missing =
             matches!(self, Self::Children { allows_empty: true, .. } | Self::Relationships { allows_empty: true, .. });
         Expectation { keys, may_be_missing }

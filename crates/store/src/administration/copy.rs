@@ -34,6 +34,7 @@ impl Store {
             observation,
             pace,
             unread_ci,
+            claim,
             prompt,
             record_move,
             issue_topic,

@@ -6,7 +6,10 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 use stratigraph_entity::lookup;
-use stratigraph_model::{CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, key_index_name, key_spellings};
+use stratigraph_model::{
+    Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, key_index_name, key_spellings,
+};
+use stratigraph_plan::Reach;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{Reader, Result, Writer};
@@ -85,6 +88,31 @@ impl Reader {
             return Ok(Vec::new());
         }
         Ok(self.select_hits(layers, hashes).into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect())
+    }
+
+    /// Whether it is sure that the candidates' ID methods find nothing in these layers. For an integration, one look-up
+    /// shows that: no other layer has its `_source`.
+    pub async fn lack_identities(&self, layers: &[&Layer], candidates: &[Candidate]) -> Result<bool> {
+        let reach = Reach::of(candidates);
+        if !reach.hops.is_empty() {
+            return Ok(false);
+        }
+        let layers = layers.iter().filter(|layer| layer.size > 0).collect_vec();
+        let keys = layers.iter().map(|layer| layer.key).collect_vec();
+        let by_name = reach.probes().into_iter().into_group_map();
+        let indexed = by_name.into_iter().filter(|(name, _)| layers.iter().all(|layer| layer.can_look_up(name)));
+        let mut lacking = HashSet::default();
+        for (name, items) in indexed.sorted_unstable_by_key(|(name, items)| (items.len(), *name)) {
+            let hashes = items.into_iter().map(|item| hash(name, item)).sorted_unstable().collect();
+            let hit: Option<i64> = self.select_hits(&keys, hashes).into_tuple().one(&self.txn).await?;
+            if hit.is_none() {
+                lacking.insert(name);
+                if reach.choose(&|(name, _)| lacking.contains(name).then_some(0)).is_some() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     fn select_hits(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Select<lookup::Entity> {

@@ -1,6 +1,7 @@
 //! What an ingest loads, and what it stores beside its changes.
 
 mod apply;
+mod claims;
 mod contexts;
 mod counters;
 mod integration_runs;

@@ -1,0 +1,47 @@
+//! Claims in the store, of which a scoped ingest loads only a part.
+
+use chrono::TimeDelta;
+use stratigraph_plan::Merge;
+
+use super::*;
+
+async fn stored(test: &TestService) -> Content {
+    let reader = test.service.store.read().await.unwrap();
+    reader.content(reader.layers().await.unwrap()[0].key).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_layer_has_just_what_its_scopes_last_reported_also_after_merges() {
+    for seed in 0..6 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut last = BTreeMap::new();
+        for step in 0..20 {
+            let site = pick(rng, &["m", "n", "o"]);
+            last.insert(site, random_shared_report(rng, site));
+            let from = test.ingest("a", &["a"], &last[site]).await.unwrap().placements[0].ci.unwrap();
+            if rng.random_bool(0.3) {
+                let other = payload([ci("other", &format!("name=other{step}"))], &[]).patch();
+                let into = test.ingest("b", &["b"], &other).await.unwrap().placements[0].ci.unwrap();
+                test.admin().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+            }
+            assert_eq!(statements(&stored(&test).await), statements_of_all(last.values()), "seed {seed}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_expiry_drops_what_only_a_retired_scope_reported() {
+    for seed in 0..10 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let retired = random_shared_report(rng, "m").observed(TimeDelta::days(9));
+        test.ingest("a", &["a"], &retired).await.unwrap();
+        for _ in 0..2 {
+            let living = random_shared_report(rng, "n");
+            test.ingest("a", &["a"], &living).await.unwrap();
+            test.writer("a").expire(Expiry { days: 7, dry_run: false, max_removal_percent: None }).await.unwrap();
+            assert_eq!(statements(&stored(&test).await), statements_of_all([&living].into_iter()), "seed {seed}");
+        }
+    }
+}

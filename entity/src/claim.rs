@@ -1,0 +1,33 @@
+//! A scope's last run reported a shared CI, or a relation between two. Claims stand outside history.
+
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+#[sea_orm(table_name = "claim")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub layer: i32,
+    /// The topic of the scope's label.
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub label: i64,
+    /// That of the CI or the relation.
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub topic: i64,
+    /// For a claim on a CI, both ends are that CI, and the predicate is empty.
+    pub from_ci: i64,
+    pub predicate: String,
+    pub to_ci: i64,
+    /// Of the attributes that the scope sent for the CI. They are 0 for a relation.
+    pub names_hash: i64,
+    pub values_hash: i64,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {
+    #[sea_orm(belongs_to = "super::layer::Entity", from = "Column::Layer", to = "super::layer::Column::Key")]
+    Layer,
+}
+
+related!(layer, Relation::Layer);
+
+impl ActiveModelBehavior for ActiveModel {}
