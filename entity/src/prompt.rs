@@ -1,4 +1,4 @@
-//! A record that its layer's next ingest is to look at again, as another has left its CI.
+//! A record that its layer's next ingest is to look at again, as another has left its CI or has not joined it.
 
 use sea_orm::entity::prelude::*;
 
@@ -9,12 +9,12 @@ pub struct Model {
     pub layer: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub ci: i64,
-    /// With the revision, the changeset in which the other left. So no two writers ever want the same row.
+    /// With the revision, the changeset of the other. So no two writers ever want the same row.
     #[sea_orm(primary_key, auto_increment = false)]
     pub cause_layer: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub cause_revision: i32,
-    /// How many departures in a row have led to it.
+    /// How many departures in a row have led to it. With 0 it is only a doubt.
     pub depth: i32,
 }
 

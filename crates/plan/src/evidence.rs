@@ -21,6 +21,8 @@ pub struct Compared<'a> {
     pub is_stronger: bool,
     /// They share a value of it.
     pub agrees: bool,
+    /// On both sides, a record that has the value by which they were found has this key too.
+    pub is_first_hand: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +37,8 @@ pub enum Contradiction {
 
 /// `has_rival` tells whether either side's value of a key [belongs to one other thing](is_one_other_thing).
 pub fn contradiction(found_by: &str, others: &[Compared], has_rival: impl Fn(&str) -> bool) -> Option<Contradiction> {
+    // A third record may have come to the CI by a mere name, and be the one that is wrong. It can only veto.
+    let others = others.iter().filter(|other| other.is_stronger || other.agrees || other.is_first_hand).collect_vec();
     let differing = || others.iter().filter(|other| !other.agrees);
     if let Some(stronger) = differing().find(|other| other.is_stronger) {
         return Some(Contradiction::Veto(stronger.key.into()));

@@ -17,7 +17,7 @@ use crate::placing::second_look::{has_same_keys, second_look};
 use crate::placing::targets::Targets;
 use crate::{
     Basis, Claim, Claims, Guards, JoinNote, Move, Moves, Needs, Outcome, Outline, Placement, Plan, PromptChanges,
-    Snapshot, Standing,
+    Prompts, Snapshot, Standing,
 };
 
 /// A payload whose candidates have their CIs.
@@ -30,6 +30,8 @@ pub struct Placed {
     identities: Vec<Option<Topic>>,
     joins: Vec<JoinNote>,
     issues: Issues,
+    /// Those that it follows.
+    prompts: Prompts,
     /// The CIs whose records would move if they were free to.
     restless_cis: Vec<CiId>,
     moves: Vec<Move>,
@@ -46,8 +48,9 @@ struct Rewrite {
 pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Result<Placed> {
     let mut issues = Issues::default();
     let targets = place_all(snapshot, payload, outline, &mut issues)?;
-    let restless_cis = second_look(snapshot, payload, &targets, None).iter().map(|each| each.from).collect();
-    Ok(Placed { restless_cis, ..Placed::new(payload, targets, issues)? })
+    let prompts = Prompts::due(snapshot, payload, &targets.progress.placements);
+    let restless_cis = second_look(snapshot, payload, &targets, &prompts, None).iter().map(|each| each.from).collect();
+    Ok(Placed { restless_cis, ..Placed::new(payload, targets, prompts, issues)? })
 }
 
 /// As [`place`], but the records that a second look sends elsewhere go there, as far as their `standing` allows.
@@ -59,9 +62,10 @@ pub fn place_with_moves(
 ) -> Result<Placed> {
     let mut issues = Issues::default();
     let unmoved = place_all(snapshot, payload, outline, &mut issues)?;
-    let moves = second_look(snapshot, payload, &unmoved, Some(standing));
+    let prompts = Prompts::due(snapshot, payload, &unmoved.progress.placements);
+    let moves = second_look(snapshot, payload, &unmoved, &prompts, Some(standing));
     if moves.is_empty() {
-        return Placed::new(payload, unmoved, issues);
+        return Placed::new(payload, unmoved, prompts, issues);
     }
     // With the records in their new places, all else falls into place by the usual rules: parts follow their parents,
     // and newcomers may join the CIs that were left.
@@ -72,7 +76,7 @@ pub fn place_with_moves(
     let mut targets = place_all(&moved, payload, outline, &mut later_issues)?;
     if moves.iter().any(|each| targets.progress.placements[each.position].ci != Some(each.to)) {
         // An ID method does not find its record there, and so would undo the move.
-        return Placed::new(payload, unmoved, issues);
+        return Placed::new(payload, unmoved, prompts, issues);
     }
     for each in &moves {
         targets.progress.placements[each.position] = match each.joined_by() {
@@ -81,11 +85,11 @@ pub fn place_with_moves(
         };
         targets.joins.extend(each.join.clone().map(|note| (each.position, note)));
     }
-    Ok(Placed { moves, ..Placed::new(payload, targets, later_issues)? })
+    Ok(Placed { moves, ..Placed::new(payload, targets, prompts, later_issues)? })
 }
 
 impl Placed {
-    fn new(payload: &Payload, targets: Targets, mut issues: Issues) -> Result<Self> {
+    fn new(payload: &Payload, targets: Targets, prompts: Prompts, mut issues: Issues) -> Result<Self> {
         let mut assertions = targets.assertions(payload);
         let relations = relate(&payload.relations, &targets.progress, &mut assertions, &mut issues)?;
         let placements = targets.progress.placements;
@@ -105,6 +109,7 @@ impl Placed {
             identities,
             joins,
             issues,
+            prompts,
             restless_cis: Vec::new(),
             moves: Vec::new(),
         })
@@ -123,9 +128,7 @@ impl Placed {
             let is_its_own = placement.outcome == Outcome::Matched && !candidate.no_target.drops();
             is_its_own && stored.is_some_and(|stored| has_same_keys(candidate, stored))
         };
-        self.issues.is_empty()
-            && snapshot.prompts.is_empty()
-            && payload.cis.iter().zip(&self.placements).all(is_as_stored)
+        self.issues.is_empty() && self.prompts.is_empty() && payload.cis.iter().zip(&self.placements).all(is_as_stored)
     }
 
     /// The CIs whose records would move. If there are any, the payload is to be placed again with their standing.
@@ -182,7 +185,7 @@ impl Placed {
     ) -> Result<Plan> {
         let Rewrite { new, mut delta, vanished } = self.rewrite_layer(stored, &snapshot.coined_names, payload);
         self.report_on_scope(stored, &new, payload, outline)?;
-        let Self { assertions, placements, identities, joins, mut issues, moves, .. } = self;
+        let Self { assertions, placements, identities, joins, mut issues, prompts, moves, .. } = self;
         let kept = kept_cis(payload, stored);
         for issue in &payload.source_issues {
             issues.source_problem(issue, kept.get(issue.subject.as_str()).map_or(&[], Vec::as_slice));
@@ -198,7 +201,7 @@ impl Placed {
         let covered = Covered::new(payload, &placements, &assertions, stored, &new).with_moves(&moves);
         let mut plan = Plan {
             counts: delta.counts(),
-            prompts: PromptChanges::of_ingest(&snapshot.prompts, &delta, &moves, &new.unreported),
+            prompts: PromptChanges::of_ingest(&prompts, &delta, &moves, &joins, &new.unreported),
             claims: assertions.claims.changes(&assertions, &new),
             delta,
             content: None,

@@ -201,11 +201,11 @@ impl World {
         claims.retain(|(label, claim)| changed().all(|(each, other)| each != label || other.topic() != claim.topic()));
         claims.extend(plan.claims.set.iter().cloned());
 
-        self.prompts.entry(layer.to_owned()).or_default().retain(|ci, _| !plan.prompts.answered.contains(ci));
+        let own = self.prompts.entry(layer.to_owned()).or_default();
+        *own = own.iter().filter(|(ci, _)| !plan.prompts.answered.contains(ci)).collect();
         for (other, content) in self.layers.iter().filter(|(other, _)| *other != layer) {
-            let prompts = self.prompts.entry(other.clone()).or_default();
-            for (ci, depth) in plan.prompts.raised.iter().filter(|(ci, _)| content.records.contains_key(*ci)) {
-                prompts.insert(*ci, prompts.get(ci).map_or(*depth, |earlier| *earlier.min(depth)));
+            for (ci, depth) in plan.prompts.raised.iter().filter(|(ci, _)| content.records.contains_key(ci)) {
+                self.prompts.entry(other.clone()).or_default().add(ci, depth);
             }
         }
     }

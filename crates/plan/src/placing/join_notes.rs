@@ -36,6 +36,10 @@ impl JoinNote {
         self.verdict == Verdict::Joined
     }
 
+    pub(crate) fn is_contradicted(&self) -> bool {
+        matches!(self.verdict, Verdict::Contradicted(_))
+    }
+
     pub fn describe(&self, candidates: &[Candidate]) -> String {
         let candidate = &candidates[self.position];
         let name = quoted(candidate.name());

@@ -177,9 +177,12 @@ impl<'a> Joiner<'a> {
     /// The seeker's key at the position `rank` has found the CI.
     fn contradiction(&self, seeker: &Seeker, rank: usize, ci: CiId) -> Option<Contradiction> {
         let keys = &seeker.candidate.keys;
+        let shares_it = |record: &&Record| agreement(&seeker.record, [*record].into_iter(), &keys[rank]) == Some(true);
         let others = keys.iter().enumerate().filter(|(position, _)| *position != rank).filter_map(|(position, key)| {
             let agrees = agreement(&seeker.record, self.index.records_of(ci), key)?;
-            Some(Compared { key, is_stronger: position < rank, agrees })
+            let is_first_hand =
+                agrees || self.index.records_of(ci).filter(shares_it).any(|it| !key_values(it, key).is_empty());
+            Some(Compared { key, is_stronger: position < rank, agrees, is_first_hand })
         });
         contradiction(&keys[rank], &others.collect_vec(), |key| self.has_rival(seeker, ci, key))
     }

@@ -4,7 +4,7 @@
 //! CI may leave it after a [`second_look`].
 
 mod draft;
-mod holders;
+pub mod holders;
 mod index;
 pub mod join_notes;
 mod joins;

@@ -1,4 +1,4 @@
-//! Looks again at the records that have a CI, once their keys have changed or another record has left it.
+//! Looks again at the records that have a CI, once their keys have changed or they are [prompted](crate::prompts).
 //!
 //! Say that new hardware takes the name `web-1`, on a CI with these records:
 //!
@@ -23,7 +23,7 @@ use super::joins::{Home, Seeker, join};
 use super::query::Query;
 use super::search::OtherLayers;
 use super::targets::Targets;
-use crate::{Basis, Decisions, Outcome, ReadLayer, Snapshot};
+use crate::{Basis, Decisions, Outcome, Prompts, ReadLayer, Snapshot};
 
 /// What says whether some records may leave their CIs. It is loaded only for those that would.
 pub struct Standing {
@@ -42,7 +42,7 @@ pub struct Move {
     pub to: CiId,
     /// It follows "as".
     pub reason: String,
-    /// None of its keys has changed. It follows another record that has left.
+    /// None of its keys has changed.
     pub is_prompted: bool,
     /// What its keys found, if anything.
     pub(crate) join: Option<JoinNote>,
@@ -60,12 +60,19 @@ struct Suspect<'a> {
 struct Look<'a> {
     snapshot: &'a Snapshot,
     payload: &'a Payload,
+    prompts: &'a Prompts,
     standing: Option<&'a Standing>,
 }
 
 /// Without a `standing`, every record is taken to be free to move. New CIs are numbered from the snapshot's first.
-pub fn second_look(snapshot: &Snapshot, payload: &Payload, placed: &Targets, standing: Option<&Standing>) -> Vec<Move> {
-    let look = Look { snapshot, payload, standing };
+pub fn second_look(
+    snapshot: &Snapshot,
+    payload: &Payload,
+    placed: &Targets,
+    prompts: &Prompts,
+    standing: Option<&Standing>,
+) -> Vec<Move> {
+    let look = Look { snapshot, payload, prompts, standing };
     let mut suspects = look.suspects(placed);
     if suspects.is_empty() {
         return Vec::new();
@@ -129,7 +136,7 @@ impl<'a> Look<'a> {
     fn suspect(&self, position: usize, candidate: &'a Candidate, ci: CiId) -> Option<Suspect<'a>> {
         let stored = self.snapshot.stored.records.get(&ci)?;
         let sent = &candidate.attributes.valid;
-        let is_prompted = self.snapshot.prompts.contains_key(&ci);
+        let is_prompted = self.prompts.depth(ci).is_some();
         if !is_prompted && has_same_keys(candidate, stored) {
             return None;
         }

@@ -54,6 +54,16 @@ fn a_record_leaves_only_on_new_evidence() {
             ],
             "a0, b0 c0",
         ),
+        (
+            "a doubt, with news",
+            &["a: mac=m hostname=h", "b: serial=p hostname=h", "c: serial=q mac=m", "a: mac=m hostname=h ram=8"],
+            "a0 c0, b0",
+        ),
+        (
+            "a doubt, without news",
+            &["a: mac=m hostname=h", "b: serial=p hostname=h", "c: serial=q mac=m", "a: mac=m hostname=h"],
+            "a0 b0, c0",
+        ),
         ("a rename", &["a: hostname=h", "b: serial=p hostname=h", "b: serial=p hostname=g"], "a0 b0"),
         ("a weaker key", &["a: serial=p mac=m", "b: serial=p mac=m", "b: serial=p mac=n"], "a0 b0"),
         ("a lost key", &["a: serial=p, hostname=h", "b: serial=p hostname=h", "b: hostname=h"], "a0 b0, a1"),

@@ -332,3 +332,15 @@ async fn a_large_ingest_reads_the_other_layers_whenever_they_have_a_say() {
     let issues = test.ingest("a", &LAYERS, &fleet("serial=q")).await.unwrap().issues.clone();
     assert_eq!(issues.iter().map(|it| it.issue.kind).collect_vec(), [IssueKind::MultipleTargetCis]);
 }
+
+#[tokio::test]
+async fn reconcile_parts_records_whose_only_bond_fits_another_as_well() {
+    let test = TestService::start().await;
+    send(&test, "a", &["hostname=h"]).await;
+    send(&test, "b", &["serial=p hostname=h"]).await;
+    send(&test, "c", &["serial=q hostname=h"]).await;
+    assert_eq!(groups(&test).await, ["a0 b0", "c0"]);
+    let done = test.admin().reconcile(false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0", "b0", "c0"]);
+    assert!(done.regroupings[0].evidence[0].ends_with("fits another record as well."));
+}

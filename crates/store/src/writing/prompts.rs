@@ -1,4 +1,4 @@
-//! The records that are to be looked at again, as another has left their CI.
+//! The records that are to be looked at again.
 
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
@@ -11,17 +11,12 @@ use crate::{Reader, Result, Writer};
 impl Reader {
     /// Those on these CIs, or all of the layer's.
     pub(super) async fn prompts(&self, layer: &Layer, cis: Option<&[CiId]>) -> Result<Prompts> {
-        let mut prompts = Prompts::default();
         if layer.key_lists.is_empty() {
-            return Ok(prompts);
+            return Ok(Prompts::default());
         }
         let among = cis.map(|cis| self.any_ci(Column::Ci, cis));
         let select = Entity::find().filter(Column::Layer.eq(layer.key)).apply_if(among, QueryFilter::filter);
-        for row in select.all(&self.txn).await? {
-            let depth = prompts.entry(CiId(row.ci)).or_insert(Depth::MAX);
-            *depth = (row.depth as Depth).min(*depth);
-        }
-        Ok(prompts)
+        Ok(select.all(&self.txn).await?.into_iter().map(|row| (CiId(row.ci), row.depth as Depth)).collect())
     }
 }
 
@@ -35,7 +30,7 @@ impl Writer {
         if changes.raised.is_empty() {
             return Ok(());
         }
-        let left = changes.raised.keys().copied().collect_vec();
+        let cis = changes.raised.iter().map(|(ci, _)| ci).collect_vec();
         let mut rows = Vec::new();
         for other in self.layers().await?.iter().filter(|other| other.key != layer.key && !other.key_lists.is_empty()) {
             let row = |ci: CiId| Model {
@@ -43,9 +38,9 @@ impl Writer {
                 ci: ci.0,
                 cause_layer: layer.key,
                 cause_revision: layer.revision,
-                depth: changes.raised[&ci].into(),
+                depth: changes.raised.depth(ci).unwrap_or_default().into(),
             };
-            rows.extend(self.with_keyed_records(other.key, &left).await?.into_iter().map(row));
+            rows.extend(self.with_keyed_records(other.key, &cis).await?.into_iter().map(row));
         }
         self.insert(rows).await
     }

@@ -65,7 +65,10 @@ fn parting(groups: &Groups, group: usize, entry: &Entry) -> Option<String> {
     let left = inventory.cis[ci].clone().find(|other| groups.group_of(*other) != group)?;
     let other = groups.group_of(left);
     let difference = groups.contradiction(group, other, Bond::Ci).map(Objection::Keys);
-    let cause = cause(inventory, difference.or_else(|| groups.objection(group, other, Bond::Ci))?);
+    let cause = match difference.or_else(|| groups.objection(group, other, Bond::Ci)) {
+        Some(objection) => cause(inventory, objection),
+        None => "what they have in common fits another record as well".to_owned(),
+    };
     let others = groups.entries(other).map(|it| name(inventory, it)).join(" and ");
     let manual = inventory.layers.iter().filter(|it| it.layer.settings.is_manual && it.records.contains_key(&entry.ci));
     let corrections =

@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 use smallvec::SmallVec;
-use stratigraph_model::ranked_keys;
+use stratigraph_model::{MAX_HOLDERS, ranked_keys};
 
 use super::inventory::{Entry, Held, Inventory, SharedValue};
 use crate::evidence::{Compared, Contradiction, contradiction, is_one_other_thing};
@@ -114,8 +114,11 @@ impl<'a> Groups<'a> {
             return None;
         }
         let others = agreements.into_iter().filter_map(|(key, agrees)| {
+            let has_it = |entry: usize| self.inventory.entries[entry].values.iter().any(|held| held.key == key);
+            let knows_it = |group: usize| self.members[group].iter().any(|it| value.is_held_by(*it) && has_it(*it));
+            let is_first_hand = knows_it(a) && knows_it(b);
             let key = names[usize::from(key)];
-            Some(Compared { key, is_stronger: self.outranks([a, b], key, value)?, agrees })
+            Some(Compared { key, is_stronger: self.outranks([a, b], key, value)?, agrees, is_first_hand })
         });
         contradiction(names[usize::from(value.key)], &others.collect_vec(), |key| self.has_rival([a, b], key))
     }
@@ -156,6 +159,26 @@ impl<'a> Groups<'a> {
         })
     }
 
+    /// Whether two of these entries' groups share only values by which one of them fits a third group as well. An
+    /// ingest would not have joined them, had it known of the third.
+    fn are_in_doubt(&self, ours: &[usize], theirs: &[usize]) -> bool {
+        let mut pairs = self.groups_of(ours).into_iter().cartesian_product(self.groups_of(theirs));
+        pairs.any(|(a, b)| {
+            let held = self.entries(a).flat_map(|entry| &entry.values).filter(|held| held.is_sent);
+            let values = held.map(|held| &self.inventory.values[held.value as usize]);
+            let is_shared = |value: &&SharedValue| {
+                value.senders.len() <= MAX_HOLDERS && value.senders.iter().any(|sender| self.group_of[*sender] == b)
+            };
+            let fits_another = |value: &&SharedValue| {
+                let fits = |own: usize, third: usize| self.objection(own, third, Bond::Value(value)).is_none();
+                let mut thirds = self.groups_of(&value.senders).into_iter().filter(|third| ![a, b].contains(third));
+                thirds.any(|third| fits(a, third) != fits(b, third))
+            };
+            let shared = values.filter(is_shared).collect_vec();
+            !shared.is_empty() && shared.iter().all(fits_another)
+        })
+    }
+
     fn unite_by_values(&mut self) {
         for value in self.inventory.sent_values() {
             let groups = self.groups_of(&value.senders);
@@ -177,7 +200,8 @@ impl<'a> Groups<'a> {
                 let is_overruled = |objection| is_pinned && matches!(objection, Objection::Keys(_));
                 let a = groups.group_of[a];
                 let b = groups.group_of[b];
-                if a != b && groups.objection(a, b, Bond::Ci).is_none_or(is_overruled) {
+                let is_in_doubt = || !is_pinned && self.are_in_doubt(&groups.members[a], &groups.members[b]);
+                if a != b && groups.objection(a, b, Bond::Ci).is_none_or(is_overruled) && !is_in_doubt() {
                     groups.unite(&[a, b]);
                 }
             }

@@ -41,7 +41,7 @@ pub struct Held {
     pub is_sent: bool,
 }
 
-/// A value of a key, and the positions of the entries that have it.
+/// A value of a key, and the positions of the entries that have it, ascending.
 pub struct SharedValue {
     pub key: u16,
     pub text: Name,
@@ -100,6 +100,12 @@ impl<'a> Inventory<'a> {
                 |(a, b): (&Record, &Record)| a.iter().any(|(name, it)| b.get(name).is_some_and(|other| other != it));
             keyed.layer.settings.is_manual && both().is_some_and(clash)
         })
+    }
+}
+
+impl SharedValue {
+    pub fn is_held_by(&self, entry: usize) -> bool {
+        self.senders.binary_search(&entry).is_ok() || self.bystanders.binary_search(&entry).is_ok()
     }
 }
 
