@@ -33,7 +33,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("mermaid", r#"walk: {from: "SHARED"}"#, true),
     ("attributeNames", "", true),
     ("predicates", "", true),
-    ("disagreements", "", true),
+    ("disagreements", r#"names: ["__name"]"#, true),
     ("duplicates", r#"attributes: ["hush_kind"]"#, true),
     ("orphans", "", false),
     ("caller", "", false),

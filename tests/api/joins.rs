@@ -40,7 +40,7 @@ fn a_joined_ci_is_of_each_of_its_types() {
     send(&server, "phones", json!([{"id": 1, "serial": "r"}]));
     assert_eq!([of_type(&server, "assets"), of_type(&server, "hosts")], [2, 3]);
     let disputed = server.query("{ disagreements { nodes { attribute { name } } } }");
-    assert_eq!(texts(&disputed["disagreements"]["nodes"], "/attribute/name"), ["room"]);
+    assert_eq!(texts(&disputed["disagreements"]["nodes"], "/attribute/name"), ["id", "room", "id"]);
 
     let draft = command(&server, "kind draft", "").out;
     assert!(draft.contains("Hosts:") && draft.contains("Phones:") && !draft.contains("Assets:"), "{draft}");

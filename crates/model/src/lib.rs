@@ -26,6 +26,7 @@ mod mermaid;
 mod message;
 mod notation;
 mod numbers;
+mod own_attributes;
 mod owned_value;
 mod pace;
 mod page;
@@ -71,6 +72,7 @@ pub use mapping::{CoinedNames, Mapping, Mappings};
 pub use mermaid::mermaid_label;
 pub use message::{Message, Part, Setting};
 pub use notation::{Notation, TypedValue};
+pub use own_attributes::{CLASS, DISPLAY_NAME, KEY, MAPPED_BY, SCOPE, SHARED, SOURCE, TYPE, is_own_attribute};
 pub use owned_value::OwnedValue;
 pub use pace::{Pace, SourcePart};
 pub use page::{Listing, Offset, Page};
@@ -95,16 +97,6 @@ pub use webhook::{Webhook, WebhookEvent, WebhookOrder};
 
 /// A string that needs no allocation when it is short, as most names and tempIDs are.
 pub type Name = compact_str::CompactString;
-
-/// The attribute that holds a CI's display name.
-pub const DISPLAY_NAME: &str = "__name";
-
-/// The attributes that say what sort of thing a CI is. Each layer has its own, and a CI is of them all.
-pub const TYPE: &str = "_type";
-pub const CLASS: &str = "_class";
-
-/// It is true on a CI that is one thing for all scopes of its layer, such as an image or a package.
-pub const SHARED: &str = "_shared";
 
 /// In a list of layer IDs, all those that are not named.
 pub const ALL_LAYERS: &str = "*";

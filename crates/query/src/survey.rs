@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, Name, Result, Value, ValueType, fold_case, is_meaningless, visible_record, visible_stacks, visible_value,
+    CiId, Name, Result, Value, ValueType, fold_case, is_meaningless, is_own_attribute, visible_record, visible_stacks,
+    visible_value,
 };
 
 use super::{Graph, Stop};
@@ -49,7 +50,7 @@ impl Graph {
         stop: &Stop,
     ) -> Result<()> {
         let is_wanted =
-            |name: &str| names.map_or(!name.starts_with('_'), |names| names.iter().any(|each| each == name));
+            |name: &str| names.map_or(!is_own_attribute(name), |names| names.iter().any(|each| each == name));
         let differ = |stack: &[Value]| {
             stack.iter().filter(|value| !value.is_mask()).tuple_windows().any(|(a, b)| a.items().ne(b.items()))
         };

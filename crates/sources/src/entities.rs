@@ -8,14 +8,7 @@ use stratigraph_model::{
     AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, Gap, IdMethod, Name, Payload, Relation,
     SHARED, SameTargetHandling, Unread, ValueType,
 };
-pub use stratigraph_model::{CLASS, TYPE};
-
-pub const SOURCE: &str = "_source";
-pub const KEY: &str = "_key";
-/// The label of the entities of an integration that has a scope.
-pub const SCOPE: &str = "_scope";
-/// The types of the relationships whose target a CI is, when the source does not list it itself.
-pub const MAPPED_BY: &str = "_mappedBy";
+pub use stratigraph_model::{CLASS, KEY, MAPPED_BY, SCOPE, SOURCE, TYPE};
 
 /// By these an entity is matched.
 pub const IDENTITY: [&str; 3] = [SOURCE, TYPE, KEY];

@@ -1,7 +1,7 @@
 //! Claims in the store, of which a scoped ingest loads only a part.
 
 use chrono::TimeDelta;
-use stratigraph_plan::Merge;
+use stratigraph_plan::{Merge, Side};
 
 use super::*;
 
@@ -23,7 +23,7 @@ async fn a_layer_has_just_what_its_scopes_last_reported_also_after_merges() {
             if rng.random_bool(0.3) {
                 let other = payload([ci("other", &format!("name=other{step}"))], &[]).patch();
                 let into = test.ingest("b", &["b"], &other).await.unwrap().placements[0].ci.unwrap();
-                test.admin().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+                test.admin().merge(Merge { from, into, prefer: Some(Side::Into) }, false).await.unwrap();
             }
             assert_eq!(statements(&stored(&test).await), statements_of_all(last.values()), "seed {seed}");
         }
