@@ -1,12 +1,17 @@
-//! A scope's last run reported a shared CI, or a relation between two. Claims stand outside history.
+//! A scope's last run reported a shared CI, or a relation between two.
 
 use sea_orm::entity::prelude::*;
+
+use crate::AnyText;
 
 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
 #[sea_orm(table_name = "claim")]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub layer: i32,
+    /// 0 while it holds. A dropped claim is kept with the layer's revision of that time, so that a revert can revive it.
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub dropped_in: i32,
     /// The topic of the scope's label.
     #[sea_orm(primary_key, auto_increment = false)]
     pub label: i64,
@@ -17,8 +22,9 @@ pub struct Model {
     pub from_ci: i64,
     pub predicate: String,
     pub to_ci: i64,
-    /// Of the attributes that the scope sent for the CI. They are 0 for a relation.
-    pub names_hash: i64,
+    /// A JSON list of the attributes that the scope sent for the CI. It is empty for a relation.
+    pub names: AnyText,
+    /// Of their values. With 0, the scope's next report counts as news.
     pub values_hash: i64,
 }
 

@@ -28,6 +28,8 @@ pub struct Model {
     pub scope_attributes: String,
     /// A JSON list of the attribute names that `lookup` covers for this layer.
     pub indexed_names: String,
+    /// A JSON list of those that it indexes for other layers, and that none of its records has ever had since.
+    pub unused_names: String,
     /// A JSON list of the lists of keys that `key_note` refers to.
     pub key_lists: String,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.

@@ -14,8 +14,8 @@ pub struct Model {
     pub cause_layer: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub cause_revision: i32,
-    /// How many departures in a row have led to it. With 0 it is only a doubt.
-    pub depth: i32,
+    /// Such as `Departure`.
+    pub sort: String,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

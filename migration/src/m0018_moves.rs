@@ -20,6 +20,7 @@ impl MigrationTrait for Migration {
         let backend = manager.get_database_backend();
         add_column(manager, "changeset", &mut text_null("cause")).await?;
         add_column(manager, "changeset", &mut big_integer_null("undoes")).await?;
+        add_column(manager, "layer", text("unused_names").default("[]")).await?;
 
         let moved = vec![
             integer("layer"),
@@ -32,13 +33,8 @@ impl MigrationTrait for Migration {
         manager.create_table(keyed_table(backend, "record_move", &["layer", "revision", "from_ci"], moved)).await?;
 
         let key = ["layer", "ci", "cause_layer", "cause_revision"];
-        let prompt = vec![
-            integer("layer"),
-            big_integer("ci"),
-            integer("cause_layer"),
-            integer("cause_revision"),
-            integer("depth"),
-        ];
+        let prompt =
+            vec![integer("layer"), big_integer("ci"), integer("cause_layer"), integer("cause_revision"), text("sort")];
         manager.create_table(keyed_table(backend, "prompt", &key, prompt)).await?;
 
         for sql in DROP_INDEXES_OF_KEYS {

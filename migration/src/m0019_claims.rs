@@ -13,16 +13,19 @@ impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
         let columns = vec![
             integer("layer"),
+            integer("dropped_in"),
             big_integer("label"),
             big_integer("topic"),
             big_integer("from_ci"),
             text("predicate"),
             big_integer("to_ci"),
-            big_integer("names_hash"),
+            blob("names"),
             big_integer("values_hash"),
         ];
         let backend = manager.get_database_backend();
-        manager.create_table(keyed_table(backend, "claim", &["layer", "label", "topic"], columns)).await?;
-        manager.create_index(index("claim_by_topic", "claim", &["layer", "topic", "label"])).await
+        manager
+            .create_table(keyed_table(backend, "claim", &["layer", "dropped_in", "label", "topic"], columns))
+            .await?;
+        manager.create_index(index("claim_by_topic", "claim", &["layer", "dropped_in", "topic", "label"])).await
     }
 }

@@ -121,3 +121,21 @@ fn two_clusters_share_one_image_which_has_the_scanners_findings() {
     run("south", &[]);
     assert_eq!((images().len(), server.count("issues")), (0, 0));
 }
+
+#[test]
+fn each_item_of_a_shared_entity_adds_its_fields_and_its_children() {
+    let (server, folder) = (Server::start(), Folder::new());
+    let steps = "
+  - { id: images, fetchEntities: { file: { path: scans.json }, entity: { type: image, key: id, shared: true, omit: [cves] } } }
+  - { id: cves, fetchChildEntities: { forEach: image, items: cves, class: HAS, entity: { type: cve, key: id } } }";
+    let run = format!("run {} --create-layer", folder.write("scans.yaml", format!("id: a\nsteps:{steps}")));
+    let first = json!({"id": "i", "tag": "1", "owner": "ops", "cves": [{"id": "x"}, {"id": "y"}]});
+    let second = json!({"id": "i", "tag": "2", "cves": [{"id": "y"}, {"id": "z"}]});
+    folder.write("scans.json", json!([first, second]));
+    command(&server, &run, "");
+    assert!(server.rows(&["a"]).iter().any(|row| row.ends_with("owner=ops tag=2")));
+    assert_eq!(of_type(&server, "cve"), 3);
+
+    folder.write("scans.json", json!([second, first]));
+    assert_has(&command(&server, &run, "").out, "no changes, 0 issues");
+}

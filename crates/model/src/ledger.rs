@@ -32,6 +32,8 @@ pub struct Layer {
     pub scope_attributes: BTreeSet<String>,
     /// The attributes by whose values CIs can be found without a scan.
     pub indexed_names: BTreeSet<String>,
+    /// Some of those, of which it is sure that no record has them.
+    pub unused_names: BTreeSet<String>,
     /// The lists of keys that its records have been sent with. A list keeps its position.
     pub key_lists: Vec<Vec<Name>>,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.

@@ -21,7 +21,7 @@ pub struct Notation {
     date_format: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct TypedValue {
     pub kind: ValueType,
     pub is_array: bool,

@@ -7,18 +7,22 @@ use itertools::Itertools;
 use stratigraph_model::{Candidate, CiId, CoinedNames, Content, Delta, Payload, Result, Scope, Topic, message};
 
 use crate::covering::assertions::Assertions;
+use crate::covering::claims::Claims;
 use crate::covering::cover::{Rewritten, owner, rewrite};
 use crate::covering::covered::{Covered, Observed};
 use crate::covering::vanished::{Search, Vanished};
 use crate::issues::{Issues, Origin, vanished_message};
 use crate::placing::place::place_all;
 use crate::placing::relate::relate;
-use crate::placing::second_look::{has_same_keys, second_look};
+use crate::placing::second_look::{Look, has_same_keys};
 use crate::placing::targets::Targets;
 use crate::{
-    Basis, Claim, Claims, Guards, JoinNote, Move, Moves, Needs, Outcome, Outline, Placement, Plan, PromptChanges,
-    Prompts, Snapshot, Standing,
+    Basis, Claim, ClaimQuestions, Guards, JoinNote, Move, Moves, Needs, OtherClaims, Outcome, Outline, Placement, Plan,
+    PromptChanges, Prompts, Snapshot, Standing,
 };
+
+/// Each attempt at moving records places the whole payload anew.
+const MAX_ATTEMPTS: usize = 5;
 
 /// A payload whose candidates have their CIs.
 pub struct Placed {
@@ -49,7 +53,8 @@ pub fn place(snapshot: &Snapshot, payload: &Payload, outline: &Outline) -> Resul
     let mut issues = Issues::default();
     let targets = place_all(snapshot, payload, outline, &mut issues)?;
     let prompts = Prompts::due(snapshot, payload, &targets.progress.placements);
-    let restless_cis = second_look(snapshot, payload, &targets, &prompts, None).iter().map(|each| each.from).collect();
+    let look = Look { snapshot, payload, placed: &targets, prompts: &prompts, standing: None };
+    let restless_cis = look.moves(&HashSet::default()).iter().map(|each| each.from).collect();
     Ok(Placed { restless_cis, ..Placed::new(payload, targets, prompts, issues)? })
 }
 
@@ -63,29 +68,33 @@ pub fn place_with_moves(
     let mut issues = Issues::default();
     let unmoved = place_all(snapshot, payload, outline, &mut issues)?;
     let prompts = Prompts::due(snapshot, payload, &unmoved.progress.placements);
-    let moves = second_look(snapshot, payload, &unmoved, &prompts, Some(standing));
-    if moves.is_empty() {
-        return Placed::new(payload, unmoved, prompts, issues);
+    let mut staying = HashSet::default();
+    for _ in 0..MAX_ATTEMPTS {
+        let moves =
+            Look { snapshot, payload, placed: &unmoved, prompts: &prompts, standing: Some(standing) }.moves(&staying);
+        if moves.is_empty() {
+            break;
+        }
+        // With the records in their new places, the usual rules do the rest: a part is found through its parent's
+        // relations, and a newcomer may join a CI that was left.
+        let new_count = moves.iter().filter(|each| each.joined_by().is_none()).count();
+        let stored = Moves::of(&moves).relocate(&snapshot.stored);
+        let moved = Snapshot { stored, first_new: snapshot.first_new.plus(new_count), ..snapshot.clone() };
+        let mut issues = Issues::default();
+        let mut targets = place_all(&moved, payload, outline, &mut issues)?;
+        // An ID method that finds another CI from there would undo its record's move.
+        let undone = moves.iter().filter(|each| targets.progress.placements[each.position].ci != Some(each.to));
+        let undone = undone.map(|each| each.from).collect_vec();
+        if undone.is_empty() {
+            for each in &moves {
+                targets.progress.placements[each.position] = each.placement();
+                targets.joins.extend(each.join.clone().map(|note| (each.position, note)));
+            }
+            return Ok(Placed { moves, ..Placed::new(payload, targets, prompts, issues)? });
+        }
+        staying.extend(undone);
     }
-    // With the records in their new places, all else falls into place by the usual rules: parts follow their parents,
-    // and newcomers may join the CIs that were left.
-    let new_count = moves.iter().filter(|each| each.joined_by().is_none()).count();
-    let stored = Moves::of(&moves).relocate(&snapshot.stored);
-    let moved = Snapshot { stored, first_new: snapshot.first_new.plus(new_count), ..snapshot.clone() };
-    let mut later_issues = Issues::default();
-    let mut targets = place_all(&moved, payload, outline, &mut later_issues)?;
-    if moves.iter().any(|each| targets.progress.placements[each.position].ci != Some(each.to)) {
-        // An ID method does not find its record there, and so would undo the move.
-        return Placed::new(payload, unmoved, prompts, issues);
-    }
-    for each in &moves {
-        targets.progress.placements[each.position] = match each.joined_by() {
-            Some(key) => Placement { outcome: Outcome::Matched, ci: Some(each.to), basis: Basis::Key(key) },
-            None => Placement { outcome: Outcome::Created, ci: Some(each.to), basis: Basis::Fresh },
-        };
-        targets.joins.extend(each.join.clone().map(|note| (each.position, note)));
-    }
-    Ok(Placed { moves, ..Placed::new(payload, targets, prompts, later_issues)? })
+    Placed::new(payload, unmoved, prompts, issues)
 }
 
 impl Placed {
@@ -120,8 +129,8 @@ impl Placed {
         self.placements.iter().any(|it| it.outcome == Outcome::Created || matches!(it.basis, Basis::Key(_)))
     }
 
-    /// Whether each candidate has found its own record, with the keys that it had. Other layers then have no say,
-    /// unless the ID methods find something there too.
+    /// Whether each candidate has found its own record, with the keys that it had. Other layers then have nothing
+    /// to add, unless the ID methods find something there too.
     pub fn is_routine(&self, snapshot: &Snapshot, payload: &Payload) -> bool {
         let is_as_stored = |(candidate, placement): (&Candidate, &Placement)| {
             let stored = placement.ci.and_then(|ci| snapshot.stored.records.get(&ci));
@@ -136,24 +145,14 @@ impl Placed {
         &self.restless_cis
     }
 
-    /// For a scope with this label, which has these claims. Gives the topics of which it must then be told
-    /// [whether other scopes claim them](Self::note_claims_of_others).
-    pub fn note_claims(&mut self, label: Topic, own: &[Claim]) -> Vec<Topic> {
-        let moves = Moves::of(&self.moves);
-        self.assertions.claims = Claims::new(label, own.iter().map(|claim| claim.moved(&moves)));
-        self.claims_at_issue().map(|(stored, _)| stored).collect()
+    /// For a scope with this label, which has these claims. Gives what it must then be told of the other scopes'.
+    pub fn note_claims(&mut self, label: Topic, own: &[Claim]) -> ClaimQuestions {
+        self.assertions.claims = Claims::new(label, own, &Moves::of(&self.moves));
+        self.assertions.claims.questions(&self.assertions)
     }
 
-    pub fn note_claims_of_others(&mut self, claimed: &HashSet<Topic>) {
-        let of_others = self.claims_at_issue().filter(|(stored, _)| claimed.contains(stored));
-        self.assertions.claims.of_others = of_others.map(|(_, moved)| moved).collect();
-    }
-
-    /// The topic of each as it is stored, and as it is after the moves.
-    fn claims_at_issue(&self) -> impl Iterator<Item = (Topic, Topic)> + use<> {
-        let back = Moves(self.moves.iter().map(|each| (each.to, each.from)).collect());
-        let claims = self.assertions.claims.at_issue(&self.assertions);
-        claims.into_iter().map(move |claim| (claim.moved(&back).topic(), claim.topic()))
+    pub fn note_other_claims(&mut self, others: OtherClaims) {
+        self.assertions.claims.others = others;
     }
 
     pub fn needs(&self, payload: &Payload) -> Needs {
@@ -201,7 +200,7 @@ impl Placed {
         let covered = Covered::new(payload, &placements, &assertions, stored, &new).with_moves(&moves);
         let mut plan = Plan {
             counts: delta.counts(),
-            prompts: PromptChanges::of_ingest(&prompts, &delta, &moves, &joins, &new.unreported),
+            prompts: PromptChanges::of_ingest(snapshot, &prompts, &delta, &moves, &joins),
             claims: assertions.claims.changes(&assertions, &new),
             delta,
             content: None,

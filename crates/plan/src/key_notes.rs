@@ -32,13 +32,16 @@ pub fn key_changes(
         let old = before.get(&ci).copied();
         let Some(list) = *positions.entry(&candidate.keys).or_insert_with(|| position_in(lists, &candidate.keys))
         else {
-            // A patch leaves what it does not name.
-            let keeps_its_note = payload.coverage.is_patch() && placement.basis == Basis::Known;
+            // A patch, or a reference to another scope's CI, leaves what it does not name.
+            let is_replaced = payload.coverage.extent.replaces(&candidate.attributes.valid);
+            let keeps_its_note = !is_replaced && placement.basis == Basis::Known;
             changes.removed.extend(old.filter(|_| !keeps_its_note).map(|_| ci));
             continue;
         };
         let new = match (placement.basis, old) {
             (Basis::Known, Some(old)) => KeyNote { list, ..old },
+            // It has come back to a remembered CI, where what was decided about it still holds.
+            (Basis::Fresh, Some(old)) => KeyNote { list, ..old },
             (Basis::Known, None) => KeyNote { list, since: Time::UNIX_EPOCH, is_pinned: false },
             (basis, _) => KeyNote { list, since: now, is_pinned: basis == Basis::IdMethod },
         };

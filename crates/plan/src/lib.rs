@@ -26,7 +26,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use covering::claims::{Claim, ClaimChanges, Claims, Description};
+pub use covering::claims::{Claim, ClaimChanges, ClaimQuestions, Description, OtherClaims};
 pub use covering::covered::Observed;
 pub use covering::edit::Edit;
 pub use covering::needs::Needs;
@@ -42,14 +42,14 @@ pub use key_notes::{KeyChanges, key_changes};
 pub use moving::merge::Merge;
 pub use moving::moves::{Moved, Moves, Side};
 pub use moving::reconcile::{Doubt, KeyedLayer, Regrouping, reconcile};
-pub use moving::revert::{LaterChange, LaterMoves};
+pub use moving::revert::{LaterChange, later_moves, moves_back};
 pub use moving::unmerge::Unmerge;
 pub use open_issues::{IssueChanges, NewIssues, issue_changes};
 pub use placing::join_notes::JoinNote;
 pub use placing::outline::Outline;
-pub use placing::reach::{Reach, identity_names, key_names, named_cis};
+pub use placing::reach::{Reach, few_sought_values, identity_names, key_names, named_cis, needs_one_of};
 pub use placing::second_look::{Move, Standing};
-pub use prompts::{Depth, PromptChanges, Prompts};
+pub use prompts::{Prompt, PromptChanges, Prompts};
 pub use removal::{LayerSize, Limit};
 use stratigraph_model::{Candidate, CiId, CoinedNames, Content, Counts, Delta, Error, Examined, Issue, Name};
 

@@ -1,25 +1,27 @@
 //! A prompt is a note that a record is to get a [second look](crate::Move) at an ingest of its layer.
-//!
-//! One is raised when another record leaves its CI. One is also raised when the CI's keys find a newcomer and then
-//! speak against it, as that often means that the CI mixes two things. That is only a doubt, so it waits for an ingest
-//! that has some news: a source that sends the same again does not get a changeset for it.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use stratigraph_model::{Candidate, CiId, Delta, Payload};
 
 use crate::placing::holders::about_to_be;
 use crate::{JoinNote, Move, Placement, Snapshot};
 
-/// A record that follows another prompts in turn, but only so far. So sources come to rest within as many rounds.
-const MAX_DEPTH: Depth = 2;
-const DOUBT: Depth = 0;
+/// The more urgent is the lesser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::EnumString)]
+pub enum Prompt {
+    /// Another record has left its CI.
+    Departure,
+    /// Another has left only because a third did. A record that follows this one prompts nobody, so sources come to
+    /// rest within two rounds.
+    Sequel,
+    /// The CI's keys have found a newcomer and then spoken against it, which often means that the CI mixes two things.
+    /// This waits for an ingest that has some news: a source that sends the same again gets no changeset for it.
+    Doubt,
+}
 
-/// How many departures in a row have led to a prompt.
-pub type Depth = u8;
-
-/// The depth of the prompt on each CI.
+/// The most urgent on each CI.
 #[derive(Clone, Debug, Default)]
-pub struct Prompts(HashMap<CiId, Depth>);
+pub struct Prompts(HashMap<CiId, Prompt>);
 
 #[derive(Debug, Default)]
 pub struct PromptChanges {
@@ -30,17 +32,16 @@ pub struct PromptChanges {
 }
 
 impl Prompts {
-    /// Of two on one CI, a departure counts before a doubt, and then the least depth.
-    pub fn add(&mut self, ci: CiId, depth: Depth) {
-        let known = self.0.entry(ci).or_insert(depth);
-        *known = std::cmp::min_by_key(*known, depth, |depth| (*depth == DOUBT, *depth));
+    pub fn add(&mut self, ci: CiId, prompt: Prompt) {
+        let known = self.0.entry(ci).or_insert(prompt);
+        *known = prompt.min(*known);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (CiId, Depth)> {
-        self.0.iter().map(|(ci, depth)| (*ci, *depth))
+    pub fn iter(&self) -> impl Iterator<Item = (CiId, Prompt)> {
+        self.0.iter().map(|(ci, prompt)| (*ci, *prompt))
     }
 
-    pub fn depth(&self, ci: CiId) -> Option<Depth> {
+    pub fn on(&self, ci: CiId) -> Option<Prompt> {
         self.0.get(&ci).copied()
     }
 
@@ -48,23 +49,36 @@ impl Prompts {
         self.0.is_empty()
     }
 
-    /// Those of the snapshot that this ingest follows.
+    /// Those of the snapshot that are on the CIs of candidates with keys, and that do not wait for news.
     pub(crate) fn due(snapshot: &Snapshot, payload: &Payload, placements: &[Placement]) -> Self {
-        let is_news = |(candidate, placement): (&Candidate, &Placement)| {
-            let Some(ci) = placement.ci else { return false };
+        if snapshot.prompts.is_empty() {
+            return Self::default();
+        }
+        let placed = || payload.cis.iter().zip(placements).filter_map(|(candidate, at)| Some((candidate, at.ci?)));
+        let is_news = |(candidate, ci): (&Candidate, CiId)| {
             let stored = snapshot.stored.record(ci);
             about_to_be(candidate, &stored, &payload.coverage.extent) != stored
         };
-        let has_doubts = snapshot.prompts.iter().any(|(_, depth)| depth == DOUBT);
-        let follows_doubts = has_doubts && payload.cis.iter().zip(placements).any(is_news);
-        snapshot.prompts.iter().filter(|(_, depth)| follows_doubts || *depth != DOUBT).collect()
+        let has_news = placed().any(is_news);
+        let with_keys = placed().filter(|(candidate, _)| !candidate.keys.is_empty());
+        let prompted = with_keys.filter_map(|(_, ci)| Some((ci, snapshot.prompts.on(ci)?)));
+        prompted.filter(|(_, prompt)| has_news || *prompt != Prompt::Doubt).collect()
+    }
+
+    /// For the records that a move leaves behind, given that these were due.
+    fn after(&self, departure: &Move) -> Option<Prompt> {
+        match self.on(departure.from).filter(|_| !departure.has_new_keys) {
+            None | Some(Prompt::Doubt) => Some(Prompt::Departure),
+            Some(Prompt::Departure) => Some(Prompt::Sequel),
+            Some(Prompt::Sequel) => None,
+        }
     }
 }
 
-impl FromIterator<(CiId, Depth)> for Prompts {
-    fn from_iter<I: IntoIterator<Item = (CiId, Depth)>>(all: I) -> Self {
+impl FromIterator<(CiId, Prompt)> for Prompts {
+    fn from_iter<I: IntoIterator<Item = (CiId, Prompt)>>(all: I) -> Self {
         let mut prompts = Self::default();
-        all.into_iter().for_each(|(ci, depth)| prompts.add(ci, depth));
+        all.into_iter().for_each(|(ci, prompt)| prompts.add(ci, prompt));
         prompts
     }
 }
@@ -72,26 +86,27 @@ impl FromIterator<(CiId, Depth)> for Prompts {
 impl PromptChanges {
     /// Those of a write that only removes.
     pub fn of_removal(delta: &Delta) -> Self {
-        Self { answered: delta.departures().collect(), raised: delta.departures().map(|ci| (ci, 1)).collect() }
+        let raised = delta.departures().map(|ci| (ci, Prompt::Departure)).collect();
+        Self { answered: delta.departures().collect(), raised }
     }
 
-    /// `delta` is what the ingest does besides its `moves`. The `unreported` CIs stay, and have not been looked at.
+    /// `delta` is what the ingest does besides its `moves`.
     pub(crate) fn of_ingest(
+        snapshot: &Snapshot,
         due: &Prompts,
         delta: &Delta,
         moves: &[Move],
         joins: &[JoinNote],
-        unreported: &HashSet<CiId>,
     ) -> Self {
-        let departures = delta.departures().map(|ci| (ci, 1));
-        let depth_after = |each: &Move| due.depth(each.from).filter(|_| each.is_prompted).map_or(1, |depth| depth + 1);
-        let vacated = moves.iter().map(|each| (each.from, depth_after(each))).filter(|(_, depth)| *depth <= MAX_DEPTH);
+        let departures = delta.departures().map(|ci| (ci, Prompt::Departure));
+        let vacated = moves.iter().filter_map(|each| Some((each.from, due.after(each)?)));
         // A candidate that is dropped comes anew each time.
-        let doubts =
-            joins.iter().filter(|note| note.is_contradicted() && !delta.is_empty()).map(|note| (note.ci, DOUBT));
-        Self {
-            answered: due.iter().map(|(ci, _)| ci).filter(|ci| !unreported.contains(ci)).collect(),
-            raised: departures.chain(vacated).chain(doubts).collect(),
-        }
+        let refused = joins.iter().filter(|note| note.is_contradicted() && !delta.is_empty());
+        let raised = departures.chain(vacated).chain(refused.map(|note| (note.ci, Prompt::Doubt))).collect();
+
+        // An ingest that reads no other layer has seen no company.
+        let examined = due.iter().map(|(ci, _)| ci).filter(|_| snapshot.other_layers().next().is_some());
+        let gone = delta.departures().chain(moves.iter().map(|each| each.from));
+        Self { answered: examined.chain(gone.filter(|ci| snapshot.prompts.on(*ci).is_some())).collect(), raised }
     }
 }

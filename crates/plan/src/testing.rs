@@ -12,8 +12,8 @@ use stratigraph_model::*;
 use strum::VariantArray;
 
 use crate::{
-    Claim, Decisions, Guards, Moves, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing, key_changes, place,
-    place_with_moves,
+    Claim, Decisions, Guards, Moves, OtherClaims, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing, key_changes,
+    place, place_with_moves,
 };
 
 pub const LAYERS: [&str; 3] = ["a", "b", "c"];
@@ -141,6 +141,7 @@ pub struct World {
     pub layers: BTreeMap<String, Content>,
     pub remembered: Content,
     pub created: usize,
+    pub creators: BTreeMap<CiId, String>,
     pub notes: BTreeMap<String, KeyNotes>,
     pub prompts: BTreeMap<String, Prompts>,
     pub claims: BTreeMap<String, Vec<(Topic, Claim)>>,
@@ -171,14 +172,22 @@ impl World {
         let mut placed = place(&snapshot, payload, &outline)?;
         if !placed.restless_cis().is_empty() {
             let read_notes = reads.iter().map(|id| self.notes_of(id)).collect();
-            let standing = Standing { own_notes: self.notes_of(layer), read_notes, decisions: Decisions::default() };
+            let own_cis = self.creators.iter().filter(|(_, each)| *each == layer).map(|(ci, _)| *ci).collect();
+            let standing =
+                Standing { own_notes: self.notes_of(layer), read_notes, decisions: Decisions::default(), own_cis };
             placed = place_with_moves(&snapshot, payload, &outline, &standing)?;
         }
         if let Some(label) = payload.coverage.scope().and_then(Scope::only_topic) {
             let all = self.claims.get(layer).cloned().unwrap_or_default();
             let (own, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(each, _)| *each == label);
             placed.note_claims(label, &own.into_iter().map(|(_, claim)| claim).collect_vec());
-            placed.note_claims_of_others(&others.iter().map(|(_, claim)| claim.topic()).collect());
+            let of_cis = others.iter().filter_map(|(_, claim)| match claim {
+                Claim::Ci(ci, description) => Some((*ci, description.clone())),
+                Claim::Relation(_) => None,
+            });
+            let descriptions = of_cis.into_group_map().into_iter().collect();
+            let topics = others.iter().map(|(_, claim)| claim.topic()).collect();
+            placed.note_other_claims(OtherClaims { topics, descriptions });
         }
         let plan = placed.plan(&snapshot, payload, &outline, &guards)?;
         plan.refusal.clone().map_or(Ok(()), Err)?;
@@ -190,6 +199,7 @@ impl World {
 
     /// Keeps what the store keeps beside a layer.
     fn note(&mut self, layer: &str, payload: &Payload, plan: &Plan) {
+        self.creators.extend(plan.delta.created.iter().map(|ci| (*ci, layer.to_owned())));
         let notes = self.notes.entry(layer.to_owned()).or_default();
         let changes = key_changes(notes, &mut Vec::new(), payload, &plan.placements, Time::UNIX_EPOCH);
         notes.retain(|ci, _| !changes.removed.contains(ci));
@@ -200,12 +210,17 @@ impl World {
         let changed = || plan.claims.set.iter().chain(&plan.claims.dropped);
         claims.retain(|(label, claim)| changed().all(|(each, other)| each != label || other.topic() != claim.topic()));
         claims.extend(plan.claims.set.iter().cloned());
+        for (_, claim) in claims {
+            if let Claim::Ci(ci, description) = claim {
+                description.values.take_if(|_| plan.claims.outdated.contains(ci));
+            }
+        }
 
         let own = self.prompts.entry(layer.to_owned()).or_default();
         *own = own.iter().filter(|(ci, _)| !plan.prompts.answered.contains(ci)).collect();
         for (other, content) in self.layers.iter().filter(|(other, _)| *other != layer) {
-            for (ci, depth) in plan.prompts.raised.iter().filter(|(ci, _)| content.records.contains_key(ci)) {
-                self.prompts.entry(other.clone()).or_default().add(ci, depth);
+            for (ci, prompt) in plan.prompts.raised.iter().filter(|(ci, _)| content.records.contains_key(ci)) {
+                self.prompts.entry(other.clone()).or_default().add(ci, prompt);
             }
         }
     }

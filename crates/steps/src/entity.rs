@@ -1,14 +1,18 @@
 //! One thing that an integration found.
 
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{Candidate, DISPLAY_NAME, IdMethod, Mapping, Name, SHARED, TypedValue, ValueType};
 use stratigraph_sources::entities::{CLASS, Header, SHARED_IDENTITY};
 use stratigraph_sources::secrets::{Secrets, secret_labels};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::job::UnreadList;
 
 /// It becomes a CI with the attributes `_source`, `_type`, `_key`, `_class`, `__name` and its properties.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Entity {
     kind: String,
     key: String,
@@ -17,6 +21,8 @@ pub struct Entity {
     properties: Value,
     /// If it differs from the properties.
     raw: Option<Value>,
+    /// For a shared entity that came more than once, the raw data of each item, by its hash.
+    items: BTreeMap<u128, Value>,
     keys: Vec<Name>,
     pub(super) is_shared: bool,
     /// The names of the secrets that are stored all the same.
@@ -43,6 +49,7 @@ impl Entity {
             name: None,
             properties: Value::Null,
             raw: None,
+            items: BTreeMap::new(),
             keys: Vec::new(),
             is_shared: false,
             stored_secrets: Vec::new(),
@@ -115,16 +122,34 @@ impl Entity {
 
     /// Its raw data, or else its properties.
     pub fn raw(&self) -> &Value {
-        self.raw.as_ref().unwrap_or(&self.properties)
+        self.items.values().next().or(self.raw.as_ref()).unwrap_or(&self.properties)
     }
 
-    /// Of two reports of a shared entity, the one that says more counts. So it never matters which came first.
-    pub(super) fn outranks(&self, other: &Self) -> bool {
-        let rank = |entity: &Self| {
-            let stored = format!("{:?}", (&entity.name, &entity.properties, &entity.typed));
-            (stored.len(), stored, entity.raw.as_ref().map(Value::to_string))
-        };
-        self != other && rank(self) > rank(other)
+    /// Adds what another item says about the same shared entity. Where they differ, the greater value counts, so it
+    /// never matters which came first.
+    pub(super) fn absorb(&mut self, other: &Self) {
+        if self.items.is_empty() {
+            self.items.insert(hash_of(self.raw()), self.raw().clone());
+        }
+        self.items.entry(hash_of(other.raw())).or_insert_with(|| other.raw().clone());
+        self.name = self.name.take().max(other.name.clone());
+        if let Some((ours, theirs)) = self.properties.as_object_mut().zip(other.properties.as_object()) {
+            let rank = |value: &Value| (!value.is_null()).then(|| value.to_string());
+            for (name, value) in theirs {
+                if ours.get(name).is_none_or(|own| own != value && rank(own) < rank(value)) {
+                    ours.insert(name.clone(), value.clone());
+                }
+            }
+        }
+        let typed = self.typed.drain(..).chain(other.typed.iter().cloned());
+        let greatest_first = typed.sorted_by(|(_, a), (_, b)| b.items.cmp(&a.items));
+        self.typed = greatest_first.unique_by(|(name, _)| name.clone()).collect();
+        self.unread = self.unread.drain(..).chain(other.unread.iter().cloned()).unique().collect();
+    }
+
+    /// The raw data of each different item that has reported it.
+    pub(super) fn all_raw(&self) -> impl Iterator<Item = &Value> {
+        self.items.values().chain(self.items.is_empty().then(|| self.raw()))
     }
 
     /// Notes which attributes it may lack without a field having vanished.
@@ -132,7 +157,7 @@ impl Entity {
         if !mapping.takes_all {
             return;
         }
-        let fields = self.raw.iter().chain([&self.properties]).filter_map(Value::as_object).flatten();
+        let fields = self.all_raw().chain([&self.properties]).filter_map(Value::as_object).flatten();
         let empty = fields.filter(|(_, value)| value.is_null()).map(|(name, _)| name.as_str());
         mapping.accounted.extend(empty.chain([CLASS, DISPLAY_NAME, SHARED]).map(Name::from));
     }
@@ -179,4 +204,8 @@ impl Entity {
             None => candidate,
         }
     }
+}
+
+fn hash_of(value: &Value) -> u128 {
+    xxh3_128(value.to_string().as_bytes())
 }

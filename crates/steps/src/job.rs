@@ -84,13 +84,16 @@ impl Job {
         found.check_declared(self, kind, &self.own().entity_types);
         found.results[self.step].entities += 1;
         let of_type = found.entities.entry(kind.to_owned()).or_default();
-        let Some((maker, earlier)) = of_type.get(key).cloned() else {
+        let Some((first_step, earlier)) = of_type.get_mut(key) else {
             of_type.insert(key.to_owned(), (self.step, Arc::clone(&entity)));
             return entity;
         };
+        let maker = *first_step;
         let may_repeat = entity.is_shared && earlier.is_shared;
-        if self.step < maker || self.step == maker && may_repeat && entity.outranks(&earlier) {
-            of_type.insert(key.to_owned(), (self.step, Arc::clone(&entity)));
+        if self.step < maker {
+            (*first_step, *earlier) = (self.step, Arc::clone(&entity));
+        } else if self.step == maker && may_repeat {
+            Arc::make_mut(earlier).absorb(&entity);
         }
         found.results[self.step.max(maker)].entities -= 1;
         if !may_repeat {

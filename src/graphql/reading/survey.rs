@@ -91,7 +91,8 @@ impl SurveyQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-        #[graphql(desc = "Only attributes with these names. By default all but our own, such as `_key`.")] names: Option<Vec<String>>,
+        #[graphql(desc = "Only attributes with these names. By default all but our own, such as `_key`.")]
+        names: Option<Vec<String>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Disagreement>> {

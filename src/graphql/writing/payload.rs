@@ -22,7 +22,7 @@ pub struct CandidateInput {
     /// How it finds its CI.
     id_method: IdMethodInput,
     /// Its keys: names of its own attributes, strongest first. If its ID method finds nothing, it joins the one CI
-    /// that has its value of a key and differs in no stronger one.
+    /// that has its value of a key, unless the other keys speak against that. It may move when its keys change.
     #[graphql(name = "match")]
     #[serde(rename = "match")]
     keys: Option<Texts>,

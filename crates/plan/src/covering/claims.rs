@@ -2,10 +2,12 @@
 //!
 //! Say that the clusters `north` and `south` both run one image. It has no label, so neither scope covers it. But each
 //! has a **claim** on it, and on the relations to its packages. When `north` no longer reports the image, that claim is
-//! dropped. The image goes with the last claim.
+//! dropped. The image goes with the last claim, and each of its attributes with the last claim that names it.
+
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use stratigraph_model::{CiId, Digest, Edge, Edges, Record, Topic};
+use stratigraph_model::{CiId, Digest, Edge, Edges, Name, Record, Topic};
 
 use super::assertions::Assertions;
 use super::cover::Rewritten;
@@ -17,22 +19,40 @@ pub enum Claim {
     Relation(Edge),
 }
 
-/// Hashes of what a scope last said about a CI.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What a scope last said about a CI.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Description {
-    pub names: i64,
-    pub values: i64,
+    pub names: BTreeSet<Name>,
+    /// A hash. `None` makes the scope's next report count as news.
+    pub values: Option<i64>,
 }
 
-/// The claims of the scope that is being ingested.
+/// What an ingest must know of the other scopes' claims, under the IDs that are stored.
+pub struct ClaimQuestions {
+    /// Which of these do they claim?
+    pub topics: Vec<Topic>,
+    /// What do they say about these?
+    pub cis: Vec<CiId>,
+}
+
+/// The answers.
+#[derive(Clone, Default)]
+pub struct OtherClaims {
+    pub topics: HashSet<Topic>,
+    /// Each that differs is here once.
+    pub descriptions: HashMap<CiId, Vec<Description>>,
+}
+
+/// The claims of the scope that is being ingested, under the IDs that its moves leave.
 #[derive(Clone, Default)]
 pub struct Claims {
     /// `None` for a write that can have none.
     label: Option<Topic>,
     cis: HashMap<CiId, Description>,
     relations: Edges,
-    /// The topics on which another scope has a claim. It has at least those of them that are [`Self::at_issue`].
-    pub of_others: HashSet<Topic>,
+    pub others: OtherClaims,
+    /// From those IDs to the stored ones.
+    way_back: Moves,
 }
 
 #[derive(Debug, Default)]
@@ -40,16 +60,17 @@ pub struct ClaimChanges {
     /// Each with its label.
     pub set: Vec<(Topic, Claim)>,
     pub dropped: Vec<(Topic, Claim)>,
+    /// The stored values of these may be none that a scope still says, so each scope's next report counts as news.
+    pub outdated: Vec<CiId>,
 }
 
 /// What a scope's report of a shared CI does to the stored attributes. If every report counted in full, scopes that
 /// disagree would undo each other for ever.
-#[derive(Clone, Copy, PartialEq)]
 pub enum Say {
-    /// No other scope reports the CI, or this one now sends other attributes than before.
+    /// No other scope reports the CI.
     Replaces,
-    /// It is the scope's first report, or has new values.
-    Overrides,
+    /// It is news. The `withdrawn` attributes go, as this scope was the last to send them.
+    Overrides { withdrawn: BTreeSet<Name> },
     /// It is the same as last time, and only adds what is missing.
     FillsIn,
 }
@@ -65,7 +86,7 @@ impl Claim {
 
     pub fn moved(&self, moves: &Moves) -> Self {
         match self {
-            Self::Ci(ci, description) => Self::Ci(moves.destination(*ci), *description),
+            Self::Ci(ci, description) => Self::Ci(moves.destination(*ci), description.clone()),
             Self::Relation(edge) => Self::Relation(moves.edge(edge)),
         }
     }
@@ -73,18 +94,20 @@ impl Claim {
 
 impl Description {
     fn of(record: &Record) -> Self {
-        Self {
-            names: Digest::default().texts(record.iter().map(|(name, _)| name)).finish() as i64,
-            values: Digest::default().text(record.as_packed()).finish() as i64,
-        }
+        Self { names: record.iter().map(|(name, _)| name.into()).collect(), values: Some(hash_of(record)) }
+    }
+
+    fn is_of(&self, record: &Record) -> bool {
+        self.values == Some(hash_of(record))
     }
 }
 
 impl Claims {
-    pub fn new(label: Topic, own: impl IntoIterator<Item = Claim>) -> Self {
-        let mut claims = Self { label: Some(label), ..Self::default() };
-        for claim in own {
-            match claim {
+    pub fn new(label: Topic, stored: &[Claim], moves: &Moves) -> Self {
+        let way_back = Moves(moves.0.iter().map(|(from, to)| (*to, *from)).collect());
+        let mut claims = Self { label: Some(label), way_back, ..Self::default() };
+        for claim in stored {
+            match claim.moved(moves) {
                 Claim::Ci(ci, description) => _ = claims.cis.insert(ci, description),
                 Claim::Relation(edge) => _ = claims.relations.insert(edge),
             }
@@ -92,42 +115,51 @@ impl Claims {
         claims
     }
 
-    pub(crate) fn has_ci(&self, ci: CiId) -> bool {
+    pub fn has_ci(&self, ci: CiId) -> bool {
         self.cis.contains_key(&ci)
     }
 
-    pub(crate) fn has_relation(&self, edge: &Edge) -> bool {
+    pub fn has_relation(&self, edge: &Edge) -> bool {
         self.relations.contains(edge)
     }
 
-    pub(crate) fn others_have_ci(&self, ci: CiId) -> bool {
-        self.of_others.contains(&Topic::ci(ci))
+    pub fn others_have_ci(&self, ci: CiId) -> bool {
+        self.others.topics.contains(&Topic::ci(self.way_back.destination(ci)))
     }
 
-    pub(crate) fn others_have_relation(&self, edge: &Edge) -> bool {
-        self.has_relation(edge) && self.of_others.contains(&topic_of(edge))
+    pub fn others_have_relation(&self, edge: &Edge) -> bool {
+        self.has_relation(edge) && self.others.topics.contains(&topic_of(&self.way_back.edge(edge)))
     }
 
     /// `None` unless the scope reports this as a shared CI.
-    pub(crate) fn say(&self, ci: CiId, sent: &Record) -> Option<Say> {
+    pub fn say(&self, ci: CiId, sent: &Record) -> Option<Say> {
         self.label.filter(|_| sent.is_shared())?;
-        let now = Description::of(sent);
         Some(match self.cis.get(&ci) {
             _ if !self.others_have_ci(ci) => Say::Replaces,
-            Some(last) if last.names != now.names => Say::Replaces,
-            Some(last) if *last == now => Say::FillsIn,
-            _ => Say::Overrides,
+            Some(last) if last.is_of(sent) => Say::FillsIn,
+            _ => Say::Overrides { withdrawn: self.names_of_its_own(ci) },
         })
     }
 
-    /// What the write sends or gives up, and of which it must know whether another scope claims it.
-    pub(crate) fn at_issue(&self, assertions: &Assertions) -> Vec<Claim> {
-        let sent = shared_records(assertions).map(|(ci, record)| Claim::Ci(ci, Description::of(record)));
-        sent.chain(self.unsent(assertions)).collect()
+    /// The attributes that this scope last sent for the CI, and no other did.
+    pub fn names_of_its_own(&self, ci: CiId) -> BTreeSet<Name> {
+        let names = self.cis.get(&ci).into_iter().flat_map(|description| &description.names);
+        names.filter(|name| self.others_on(ci).iter().all(|other| !other.names.contains(*name))).cloned().collect()
+    }
+
+    pub fn questions(&self, assertions: &Assertions) -> ClaimQuestions {
+        let sent = shared_records(assertions).map(|(ci, _)| Topic::ci(self.way_back.destination(ci)));
+        let unsent = self.unsent(assertions).map(|claim| claim.moved(&self.way_back).topic());
+        let is_as_before = |ci: &CiId, last: &Description| assertions.records.get(ci).is_some_and(|it| last.is_of(it));
+        let changed = self.cis.iter().filter(|(ci, last)| !is_as_before(ci, last));
+        ClaimQuestions {
+            topics: sent.chain(unsent).collect(),
+            cis: changed.map(|(ci, _)| self.way_back.destination(*ci)).collect(),
+        }
     }
 
     /// Adds what the write must know in order to give up what it no longer sends.
-    pub(crate) fn add_needs(&self, assertions: &Assertions, needs: &mut Needs) {
+    pub fn add_needs(&self, assertions: &Assertions, needs: &mut Needs) {
         for claim in self.unsent(assertions) {
             match claim {
                 // A package that thousands have is not asked for all its relations.
@@ -138,34 +170,49 @@ impl Claims {
         }
     }
 
-    pub(crate) fn changes(&self, assertions: &Assertions, new: &Rewritten) -> ClaimChanges {
-        let Some(label) = self.label else { return ClaimChanges::default() };
-        let shared: HashMap<CiId, Description> =
-            shared_records(assertions).map(|(ci, record)| (ci, Description::of(record))).collect();
-        let cis = shared.iter().filter(|(ci, description)| self.cis.get(ci) != Some(description));
-        let relations = assertions.edges.iter().filter(|edge| {
-            shared.contains_key(&edge.from) && shared.contains_key(&edge.to) && !self.has_relation(edge)
-        });
-        let set =
-            cis.map(|(ci, description)| Claim::Ci(*ci, *description)).chain(relations.cloned().map(Claim::Relation));
+    pub fn changes(&self, assertions: &Assertions, new: &Rewritten) -> ClaimChanges {
+        let mut changes = ClaimChanges::default();
+        let Some(label) = self.label else { return changes };
+        let shared: HashMap<CiId, &Record> = shared_records(assertions).collect();
+        let news = shared.iter().filter(|(ci, sent)| self.cis.get(ci).is_none_or(|last| !last.is_of(sent)));
+        changes.set.extend(news.map(|(ci, sent)| (label, Claim::Ci(*ci, Description::of(sent)))));
+        let between_shared =
+            assertions.edges.iter().filter(|it| shared.contains_key(&it.from) && shared.contains_key(&it.to));
+        let new_relations = between_shared.filter(|edge| !self.has_relation(edge));
+        changes.set.extend(new_relations.map(|edge| (label, Claim::Relation(edge.clone()))));
 
-        // A scope that could not read a thing has not given it up.
-        let dropped = self.unsent(assertions).filter(|claim| match claim {
-            Claim::Ci(ci, _) => !new.unread.contains(ci),
-            Claim::Relation(edge) => !new.unread_claims.contains(edge),
-        });
-        ClaimChanges { set: set.map(|it| (label, it)).collect(), dropped: dropped.map(|it| (label, it)).collect() }
+        for claim in self.unsent(assertions) {
+            match &claim {
+                // A scope that could not read a thing has not given it up.
+                Claim::Ci(ci, _) if new.unread.contains(ci) => continue,
+                Claim::Relation(edge) if new.unread_claims.contains(edge) => continue,
+                Claim::Ci(ci, last) if self.others_on(*ci).iter().any(|other| other != last) => {
+                    changes.outdated.push(*ci)
+                }
+                _ => {}
+            }
+            changes.dropped.push((label, claim));
+        }
+        changes
+    }
+
+    fn others_on(&self, ci: CiId) -> &[Description] {
+        self.others.descriptions.get(&self.way_back.destination(ci)).map_or(&[], Vec::as_slice)
     }
 
     fn unsent<'a>(&'a self, assertions: &'a Assertions) -> impl Iterator<Item = Claim> {
         let cis = self.cis.iter().filter(|(ci, _)| !assertions.records.contains_key(*ci));
         let relations = self.relations.difference(&assertions.edges).cloned();
-        cis.map(|(ci, description)| Claim::Ci(*ci, *description)).chain(relations.map(Claim::Relation))
+        cis.map(|(ci, description)| Claim::Ci(*ci, description.clone())).chain(relations.map(Claim::Relation))
     }
 }
 
 fn shared_records(assertions: &Assertions) -> impl Iterator<Item = (CiId, &Record)> {
     assertions.records.iter().filter(|(_, record)| record.is_shared()).map(|(ci, record)| (*ci, record))
+}
+
+fn hash_of(record: &Record) -> i64 {
+    Digest::default().text(record.as_packed()).finish() as i64
 }
 
 /// This is stored, so it never changes.

@@ -69,36 +69,39 @@ impl Rules<'_> {
                 continue;
             }
             let fate = self.fates.of(*ci, old);
-            if fate != Fate::Goes {
-                records.insert(*ci, old.clone());
-                new.unreported.insert(*ci);
-                new.unread.extend((fate == Fate::Unread).then_some(*ci));
-            }
+            let staying = match fate {
+                Fate::Goes => continue,
+                Fate::Claimed => {
+                    let withdrawn = self.assertions.claims.names_of_its_own(*ci);
+                    old.only(|name, _| !withdrawn.contains(name))
+                }
+                Fate::Outside | Fate::Unread | Fate::Unlisted => old.clone(),
+            };
+            records.insert(*ci, staying);
+            new.unreported.insert(*ci);
+            new.unread.extend((fate == Fate::Unread).then_some(*ci));
         }
         records.retain(|_, record| !record.is_empty());
     }
 
     /// Adds to a target's `record` those of its `old` attributes that stay.
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
-        let is_kept = self.assertions.gaps.is_marked(old);
-        let unknown = self.assertions.gaps.attributes.get(&ci);
-        let say = self.assertions.claims.say(ci, record);
-        if say == Some(Say::FillsIn) {
-            *record = Record::overlay([old, &*record]);
-            return;
-        }
-        let replaces = self.extent.replaces(record) || say == Some(Say::Replaces);
-        if replaces && !is_kept && unknown.is_none() {
-            return;
-        }
-        let removed = self.assertions.removed_attributes.get(&ci);
-        let goes = |name: &str| {
-            let is_covered = replaces || removed.is_some_and(|names| names.contains(name));
-            let is_protected = is_kept || unknown.is_some_and(|names| names.contains(name));
-            is_covered && !is_protected
+        let Assertions { gaps, claims, removed_attributes, .. } = self.assertions;
+        let is_kept = gaps.is_marked(old);
+        let unknown = gaps.attributes.get(&ci);
+        let unless_covered = |is_covered: &dyn Fn(&str) -> bool| {
+            let is_protected = |name: &str| is_kept || unknown.is_some_and(|names| names.contains(name));
+            Record::overlay([&*record, &old.only(|name, _| is_protected(name) || !is_covered(name))])
         };
-        let staying = old.only(|name, _| !goes(name));
-        *record = Record::overlay([&*record, &staying]);
+        *record = match claims.say(ci, record) {
+            Some(Say::FillsIn) => Record::overlay([old, &*record]),
+            Some(Say::Overrides { withdrawn }) => unless_covered(&|name| withdrawn.contains(name)),
+            None if !self.extent.replaces(record) => {
+                unless_covered(&|name| removed_attributes.get(&ci).is_some_and(|names| names.contains(name)))
+            }
+            Some(Say::Replaces) | None if is_kept || unknown.is_some() => unless_covered(&|_| true),
+            Some(Say::Replaces) | None => return,
+        };
     }
 
     fn settle_edges(&self, new: &mut Rewritten) {
@@ -109,11 +112,11 @@ impl Rules<'_> {
             edges.retain(|edge| !is_foreign(edge));
         }
         for edge in &self.stored.edges {
-            let is_covered = self.covers(edge, records);
-            let is_unread = is_covered && self.is_unread(edge, records);
-            if is_covered && !is_unread && !self.is_among_unlisted(edge) && !self.is_claimed_by_others(edge, records) {
+            let fate = self.fate_of(edge, records);
+            if fate == Fate::Goes {
                 continue;
             }
+            let is_unread = fate == Fate::Unread;
             if is_unread && self.assertions.claims.has_relation(edge) {
                 new.unread_claims.insert(edge.clone());
             }
@@ -125,7 +128,18 @@ impl Rules<'_> {
         }
     }
 
-    /// `records` are the new ones: labels count as they are after the write.
+    /// What becomes of a stored relation, unless the write has it. `records` are the new ones: labels count as they are
+    /// after the write.
+    fn fate_of(&self, edge: &Edge, records: &Records) -> Fate {
+        match () {
+            () if !self.covers(edge, records) => Fate::Outside,
+            () if self.is_unread(edge, records) => Fate::Unread,
+            () if self.is_among_unlisted(edge) => Fate::Unlisted,
+            () if self.is_claimed_by_others(edge, records) => Fate::Claimed,
+            () => Fate::Goes,
+        }
+    }
+
     fn covers(&self, edge: &Edge, records: &Records) -> bool {
         let mut ends = [edge.from, edge.to].into_iter();
         match self.extent {

@@ -106,11 +106,15 @@ impl<'a> Covered<'a> {
         let is_covered = |edge: &&Edge| match &self.payload.coverage.extent {
             Extent::Whole => true,
             _ if !self.new.content.edges.contains(*edge) => true,
-            Extent::Scope(scope) => owner(scope, &self.new.content.records, edge).is_some_and(|it| scope.contains(it)),
+            Extent::Scope(scope) => match owner(scope, &self.new.content.records, edge) {
+                Some(label) => scope.contains(label),
+                None => self.assertions.claims.has_relation(edge),
+            },
             Extent::Patch => self.assertions.edges.contains(*edge),
         };
         let is_whole = self.payload.coverage.is_whole();
-        let records = self.stored.records.iter().filter(|(ci, _)| is_whole || self.cis.contains(ci));
+        let is_inside = |ci: &CiId| is_whole || self.cis.contains(ci) || self.assertions.claims.has_ci(*ci);
+        let records = self.stored.records.iter().filter(|(ci, _)| is_inside(ci));
         let attributes: usize = records.map(|(_, record)| record.iter().count()).sum();
         attributes + self.stored.edges.iter().filter(is_covered).count()
     }

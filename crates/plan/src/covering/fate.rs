@@ -11,8 +11,10 @@ use super::assertions::Assertions;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     Goes,
-    /// The write does not cover it, or another scope still reports it.
+    /// The write does not cover it.
     Outside,
+    /// It is shared, and stays as another scope still reports it.
+    Claimed,
     /// It stays, as its source could not read it.
     Unread,
     /// It stays, as its source passed it over and cannot say that it is gone.
@@ -44,7 +46,7 @@ impl<'a> Fates<'a> {
         } else if gaps.is_marked(stored) || self.is_unread_child(ci) || self.may_be_any_ci() {
             Fate::Unread
         } else if stored.is_shared() && self.assertions.claims.others_have_ci(ci) {
-            Fate::Outside
+            Fate::Claimed
         } else if value.is_some_and(|value| !self.listed.contains(value)) {
             Fate::Unlisted
         } else {

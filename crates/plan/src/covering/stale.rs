@@ -31,14 +31,13 @@ impl Stale {
         let is_retired =
             |label: &Topic| !unread.contains(label) && sightings.times.get(label).is_none_or(|last| *last < cutoff);
         let (dropped, holding): (Vec<_>, Vec<_>) = claims.into_iter().partition(|(label, _)| is_retired(label));
-        let of_failing_scopes =
-            holding.iter().filter(|(label, _)| unread.contains(label)).map(|(_, claim)| claim.topic());
-        let unread = unread_cis(stored, sightings, &unread.iter().copied().chain(of_failing_scopes).collect());
+        let of_failing = holding.iter().filter(|(label, _)| unread.contains(label)).map(|(_, claim)| claim.topic());
+        let protected = unread_cis(stored, sightings, &unread.iter().copied().chain(of_failing).collect());
         // A CI without any time has never been covered by an ingest. Nothing is known of it, so it stays.
         let is_stale = |ci: &CiId| sightings.last_seen(*ci, &stored.record(*ci)).is_some_and(|last| last < cutoff);
         let (cis, staying): (Vec<CiId>, Vec<CiId>) =
-            stored.cis().unique().partition(|ci| is_stale(ci) && !unread.contains(ci));
-        let spared = unread.iter().filter(|ci| is_stale(ci)).count();
+            stored.cis().unique().partition(|ci| is_stale(ci) && !protected.contains(ci));
+        let spared = protected.iter().filter(|ci| is_stale(ci)).count();
         let topics_of_all = |cis: &[CiId]| {
             let mut topics = HashSet::default();
             for ci in cis {
@@ -49,12 +48,21 @@ impl Stale {
         let topics = &topics_of_all(&cis) - &topics_of_all(&staying);
         let mut patch = Patch::removing(cis.iter().copied());
         let held: HashSet<Topic> = holding.iter().map(|(_, claim)| claim.topic()).collect();
-        for (_, claim) in dropped.iter().filter(|(_, claim)| !held.contains(&claim.topic())) {
-            if let Claim::Relation(edge) = claim {
-                patch.remove_relation(edge.clone());
+        let mut outdated = Vec::new();
+        for (_, claim) in &dropped {
+            match (claim, held.contains(&claim.topic())) {
+                (Claim::Relation(edge), false) => patch.remove_relation(edge.clone()),
+                (Claim::Ci(ci, _), true) => outdated.push(*ci),
+                _ => {}
             }
         }
-        Self { delta: patch.plan(stored), cis, spared, topics, claims: ClaimChanges { set: Vec::new(), dropped } }
+        Self {
+            delta: patch.plan(stored),
+            cis,
+            spared,
+            topics,
+            claims: ClaimChanges { set: Vec::new(), dropped, outdated },
+        }
     }
 }
 
@@ -63,11 +71,11 @@ fn unread_cis(stored: &Content, sightings: &Sightings, unread: &HashSet<Topic>) 
     let is_unread = |ci: &CiId| topics_of(scope_attributes, *ci, &stored.record(*ci)).any(|it| unread.contains(&it));
     let named: HashSet<CiId> = stored.cis().filter(is_unread).collect();
     // What scopes share, such as a package, is seen only through the CIs that have it.
-    let is_shared = |ci: &CiId| {
+    let is_unlabelled = |ci: &CiId| {
         let record = stored.record(*ci);
         !scope_attributes.is_empty() && scope_attributes.iter().all(|name| record.scalar(name).is_none())
     };
     let ends = stored.edges.iter().map(|edge| [edge.from, edge.to]);
     let neighbours = ends.filter(|ends| ends.iter().any(|ci| named.contains(ci))).flatten();
-    neighbours.filter(is_shared).chain(named.iter().copied()).collect()
+    neighbours.filter(is_unlabelled).chain(named.iter().copied()).collect()
 }

@@ -4,55 +4,57 @@
 //! host's record back, but onto the CI to which its ID leads now.
 
 use foldhash::HashSet;
-use stratigraph_model::{ChangeCause, Changeset, Content, Delta, KeyNotes, RecordMove};
+use itertools::Itertools;
+use stratigraph_model::{ChangeCause, CiId, Content, Delta, KeyNotes, RecordMove};
 
 use crate::Moves;
 
 /// One of a layer's changesets after the one that is reverted.
 pub struct LaterChange {
-    pub changeset: Changeset,
+    pub cause: ChangeCause,
     pub moves: Vec<RecordMove>,
 }
 
-/// The changes of identity that a revert follows, oldest first.
-pub struct LaterMoves(Vec<Moves>);
-
-impl LaterMoves {
-    /// `changes` are newest first. `merged` has the later merges that still hold, also those that did not concern the
-    /// layer at the time.
-    pub fn new(changes: &[LaterChange], merged: Moves) -> Self {
-        let mut undone = HashSet::default();
-        let mut steps = Vec::new();
-        for LaterChange { changeset, moves } in changes {
-            if undone.contains(&changeset.number) {
-                continue;
-            }
-            undone.extend(changeset.undoes);
-            let is_followed = |each: &&RecordMove| match changeset.cause {
-                Some(ChangeCause::Merge) => merged.0.contains_key(&each.from),
-                Some(ChangeCause::Split | ChangeCause::Unmerge | ChangeCause::Reconcile) => each.is_whole,
-                // An ingest's moves go with the rest of it.
-                _ => false,
-            };
-            steps.push(Moves(moves.iter().filter(is_followed).map(|each| (each.from, each.to)).collect()));
-        }
-        steps.reverse();
-        steps.push(merged);
-        steps.retain(|moves| !moves.0.is_empty());
-        Self(steps)
+/// Where the changes of identity since then have led each CI. `changes` are oldest first. `merged` has the later merges
+/// that still hold, also those that did not concern the layer at the time.
+pub fn later_moves(changes: &[LaterChange], merged: &Moves) -> Moves {
+    let mut all = Moves::default();
+    for LaterChange { cause, moves } in changes {
+        let is_followed = |each: &&RecordMove| match cause {
+            ChangeCause::Merge => merged.0.contains_key(&each.from),
+            ChangeCause::Split | ChangeCause::Unmerge | ChangeCause::Reconcile | ChangeCause::Revert => each.is_whole,
+            // An ingest's moves are undone with the rest of it.
+            ChangeCause::Ingest | ChangeCause::Edit | ChangeCause::Expiry | ChangeCause::Erasure => false,
+        };
+        all.continue_with(&Moves(moves.iter().filter(is_followed).map(|each| (each.from, each.to)).collect()));
     }
+    all.continue_with(merged);
+    all
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
+/// The moves of the revert of a merge or the like, which had these `moves`.
+pub fn moves_back(moves: &[RecordMove], revert: &Delta) -> Vec<RecordMove> {
+    let left: HashSet<CiId> = revert.departures().chain(moves.iter().map(|each| each.from)).collect();
+    let back =
+        |each: &RecordMove| RecordMove { is_whole: left.contains(&each.to), ..RecordMove::whole(each.to, each.from) };
+    moves.iter().map(back).unique_by(|each| each.from).collect()
+}
 
-    /// `way_back` would turn `now`, which is all of the layer, into what it was.
-    pub fn follow(&self, now: &Content, way_back: &Delta) -> Delta {
+impl Moves {
+    /// `way_back` would turn `now`, which is all of the layer, into what it was. The result has these moves made.
+    pub fn after(&self, now: &Content, way_back: &Delta) -> Delta {
         let mut then = now.clone();
         then.apply(way_back);
-        for moves in &self.0 {
-            then.apply(&moves.plan(&then, &KeyNotes::default()).delta);
-        }
+        then.apply(&self.plan(&then, &KeyNotes::default()).delta);
         Delta::between(now, &then)
+    }
+
+    fn continue_with(&mut self, next: &Self) {
+        if next.0.is_empty() {
+            return;
+        }
+        self.0.values_mut().for_each(|ci| *ci = next.destination(*ci));
+        next.0.iter().for_each(|(from, to)| _ = self.0.entry(*from).or_insert(*to));
+        self.0.retain(|from, to| from != to);
     }
 }

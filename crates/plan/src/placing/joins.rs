@@ -30,8 +30,15 @@ pub struct Seeker<'a> {
 #[derive(Clone, Copy)]
 pub struct Home {
     pub ci: CiId,
-    /// It stays unless one of its first so many keys leads elsewhere. With `None` it leaves in any case.
-    pub stronger_keys: Option<usize>,
+    pub leaving: Leaving,
+}
+
+#[derive(Clone, Copy)]
+pub enum Leaving {
+    /// In any case, as its key at this position has changed and differs from the other records there.
+    Vetoed { key: usize },
+    /// Only if one of its first so many keys leads elsewhere. Those are stronger than any that it shares there.
+    IfLedAway { keys: usize },
 }
 
 struct Joiner<'a> {
@@ -57,13 +64,16 @@ impl<'a> Seeker<'a> {
         placed.unmatched.iter().map(newcomer).collect()
     }
 
-    fn stronger_keys(&self) -> Option<usize> {
-        self.home?.stronger_keys
+    fn may_stay(&self) -> bool {
+        self.home.is_some_and(|home| matches!(home.leaving, Leaving::IfLedAway { .. }))
     }
 
     /// Those by which it may find a CI.
     fn keys(&self) -> &'a [Name] {
-        &self.candidate.keys[..self.stronger_keys().unwrap_or(self.candidate.keys.len())]
+        match self.home.map(|home| home.leaving) {
+            Some(Leaving::IfLedAway { keys }) => &self.candidate.keys[..keys],
+            Some(Leaving::Vetoed { .. }) | None => &self.candidate.keys,
+        }
     }
 }
 
@@ -113,7 +123,7 @@ impl<'a> Joiner<'a> {
             fates,
             doubtful_children: to_children.map(|relation| relation.to.as_str()).collect(),
             taken: HashSet::default(),
-            vacated: homes.filter(|home| home.stronger_keys.is_none()).map(|home| home.ci).collect(),
+            vacated: homes.filter(|home| matches!(home.leaving, Leaving::Vetoed { .. })).map(|home| home.ci).collect(),
         }
     }
 
@@ -144,7 +154,7 @@ impl<'a> Joiner<'a> {
             Some(JoinNote { position: seeker.position, key: rank, value: value.clone(), ci, ci_name, verdict })
         };
         // Neither sort has any use for a CI that only the write layer describes.
-        let needs_company = self.only_adds(seeker.candidate) || seeker.stronger_keys().is_some();
+        let needs_company = self.only_adds(seeker.candidate) || seeker.may_stay();
         let mut contradictions: HashMap<CiId, Option<Contradiction>> = HashMap::default();
         let mut found = None;
         let mut objection = None;

@@ -151,6 +151,37 @@ fn counts_cis(method: &IdMethod) -> bool {
     matches!(method, IdMethod::OnlyIfUnique(_)) || method.inner().into_iter().flatten().any(counts_cis)
 }
 
+/// Whether the method finds a CI only by a value of one of these attributes, or by its ID.
+pub fn needs_one_of(method: &IdMethod, names: &BTreeSet<String>) -> bool {
+    match method {
+        IdMethod::Ci(_) | IdMethod::TempId(_) => true,
+        IdMethod::Intersect(parts) if !counts_cis(method) => parts.iter().any(|part| needs_one_of(part, names)),
+        _ => match method.inner() {
+            Some(parts) => parts.iter().all(|part| needs_one_of(part, names)),
+            None => method.names().any(|name| names.contains(name)),
+        },
+    }
+}
+
+/// All that the candidates' ID methods may look for in the attribute, if that is only a few of their own values.
+pub fn few_sought_values<'a>(candidates: &'a [Candidate], name: &str) -> Option<HashSet<&'a str>> {
+    const FEW: usize = 16;
+    let mut is_given_apart = false;
+    for method in candidates.iter().map(|candidate| &candidate.id_method).dedup() {
+        method.for_each_leaf(&mut |leaf| {
+            is_given_apart |= !matches!(leaf, IdMethod::Attribute(..)) && leaf.names().any(|each| each == name);
+        });
+    }
+    let mut values = HashSet::default();
+    for value in candidates.iter().filter_map(|candidate| candidate.attributes.valid.get(name)) {
+        values.extend(value.items());
+        if values.len() > FEW {
+            return None;
+        }
+    }
+    (!is_given_apart).then_some(values)
+}
+
 /// What a layer must index for these candidates: the attributes that their ID methods compare.
 pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();

@@ -170,3 +170,34 @@ fn moves_lose_nothing_and_come_to_rest_within_two_rounds() {
     }
     assert!(late_moves > 5, "{late_moves}");
 }
+
+#[test]
+fn a_record_without_keys_that_came_by_its_id_method_vetoes_nothing() {
+    let mut world = play(&["a: name=h serial=p"]);
+    send(&mut world, "b", &payload([ci("scan", "name=h serial=p")], &[]));
+    assert!(send(&mut world, "a", &payload([machine("a", 0, "name=h serial=q")], &[])).moves.is_empty());
+}
+
+#[test]
+fn a_prompt_waits_for_an_ingest_that_can_follow_it() {
+    let mut world = play(&["a: serial=p hostname=h", "b: serial=p mac=m", "c: mac=m hostname=h", "b: serial=q mac=m"]);
+    let again = payload([machine("c", 0, "mac=m hostname=h")], &[]);
+    send(&mut world, "c", &payload([machine("c", 0, "state=up").keys("")], &[]).patch());
+    world.ingest_into("c", &["c"], &again, Guards::default()).unwrap();
+    assert_eq!(send(&mut world, "c", &again).moves.len(), 1);
+}
+
+#[test]
+fn a_move_that_an_id_method_would_undo_does_not_hold_up_the_others() {
+    let host = |layer: &str, serial: &str, disk: &str| {
+        let part =
+            ci("disk", &format!("name=sda serial={disk}")).by(IdMethod::part_of("0", "has", &["name"])).keys("serial");
+        payload([machine(layer, 0, &format!("serial={serial}")), part], &["0 has disk"])
+    };
+    let mut world = World::default();
+    send(&mut world, "c", &host("c", "q", "new"));
+    send(&mut world, "a", &payload([machine("a", 0, "serial=p"), machine("a", 1, "serial=old")], &[]));
+    send(&mut world, "b", &host("b", "p", "old"));
+    let moves = send(&mut world, "b", &host("b", "q", "other")).moves;
+    assert_eq!(moves.iter().map(|each| (each.position, each.to)).collect_vec(), [(0, CiId(1))]);
+}

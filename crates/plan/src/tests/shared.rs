@@ -35,10 +35,14 @@ fn scopes_that_disagree_settle_on_the_latest_news() {
         (image("n", "tag=2"), "size=9 tag=2"),
         (image("m", "tag=1 size=9"), "size=9 tag=2"),
         (image("n", "tag=3"), "size=9 tag=3"),
+        (image("n", "tag=3 os=x"), "os=x size=9 tag=3"),
+        (image("m", "tag=1"), "os=x tag=1"),
+        (image("n", "tag=3 os=x"), "os=x tag=1"),
+        (image("o", "tag=7 odd=1"), "odd=1 os=x tag=7"),
+        (payload([], &[]).scoped(&["o"]), "os=x tag=7"),
+        (image("n", "tag=3 os=x"), "os=x tag=3"),
+        (payload([], &[]).scoped(&["n"]), "tag=3"),
         (image("m", "tag=1"), "tag=1"),
-        (image("n", "tag=3"), "tag=1"),
-        (payload([], &[]).scoped(&["m"]), "tag=1"),
-        (image("n", "tag=3"), "tag=3"),
     ] {
         world.ingest(&report);
         assert_eq!(world.show("a"), [format!("1: _shared=true name=i {expected}")]);
@@ -76,6 +80,20 @@ fn shared_cis_do_not_count_for_shrinking() {
         let mut world = World::default();
         world.ingest(&report(10, 100));
         let guards = Guards { removal_limits: vec![Limit::of_covered(RemovalLimit::Shrinking)], ..Guards::default() };
+        assert_eq!(world.ingest_into("a", &["a"], &later, guards).is_err(), is_refused);
+    }
+}
+
+#[test]
+fn a_percentage_is_of_all_that_the_scope_claims() {
+    let people = |count: usize| {
+        payload((0..count).map(|n| ci(&format!("p{n}"), &format!("name=p{n} _shared=true"))), &[]).scoped(&["m"])
+    };
+    for (later, is_refused) in [(people(19), false), (people(9), true)] {
+        let mut world = World::default();
+        world.ingest(&people(20));
+        let guards =
+            Guards { removal_limits: vec![Limit::of_covered(RemovalLimit::Percent(50.0))], ..Guards::default() };
         assert_eq!(world.ingest_into("a", &["a"], &later, guards).is_err(), is_refused);
     }
 }

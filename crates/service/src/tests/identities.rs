@@ -255,7 +255,9 @@ async fn a_record_that_moved_comes_back_to_where_it_went() {
     let test = TestService::start().await;
     test.admin().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
     send(&test, "a", &["hostname=h", "serial=p"]).await;
-    send(&test, "b", &["hostname=h"]).await;
+    for texts in [&["hostname=h"][..], &[], &["hostname=h"]] {
+        send(&test, "b", texts).await;
+    }
     let moved = send(&test, "b", &["serial=p hostname=h"]).await;
     send(&test, "b", &[]).await;
     assert_eq!(send(&test, "b", &["serial=p hostname=h"]).await, moved);
@@ -343,4 +345,57 @@ async fn reconcile_parts_records_whose_only_bond_fits_another_as_well() {
     let done = test.admin().reconcile(false).await.unwrap();
     assert_eq!(groups(&test).await, ["a0", "b0", "c0"]);
     assert!(done.regroupings[0].evidence[0].ends_with("fits another record as well."));
+}
+
+#[tokio::test]
+async fn reconcile_keeps_a_renamed_machine_with_the_source_that_has_its_old_name() {
+    let test = TestService::start().await;
+    for (layer, text) in [("a", "serial=p hostname=old"), ("b", "serial=p hostname=new"), ("c", "hostname=new")] {
+        send(&test, layer, &[text]).await;
+    }
+    assert!(test.admin().reconcile(false).await.unwrap().layers.is_empty());
+    assert_eq!(groups(&test).await, ["a0 b0 c0"]);
+}
+
+#[tokio::test]
+async fn a_merge_by_hand_outlasts_a_missed_ingest() {
+    let test = TestService::start().await;
+    test.admin().upsert_layer("b", LayerPatch { remember_days: Some(Some(30)), ..Default::default() }).await.unwrap();
+    let into = send(&test, "a", &["serial=p"]).await[0];
+    let from = send(&test, "b", &["serial=q"]).await[0];
+    test.admin().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+    send(&test, "b", &[]).await;
+    send(&test, "b", &["serial=q"]).await;
+    test.admin().reconcile(false).await.unwrap();
+    assert_eq!(groups(&test).await, ["a0 b0"]);
+}
+
+#[tokio::test]
+async fn a_reference_from_another_scope_leaves_a_record_its_keys() {
+    let test = TestService::start().await;
+    let own = |serial: &str| payload([machine("b", 0, &format!("site=m serial={serial}"))], &[]).scoped(&["m"]);
+    let referring =
+        payload([ci("app", "name=app site=n"), machine("b", 0, "").keys("")], &["app calls 0"]).scoped(&["n"]);
+    send(&test, "a", &["serial=p"]).await;
+    for payload in [own("p"), referring] {
+        test.ingest("b", &LAYERS, &payload).await.unwrap();
+    }
+    assert_eq!(test.ingest("b", &LAYERS, &own("q")).await.unwrap().moves.len(), 1);
+}
+
+#[tokio::test]
+async fn no_revert_leaves_a_merge_half_done_or_makes_one_by_chance() {
+    let test = TestService::start().await;
+    let leads_to = async |ci: CiId| test.service.store.read().await.unwrap().current_ids(&[ci]).await.unwrap()[&ci];
+    let from = send(&test, "a", &["serial=p"]).await[0];
+    send(&test, "b", &["serial=p"]).await;
+    let into = send(&test, "c", &["serial=q"]).await[0];
+    test.admin().merge(Merge { from, into, prefer: None }, false).await.unwrap();
+    send(&test, "a", &["serial=p ram=8"]).await;
+
+    // The merge has the changesets 4 and 5, and the ingest 6.
+    assert_eq!(test.revert(5, true).await.unwrap_err().code, Code::Conflict);
+    test.revert(4, true).await.unwrap();
+    test.revert(6, true).await.unwrap();
+    assert_eq!((groups(&test).await, leads_to(from).await), (vec!["a0 b0".to_owned(), "c0".to_owned()], from));
 }

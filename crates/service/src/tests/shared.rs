@@ -45,3 +45,25 @@ async fn an_expiry_drops_what_only_a_retired_scope_reported() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_revert_brings_the_claims_back_with_what_they_are_on() {
+    for seed in 0..10 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let test = TestService::start().await;
+        let mut last = BTreeMap::new();
+        for _ in 0..12 {
+            let site = pick(rng, &["m", "n"]);
+            let report = random_shared_report(rng, site);
+            let changeset = test.ingest("a", &["a"], &report).await.unwrap().changeset.take();
+            if let Some(changeset) = changeset.filter(|_| last.contains_key(site) && rng.random()) {
+                test.revert(changeset.number, false).await.unwrap();
+                last.insert(site, random_shared_report(rng, site));
+                test.ingest("a", &["a"], &last[site]).await.unwrap();
+            } else {
+                last.insert(site, report);
+            }
+            assert_eq!(statements(&stored(&test).await), statements_of_all(last.values()), "seed {seed}");
+        }
+    }
+}

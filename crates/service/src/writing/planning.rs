@@ -136,15 +136,16 @@ impl Ingest<'_> {
         let to_outline = Arc::clone(payload);
         let outlining = compute(move || Ok(Arc::new(Outline::of(&to_outline))));
         let (outline, snapshot) = tokio::try_join!(outlining, self.snapshot(reader, sources, cached_content))?;
+        let all = Sources { memory: true, other_layers: true };
         let mut placing = match self.place_on(snapshot, Arc::clone(&outline), None).await {
             Ok(placing) if self.has_enough(reader, sources, &placing).await? => placing,
-            Err(error) if sources.other_layers => return Err(error),
-            // Two candidates that clash may each find a CI of their own in the other layers.
-            first => {
-                let loaded = first.ok().filter(|it| it.snapshot.has_whole_layer).map(|it| it.snapshot.stored);
-                let all = Sources { memory: true, other_layers: true };
+            Ok(Placing { snapshot, .. }) => {
+                let loaded = snapshot.has_whole_layer.then_some(snapshot.stored);
                 self.place_on(self.snapshot(reader, all, loaded).await?, outline, None).await?
             }
+            Err(error) if sources.other_layers => return Err(error),
+            // Two candidates that clash may each find a CI of their own in the other layers.
+            Err(_) => self.place_on(self.snapshot(reader, all, None).await?, outline, None).await?,
         };
         if !placing.placed.restless_cis().is_empty() {
             let standing = reader.standing(layer, read_layers, placing.placed.restless_cis()).await?;
@@ -153,7 +154,7 @@ impl Ingest<'_> {
         Ok(placing)
     }
 
-    /// Whether what was left out of the snapshot would have made no difference.
+    /// Whether the payload has no use for what was left out of the snapshot.
     async fn has_enough(&self, reader: &Reader, sources: Sources, placing: &Placing) -> Result<bool> {
         let Placing { snapshot, placed, .. } = placing;
         if !sources.other_layers {
@@ -198,8 +199,8 @@ impl Ingest<'_> {
     async fn load_claims(&self, reader: &Reader, placed: &mut Placed) -> Result<()> {
         let Some(label) = self.payload.coverage.scope().and_then(Scope::only_topic) else { return Ok(()) };
         let own = reader.claims(&self.layer, Some(label)).await?.into_iter().map(|(_, claim)| claim).collect_vec();
-        let at_issue = placed.note_claims(label, &own);
-        placed.note_claims_of_others(&reader.claimed_by_others(&self.layer, label, at_issue).await?);
+        let questions = placed.note_claims(label, &own);
+        placed.note_other_claims(reader.other_claims(&self.layer, label, questions).await?);
         Ok(())
     }
 

@@ -74,11 +74,25 @@ pub struct LayerChange {
 pub enum Purpose<'a> {
     Ingest(IngestRecord<'a>),
     Edit,
-    Revert,
-    Merge { from: CiId, into: CiId },
-    Reconcile { merges: &'a Moves },
-    Split { ci: CiId, out_of: CiId },
-    Unmerge { ci: CiId, out_of: CiId },
+    Revert {
+        /// The time of the changesets that it undoes.
+        of_write: Time,
+    },
+    Merge {
+        from: CiId,
+        into: CiId,
+    },
+    Reconcile {
+        merges: &'a Moves,
+    },
+    Split {
+        ci: CiId,
+        out_of: CiId,
+    },
+    Unmerge {
+        ci: CiId,
+        out_of: CiId,
+    },
     Expiry,
     Erasure,
 }
@@ -103,7 +117,7 @@ impl Purpose<'_> {
         match self {
             Self::Ingest(_) => ChangeCause::Ingest,
             Self::Edit => ChangeCause::Edit,
-            Self::Revert => ChangeCause::Revert,
+            Self::Revert { .. } => ChangeCause::Revert,
             Self::Merge { .. } => ChangeCause::Merge,
             Self::Reconcile { .. } => ChangeCause::Reconcile,
             Self::Split { .. } => ChangeCause::Split,
@@ -340,10 +354,7 @@ async fn record(writer: &Writer, plans: &mut [LayerPlan], purpose: &Purpose<'_>,
             Purpose::Split { ci, out_of } | Purpose::Unmerge { ci, out_of } => {
                 writer.add_parting(*ci, *out_of, time).await?
             }
-            Purpose::Revert => {
-                let touched: HashSet<CiId> = changed.iter().flat_map(|plan| plan.delta.cis()).collect();
-                writer.review_merges(&writer.layers().await?, &touched, time).await?;
-            }
+            Purpose::Revert { of_write } => writer.revert_merges(*of_write, time).await?,
             Purpose::Ingest(_) | Purpose::Edit | Purpose::Expiry | Purpose::Erasure => {}
         }
     }

@@ -78,7 +78,9 @@ impl<'a> Runner<'a> {
             Pattern::Relationships { source: None, link, .. } => {
                 for parent in job.entities(&link.parent) {
                     let known = link.other.key.check_known(&parent.unknown_fields);
-                    if let Err(error) = known.and_then(|()| self.link(link, &parent, parent.raw())) {
+                    if let Err(error) =
+                        known.and_then(|()| parent.all_raw().try_for_each(|data| self.link(link, &parent, data)))
+                    {
                         job.fail_for(&parent, &UnreadList::Relations(link.predicate()), error);
                     }
                 }
@@ -153,7 +155,7 @@ impl<'a> Runner<'a> {
         }
         let take = &take;
         let each = |parent: Arc<Entity>| async move {
-            let fetched = source.list(self.fetch(Some(parent.raw()))).await;
+            let fetched = source.list_for(&parent, self.fetch(Some(parent.raw()))).await;
             let fetched = fetched.map_err(|error| error.at(quoted(parent.id().1)));
             if let Err(error) = fetched.and_then(|fetched| take_all(fetched, |item| take(&parent, item))) {
                 self.job.fail_for(&parent, unread, error);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde_json::Value;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::{plain, searchable};
@@ -125,14 +126,29 @@ impl Source {
         }
     }
 
+    /// A shared parent may have come in several items, each with a list of its own.
+    pub async fn list_for(&self, parent: &Entity, fetch: Fetch<'_>) -> Result<Fetched> {
+        let (Self::Parent { items: path, ignored_signs }, Some(_)) = (self, parent.all_raw().nth(1)) else {
+            return self.list(fetch).await;
+        };
+        let mut all = Fetched { items: Vec::new(), doubt: None, request: path.text().to_owned() };
+        let mut seen = HashSet::default();
+        for data in parent.all_raw() {
+            let Fetched { items, doubt, .. } = list_within(data, path, ignored_signs)?;
+            all.items.extend(items.into_iter().filter(|item| seen.insert(item.data.to_string())));
+            all.doubt = all.doubt.or(doubt);
+        }
+        Ok(all)
+    }
+
     /// Where the list should be in the parents' own data, if there are parents and none has it, not even empty.
     pub fn missing_in_all(&self, parents: &[Arc<Entity>]) -> Option<&Path> {
         let Self::Parent { items: path, .. } = self else { return None };
-        let has_list = |parent: &Arc<Entity>| {
-            let Ok(data) = searchable(parent.raw()) else { return false };
+        let has_list = |data: &Value| {
+            let Ok(data) = searchable(data) else { return false };
             path.finds_its_list(&data) || path.of(&data).is_ok_and(|list| list.is_truthy())
         };
-        (!parents.is_empty() && !parents.iter().any(has_list)).then_some(path)
+        (!parents.is_empty() && !parents.iter().flat_map(|parent| parent.all_raw()).any(has_list)).then_some(path)
     }
 
     /// For a singleton, whose `item` stands in place of `items`.

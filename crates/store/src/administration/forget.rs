@@ -2,7 +2,7 @@
 
 use sea_orm::sea_query::{IntoCondition, all};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, Iterable, QueryFilter, QuerySelect, QueryTrait, RelationTrait};
-use stratigraph_entity::{history, integration_run, issue, layer, past_relation, record_move, run};
+use stratigraph_entity::{claim, history, integration_run, issue, layer, past_relation, record_move, run};
 use stratigraph_model::{Layer, Revision, Time};
 
 use crate::{Result, Writer};
@@ -65,6 +65,8 @@ impl Writer {
         self.delete_where::<past_relation::Entity>(ended).await?;
         let moves = all![record_move::Column::Layer.eq(layer.key), record_move::Column::Revision.lte(last)];
         self.delete_where::<record_move::Entity>(moves).await?;
+        let dropped = all![claim::Column::Layer.eq(layer.key), claim::Column::DroppedIn.between(1, last)];
+        self.delete_where::<claim::Entity>(dropped).await?;
         Ok(())
     }
 

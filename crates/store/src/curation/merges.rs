@@ -1,11 +1,11 @@
 //! Leads from the IDs of merged CIs to those that took their place.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
-use sea_orm::sea_query::any;
+use sea_orm::sea_query::{Expr, any};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use stratigraph_entity::{ci, merged_ci};
-use stratigraph_model::{CiId, CiMerge, Layer, LayerKey, Time};
+use stratigraph_model::{CiId, CiMerge, LayerKey, Time};
 use stratigraph_plan::{Decisions, Moves};
 
 use crate::{Reader, Result, Writer, time_of};
@@ -71,6 +71,17 @@ impl Reader {
         Ok(Moves(self.current_ids(&merged).await?.into_iter().collect()))
     }
 
+    /// Those that the write of this time undid, and whose CIs have not been merged since.
+    pub async fn merges_undone_at(&self, time: Time) -> Result<Vec<CiMerge>> {
+        let select = merged_ci::Entity::find().filter(merged_ci::Column::UndoneAt.eq(time.timestamp_micros()));
+        let mut undone = select.all(&self.txn).await?.into_iter().map(from_row).collect_vec();
+        let cis = undone.iter().flat_map(|merge| [merge.from, merge.into]).collect_vec();
+        let current = self.current_ids(&cis).await?;
+        // Neither may lead to the other already, or the IDs would lead in a circle.
+        undone.retain(|it| current.get(&it.from) == Some(&it.from) && current.get(&it.into) != Some(&it.from));
+        Ok(undone)
+    }
+
     /// The merge by which this ID now leads to another.
     pub async fn holding_merge(&self, from: CiId) -> Result<Option<CiMerge>> {
         Ok(self.merges_of(&[from]).await?.into_iter().rfind(|row| row.undone_at.is_none()).map(from_row))
@@ -104,28 +115,15 @@ impl Writer {
         self.upsert([merged_ci::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await
     }
 
-    /// Follows a revert that has changed the `touched` CIs. A merged CI to which it gave something back is itself
-    /// again. If it moved the last of such a CI onto the other once more, the merge holds again.
-    pub async fn review_merges(&self, layers: &[Layer], touched: &HashSet<CiId>, time: Time) -> Result<()> {
-        let merges = self.merges_of(&touched.iter().copied().collect_vec()).await?;
-        let latest: HashMap<CiId, merged_ci::Model> = merges.into_iter().map(|row| (CiId(row.from_ci), row)).collect();
-        let merged = latest.keys().copied().collect_vec();
-        let mut living = HashSet::default();
-        for layer in layers.iter().filter(|_| !merged.is_empty()) {
-            living.extend(self.described(layer, &merged).await?.into_keys());
-        }
-        for (ci, row) in latest {
-            match (row.undone_at, living.contains(&ci)) {
-                (None, true) => {
-                    self.upsert([merged_ci::Model { undone_at: Some(time.timestamp_micros()), ..row }]).await?
-                }
-                (Some(_), false) if touched.contains(&CiId(row.into_ci)) => {
-                    self.add_merge(ci, CiId(row.into_ci), time).await?
-                }
-                _ => {}
-            }
-        }
-        Ok(())
+    /// Follows the revert of a write that was made at the time `undone`. The merges that it made no longer hold, and
+    /// those that it undid hold again.
+    pub async fn revert_merges(&self, undone: Time, time: Time) -> Result<()> {
+        use merged_ci::Column::{MergedAt, UndoneAt};
+        let made =
+            merged_ci::Entity::update_many().filter(MergedAt.eq(undone.timestamp_micros())).filter(UndoneAt.is_null());
+        made.col_expr(UndoneAt, Expr::value(time.timestamp_micros())).exec(&self.txn).await?;
+        let again = self.merges_undone_at(undone).await?.into_iter().map(|merge| new_row(merge.from, merge.into, time));
+        self.insert(again.collect_vec()).await
     }
 }
 

@@ -17,15 +17,19 @@ impl Reader {
         Ok(select.all(&self.txn).await?.into_iter().map(from_row).collect())
     }
 
+    pub async fn all_moves(&self, changeset: &Changeset) -> Result<Vec<RecordMove>> {
+        Ok(moves_of(changeset).all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
     pub async fn count_moves(&self, changeset: &Changeset) -> Result<usize> {
         Ok(moves_of(changeset).count(&self.txn).await? as usize)
     }
 
-    /// The layer's changesets after this one, other than those of ingests. Newest first.
+    /// The layer's changesets after this one, other than those of ingests. Oldest first.
     pub async fn later_changes(&self, earlier: &Changeset) -> Result<Vec<LaterChange>> {
         use changeset::Column::{Cause, Layer, Revision};
         let select = changeset::Entity::find().filter(Layer.eq(earlier.layer)).filter(Revision.gt(earlier.revision));
-        let select = select.filter(Cause.ne(<&str>::from(ChangeCause::Ingest))).order_by_desc(Revision);
+        let select = select.filter(Cause.ne(<&str>::from(ChangeCause::Ingest))).order_by_asc(Revision);
         let later = select.all(&self.txn).await?.into_iter().map(changesets::from_row);
 
         let select =
@@ -33,9 +37,9 @@ impl Reader {
         let mut rows = select.all(&self.txn).await?.into_iter().into_group_map_by(|row| row.revision);
         let with_moves = |changeset: Changeset| {
             let moves = rows.remove(&changeset.revision).into_iter().flatten().map(from_row).collect();
-            LaterChange { changeset, moves }
+            Some(LaterChange { cause: changeset.cause?, moves })
         };
-        Ok(later.map(with_moves).collect())
+        Ok(later.filter_map(with_moves).collect())
     }
 }
 

@@ -18,6 +18,10 @@ impl Writer {
         let (arrivals, departures) = delta.arrivals_and_departures();
         layer.size = layer.size + arrivals - departures;
         layer.content_size = layer.content_size + counts.added() - counts.removed();
+        if !layer.unused_names.is_empty() {
+            let names = delta.records.iter().flat_map(|change| change.after.iter());
+            names.for_each(|(name, _)| _ = layer.unused_names.remove(name));
+        }
         let layer = &*layer;
         let records = async {
             for changes in delta.records.chunks(CHUNK) {

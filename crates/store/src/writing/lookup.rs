@@ -9,7 +9,7 @@ use stratigraph_entity::lookup;
 use stratigraph_model::{
     Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, key_index_name, key_spellings,
 };
-use stratigraph_plan::Reach;
+use stratigraph_plan::{few_sought_values, identity_names, needs_one_of};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{Reader, Result, Writer};
@@ -90,24 +90,26 @@ impl Reader {
         Ok(self.select_hits(layers, hashes).into_tuple().all(&self.txn).await?.into_iter().map(CiId).collect())
     }
 
-    /// Whether it is sure that the candidates' ID methods find nothing in these layers. For an integration, one look-up
-    /// shows that: no other layer has its `_source`.
+    /// Whether each of the candidates' ID methods needs a value that no record of these layers has. Most often they
+    /// lack the attribute of a source's own ID. For an integration, one look-up shows that they lack its `_source`.
     pub async fn lack_identities(&self, layers: &[&Layer], candidates: &[Candidate]) -> Result<bool> {
-        let reach = Reach::of(candidates);
-        if !reach.hops.is_empty() {
-            return Ok(false);
-        }
         let layers = layers.iter().filter(|layer| layer.size > 0).collect_vec();
-        let keys = layers.iter().map(|layer| layer.key).collect_vec();
-        let by_name = reach.probes().into_iter().into_group_map();
-        let indexed = by_name.into_iter().filter(|(name, _)| layers.iter().all(|layer| layer.can_look_up(name)));
-        let mut lacking = HashSet::default();
-        for (name, items) in indexed.sorted_unstable_by_key(|(name, items)| (items.len(), *name)) {
-            let hashes = items.into_iter().map(|item| hash(name, item)).sorted_unstable().collect();
-            let hit: Option<i64> = self.select_hits(&keys, hashes).into_tuple().one(&self.txn).await?;
-            if hit.is_none() {
+        let methods = candidates.iter().map(|candidate| &candidate.id_method).dedup().collect_vec();
+        let mut lacking = BTreeSet::new();
+        for name in identity_names(candidates).into_iter().take(Indexer::Reader.max_names()) {
+            let users = layers.iter().filter(|layer| !layer.unused_names.contains(&name)).collect_vec();
+            let is_lacking = users.is_empty()
+                || match few_sought_values(candidates, &name) {
+                    Some(values) if users.iter().all(|layer| layer.can_look_up(&name)) => {
+                        let keys = users.iter().map(|layer| layer.key).collect_vec();
+                        let hits = self.select_hits(&keys, values.iter().map(|value| hash(&name, value)).collect());
+                        hits.into_tuple::<i64>().one(&self.txn).await?.is_none()
+                    }
+                    _ => false,
+                };
+            if is_lacking {
                 lacking.insert(name);
-                if reach.choose(&|(name, _)| lacking.contains(name).then_some(0)).is_some() {
+                if methods.iter().all(|method| needs_one_of(method, &lacking)) {
                     return Ok(true);
                 }
             }
@@ -145,6 +147,10 @@ impl Writer {
         if !new.is_empty() {
             let records = self.all_records(layer.key).await?;
             let old_names = layer.indexed_names.clone();
+            if matches!(indexer, Indexer::Reader) {
+                let is_unused = |name: &&String| records.iter().all(|(_, record)| record.get(name).is_none());
+                layer.unused_names.extend(new.intersection(names).filter(is_unused).cloned());
+            }
             layer.indexed_names.extend(new);
             let old = IndexedNames::new(&old_names);
             let all = IndexedNames::new(&layer.indexed_names);

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryTrait};
 use stratigraph_entity::prompt::{Column, Entity, Model};
-use stratigraph_model::{CiId, Layer, LayerKey};
-use stratigraph_plan::{Depth, PromptChanges, Prompts};
+use stratigraph_model::{CiId, Error, Layer, LayerKey};
+use stratigraph_plan::{PromptChanges, Prompts};
 
 use crate::{Reader, Result, Writer};
 
@@ -16,7 +16,8 @@ impl Reader {
         }
         let among = cis.map(|cis| self.any_ci(Column::Ci, cis));
         let select = Entity::find().filter(Column::Layer.eq(layer.key)).apply_if(among, QueryFilter::filter);
-        Ok(select.all(&self.txn).await?.into_iter().map(|row| (CiId(row.ci), row.depth as Depth)).collect())
+        let prompt = |row: Model| Ok((CiId(row.ci), row.sort.parse().map_err(Error::internal)?));
+        select.all(&self.txn).await?.into_iter().map(prompt).collect()
     }
 }
 
@@ -33,14 +34,17 @@ impl Writer {
         let cis = changes.raised.iter().map(|(ci, _)| ci).collect_vec();
         let mut rows = Vec::new();
         for other in self.layers().await?.iter().filter(|other| other.key != layer.key && !other.key_lists.is_empty()) {
-            let row = |ci: CiId| Model {
-                layer: other.key,
-                ci: ci.0,
-                cause_layer: layer.key,
-                cause_revision: layer.revision,
-                depth: changes.raised.depth(ci).unwrap_or_default().into(),
-            };
-            rows.extend(self.with_keyed_records(other.key, &cis).await?.into_iter().map(row));
+            let known = self.prompts(other, Some(&cis)).await?;
+            for ci in self.with_keyed_records(other.key, &cis).await? {
+                let new = changes.raised.on(ci).filter(|new| known.on(ci).is_none_or(|known| *new < known));
+                rows.extend(new.map(|prompt| Model {
+                    layer: other.key,
+                    ci: ci.0,
+                    cause_layer: layer.key,
+                    cause_revision: layer.revision,
+                    sort: <&str>::from(prompt).to_owned(),
+                }));
+            }
         }
         self.insert(rows).await
     }

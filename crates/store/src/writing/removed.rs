@@ -11,9 +11,9 @@ use stratigraph_model::{CiId, Content, Edge, Layer, LayerKey, Revision};
 use crate::reading::views::unpack;
 use crate::{Reader, Result};
 
-/// A record that has moved must not come back to the CI that it left.
+/// A record that has moved must not come back to the CI that it left, even if it was once removed from there.
 const WAS_NOT_MOVED: &str = "NOT EXISTS (SELECT 1 FROM record_move WHERE record_move.layer = history.layer
-    AND record_move.revision = history.revision AND record_move.from_ci = history.ci)";
+    AND record_move.revision >= history.revision AND record_move.from_ci = history.ci)";
 
 impl Reader {
     /// Their last attributes and relations, under the IDs that they have now.

@@ -103,7 +103,9 @@ impl Reader {
         for layer in read_layers {
             read_notes.push(self.key_notes(layer, cis).await?);
         }
+        let creators = self.creators(cis).await?.into_iter();
         Ok(Standing {
+            own_cis: creators.filter(|(_, layer)| *layer == write_layer.key).map(|(ci, _)| ci).collect(),
             own_notes: self.key_notes(write_layer, cis).await?,
             read_notes,
             decisions: self.decisions().await?,

@@ -144,7 +144,8 @@ impl<'a> Groups<'a> {
         let found_by = self.inventory.keys[usize::from(value.key)];
         let says = |entry: &Entry| {
             let rank_of = |wanted: &str| ranked_keys(entry.keys).find(|(_, it)| *it == wanted).map(|(rank, _)| rank);
-            Some(Some(rank_of(key)?) < rank_of(found_by).or(value.rank))
+            let to_beat = rank_of(found_by).or(value.rank)?;
+            rank_of(key).map(|rank| rank < to_beat)
         };
         groups.into_iter().flat_map(|group| self.entries(group)).filter_map(says).max()
     }
@@ -164,29 +165,47 @@ impl<'a> Groups<'a> {
     fn are_in_doubt(&self, ours: &[usize], theirs: &[usize]) -> bool {
         let mut pairs = self.groups_of(ours).into_iter().cartesian_product(self.groups_of(theirs));
         pairs.any(|(a, b)| {
-            let held = self.entries(a).flat_map(|entry| &entry.values).filter(|held| held.is_sent);
-            let values = held.map(|held| &self.inventory.values[held.value as usize]);
-            let is_shared = |value: &&SharedValue| {
-                value.senders.len() <= MAX_HOLDERS && value.senders.iter().any(|sender| self.group_of[*sender] == b)
-            };
-            let fits_another = |value: &&SharedValue| {
-                let fits = |own: usize, third: usize| self.objection(own, third, Bond::Value(value)).is_none();
-                let mut thirds = self.groups_of(&value.senders).into_iter().filter(|third| ![a, b].contains(third));
-                thirds.any(|third| fits(a, third) != fits(b, third))
-            };
-            let shared = values.filter(is_shared).collect_vec();
-            !shared.is_empty() && shared.iter().all(fits_another)
+            let mut shared = self.shared_values(a, b).peekable();
+            shared.peek().is_some() && shared.all(|value| self.has_other_fit(a, b, value))
         })
     }
 
+    fn shared_values(&self, a: usize, b: usize) -> impl Iterator<Item = &'a SharedValue> {
+        let sent = self.entries(a).flat_map(|entry| &entry.values).filter(|held| held.is_sent);
+        let values = sent.map(|held| &self.inventory.values[held.value as usize]);
+        let telling = values.filter(|value| value.senders.len() <= MAX_HOLDERS);
+        telling.filter(move |value| value.senders.iter().any(|sender| self.group_of[*sender] == b))
+    }
+
+    /// Whether a third group has the value, and fits just one of the two. One that fits both is no rival.
+    fn has_other_fit(&self, a: usize, b: usize, value: &SharedValue) -> bool {
+        let fits = |own: usize, third: usize| self.objection(own, third, Bond::Value(value)).is_none();
+        let mut thirds = self.groups_of(&value.senders).into_iter().filter(|third| ![a, b].contains(third));
+        thirds.any(|third| fits(a, third) != fits(b, third))
+    }
+
+    /// What looked like another thing with a group's weaker value may turn out to be of that group. So a value that
+    /// was refused is tried again, for as long as that unites any.
     fn unite_by_values(&mut self) {
-        for value in self.inventory.sent_values() {
-            let groups = self.groups_of(&value.senders);
-            let mut pairs = groups.iter().array_combinations();
-            if pairs.all(|[a, b]| self.objection(*a, *b, Bond::Value(value)).is_none()) {
-                self.unite(&groups);
+        let mut open = self.inventory.sent_values().collect_vec();
+        loop {
+            let count = open.len();
+            open.retain(|value| !self.unite_by(value));
+            if open.len() == count {
+                return;
             }
         }
+    }
+
+    /// Tells whether all who sent the value are one group afterwards.
+    fn unite_by(&mut self, value: &SharedValue) -> bool {
+        let groups = self.groups_of(&value.senders);
+        let mut pairs = groups.iter().array_combinations();
+        let are_one = pairs.all(|[a, b]| self.objection(*a, *b, Bond::Value(value)).is_none());
+        if are_one {
+            self.unite(&groups);
+        }
+        are_one
     }
 
     /// Also unites the groups that share a CI, as lack of evidence splits nothing.
