@@ -54,9 +54,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Replace a layer's content, or a part of it, with what files say
-    Ingest(ingest::Args),
+    Ingest(Box<ingest::Args>),
     /// Try, save and list the JMESPath expressions that convert JSON files
     #[command(subcommand)]
     Context(context::Command),
@@ -206,8 +206,8 @@ pub fn main() -> ExitCode {
             Command::Show(args) => show::run(args).await?,
             Command::Webhook(command) => webhook::run(command).await?,
             Command::Kind(command) => kind::run(command).await?,
-            Command::Serve(args) => serve::run(args).await?,
-            Command::Ingest(args) => ingest::run(args).await?,
+            Command::Serve(args) => serve::run(*args).await?,
+            Command::Ingest(args) => ingest::run(*args).await?,
             Command::Context(command) => context::run(command).await?,
             Command::Layers(client) => lists::layers(client).await?,
             Command::Issues(args) => lists::issues(args).await?,
