@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use serde_json::json;
+use stratigraph_model::Budget;
 use stratigraph_model::Context;
 use stratigraph_sources::{context, raw};
 use stratigraph_text::decode;
@@ -55,8 +56,13 @@ pub enum Command {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Preview { file, samples, format } => {
-            let json = context::preview(&read(&file)?.expression, format.into(), &files::gather(&samples)?)
-                .map_err(in_flags)?;
+            let json = context::preview(
+                &read(&file)?.expression,
+                format.into(),
+                &files::gather(&samples)?,
+                &Budget::default(),
+            )
+            .map_err(in_flags)?;
             for warning in context::always_null(&raw::read(&json)?) {
                 eprintln!("warning: {}", render::one_line(&warning.message));
             }

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
-use stratigraph_service::{Memory, Service};
+use stratigraph_service::{Limits, Service};
 use stratigraph_steps::Schedule;
 use stratigraph_steps::{self as steps, Integration};
 use tokio::net::TcpListener;
@@ -80,7 +80,10 @@ pub struct Args {
     /// The most memory for cached views, and for layers that are kept for their next ingest; 0 keeps none
     #[arg(long, env = "STRATIGRAPH_CACHE", default_value = "1GiB", value_name = "SIZE")]
     cache: ByteSize,
-    /// How long a query may take
+    /// The memory that one request may take, besides 36 times the size of its body
+    #[arg(long, env = "STRATIGRAPH_REQUEST_MEMORY", default_value = "256MiB", value_name = "SIZE")]
+    request_memory: ByteSize,
+    /// How long a request may take to read the inventory or to convert files
     #[arg(long, env = "STRATIGRAPH_MAX_QUERY_SECONDS", default_value_t = 60.0, value_name = "SECONDS")]
     max_query_seconds: f64,
     /// Where GraphiQL's npm packages are; if they are not, its page loads them from a CDN
@@ -105,14 +108,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let integrations = args.integrations.as_deref().map(load_integrations).transpose()?.unwrap_or_default();
     let settings = args.settings()?;
-    let memory = args.memory()?;
+    let limits = args.limits()?;
     let listener = listen(&args, &settings).await?;
     let scratch = (args.demo && args.database.is_none()).then(tempfile::tempdir).transpose()?;
     let database = match &scratch {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
         None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
     };
-    let service = Service::open(&database, integrations, memory).await?.reconciling(args.reconcile);
+    let service = Service::open(&database, integrations, limits).await?.reconciling(args.reconcile);
     if args.demo {
         demo::load(&service).await.context("cannot load the demo")?;
     }
@@ -135,10 +138,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 impl Args {
-    fn memory(&self) -> anyhow::Result<Memory> {
+    fn limits(&self) -> anyhow::Result<Limits> {
         let pending = self.max_pending.map_or(self.max_body.as_u64().saturating_mul(2), |size| size.as_u64());
         ensure!(pending >= self.max_body.as_u64(), "--max-pending is less than --max-body");
-        Ok(Memory { cache: self.cache.as_u64().try_into()?, pending: pending.try_into()? })
+        Ok(Limits {
+            cache: self.cache.as_u64().try_into()?,
+            pending: pending.try_into()?,
+            request_memory: self.request_memory.as_u64().try_into()?,
+            request_time: Duration::try_from_secs_f64(self.max_query_seconds).context("--max-query-seconds")?,
+        })
     }
 
     fn settings(&self) -> anyhow::Result<Settings> {
@@ -158,7 +166,6 @@ impl Args {
             allowed_hosts: self.allow_host.clone(),
             cors_origins: self.cors_origin.clone(),
             max_body_bytes: self.max_body.as_u64().try_into()?,
-            max_query_time: Duration::try_from_secs_f64(self.max_query_seconds).context("--max-query-seconds")?,
             web_modules: self.web_modules.clone(),
             demo: self.demo,
         })

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use async_graphql::{Object, OutputType, SimpleObject, TypeName};
+use async_graphql::{Context, Object, OutputType, SimpleObject, TypeName};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, ready};
 use stratigraph_model::{Code, Error, Listing, Offset, Page, Result, quoted};
 
-use crate::graphql::FieldResult;
+use crate::graphql::metering::foresee;
+use crate::graphql::{FieldResult, session};
 
 const MAX_PAGE: usize = 10_000;
 
@@ -116,8 +117,9 @@ pub fn count(first: i32) -> Result<usize> {
 #[Object(name_type)]
 impl<T: OutputType> Connection<T> {
     /// The items of this page.
-    async fn nodes(&self) -> Vec<&T> {
-        self.edges.iter().map(|edge| &edge.node).collect()
+    async fn nodes(&self, ctx: &Context<'_>) -> FieldResult<Vec<&T>> {
+        foresee(session(ctx).budget(), &ctx.item.node, self.edges.len())?;
+        Ok(self.edges.iter().map(|edge| &edge.node).collect())
     }
 
     /// The items of this page, with their cursors.

@@ -2,6 +2,7 @@
 
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
+use stratigraph_model::Budget;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -115,7 +116,7 @@ fn is_taken_as<C: FromStr<Err: Debug> + Display>(text: &str) -> bool {
 
 /// A reader that refused everything would pass all other checks, so it must take the text that is `whole`.
 fn check_converted(conversion: &Conversion, text: &str, whole: &str) {
-    match conversion.convert(&[File::new("f", text)], &destination()) {
+    match conversion.convert(&[File::new("f", text)], &destination(), &Budget::default()) {
         Ok(payload) => {
             assert_eq!(payload.check(), Ok(()));
             assert!(text != whole || !payload.cis.is_empty());
@@ -161,7 +162,7 @@ proptest! {
     fn a_damaged_request_is_the_senders_fault(query in damaged(&[QUERY]), variables in damaged(&[VARIABLES])) {
         for query in [&query, QUERY] {
             let body = format!(r#"{{"query": {}, "variables": {variables}}}"#, json!(query));
-            if let Err(error) = Request::read(body.as_bytes()) {
+            if let Err(error) = Request::read(body.as_bytes(), &Budget::default()) {
                 prop_assert_eq!(error.code, Code::InvalidInput);
                 prop_assert!(query != QUERY || variables != VARIABLES, "{error}");
             }
@@ -173,7 +174,7 @@ proptest! {
     fn no_text_hides_deep_nesting_from_the_check(before in damaged(&[BEFORE_A_VALUE])) {
         let read = |depth: usize| {
             let query = format!("{before}\n{}1{}) }}", "[".repeat(depth), "]".repeat(depth));
-            Request::read(json!({"query": query}).to_string().as_bytes())
+            Request::read(json!({"query": query}).to_string().as_bytes(), &Budget::default())
         };
         prop_assert!(read(20_000).is_err());
         prop_assert!(before != BEFORE_A_VALUE || read(2).is_ok());
@@ -211,7 +212,7 @@ proptest! {
     #[test]
     fn a_damaged_expression_is_its_authors_fault(text in damaged(&[EXPRESSION, "[0].data.*[-1:0:2] | [?a > `1`]"])) {
         let file = File::new("f", include_str!("../../examples/facter/app-1.json"));
-        if let Err(error) = context::convert(&text, Format::Payload, &[file]) {
+        if let Err(error) = context::convert(&text, Format::Payload, &[file], &Budget::default()) {
             prop_assert_eq!(error.code, Code::InvalidInput);
             prop_assert!(text != EXPRESSION, "{error}");
         }

@@ -20,6 +20,14 @@ impl Handles {
         Self { session, shared_viewer }
     }
 
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    pub fn is_query(&self) -> bool {
+        self.shared_viewer.is_some()
+    }
+
     /// A mutation gets a new one each time. So it sees its own writes, and holds no snapshot while it waits for a lock.
     pub fn viewer(&self) -> Arc<Viewer> {
         self.shared_viewer.clone().unwrap_or_else(|| self.session.viewer())
@@ -27,7 +35,7 @@ impl Handles {
 }
 
 pub fn session<'a>(ctx: &Context<'a>) -> &'a Arc<Session> {
-    &ctx.data_unchecked::<Handles>().session
+    ctx.data_unchecked::<Handles>().session()
 }
 
 pub fn viewer(ctx: &Context<'_>) -> Arc<Viewer> {

@@ -5,7 +5,6 @@
 #![allow(clippy::too_many_arguments, reason = "a resolver's arguments are those of its field")]
 
 mod administration;
-mod budget;
 mod connection;
 mod curation;
 mod enums;
@@ -13,6 +12,7 @@ mod error;
 #[cfg(test)]
 mod fuzz;
 mod handles;
+mod metering;
 mod objects;
 mod reading;
 mod request;
@@ -21,8 +21,7 @@ mod tests;
 mod typed;
 mod writing;
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_graphql::parser::types::OperationType;
 use async_graphql::{Executor, ID, MergedObject, Response, SDLExportOptions, Schema, dynamic};
@@ -33,16 +32,10 @@ use futures_util::stream::{self, BoxStream};
 use handles::{Handles, session, viewer};
 use reading::subscription::Subscription;
 pub use request::{Request, RequestBody};
-use stratigraph_model::{Code, Error, Result};
+use stratigraph_model::{Budget, Code, Error, Result};
 use stratigraph_query::kinds::Kinds;
-use stratigraph_service::{Session, Viewer, compute};
-use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
-
-/// Far below the runtime's 512, as each of these threads may wait for another.
-const MAX_QUERY_THREADS: usize = 128;
+use stratigraph_service::{Session, Viewer, compute, off_workers};
+use tokio::sync::Mutex;
 
 /// Reads layers, CIs and their history. All fields of one request see the same moment.
 #[derive(Default, MergedObject)]
@@ -88,9 +81,6 @@ struct Mutation(
 #[derive(Clone)]
 pub struct Api {
     schema: Schema<Query, Mutation, Subscription>,
-    /// A mutation has no such limit: it is carried out even if nobody waits for it.
-    query_time: Duration,
-    query_threads: Arc<Semaphore>,
     /// The typed schema that was made last.
     typed: Arc<Mutex<Option<TypedSchema>>>,
 }
@@ -103,7 +93,7 @@ struct TypedSchema {
 
 /// The text of `schema.graphql`.
 pub fn sdl() -> String {
-    Api::new(Duration::MAX).schema.sdl_with_options(sdl_options().prefer_single_line_descriptions())
+    Api::default().schema.sdl_with_options(sdl_options().prefer_single_line_descriptions())
 }
 
 /// The schema of the typed API for these kinds.
@@ -116,17 +106,17 @@ fn sdl_options() -> SDLExportOptions {
     SDLExportOptions::new().use_space_ident().indent_width(2)
 }
 
-impl Api {
-    pub fn new(query_time: Duration) -> Self {
+impl Default for Api {
+    fn default() -> Self {
         let schema = Schema::build(Query::default(), Mutation::default(), Subscription);
         Self {
-            schema: schema.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish(),
-            query_time,
+            schema: schema.extension(metering::Metering).limit_recursive_depth(request::MAX_NESTING).finish(),
             typed: Arc::default(),
-            query_threads: Arc::new(Semaphore::new(MAX_QUERY_THREADS)),
         }
     }
+}
 
+impl Api {
     /// Gives what `write` makes of the response. A query ends when this is dropped, and a mutation goes on.
     pub async fn execute<T: Send + 'static>(
         &self,
@@ -153,12 +143,13 @@ impl Api {
 
     async fn typed_schema(&self, viewer: Arc<Viewer>) -> Result<dynamic::Schema> {
         let kinds = viewer.kinds().await?;
-        let last = || self.typed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(typed) = last().as_ref().filter(|typed| Arc::ptr_eq(&typed.kinds, &kinds)) {
+        // Requests that come together make it once.
+        let mut last = self.typed.lock().await;
+        if let Some(typed) = last.as_ref().filter(|typed| Arc::ptr_eq(&typed.kinds, &kinds)) {
             return Ok(typed.schema.clone());
         }
         let typed = compute(move || Ok(TypedSchema { schema: typed::schema(&kinds)?, kinds })).await?;
-        Ok(last().insert(typed).schema.clone())
+        Ok(last.insert(typed).schema.clone())
     }
 
     async fn execute_on<T: Send + 'static>(
@@ -169,48 +160,32 @@ impl Api {
         write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
     ) -> T {
         let may_write = request.may_write();
-        let respond = async move {
-            let budget = budget::Budget::default();
-            write(finish(schema.execute(request.into_inner().data(handles).data(budget.clone())).await, &budget))
-        };
+        let session = Arc::clone(handles.session());
+        let budget = session.budget().clone();
+        let respond = async move { write(finish(schema.execute(request.into_inner().data(handles)).await, &budget)) };
+        // On a thread of its own, so that this task can end a query whose time is up or whose client has gone.
+        let respond = off_workers(respond);
         let outcome = match may_write {
             true => tokio::spawn(respond).await.map_err(Error::internal),
-            false => {
-                timeout(self.query_time, self.on_own_thread(respond)).await.unwrap_or_else(|_| Err(self.too_slow()))
-            }
+            false => session.timed(respond).await,
         };
-        outcome.unwrap_or_else(|error| write(refusal(error)))
-    }
-
-    /// A large answer takes seconds to resolve and never pauses. On an async worker it would hold up other requests.
-    async fn on_own_thread<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Result<T> {
-        let thread = Arc::clone(&self.query_threads).acquire_owned().await.map_err(Error::internal)?;
-        let unwanted = CancellationToken::new();
-        let _until_dropped = unwanted.clone().drop_guard();
-        compute(move || {
-            let outcome = Handle::current().block_on(unwanted.run_until_cancelled(work));
-            drop(thread);
-            outcome.ok_or_else(|| Error::new(Code::Unavailable, "the query was stopped"))
-        })
-        .await
-    }
-
-    pub fn too_slow(&self) -> Error {
-        let message = format!("the query took more than {:?}, the server's --max-query-seconds", self.query_time);
-        Error::new(Code::LimitExceeded, message)
+        outcome.flatten().unwrap_or_else(|error| write(refusal(error)))
     }
 
     /// One response for a query or a mutation, and one for each event of a subscription.
     pub fn stream(&self, session: Arc<Session>, request: Request) -> BoxStream<'static, Response> {
         let api = self.clone();
-        let budget = budget::Budget::default();
         if request.kind != OperationType::Subscription {
             return stream::once(async move { api.execute(session, request, |response| response).await }).boxed();
         }
-        let handles = Handles::new(session, &request);
-        let responses =
-            Executor::execute_stream(&self.schema, request.into_inner().data(handles).data(budget.clone()), None);
-        let responses = responses.map(move |response| finish(response, &budget)).boxed();
+        let handles = Handles::new(Arc::clone(&session), &request);
+        let responses = Executor::execute_stream(&self.schema, request.into_inner().data(handles), None);
+        let finish_event = move |response| {
+            let response = finish(response, session.budget());
+            session.restart();
+            response
+        };
+        let responses = responses.map(finish_event).boxed();
         // Going on behind an event that the database failed to give would leave a gap. The client resumes with `after`.
         let up_to_an_outage = stream::unfold(Some(responses), async |responses| {
             let mut responses = responses?;
@@ -222,8 +197,8 @@ impl Api {
     }
 }
 
-fn finish(mut response: Response, budget: &budget::Budget) -> Response {
-    if let Err(error) = budget.settle() {
+fn finish(mut response: Response, budget: &Budget) -> Response {
+    if let Err(error) = budget.check() {
         return refusal(error);
     }
     // Errors from resolvers have a code. The library's own are about the request, and have none.

@@ -1,4 +1,5 @@
 use std::sync::atomic::Ordering;
+use stratigraph_model::Budget;
 
 use serde_json::json;
 use stratigraph_plan::testing::{ci, payload};
@@ -15,8 +16,8 @@ async fn statements_for(queries: &[String], hosts: usize) -> usize {
     }
     test.statements.store(0, Ordering::Relaxed);
     for query in queries {
-        let request = Request::read(json!({"query": query}).to_string().as_bytes()).unwrap();
-        let response = Api::new(std::time::Duration::MAX).execute(test.session(), request, |response| response).await;
+        let request = Request::read(json!({"query": query}).to_string().as_bytes(), &Budget::default()).unwrap();
+        let response = Api::default().execute(test.session(), request, |response| response).await;
         assert_eq!(response.errors, []);
     }
     test.statements.load(Ordering::Relaxed)

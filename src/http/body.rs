@@ -8,7 +8,7 @@ use axum::extract::Request;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use futures_util::StreamExt;
 use stratigraph_model::{Code, Error, Result};
-use stratigraph_service::{Session, compute};
+use stratigraph_service::Session;
 use stratigraph_sources::skim::{Document, Skimmer};
 use tokio::time::timeout;
 
@@ -16,7 +16,7 @@ use super::App;
 
 /// For a caller who may not write, and for requests that carry no inventory.
 const SMALL_BODY: usize = 2 << 20;
-const MAX_SILENCE: Duration = Duration::from_secs(60);
+pub const MAX_SILENCE: Duration = Duration::from_secs(60);
 
 /// A body as it arrives. It has been decompressed by here, so the limits are on its real size.
 struct Chunks<'a> {
@@ -42,7 +42,7 @@ pub async fn skim<D: Document>(app: &App, session: &Session, request: Request) -
     let mut skimmer = Skimmer::new(chunks.announced);
     while let Some(chunk) = chunks.next().await? {
         if skimmer.push(&chunk) {
-            skimmer = compute(move || Ok(skimmer.skim())).await?;
+            skimmer = skimmer.skim();
         }
     }
     Ok(skimmer)
@@ -77,7 +77,7 @@ impl<'a> Chunks<'a> {
         let Some(chunk) = next.transpose().map_err(|error| broken(&error))? else { return Ok(None) };
         self.received += chunk.len();
         self.check_limit(self.received)?;
-        self.session.hold(self.received)?;
+        self.session.receive(self.received)?;
         Ok(Some(chunk))
     }
 

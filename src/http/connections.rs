@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{Method, Request};
+use axum::http::Request;
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use futures_util::FutureExt;
@@ -19,9 +19,11 @@ use hyper_util::rt::TokioIo;
 use stratigraph_service::Service;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
+use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
+use super::body::MAX_SILENCE;
 use super::error::RouteError;
 
 /// For the reply to the last ingest that ends after a stop.
@@ -59,7 +61,10 @@ pub async fn serve(mut listener: TcpListener, router: Router, service: Service) 
 async fn connect(stream: TcpStream, router: Router, service: Service) {
     stream.set_nodelay(true).ok();
     let handler = service_fn(|request| begin(request, router.clone(), &service).never_error());
-    let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), handler).with_upgrades();
+    // A client that reads nothing would keep the memory of its reply for ever.
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(MAX_SILENCE));
+    let connection = http1::Builder::new().serve_connection(TokioIo::new(Box::pin(stream)), handler).with_upgrades();
     let mut connection = std::pin::pin!(connection);
     // How a connection ends is its client's business.
     tokio::select! {
@@ -73,7 +78,7 @@ fn begin(mut request: Request<Incoming>, router: Router, service: &Service) -> B
     let gone = ClientGone::default();
     let until_dropped = gone.0.clone().drop_guard();
     request.extensions_mut().insert(gone);
-    let only_reads = request.method() == Method::GET;
+    let only_reads = request.method().is_safe();
     let handling = router.oneshot(request).map(IntoResponse::into_response);
     let response = if only_reads {
         handling.boxed()

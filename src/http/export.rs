@@ -3,23 +3,22 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::Uri;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use futures_util::{StreamExt, stream};
-use stratigraph_model::{Error, Page, Result};
+use stratigraph_model::{Error, Result};
 use stratigraph_query::output::ansible::Inventory;
 use stratigraph_query::output::prometheus::Discovery;
 use stratigraph_query::output::{Chunks, Format, Table, TableRequest};
 use stratigraph_service::{Moment, Viewer, compute};
-use tokio::time::timeout;
 
 use super::error::Handled;
 use super::params::Params;
-use super::{App, AppState, Caller};
+use super::{App, Caller};
 
 pub const EXPORT_ROUTE: &str = "/api/v1/export";
 
@@ -48,7 +47,7 @@ async fn view(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse
     Ok(([(CONTENT_TYPE, "application/jsonl")], viewer.export_view(&view).await?))
 }
 
-async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
+async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let format = params.parsed("format")?.unwrap_or(Format::Csv);
     let is_raw = params.flag("raw")?;
@@ -61,9 +60,9 @@ async fn table(State(app): AppState, Extension(session): Caller, uri: Uri) -> Ha
         group_by: params.list("groupBy"),
         sums: params.list("sum"),
     };
-    let table = ask(&app, session.viewer(), params, &request).await?;
+    let table = ask(session.viewer(), params, &request).await?;
     // The first chunk comes before the status, so that a workbook's faults are still an error.
-    let (first, rest) = next_chunk(compute(move || Ok(format.write(table, is_raw))).await?).await?;
+    let (first, rest) = next_chunk(format.write(table, is_raw, session.budget().clone())).await?;
     let others = stream::try_unfold(rest, async |rest| {
         let (chunk, rest) = next_chunk(rest).await?;
         Ok::<_, Error>(chunk.map(|chunk| (chunk, rest)))
@@ -81,7 +80,7 @@ async fn next_chunk(mut chunks: Chunks) -> Result<(Option<Vec<u8>>, Chunks)> {
     compute(move || Ok((chunks.next().transpose()?, chunks))).await
 }
 
-async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
+async fn ansible(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let kind = params.required("kind")?;
     let inventory = Inventory {
@@ -95,11 +94,11 @@ async fn ansible(State(app): AppState, Extension(session): Caller, uri: Uri) -> 
     fields.extend(inventory.fields());
     let request =
         TableRequest { kind: Some(kind), conditions: params.list("where"), fields, ..TableRequest::default() };
-    let table = ask(&app, viewer, params, &request).await?;
-    Ok(compute(move || Ok(Json(inventory.write(table, variables)?).into_response())).await?)
+    let table = ask(viewer, params, &request).await?;
+    Ok(Json(inventory.write(table, variables, session.budget())?))
 }
 
-async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
+async fn prometheus(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
     let mut params = Params::of(&uri);
     let discovery =
         Discovery { target: params.required("target")?, port: params.parsed("port")?, labels: params.list("label") };
@@ -109,15 +108,14 @@ async fn prometheus(State(app): AppState, Extension(session): Caller, uri: Uri) 
         fields: discovery.fields(),
         ..TableRequest::default()
     };
-    let table = ask(&app, session.viewer(), params, &request).await?;
-    Ok(compute(move || Ok(Json(discovery.write(table)).into_response())).await?)
+    let table = ask(session.viewer(), params, &request).await?;
+    Ok(Json(discovery.write(table, session.budget())?))
 }
 
 /// Takes the view from the parameters that are left. The viewer ends here, and gives its connection back.
-async fn ask(app: &App, viewer: Arc<Viewer>, mut params: Params, request: &TableRequest) -> Result<Table> {
+async fn ask(viewer: Arc<Viewer>, mut params: Params, request: &TableRequest) -> Result<Table> {
     let layers = Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty());
     let moment: Option<Moment> = params.parsed("asOf")?;
     params.finish()?;
-    let answer = async { viewer.table(&viewer.view(layers.as_deref(), moment).await?, request, Page::ALL).await };
-    timeout(app.settings.max_query_time, answer).await.unwrap_or_else(|_| Err(app.api.too_slow()))
+    viewer.download(&viewer.view(layers.as_deref(), moment).await?, request).await
 }

@@ -10,7 +10,6 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use serde_json::{Map, Value};
 use stratigraph_model::{Cause, Code, Error, Result};
-use stratigraph_service::compute;
 
 use super::connections::ClientGone;
 use super::media_type::MediaType;
@@ -38,11 +37,11 @@ async fn answer(State(app): AppState, Extension(session): Caller, request: Reque
     let is_post = request.method() == Method::POST;
     let read = match is_post {
         true => match body::skim::<graphql::RequestBody>(&app, &session, request).await {
-            Ok(body) => compute(move || body.finish()).await,
+            Ok(body) => body.finish().and_then(|body| body.prepare(session.budget())),
             Err(error) => return media_type.refuse(error),
         },
         false => match check_site(request.headers()).and_then(|()| body_in(request.uri())) {
-            Ok(body) => compute(move || graphql::Request::read(body.as_bytes())).await,
+            Ok(body) => graphql::Request::read(body.as_bytes(), session.budget()),
             Err(error) => return media_type.refuse(error),
         },
     };

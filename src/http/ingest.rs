@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::routing::post;
 use axum::{Extension, Json, Router};
-use stratigraph_model::{Payload, Result};
+use stratigraph_model::{Budget, Payload, Result};
 use stratigraph_service::{FileTarget, Session};
 use stratigraph_sources::raw::RawPayload;
 use stratigraph_sources::skim::Skimmer;
@@ -37,13 +37,16 @@ async fn ingest_payload(
 ) -> Handled<Json<ReportBody>> {
     let params = Params::of(request.uri());
     let body = body::skim::<RawPayload>(&app, &session, request);
-    ingest_body(&session, params, Format::Payload, body, |skimmer, _| Skimmer::finish(skimmer)).await
+    ingest_body(&session, params, Format::Payload, body, |skimmer, _, _| Skimmer::finish(skimmer)).await
 }
 
 async fn ingest_facts(State(app): AppState, Extension(session): Caller, request: Request) -> Handled<Json<ReportBody>> {
     let params = Params::of(request.uri());
     let body = body::read(&app, &session, request);
-    ingest_body(&session, params, Format::Ansible, body, |body, options| ansible::convert_body(&body, options)).await
+    ingest_body(&session, params, Format::Ansible, body, |body, options, budget| {
+        ansible::convert_body(&body, options, budget)
+    })
+    .await
 }
 
 async fn ingest_body<B: Send + 'static>(
@@ -51,7 +54,7 @@ async fn ingest_body<B: Send + 'static>(
     mut params: Params,
     format: Format,
     body: impl Future<Output = Result<B>>,
-    convert: fn(B, &ansible::Options) -> Result<Payload>,
+    convert: fn(B, &ansible::Options, &Budget) -> Result<Payload>,
 ) -> Handled<Json<ReportBody>> {
     params.check_write(session)?;
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
@@ -60,7 +63,8 @@ async fn ingest_body<B: Send + 'static>(
     let (options, first) = params.into_options(format)?;
     let body = body::unless_busy(body)?;
     let writer = session.named_writer(&layer)?;
-    let report = writer.ingest_converted(options, move |conversion| convert(body?, &conversion.ansible)).await?;
+    let report =
+        writer.ingest_converted(options, move |conversion, budget| convert(body?, &conversion.ansible, budget)).await?;
     Ok(Json(ReportBody::of(&session.viewer(), &report, first).await?))
 }
 

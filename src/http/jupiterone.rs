@@ -94,7 +94,7 @@ async fn finalize(
     let Finalize { partial_datasets, others } = command(&body::read_small(&app, &session, request).await?)?;
     let job = session.job(&id).await?;
     refuse_guards(&others)?;
-    session.hold(job.state.counts.num_bytes_uploaded)?;
+    session.receive(job.state.counts.num_bytes_uploaded)?;
     reply(job.finalize(partial_datasets.map(|it| it.types).unwrap_or_default()).await)
 }
 

@@ -14,6 +14,7 @@ mod gzip;
 mod ingest;
 mod jupiterone;
 mod media_type;
+mod metering;
 mod multipart;
 mod oidc;
 mod params;
@@ -24,7 +25,6 @@ mod websocket;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::Uri;
@@ -54,7 +54,6 @@ pub struct Settings {
     pub cors_origins: Vec<String>,
     /// Counted after decompression.
     pub max_body_bytes: usize,
-    pub max_query_time: Duration,
     /// Where GraphiQL's npm packages may be.
     pub web_modules: PathBuf,
     /// Serves the made-up Acme API too.
@@ -87,7 +86,7 @@ fn routes(service: Service, settings: Settings) -> Router {
         .allow_origin(AllowOrigin::list(settings.cors_origins.iter().filter_map(|origin| origin.parse().ok())))
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request());
-    let app = Arc::new(App { service, api: Api::new(settings.max_query_time), settings });
+    let app = Arc::new(App { service, api: Api::default(), settings });
     Router::new()
         .merge(graphql::routes())
         .route("/metrics", get(metrics))
@@ -97,6 +96,7 @@ fn routes(service: Service, settings: Settings) -> Router {
         // These refuse every parameter that they do not know.
         .merge(ingest::routes())
         .merge(export::routes())
+        .route_layer(middleware::from_fn(metering::meter))
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), websocket::divert))
         // The guard covers only the routes above.

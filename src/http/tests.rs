@@ -185,7 +185,6 @@ impl Scene {
             allowed_hosts: Vec::new(),
             cors_origins: Vec::new(),
             max_body_bytes: 1 << 20,
-            max_query_time: Duration::MAX,
             web_modules: PathBuf::new(),
             demo: false,
         };
@@ -319,8 +318,8 @@ async fn check_subscription(selection: &str) {
     let session = other.test.service.session(other.test.service.token_holder(&other.token).await.unwrap().unwrap());
     other.test.ingest("a", &["a"], &payload([ci("t", "name=shared")], &[])).await.unwrap();
     let query = json!({"query": format!(r#"subscription {{ changesets(after: "1") {selection} }}"#)});
-    let request = graphql::Request::read(query.to_string().as_bytes()).unwrap();
-    let event = Api::new(Duration::MAX).stream(session, request).next().await.unwrap().data.into_json().unwrap();
+    let request = graphql::Request::read(query.to_string().as_bytes(), session.budget()).unwrap();
+    let event = Api::default().stream(session, request).next().await.unwrap().data.into_json().unwrap();
     assert!(event["changesets"]["id"] == "3" && !event.to_string().contains("hush"), "{event}");
 }
 

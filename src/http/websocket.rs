@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_graphql::http::ALL_WEBSOCKET_PROTOCOLS;
 use async_graphql::{Data, Executor, Request, Response};
 use async_graphql_axum::{GraphQLProtocol, GraphQLWebSocket};
-use axum::extract::ws::Message;
+use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::handler::Handler;
 use axum::http::HeaderMap;
@@ -16,10 +16,10 @@ use axum::middleware::Next;
 use axum::response::IntoResponse;
 use futures_util::future::{pending, ready};
 use futures_util::stream::{self, BoxStream};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde_json::{Value, json};
 use stratigraph_model::{Code, Error, Result};
-use stratigraph_service::Session;
+use stratigraph_service::{Session, off_workers};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::error::Handled;
@@ -84,7 +84,7 @@ async fn open(
         .protocols(ALL_WEBSOCKET_PROTOCOLS)
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES);
-    Ok(upgrade.on_upgrade(move |socket| async move {
+    let serve = move |socket: WebSocket| async move {
         let (sink, source) = socket.split();
         // The library would close as for a broken protocol, and on that clients do not try a new token.
         let sink = sink.with(move |mut message: Message| {
@@ -97,7 +97,8 @@ async fn open(
             () = GraphQLWebSocket::new_with_pair(sink, source, executor, protocol).on_connection_init(log_in).serve() => {}
             () = stays_anonymous => {}
         }
-    }))
+    };
+    Ok(upgrade.on_upgrade(|socket| off_workers(serve(socket)).map(drop)))
 }
 
 impl Connection {
@@ -110,19 +111,21 @@ impl Connection {
         let body =
             json!({"query": request.query, "operationName": request.operation_name, "variables": request.variables});
         let api = self.app.api.clone();
-        let session = Arc::clone(session);
-        let request = graphql::Request::read(body.to_string().as_bytes())?;
+        let session = session.for_next_request();
+        let request = graphql::Request::read(body.to_string().as_bytes(), session.budget())?;
+        // An answer that waits for the client keeps its memory set aside.
+        let held = (place, Arc::clone(&session));
         let responses = stream::once(async move {
             session.check_still_admitted().await.map_or_else(refused, |()| api.stream(session, request))
         });
-        Ok(Self::pump(responses.flatten().boxed()).inspect(move |_| _ = place.num_permits()).boxed())
+        Ok(Self::pump(responses.flatten().boxed()).inspect(move |_| _ = &held).boxed())
     }
 
     /// Makes each response in a task of its own, once the one before has been taken. A client that stops reading
     /// would otherwise leave responses half made, each of which holds a connection to the database.
     fn pump(mut responses: BoxStream<'static, Response>) -> BoxStream<'static, Response> {
         let (sender, receiver) = mpsc::channel(1);
-        tokio::spawn(async move {
+        tokio::spawn(off_workers(async move {
             while let Ok(slot) = sender.reserve().await {
                 let next = tokio::select! {
                     next = responses.next() => next,
@@ -131,7 +134,7 @@ impl Connection {
                 let Some(response) = next else { return };
                 slot.send(response);
             }
-        });
+        }));
         stream::unfold(receiver, async |mut receiver| Some((receiver.recv().await?, receiver))).boxed()
     }
 }

@@ -158,7 +158,7 @@ fn the_limits_of_the_generic_api_hold() {
     let huge = |leaf| {
         format!("{{ peers {{ nodes {{ {} }} }} }}", nested(4, &|it| format!("sees {{ nodes {{ {it} }} }}"), leaf))
     };
-    assert_has(text(&server.typed_reply(&huge("notes"))["errors"][0]["message"]), "2,000,000 fields");
+    assert_has(text(&server.typed_reply(&huge("notes"))["errors"][0]["message"]), "--request-memory");
     let hasty = server.twin(&["--max-query-seconds", "0.05"]);
     assert_has(text(&hasty.typed_reply(&huge("id"))["errors"][0]["message"]), "--max-query-seconds");
 }

@@ -117,6 +117,13 @@ impl Server {
         self.query(&format!("{{ all: {field} {{ totalCount }} }}"))["all"]["totalCount"].as_u64().unwrap()
     }
 
+    /// The most memory that it has had, or 0 where the system does not tell.
+    pub fn peak_mebibytes(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap_or_default();
+        let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+        peak.map_or(0, |kibibytes| kibibytes.parse::<usize>().unwrap() / 1024)
+    }
+
     /// Runs a client command against this server.
     pub fn cli(&self, arguments: &[&str], input: &str) -> Outcome {
         run(program().args(arguments).env("STRATIGRAPH_SERVER", &self.url), input)

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Candidate, Error, Gap, Name, Record, Relation, Result, Topic, quoted};
-use crate::{Code, Message, message};
+use crate::{Code, MAX_NAME_BYTES, Message, check_length, message};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Coverage {
@@ -164,6 +164,7 @@ impl Scope {
         if self.attribute.is_empty() {
             return Err(Error::invalid("it is empty").at("scope.attribute"));
         }
+        check_length(&self.attribute, MAX_NAME_BYTES).map_err(|error| error.at("scope.attribute"))?;
         if self.values.as_ref().is_some_and(BTreeSet::is_empty) {
             return Err(Error::invalid("it is empty; leave it out to cover the candidates' labels").at("scope.values"));
         }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
-    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Gap, MAX_KEYS, Mappings, Name, Record,
-    Result, Time, ValueType, check_predicate,
+    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Gap, MAX_KEYS, MAX_NAME_BYTES, Mappings,
+    Name, Record, Result, Time, ValueType, check_count, check_length, check_predicate,
 };
 
 const MAX_METHOD_DEPTH: usize = 32;
+/// For an ID method's inner methods and attribute names together.
+const MAX_METHOD_PARTS: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Payload {
@@ -232,6 +234,7 @@ impl Candidate {
         if let Some(i) = (0..self.keys.len()).find(is_faulty) {
             return Err(Error::invalid("it is empty, or repeats an earlier name").at(format_args!("match[{i}]")));
         }
+        self.keys.iter().try_for_each(|key| check_length(key, MAX_NAME_BYTES)).map_err(|error| error.at("match"))?;
         let kept = self.attributes.kept();
         for (field, predicates) in [("keepRelations", &kept.relations), ("keepChildren", &kept.children)] {
             predicates.iter().try_for_each(|predicate| check_predicate(predicate).map_err(|error| error.at(field)))?;
@@ -247,6 +250,7 @@ impl Candidate {
             )
             .at("idMethod"));
         }
+        check_count(self.id_method.parts(), MAX_METHOD_PARTS).map_err(|error| error.at("idMethod"))?;
         let mut result = Ok(());
         self.id_method.for_each_leaf(&mut |leaf| match leaf {
             IdMethod::Related { predicate, .. } if result.is_ok() => result = check_predicate(predicate),
@@ -289,6 +293,10 @@ impl IdMethod {
 
     fn depth(&self) -> usize {
         1 + self.inner().into_iter().flatten().map(Self::depth).max().unwrap_or(0)
+    }
+
+    fn parts(&self) -> usize {
+        self.names().count() + self.inner().into_iter().flatten().map(|inner| 1 + inner.parts()).sum::<usize>()
     }
 
     /// The attribute names that this leaf looks at.

@@ -7,6 +7,8 @@ use crate::{Basis, Outcome, Placement};
 
 /// A source has a few lists. With any beyond this many, a record counts as one without keys.
 const MAX_KEY_LISTS: usize = 1000;
+/// The same holds beyond this size of their names, as every request reads them.
+const MAX_KEY_LIST_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct KeyChanges {
@@ -54,6 +56,9 @@ fn position_in(lists: &mut Vec<Vec<Name>>, keys: &[Name]) -> Option<usize> {
     let known = lists.iter().position(|list| list == keys);
     if known.is_some() || keys.is_empty() || lists.len() >= MAX_KEY_LISTS {
         return known;
+    }
+    if lists.iter().flatten().chain(keys).map(Name::len).sum::<usize>() > MAX_KEY_LIST_BYTES {
+        return None;
     }
     lists.push(keys.to_vec());
     Some(lists.len() - 1)

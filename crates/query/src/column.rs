@@ -9,9 +9,9 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::Value as Json;
-use stratigraph_model::{AttributesBuilder, Record, Result, Value, ValueList, ValueType, visible_value};
+use stratigraph_model::{AttributesBuilder, Budget, Record, Result, Value, ValueList, ValueType, visible_value};
 
-use super::{CompareAs, Graph, Position, Selector, SortKey, Stop};
+use super::{CompareAs, Graph, Position, Selector, SortKey};
 
 /// The code and the rank of a CI that has no value. It is above all others.
 pub(super) const NONE: u32 = u32::MAX;
@@ -25,7 +25,7 @@ pub(super) struct Column {
 }
 
 impl Column {
-    pub fn new(graph: &Graph, selector: &Selector, stop: &Stop) -> Result<Self> {
+    pub fn new(graph: &Graph, selector: &Selector, budget: &Budget) -> Result<Self> {
         let mut values = ValueList::default();
         let mut add = |value: Value| {
             values.push(value);
@@ -41,7 +41,7 @@ impl Column {
         };
         let mut codes = Vec::with_capacity(graph.ids().len());
         for position in graph.positions() {
-            stop.check()?;
+            budget.check()?;
             let code = match &selector.field {
                 Some(field) => field.winner(graph.layered_records(position)).map(|statement| {
                     *of_stored.entry((statement.source, statement.value)).or_insert_with(|| {

@@ -1,17 +1,17 @@
 //! What turns one view into another.
 
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{Delta, Record, RecordChange, Result, visible_record};
+use stratigraph_model::{Budget, Delta, Record, RecordChange, Result, visible_record};
 
 use super::links::Link;
-use super::{Graph, Position, Stop};
+use super::{Graph, Position};
 
 impl Graph {
     /// The changes of visible attributes and relations that lead from this graph to the other.
-    pub fn diff(&self, other: &Self, stop: &Stop) -> Result<Delta> {
+    pub fn diff(&self, other: &Self, budget: &Budget) -> Result<Delta> {
         let mut delta = Delta::default();
         for pair in self.positions().merge_join_by(other.positions(), |a, b| self.id(*a).cmp(&other.id(*b))) {
-            stop.check()?;
+            budget.check()?;
             let ci = match pair {
                 EitherOrBoth::Both(ours, theirs) if self.shares_records(ours, other, theirs) => continue,
                 EitherOrBoth::Both(ours, _) | EitherOrBoth::Left(ours) => self.id(ours),

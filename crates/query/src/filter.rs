@@ -2,11 +2,12 @@
 
 use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{
-    CLASS, Cause, Error, Record, Result, Sightings, TYPE, Time, fold_case, quoted, unmasked_values, visible_record,
+    Budget, CLASS, Cause, Error, Record, Result, Sightings, TYPE, Time, fold_case, quoted, unmasked_values,
+    visible_record,
 };
 
 use super::matcher::Matcher;
-use super::{AttributeFilter, Condition, Filter, Follow, Graph, Position, Stop};
+use super::{AttributeFilter, Condition, Filter, Follow, Graph, Position};
 
 /// All that a question is answered from.
 pub struct Evaluation<'a> {
@@ -17,7 +18,7 @@ pub struct Evaluation<'a> {
     pub layer_ids: &'a [String],
     /// Those of each layer, if the question asks when CIs were seen.
     pub sightings: &'a [Sightings],
-    pub stop: &'a Stop,
+    pub budget: &'a Budget,
 }
 
 impl Evaluation<'_> {
@@ -31,7 +32,7 @@ impl Evaluation<'_> {
 
     /// Those of `cis` that pass.
     pub(super) fn narrow(&self, mut cis: Vec<Position>, filter: &Filter) -> Result<Vec<Position>> {
-        self.stop.check()?;
+        self.budget.check()?;
         match filter {
             Filter::And(parts) => {
                 parts.iter().sorted_by_key(|part| cost(part)).try_fold(cis, |cis, it| self.narrow(cis, it))
@@ -62,7 +63,7 @@ impl Evaluation<'_> {
 
     fn with_attribute(&self, cis: &[Position], filter: &AttributeFilter) -> Result<Vec<Position>> {
         let matcher = Matcher::new(filter).map_err(|error| error.at("where"))?;
-        let column = self.graph.column(&filter.of, self.stop)?;
+        let column = self.graph.column(&filter.of, self.budget)?;
         let is_of_all_layers = filter.of.plain_attribute().is_some_and(|name| name == TYPE || name == CLASS);
         let passes_below = |ci: Position| {
             let records = self.graph.records(ci);
@@ -74,7 +75,7 @@ impl Evaluation<'_> {
             let code = column.code(*ci);
             let Some(verdict) = verdicts.get_mut(code as usize) else { continue };
             if verdict.is_none() {
-                self.stop.check()?;
+                self.budget.check()?;
                 *verdict = column.value_of_code(code).map(|value| matcher.matches(value));
             }
             found.extend((*verdict == Some(true) || is_of_all_layers && passes_below(*ci)).then_some(*ci));
@@ -124,8 +125,8 @@ impl Evaluation<'_> {
     }
 
     fn retain(&self, mut cis: Vec<Position>, passes: impl Fn(Position) -> bool) -> Result<Vec<Position>> {
-        cis.retain(|ci| self.stop.check().is_ok() && passes(*ci));
-        self.stop.check().map(|()| cis)
+        cis.retain(|ci| self.budget.check().is_ok() && passes(*ci));
+        self.budget.check().map(|()| cis)
     }
 }
 

@@ -58,10 +58,10 @@ impl Evaluation<'_> {
     {
         let passing = self.passing(grouping.filter.as_ref())?;
         let by: Vec<KeyColumn> = grouping.by.iter().map(|key| self.key_column(key, &passing)).try_collect()?;
-        let of: Vec<_> = grouping.of.iter().map(|selector| self.graph.column(selector, self.stop)).try_collect()?;
+        let of: Vec<_> = grouping.of.iter().map(|selector| self.graph.column(selector, self.budget)).try_collect()?;
         let mut groups = vec![passing];
         for column in &by {
-            self.stop.check()?;
+            self.budget.check()?;
             groups = groups.iter().flat_map(|cis| split(cis, column)).collect();
         }
         if grouping.is_largest_first {
@@ -70,8 +70,9 @@ impl Evaluation<'_> {
 
         let wanted = page.of(groups.iter());
         let mut items = Vec::new();
+        let scratch = self.budget.scratch();
         for cis in wanted.items {
-            self.stop.check()?;
+            scratch.spend(of.len() * size_of::<Aggregate<V>>())?;
             items.push(Group {
                 key: by.iter().map(|key| key.column.value(key.holder(*cis.first()?)?).map(V::from)).collect(),
                 count: cis.len(),
@@ -86,7 +87,7 @@ impl Evaluation<'_> {
         let first_ends = |ends: Vec<Vec<Position>>| {
             cis.iter().zip(ends).filter_map(|(ci, ends)| Some((*ci, *ends.first()?))).collect()
         };
-        Ok(KeyColumn { column: self.graph.column(&key.selector, self.stop)?, holders: ends.map(first_ends) })
+        Ok(KeyColumn { column: self.graph.column(&key.selector, self.budget)?, holders: ends.map(first_ends) })
     }
 }
 

@@ -4,13 +4,16 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
-use stratigraph_model::Result;
+use stratigraph_model::{Budget, Result};
 
 use super::column::Column;
-use super::{Graph, Position, Search, Selector, Stop};
+use super::{Graph, Position, Search, Selector};
 
 const MAX_COLUMNS: usize = 256;
+const MAX_COLUMN_BYTES: usize = 256 << 20;
 const MAX_ANSWERS: usize = 16;
+/// What a larger question has made is not kept. It would push views out of the cache, and is seldom asked again.
+const MAX_QUESTION_BYTES: usize = 256 << 10;
 
 /// The lock is never held during work. So two threads may make the same column, and neither waits for the other.
 #[derive(Default)]
@@ -20,26 +23,51 @@ pub(super) struct Memo(Mutex<Kept>);
 struct Kept {
     columns: HashMap<Selector, Arc<Column>>,
     /// The one that was used last is first.
-    answers: VecDeque<(Search, Arc<[Position]>)>,
+    answers: VecDeque<Answer>,
+    /// Of the columns with their selectors.
+    column_bytes: usize,
+}
+
+struct Answer {
+    question: Search,
+    cis: Arc<[Position]>,
+    /// Of both.
+    bytes: usize,
 }
 
 impl Memo {
     pub fn answer(&self, search: &Search) -> Option<Arc<[Position]>> {
         let answers = &mut self.kept().answers;
-        let used = answers.remove(answers.iter().position(|(question, _)| question == search)?)?;
-        Some(Arc::clone(&answers.push_front_mut(used).1))
+        let used = answers.remove(answers.iter().position(|answer| answer.question == *search)?)?;
+        Some(Arc::clone(&answers.push_front_mut(used).cis))
     }
 
     pub fn keep_answer(&self, search: &Search, answer: &Arc<[Position]>) {
+        let question_bytes = search.bytes();
+        if question_bytes > MAX_QUESTION_BYTES {
+            return;
+        }
+        let bytes = question_bytes + size_of_val(&**answer);
         let answers = &mut self.kept().answers;
-        answers.push_front((search.clone(), Arc::clone(answer)));
+        answers.push_front(Answer { question: search.clone(), cis: Arc::clone(answer), bytes });
         answers.truncate(MAX_ANSWERS);
+    }
+
+    fn keep_column(&self, selector: &Selector, column: &Arc<Column>) {
+        let mut kept = self.kept();
+        // Many selectors can each make a copy of one large attribute.
+        if kept.columns.len() == MAX_COLUMNS || kept.column_bytes > MAX_COLUMN_BYTES {
+            kept.columns.clear();
+            kept.column_bytes = 0;
+        }
+        if kept.columns.insert(selector.clone(), Arc::clone(column)).is_none() {
+            kept.column_bytes += selector.bytes() + column.bytes();
+        }
     }
 
     pub fn bytes(&self) -> usize {
         let kept = self.kept();
-        let of_columns: usize = kept.columns.values().map(|column| column.bytes()).sum();
-        of_columns + kept.answers.iter().map(|(_, answer)| size_of_val(&**answer)).sum::<usize>()
+        kept.column_bytes + kept.answers.iter().map(|answer| answer.bytes).sum::<usize>()
     }
 
     pub fn clear(&self) {
@@ -52,16 +80,14 @@ impl Memo {
 }
 
 impl Graph {
-    pub(super) fn column(&self, selector: &Selector, stop: &Stop) -> Result<Arc<Column>> {
+    pub(super) fn column(&self, selector: &Selector, budget: &Budget) -> Result<Arc<Column>> {
         if let Some(column) = self.memo.kept().columns.get(selector) {
             return Ok(Arc::clone(column));
         }
-        let column = Arc::new(Column::new(self, selector, stop)?);
-        let columns = &mut self.memo.kept().columns;
-        if columns.len() == MAX_COLUMNS {
-            columns.clear();
+        let column = Arc::new(Column::new(self, selector, budget)?);
+        if selector.bytes() <= MAX_QUESTION_BYTES {
+            self.memo.keep_column(selector, &column);
         }
-        columns.insert(selector.clone(), Arc::clone(&column));
         Ok(column)
     }
 }

@@ -23,7 +23,8 @@ impl Evaluation<'_> {
     /// The CIs that pass, each as its cursor.
     pub fn page(&self, search: &Search, page: &Page<CiCursor>) -> Result<Listing<CiCursor>> {
         let found = self.sorted(search)?;
-        let columns: Vec<_> = search.order.iter().map(|order| self.graph.column(&order.by, self.stop)).try_collect()?;
+        let columns: Vec<_> =
+            search.order.iter().map(|order| self.graph.column(&order.by, self.budget)).try_collect()?;
         let cursor = |ci: &Position| CiCursor {
             keys: columns.iter().map(|column| column.sort_key(*ci)).collect(),
             ci: self.graph.id(*ci),
@@ -44,9 +45,9 @@ impl Evaluation<'_> {
         let mut found = self.passing(search.filter.as_ref())?;
         // Each sort is stable, so the first part of the order, which comes last, decides most.
         for order in search.order.iter().rev() {
-            let column = self.graph.column(&order.by, self.stop)?;
+            let column = self.graph.column(&order.by, self.budget)?;
             let rank_of = column.ranks();
-            self.stop.check()?;
+            self.budget.check()?;
             found.sort_by_cached_key(|ci| match rank_of(*ci) {
                 rank if order.is_descending && rank != NONE => NONE - 1 - rank,
                 rank => rank,

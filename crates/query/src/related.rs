@@ -28,6 +28,7 @@ impl Evaluation<'_> {
         let followed = links.followed(&related.follow);
         let ends_of = |ci: &Position| links.of(*ci, &followed).map(|(_, end)| end).sorted().dedup().collect_vec();
         let mut ends = cis.iter().map(ends_of).collect_vec();
+        self.budget.check()?;
         let passing = self.narrow(ends.iter().flatten().copied().sorted().dedup().collect(), &related.other)?;
         ends.iter_mut().for_each(|ends| ends.retain(|end| passing.binary_search(end).is_ok()));
         Ok(ends)

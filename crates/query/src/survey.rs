@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, Name, Result, Value, ValueType, fold_case, is_meaningless, is_own_attribute, visible_record, visible_stacks,
-    visible_value,
+    Budget, CiId, Name, Result, Value, ValueType, fold_case, is_meaningless, is_own_attribute, visible_record,
+    visible_stacks, visible_value,
 };
 
-use super::{Graph, Stop};
+use super::Graph;
 
 #[derive(Default)]
 pub struct NameUse {
@@ -19,9 +19,9 @@ pub struct NameUse {
 }
 
 impl Graph {
-    pub fn count_names(&self, names: &mut HashMap<Name, NameUse>, stop: &Stop) -> Result<()> {
+    pub fn count_names(&self, names: &mut HashMap<Name, NameUse>, budget: &Budget) -> Result<()> {
         for ci in self.positions() {
-            stop.check()?;
+            budget.check()?;
             for (name, value) in visible_record(self.records(ci)).iter() {
                 let NameUse { count, kinds } = names.entry(name.into()).or_default();
                 *count += 1;
@@ -45,17 +45,16 @@ impl Graph {
     /// layer has its own `_key`.
     pub fn find_disagreements(
         &self,
-        names: Option<&[String]>,
+        names: Option<&HashSet<String>>,
         found: &mut Vec<(CiId, Name)>,
-        stop: &Stop,
+        budget: &Budget,
     ) -> Result<()> {
-        let is_wanted =
-            |name: &str| names.map_or(!is_own_attribute(name), |names| names.iter().any(|each| each == name));
+        let is_wanted = |name: &str| names.map_or(!is_own_attribute(name), |names| names.contains(name));
         let differ = |stack: &[Value]| {
             stack.iter().filter(|value| !value.is_mask()).tuple_windows().any(|(a, b)| a.items().ne(b.items()))
         };
         for ci in self.positions().filter(|ci| self.records(*ci).len() > 1) {
-            stop.check()?;
+            budget.check()?;
             let stacks = visible_stacks(self.records(ci)).into_iter();
             let disputed = stacks.filter(|(name, stack)| is_wanted(name) && differ(stack));
             found.extend(disputed.map(|(name, _)| (self.id(ci), name.into())));
@@ -68,10 +67,10 @@ impl Graph {
         &self,
         names: &[String],
         groups: &mut HashMap<Vec<String>, Vec<CiId>>,
-        stop: &Stop,
+        budget: &Budget,
     ) -> Result<()> {
         for ci in self.positions() {
-            stop.check()?;
+            budget.check()?;
             let text = |name: &String| {
                 let value = visible_value(self.records(ci), name)?;
                 let is_usable = value.items().next().is_some() && !value.items().any(is_meaningless);

@@ -73,7 +73,7 @@ impl Evaluation<'_> {
         let mut arrivals = Vec::new();
         let mut frontier = vec![start];
         for depth in 1..=walk.depth as u32 {
-            self.stop.check()?;
+            self.budget.check()?;
             let ways = frontier.iter().flat_map(|ci| links.of(*ci, &followed));
             let new = ways.filter(|(_, ci)| !is_reached[*ci as usize]);
             let mut next: Vec<Arrival> = new.map(|(via, ci)| Arrival { depth, ci, via }).collect();

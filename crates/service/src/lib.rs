@@ -11,6 +11,7 @@ mod administration;
 mod curation;
 mod jobs;
 mod reading;
+mod resources;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
@@ -36,6 +37,10 @@ pub use reading::history::{HistoryCursor, HistoryEntry};
 pub use reading::silence::Silence;
 pub use reading::survey::Duplicates;
 pub use reading::traverse::ReachedCi;
+pub use resources::Limits;
+pub use resources::room::Reservation;
+use resources::threads::drop_later;
+pub use resources::threads::{compute, off_workers};
 use stratigraph_model::{Error, Result};
 use stratigraph_steps::{Integration, Schedule};
 use stratigraph_store::Store;
@@ -52,20 +57,12 @@ pub use writing::write::LayerChange;
 /// After a stop, slow clients and queries get this long to end. Ingests that have arrived get as long as they need.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// How much memory a service may use, in bytes.
-#[derive(Clone, Copy)]
-pub struct Memory {
-    /// For the views that it keeps.
-    pub cache: usize,
-    /// For the bodies of running and waiting ingests.
-    pub pending: usize,
-}
-
 #[derive(Clone)]
 pub struct Service {
     store: Store,
     cache: Arc<reading::views::Cache>,
-    room: Arc<writing::room::Room>,
+    limits: Limits,
+    room: Arc<resources::room::Room>,
     kinds: Arc<curation::kinds::CompiledKinds>,
     integrations: Arc<[Arc<Integration>]>,
     reconcile_schedule: Option<Arc<Schedule>>,
@@ -77,20 +74,15 @@ pub struct Service {
     background: Arc<RwLock<()>>,
 }
 
-impl Default for Memory {
-    fn default() -> Self {
-        Self { cache: 1 << 30, pending: 2 << 30 }
-    }
-}
-
 impl Service {
-    pub async fn open(database: &str, integrations: Vec<Integration>, memory: Memory) -> anyhow::Result<Self> {
+    pub async fn open(database: &str, integrations: Vec<Integration>, limits: Limits) -> anyhow::Result<Self> {
         let store = Store::open(database).await?;
         anyhow::ensure!(!store.is_unfinished_copy().await?, administration::backup::UNFINISHED_COPY);
         Ok(Self {
             store,
-            cache: Arc::new(reading::views::Cache::new(memory.cache)),
-            room: Arc::new(writing::room::Room::new(memory.pending)),
+            cache: Arc::new(reading::views::Cache::new(limits.cache)),
+            limits,
+            room: Arc::new(resources::room::Room::new(&limits)),
             integrations: integrations.into_iter().map(Arc::new).collect(),
             kinds: Arc::default(),
             reconcile_schedule: None,
@@ -130,9 +122,9 @@ impl Service {
         let background = Arc::clone(&self.background);
         let task = tokio::spawn(async move {
             let _busy = background.read().await;
-            work.await
+            off_workers(work).await
         });
-        async { task.await.map_err(Error::internal) }
+        async { task.await.map_err(Error::internal)? }
     }
 
     pub async fn idle(&self) {
@@ -152,14 +144,4 @@ impl Service {
     pub async fn health(&self) -> Result<()> {
         Ok(self.store.ping().await?)
     }
-}
-
-/// Runs heavy work on a thread of its own, so that other requests go on meanwhile.
-pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
-}
-
-/// Freeing a large inventory takes a tenth of a second, for which no caller should wait.
-fn drop_later(value: impl Send + 'static) {
-    tokio::task::spawn_blocking(move || drop(value));
 }

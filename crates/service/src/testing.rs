@@ -12,7 +12,7 @@ use stratigraph_store::testing::{TestDatabase, execute};
 
 use super::administration::layers::find;
 use super::{
-    Admin, Caller, IngestOptions, LayerChange, LayerPatch, LayerWriter, Memory, Report, Service, Session, Viewer,
+    Admin, Caller, IngestOptions, LayerChange, LayerPatch, LayerWriter, Limits, Report, Service, Session, Viewer,
 };
 
 pub struct TestService {
@@ -29,7 +29,7 @@ impl TestService {
 
     pub async fn with(integrations: Vec<Integration>) -> Self {
         let database = TestDatabase::new();
-        let mut service = Service::open(&database.url, integrations, Memory::default()).await.unwrap();
+        let mut service = Service::open(&database.url, integrations, Limits::default()).await.unwrap();
         let test = Self { statements: service.store.count_statements(), service, database };
         for layer in LAYERS {
             test.admin().upsert_layer(layer, LayerPatch::default()).await.unwrap();
@@ -41,7 +41,7 @@ impl TestService {
         let database = TestDatabase::new();
         super::copy_database(source, &database.url).await.unwrap();
         Self {
-            service: Service::open(&database.url, Vec::new(), Memory::default()).await.unwrap(),
+            service: Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap(),
             statements: Arc::default(),
             database,
         }
@@ -49,7 +49,7 @@ impl TestService {
 
     /// A second server on the same database, with a cache of so many bytes.
     pub async fn twin(&self, cache: usize) -> Service {
-        Service::open(&self.database.url, Vec::new(), Memory { cache, ..Memory::default() }).await.unwrap()
+        Service::open(&self.database.url, Vec::new(), Limits { cache, ..Limits::default() }).await.unwrap()
     }
 
     pub fn let_days_pass(&self, days: i64) {

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use jmespath::Rcvar;
-use stratigraph_model::{Code, Error, Payload, Result, Setting, SourceKind, message};
+use stratigraph_model::{Budget, Code, Error, Payload, Result, Scratch, Setting, SourceKind, message};
 use stratigraph_text::decode;
 
 use super::records::{self, Syntax};
@@ -54,22 +54,22 @@ pub struct Conversion {
 }
 
 impl Conversion {
-    pub fn convert(&self, files: &[File], destination: &records::Destination) -> Result<Payload> {
+    pub fn convert(&self, files: &[File], destination: &records::Destination, budget: &Budget) -> Result<Payload> {
         use Format::{Ansible, Csv, Insight, Json, Jsonl, Payload, Xlsx, Xml, Yaml};
         match self.format {
             Ansible | Insight if self.reads_records() => Err(Error::saying(
                 Code::InvalidInput,
                 message![Setting::Key, " and the other options for records have no use with this format"],
             )),
-            Ansible => ansible::convert(files, &self.ansible),
-            Insight => insight::convert(files),
+            Ansible => ansible::convert(files, &self.ansible, budget),
+            Insight => insight::convert(files, budget),
             Payload if !self.reads_records() => match files {
                 [only] => only.read(raw::read),
                 _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
             },
             // With the default format, each file's extension tells its syntax.
             Payload | Csv | Xlsx | Json | Jsonl | Yaml | Xml => {
-                records::convert(files, self.format.syntax(), &self.records, &self.ignored_signs, destination)
+                records::convert(files, self.format.syntax(), &self.records, &self.ignored_signs, destination, budget)
             }
         }
     }
@@ -106,10 +106,10 @@ impl Format {
     }
 
     /// What a context's expression gets.
-    pub fn documents(self, files: &[File]) -> Result<Rcvar> {
+    pub fn documents(self, files: &[File], scratch: &Scratch) -> Result<Rcvar> {
         match self {
-            Self::Payload | Self::Ansible => context::documents(files),
-            Self::Insight => insight::documents(files),
+            Self::Payload | Self::Ansible => context::documents(files, scratch),
+            Self::Insight => insight::documents(files, scratch),
             Self::Csv | Self::Xlsx | Self::Json | Self::Jsonl | Self::Yaml | Self::Xml => {
                 Err(Error::invalid("a context reads JSON or Insight's XML; for records, use ")
                     .then(message![Setting::Key, " in its place"]))

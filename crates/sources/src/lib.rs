@@ -7,6 +7,7 @@ pub mod expression;
 mod format;
 mod insight;
 pub mod jupiterone;
+pub mod measure;
 pub mod mend;
 pub mod raw;
 pub mod records;

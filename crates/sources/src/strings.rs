@@ -1,19 +1,22 @@
 //! The functions for text that every expression has, besides those of JMESPath.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use fancy_regex::{Regex, RegexBuilder};
 use foldhash::HashMap;
 use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
 use stratigraph_model::quoted;
 
+use super::expression::meter::reserve;
+use super::measure::{Tree, VALUE_BYTES};
 use super::mend::mend_json;
 
 const MAX_PATTERN_BYTES: usize = 4096;
-const MAX_COMPILED_PATTERN_BYTES: usize = 10 << 20;
+/// A pattern is compiled under the first of these limits that it fits, and counts with that.
+const COMPILED_PATTERN_BYTES: [usize; 2] = [512 << 10, 10 << 20];
 const MAX_BACKTRACKING: usize = 1_000_000;
-const MAX_CACHED_PATTERNS: usize = 100;
+const MAX_CACHED_PATTERN_BYTES: usize = 64 << 20;
 /// No attribute can be larger.
 const MAX_REPLACED_BYTES: usize = 16 << 20;
 
@@ -39,9 +42,13 @@ const FUNCTIONS: [Function; 8] = [
     Function { name: "regexMatch", arity: 2, keeps_null: false, call: |it| groups(&it[0], &it[1]) },
 ];
 
-thread_local! {
-    static PATTERNS: RefCell<HashMap<String, Regex>> = RefCell::default();
+#[derive(Default)]
+struct Patterns {
+    by_text: HashMap<String, Arc<Regex>>,
+    bytes: usize,
 }
+
+static PATTERNS: LazyLock<Mutex<Patterns>> = LazyLock::new(Mutex::default);
 
 pub fn register(runtime: &mut Runtime) {
     for function in FUNCTIONS {
@@ -85,15 +92,16 @@ pub fn string(text: impl Into<String>) -> Rcvar {
     Rcvar::new(Variable::String(text.into()))
 }
 
-fn strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> Rcvar {
-    Rcvar::new(Variable::Array(texts.into_iter().map(string).collect()))
+fn strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> Outcome {
+    let counted = texts.into_iter().map(|text| reserve(VALUE_BYTES + text.len()).map(|()| string(text)));
+    Ok(Rcvar::new(Variable::Array(counted.collect::<Outcome<_>>()?)))
 }
 
 fn split(text: &str, separator: &str) -> Outcome {
     match (text, separator) {
         (_, "") => Err("the separator is empty".to_owned()),
-        ("", _) => Ok(strings([])),
-        _ => Ok(strings(text.split(separator))),
+        ("", _) => strings([]),
+        _ => strings(text.split(separator)),
     }
 }
 
@@ -102,6 +110,7 @@ pub fn replace(text: &str, old: &str, new: &str) -> Outcome {
         return Err("the text to replace is empty".to_owned());
     }
     let growth = text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
+    reserve(growth)?;
     if growth > MAX_REPLACED_BYTES {
         return Err("the text would grow by more than 16 MiB".to_owned());
     }
@@ -109,6 +118,7 @@ pub fn replace(text: &str, old: &str, new: &str) -> Outcome {
 }
 
 fn from_json(text: &str) -> Outcome {
+    reserve(Tree::of_json(text).bytes())?;
     serde_json::from_str(&mend_json(text)).map_err(|error| format!("{} is no JSON: {error}", quoted(text)))
 }
 
@@ -120,8 +130,8 @@ fn is_match(pattern: &str, text: &str) -> Outcome {
 /// The match and its groups, or one empty string.
 fn groups(pattern: &str, text: &str) -> Outcome {
     with_pattern(pattern, |regex| match regex.captures(text).map_err(|error| error.to_string())? {
-        Some(groups) => Ok(strings(groups.iter().map(|group| group.map_or("", |found| found.as_str())))),
-        None => Ok(strings([""])),
+        Some(groups) => strings(groups.iter().map(|group| group.map_or("", |found| found.as_str()))),
+        None => strings([""]),
     })
 }
 
@@ -129,16 +139,36 @@ fn with_pattern<T>(pattern: &str, search: impl FnOnce(&Regex) -> Outcome<T>) -> 
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err(format!("the pattern is longer than {MAX_PATTERN_BYTES} bytes"));
     }
-    PATTERNS.with_borrow_mut(|patterns| {
-        if !patterns.contains_key(pattern) {
-            if patterns.len() == MAX_CACHED_PATTERNS {
-                patterns.clear();
-            }
-            let mut builder = RegexBuilder::new(pattern);
-            let regex =
-                builder.backtrack_limit(MAX_BACKTRACKING).delegate_size_limit(MAX_COMPILED_PATTERN_BYTES).build();
-            patterns.insert(pattern.to_owned(), regex.map_err(|error| format!("{}: {error}", quoted(pattern)))?);
+    // A search can take long, so each is a moment to look at the budget.
+    reserve(0)?;
+    let patterns = || PATTERNS.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = patterns().by_text.get(pattern).cloned();
+    let regex = match known {
+        Some(regex) => regex,
+        None => {
+            let (regex, bytes) = compile(pattern)?;
+            patterns().keep(pattern, regex, bytes)
         }
-        search(&patterns[pattern])
-    })
+    };
+    search(&regex)
+}
+
+/// Also gives the memory that it counts with.
+fn compile(pattern: &str) -> Outcome<(Regex, usize)> {
+    let within = |bytes: usize| {
+        let built = RegexBuilder::new(pattern).backtrack_limit(MAX_BACKTRACKING).delegate_size_limit(bytes).build();
+        built.map(|regex| (regex, bytes)).map_err(|error| format!("{}: {error}", quoted(pattern)))
+    };
+    let [small, large] = COMPILED_PATTERN_BYTES;
+    within(small).or_else(|_| within(large))
+}
+
+impl Patterns {
+    fn keep(&mut self, text: &str, regex: Regex, bytes: usize) -> Arc<Regex> {
+        if self.bytes + bytes > MAX_CACHED_PATTERN_BYTES {
+            *self = Self::default();
+        }
+        self.bytes += bytes;
+        Arc::clone(self.by_text.entry(text.to_owned()).or_insert(Arc::new(regex)))
+    }
 }

@@ -103,6 +103,7 @@ impl Store {
             writers,
             turns: Arc::new(Semaphore::new(1)),
             keys: None,
+            queues: None,
         })
     }
 
@@ -117,6 +118,7 @@ impl Store {
             writers: postgres_pool(options(url, POSTGRES_WRITERS)).await?,
             turns: Arc::new(Semaphore::new(POSTGRES_WRITERS as usize)),
             keys: Some(keys),
+            queues: Some(Arc::default()),
         })
     }
 

@@ -8,6 +8,7 @@ mod bulk;
 mod connect;
 mod curation;
 mod error;
+mod locks;
 mod messages;
 mod postgres_url;
 mod reading;
@@ -17,7 +18,6 @@ pub mod testing;
 mod wal;
 mod writing;
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -29,19 +29,14 @@ pub use reading::changesets::Moment;
 pub use reading::steps::Span;
 pub use reading::whole::Flow;
 use sea_orm::{
-    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, IsolationLevel,
-    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait,
+    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, IsolationLevel, TransactionTrait,
 };
-use stratigraph_model::{Error, Time};
+use stratigraph_model::Time;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub use writing::issues::IssueFilter;
 pub use writing::lookup::{Indexer, names_to_index};
 pub use writing::runs::RunFilter;
 pub use writing::snapshot::{SnapshotRequest, is_worth_looking_up};
-use xxhash_rust::xxh3::xxh3_64;
-
-const SHARED_LOCK: &str = "SELECT pg_advisory_xact_lock_shared($1)";
-const EXCLUSIVE_LOCK: &str = "SELECT pg_advisory_xact_lock($1)";
 
 #[derive(Clone)]
 pub struct Store {
@@ -54,6 +49,8 @@ pub struct Store {
     turns: Arc<Semaphore>,
     /// On PostgreSQL, hands out keys outside any transaction, so that writers do not queue for them.
     keys: Option<DatabaseConnection>,
+    /// On PostgreSQL.
+    queues: Option<Arc<locks::Queues>>,
     /// On SQLite.
     log: Option<Arc<wal::Log>>,
 }
@@ -68,6 +65,7 @@ pub struct Writer {
     keys: Option<DatabaseConnection>,
     log: Option<Arc<wal::Log>>,
     turn: OwnedSemaphorePermit,
+    _local_locks: Vec<locks::LocalLock>,
 }
 
 impl Store {
@@ -86,31 +84,6 @@ impl Store {
         Ok(Reader { txn: self.checks.begin().await? })
     }
 
-    /// Waits until nobody else uses the layers to `write` or writes the layers to `read`.
-    ///
-    /// SQLite has one writer at a time. PostgreSQL takes an advisory lock for each layer, in a fixed
-    /// order so that there is no deadlock. It reads what is committed, because a snapshot would date
-    /// from before the wait.
-    pub async fn write(&self, write: &[&str], read: &[&str]) -> Result<Writer> {
-        let is_postgres = self.writers.get_database_backend() == DbBackend::Postgres;
-        let options = TransactionOptions {
-            isolation_level: is_postgres.then_some(IsolationLevel::ReadCommitted),
-            access_mode: None,
-            sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
-        };
-        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::internal)?;
-        let txn = self.writers.begin_with_options(options).await?;
-        if is_postgres {
-            let shared = read.iter().map(|id| (lock_number(id), SHARED_LOCK));
-            let exclusive = write.iter().map(|id| (lock_number(id), EXCLUSIVE_LOCK));
-            let locks: BTreeMap<i64, &str> = shared.chain(exclusive).collect();
-            for (lock, sql) in locks {
-                txn.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, [lock.into()])).await?;
-            }
-        }
-        Ok(Writer { reader: Reader { txn }, keys: self.keys.clone(), log: self.log.clone(), turn })
-    }
-
     /// After a bulk write, PostgreSQL plans badly until it has looked at the tables, which takes it up to a minute.
     pub async fn refresh_statistics(&self) -> Result<()> {
         if self.writers.get_database_backend() == DbBackend::Postgres {
@@ -126,15 +99,6 @@ impl Store {
 }
 
 impl Writer {
-    /// Waits until no other write creates CIs under IDs that its payload gave. Whoever holds this lock
-    /// takes no layer's afterwards, so there is no deadlock.
-    pub async fn lock_vacant_ids(&self) -> Result<()> {
-        if self.is_postgres() {
-            self.query(EXCLUSIVE_LOCK, [lock_number("(vacant IDs)").into()]).await?;
-        }
-        Ok(())
-    }
-
     pub async fn commit(self) -> Result<()> {
         self.reader.txn.commit().await?;
         self.log.inspect(|log| log.restart_if_long(self.turn));
@@ -148,10 +112,6 @@ impl Deref for Writer {
     fn deref(&self) -> &Reader {
         &self.reader
     }
-}
-
-fn lock_number(name: &str) -> i64 {
-    xxh3_64(name.as_bytes()).cast_signed()
 }
 
 fn time_of(micros: i64) -> Time {

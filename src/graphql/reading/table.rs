@@ -2,7 +2,7 @@
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use stratigraph_model::Listing;
-use stratigraph_query::output::TableRequest;
+use stratigraph_query::output::{TableRequest, row_bytes};
 
 use super::cis::{AsOf, view};
 use super::values::Value;
@@ -74,11 +74,14 @@ impl TableQuery {
         let TableInput { kind, conditions, text, fields, sort, group_by, sums } = input;
         let request = TableRequest { kind, conditions, text, fields, sort, group_by, sums };
         let table = viewer.table(&view, &request, paging.page()).await?;
-        let rows = table.rows.enumerate().map(|(position, cells)| TableRow {
-            ci: table.cis.get(position).map(ID::from),
-            cells: cells.into_iter().map(|cell| cell.map(Value)).collect(),
-        });
-        let rows = paging.numbered(Listing { items: rows.collect(), total: table.total });
+        let scratch = viewer.budget().scratch();
+        let mut rows = Vec::new();
+        for (position, cells) in table.rows.enumerate() {
+            scratch.spend(row_bytes(&cells))?;
+            let cells = cells.into_iter().map(|cell| cell.map(Value)).collect();
+            rows.push(TableRow { ci: table.cis.get(position).map(ID::from), cells });
+        }
+        let rows = paging.numbered(Listing { items: rows, total: table.total });
         Ok(Table { headings: table.headings, rows })
     }
 }

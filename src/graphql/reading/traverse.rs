@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
-use stratigraph_model::{Code, Error, Result, View};
+use stratigraph_model::{Code, Error, Result, View, check_count};
 use stratigraph_query::{Follow, Walk};
 use stratigraph_service::{ReachedCi, Viewer};
 
@@ -14,6 +14,7 @@ use crate::graphql::enums::Direction;
 use crate::graphql::{FieldResult, Nullable, nullable, viewer};
 
 const MAX_DEPTH: usize = 100;
+const MAX_FOLLOWED: usize = 1000;
 
 #[derive(Default)]
 pub struct TraversalQuery;
@@ -119,6 +120,7 @@ impl WalkInput {
             (None, Some(given)) => given.into_iter().map(|it| follow(Some(it.predicate), it.direction)).collect(),
             (None, None) => vec![follow(None, None)],
         };
+        check_count(follow.len(), MAX_FOLLOWED).map_err(|error| error.at("predicates"))?;
         let view = view(viewer, self.layers, self.as_of).await?;
         // A merge is followed only to a CI of the view, as the caller may not know any other.
         let from = self.from.parse()?;

@@ -9,20 +9,23 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use async_graphql::parser::types::{BaseType, OperationDefinition, Type};
-use async_graphql::{Name, Value, Variables};
+use async_graphql::{Name, Value};
 use foldhash::{HashMap, HashSet};
 use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
-use stratigraph_model::{Candidate, Code, Error, Relation, Result, quoted};
+use stratigraph_model::{Budget, Candidate, Code, Error, Relation, Result, quoted};
 use stratigraph_text::read_json;
 
+use super::nesting::MAX_NAME_BYTES;
+use super::weight;
 use crate::graphql::writing::input::converted_list;
 use crate::graphql::writing::payload::{CandidateInput, RelationInput};
 
 /// The most that may take the library's own path.
 const MAX_ORDINARY_BYTES: usize = 32 << 20;
+const MAX_VARIABLES: usize = 50_000;
 
 /// The lists that were read directly, by the random key in their stand-in.
 #[derive(Default)]
@@ -74,39 +77,60 @@ enum Read<'a> {
     Object(ReadVariables<'a>),
 }
 
+/// A variable, or a field of one, whose text has yet to be measured and read.
+pub enum Variable {
+    Json(Box<str>),
+    Object(Vec<(String, Variable)>),
+}
+
 impl ReadVariables<'_> {
-    pub fn finish(self) -> Result<(Variables, Direct)> {
+    pub fn finish(self) -> Result<(Variable, Direct)> {
         let mut direct = Direct::default();
         let mut allowance = MAX_ORDINARY_BYTES;
-        Ok((Variables::from_value(Read::Object(self).into_value("variables", &mut direct, &mut allowance)?), direct))
+        Ok((Read::Object(self).into_variable(&mut direct, &mut allowance)?, direct))
     }
 }
 
 impl Read<'_> {
-    fn into_value(self, path: &str, direct: &mut Direct, allowance: &mut usize) -> Result<Value> {
+    fn into_variable(self, direct: &mut Direct, allowance: &mut usize) -> Result<Variable> {
         let key = || uuid::Uuid::new_v4().to_string();
-        let value = match self {
+        let stand_ins = match self {
             Self::Ordinary(json) => {
                 let message = "variables other than candidates and relations are limited to 32 MiB";
                 *allowance = allowance.checked_sub(json.len()).ok_or(Error::new(Code::LimitExceeded, message))?;
-                return read_json(json, PhantomData).map_err(|error| error.at(path));
+                return Ok(Variable::Json(json.into()));
             }
             Self::Cis(cis) => {
                 let key = direct.cis.entry(key()).insert_entry(Arc::new(cis));
-                Value::from_json(json!([stand_in(key.key())]))
+                json!([stand_in(key.key())])
             }
             Self::Relations(relations) => {
                 let key = direct.relations.entry(key()).insert_entry(Arc::new(relations));
-                Value::from_json(json!([{"from": key.key(), "predicate": "", "to": ""}]))
+                json!([{"from": key.key(), "predicate": "", "to": ""}])
             }
             Self::Object(ReadVariables(fields)) => {
-                let field = |(name, read): (String, Self)| {
-                    Ok((Name::new(&name), read.into_value(&format!("{path}.{name}"), direct, allowance)?))
+                let field = |(name, read): (String, Self)| Ok((name, read.into_variable(direct, allowance)?));
+                return Ok(Variable::Object(fields.into_iter().map(field).collect::<Result<_>>()?));
+            }
+        };
+        Ok(Variable::Json(stand_ins.to_string().into()))
+    }
+}
+
+impl Variable {
+    pub fn into_value(self, path: &str, budget: &Budget) -> Result<Value> {
+        match self {
+            Self::Json(json) => {
+                let value = budget.spend(weight::of_json(&json)).and_then(|()| read_json(&json, PhantomData));
+                value.map_err(|error| error.at(path))
+            }
+            Self::Object(fields) => {
+                let field = |(name, variable): (String, Self)| {
+                    Ok((Name::new(&name), variable.into_value(&format!("{path}.{name}"), budget)?))
                 };
                 Ok(Value::Object(fields.into_iter().map(field).collect::<Result<_>>()?))
             }
-        };
-        value.map_err(|error| Error::invalid(error).at(path))
+        }
     }
 }
 
@@ -187,6 +211,10 @@ impl<'de, F: Fn(&str) -> Route> Visitor<'de> for Fields<F> {
         let mut fields = Vec::new();
         let mut names = HashSet::default();
         while let Some(name) = map.next_key::<String>()? {
+            if fields.len() == MAX_VARIABLES || name.len() > MAX_NAME_BYTES {
+                let limits = format!("at most {MAX_VARIABLES} names, each of at most {MAX_NAME_BYTES} bytes");
+                return Err(de::Error::custom(format_args!("expected {limits}")));
+            }
             // Otherwise the last would count, and could cancel a `dryRun` or a `keep`.
             if !names.insert(name.clone()) {
                 return Err(de::Error::custom(format_args!("the field {} is given twice", quoted(&name))));

@@ -13,9 +13,10 @@ use async_graphql::parser::types::{
 };
 use async_graphql::{Name, Variables};
 use async_graphql_value::{ConstValue, Value};
-use stratigraph_model::{Code, Error, Result, quoted};
+use stratigraph_model::{Budget, Code, Error, Result, quoted};
 
 use super::nesting::{MAX_NESTING, too_deep};
+use super::weight;
 
 /// Counted with fragments written out.
 const MAX_SELECTIONS: usize = 5000;
@@ -43,12 +44,21 @@ pub fn take_operation(
         .ok_or_else(|| Error::invalid(format_args!("the query has no operation {}", quoted(name.unwrap_or_default()))))
 }
 
-pub fn mend(operation: &mut OperationDefinition, fragments: &Fragments, variables: &mut Variables) -> Result<()> {
+pub fn mend(
+    operation: &mut OperationDefinition,
+    fragments: &Fragments,
+    variables: &mut Variables,
+    budget: &Budget,
+) -> Result<()> {
     let mut allowance = MAX_SELECTIONS;
-    inline_fragments(&mut operation.selection_set.node, fragments, 0, &mut allowance)?;
+    inline_fragments(&mut operation.selection_set.node, fragments, 0, &mut allowance, budget)?;
     let used_before = used_variables(&mut operation.selection_set.node);
 
     let omitted = fill_in_defaults(operation, variables)?;
+    // The library copies a variable for each place that uses it.
+    for (name, value) in variables.iter() {
+        budget.spend(used_before.get(name).map_or(0, |uses| uses * weight::of_constant(value)))?;
+    }
     let root = &mut operation.selection_set.node;
     for_each_argument_list(root, &mut |arguments| arguments.retain_mut(|(_, value)| prune(&mut value.node, &omitted)));
     spell_out_conditions(root, None);
@@ -65,11 +75,17 @@ pub fn mend(operation: &mut OperationDefinition, fragments: &Fragments, variable
     let used = used_variables(root);
     operation
         .variable_definitions
-        .retain(|it| used.contains(&it.node.name.node) || !used_before.contains(&it.node.name.node));
+        .retain(|it| used.contains_key(&it.node.name.node) || !used_before.contains_key(&it.node.name.node));
     Ok(())
 }
 
-fn inline_fragments(set: &mut SelectionSet, fragments: &Fragments, depth: usize, allowance: &mut usize) -> Result<()> {
+fn inline_fragments(
+    set: &mut SelectionSet,
+    fragments: &Fragments,
+    depth: usize,
+    allowance: &mut usize,
+    budget: &Budget,
+) -> Result<()> {
     if depth > MAX_NESTING {
         return Err(too_deep());
     }
@@ -80,6 +96,7 @@ fn inline_fragments(set: &mut SelectionSet, fragments: &Fragments, depth: usize,
         if let Selection::FragmentSpread(spread) = &selection.node
             && let Some(fragment) = fragments.get(&spread.node.fragment_name.node)
         {
+            budget.spend(weight::of_selections(&fragment.node.selection_set.node))?;
             let inline = InlineFragment {
                 type_condition: Some(fragment.node.type_condition.clone()),
                 directives: spread.node.directives.clone(),
@@ -88,7 +105,7 @@ fn inline_fragments(set: &mut SelectionSet, fragments: &Fragments, depth: usize,
             selection.node = Selection::InlineFragment(Positioned::new(inline, spread.pos));
         }
         if let Some(inner) = inner_set(&mut selection.node) {
-            inline_fragments(inner, fragments, depth + 1, allowance)?;
+            inline_fragments(inner, fragments, depth + 1, allowance, budget)?;
         }
     }
     Ok(())
@@ -217,13 +234,14 @@ fn skips(directive: &Directive, variables: &Variables) -> Option<bool> {
     }
 }
 
-fn used_variables(set: &mut SelectionSet) -> HashSet<Name> {
-    let mut used = HashSet::new();
+/// Each with how often it is used.
+fn used_variables(set: &mut SelectionSet) -> HashMap<Name, usize> {
+    let mut used = HashMap::new();
     for_each_argument_list(set, &mut |arguments| {
         let mut open: Vec<&Value> = arguments.iter().map(|(_, value)| &value.node).collect();
         while let Some(value) = open.pop() {
             match value {
-                Value::Variable(name) => _ = used.insert(name.clone()),
+                Value::Variable(name) => *used.entry(name.clone()).or_default() += 1,
                 Value::List(items) => open.extend(items),
                 Value::Object(fields) => open.extend(fields.values()),
                 _ => {}

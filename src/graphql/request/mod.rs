@@ -5,6 +5,7 @@ mod document;
 mod nesting;
 #[cfg(test)]
 mod parity;
+mod weight;
 
 use std::fmt;
 
@@ -14,10 +15,10 @@ use async_graphql::parser::{self, Positioned};
 pub use direct::Direct;
 use foldhash::HashSet;
 pub use nesting::MAX_NESTING;
-use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use stratigraph_model::{Cause, Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
+use stratigraph_model::{Budget, Cause, Error, REQUEST_GUARDS, Result, refuse_ignored_guard};
 use stratigraph_sources::skim::{self, Document};
 use stratigraph_text::read_json;
 
@@ -32,13 +33,13 @@ pub struct Request {
 pub struct RequestBody {
     operation: Positioned<OperationDefinition>,
     fragments: document::Fragments,
-    variables: Variables,
+    variables: direct::Variable,
     direct: Direct,
 }
 
 impl Request {
-    pub fn read(body: &[u8]) -> Result<Self> {
-        skim::read::<RequestBody>(body)
+    pub fn read(body: &[u8], budget: &Budget) -> Result<Self> {
+        skim::read::<RequestBody>(body)?.prepare(budget)
     }
 
     pub fn may_write(&self) -> bool {
@@ -52,7 +53,7 @@ impl Request {
 
 impl Document for RequestBody {
     type Item = direct::ReadCandidate;
-    type Finished = Request;
+    type Finished = Self;
 
     fn parse(text: &str) -> Result<Self> {
         let envelope = read_json(text, EnvelopeSeed).map_err(|error| {
@@ -86,12 +87,20 @@ impl Document for RequestBody {
         Some(Self { direct: self.direct.put_back(temp_id, items)?, ..self })
     }
 
-    fn finish(self) -> Result<Request> {
-        let Self { mut operation, fragments, mut variables, direct } = self;
+    fn finish(self) -> Result<Self> {
+        Ok(self)
+    }
+}
+
+impl RequestBody {
+    /// Does all that makes it larger than it was sent.
+    pub fn prepare(self, budget: &Budget) -> Result<Request> {
+        let Self { mut operation, fragments, variables, direct } = self;
+        let mut variables = Variables::from_value(variables.into_value("variables", budget)?);
         if operation.node.ty == OperationType::Mutation {
             refuse_undeclared_guards(&operation.node, &variables)?;
         }
-        document::mend(&mut operation.node, &fragments, &mut variables)?;
+        document::mend(&mut operation.node, &fragments, &mut variables, budget)?;
         let kind = operation.node.ty;
         let mut inner = async_graphql::Request::new("").variables(variables);
         inner.set_parsed_query(ExecutableDocument {
@@ -123,6 +132,12 @@ struct Envelope<'a> {
     variables: Option<GivenVariables<'a>>,
     /// It names a query by its hash.
     is_persisted: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Extensions {
+    persisted_query: Option<IgnoredAny>,
 }
 
 /// Variables are read by their types. If the query came first, as it does from most clients, that
@@ -157,8 +172,8 @@ impl<'de> Visitor<'de> for EnvelopeSeed {
                 "query" => envelope.query = map.next_value()?,
                 "operationName" => envelope.operation_name = map.next_value()?,
                 "extensions" => {
-                    let extensions: serde_json::Value = map.next_value()?;
-                    envelope.is_persisted = extensions.get("persistedQuery").is_some();
+                    let extensions = serde_json::from_str(map.next_value::<&RawValue>()?.get());
+                    envelope.is_persisted = matches!(extensions, Ok(Extensions { persisted_query: Some(_) }));
                 }
                 "variables" if envelope.variables.is_some() => return Err(de::Error::duplicate_field("variables")),
                 "variables" => {
@@ -189,7 +204,8 @@ mod tests {
 
     #[test]
     fn skimming_changes_no_result_and_no_message() {
-        let candidates = |request: Request| {
+        let candidates = |body: RequestBody| {
+            let request = body.prepare(&Budget::default()).unwrap();
             let given = request.inner.variables["cis"].clone().into_json().unwrap();
             request.direct.cis(serde_json::from_value::<Vec<CandidateInput>>(given).unwrap())
         };

@@ -3,6 +3,8 @@
 use stratigraph_model::{Code, Error, Result};
 
 pub const MAX_NESTING: usize = 48;
+/// A name is copied into each error below it, and an unknown one is compared with all that are known.
+pub const MAX_NAME_BYTES: usize = 512;
 const MAX_QUERY_BYTES: usize = 1 << 20;
 
 pub fn check(query: &str) -> Result<()> {
@@ -11,7 +13,13 @@ pub fn check(query: &str) -> Result<()> {
     }
     let mut rest = query.as_bytes();
     let mut depth = 0_usize;
+    let mut name_bytes = 0;
     while let Some(byte) = rest.split_off_first() {
+        name_bytes = if byte.is_ascii_alphanumeric() || *byte == b'_' { name_bytes + 1 } else { 0 };
+        if name_bytes > MAX_NAME_BYTES {
+            let message = format!("the query has a name of more than {MAX_NAME_BYTES} characters");
+            return Err(Error::new(Code::LimitExceeded, message));
+        }
         match byte {
             b'{' | b'[' | b'(' => depth += 1,
             b'}' | b']' | b')' => depth = depth.saturating_sub(1),

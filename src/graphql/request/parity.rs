@@ -1,6 +1,7 @@
 //! The mutation and the raw route have their own readers, and must give equal payloads.
 
 use std::mem::discriminant;
+use stratigraph_model::Budget;
 
 use async_graphql::InputType;
 use itertools::Itertools;
@@ -125,7 +126,11 @@ fn from_literal(input: async_graphql::Value, direct: &Direct) -> Payload {
 /// As serde reads one that is a variable.
 fn from_variable(input: &Value) -> Payload {
     let query = "mutation($input: IngestInput!) { ingest(input: $input) { issueCount } }";
-    let request = Request::read(json!({"query": query, "variables": {"input": input}}).to_string().as_bytes()).unwrap();
+    let request = Request::read(
+        json!({"query": query, "variables": {"input": input}}).to_string().as_bytes(),
+        &Budget::default(),
+    )
+    .unwrap();
     from_literal(request.inner.variables["input"].clone(), &request.direct)
 }
 

@@ -1,6 +1,6 @@
 //! Reads a field's arguments. The library has checked their scalars, but lets anything pass for an input object.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_graphql::ID;
 use async_graphql::dynamic::{Field, InputObject, InputValue, ResolverContext, Type, TypeRef};
@@ -100,6 +100,12 @@ impl TypedView {
                 format!("@{:016x}", xxh3_64(format!("{layers}@{time}").as_bytes()))
             }
         };
-        Ok(Arc::new(Self { layers: viewer.layers_of(&view).await?, viewer, view, id_suffix }))
+        Ok(Arc::new(Self {
+            layers: viewer.layers_of(&view).await?,
+            viewer,
+            view,
+            id_suffix,
+            relations: Mutex::default(),
+        }))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use itertools::Itertools;
 use serde_json::{Map, Value as Json};
-use stratigraph_model::{Code, Error, Result, text_of};
+use stratigraph_model::{Code, Error, Result, Scratch, text_of};
 use stratigraph_query::kinds::KindField;
 use stratigraph_query::{AttributeFilter, Condition, Filter, Order, Related};
 
@@ -15,11 +15,13 @@ use crate::graphql::reading::filter::{MAX_CONDITIONS, MAX_SELECTORS, too_many_co
 struct Reader<'a> {
     typed_view: &'a TypedView,
     conditions: usize,
+    scratch: Scratch,
 }
 
 /// The CIs of the kind that pass `given`.
 pub fn filter(kind: &KindRef, given: &Json, typed_view: &TypedView) -> Result<Filter> {
-    Reader { typed_view, conditions: 0 }.of_kind(kind, given).map_err(|error| error.at("where"))
+    let mut reader = Reader { typed_view, conditions: 0, scratch: typed_view.viewer.budget().scratch() };
+    reader.of_kind(kind, given).map_err(|error| error.at("where"))
 }
 
 pub fn order(kind: &KindRef, given: &Json, typed_view: &TypedView) -> Result<Vec<Order>> {
@@ -70,6 +72,7 @@ impl Reader<'_> {
                 (_, _, Some(relation)) => {
                     for (quantifier, inner) in given_fields(object_like("{ some: {} }")?) {
                         let other = self.of_kind(&kind.other(relation.target), inner)?;
+                        self.scratch.spend(other.bytes() * relation.follow.len())?;
                         let some =
                             Related { other, ..kind.kinds.related(relation, &self.typed_view.layers) }.into_filter();
                         // The inner conditions stand once for each predicate, which nesting would multiply.

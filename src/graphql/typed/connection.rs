@@ -1,10 +1,12 @@
 //! Pages of long lists, as in the generic API.
 
-use async_graphql::dynamic::{FieldValue, Object, Type, TypeRef};
+use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
 use stratigraph_model::Listing;
 
-use super::{plain_field, value};
+use super::{later, plain_field, value};
 use crate::graphql::connection::{PageInfo, Paging};
+use crate::graphql::metering::foresee;
+use crate::graphql::session;
 
 /// What the fields of a connection's type read.
 struct Page {
@@ -43,9 +45,7 @@ pub fn types(node: &str) -> [Type; 2] {
         }));
     let connection = Object::new(format!("{node}Connection"))
         .description("One page of a list. A page has at most 10,000 items.")
-        .field(plain_field("nodes", TypeRef::named_nn_list_nn(node), "The items of this page.", |page: &Page| {
-            Some(FieldValue::list(page.edges.iter().map(|edge| FieldValue::borrowed_any(&*edge.node))))
-        }))
+        .field(Field::new("nodes", TypeRef::named_nn_list_nn(node), nodes).description("The items of this page."))
         .field(plain_field(
             "edges",
             TypeRef::named_nn_list_nn(edge.type_name()),
@@ -62,6 +62,16 @@ pub fn types(node: &str) -> [Type; 2] {
             Some(FieldValue::borrowed_any(&page.info))
         }));
     [edge.into(), connection.into()]
+}
+
+fn nodes(ctx: ResolverContext) -> FieldFuture {
+    let edges = ctx.parent_value.downcast_ref().map_or(&[][..], |page: &Page| &page.edges);
+    match foresee(session(&ctx).budget(), &ctx.item.node, edges.len()) {
+        Ok(()) => {
+            FieldFuture::Value(Some(FieldValue::list(edges.iter().map(|edge| FieldValue::borrowed_any(&*edge.node)))))
+        }
+        Err(refusal) => later::<FieldValue>(async { Err(refusal) }),
+    }
 }
 
 pub fn page_info_type() -> Type {

@@ -11,15 +11,18 @@ mod node;
 mod roots;
 mod scalars;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use async_graphql::Pos;
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Schema, Type, TypeRef};
+use foldhash::HashMap;
 use stratigraph_model::{Error, Layer, Result, View};
+use stratigraph_query::Related;
 use stratigraph_query::kinds::{Kind, Kinds};
 use stratigraph_service::Viewer;
 
 use super::error::library_error;
-use super::{budget, request};
+use super::{metering, request};
 
 /// One kind of a set. Resolvers hold this, as they outlive the making of their schema.
 #[derive(Clone)]
@@ -35,6 +38,8 @@ struct TypedView {
     layers: Vec<Arc<Layer>>,
     /// What follows a CI's ID in an `id`, so that a client's cache keeps views apart. The default view has none.
     id_suffix: String,
+    /// What each relation that the query names leads to, by its place in the query. All parents share that.
+    relations: Mutex<HashMap<Pos, Arc<Related>>>,
 }
 
 pub fn schema(kinds: &Arc<Kinds>) -> Result<Schema> {
@@ -63,7 +68,7 @@ pub fn schema(kinds: &Arc<Kinds>) -> Result<Schema> {
         false => Schema::build("Query", Some("Mutation"), None).register(mutation),
     };
     let builder = types.into_iter().fold(builder.register(query), |builder, each| builder.register(each));
-    builder.extension(budget::Metering).limit_recursive_depth(request::MAX_NESTING).finish().map_err(Error::internal)
+    builder.extension(metering::Metering).limit_recursive_depth(request::MAX_NESTING).finish().map_err(Error::internal)
 }
 
 impl std::ops::Deref for KindRef {

@@ -1,11 +1,11 @@
 //! A CI as its kind shows it.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
 use stratigraph_model::{Changeset, CiState, Error, Page, Result};
 use stratigraph_query::Related;
-use stratigraph_query::kinds::KindField;
+use stratigraph_query::kinds::{KindField, KindRelation};
 use stratigraph_service::Ci;
 
 use super::arguments::{argument, described, paging, with_paging};
@@ -85,8 +85,7 @@ fn relation(kind: &KindRef, position: usize) -> Field {
 async fn ends<'a>(ctx: &ResolverContext<'a>, kind: &KindRef, position: usize) -> Result<Option<FieldValue<'a>>> {
     let Node { ci, typed_view } = parent(ctx)?;
     let relation = &kind.relations[position];
-    let other = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"), typed_view)?;
-    let related = Related { follow: relation.follow.clone(), other };
+    let related = related(ctx, kind, relation, typed_view)?;
     let node = |ci: Ci| Node { ci, typed_view: Arc::clone(typed_view) };
     if relation.is_one {
         let mut first = ci.ends(related, Page::first(1)).await?;
@@ -95,6 +94,24 @@ async fn ends<'a>(ctx: &ResolverContext<'a>, kind: &KindRef, position: usize) ->
     let paging = paging::<i64>(ctx)?;
     let found = ci.ends(related, paging.page()).await?;
     Ok(Some(connection::page(&paging, found.map(|ci| (ci.id().0, node(ci))))))
+}
+
+fn related(
+    ctx: &ResolverContext,
+    kind: &KindRef,
+    relation: &KindRelation,
+    typed_view: &TypedView,
+) -> Result<Arc<Related>> {
+    let mut known = typed_view.relations.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(related) = known.get(&ctx.item.pos) {
+        return Ok(Arc::clone(related));
+    }
+    let other = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"), typed_view)?;
+    // As a filter, it stands once for each predicate.
+    typed_view.viewer.budget().spend(other.bytes() * relation.follow.len())?;
+    let related = Arc::new(Related { follow: relation.follow.clone(), other });
+    known.insert(ctx.item.pos, Arc::clone(&related));
+    Ok(related)
 }
 
 fn origin(kind: &KindRef) -> Field {

@@ -9,7 +9,6 @@ use stratigraph_service::{IngestOptions, Report, Viewer};
 
 use super::input::{Text, Texts};
 use super::payload::{CandidateInput, RelationInput};
-use crate::graphql::budget::Budget;
 use crate::graphql::connection::count;
 use crate::graphql::enums::Outcome;
 use crate::graphql::objects::Changeset;
@@ -176,8 +175,9 @@ impl IngestInput {
 
 impl IngestReport {
     pub fn new(ctx: &Context<'_>, report: Report) -> Self {
-        ctx.data_unchecked::<Budget>()
-            .allow_items(report.placements.len() + report.issues.len() + report.counts.total());
+        // The caller's own payload has set its size, so each item counts as if it had been sent.
+        const ITEM_BYTES: usize = 64;
+        session(ctx).allow_for(ITEM_BYTES * (report.placements.len() + report.issues.len() + report.counts.total()));
         Self { viewer: viewer(ctx), report }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use regex::Regex;
 use stratigraph_model::{DISPLAY_NAME, Error, ValueType, check_layer_id, check_predicate, quoted};
 
 use super::names::{RESERVED_FIELDS, is_graphql_name};
@@ -26,13 +27,17 @@ pub struct Fault {
 
 type Checked<T> = Result<T, Fault>;
 
+/// The fields' patterns, by their texts. Fields with the same one share what is compiled of it.
+type Patterns = HashMap<String, Arc<Regex>>;
+
 impl Kinds {
     /// Of two kinds that clash, the later is at fault.
     pub fn compile(specs: Specs) -> Checked<Self> {
         let mut takers: HashMap<String, &str> = Names::fixed().map(|name| (name, "the API itself")).collect();
         let mut all = Vec::new();
+        let mut patterns = Patterns::default();
         for (name, spec) in &specs {
-            let kind = compile_kind(name, spec, &specs).map_err(|fault| fault.within(name))?;
+            let kind = compile_kind(name, spec, &specs, &mut patterns).map_err(|fault| fault.within(name))?;
             for taken in kind.names.taken() {
                 if let Some(other) = takers.insert(taken.clone(), name) {
                     let advice = "choose another name, or another plural";
@@ -51,7 +56,7 @@ impl Kinds {
     }
 }
 
-fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs) -> Checked<Kind> {
+fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs, patterns: &mut Patterns) -> Checked<Kind> {
     if !is_graphql_name(name) || !name.starts_with(|first: char| first.is_ascii_uppercase()) {
         return Err(fault("a kind's name starts with a capital, and has only letters, digits and _"));
     }
@@ -66,8 +71,9 @@ fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs) -> Checked<Kind> {
     name_field.from.get_or_insert(OneOrMany::One(SourceSpec::Name(DISPLAY_NAME.to_owned())));
     let mut given = spec.fields.clone();
     given.shift_insert(0, "name".to_owned(), name_field);
-    let field =
-        |(name, spec): (&String, &FieldSpec)| compile_field(name, spec).map_err(|it| it.within(name).within("fields"));
+    let field = |(name, spec): (&String, &FieldSpec)| {
+        compile_field(name, spec, patterns).map_err(|it| it.within(name).within("fields"))
+    };
     let fields: Vec<KindField> = given.iter().map(field).try_collect()?;
 
     let relation_names = spec.relations.keys().collect_vec();
@@ -99,7 +105,7 @@ fn check_filter(filter: &Filter) -> Checked<()> {
     Ok(())
 }
 
-fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
+fn compile_field(name: &str, spec: &FieldSpec, patterns: &mut Patterns) -> Checked<KindField> {
     check_name(name)?;
     if name == "name" && (spec.kind != FieldType::String || spec.list) {
         return Err(fault("every kind's name is one String"));
@@ -136,13 +142,20 @@ fn compile_field(name: &str, spec: &FieldSpec) -> Checked<KindField> {
     if max.is_some() && min > max {
         return Err(fault("min is more than max"));
     }
-    let pattern = spec.pattern.as_deref().map(|pattern| compile_pattern(pattern, false)).transpose();
+    let pattern = spec.pattern.as_deref().map(|pattern| shared_pattern(pattern, patterns)).transpose();
     Ok(KindField {
         name: name.to_owned(),
         spec: spec.clone(),
         field: Arc::new(Field { sources, kind: spec.kind, is_list: spec.list, ..Field::default() }),
         pattern: pattern.map_err(|error| fault(error.fault().text()).within("pattern"))?,
     })
+}
+
+fn shared_pattern(text: &str, patterns: &mut Patterns) -> Result<Arc<Regex>, Error> {
+    if !patterns.contains_key(text) {
+        patterns.insert(text.to_owned(), Arc::new(compile_pattern(text, false)?));
+    }
+    Ok(Arc::clone(&patterns[text]))
 }
 
 fn compile_source(spec: &SourceSpec, kind: FieldType) -> Checked<Source> {

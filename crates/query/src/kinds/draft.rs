@@ -6,13 +6,13 @@ use std::net::IpAddr;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{CiId, Direction, Name, Record, Result, Value, ValueType, snake_case, visible_record};
+use stratigraph_model::{Budget, CiId, Direction, Name, Record, Result, Value, ValueType, snake_case, visible_record};
 
 use super::Names;
 use super::names::{RESERVED_FIELDS, is_graphql_name, lower_start, plural_of};
 use super::sorts::{Sort, Sorts};
 use super::spec::*;
-use crate::{CompareAs, FieldType, Graph, SortKey, Stop};
+use crate::{CompareAs, FieldType, Graph, SortKey};
 
 const MAX_KINDS: usize = 200;
 const MAX_FIELDS: usize = 200;
@@ -33,12 +33,12 @@ struct AttributeSurvey {
     kind: Option<FieldType>,
 }
 
-pub fn draft(graph: &Graph, stop: &Stop) -> Result<Specs> {
-    let joined = Sorts::of(graph, stop)?;
+pub fn draft(graph: &Graph, budget: &Budget) -> Result<Specs> {
+    let joined = Sorts::of(graph, budget)?;
     let mut surveys: BTreeMap<Sort, Survey> = BTreeMap::new();
     let mut sorts: HashMap<CiId, Sort> = HashMap::default();
     for position in graph.positions() {
-        stop.check()?;
+        budget.check()?;
         if let Some(sort) = joined.leader_of(graph, position) {
             surveys.entry(sort.clone()).or_default().add(&visible_record(graph.records(position)));
             sorts.insert(graph.id(position), sort);

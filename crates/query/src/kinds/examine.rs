@@ -182,7 +182,7 @@ impl Examination {
         let mut breaches = Vec::new();
         let mut holders: HashMap<String, Vec<(Position, LayerKey, String)>> = HashMap::default();
         for ci in cis {
-            evaluation.stop.check()?;
+            evaluation.budget.check()?;
             let records = || evaluation.graph.layered_records(*ci);
             let winner = bound.winner(records());
             let mut breach = |rule, value: Option<String>, message| {

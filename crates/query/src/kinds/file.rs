@@ -45,6 +45,7 @@ impl<'a> KindsFile<'a> {
         let mut all = saved.clone();
         all.retain(|name, _| !self.specs.contains_key(name));
         all.extend(self.specs.clone());
+        super::size::check(&all)?;
         Kinds::compile(all).map_err(|fault| match self.line_of(&fault.place) {
             Some(line) => Error::from(fault).at(format_args!("line {line}")),
             None => fault.into(),

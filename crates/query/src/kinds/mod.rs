@@ -10,6 +10,7 @@ mod examine;
 mod file;
 mod filter_spec;
 mod names;
+mod size;
 mod sorts;
 pub mod spec;
 #[cfg(test)]
@@ -50,7 +51,7 @@ pub struct KindField {
     pub spec: FieldSpec,
     /// Without its preferred layers, whose keys depend on the caller and the moment.
     field: Arc<Field>,
-    pattern: Option<Regex>,
+    pattern: Option<Arc<Regex>>,
 }
 
 pub struct KindRelation {

@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use stratigraph_model::{Name, Record, Result, TYPE, visible_value};
+use stratigraph_model::{Budget, Name, Record, Result, TYPE, visible_value};
 
 use super::spec::{AttributeSpec, FilterSpec, Scalar};
-use crate::{Graph, Position, Stop};
+use crate::{Graph, Position};
 
 /// The attributes that say what a record is. The first that it has counts.
 const TYPE_ATTRIBUTES: [&str; 5] = [TYPE, "ansible.type", "insight_discovery.type", "type", "kind"];
@@ -28,11 +28,11 @@ pub struct Sorts {
 }
 
 impl Sorts {
-    pub fn of(graph: &Graph, stop: &Stop) -> Result<Self> {
+    pub fn of(graph: &Graph, budget: &Budget) -> Result<Self> {
         let mut counts: BTreeMap<Sort, usize> = BTreeMap::new();
         let mut overlaps: BTreeMap<Sort, BTreeMap<Sort, usize>> = BTreeMap::new();
         for position in graph.positions() {
-            stop.check()?;
+            budget.check()?;
             let sorts = sorts_of(graph, position).sorted().dedup().collect_vec();
             sorts.iter().for_each(|sort| *counts.entry(sort.clone()).or_default() += 1);
             for (sort, other) in sorts.iter().cartesian_product(&sorts).filter(|(sort, other)| sort != other) {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use stratigraph_model::{Code, Error, Result, quoted};
+use stratigraph_model::{Budget, Code, Error, Result, quoted};
 
 use super::names::ID;
 use super::table::{Row, Table, first_item};
@@ -24,11 +25,12 @@ impl Inventory {
     }
 
     /// The first `variables` columns become each host's variables.
-    pub fn write(&self, mut table: Table, variables: usize) -> Result<Value> {
+    pub fn write(&self, mut table: Table, variables: usize, budget: &Budget) -> Result<Value> {
         let mut hosts: BTreeMap<String, Host> = BTreeMap::new();
         let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
         let mut group_values: BTreeMap<String, String> = BTreeMap::new();
-        while let Some(row) = table.rows.next() {
+        let group_by = self.group_by.iter().unique().collect_vec();
+        while let Some(row) = table.keep_row(budget)? {
             let Some(name) = first_item(&row, table.column(&self.host_field)) else { continue };
             let host = self.host(&table, &row, variables)?;
             check_name(name, &host.ci)?;
@@ -37,7 +39,7 @@ impl Inventory {
                 return Err(Error::new(Code::Conflict, message));
             }
             hosts.insert(name.to_owned(), host);
-            for field in &self.group_by {
+            for field in &group_by {
                 let values =
                     table.column(field).and_then(|column| row[column].as_ref()).into_iter().flat_map(|it| &it.values);
                 for value in values {

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use console::{Alignment, measure_text_width, pad_str};
 use itertools::Itertools;
-use stratigraph_model::{Error, OwnedValue, Result, one_line};
+use stratigraph_model::{Budget, Error, OwnedValue, Result, one_line};
 
 use super::table::{Row, Table, text_of};
 use super::workbook;
@@ -38,11 +38,11 @@ impl Format {
     }
 
     /// With `is_raw`, a CSV has no apostrophes that keep text from being run as a formula.
-    pub fn write(self, table: Table, is_raw: bool) -> Chunks {
+    pub fn write(self, table: Table, is_raw: bool, budget: Budget) -> Chunks {
         match self {
             Self::Table => in_chunks(aligned_lines(table)),
             Self::Csv => in_chunks(csv_lines(table, is_raw)),
-            Self::Xlsx => Box::new(std::iter::once_with(|| workbook::write(table))),
+            Self::Xlsx => Box::new(std::iter::once_with(move || workbook::write(table, &budget))),
             Self::Jsonl => in_chunks(objects(table).map(|object| object + "\n")),
             Self::Json => {
                 let items = objects(table)

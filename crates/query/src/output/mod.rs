@@ -16,4 +16,4 @@ mod workbook;
 pub use format::{Chunks, Format};
 pub use names::Vocabulary;
 pub use question::{Question, TableRequest};
-pub use table::Table;
+pub use table::{Table, row_bytes};

@@ -13,6 +13,9 @@ pub const ID: &str = "id";
 /// Another name for that column, which no source is likely to have taken.
 pub const CI_ID: &str = "ciID";
 
+/// How much of an unknown name is compared with the known ones.
+const COMPARED_BYTES: usize = 64;
+
 /// The names that a request can use.
 pub enum Vocabulary<'a> {
     /// The fields and relations of a kind, in a view with these layers.
@@ -58,14 +61,21 @@ impl<'a> Vocabulary<'a> {
         }
     }
 
+    fn attributes(&self) -> &[String] {
+        match self {
+            Self::Kind { .. } => &[],
+            Self::Attributes(names) => names,
+        }
+    }
+
     pub(super) fn term(&self, name: &str) -> Result<Term> {
         let Self::Kind { kinds, kind, layers } = *self else {
-            let names = self.all();
+            let names = self.attributes();
             // `name` is the display name for kinds too.
             let mut meanings = [name].into_iter().chain((name == "name").then_some(DISPLAY_NAME));
             let found = meanings
-                .find(|it| names.contains(it))
-                .ok_or_else(|| unknown("attribute", name, names.iter().copied()))?;
+                .find(|it| names.binary_search_by_key(it, String::as_str).is_ok())
+                .ok_or_else(|| unknown("attribute", name, names.iter().map(String::as_str)))?;
             return Ok(Term { selector: Selector::of(found), kind: None, through: None, is_many: false });
         };
         let through = name
@@ -85,7 +95,10 @@ impl<'a> Vocabulary<'a> {
 }
 
 fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    let likeness = |other: &str| strsim::jaro_winkler(&fold_case(name), &fold_case(other));
+    // The comparison takes as long as the product of the two lengths.
+    let start_of = |text: &str| fold_case(&text[..text.floor_char_boundary(COMPARED_BYTES)]);
+    let start = start_of(name);
+    let likeness = |other: &str| strsim::jaro_winkler(&start, &start_of(other));
     let nearest = known.map(|other| (likeness(other), other)).sorted_by(|a, b| b.0.total_cmp(&a.0));
     let advice = match nearest.take(3).map(|(_, other)| other).join(", ") {
         names if names.is_empty() => "there are none at all".to_owned(),

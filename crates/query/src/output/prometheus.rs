@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use hyper::http::uri::Authority;
 use ipnet::IpNet;
 use serde_json::{Map, Value, json};
+use stratigraph_model::{Budget, Result};
 
 use super::table::{Table, first_item, text_of};
 
@@ -21,9 +22,9 @@ impl Discovery {
     }
 
     /// A CI whose target is missing, or is no address or name, is left out.
-    pub fn write(&self, mut table: Table) -> Value {
+    pub fn write(&self, mut table: Table, budget: &Budget) -> Result<Value> {
         let mut groups = Vec::new();
-        while let Some(row) = table.rows.next() {
+        while let Some(row) = table.keep_row(budget)? {
             let Some(host) = first_item(&row, table.column(&self.target)) else { continue };
             let Some(address) = self.address(host) else { continue };
             let label =
@@ -31,7 +32,7 @@ impl Discovery {
             let labels: Map<String, Value> = self.labels.iter().filter_map(label).collect();
             groups.push(json!({"targets": [address], "labels": labels}));
         }
-        groups.into()
+        Ok(groups.into())
     }
 
     fn address(&self, given: &str) -> Option<String> {

@@ -109,7 +109,7 @@ impl TableRequest {
             return Err(Error::invalid("groups have their own columns and order, so they take no field and no sort"));
         }
         let longest = [&self.sort, &self.group_by, &self.sums].map(Vec::len).into_iter().max().unwrap_or(0);
-        let conditions = self.conditions.len() + self.text.split_whitespace().count();
+        let conditions = self.conditions.len() + self.text.split_whitespace().take(MAX_CONDITIONS + 1).count();
         if conditions > MAX_CONDITIONS || longest > MAX_KEYS {
             let message =
                 format!("a table takes {MAX_CONDITIONS} conditions, and {MAX_KEYS} fields to sort, group or sum");

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Listing, Offset, OwnedValue, Page, Result, ValueType, visible_value};
+use stratigraph_model::{Budget, CiId, Listing, Offset, OwnedValue, Page, Result, ValueType, visible_value};
 
 use super::names::Term;
 use super::question::{Question, Shape};
 use crate::{Evaluation, Graph, Group, GroupKey, Grouping, Position, Selector};
 
 pub type Row = Vec<Option<OwnedValue>>;
+
+/// As it is, as JSON values, and as their text.
+const COPIES_OF_A_ROW: usize = 3;
 
 pub struct Table {
     pub headings: Vec<String>,
@@ -60,6 +63,13 @@ impl Table {
         }
     }
 
+    /// The next row, for a reader that holds all its rows in memory, in some form, until the request ends.
+    pub fn keep_row(&mut self, budget: &Budget) -> Result<Option<Row>> {
+        let row = self.rows.next();
+        budget.borrow(row.as_ref().map_or(0, row_bytes) * COPIES_OF_A_ROW)?;
+        Ok(row)
+    }
+
     /// The position of a column that was asked for.
     pub(super) fn column(&self, heading: &str) -> Option<usize> {
         self.headings.iter().position(|each| each == heading)
@@ -72,7 +82,9 @@ impl Column {
             None => Self::Id,
             Some(Term { selector, through: None, .. }) => Self::Own(selector),
             Some(Term { selector, through: Some(related), is_many, .. }) => {
-                Self::Related { selector, ends: evaluation.ends(cis, &related)?, is_many }
+                let ends = evaluation.ends(cis, &related)?;
+                evaluation.budget.borrow(ends.iter().map(|ends| size_of_val(ends) + size_of_val(&**ends)).sum())?;
+                Self::Related { selector, ends, is_many }
             }
         })
     }
@@ -97,6 +109,11 @@ fn value_of(graph: &Graph, ci: Position, selector: &Selector) -> Option<OwnedVal
         Some(field) => field.read(field.winner(graph.layered_records(ci))?, |value| OwnedValue::from(value)).ok()?,
         None => visible_value(graph.records(ci), &selector.name).map(OwnedValue::from),
     }
+}
+
+pub fn row_bytes(row: &Row) -> usize {
+    let texts = row.iter().flatten().flat_map(|cell| &cell.values);
+    size_of_val(row.as_slice()) + texts.map(|text| size_of::<String>() + text.len()).sum::<usize>()
 }
 
 fn group_row(group: Group<OwnedValue>) -> Row {

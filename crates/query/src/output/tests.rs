@@ -1,5 +1,5 @@
 use serde_json::json;
-use stratigraph_model::{OwnedValue, ValueType};
+use stratigraph_model::{Budget, OwnedValue, ValueType};
 
 use super::*;
 
@@ -15,7 +15,7 @@ fn table(headings: &[&str], rows: &[&[&str]]) -> Table {
 }
 
 fn written(format: Format, table: Table, is_raw: bool) -> String {
-    String::from_utf8(format.write(table, is_raw).flat_map(Result::unwrap).collect()).unwrap()
+    String::from_utf8(format.write(table, is_raw, Budget::default()).flat_map(Result::unwrap).collect()).unwrap()
 }
 
 #[test]
@@ -48,7 +48,8 @@ fn nothing_that_a_machine_says_steers_ansible() {
     let inventory = ansible::Inventory { host_field: "host".into(), address_field: None, group_by: vec!["os".into()] };
     let headings = ["host", "os", "ansible_connection", "data", "id"];
     let row: &[&str] = &["a", "Debian 12", "local", r#"json:[{"k": "{{ 7*7 }}"}, {"__ansible_vault": "x"}]"#, "1"];
-    let written = inventory.write(table(&headings, &[row, &["", "nameless", "", "", "2"]]), 4).unwrap();
+    let written =
+        inventory.write(table(&headings, &[row, &["", "nameless", "", "", "2"]]), 4, &Budget::default()).unwrap();
     let data = json!([{"k": {"__ansible_unsafe": "{{ 7*7 }}"}}, {"__ansible_unsafe": r#"{"__ansible_vault":"x"}"#}]);
     let hostvars = json!({"a": {"host": "a", "os": "Debian 12", "cmdb_ansible_connection": "local", "data": data}});
     assert_eq!(
@@ -56,11 +57,16 @@ fn nothing_that_a_machine_says_steers_ansible() {
         json!({"all": {"hosts": ["a"]}, "os_Debian_12": {"hosts": ["a"]}, "_meta": {"hostvars": hostvars}})
     );
 
-    let refusal =
-        |name: &str| inventory.write(table(&headings, &[row, &[name, "", "", "", "2"]]), 4).unwrap_err().to_string();
+    let refusal = |name: &str| {
+        inventory
+            .write(table(&headings, &[row, &[name, "", "", "", "2"]]), 4, &Budget::default())
+            .unwrap_err()
+            .to_string()
+    };
     assert_eq!(refusal("a"), "the CIs 1 and 2 are both called \"a\"");
     assert!(["all", "os_Debian_12"].iter().all(|name| refusal(name).ends_with("as a group is")));
-    let alike = inventory.write(table(&headings, &[row, &["b", "Debian-12", "", "", "2"]]), 4).unwrap_err();
+    let alike =
+        inventory.write(table(&headings, &[row, &["b", "Debian-12", "", "", "2"]]), 4, &Budget::default()).unwrap_err();
     assert!(alike.to_string().ends_with("would both be the group os_Debian_12"));
     assert!(["{{ x }}", "-oProxyCommand"].iter().all(|name| refusal(name).starts_with("the CI 2 has")));
 }
@@ -82,5 +88,5 @@ fn targets_have_brackets_and_harmless_labels() {
         {"targets": ["web:9100"], "labels": {}},
         {"targets": ["10.0.0.2:9100"], "labels": {}},
     ]);
-    assert_eq!(discovery.write(table(&["at", "__scheme__"], rows)), expected);
+    assert_eq!(discovery.write(table(&["at", "__scheme__"], rows), &Budget::default()), Ok(expected));
 }

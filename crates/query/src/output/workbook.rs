@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Datelike, NaiveDate};
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
-use stratigraph_model::{Code, Error, OwnedValue, Result, ValueType, quoted};
+use stratigraph_model::{Budget, Code, Error, OwnedValue, Result, ValueType, quoted};
 
 use super::table::{Table, text_of};
 
@@ -18,7 +18,7 @@ struct Styles {
     time: Format,
 }
 
-pub fn write(Table { headings, rows, .. }: Table) -> Result<Vec<u8>> {
+pub fn write(Table { headings, rows, .. }: Table, budget: &Budget) -> Result<Vec<u8>> {
     if rows.len() > MAX_ROWS {
         return Err(Error::new(Code::LimitExceeded, format_args!("a sheet has at most {MAX_ROWS} rows; use CSV")));
     }
@@ -30,6 +30,7 @@ pub fn write(Table { headings, rows, .. }: Table) -> Result<Vec<u8>> {
     let sheet = workbook.add_worksheet_with_constant_memory().map_err(Error::internal)?;
     write_headings(sheet, &headings).map_err(Error::invalid)?;
     for (row, cells) in (1..).zip(rows) {
+        budget.check()?;
         for ((column, heading), value) in (0..).zip(&headings).zip(cells) {
             let refuse =
                 |cause| Error::invalid(format_args!("row {}, column {}: {cause} Use CSV", row + 1, quoted(heading)));

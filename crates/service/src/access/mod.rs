@@ -27,25 +27,30 @@ pub use self::caller::Caller;
 pub use self::viewer::{Monitor, Viewer};
 pub use self::writers::{Admin, LayerWriter};
 use crate::Service;
-use crate::writing::room::Share;
+use crate::resources::Allotment;
 
 /// One admitted request or connection. It holds no snapshot and no lock.
 pub struct Session {
     pub(crate) service: Service,
     caller: Caller,
-    /// The request's share of the memory for bodies. Work that outlives the request keeps it.
-    pub(crate) share: Share,
+    /// Work that outlives the request keeps this.
+    pub(crate) allotment: Allotment,
 }
 
 impl Service {
     pub fn session(&self, caller: Caller) -> Arc<Session> {
-        Arc::new(Session { service: self.clone(), caller, share: Share::default() })
+        Arc::new(Session { service: self.clone(), caller, allotment: Allotment::new(self) })
     }
 }
 
 impl Session {
     pub fn caller(&self) -> &Caller {
         &self.caller
+    }
+
+    /// One of the same caller, with a budget of its own.
+    pub fn for_next_request(&self) -> Arc<Self> {
+        self.service.session(self.caller.clone())
     }
 
     /// Each is a new one, which sees all writes before its first read.

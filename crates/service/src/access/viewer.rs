@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{ALL_LAYERS, CiId, Layer, Message, Part, Result};
+use stratigraph_model::{ALL_LAYERS, Budget, CiId, Layer, Message, Part, Result};
 use stratigraph_store::Reader;
 use tokio::sync::OnceCell;
 
@@ -39,6 +39,10 @@ impl Viewer {
             Ok(layers.into_iter().map(Arc::new).collect())
         };
         self.layers.get_or_try_init(load).await.map(Vec::as_slice)
+    }
+
+    pub fn budget(&self) -> &Budget {
+        self.session.budget()
     }
 
     pub(crate) fn service(&self) -> &Service {

@@ -8,6 +8,7 @@ use stratigraph_store::Writer;
 
 use super::Session;
 use crate::Service;
+use crate::administration::layers::find;
 use crate::writing::write::{Access, Write};
 
 /// A lock that writes to all layers hold alone, and all other writes share. So it also keeps out a write to a layer
@@ -49,7 +50,13 @@ impl LayerWriter {
         if dry_run {
             return begin_dry_run(&self.session).await;
         }
-        let read = read.iter().copied().filter(|id| self.session.may_read(id)).chain([EVERY_LAYER]).collect_vec();
+        // PostgreSQL has room for some thousands of locks, for all its clients together.
+        let others = read.iter().copied().filter(|id| *id != self.layer).collect_vec();
+        if !others.is_empty() {
+            let existing = self.session.readable_layers(&self.service().store.read().await?).await?;
+            others.iter().try_for_each(|id| find(&existing, id).map(drop))?;
+        }
+        let read = others.into_iter().chain([EVERY_LAYER]).collect_vec();
         let writer = self.service().store.write(&[&self.layer], &read).await?;
         let layers = self.session.readable_layers(&writer).await?;
         Ok(Write::new(&self.session, Access::Locked(writer), layers))
@@ -59,6 +66,10 @@ impl LayerWriter {
 impl Admin {
     pub(super) fn new(session: Arc<Session>) -> Self {
         Self { session }
+    }
+
+    pub(crate) fn session(&self) -> &Arc<Session> {
+        &self.session
     }
 
     pub(crate) fn service(&self) -> &Service {

@@ -5,11 +5,14 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Setting, View, check_layer_id, quoted};
+use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Setting, View, check_layer_id, check_length, quoted};
 
 use crate::curation::expiry;
 use crate::jobs::lock_of;
 use crate::{Admin, Moment, Viewer};
+
+/// Every request reads the descriptions.
+const MAX_DESCRIPTION_BYTES: usize = 16 << 10;
 
 /// For each setting: `None` leaves it, and `Some(None)` resets it.
 #[derive(Default)]
@@ -32,7 +35,7 @@ impl Viewer {
     pub async fn scope(&self, ids: Option<&[String]>) -> Result<Vec<LayerKey>> {
         let layers = self.layers().await?;
         match ids {
-            Some(ids) => ids.iter().map(|id| Ok(find(layers, id)?.key)).collect(),
+            Some(ids) => ids.iter().unique().map(|id| Ok(find(layers, id)?.key)).collect(),
             None => Ok(layers.iter().map(|layer| layer.key).collect()),
         }
     }
@@ -65,6 +68,9 @@ impl Admin {
     pub async fn upsert_layer(&self, id: &str, patch: LayerPatch) -> Result<Layer> {
         check_layer_id(id).map_err(|error| error.at("id"))?;
         check_percent(patch.max_removal_percent.flatten())?;
+        if let Some(Some(description)) = &patch.description {
+            check_length(description, MAX_DESCRIPTION_BYTES).map_err(|error| error.at("description"))?;
+        }
         if patch.expire_after_days == Some(Some(0)) {
             return Err(Error::invalid("with 0, every CI would expire as soon as it is stored")
                 .in_setting(Setting::ExpireAfterDays));

@@ -3,10 +3,11 @@
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use stratigraph_model::{Error, Result};
+use tokio::time::timeout;
 
 use super::webhooks;
 use crate::{Monitor, WebhookStatus};
@@ -66,14 +67,15 @@ impl Monitor {
             expiry_failed.get_or_create(&label).set(expiry_error.is_some().into());
         }
         let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
-        // A kind whose filter fails must not take the other metrics with it.
-        for health in viewer.health(&viewer.view(None, None).await?, None).await.unwrap_or_default() {
+        // What fails or takes long is left out, so that it does not take the other metrics with it.
+        let patience = viewer.session().time_left() / 3;
+        let view = viewer.view(None, None).await?;
+        for health in timeout(patience, viewer.health(&view, None)).await.into_iter().flatten().flatten() {
             let label = [("kind", health.kind)];
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);
         }
-        let regroupings = <Gauge>::default();
-        regroupings.set(self.waiting_regroupings().await? as i64);
+        let regroupings = timeout(patience, self.waiting_regroupings()).await.ok().transpose()?;
         let lags = ByLayer::<Gauge>::default();
         let failures = Family::<[(&str, String); 2], Gauge>::default();
         for WebhookStatus { webhook, lag } in webhooks::statuses(viewer).await? {
@@ -102,7 +104,9 @@ impl Monitor {
         registry.register("silent", "1 if the next run of the source, or of one of its scopes, is overdue", silent);
         registry.register("silent_scopes", "Scopes whose next run is overdue", silent_scopes);
         registry.register("expiry_failed", "1 if the server's last expiry of the layer was refused", expiry_failed);
-        registry.register("waiting_regroupings", "CIs that reconcile would regroup", regroupings);
+        if let Some(count) = regroupings {
+            registry.register("waiting_regroupings", "CIs that reconcile would regroup", ConstGauge::new(count as i64));
+        }
         registry.register("open_issues", "Open issues", issues);
         registry.register(
             "last_success_timestamp_seconds",

@@ -1,9 +1,10 @@
 //! Makes, finds and revokes tokens.
 
 use chrono::Utc;
-use stratigraph_model::{ALL_LAYERS, Error, Grants, Result, Time, Token, check_layer_id};
+use stratigraph_model::{ALL_LAYERS, Error, Grants, Result, Time, Token, check_count, check_layer_id};
 use uuid::Uuid;
 
+use super::MAX_LISTED;
 use crate::{Admin, Caller, Service, Viewer};
 
 const PREFIX: &str = "sg_";
@@ -36,6 +37,8 @@ impl Admin {
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
             return Err(Error::invalid(format_args!("it must have from 1 to {MAX_NAME_BYTES} bytes")).at("name"));
         }
+        check_count(grants.read.len(), MAX_LISTED).map_err(|error| error.at("read"))?;
+        check_count(grants.write.len(), MAX_LISTED).map_err(|error| error.at("write"))?;
         grants.read.iter().chain(&grants.write).filter(|id| *id != ALL_LAYERS).try_for_each(|id| check_layer_id(id))?;
         let token = Token { id: Uuid::new_v4().to_string(), name, grants, created_at: Utc::now(), expires_at };
         let secret = format!("{PREFIX}{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());

@@ -1,6 +1,6 @@
 //! Keeps kinds, drafts them, and checks their CIs.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use chrono::Utc;
 use stratigraph_model::{CiId, Code, Error, Listing, Offset, Page, Result, View, quoted};
@@ -8,6 +8,7 @@ use stratigraph_query::kinds::spec::Specs;
 use stratigraph_query::kinds::{self, Examination, Finding, Kind, KindHealth, Kinds, KindsFile};
 use stratigraph_query::{Evaluation, Filter, Projection};
 use stratigraph_store::{Reader, StoredKind};
+use tokio::sync::Mutex;
 
 use crate::{Admin, Ci, Viewer, compute};
 
@@ -37,14 +38,15 @@ impl Viewer {
     pub async fn kinds(&self) -> Result<Arc<Kinds>> {
         let reader = self.reader().await?;
         let digests = reader.kind_digests().await?;
-        let compiled = || self.service().kinds.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (last_digests, last) = compiled().clone();
-        if last_digests == digests {
-            return Ok(last);
+        // Requests that come together compile them once.
+        let mut compiled = self.service().kinds.0.lock().await;
+        let (last_digests, last) = &*compiled;
+        if *last_digests == digests {
+            return Ok(Arc::clone(last));
         }
         let specs = saved_specs(reader).await?;
         let kinds = Arc::new(compute(|| Ok(Kinds::compile(specs)?)).await?);
-        *compiled() = (digests, Arc::clone(&kinds));
+        *compiled = (digests, Arc::clone(&kinds));
         Ok(kinds)
     }
 
@@ -53,7 +55,7 @@ impl Viewer {
         let mut projection = Projection::default();
         projection.names.extend(self.attribute_names(view).await?.into_keys().map(String::from));
         let graph = self.load_all(view, None, projection).await?.graph;
-        self.work(move |stop| kinds::to_yaml(&kinds::draft(&graph, stop)?)).await
+        self.work(move |budget| kinds::to_yaml(&kinds::draft(&graph, budget)?)).await
     }
 
     pub async fn is_of_kind(&self, view: &View, ci: CiId, kind: &Kind) -> Result<bool> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{
-    Changeset, CiId, CiState, Edge, Error, LayerKey, Listing, Page, Result, Revision, Stamped, View,
+    Changeset, CiId, CiState, Edge, Error, LayerKey, Listing, Page, Result, Revision, Scratch, Stamped, View,
 };
 use stratigraph_query::{Graph, Related, RelationQuery};
 use tokio::sync::{Mutex, OnceCell};
@@ -18,6 +18,8 @@ use crate::{Source, Viewer};
 
 /// How many CIs a scan reads at a time.
 const SCAN_STEP: usize = 5000;
+/// How many CIs' attributes are loaded before their memory is counted. It is more than a page has.
+const MAX_LOADED: usize = 20_000;
 
 #[derive(Clone)]
 pub struct Ci {
@@ -33,7 +35,15 @@ pub struct Batch {
     origins: OnceCell<Origins>,
     sources: OnceCell<HashMap<CiId, Vec<Source>>>,
     relations: Mutex<HashMap<RelationQuery, Arc<Vec<Listing<RelationView>>>>>,
-    ends: Mutex<Vec<(Related, Vec<Vec<Ci>>)>>,
+    ends: Mutex<Vec<LoadedEnds>>,
+    /// What all that has been loaded for it takes.
+    memory: Scratch,
+}
+
+struct LoadedEnds {
+    related: Arc<Related>,
+    /// For each CI of the batch.
+    ends: Vec<Vec<Ci>>,
 }
 
 /// Which changeset wrote each attribute. Few queries ask, so the cache does not know.
@@ -140,6 +150,7 @@ impl Viewer {
             sources: OnceCell::new(),
             relations: Mutex::default(),
             ends: Mutex::default(),
+            memory: self.budget().scratch(),
         });
         (0..batch.ids.len()).map(|position| Ci { batch: Arc::clone(&batch), position }).collect()
     }
@@ -169,16 +180,17 @@ impl Ci {
         Ok(sources.get(&self.id()).map_or(&[], Vec::as_slice))
     }
 
-    /// The CIs to which a kind's relation leads, in order of ID.
-    pub async fn ends(&self, related: Related, page: Page) -> Result<Listing<Ci>> {
-        let Batch { viewer, view, ids, ends, .. } = &*self.batch;
+    /// The CIs to which a kind's relation leads, in order of ID. Those who ask with the same `Arc` share one load.
+    pub async fn ends(&self, related: Arc<Related>, page: Page) -> Result<Listing<Ci>> {
+        let Batch { viewer, view, ids, ends, memory, .. } = &*self.batch;
         let mut loaded = ends.lock().await;
-        let place = loaded.iter().position(|(each, _)| *each == related).unwrap_or(loaded.len());
+        let place = loaded.iter().position(|each| Arc::ptr_eq(&each.related, &related)).unwrap_or(loaded.len());
         if place == loaded.len() {
             let of_all = Box::pin(viewer.ends(view, ids, &related)).await?;
-            loaded.push((related, of_all));
+            memory.spend(of_all.iter().map(|ends| size_of_val(ends) + size_of_val(&**ends)).sum())?;
+            loaded.push(LoadedEnds { related, ends: of_all });
         }
-        let all = &loaded[place].1[self.position];
+        let all = &loaded[place].ends[self.position];
         let first = all.partition_point(|end| Some(end.id().0) <= page.after);
         Ok(Listing { items: all[first..].iter().take(page.limit).cloned().collect(), total: all.len() })
     }
@@ -210,13 +222,23 @@ impl Batch {
     async fn states(&self) -> Result<&Vec<CiState>> {
         let load = async || match self.viewer.graph_at_hand(&self.view) {
             Some(graph) => Ok(self.ids.iter().map(|ci| graph.state(*ci)).collect()),
-            None => self.viewer.reader().await?.states(&self.view, &self.ids).await,
+            None => self.load_states().await,
         };
         // Each field's future would otherwise have room for all that loading needs.
         match self.states.get() {
             Some(states) => Ok(states),
-            None => Ok(Box::pin(self.states.get_or_try_init(load)).await?),
+            None => Box::pin(self.states.get_or_try_init(load)).await,
         }
+    }
+
+    async fn load_states(&self) -> Result<Vec<CiState>> {
+        let mut states = Vec::with_capacity(self.ids.len());
+        for ids in self.ids.chunks(MAX_LOADED) {
+            let more = self.viewer.reader().await?.states(&self.view, ids).await?;
+            self.memory.spend(more.iter().flat_map(CiState::records).map(|record| record.as_packed().len()).sum())?;
+            states.extend(more);
+        }
+        Ok(states)
     }
 
     async fn load_origins(&self) -> Result<Origins> {
@@ -235,6 +257,8 @@ impl Batch {
             None => self.viewer.relations_graph(&self.view, &self.ids, query.follow.direction).await?,
         };
         let pages = graph.relations(&self.ids, query);
+        let count: usize = pages.iter().map(|(page, _)| page.len()).sum();
+        self.memory.spend(count * size_of::<RelationView>() + pages.len() * size_of::<Listing<RelationView>>())?;
         let all = pages.iter().flat_map(|(page, _)| page.iter().cloned()).collect();
         let mut relations = self.viewer.relation_batch(&self.view, &graph, all).into_iter();
         let page = |(page, total): &(Vec<_>, usize)| Listing {

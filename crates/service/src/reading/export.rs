@@ -17,6 +17,8 @@ use crate::{Viewer, compute};
 
 /// Mermaid draws no larger graphs.
 const MAX_DRAWN: usize = 500;
+/// About what an attribute or a relation takes in the export of a layer.
+const EXPORTED_ITEM_BYTES: usize = 64;
 
 impl Viewer {
     /// A raw payload that ingests back to no change.
@@ -26,6 +28,7 @@ impl Viewer {
         for key in self.scope(Some(&[id.to_owned()])).await? {
             let layer = self.layer(key).await?;
             let reader = self.reader().await?;
+            self.budget().borrow(layer.content_size * EXPORTED_ITEM_BYTES)?;
             content = reader.content(key).await?;
             let notes =
                 reader.all_key_notes(&layer).await?.into_iter().filter(|(ci, _)| content.records.contains_key(ci));
@@ -48,7 +51,7 @@ impl Viewer {
 
     /// JSON Lines: each CI with its visible attributes and outgoing relations.
     pub async fn export_view(&self, view: &View) -> Result<String> {
-        let lines = self.fold_graphs([view], BTreeMap::new(), |graphs, lines, _| {
+        let lines = self.fold_graphs([view], BTreeMap::new(), |graphs, lines, budget| {
             let graph = &graphs[0];
             let outgoing = graph.edges().into_group_map_by(|edge| edge.from);
             for position in graph.positions() {
@@ -57,7 +60,9 @@ impl Viewer {
                 let edges = outgoing.get(&ci).map_or(&[][..], Vec::as_slice);
                 // A part of a view also has the CIs at which its relations end, and nothing about them.
                 if !record.is_empty() || !edges.is_empty() || !lines.contains_key(&ci) {
-                    lines.insert(ci, line(ci, &record, edges));
+                    let line = line(ci, &record, edges);
+                    budget.borrow(line.len())?;
+                    lines.insert(ci, line);
                 }
             }
             Ok(())

@@ -109,8 +109,8 @@ impl Viewer {
     ) -> Result<Listing<ChangeItem>> {
         let selection = self.selection(filter, [from, to]).await?;
         // The present is loaded first, as the past is made from it.
-        let delta = self.fold_graphs([to, from], Delta::default(), |graphs, delta, stop| {
-            let Delta { records, added, removed, .. } = graphs[1].diff(&graphs[0], stop)?;
+        let delta = self.fold_graphs([to, from], Delta::default(), |graphs, delta, budget| {
+            let Delta { records, added, removed, .. } = graphs[1].diff(&graphs[0], budget)?;
             delta.records.extend(records);
             delta.added.extend(added);
             delta.removed.extend(removed);

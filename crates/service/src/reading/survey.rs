@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{ALL_LAYERS, CiId, Error, Listing, Name, Offset, Page, Result, View};
+use stratigraph_model::{ALL_LAYERS, CiId, Error, Listing, Name, Offset, Page, Result, View, check_count};
 use stratigraph_query::NameUse;
 
 use crate::{Ci, Viewer};
+
+/// The attributes by which duplicates are found.
+const MAX_COMPARED: usize = 100;
 
 /// CIs that may be one thing.
 pub struct Duplicates {
@@ -20,7 +23,7 @@ pub struct Duplicates {
 impl Viewer {
     pub async fn attribute_names(&self, view: &View) -> Result<BTreeMap<Name, NameUse>> {
         let names =
-            self.fold_graphs([view], HashMap::default(), |graphs, names, stop| graphs[0].count_names(names, stop));
+            self.fold_graphs([view], HashMap::default(), |graphs, names, budget| graphs[0].count_names(names, budget));
         Ok(names.await?.into_iter().collect())
     }
 
@@ -40,8 +43,9 @@ impl Viewer {
         names: Option<Vec<String>>,
         page: Page<Offset>,
     ) -> Result<Listing<(Ci, Name)>> {
-        let all = self.fold_graphs([&view], Vec::new(), move |graphs, all, stop| {
-            graphs[0].find_disagreements(names.as_deref(), all, stop)
+        let names = names.map(|names| Arc::new(HashSet::from_iter(names)));
+        let all = self.fold_graphs([&view], Vec::new(), move |graphs, all, budget| {
+            graphs[0].find_disagreements(names.as_deref(), all, budget)
         });
         let wanted = page.of(all.await?.into_iter());
         let cis = self.batch_by_id(view, wanted.items.iter().map(|(ci, _)| *ci));
@@ -58,8 +62,9 @@ impl Viewer {
         if names.is_empty() {
             return Err(Error::invalid("name at least one").at("attributes"));
         }
-        let groups = self.fold_graphs([&view], HashMap::default(), move |graphs, groups, stop| {
-            graphs[0].file_by_values(&names, groups, stop)
+        check_count(names.len(), MAX_COMPARED).map_err(|error| error.at("attributes"))?;
+        let groups = self.fold_graphs([&view], HashMap::default(), move |graphs, groups, budget| {
+            graphs[0].file_by_values(&names, groups, budget)
         });
         let wanted = page.of(groups.await?.into_iter().filter(|(_, cis)| cis.len() > 1).sorted());
         let cis = self.batch_by_id(view, wanted.items.iter().flat_map(|(_, ids)| ids.iter().copied()));

@@ -131,7 +131,7 @@ async fn a_layer_stays_in_memory_between_whole_ingests_unless_another_server_wri
     // Only an ingest that reads the database can miss this row.
     stratigraph_store::testing::execute(&test.database.url, "DELETE FROM relation");
     assert_eq!(changes_of_a_repeat().await, 0);
-    assert!(test.service.cache.make_room(Memory::default().cache));
+    assert!(test.service.cache.make_room(Limits::default().cache));
     let reordered = payload([ci("g", "name=g"), ci("h", "name=h os=debian")], &["h has g"]);
     assert_eq!(test.ingest("a", &["a"], &reordered).await.unwrap().counts.relations_added, 1);
 

@@ -29,7 +29,7 @@ async fn upgraded(statements: &[impl AsRef<str>]) -> (TestDatabase, Arc<Viewer>)
     statements.iter().for_each(|sql| execute(&database.url, &sql.as_ref().replace("''", bytes)));
     old.close().await.unwrap();
 
-    let service = Service::open(&database.url, Vec::new(), Memory::default()).await.unwrap();
+    let service = Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap();
     (database, service.session(Caller::admin("test")).viewer())
 }
 

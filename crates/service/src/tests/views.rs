@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use chrono::Utc;
 use stratigraph_plan::Merge;
+use stratigraph_query::{AttributeFilter, Condition, Filter, Search, Selector};
 
 use super::*;
 
@@ -112,4 +113,23 @@ async fn a_look_up_loads_no_layer_and_a_later_page_reads_no_rows() {
     ask("site", "x", cursor).await;
     // One reads the layers, and one the times of their revisions.
     assert_eq!(test.statements.load(Ordering::Relaxed), 2);
+}
+
+#[tokio::test]
+async fn the_questions_that_a_view_keeps_count_against_the_cache() {
+    let test = TestService::start().await;
+    test.ingest("a", &["a"], &payload([ci("t", "name=a")], &[])).await.unwrap();
+    let service = test.twin(1 << 20).await;
+    let mut most = 0;
+    for turn in 0..40 {
+        let texts = vec![turn.to_string(); 3000];
+        let of = Selector { path: texts.clone(), ..Selector::of("name") };
+        let filter = AttributeFilter { of, ignores_case: false, conditions: vec![Condition::OneOf(texts)] };
+        let search = Search { filter: Some(Filter::Attribute(Box::new(filter))), order: Vec::new() };
+        let viewer = service.session(Caller::admin("test")).viewer();
+        let view = viewer.view(None, None).await.unwrap();
+        viewer.search(view.into(), search, Page::first(1)).await.unwrap();
+        most = most.max(service.cache.bytes());
+    }
+    assert!((500_000..=1 << 20).contains(&most), "{most}");
 }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{ALL_LAYERS, Code, Context, Error, Result, check_context_id, check_layer_id, quoted};
+use stratigraph_model::{
+    ALL_LAYERS, Code, Context, Error, Result, check_context_id, check_count, check_layer_id, quoted,
+};
 use stratigraph_sources::{File, Format, context};
 
-use crate::{Admin, LayerWriter, Service, Session, Viewer, compute};
+use crate::administration::MAX_LISTED;
+use crate::{Admin, LayerWriter, Service, Session, Viewer};
 
 impl Admin {
     pub async fn contexts(&self, viewer: &Viewer) -> Result<Vec<Context>> {
@@ -20,6 +23,7 @@ impl Admin {
     pub async fn save_context(&self, context: Context) -> Result<()> {
         let writer = self.lock(&[]).await?;
         check_context_id(&context.id)?;
+        check_count(context.read_layers.len(), MAX_LISTED).map_err(|error| error.at("readLayers"))?;
         let named = context.read_layers.iter().filter(|id| *id != ALL_LAYERS).chain([&context.write_layer]);
         named.into_iter().try_for_each(|id| check_layer_id(id))?;
         context::compile(&context.expression)?;
@@ -36,7 +40,7 @@ impl Admin {
     }
 
     pub async fn preview_context(&self, expression: String, format: Format, files: Vec<File>) -> Result<String> {
-        compute(move || context::preview(&expression, format, &files)).await
+        self.session().convert(move |budget| context::preview(&expression, format, &files, budget)).await
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{ALL_LAYERS, Code, Error, Extent, Payload, Result, SourceKind, Time};
+use stratigraph_model::{ALL_LAYERS, Budget, Code, Error, Extent, Payload, Result, SourceKind, Time};
 use stratigraph_sources::records::Destination;
 use stratigraph_sources::{Conversion, File, MAX_FILES, context};
 
 use crate::administration::layers::find;
-use crate::{IngestOptions, LayerWriter, Report, Session, compute};
+use crate::{IngestOptions, LayerWriter, Report, Session};
 
 #[derive(Default)]
 pub struct FileOptions {
@@ -60,7 +60,7 @@ impl LayerWriter {
     pub async fn ingest_converted(
         &self,
         options: FileOptions,
-        convert: impl FnOnce(&Conversion) -> Result<Payload> + Send + 'static,
+        convert: impl FnOnce(&Conversion, &Budget) -> Result<Payload> + Send + 'static,
     ) -> Result<Report> {
         let FileOptions { mut conversion, mut ingest } = options;
         // The ID methods of any other format are ours, and expect the write layer to be read first.
@@ -71,7 +71,7 @@ impl LayerWriter {
         if ingest.source == SourceKind::Ansible {
             conversion.ansible.gathered_since = self.expired_before().await?;
         }
-        self.ingest(ingest, compute(move || convert(&conversion)).await).await
+        self.ingest(ingest, self.session().convert(move |budget| convert(&conversion, budget)).await).await
     }
 
     async fn ingest_by_format(&self, mut options: FileOptions, files: Result<Vec<File>>) -> Result<Report> {
@@ -83,7 +83,8 @@ impl LayerWriter {
             is_patch: options.ingest.extent == Extent::Patch,
             allows_empty: options.ingest.allow_empty,
         };
-        self.ingest_converted(options, move |conversion| conversion.convert(&files?, &destination)).await
+        self.ingest_converted(options, move |conversion, budget| conversion.convert(&files?, &destination, budget))
+            .await
     }
 
     async fn ingest_by_expression(
@@ -94,7 +95,9 @@ impl LayerWriter {
     ) -> Result<Report> {
         let FileOptions { conversion, ingest } = options;
         let is_patch = ingest.extent == Extent::Patch;
-        let payload = compute(move || context::convert_for_ingest(&expression, &conversion, &files?, is_patch)).await;
+        let convert =
+            move |budget: &Budget| context::convert_for_ingest(&expression, &conversion, &files?, is_patch, budget);
+        let payload = self.session().convert(convert).await;
         self.ingest(IngestOptions { source: SourceKind::Context, ..ingest }, payload).await
     }
 

@@ -17,7 +17,7 @@ use super::kept_layer::KeptLayer;
 use super::planning::Ingest;
 use super::write::{IngestRecord, LayerPlan, Purpose, Write};
 use crate::administration::layers::find;
-use crate::{IngestOptions, LayerWriter, compute, drop_later};
+use crate::{IngestOptions, LayerWriter, compute, drop_later, off_workers};
 
 pub struct Report {
     pub layer: Arc<Layer>,
@@ -75,7 +75,7 @@ impl LayerWriter {
         self.spell_out_read_layers(&mut options).await?;
         let writer = self.clone();
         // As a task of its own it ends, and is recorded, even if the client hangs up.
-        let task = tokio::spawn(async move {
+        let task = tokio::spawn(off_workers(async move {
             let started_at = Utc::now();
             let result = match writer.admit(&mut options, payload).await {
                 Ok(payload) => writer.try_ingest(&options, payload, started_at).await,
@@ -83,8 +83,8 @@ impl LayerWriter {
             };
             writer.note_outcome(&options, started_at, &result).await;
             result
-        });
-        task.await.map_err(Error::internal)?
+        }));
+        task.await.map_err(Error::internal)??
     }
 
     fn try_ingest<'a>(

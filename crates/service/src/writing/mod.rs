@@ -10,6 +10,5 @@ mod kept_layer;
 pub mod options;
 mod paces;
 mod planning;
-pub mod room;
 pub mod uploads;
 pub mod write;

@@ -24,6 +24,9 @@ const SMALL_INGEST: usize = 2000;
 /// A later `observedAt` comes from a wrong clock, and would make every true one look old until then.
 const MAX_CLOCK_LEAD: TimeDelta = TimeDelta::days(1);
 
+/// By so many different attributes may the ingests of one layer be scoped. Every request reads their names.
+const MAX_SCOPE_ATTRIBUTES: usize = 32;
+
 /// An ingest whose layers are found and locked.
 pub struct Ingest<'a> {
     pub options: &'a IngestOptions,
@@ -60,6 +63,7 @@ impl LayerWriter {
             let message = format!("the layer {} is manual: it takes edits, and an ingest would wipe them", layer.id);
             return Err(Error::new(Code::Conflict, message));
         }
+        payload.coverage.scope().map_or(Ok(()), |scope| check_scope_attributes(&layer, scope))?;
         options.job_scope.iter().try_for_each(|scope| check_job_scope(&layer, scope))?;
         let read_layers = options
             .read_layer_ids(self.layer())
@@ -257,4 +261,13 @@ impl Ingest<'_> {
             _ => Ok(()),
         }
     }
+}
+
+fn check_scope_attributes(layer: &Layer, scope: &Scope) -> Result<()> {
+    let known = &layer.scope_attributes;
+    if known.len() < MAX_SCOPE_ATTRIBUTES || known.contains(scope.attribute.as_str()) {
+        return Ok(());
+    }
+    let message = format!("the layer has been scoped by {MAX_SCOPE_ATTRIBUTES} other attributes; use one of those");
+    Err(Error::new(Code::LimitExceeded, message).at("scope.attribute"))
 }

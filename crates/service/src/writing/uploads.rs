@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 use stratigraph_model::{
-    Code, Error, Extent, JobCounts, JobStatus, Layer, Message, Result, SourceKind, Time, UploadJob, quoted,
+    Budget, Code, Error, Extent, JobCounts, JobStatus, Layer, Message, Result, SourceKind, Time, UploadJob, quoted,
 };
 use stratigraph_sources::jupiterone::{self, Upload};
 use stratigraph_store::{Reader, Writer};
@@ -76,7 +76,10 @@ impl JobWriter {
     pub async fn upload(&self, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
         let is_patch = self.state.is_patch;
         let (upload, body) = match body {
-            Ok(body) => compute(move || Ok((Upload::read(&body, is_patch), body))).await?,
+            Ok(body) => {
+                let read = move |budget: &Budget| Ok((Upload::read_within(&body, is_patch, budget), body));
+                self.layer_writer.session().convert(read).await?
+            }
             Err(error) => (Err(error), Vec::new()),
         };
         let (writer, mut job) = self.lock().await?;

@@ -7,20 +7,28 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stratigraph_model::{Error, Result, quoted, text_of};
+use stratigraph_model::{Budget, Error, Result, Scratch, quoted, text_of};
 use stratigraph_text::{decode, read_json, read_yaml};
 
+use crate::measure::Tree;
 use crate::mend::mend_json;
+
+/// A host's facts are far shorter than this, and not worth the time to measure.
+const UNMEASURED_BYTES: usize = 256 << 10;
 
 /// An object whose values are parsed only when they are asked for. Most facts never are.
 pub struct Fields<'a>(HashMap<CompactString, &'a RawValue>);
 
 /// A file's text as JSON. The `yaml` cache plugin writes YAML.
-pub fn json_of(bytes: &[u8]) -> Result<Cow<'_, str>> {
+pub fn json_of<'a>(bytes: &'a [u8], budget: &Budget) -> Result<Cow<'a, str>> {
     let text = decode(bytes)?;
     match text.trim_start().chars().next() {
         None | Some('{') => Ok(mended(text)),
-        Some(_) => Ok(read_yaml::<Value>(&text)?.to_string().into()),
+        Some(_) => {
+            let scratch = budget.scratch();
+            scratch.spend(read_yaml::<Tree>(&text)?.plain_bytes())?;
+            Ok(read_yaml::<Value>(&text)?.to_string().into())
+        }
     }
 }
 
@@ -40,6 +48,14 @@ fn mended(json: Cow<'_, str>) -> Cow<'_, str> {
 impl<'a> Fields<'a> {
     pub fn read(text: &'a str) -> Result<Self> {
         read_json(text, PhantomData).map(Self)
+    }
+
+    /// Counts the memory that its values take if they are asked for.
+    pub fn reserve(&self, budget: &Budget) -> Result<Scratch> {
+        let scratch = budget.scratch();
+        let long = self.0.values().map(|json| json.get()).filter(|json| json.len() > UNMEASURED_BYTES);
+        scratch.spend(long.map(|json| Tree::of_json(json).plain_bytes()).sum())?;
+        Ok(scratch)
     }
 
     pub fn raw(&self, name: &str) -> Option<&'a RawValue> {

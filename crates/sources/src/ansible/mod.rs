@@ -12,7 +12,9 @@ use std::marker::PhantomData;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stratigraph_model::{Error, Gap, Name, Payload, Result, SourceIssue, Time, Unread, quoted};
+use stratigraph_model::{
+    Budget, Error, Gap, MAX_NAME_BYTES, Name, Payload, Result, SourceIssue, Time, Unread, check_length, quoted,
+};
 use stratigraph_text::read_json;
 
 use self::cache::{Names, inventory_name};
@@ -50,6 +52,7 @@ struct ScanBody<'a> {
 
 struct Scan<'a> {
     options: &'a Options,
+    budget: &'a Budget,
     hosts: BTreeMap<String, Option<Host>>,
     /// The hosts that were not read in full, and why.
     problems: BTreeMap<String, String>,
@@ -58,13 +61,13 @@ struct Scan<'a> {
 }
 
 /// Each file is a host's facts, and its name the host's inventory name. One may be the route's body.
-pub fn convert(files: &[File], options: &Options) -> Result<Payload> {
-    let mut scan = Scan::new(options);
+pub fn convert(files: &[File], options: &Options, budget: &Budget) -> Result<Payload> {
+    let mut scan = Scan::new(options, budget);
     let wrapped = files.iter().filter(|file| is_wrapped(file)).map(|file| file.name.as_str());
     let names = Names::new(options.cache_prefix.as_deref(), &wrapped.collect::<Vec<_>>())?;
     let mut newer = Vec::new();
     for file in files {
-        let json = json_of(&file.bytes);
+        let json = json_of(&file.bytes, budget);
         let fields = json.as_deref().map_err(Error::clone).and_then(Fields::read);
         if let (Ok(json), Ok(fields)) = (&json, &fields)
             && fields.raw("setupFacts").is_some()
@@ -94,9 +97,9 @@ pub fn convert(files: &[File], options: &Options) -> Result<Payload> {
     Ok(scan.into_payload())
 }
 
-pub fn convert_body(bytes: &[u8], options: &Options) -> Result<Payload> {
-    let mut scan = Scan::new(options);
-    scan.add_body(&json_of(bytes)?)?;
+pub fn convert_body(bytes: &[u8], options: &Options, budget: &Budget) -> Result<Payload> {
+    let mut scan = Scan::new(options, budget);
+    scan.add_body(&json_of(bytes, budget)?)?;
     Ok(scan.into_payload())
 }
 
@@ -106,8 +109,8 @@ fn is_wrapped(file: &File) -> bool {
 }
 
 impl<'a> Scan<'a> {
-    fn new(options: &'a Options) -> Self {
-        Self { options, hosts: BTreeMap::new(), problems: BTreeMap::new(), doubtful_names: Vec::new() }
+    fn new(options: &'a Options, budget: &'a Budget) -> Self {
+        Self { options, budget, hosts: BTreeMap::new(), problems: BTreeMap::new(), doubtful_names: Vec::new() }
     }
 
     fn add_body(&mut self, text: &str) -> Result<()> {
@@ -122,7 +125,9 @@ impl<'a> Scan<'a> {
             for (name, output) in outputs.into_iter().flatten() {
                 let name = inventory_name(&name);
                 let added = match self.hosts.get_mut(name) {
-                    Some(Some(host)) => yum_results(output).map(|results| host.add_packages(attribute, &results)),
+                    Some(Some(host)) => {
+                        yum_results(output, self.budget).map(|results| host.add_packages(attribute, &results))
+                    }
                     Some(None) => continue,
                     None => Err(Error::invalid("the host has no setupFacts")),
                 };
@@ -138,12 +143,16 @@ impl<'a> Scan<'a> {
     }
 
     fn read_host(&self, name: &str, output: Fields) -> Result<Host> {
+        // The name is copied to each part of the host.
+        check_length(name, MAX_NAME_BYTES)?;
+        let _memory = output.reserve(self.budget)?;
         output.check_success()?;
         let facts = output.raw("ansible_facts").map(|facts| Fields::read(facts.get())).transpose()?.unwrap_or(output);
         Host::new(name, &facts, self.options.remove_missing_facts).ok_or_else(|| Error::invalid("it has no facts"))
     }
 
     fn add_host(&mut self, name: &str, host: Result<Host>) -> Result<()> {
+        self.budget.check()?;
         if name.is_empty() || self.hosts.contains_key(name) {
             return Err(Error::invalid(format_args!("the inventory name {} is empty or given twice", quoted(name))));
         }
@@ -202,9 +211,10 @@ fn expired_hosts(names: &[Name]) -> Option<SourceIssue> {
     (!names.is_empty()).then(|| SourceIssue { subject: "expired hosts".to_owned(), message })
 }
 
-fn yum_results(output: &RawValue) -> Result<Vec<Value>> {
+fn yum_results(output: &RawValue, budget: &Budget) -> Result<Vec<Value>> {
     let text = unwrapped(output)?;
     let fields = Fields::read(&text)?;
+    let _memory = fields.reserve(budget)?;
     fields.check_success()?;
     match fields.get("results") {
         Some(Value::Array(results)) => Ok(results),

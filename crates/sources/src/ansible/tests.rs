@@ -11,7 +11,7 @@ fn show(payload: &Payload) -> Vec<String> {
 }
 
 fn convert(files: &[File]) -> Result<Payload> {
-    super::convert(files, &Options::default())
+    super::convert(files, &Options::default(), &Budget::default())
 }
 
 fn tree(facts: Value) -> Value {
@@ -66,7 +66,10 @@ fn the_routes_body_has_outputs_as_strings_or_objects() {
         json!({"setupFacts": {"h.json": facts.to_string()}, "yumInstalled": {"h": installed}}).to_string()
     };
     let mut world = World::default();
-    world.ingest(&convert_body(body(json!({"results": [{"name": "vim"}]})).as_bytes(), &Options::default()).unwrap());
+    world.ingest(
+        &convert_body(body(json!({"results": [{"name": "vim"}]})).as_bytes(), &Options::default(), &Budget::default())
+            .unwrap(),
+    );
     let plan = world.ingest(&convert(&[File::new("scan", body(json!({"failed": true})))]).unwrap());
     assert_eq!(plan.issues.len(), 1);
     assert_eq!(
@@ -101,7 +104,7 @@ fn a_fact_that_was_not_gathered_stays_and_an_empty_one_goes() {
         let mut world = World::default();
         let options = Options { remove_missing_facts, ..Options::default() };
         world.ingest(&convert(&[File::new("h", &full)]).unwrap());
-        world.ingest(&super::convert(&[File::new("h", facts)], &options).unwrap());
+        world.ingest(&super::convert(&[File::new("h", facts)], &options, &Budget::default()).unwrap());
         world.show("a").join("\n").replace("ansible.host=h ansible.type=", "")
     };
     assert_eq!(later(json!({"hostname": "h"}), false), later(full.clone(), false));
@@ -119,7 +122,12 @@ fn a_cache_reads_alike_in_each_layout() {
     let wrapped = json!({"__payload__": json!({"ansible_kernel": "new"}).to_string()});
     let read = |files: &[File], prefix: Option<&str>| {
         show(
-            &super::convert(files, &Options { cache_prefix: prefix.map(str::to_owned), ..Options::default() }).unwrap(),
+            &super::convert(
+                files,
+                &Options { cache_prefix: prefix.map(str::to_owned), ..Options::default() },
+                &Budget::default(),
+            )
+            .unwrap(),
         )
     };
     let expected = ["1: __name=h ansible.host=h ansible.type=host kernel=new"];
@@ -163,6 +171,9 @@ fn a_host_without_a_file_stays_until_another_has_its_machine() {
     let has = |world: &World, text: &str| world.show("a").iter().filter(|row| row.contains(text)).count();
     assert_eq!([has(&world, "=shop"), has(&world, "=web"), has(&world, "=db"), has(&world, " has_")], [2, 0, 2, 2]);
 
-    world.ingest(&super::convert(&renamed, &Options { remove_missing_hosts: true, ..Options::default() }).unwrap());
+    world.ingest(
+        &super::convert(&renamed, &Options { remove_missing_hosts: true, ..Options::default() }, &Budget::default())
+            .unwrap(),
+    );
     assert_eq!(has(&world, "=db"), 0);
 }

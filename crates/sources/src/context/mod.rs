@@ -13,18 +13,19 @@ use jmespath::{Rcvar, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stratigraph_model::{
-    Code, Context, Error, Location, Mapping, Mappings, Name, Payload, Result, SourceIssue, Unread, quoted,
+    Budget, Code, Context, Error, Location, Mapping, Mappings, Name, Payload, Result, Scratch, SourceIssue, Unread,
+    quoted,
 };
 use stratigraph_text::{decode, read_json};
 
 use super::expression::Expression;
+use super::measure::Tree;
 use super::mend::mend_json;
 use super::signs::SavedReplies;
 use super::{Conversion, File, Format, raw};
 
-/// The result may be this many times as large as the input, or this large in any case.
-const MAX_GROWTH: usize = 50;
-const ALWAYS_ALLOWED_BYTES: usize = 256 << 20;
+/// An expression may spell a field out at length, so it gets this many times its input beyond the request's memory.
+const MAX_GROWTH: usize = 100;
 
 /// A context, as omnikeeper's routes spell it.
 #[derive(Deserialize)]
@@ -78,8 +79,9 @@ pub fn compile(expression: &str) -> Result<Expression> {
 }
 
 /// The payload just as the expression gives it.
-pub fn convert(expression: &str, format: Format, files: &[File]) -> Result<Payload> {
-    convert_documents(expression, format, files, &format.documents(files)?)
+pub fn convert(expression: &str, format: Format, files: &[File], budget: &Budget) -> Result<Payload> {
+    let scratch = scratch_for(files, budget);
+    convert_documents(expression, format, files, &format.documents(files, &scratch)?, budget)
 }
 
 /// The payload, with the gaps that its files and its nulls show.
@@ -88,9 +90,11 @@ pub fn convert_for_ingest(
     conversion: &Conversion,
     files: &[File],
     is_patch: bool,
+    budget: &Budget,
 ) -> Result<Payload> {
-    let documents = conversion.format.documents(files)?;
-    let mut payload = convert_documents(expression, conversion.format, files, &documents)?;
+    let scratch = scratch_for(files, budget);
+    let documents = conversion.format.documents(files, &scratch)?;
+    let mut payload = convert_documents(expression, conversion.format, files, &documents, budget)?;
     // A patch removes nothing that it lacks, and in it null is an instruction.
     if is_patch || payload.coverage.is_patch() {
         return Ok(payload);
@@ -113,15 +117,28 @@ pub fn convert_for_ingest(
 }
 
 /// The payload as raw JSON, if it is a valid one.
-pub fn preview(expression: &str, format: Format, files: &[File]) -> Result<String> {
-    convert(expression, format, files)?;
-    let json = evaluate(expression, files, &format.documents(files)?)?;
+pub fn preview(expression: &str, format: Format, files: &[File], budget: &Budget) -> Result<String> {
+    convert(expression, format, files, budget)?;
+    let json = evaluate(expression, &format.documents(files, &budget.scratch())?, budget)?;
+    budget.spend(Tree::of_json(&String::from_utf8_lossy(&json)).plain_bytes())?;
     Ok(format!("{:#}", serde_json::from_slice::<Value>(&json).map_err(Error::invalid)?))
 }
 
-fn convert_documents(expression: &str, format: Format, files: &[File], documents: &Rcvar) -> Result<Payload> {
-    let alone = |files: &[File]| read_result(&evaluate(expression, files, &format.documents(files)?)?);
-    let payload = evaluate(expression, files, documents).and_then(|json| read_result(&json));
+fn scratch_for(files: &[File], budget: &Budget) -> Scratch {
+    budget.allow(files.iter().map(|file| file.bytes.len()).sum::<usize>().saturating_mul(MAX_GROWTH));
+    budget.scratch()
+}
+
+fn convert_documents(
+    expression: &str,
+    format: Format,
+    files: &[File],
+    documents: &Rcvar,
+    budget: &Budget,
+) -> Result<Payload> {
+    let alone =
+        |files: &[File]| read_result(&evaluate(expression, &format.documents(files, &budget.scratch())?, budget)?);
+    let payload = evaluate(expression, documents, budget).and_then(|json| read_result(&json));
     payload.map_err(|error| name_the_file(error, files, alone))
 }
 
@@ -160,9 +177,12 @@ fn name_the_file(error: Error, files: &[File], convert: impl Fn(&[File]) -> Resu
 }
 
 /// `[{"document": name, "data": content}, …]`
-pub(super) fn documents(files: &[File]) -> Result<Rcvar> {
+pub(super) fn documents(files: &[File], scratch: &Scratch) -> Result<Rcvar> {
     let document = |file: &File| {
-        let data = file.read(|text| read_json(&mend_json(text), PhantomData))?;
+        let data = file.read(|text| {
+            scratch.spend(Tree::of_json(text).bytes())?;
+            read_json(&mend_json(text), PhantomData)
+        })?;
         let fields =
             [("document".to_owned(), Rcvar::new(Variable::String(file.name.clone()))), ("data".to_owned(), data)];
         Ok(Rcvar::new(Variable::Object(BTreeMap::from(fields))))
@@ -170,11 +190,11 @@ pub(super) fn documents(files: &[File]) -> Result<Rcvar> {
     Ok(Rcvar::new(Variable::Array(files.iter().map(document).collect::<Result<_>>()?)))
 }
 
-fn evaluate(expression: &str, files: &[File], documents: &Rcvar) -> Result<Vec<u8>> {
-    let result = compile(expression)?.evaluate_with(documents, &functions::runtime())?;
+fn evaluate(expression: &str, documents: &Rcvar, budget: &Budget) -> Result<Vec<u8>> {
+    let mut scratch = budget.scratch();
+    let result = compile(expression)?.evaluate_with(documents, &functions::runtime(), &mut scratch)?;
     let mut json = Vec::new();
-    let input = files.iter().map(|file| file.bytes.len()).sum::<usize>();
-    output::write(&mut json, &result, input.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES))?;
+    output::write(&mut json, &result, &scratch)?;
     Ok(json)
 }
 

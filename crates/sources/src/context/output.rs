@@ -13,12 +13,14 @@
 use jmespath::ast::Ast;
 use jmespath::{Rcvar, Variable};
 use serde::Serialize;
-use stratigraph_model::{Code, Error, Result};
+use stratigraph_model::{Error, Result, Scratch};
 
 /// The replacement's name, which no expression can spell.
 pub const FINISHED: &str = "attribute ";
 /// Finished text is the name of a field at this position of the expression, where no real field can be.
 const MARK: usize = usize::MAX;
+/// About what a value takes in JSON besides its text.
+const PUNCTUATION_BYTES: usize = 8;
 
 /// Replaces the calls within `ast`, whose own result nothing looks into.
 pub fn finish_early(ast: &mut Ast) {
@@ -53,21 +55,22 @@ pub fn finished(value: &impl Serialize) -> Result<Rcvar, String> {
     Ok(Rcvar::new(Variable::Expref(Ast::Field { offset: MARK, name })))
 }
 
-/// Appends `value` to `json`, which may grow to `limit` bytes.
-pub fn write(json: &mut Vec<u8>, value: &Variable, limit: usize) -> Result<()> {
-    if json.len() > limit {
-        return Err(Error::new(
-            Code::LimitExceeded,
-            format_args!("the expression's result is larger than {limit} bytes"),
-        ));
-    }
+/// Appends `value` to `json`.
+pub fn write(json: &mut Vec<u8>, value: &Variable, scratch: &Scratch) -> Result<()> {
+    scratch.spend(
+        match value {
+            Variable::String(text) | Variable::Expref(Ast::Field { name: text, .. }) => text.len(),
+            Variable::Object(members) => members.keys().map(String::len).sum(),
+            _ => 0,
+        } + PUNCTUATION_BYTES,
+    )?;
     match value {
         Variable::Expref(Ast::Field { offset: MARK, name }) => json.extend(name.as_bytes()),
         Variable::Array(items) => {
             json.push(b'[');
             for (position, item) in items.iter().enumerate() {
                 json.extend((position > 0).then_some(b','));
-                write(json, item, limit)?;
+                write(json, item, scratch)?;
             }
             json.push(b']');
         }
@@ -77,7 +80,7 @@ pub fn write(json: &mut Vec<u8>, value: &Variable, limit: usize) -> Result<()> {
                 json.extend((position > 0).then_some(b','));
                 serde_json::to_writer(&mut *json, name).map_err(Error::internal)?;
                 json.push(b':');
-                write(json, member, limit)?;
+                write(json, member, scratch)?;
             }
             json.push(b'}');
         }

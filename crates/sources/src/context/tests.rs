@@ -3,7 +3,8 @@ use super::*;
 fn result(expression: &str) -> Result<Value> {
     let data = json!({"hosts": [{"n": "a", "big": i64::MAX, "disks": [1, 2]}, {"n": "b", "disks": [3]}], "o": {"x": 1, "y": 2}});
     let files = [File::new("f.json", data)];
-    Ok(serde_json::from_slice(&evaluate(expression, &files, &documents(&files)?)?).unwrap())
+    let budget = Budget::of(16 << 20);
+    Ok(serde_json::from_slice(&evaluate(expression, &documents(&files, &budget.scratch())?, &budget)?).unwrap())
 }
 
 #[test]
@@ -38,7 +39,8 @@ fn the_id_methods_are_read_as_a_payloads() {
     let methods = "idMethodByData(['a']), idMethodByAttribute(attribute('a', 'b'), {caseInsensitive: `true`}),
         idMethodByIntersect([idMethodByAttributeExists(['a']), idMethodByTempID('t'), idMethodByRelatedTempID(['<', 'has'], 't')])";
     let expression = format!("{{cis: [{{tempID: 'x', idMethod: idMethodByUnion([{methods}])}}]}}");
-    let shown = format!("{:?}", convert(&expression, Format::Payload, &[]).unwrap().cis[0].id_method);
+    let shown =
+        format!("{:?}", convert(&expression, Format::Payload, &[], &Budget::default()).unwrap().cis[0].id_method);
     for part in [
         "Union([Attribute([\"a\"]",
         "Data([(\"a\"",
@@ -85,7 +87,9 @@ fn an_error_has_its_place_in_the_expression_the_file_or_the_result() {
         ),
         ("@", "{\n,}", r#""f.json": key must be a string at line 2"#),
     ] {
-        let message = convert(expression, Format::Payload, &[File::new("f.json", text)]).unwrap_err().to_string();
+        let message = convert(expression, Format::Payload, &[File::new("f.json", text)], &Budget::default())
+            .unwrap_err()
+            .to_string();
         assert!(message.contains(expected), "{message}");
     }
 }
@@ -93,7 +97,9 @@ fn an_error_has_its_place_in_the_expression_the_file_or_the_result() {
 #[test]
 fn an_error_names_the_file_that_causes_it() {
     let files = [File::new("good", r#"{"a": {}}"#), File::new("bad", "{}")];
-    let message = convert("{cis: [], x: map(&keys(data.a), @)}", Format::Payload, &files).unwrap_err().to_string();
+    let message = convert("{cis: [], x: map(&keys(data.a), @)}", Format::Payload, &files, &Budget::default())
+        .unwrap_err()
+        .to_string();
     assert!(message.starts_with(r#""bad": "#), "{message}");
 }
 
@@ -101,7 +107,7 @@ fn an_error_names_the_file_that_causes_it() {
 fn an_attribute_that_is_always_null_is_reported() {
     let expression = "{cis: [].data.{tempID: a, idMethod: idMethodByData('a'), attributes: [attribute('a', a), attribute('b', typo)]}}";
     let files = ["1", "2"].map(|name| File::new(name, format!(r#"{{"a": "{name}"}}"#)));
-    let issues = always_null(&convert(expression, Format::Payload, &files).unwrap());
+    let issues = always_null(&convert(expression, Format::Payload, &files, &Budget::default()).unwrap());
     assert_eq!(issues.iter().map(|issue| &issue.subject).collect_vec(), ["null b"]);
 }
 
@@ -117,9 +123,13 @@ fn facter_tells_hosts_without_a_uuid_apart() {
             "os": {"name": "Debian", "release": {"full": "12"}}});
         File::new(fqdn, facts)
     };
-    let payload =
-        convert(include_str!("../../../../examples/facter.jmespath"), Format::Payload, &[host("a"), host("b")])
-            .unwrap();
+    let payload = convert(
+        include_str!("../../../../examples/facter.jmespath"),
+        Format::Payload,
+        &[host("a"), host("b")],
+        &Budget::default(),
+    )
+    .unwrap();
     let mut world = stratigraph_plan::testing::World::default();
     assert_eq!(world.ingest(&payload).delta.created.len(), 3);
     assert!(world.ingest(&payload).delta.is_empty());

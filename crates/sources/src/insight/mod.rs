@@ -12,8 +12,8 @@ use itertools::Itertools;
 use jmespath::{Rcvar, Variable};
 use serde_json::Value;
 use stratigraph_model::{
-    Candidate, Comparison, DuplicateRelationHandling, Error, IdMethod, MACHINE_KEYS, Mapping, Mappings, Name, Payload,
-    Relation, Result, SameTargetHandling, SourceIssue, ValueType, is_meaningless,
+    Budget, Candidate, Comparison, DuplicateRelationHandling, Error, IdMethod, MACHINE_KEYS, MAX_NAME_BYTES, Mapping,
+    Mappings, Name, Payload, Relation, Result, SameTargetHandling, Scratch, SourceIssue, ValueType, is_meaningless,
 };
 
 use self::fields::{IDENTITY, KIND};
@@ -46,18 +46,19 @@ struct Machine {
     names: Vec<String>,
 }
 
-pub fn convert(files: &[File]) -> Result<Payload> {
+pub fn convert(files: &[File], budget: &Budget) -> Result<Payload> {
     let mut scan = Scan::default();
-    files.iter().try_for_each(|file| file.read(|text| xml::read_hosts(text, |host| scan.add_host(&host))))?;
+    let scratch = budget.scratch();
+    files.iter().try_for_each(|file| file.read(|text| xml::read_hosts(text, &scratch, |host| scan.add_host(&host))))?;
     Ok(scan.into_payload())
 }
 
 /// The hosts of all files, as one list.
-pub fn documents(files: &[File]) -> Result<Rcvar> {
+pub fn documents(files: &[File], scratch: &Scratch) -> Result<Rcvar> {
     let mut hosts = Vec::new();
-    files
-        .iter()
-        .try_for_each(|file| file.read(|text| xml::read_hosts(text, |host| hosts.push(Variable::try_from(host)))))?;
+    files.iter().try_for_each(|file| {
+        file.read(|text| xml::read_hosts(text, scratch, |host| hosts.push(Variable::try_from(host))))
+    })?;
     Ok(Rcvar::new(Variable::Array(hosts.into_iter().map_ok(Rcvar::new).try_collect().map_err(Error::invalid)?)))
 }
 
@@ -204,8 +205,9 @@ impl Directory {
     }
 }
 
+/// A name is copied to each part of its machine, so one that no machine could have does not count.
 fn meaningful<'a>(info: &'a Value, field: &str) -> Option<&'a str> {
-    info[field].as_str().filter(|text| !is_meaningless(text))
+    info[field].as_str().filter(|text| text.len() <= MAX_NAME_BYTES && !is_meaningless(text))
 }
 
 fn relation(from: &str, predicate: &str, to: &str) -> Relation {

@@ -4,7 +4,7 @@ use super::*;
 
 fn scan(hosts: &[&str]) -> Result<Payload> {
     let hosts = hosts.iter().map(|host| format!("<HostInfo>{host}</HostInfo>\n")).join("");
-    convert(&[File::new("scan.xml", format!("<ArrayOfHostInfo>\n{hosts}</ArrayOfHostInfo>"))])
+    convert(&[File::new("scan.xml", format!("<ArrayOfHostInfo>\n{hosts}</ArrayOfHostInfo>"))], &Budget::default())
 }
 
 fn show(world: &World) -> Vec<String> {
@@ -59,14 +59,18 @@ fn a_file_that_is_no_whole_scan_is_refused_with_its_line() {
         (format!("<HostInfo>{}", "<A>".repeat(100_000)), "nested more than 32 deep"),
         (String::new(), "no ArrayOfHostInfo"),
     ] {
-        let message = convert(&[File::new("f", text)]).unwrap_err().to_string();
+        let message = convert(&[File::new("f", text)], &Budget::default()).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
 }
 
 #[test]
 fn a_context_gets_lists_however_many_entries_they_have() {
-    let hosts = documents(&[File::new("f", "<HostInfo><CPUs><C><ID>0</ID></C></CPUs><Users/></HostInfo>")]).unwrap();
+    let hosts = documents(
+        &[File::new("f", "<HostInfo><CPUs><C><ID>0</ID></C></CPUs><Users/></HostInfo>")],
+        &Budget::default().scratch(),
+    )
+    .unwrap();
     let host = serde_json::to_value(hosts.get_index(0)).unwrap();
     assert_eq!(["CPUs", "Users", "Patches"].map(|list| host[list].to_string()), [r#"[{"ID":"0"}]"#, "[]", "[]"]);
 }

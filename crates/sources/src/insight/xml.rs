@@ -3,8 +3,9 @@
 use quick_xml::Reader;
 use quick_xml::events::Event;
 use serde_json::{Map, Value};
-use stratigraph_model::{Error, Result, quoted};
+use stratigraph_model::{Error, Result, Scratch, quoted};
 
+use crate::measure::{OBJECT_BYTES, VALUE_BYTES};
 use crate::xml::{at_line, resolve};
 
 const MAX_DEPTH: usize = 32;
@@ -34,13 +35,13 @@ struct Element {
 }
 
 /// Hands over each `HostInfo` as soon as it ends, so that only one is held at a time.
-pub fn read_hosts(text: &str, mut take: impl FnMut(Value)) -> Result<()> {
+pub fn read_hosts(text: &str, scratch: &Scratch, mut take: impl FnMut(Value)) -> Result<()> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    read(&mut reader, &mut take).map_err(|error| at_line(error, text, &reader))
+    read(&mut reader, scratch, &mut take).map_err(|error| at_line(error, text, &reader))
 }
 
-fn read(reader: &mut Reader<&[u8]>, take: &mut impl FnMut(Value)) -> Result<()> {
+fn read(reader: &mut Reader<&[u8]>, scratch: &Scratch, take: &mut impl FnMut(Value)) -> Result<()> {
     let mut open = Vec::<Element>::new();
     let mut has_root = false;
     loop {
@@ -59,6 +60,8 @@ fn read(reader: &mut Reader<&[u8]>, take: &mut impl FnMut(Value)) -> Result<()> 
                     return Err(Error::invalid(format_args!("elements are nested more than {MAX_DEPTH} deep")));
                 }
                 has_root = true;
+                let is_first_child = open.last().is_some_and(|parent| parent.children.is_empty());
+                scratch.spend(VALUE_BYTES + if is_first_child { OBJECT_BYTES } else { 0 })?;
                 open.push(Element { name, ..Element::default() });
             }
             (Event::End(_), _) => match (open.pop(), open.as_mut_slice()) {

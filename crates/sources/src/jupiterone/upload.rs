@@ -6,10 +6,11 @@ use std::marker::PhantomData;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
-use stratigraph_model::{AttributesBuilder, Error, Result, quoted, refuse_ignored_guard};
+use stratigraph_model::{AttributesBuilder, Budget, Error, Result, quoted, refuse_ignored_guard};
 use stratigraph_text::{decode, read_json};
 
 use crate::entities::Header;
+use crate::measure::Tree;
 use crate::mend::mend_json;
 
 /// The body of one request to a job.
@@ -104,6 +105,12 @@ pub struct Event {
 }
 
 impl Upload {
+    /// For a body that has just come, and has not been measured yet.
+    pub fn read_within(body: &[u8], is_patch: bool, budget: &Budget) -> Result<Self> {
+        budget.spend(Tree::of_json(&decode(body)?).bytes())?;
+        Self::read(body, is_patch)
+    }
+
     pub fn read(body: &[u8], is_patch: bool) -> Result<Self> {
         let upload: Self = read_json(&mend_json(&decode(body)?), PhantomData)?;
         upload.refuse_lost_lists()?;

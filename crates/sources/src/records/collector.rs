@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, Code, Coverage, Error, Mapping, Mappings, Name, Payload, Result, SourceIssue, quoted,
+    AttributesBuilder, Budget, Candidate, Coverage, Mapping, Mappings, Name, Payload, Result, SourceIssue, quoted,
 };
 
 use super::options::Flags;
@@ -13,13 +13,9 @@ use crate::entities::{self, Header};
 use crate::secrets::Secrets;
 use crate::signs::Doubt;
 
-/// Each record repeats the names of its fields, and a workbook's cells may share one long text. So records may be
-/// this many times as large as their files, or this large in any case.
-const MAX_GROWTH: usize = 20;
-const ALWAYS_ALLOWED_BYTES: usize = 512 << 20;
-
 pub struct Collector<'a> {
     pub destination: &'a Destination,
+    pub budget: &'a Budget,
     kind: &'a str,
     candidates: Vec<Candidate>,
     /// For each key, the record that counts.
@@ -29,7 +25,6 @@ pub struct Collector<'a> {
     issues: Vec<SourceIssue>,
     /// Some record's key could not be read, so any stored CI may be its CI.
     has_unknown_key: bool,
-    bytes_left: usize,
     /// What became of the fields of the files so far.
     pub fields: Mapping,
     pub secrets: Secrets,
@@ -65,16 +60,16 @@ pub enum DisplayName<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(flags: &'a Flags, destination: &'a Destination, input_bytes: usize) -> Self {
+    pub fn new(flags: &'a Flags, destination: &'a Destination, budget: &'a Budget) -> Self {
         Self {
             destination,
+            budget,
             kind: flags.kind.as_deref().unwrap_or(&destination.layer),
             candidates: Vec::new(),
             first_records: HashMap::default(),
             origins: Vec::new(),
             issues: Vec::new(),
             has_unknown_key: false,
-            bytes_left: input_bytes.saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED_BYTES),
             fields: Mapping { takes_all: !flags.only, ..Mapping::default() },
             secrets: Secrets::default(),
         }
@@ -112,9 +107,8 @@ impl<'a> Collector<'a> {
             add_properties(attributes, &mut self.secrets);
         });
 
-        let too_large =
-            || Error::new(Code::LimitExceeded, "the records take more than 512 MiB, and 20 times their files");
-        self.bytes_left = self.bytes_left.checked_sub(size_of(&candidate)).ok_or_else(too_large)?;
+        // Each record repeats the names of its fields, and a workbook's cells may share one long text.
+        self.budget.spend(size_of(&candidate))?;
         let record = FirstRecord { candidate: self.candidates.len(), origin: self.origins.len() - 1, number };
         match self.first_records.entry(key.into()) {
             Entry::Vacant(vacant) => {
@@ -189,5 +183,10 @@ impl Origin {
 fn size_of(candidate: &Candidate) -> usize {
     // An invalid value is kept as a message.
     const BYTES_PER_FLAW: usize = 256;
-    candidate.attributes.valid.as_packed().len() + candidate.attributes.flaws.len() * BYTES_PER_FLAW
+    let attributes = &candidate.attributes;
+    let names = attributes.nulls.iter().chain(&candidate.keys).map(|name| size_of_val(name) + name.len());
+    size_of_val(candidate)
+        + attributes.valid.as_packed().len()
+        + attributes.flaws.len() * BYTES_PER_FLAW
+        + names.sum::<usize>()
 }

@@ -6,7 +6,9 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use jmespath::Rcvar;
 use serde_json::Value;
-use stratigraph_model::{AttributesBuilder, Error, Mapping, Message, Name, Notation, Result, Setting, message, quoted};
+use stratigraph_model::{
+    AttributesBuilder, Code, Error, Mapping, Message, Name, Notation, Result, Scratch, Setting, message, quoted,
+};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
 use super::nested::{self, Nested, fields_hint};
@@ -14,7 +16,7 @@ use super::options::Flags;
 use super::{Reading, Syntax};
 use crate::File;
 use crate::entities::joined_key;
-use crate::expression::{Expression, plain, scalar_text};
+use crate::expression::{Expression, plain_within, scalar_text};
 use crate::secrets::{Secrets, secret_label};
 use crate::signs::{SavedReplies, unwrapped};
 
@@ -59,9 +61,12 @@ pub fn add(
     let mut has_records = false;
     let mut keyless = Vec::new();
     let mut first_fault = None;
-    nested::for_each_item(file, syntax, reading, replies, |Nested { number, data }| {
-        let key = match layout.key_of(&data) {
+    nested::for_each_item(file, syntax, reading, replies, collector.budget, |Nested { number, data }| {
+        collector.budget.spend(size_of_val(&number))?;
+        let mut scratch = collector.budget.scratch();
+        let key = match layout.key_of(&data, &mut scratch) {
             Ok(key) => key,
+            Err(refusal) if is_beyond_budget(&refusal) => return Err(refusal),
             Err(fault) => {
                 first_fault.get_or_insert_with(|| explain(&fault, &data, syntax, reading));
                 keyless.push(number);
@@ -70,15 +75,18 @@ pub fn add(
         };
         has_records = true;
         let locate = |cause: &dyn Display| format!("{place} {number}: {cause}");
-        let name = layout.name.as_mut().map_or(Ok(None), |field| scalar_text(&*field.of(&data)?));
+        let name = layout.name.as_mut().map_or(Ok(None), |field| scalar_text(&*field.of(&data, &mut scratch)?));
         let name = match &name {
             Ok(Some(name)) => DisplayName::Given(name),
             Ok(None) => DisplayName::Missing,
+            Err(refusal) if is_beyond_budget(refusal) => return Err(refusal.clone()),
             Err(cause) => DisplayName::Invalid(locate(&format_args!("its display name {cause}"))),
         };
+        let mut added = Ok(());
         collector.add(Identity { number, key: &key, name }, |builder, secrets| {
-            layout.add_properties(&data, locate, builder, secrets)
-        })
+            added = layout.add_properties(&data, locate, builder, secrets, &mut scratch);
+        })?;
+        added
     })?;
     match first_fault {
         Some(fault) if !has_records => return Err(fault),
@@ -93,6 +101,11 @@ pub fn add(
     }
     collector.fields.absorb(layout.into_mapping());
     Ok(())
+}
+
+/// Any other fault of an expression concerns only its record.
+fn is_beyond_budget(error: &Error) -> bool {
+    error.code != Code::InvalidInput
 }
 
 /// Why no record has a key, given the first one's fault.
@@ -129,9 +142,10 @@ impl<'a> Layout<'a> {
         })
     }
 
-    fn key_of(&mut self, data: &Rcvar) -> Result<String> {
+    fn key_of(&mut self, data: &Rcvar, scratch: &mut Scratch) -> Result<String> {
         let part = |field: &mut Field| {
-            let value = field.of(data)?;
+            let value = field.of(data, scratch)?;
+            scratch.spend(value.as_string().map_or(0, String::len))?;
             scalar_text(&value).map_err(|error| Error::invalid(format_args!("{} {error}", field.expression.text())))
         };
         let parts: Vec<Option<String>> = self.key.iter_mut().map(part).try_collect()?;
@@ -146,10 +160,12 @@ impl<'a> Layout<'a> {
         locate: impl Fn(&dyn Display) -> String,
         builder: &mut AttributesBuilder,
         secrets: &mut Secrets,
-    ) {
+        scratch: &mut Scratch,
+    ) -> Result<()> {
         for (name, value) in data.as_object().into_iter().flatten() {
             let is_stored = self.keeps_as_it_is(name)
-                && match plain(value) {
+                && match plain_within(value, scratch) {
+                    Err(refusal) if is_beyond_budget(&refusal) => return Err(refusal),
                     Ok(value) => self.add_field(data, name, value, builder, secrets),
                     Err(cause) => {
                         builder.add_invalid(name, locate(&cause));
@@ -161,11 +177,12 @@ impl<'a> Layout<'a> {
             }
         }
         for Stored { field, name, kind } in &mut self.stored {
-            let mut value = field.of(data).and_then(|value| plain(&value));
+            let mut value = field.of(data, scratch).and_then(|value| plain_within(&value, scratch));
             if let Ok(value) = &mut value {
                 secrets.sift_named(name, value, &[]);
             }
             match (value, kind) {
+                (Err(refusal), _) if is_beyond_budget(&refusal) => return Err(refusal),
                 (Err(cause), _) => builder.add_invalid(name, locate(&cause)),
                 (Ok(value), None) => builder.add_json(name, &value),
                 (Ok(value), Some(kind)) => match kind.convert_json(&value) {
@@ -175,6 +192,7 @@ impl<'a> Layout<'a> {
                 },
             }
         }
+        Ok(())
     }
 
     /// Tells whether it gave an attribute.
@@ -232,8 +250,8 @@ impl Field {
         })
     }
 
-    fn of(&mut self, data: &Rcvar) -> Result<Rcvar> {
-        let value = self.expression.evaluate(data)?;
+    fn of(&mut self, data: &Rcvar, scratch: &mut Scratch) -> Result<Rcvar> {
+        let value = self.expression.evaluate_within(data, scratch)?;
         self.was_met |= !value.is_null();
         self.is_there = self.is_there || self.was_met || self.expression.meets_null(data);
         Ok(value)

@@ -49,7 +49,7 @@ impl Secrecy {
 }
 
 pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collector: &mut Collector) -> Result<()> {
-    table::open(&file.bytes, syntax, reading, &flags.key, |mut table| {
+    table::open(&file.bytes, syntax, reading, &flags.key, collector.budget, |mut table| {
         let (layout, clashes) = Layout::of(&table, flags)?;
         let matches = flags.matches.iter().map(|name| layout.attribute(name, &table.header)).try_collect()?;
         let origin = Origin { name: table.name(&file.name), unit: table.unit(), matches };
@@ -64,6 +64,7 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collec
         let mut keyless = Vec::new();
         let mut unreadable = Vec::new();
         table.for_each_row(|row| {
+            collector.budget.spend(size_of_val(&row.number))?;
             match joined_key(layout.key.iter().map(|column| row.text(*column))).filter(|_| !row.is_total()) {
                 None => keyless.push(row.number),
                 Some(_) if layout.key.iter().any(|it| row.kind(*it) == CellKind::Error) => unreadable.push(row.number),

@@ -1,7 +1,7 @@
 //! A file's records as JSON objects, for the expressions of an integration.
 
 use serde_json::{Map, Value};
-use stratigraph_model::{Error, Result, SourceIssue, quoted};
+use stratigraph_model::{Budget, Error, Result, SourceIssue, quoted};
 
 use super::from_table::{Clash, error_cell, no_records};
 use super::nested::{self, Nested};
@@ -49,16 +49,26 @@ pub fn read_items(
     columns: &Columns,
     replies: &mut SavedReplies,
 ) -> Result<Items> {
+    // An integration's files are named by the server's operator, and not by a caller.
+    let budget = Budget::default();
     let read = match syntax.is_table() {
-        true => table::open(&file.bytes, syntax, reading, &columns.key, |table| rows(table, &file.name, columns)),
-        false => nested_items(file, syntax, reading, replies),
+        true => {
+            table::open(&file.bytes, syntax, reading, &columns.key, &budget, |table| rows(table, &file.name, columns))
+        }
+        false => nested_items(file, syntax, reading, replies, &budget),
     };
     read.map_err(|error| error.in_file(&file.name))
 }
 
-fn nested_items(file: &File, syntax: Syntax, reading: &Reading, replies: &mut SavedReplies) -> Result<Items> {
+fn nested_items(
+    file: &File,
+    syntax: Syntax,
+    reading: &Reading,
+    replies: &mut SavedReplies,
+    budget: &Budget,
+) -> Result<Items> {
     let mut items = Vec::new();
-    nested::for_each_item(file, syntax, reading, replies, |Nested { number, data }| {
+    nested::for_each_item(file, syntax, reading, replies, budget, |Nested { number, data }| {
         let place = format!("{}, {} {number}", quoted(&file.name), nested::unit(syntax));
         items.push(Item { place: Some(place), ..plain(&data)?.into() });
         Ok(())

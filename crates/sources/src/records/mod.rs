@@ -16,7 +16,7 @@ mod xml;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use stratigraph_model::{Error, Payload, Result, Setting, message, quoted};
+use stratigraph_model::{Budget, Error, Payload, Result, Setting, message, quoted};
 
 use self::collector::Collector;
 pub use self::items::{Columns, Item, Items, read_items};
@@ -52,12 +52,13 @@ pub fn convert(
     options: &Options,
     ignored_signs: &[String],
     destination: &Destination,
+    budget: &Budget,
 ) -> Result<Payload> {
     let flags = Flags::of(options)?;
-    let input_bytes = files.iter().map(|file| file.bytes.len()).sum();
-    let mut collector = Collector::new(&flags, destination, input_bytes);
+    let mut collector = Collector::new(&flags, destination, budget);
     let mut replies = SavedReplies::new(ignored_signs);
     for file in files {
+        budget.check()?;
         let syntax = syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
         let added = match syntax.is_table() {
             true => from_table::add(file, syntax, &options.reading, &flags, &mut collector),

@@ -3,12 +3,13 @@
 use std::marker::PhantomData;
 
 use jmespath::{Rcvar, Variable};
-use stratigraph_model::{Cause, Error, Result, Setting, message, quoted};
+use stratigraph_model::{Budget, Cause, Error, Result, Scratch, Setting, message, quoted};
 use stratigraph_text::{read_json, read_yaml_documents};
 
 use super::{Reading, Syntax, listed, xml};
 use crate::File;
 use crate::expression::Expression;
+use crate::measure::Tree;
 use crate::mend::{mend_json, mend_yaml};
 use crate::signs::SavedReplies;
 
@@ -29,6 +30,7 @@ pub fn for_each_item(
     syntax: Syntax,
     reading: &Reading,
     replies: &mut SavedReplies,
+    budget: &Budget,
     mut visit: impl FnMut(Nested) -> Result<()>,
 ) -> Result<()> {
     reading.check(syntax)?;
@@ -44,7 +46,9 @@ pub fn for_each_item(
     }
     let mut count = 0;
     let mut take = |document: Rcvar, line: Option<u64>| {
-        let items = items_of(&document, list.as_ref())?;
+        let mut scratch = budget.scratch();
+        let found = list.as_ref().map(|list| list.evaluate_within(&document, &mut scratch)).transpose()?;
+        let items = items_in(found.as_ref().unwrap_or(&document), &document, list.as_ref())?;
         // Without `items` there is nothing around the records.
         if let Some(list) = &list {
             replies.add(&file.name, &document, &list.fields_on_the_way(), &items);
@@ -55,16 +59,37 @@ pub fn for_each_item(
         }
         Ok(())
     };
+    let reserve = |tree: Tree| {
+        // Each record is copied while it is read. For a document that is one record, that is known in advance.
+        let copy = if list.is_none() && !tree.is_list { tree.plain_bytes() } else { 0 };
+        budget.check_room(tree.bytes() + copy)?;
+        let scratch = budget.scratch();
+        scratch.spend(tree.bytes()).map(|()| scratch)
+    };
     match syntax {
-        Syntax::Jsonl => for_each_line(&mend_json(&text), take),
-        Syntax::Yaml => read_yaml_documents::<Rcvar>(&mend_yaml(&text))?.into_iter().try_for_each(|it| take(it, None)),
-        Syntax::Xml => take(xml::read(&text)?, None),
-        _ => take(read_json(&mend_json(&text), PhantomData).map_err(suggest_lines)?, None),
+        Syntax::Jsonl => for_each_line(&mend_json(&text), reserve, take),
+        Syntax::Yaml => {
+            let yaml = mend_yaml(&text);
+            let _memory: Vec<Scratch> = read_yaml_documents(&yaml)?.into_iter().map(reserve).collect::<Result<_>>()?;
+            read_yaml_documents::<Rcvar>(&yaml)?.into_iter().try_for_each(|document| take(document, None))
+        }
+        Syntax::Xml => {
+            let _memory = reserve(Tree::of_xml(&text))?;
+            take(xml::read(&text)?, None)
+        }
+        _ => {
+            let _memory = reserve(Tree::of_json(&text))?;
+            take(read_json(&mend_json(&text), PhantomData).map_err(suggest_lines)?, None)
+        }
     }
 }
 
 /// A value may also span lines, as `jq` writes it.
-fn for_each_line(text: &str, mut take: impl FnMut(Rcvar, Option<u64>) -> Result<()>) -> Result<()> {
+fn for_each_line(
+    text: &str,
+    reserve: impl Fn(Tree) -> Result<Scratch>,
+    mut take: impl FnMut(Rcvar, Option<u64>) -> Result<()>,
+) -> Result<()> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Rcvar>();
     let mut line = 1;
     let mut counted = 0;
@@ -72,6 +97,7 @@ fn for_each_line(text: &str, mut take: impl FnMut(Rcvar, Option<u64>) -> Result<
         let start = text.len() - text[values.byte_offset()..].trim_start().len();
         line += text[counted..start].matches('\n').count() as u64;
         counted = start;
+        let _memory = reserve(Tree::of_json(&text[start..]))?;
         match values.next() {
             Some(Ok(value)) => take(value, Some(line))?,
             Some(Err(error)) => return Err(Error::invalid(error).at(format_args!("the record on line {line}"))),
@@ -89,11 +115,16 @@ fn suggest_lines(error: Error) -> Error {
     }
 }
 
-pub fn items_of(document: &Rcvar, list: Option<&Expression>) -> Result<Vec<Rcvar>> {
-    let found = list.map_or(Ok(Rcvar::clone(document)), |list| list.evaluate(document))?;
-    match (&*found, list) {
+/// The items of a list, or an object as the only one.
+pub fn items_of(document: &Rcvar) -> Result<Vec<Rcvar>> {
+    items_in(document, document, None)
+}
+
+/// `found` is what `list` gives for the document.
+fn items_in(found: &Rcvar, document: &Rcvar, list: Option<&Expression>) -> Result<Vec<Rcvar>> {
+    match (&**found, list) {
         (Variable::Array(items), _) => Ok(items.clone()),
-        (Variable::Object(_), _) => Ok(vec![found]),
+        (Variable::Object(_), _) => Ok(vec![Rcvar::clone(found)]),
         (other, Some(list)) => Err(Error::invalid(format_args!(
             "{} gives {}, not a list{}",
             quoted(list.text()),

@@ -4,12 +4,16 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use itertools::Itertools;
-use stratigraph_model::{Code, DISPLAY_NAME, Error, MAX_KEYS, Notation, Result, Setting, message, quoted};
+use stratigraph_model::{Code, DISPLAY_NAME, Error, MAX_KEYS, Notation, Result, Setting, check_count, message, quoted};
 use stratigraph_text::decode_as;
 
 use super::Syntax;
 use super::table::attribute_name;
 use crate::entities::IDENTITY;
+
+const MAX_KEY_PARTS: usize = 100;
+const MAX_NAMED_COLUMNS: usize = 2000;
+const MAX_OPTION_BYTES: usize = 256 << 10;
 
 /// The options as they were written. `docs/records.md` explains them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +62,18 @@ pub struct Column {
 }
 
 impl Options {
+    fn check_size(&self) -> Result<()> {
+        check_count(self.key.len(), MAX_KEY_PARTS).map_err(|error| error.in_setting(Setting::Key))?;
+        check_count(self.columns.len(), MAX_NAMED_COLUMNS).map_err(|error| error.in_setting(Setting::Column))?;
+        let Reading { sheet, items, encoding, delimiter } = &self.reading;
+        let single = [&self.name, &self.kind, sheet, items, encoding, delimiter].into_iter().flatten();
+        let texts = self.key.iter().chain(&self.matches).chain(&self.columns).chain(single);
+        if texts.map(String::len).sum::<usize>() > MAX_OPTION_BYTES {
+            return Err(Error::new(Code::LimitExceeded, "the options for records are longer than 256 KiB together"));
+        }
+        Ok(())
+    }
+
     /// The attribute that a table's column is stored as. A user may name a scope by the heading.
     pub fn attribute_of_heading(&self, text: &str) -> Result<String> {
         let columns = Flags::of(self)?.columns;
@@ -116,6 +132,7 @@ impl Flags {
         if options.kind.as_ref().is_some_and(String::is_empty) {
             return Err(Error::invalid("it is empty").in_setting(Setting::Type));
         }
+        options.check_size()?;
         if options.matches.len() > MAX_KEYS {
             return Err(
                 Error::invalid(format_args!("it is given more than {MAX_KEYS} times")).in_setting(Setting::Match)

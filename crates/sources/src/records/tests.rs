@@ -34,6 +34,7 @@ fn ingest(name: &str, bytes: impl Into<Vec<u8>>, flags: &str) -> Result<Payload>
         &options(flags),
         &[],
         &Destination { layer: "a".into(), is_patch: false, allows_empty: false },
+        &Budget::default(),
     )
 }
 

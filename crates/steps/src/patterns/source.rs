@@ -173,7 +173,7 @@ fn list_within(parent: &Value, path: &Path, ignored_signs: &[String]) -> Result<
     let parent = searchable(parent)?;
     let found = path.of(&parent)?;
     // XML leaves out a list that has no items.
-    let listed = if found.is_null() { Vec::new() } else { items_of(&found, None)? };
+    let listed = if found.is_null() { Vec::new() } else { items_of(&found)? };
     let items = listed.iter().map(|item| plain(item).map(Item::from)).collect::<Result<_>>()?;
     let doubt = lack_within(&parent, &path.fields_on_the_way(), ignored_signs).map(|place| {
         Error::invalid(format_args!(

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
 use stratigraph_entity::lookup;
 use stratigraph_model::{
-    Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, Record, RecordChange, key_index_name, key_spellings,
+    Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, MAX_NAME_BYTES, Record, RecordChange, key_index_name, key_spellings,
 };
 use stratigraph_plan::{few_sought_values, identity_names, needs_one_of};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -47,7 +47,9 @@ impl Indexer {
 /// Those of `names` that the layer has room to index, and does not yet.
 pub fn names_to_index(layer: &Layer, names: &BTreeSet<String>, indexer: Indexer) -> BTreeSet<String> {
     let wanted = ALWAYS_INDEXED.into_iter().chain(layer.scope_attributes.iter().chain(names).map(String::as_str));
-    let new = wanted.unique().filter(|name| !layer.indexed_names.contains(*name));
+    // Each request reads the names. One that is too long to keep is scanned.
+    let is_short = |name: &&str| name.len() <= key_index_name("").len() + MAX_NAME_BYTES;
+    let new = wanted.filter(is_short).unique().filter(|name| !layer.indexed_names.contains(*name));
     new.take(indexer.max_names().saturating_sub(layer.indexed_names.len())).map(str::to_owned).collect()
 }
 

@@ -4,7 +4,10 @@ mod call;
 mod delivery;
 mod event;
 
-use stratigraph_model::{Code, Error, Layer, LayerKey, Result, Time, Webhook, WebhookEvent, WebhookOrder};
+use stratigraph_model::{
+    Code, Error, Layer, LayerKey, MAX_NAME_BYTES, Result, Time, Webhook, WebhookEvent, WebhookOrder, check_count,
+    check_length,
+};
 use stratigraph_store::{Reader, Writer};
 use url::Url;
 
@@ -15,6 +18,7 @@ use crate::jobs::lock_of;
 use crate::{Admin, Viewer};
 
 const MAX_WEBHOOKS: usize = 100;
+const MAX_URL_BYTES: usize = 8 << 10;
 
 pub struct WebhookStatus {
     pub webhook: Webhook,
@@ -27,6 +31,15 @@ impl Admin {
     pub async fn add_webhook(&self, order: WebhookOrder) -> Result<Webhook> {
         let id = uuid::Uuid::now_v7().to_string();
         let writer = self.lock(&[&lock_of(&job_name(&id))]).await?;
+        check_length(&order.url, MAX_URL_BYTES).map_err(|error| error.at("url"))?;
+        let lists =
+            [("layers", order.layers.len()), ("attributes", order.attributes.len()), ("events", order.events.len())];
+        for (name, count) in lists {
+            check_count(count, super::MAX_LISTED).map_err(|error| error.at(name))?;
+        }
+        for name in &order.attributes {
+            check_length(name, MAX_NAME_BYTES).map_err(|error| error.at("attributes"))?;
+        }
         if !Url::parse(&order.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Error::invalid("expected one such as https://example.com/hook").at("url"));
         }

@@ -12,8 +12,8 @@ mod whole;
 
 use std::sync::Arc;
 
-use stratigraph_model::{CiId, Layer, Result, Sightings, View, topics_of};
-use stratigraph_query::{Evaluation, Filter, Graph, Position, Projection, Stop};
+use stratigraph_model::{Budget, CiId, Layer, Result, Sightings, View, topics_of};
+use stratigraph_query::{Evaluation, Filter, Graph, Position, Projection};
 
 pub use self::cache::{Cache, Version};
 pub use self::parts::{FEW, Spread};
@@ -68,7 +68,7 @@ impl Viewer {
             false => Vec::new(),
         };
         let Loaded { graph, among, .. } = loaded.clone();
-        self.work(move |stop| {
+        self.work(move |budget| {
             let positions =
                 |cis: Vec<CiId>| -> Vec<Position> { cis.into_iter().filter_map(|ci| graph.position(ci)).collect() };
             let among = among.map(positions);
@@ -77,24 +77,23 @@ impl Viewer {
                 among: among.as_deref(),
                 layer_ids: &layer_ids,
                 sightings: &sightings,
-                stop,
+                budget,
             })
         })
         .await
     }
 
-    /// Runs a request's heavy work on a thread of its own, one piece at a time. If the request ends first, by its
-    /// time limit or a closed connection, the work is told to stop.
+    /// Runs a request's heavy work on a thread of its own, one piece at a time.
     pub(crate) async fn work<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Budget) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let _turn = self.at_hand.turn_to_work.lock().await;
-        let stop = Stop::default();
-        let _until_dropped = stop.on_drop();
+        let budget = self.budget().clone();
+        budget.check()?;
         let cache = Arc::clone(&self.service().cache);
         compute(move || {
-            let outcome = work(&stop);
+            let outcome = work(&budget);
             // It may have added columns to a cached graph.
             cache.make_room(0);
             outcome

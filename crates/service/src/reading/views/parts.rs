@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{CiId, CiState, Direction, Edge, LayerKey, Record, Result, View, for_each_visible_edge};
-use stratigraph_query::{Follow, Graph, LayerContent, Projection, Stop};
+use stratigraph_model::{
+    Budget, CiId, CiState, Direction, Edge, LayerKey, Record, Result, View, for_each_visible_edge,
+};
+use stratigraph_query::{Follow, Graph, LayerContent, Projection};
 
 use crate::Viewer;
 
@@ -90,11 +92,11 @@ impl Viewer {
         &self,
         views: [&View; N],
         mut sum: T,
-        add: impl Fn(&[Arc<Graph>], &mut T, &Stop) -> Result<()> + Clone + Send + 'static,
+        add: impl Fn(&[Arc<Graph>], &mut T, &Budget) -> Result<()> + Clone + Send + 'static,
     ) -> Result<T> {
         let fold = |graphs: Vec<Arc<Graph>>, mut sum: T| {
             let add = add.clone();
-            self.work(move |stop| add(&graphs, &mut sum, stop).map(|()| sum))
+            self.work(move |budget| add(&graphs, &mut sum, budget).map(|()| sum))
         };
         let mut wholes = Vec::new();
         for view in views {
@@ -141,6 +143,7 @@ impl Viewer {
         cut: impl Fn(&mut CiState),
         gathered: &mut Gathered,
     ) -> Result<()> {
+        self.budget().check()?;
         let reader = self.reader().await?;
         let mut states = reader.states(view, cis).await?;
         states.iter_mut().for_each(cut);

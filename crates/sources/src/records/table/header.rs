@@ -11,6 +11,8 @@ use crate::records::listed;
 
 /// What stands above a header is a title or a few notes.
 const MAX_ROWS_SEARCHED: usize = 1000;
+/// A value far to the right makes a row of many empty cells.
+const MAX_CELLS_SEARCHED: usize = 50_000;
 /// As in Excel.
 const MAX_COLUMNS: usize = 16_384;
 
@@ -38,10 +40,12 @@ impl Header {
     pub(super) fn find(rows: &mut dyn Rows, key: &[String]) -> Result<Search> {
         let mut row = Row::default();
         let mut fullest = Vec::new();
+        let mut cells = 0;
         for _ in 0..MAX_ROWS_SEARCHED {
-            if !rows.read(&mut row)? {
+            if cells > MAX_CELLS_SEARCHED || !rows.read(&mut row)? {
                 break;
             }
+            cells += row.cells.len();
             if row.cells.len() > MAX_COLUMNS {
                 let message = format!("line {} has more than {MAX_COLUMNS} columns", row.number);
                 return Err(Error::new(Code::LimitExceeded, message));

@@ -6,11 +6,13 @@
 mod cells;
 mod delimited;
 mod header;
+mod measure;
+mod measure_xls;
 mod merged;
 mod workbook;
 
 use csv::StringRecord;
-use stratigraph_model::{Error, Result, quoted};
+use stratigraph_model::{Budget, Error, Result, quoted};
 
 pub use self::header::{Header, attribute_name};
 use super::{Reading, Syntax};
@@ -58,11 +60,12 @@ pub fn open<T>(
     syntax: Syntax,
     reading: &Reading,
     key: &[String],
+    budget: &Budget,
     take: impl FnOnce(Table) -> Result<T>,
 ) -> Result<T> {
     reading.check(syntax)?;
     match syntax {
-        Syntax::Xlsx => workbook::open(bytes, reading.sheet.as_deref(), key, take),
+        Syntax::Xlsx => workbook::open(bytes, reading.sheet.as_deref(), key, budget, take),
         _ => delimited::open(&reading.decode(bytes)?, &reading.delimiters()?, key, take),
     }
 }

@@ -1,24 +1,27 @@
 //! The rows of a workbook's sheet.
 
-use std::io::{Cursor, Read};
+use std::io::Cursor;
 use std::iter::Peekable;
 
-use calamine::{CellErrorType, Data, DataRef, Dimensions, Reader, SheetType, SheetVisible, Sheets, Style};
+use calamine::{
+    CellErrorType, Data, DataRef, Dimensions, Reader, SheetType, SheetVisible, Sheets, Style, Xls, XlsError, XlsOptions,
+};
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Message, Result, Setting, message, quoted};
+use stratigraph_model::{Budget, Code, Error, Message, Result, Scratch, Setting, message, quoted};
 
 use super::cells::{Cell, Shown, text_of_cell};
 use super::header::{Header, Search, no_header};
 use super::merged::MergedCells;
-use super::{CellKind, Row, Rows, Table};
+use super::{CellKind, Row, Rows, Table, measure, measure_xls};
 use crate::records::listed;
 
-const MAX_UNPACKED_BYTES: u64 = 512 << 20;
+/// How the old `.xls` begins, which is not packed.
+const XLS_SIGNATURE: &[u8] = &[0xd0, 0xcf, 0x11, 0xe0];
 /// Each row counts up to its last value.
-const MAX_CELLS: usize = 10_000_000;
+pub(super) const MAX_CELLS: usize = 10_000_000;
 /// Many cells can share one long text.
-const MAX_TEXT_BYTES: usize = 512 << 20;
+pub(super) const MAX_TEXT_BYTES: usize = 512 << 20;
 
 const NO_RESULT: &str = "of a formula without a result; open the workbook and save it";
 
@@ -36,42 +39,43 @@ pub(super) fn open<T>(
     bytes: &[u8],
     sheet: Option<&str>,
     key: &[String],
+    budget: &Budget,
     take: impl FnOnce(Table) -> Result<T>,
 ) -> Result<T> {
-    check_unpacked_size(bytes)?;
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| {
-        Error::invalid("it is no readable workbook: it may be cut, have a password, or be text that needs ")
-            .then(message![Setting::Format, " csv"])
-    })?;
+    let scratch = budget.scratch();
+    let mut workbook = measure_and_open(bytes, &scratch)?;
     let sheet = match sheet {
         Some(wanted) => sheet_by_name(&workbook, wanted)?,
-        None => only_sheet_with(&mut workbook, key)?,
+        None => only_sheet_with(&mut workbook, key, budget)?,
     };
-    let notes = Notes::of(&mut workbook, &sheet)?;
+    let notes = Notes::of(&mut workbook, &sheet, &scratch)?;
     with_rows(&mut workbook, &sheet, notes, |rows| match Header::find(rows, key)? {
         Search::Found(header) => take(Table { header, sheet: Some(&sheet), delimiter: None, rows }),
         Search::Missing(fullest) => Err(no_header(key, &fullest)),
     })
 }
 
-/// The old `.xls` is not packed. What is no archive for another reason is refused when it is opened.
-fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
-    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return Ok(()) };
-    let mut total = 0_u64;
-    for position in 0..archive.len() {
-        let part = archive.by_index(position).map_err(damaged)?;
-        let stated = part.size();
-        total = total.saturating_add(stated);
-        if total > MAX_UNPACKED_BYTES {
-            return Err(too_large("it unpacks to more than 512 MiB"));
-        }
-        // This also verifies the checksum, which a reader that stops at a sheet's last row does not.
-        let real = std::io::copy(&mut part.take(stated + 1), &mut std::io::sink()).map_err(damaged)?;
-        if real > stated {
-            return Err(damaged("a part is larger than it says"));
-        }
+fn measure_and_open<'a>(bytes: &'a [u8], scratch: &Scratch) -> Result<Workbook<'a>> {
+    let unreadable = || {
+        Error::invalid("it is no readable workbook: it may be cut, have a password, or be text that needs ")
+            .then(message![Setting::Format, " csv"])
+    };
+    if !bytes.starts_with(XLS_SIGNATURE) {
+        measure::archive(bytes, scratch)?;
+        return calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| unreadable());
     }
-    Ok(())
+    measure_xls::measure(bytes, scratch)?;
+    // The library lays out each sheet as a rectangle, which is copied once more when it is read.
+    let mut options = XlsOptions::default();
+    options.max_cells = MAX_CELLS.min(scratch.budget().left() / (2 * size_of::<Data>()));
+    let max_cells = options.max_cells;
+    match Xls::new_with_options(Cursor::new(bytes), options) {
+        Ok(xls) => Ok(Sheets::Xls(xls)),
+        Err(XlsError::CellLimitExceeded { .. }) => {
+            Err(too_large(&format!("its sheets span more than {max_cells} cells")))
+        }
+        Err(_) => Err(unreadable()),
+    }
 }
 
 fn sheet_by_name(workbook: &Workbook, wanted: &str) -> Result<String> {
@@ -84,12 +88,13 @@ fn sheet_by_name(workbook: &Workbook, wanted: &str) -> Result<String> {
 }
 
 /// A hidden sheet is read only by its name: it is more often an old copy than the list itself.
-fn only_sheet_with(workbook: &mut Workbook, key: &[String]) -> Result<String> {
+fn only_sheet_with(workbook: &mut Workbook, key: &[String], budget: &Budget) -> Result<String> {
     let sheets = workbook.sheets_metadata().iter();
     let shown = sheets.filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible);
     let mut with_key = Vec::new();
     let mut faults = Vec::new();
     for name in shown.map(|sheet| sheet.name.clone()).collect_vec() {
+        budget.check()?;
         match with_rows(workbook, &name, Notes::default(), |rows| Header::find(rows, key))? {
             Search::Found(_) => with_key.push(name),
             Search::Missing(fullest) => {
@@ -118,21 +123,22 @@ struct Notes {
 }
 
 impl Notes {
-    fn of(workbook: &mut Workbook, sheet: &str) -> Result<Self> {
+    fn of(workbook: &mut Workbook, sheet: &str, scratch: &Scratch) -> Result<Self> {
         let mut notes = Self::default();
         match workbook {
             Sheets::Xlsx(xlsx) => {
                 notes.merged = xlsx.merge_cells_by_sheet_name(sheet).map_err(damaged)?;
                 let mut reader = xlsx.worksheet_cells_reader(sheet).map_err(damaged)?;
                 while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
-                    notes
-                        .uncomputed
-                        .extend((cell.formula.is_some() && cell.value == DataRef::Empty).then_some(cell.pos));
+                    let is_uncomputed = cell.formula.is_some() && cell.value == DataRef::Empty;
+                    scratch.spend(if is_uncomputed { 2 * size_of_val(&cell.pos) } else { 0 })?;
+                    notes.uncomputed.extend(is_uncomputed.then_some(cell.pos));
                 }
             }
             Sheets::Xls(xls) => notes.merged = xls.merge_cells_by_sheet_name(sheet).map_err(damaged)?,
             _ => {}
         }
+        scratch.spend(2 * size_of_val(notes.merged.as_slice()))?;
         Ok(notes)
     }
 }
@@ -145,7 +151,7 @@ fn with_rows<T>(
 ) -> Result<T> {
     let Notes { merged, uncomputed } = notes;
     let outcome = match workbook {
-        // Only this format can be read cell by cell, and with its number formats.
+        // Only this format comes with its number formats.
         Sheets::Xlsx(xlsx) => xlsx.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
             let shown = |style: &Style| style.number_format.as_ref().map(|format| Shown::of(&format.format_code));
             let formats = reader.styles().iter().map(shown).collect_vec();
@@ -162,6 +168,13 @@ fn with_rows<T>(
                     value,
                     shown: formats.get(style).copied().flatten().unwrap_or_default(),
                 }
+            });
+            read(&mut rows_of(cells, merged))
+        }),
+        Sheets::Xlsb(xlsb) => xlsb.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
+            let cells = std::iter::from_fn(|| reader.next_cell().map_err(damaged).transpose()).map_ok(|cell| {
+                let (row, column) = cell.get_position();
+                Cell { row, column: column as usize, value: cell.get_value().clone().into(), shown: Shown::Plain }
             });
             read(&mut rows_of(cells, merged))
         }),
@@ -215,7 +228,7 @@ impl<Cells: Iterator> SheetRows<Cells> {
         self.cell_count += gap + 1;
         self.text_bytes += text.len();
         if self.cell_count > MAX_CELLS || self.text_bytes > MAX_TEXT_BYTES {
-            return Err(too_large("it has more than 10,000,000 cells, or more than 512 MiB of text"));
+            return Err(too_many_cells());
         }
         row.cells.extend(std::iter::repeat_n("", gap));
         row.cells.push_field(&text);
@@ -226,10 +239,14 @@ impl<Cells: Iterator> SheetRows<Cells> {
     }
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format_args!("the workbook is damaged: {cause}"))
 }
 
-fn too_large(cause: &str) -> Error {
+pub(super) fn too_many_cells() -> Error {
+    too_large("it has more than 10,000,000 cells, or more than 512 MiB of text")
+}
+
+pub(super) fn too_large(cause: &str) -> Error {
     Error::new(Code::LimitExceeded, format_args!("{cause}; save the sheet as CSV"))
 }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use rand::prelude::*;
 use serde_json::{Value, json};
+use stratigraph_model::Budget;
 use stratigraph_model::Payload;
 use stratigraph_plan::testing::{World, pick};
 use stratigraph_sources::File;
@@ -22,7 +23,8 @@ fn saved(documents: &[Value], items: &str) -> Payload {
     let reading = Reading { items: Some(items.to_owned()), ..Reading::default() };
     let options = Options { key: vec!["id".to_owned()], reading, ..Options::default() };
     let destination = Destination { layer: "a".to_owned(), is_patch: false, allows_empty: false };
-    records::convert(&documents.iter().map(file).collect_vec(), None, &options, &[], &destination).unwrap()
+    records::convert(&documents.iter().map(file).collect_vec(), None, &options, &[], &destination, &Budget::default())
+        .unwrap()
 }
 
 /// A name with one of the words for "more", and the values by which it says that there is more and that there is not.

@@ -1,13 +1,16 @@
 //! JMESPath expressions that are safe to parse and to run.
 
+pub(crate) mod meter;
+
 use std::sync::LazyLock;
 
 use jmespath::ast::Ast;
-use jmespath::functions::{AbsFn, AvgFn, CeilFn, FloorFn, Function, SumFn};
+use jmespath::functions::{AbsFn, AvgFn, CeilFn, FloorFn, Function, JoinFn, SumFn};
 use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
 use serde_json::Value;
-use stratigraph_model::{Code, Error, Result, quoted, with_whole_numbers};
+use stratigraph_model::{Code, Error, Result, Scratch, quoted, with_whole_numbers};
 
+use super::measure::Tree;
 use super::strings;
 
 const MAX_BYTES: usize = 64 << 10;
@@ -20,6 +23,8 @@ static STANDARD: LazyLock<Runtime> = LazyLock::new(standard_runtime);
 pub struct Expression {
     text: String,
     ast: Ast,
+    /// The same, drawing on a budget.
+    metered: Ast,
 }
 
 /// The functions of the JMESPath specification, and ours for text.
@@ -27,6 +32,8 @@ pub fn standard_runtime() -> Runtime {
     let mut runtime = Runtime::new();
     runtime.register_builtin_functions();
     strings::register(&mut runtime);
+    meter::register(&mut runtime);
+    runtime.register_function("join", Box::new(join));
     // The library computes in doubles, and would write the sum of 2 and 2 as 4.0.
     let arithmetic: [(&str, Box<dyn Function>); 5] = [
         ("sum", Box::new(SumFn::new())),
@@ -46,12 +53,27 @@ pub fn standard_runtime() -> Runtime {
     runtime
 }
 
+/// The separator stands once for each item.
+fn join(arguments: &[Rcvar], context: &mut Context) -> Result<Rcvar, JmespathError> {
+    static JOIN: LazyLock<JoinFn> = LazyLock::new(JoinFn::new);
+    if let [separator, items] = arguments {
+        let bytes = separator.as_string().map_or(0, String::len).saturating_mul(items.as_array().map_or(0, Vec::len));
+        meter::reserve(bytes).map_err(|cause| strings::failure("join", &cause, context))?;
+    }
+    JOIN.evaluate(arguments, context)
+}
+
 pub fn searchable(value: &Value) -> Result<Rcvar> {
     Variable::try_from(value).map(Rcvar::new).map_err(Error::invalid)
 }
 
 pub fn plain(value: &Rcvar) -> Result<Value> {
     serde_json::to_value(value).map_err(Error::invalid)
+}
+
+pub fn plain_within(value: &Rcvar, scratch: &Scratch) -> Result<Value> {
+    scratch.spend(Tree::of_value(value, scratch.budget())?.plain_bytes())?;
+    plain(value)
 }
 
 /// A string or a number as text, or `None` for null and the empty string. A list of one is its item, as XML has no
@@ -70,8 +92,12 @@ impl Expression {
     /// An expression, or a field's name that JMESPath would want in quotes, such as `Serial No.` or `os-name`.
     pub fn field(text: &str) -> Result<Self> {
         let is_name = text.chars().all(|letter| !"[]()|&{}'\"`".contains(letter));
-        let as_name = Self { text: text.to_owned(), ast: Ast::Field { offset: 0, name: text.to_owned() } };
-        Self::new(text).or_else(|error| if is_name { Ok(as_name) } else { Err(error) })
+        let as_name = || Self::of(text, Ast::Field { offset: 0, name: text.to_owned() });
+        Self::new(text).or_else(|error| if is_name && text.len() <= MAX_BYTES { Ok(as_name()) } else { Err(error) })
+    }
+
+    fn of(text: &str, ast: Ast) -> Self {
+        Self { text: text.to_owned(), metered: meter::instrumented(&ast), ast }
     }
 
     /// The field that it is, if it is nothing else.
@@ -96,14 +122,14 @@ impl Expression {
         let ast = jmespath::parse(text).map_err(|error| describe(text, &error))?;
         match find_fault(&ast, runtime) {
             Some((cause, offset)) => Err(fault_at(text, offset, &cause)),
-            None => Ok(Self { text: text.to_owned(), ast }),
+            None => Ok(Self::of(text, ast)),
         }
     }
 
     /// Lets `rewrite` change the syntax tree.
     pub fn rewritten(mut self, rewrite: fn(&mut Ast)) -> Self {
         rewrite(&mut self.ast);
-        self
+        Self::of(&self.text, self.ast)
     }
 
     pub fn text(&self) -> &str {
@@ -137,12 +163,25 @@ impl Expression {
         fields
     }
 
+    /// For an expression of the server's own files, which no caller can choose.
     pub fn evaluate(&self, data: &Rcvar) -> Result<Rcvar> {
-        self.evaluate_with(data, &STANDARD)
+        self.interpret(&self.ast, data, &STANDARD)
     }
 
-    pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
-        let result = jmespath::interpret(data, &self.ast, &mut Context::new(&self.text, runtime));
+    /// What it makes stays counted in `scratch`. The result may still be too large to read: see [`plain_within`].
+    pub fn evaluate_within(&self, data: &Rcvar, scratch: &mut Scratch) -> Result<Rcvar> {
+        self.evaluate_with(data, &STANDARD, scratch)
+    }
+
+    pub fn evaluate_with(&self, data: &Rcvar, runtime: &Runtime, scratch: &mut Scratch) -> Result<Rcvar> {
+        match self.only_field() {
+            Some(name) => Ok(data.get_field(name)),
+            None => meter::run(scratch, || self.interpret(&self.metered, data, runtime)),
+        }
+    }
+
+    fn interpret(&self, ast: &Ast, data: &Rcvar, runtime: &Runtime) -> Result<Rcvar> {
+        let result = jmespath::interpret(data, ast, &mut Context::new(&self.text, runtime));
         result.map_err(|error| describe(&self.text, &error))
     }
 }

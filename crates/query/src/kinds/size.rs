@@ -1,0 +1,63 @@
+//! How large a set of kinds may be. Every server compiles them all, and makes a schema of them for any caller.
+//!
+//! Only kinds that are being saved are measured, so stored ones always open.
+
+use foldhash::HashSet;
+use stratigraph_model::{Code, Error, MAX_NAME_BYTES, Result, check_length};
+
+use super::spec::{KindSpec, Specs};
+use crate::{Condition, Filter};
+
+/// A field takes about 4 kB of the typed schema.
+const MAX_FIELDS_OF_ALL: usize = 50_000;
+/// A compiled pattern takes up to 1 MiB.
+const MAX_PATTERNS: usize = 200;
+/// With YAML's aliases written out.
+const MAX_STORED_BYTES: usize = 16 << 20;
+
+pub fn check(specs: &Specs) -> Result<()> {
+    let fields: usize = specs.values().map(|spec| fields_in_schema(spec, specs)).sum();
+    if fields > MAX_FIELDS_OF_ALL {
+        return Err(too_many(format_args!(
+            "{MAX_FIELDS_OF_ALL} fields and relations, where a relation with `one` also counts the fields of its kind"
+        )));
+    }
+    let mut patterns = HashSet::default();
+    let mut stored_bytes = 0;
+    for (name, spec) in specs {
+        let mut names = spec.fields.keys().chain(spec.relations.keys()).chain(&spec.plural).chain([name]);
+        names.try_for_each(|name| check_length(name, MAX_NAME_BYTES))?;
+        patterns.extend(patterns_of(spec));
+        stored_bytes += serde_json::to_vec(spec).map_err(Error::internal)?.len();
+    }
+    if patterns.len() > MAX_PATTERNS {
+        return Err(too_many(format_args!("{MAX_PATTERNS} different patterns")));
+    }
+    if stored_bytes > MAX_STORED_BYTES {
+        return Err(too_many("16 MiB"));
+    }
+    Ok(())
+}
+
+/// Groups can go by each field of the CI to which a `one` relation leads.
+fn fields_in_schema(spec: &KindSpec, specs: &Specs) -> usize {
+    let targets = spec.relations.values().filter(|it| it.one).filter_map(|it| specs.get(&it.kind));
+    spec.fields.len() + spec.relations.len() + targets.map(|target| target.fields.len()).sum::<usize>()
+}
+
+fn patterns_of(spec: &KindSpec) -> Vec<String> {
+    let mut patterns: Vec<String> = spec.fields.values().filter_map(|field| field.pattern.clone()).collect();
+    for part in spec.filter.to_filter().all() {
+        let Filter::Attribute(filter) = part else { continue };
+        for condition in &filter.conditions {
+            if let Condition::Matches(pattern) = condition {
+                patterns.push(pattern.clone());
+            }
+        }
+    }
+    patterns
+}
+
+fn too_many(limit: impl std::fmt::Display) -> Error {
+    Error::new(Code::LimitExceeded, format_args!("all kinds together may have at most {limit}"))
+}

@@ -1,0 +1,116 @@
+//! Makes an answer draw on its request's budget, field by field.
+//!
+//! An estimate from the query would have to assume that every page is full, and would refuse ordinary requests.
+//!
+//! Left alone, the library begins all items of a list at once, and all of theirs, and each that waits for the database
+//! holds kilobytes. Nothing is gained by that, as the first item loads for all. So only one object or list at each depth
+//! is resolved at a time, and a request holds little more than its answer so far.
+
+use std::sync::Arc;
+
+use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
+use async_graphql::parser::types::{Field, Selection};
+use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, ServerError, ServerResult, Value};
+use stratigraph_model::{Budget, Error, Result};
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::handles::Handles;
+use super::library_error;
+use super::request::MAX_NESTING;
+
+/// What a field or a list's item takes in an answer, without its text.
+const FIELD_BYTES: usize = 96;
+/// Each level of a query can be a list.
+const MAX_DEPTH: usize = 2 * (MAX_NESTING + 1);
+
+pub struct Metering;
+
+/// For one request.
+struct Meter {
+    turns: [Mutex<()>; MAX_DEPTH],
+}
+
+/// Refuses a page at once if its items could not even have the fields that `list` is sure to ask of them.
+pub fn foresee(budget: &Budget, list: &Field, items: usize) -> Result<()> {
+    let is_sure =
+        |selection: &&Selection| matches!(selection, Selection::Field(field) if field.node.directives.is_empty());
+    let fields = list.selection_set.node.items.iter().map(|selection| &selection.node).filter(is_sure).count();
+    budget.check_room(items * fields * FIELD_BYTES).inspect_err(|refusal| budget.end(refusal.clone()))
+}
+
+impl ExtensionFactory for Metering {
+    fn create(&self) -> Arc<dyn Extension> {
+        Arc::new(Meter { turns: std::array::from_fn(|_| Mutex::default()) })
+    }
+}
+
+#[async_graphql::async_trait::async_trait]
+impl Extension for Meter {
+    async fn resolve(
+        &self,
+        ctx: &ExtensionContext<'_>,
+        info: ResolveInfo<'_>,
+        next: NextResolve<'_>,
+    ) -> ServerResult<Option<Value>> {
+        let handles = ctx.data_unchecked::<Handles>();
+        let budget = handles.session().budget();
+        let field = info.field;
+        let place = *info.path_node;
+        let depth = place.parents().count();
+        let is_leaf = field.selection_set.node.items.is_empty();
+        let is_list = info.return_type.starts_with('[');
+        let refuse = |refusal: Error| {
+            // A field that may be null would swallow the error, and the others would go on.
+            budget.end(refusal.clone());
+            library_error(refusal).into_server_error(field.name.pos)
+        };
+
+        let _turn = if is_leaf { None } else { self.turn_at(depth).await };
+        budget.spend(FIELD_BYTES + field.response_key().node.len()).map_err(refuse)?;
+        // A query is timed as a whole. A write is not, but what is read for its answer is.
+        let value = if depth == 1 && !is_leaf && !handles.is_query() {
+            Box::pin(handles.session().timed(next.run(ctx, info))).await.map_err(refuse)?
+        } else {
+            next.run(ctx, info).await
+        };
+        let value = value.map_err(|error| with_path(error, place))?;
+        // The items of a list have been counted as they were resolved, but not those within a `JSON`.
+        if let Some(leaf) = value.as_ref().filter(|_| is_leaf && !is_list) {
+            budget.spend(bytes(leaf) - size_of::<Value>()).map_err(refuse)?;
+        }
+        Ok(value)
+    }
+}
+
+impl Meter {
+    async fn turn_at(&self, depth: usize) -> Option<MutexGuard<'_, ()>> {
+        let turn = self.turns.get(depth)?;
+        match turn.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(_) => Some(Box::pin(turn.lock()).await),
+        }
+    }
+}
+
+/// The library gives none to the errors of a dynamic schema.
+fn with_path(mut error: ServerError, place: QueryPathNode) -> ServerError {
+    if error.path.is_empty() {
+        let segment = |node: &QueryPathNode| match node.segment {
+            QueryPathSegment::Name(name) => PathSegment::Field(name.to_owned()),
+            QueryPathSegment::Index(index) => PathSegment::Index(index),
+        };
+        error.path = std::iter::once(&place).chain(place.parents()).map(segment).collect();
+        error.path.reverse();
+    }
+    error
+}
+
+fn bytes(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::List(items) => items.iter().map(bytes).sum(),
+            Value::Object(members) => members.iter().map(|(name, member)| name.len() + bytes(member)).sum(),
+            _ => 0,
+        }
+}
