@@ -211,7 +211,6 @@ fn try_every_argument(path: &str, roots: &[&str]) -> (usize, usize) {
             for Trial { place, value } in schema.trials(name, &argument["type"], &[]) {
                 let place = format!("{}: {place}", text(&field["name"]));
                 let (query, variables) = schema.request(way, name, value);
-                let began = std::time::Instant::now();
                 let errors = match way.root {
                     "Subscription" => subscription_errors(&server, &query, variables),
                     _ => {
@@ -221,12 +220,6 @@ fn try_every_argument(path: &str, roots: &[&str]) -> (usize, usize) {
                         reply.unwrap_or_else(|error| panic!("{place}: {error}"))["errors"].take()
                     }
                 };
-                eprintln!(
-                    "TIME {} {} {place} {:.100}",
-                    began.elapsed().as_millis(),
-                    server.peak_mebibytes(),
-                    errors[0]["message"].to_string()
-                );
                 let code = &errors[0]["extensions"]["code"];
                 assert!(code != "INTERNAL" && code != "UNAVAILABLE", "{place}: {:.300}", errors.to_string());
                 assert!(server.peak_mebibytes() < MAX_MEBIBYTES, "{place} took {} MiB", server.peak_mebibytes());

@@ -254,7 +254,8 @@ fn the_sheet_is_the_only_one_with_the_key() {
 fn a_workbook_past_its_limits_is_refused() {
     let mut workbook = Workbook::new();
     let sheet = workbook.add_worksheet();
-    for row in 0..700 {
+    sheet.write(0, 16_000, "id").unwrap();
+    for row in 1..700 {
         sheet.write(row, 16_000, "x").unwrap();
     }
     assert_eq!(ingest("a.xlsx", workbook.save_to_buffer().unwrap(), "--key id").unwrap_err().code, Code::LimitExceeded);
