@@ -10,6 +10,7 @@ use super::Request;
 
 pub struct Handles {
     session: Arc<Session>,
+    pub kind: OperationType,
     /// All fields of a query share one, and so see the same moment.
     shared_viewer: Option<Arc<Viewer>>,
 }
@@ -17,15 +18,11 @@ pub struct Handles {
 impl Handles {
     pub fn new(session: Arc<Session>, request: &Request) -> Self {
         let shared_viewer = (request.kind == OperationType::Query).then(|| session.viewer());
-        Self { session, shared_viewer }
+        Self { session, kind: request.kind, shared_viewer }
     }
 
     pub fn session(&self) -> &Arc<Session> {
         &self.session
-    }
-
-    pub fn is_query(&self) -> bool {
-        self.shared_viewer.is_some()
     }
 
     /// A mutation gets a new one each time. So it sees its own writes, and holds no snapshot while it waits for a lock.

@@ -9,9 +9,9 @@
 use std::sync::Arc;
 
 use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
-use async_graphql::parser::types::{Field, Selection};
+use async_graphql::parser::types::{Field, OperationType, Selection, SelectionSet};
 use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, ServerError, ServerResult, Value};
-use stratigraph_model::{Budget, Error, Result};
+use stratigraph_model::{Budget, Code, Error, Result};
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::handles::Handles;
@@ -20,6 +20,7 @@ use super::request::MAX_NESTING;
 
 /// What a field or a list's item takes in an answer, without its text.
 const FIELD_BYTES: usize = 96;
+const TYPENAME_BYTES: usize = 16;
 /// Each level of a query can be a list.
 const MAX_DEPTH: usize = 2 * (MAX_NESTING + 1);
 
@@ -59,16 +60,22 @@ impl Extension for Meter {
         let depth = place.parents().count();
         let is_leaf = field.selection_set.node.items.is_empty();
         let is_list = info.return_type.starts_with('[');
+        let follows_write = depth > 0 && handles.kind == OperationType::Mutation;
+        if follows_write {
+            handles.session().note_write();
+        }
         let refuse = |refusal: Error| {
             // A field that may be null would swallow the error, and the others would go on.
             budget.end(refusal.clone());
-            library_error(refusal).into_server_error(field.name.pos)
+            let refusal = if follows_write { after_write(&refusal) } else { refusal };
+            let error = library_error(refusal).into_server_error(field.name.pos);
+            with_path(error, place)
         };
 
         let _turn = if is_leaf { None } else { self.turn_at(depth).await };
-        budget.spend(FIELD_BYTES + field.response_key().node.len()).map_err(refuse)?;
+        budget.spend(key_bytes(field) + typename_bytes(&field.selection_set.node)).map_err(refuse)?;
         // A query is timed as a whole. A write is not, but what is read for its answer is.
-        let value = if depth == 1 && !is_leaf && !handles.is_query() {
+        let value = if depth == 1 && !is_leaf && handles.kind != OperationType::Query {
             Box::pin(handles.session().timed(next.run(ctx, info))).await.map_err(refuse)?
         } else {
             next.run(ctx, info).await
@@ -90,6 +97,25 @@ impl Meter {
             Err(_) => Some(Box::pin(turn.lock()).await),
         }
     }
+}
+
+fn key_bytes(field: &Field) -> usize {
+    FIELD_BYTES + field.response_key().node.len()
+}
+
+/// The library answers `__typename` without telling an extension.
+fn typename_bytes(set: &SelectionSet) -> usize {
+    let bytes = |selection: &Selection| match selection {
+        Selection::Field(field) if field.node.name.node == "__typename" => key_bytes(&field.node) + TYPENAME_BYTES,
+        Selection::InlineFragment(fragment) => typename_bytes(&fragment.node.selection_set.node),
+        _ => 0,
+    };
+    set.items.iter().map(|selection| bytes(&selection.node)).sum()
+}
+
+/// Its caller must not take this for a write that has failed.
+fn after_write(refusal: &Error) -> Error {
+    Error::new(Code::LimitExceeded, format_args!("the mutation was carried out, but not its answer, as {refusal}"))
 }
 
 /// The library gives none to the errors of a dynamic schema.

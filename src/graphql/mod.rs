@@ -27,12 +27,12 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::{Executor, ID, MergedObject, Response, SDLExportOptions, Schema, dynamic};
 use error::FieldResult;
 pub use error::{is_outage, library_error, refusal};
-use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt};
 use handles::{Handles, session, viewer};
 use reading::subscription::Subscription;
 pub use request::{Request, RequestBody};
-use stratigraph_model::{Budget, Code, Error, Result};
+use stratigraph_model::{Budget, Code, Error, LOAN_STEP, Result};
 use stratigraph_query::kinds::Kinds;
 use stratigraph_service::{Session, Viewer, compute, off_workers};
 use tokio::sync::Mutex;
@@ -117,27 +117,18 @@ impl Default for Api {
 }
 
 impl Api {
-    /// Gives what `write` makes of the response. A query ends when this is dropped, and a mutation goes on.
-    pub async fn execute<T: Send + 'static>(
-        &self,
-        session: Arc<Session>,
-        request: Request,
-        write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
-    ) -> T {
-        self.execute_on(self.schema.clone(), Handles::new(session, &request), request, write).await
+    /// A large answer takes seconds and never pauses, so this belongs [`off_workers`]. A query ends when this is dropped.
+    /// A mutation must not be dropped.
+    pub async fn execute(&self, session: Arc<Session>, request: Request) -> Response {
+        self.execute_on(self.schema.clone(), Handles::new(session, &request), request).await
     }
 
     /// As [`Self::execute`], on the schema of the kinds as they are now.
-    pub async fn execute_typed<T: Send + 'static>(
-        &self,
-        session: Arc<Session>,
-        request: Request,
-        write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
-    ) -> T {
+    pub async fn execute_typed(&self, session: Arc<Session>, request: Request) -> Response {
         let handles = Handles::new(session, &request);
         match self.typed_schema(handles.viewer()).await {
-            Ok(schema) => self.execute_on(schema, handles, request, write).await,
-            Err(error) => write(refusal(error)),
+            Ok(schema) => self.execute_on(schema, handles, request).await,
+            Err(error) => refusal(error),
         }
     }
 
@@ -152,36 +143,40 @@ impl Api {
         Ok(last.insert(typed).schema.clone())
     }
 
-    async fn execute_on<T: Send + 'static>(
-        &self,
-        schema: impl Executor,
-        handles: Handles,
-        request: Request,
-        write: impl Fn(Response) -> T + Copy + Send + Sync + 'static,
-    ) -> T {
-        let may_write = request.may_write();
+    async fn execute_on(&self, schema: impl Executor, handles: Handles, request: Request) -> Response {
         let session = Arc::clone(handles.session());
-        let budget = session.budget().clone();
-        let respond = async move { write(finish(schema.execute(request.into_inner().data(handles)).await, &budget)) };
-        // On a thread of its own, so that this task can end a query whose time is up or whose client has gone.
-        let respond = off_workers(respond);
-        let outcome = match may_write {
-            true => tokio::spawn(respond).await.map_err(Error::internal),
-            false => session.timed(respond).await,
+        let may_write = request.may_write();
+        let respond = schema.execute(request.into_inner().data(handles));
+        // A mutation's errors stay as they are, as their paths tell which writes were carried out.
+        let response = match may_write {
+            true => respond.await,
+            false => within_budget(session.timed(respond).await, session.budget()),
         };
-        outcome.flatten().unwrap_or_else(|error| write(refusal(error)))
+        with_codes(response)
     }
 
     /// One response for a query or a mutation, and one for each event of a subscription.
     pub fn stream(&self, session: Arc<Session>, request: Request) -> BoxStream<'static, Response> {
-        let api = self.clone();
-        if request.kind != OperationType::Subscription {
-            return stream::once(async move { api.execute(session, request, |response| response).await }).boxed();
+        let kind = request.kind;
+        if kind != OperationType::Subscription {
+            let api = self.clone();
+            let respond = async move { api.execute(session, request).await };
+            let respond = match kind {
+                OperationType::Mutation => detached(respond).boxed(),
+                _ => respond.boxed(),
+            };
+            return stream::once(respond).boxed();
+        }
+        // It may wait for days, during which it must not hold memory that all share.
+        if session.budget().spent() > LOAN_STEP {
+            let too_large =
+                Error::new(Code::LimitExceeded, "a subscription with its variables may take 1 MiB of memory");
+            return stream::iter([refusal(too_large)]).boxed();
         }
         let handles = Handles::new(Arc::clone(&session), &request);
         let responses = Executor::execute_stream(&self.schema, request.into_inner().data(handles), None);
         let finish_event = move |response| {
-            let response = finish(response, session.budget());
+            let response = with_codes(within_budget(Ok(response), session.budget()));
             session.restart();
             response
         };
@@ -197,10 +192,17 @@ impl Api {
     }
 }
 
-fn finish(mut response: Response, budget: &Budget) -> Response {
-    if let Err(error) = budget.check() {
-        return refusal(error);
-    }
+/// It is carried out even if nobody waits for it any more.
+async fn detached(mutation: impl Future<Output = Response> + Send + 'static) -> Response {
+    tokio::spawn(off_workers(mutation)).await.map_err(Error::internal).flatten().unwrap_or_else(refusal)
+}
+
+/// Of an answer that was cut short, nothing is left but the cause.
+fn within_budget(response: Result<Response>, budget: &Budget) -> Response {
+    budget.check().and(response).unwrap_or_else(refusal)
+}
+
+fn with_codes(mut response: Response) -> Response {
     // Errors from resolvers have a code. The library's own are about the request, and have none.
     for error in &mut response.errors {
         let extensions = error.extensions.get_or_insert_default();

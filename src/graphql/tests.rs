@@ -17,7 +17,7 @@ async fn statements_for(queries: &[String], hosts: usize) -> usize {
     test.statements.store(0, Ordering::Relaxed);
     for query in queries {
         let request = Request::read(json!({"query": query}).to_string().as_bytes(), &Budget::default()).unwrap();
-        let response = Api::default().execute(test.session(), request, |response| response).await;
+        let response = Api::default().execute(test.session(), request).await;
         assert_eq!(response.errors, []);
     }
     test.statements.load(Ordering::Relaxed)

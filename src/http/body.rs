@@ -63,7 +63,7 @@ impl<'a> Chunks<'a> {
         let stream = request.into_body().into_data_stream();
         let chunks = Self { app, session, stream, limit, announced, received: 0 };
         chunks.check_limit(announced)?;
-        session.check_room(announced)?;
+        session.expect_body(announced)?;
         Ok(chunks)
     }
 

@@ -59,15 +59,14 @@ async fn answer(State(app): AppState, Extension(session): Caller, request: Reque
     let is_unwanted = async {
         tokio::select! { () = gone.cancelled() => {}, () = app.service.out_of_patience() => {} }
     };
-    let write = move |response: async_graphql::Response| media_type.reply(&response);
     let respond = async {
         match endpoint {
-            Endpoint::Generic => app.api.execute(session, request, write).await,
-            Endpoint::Typed => app.api.execute_typed(session, request, write).await,
+            Endpoint::Generic => app.api.execute(session, request).await,
+            Endpoint::Typed => app.api.execute_typed(session, request).await,
         }
     };
     tokio::select! {
-        response = respond => response,
+        response = respond => media_type.reply(&response),
         () = is_unwanted, if !may_write => media_type.refuse(Error::new(Code::Unavailable, "the query was stopped")),
     }
 }

@@ -6,6 +6,7 @@ use reqwest::blocking::multipart::{Form, Part};
 use serde_json::{Value, json};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
+use crate::socket::Socket;
 use crate::support::*;
 
 const SMALL_BUDGET: [&str; 2] = ["--request-memory", "8MiB"];
@@ -97,6 +98,8 @@ fn a_workbook_is_measured_with_its_repeats_written_out() {
     for (position, bomb) in bombs.into_iter().enumerate() {
         assert_eq!(upload(&server, "a.ods", bomb, &[]).0, 413, "{position}");
     }
+    let hiding = format!("<office:annotation><table:table-cell/></office:annotation>{}", "a".repeat(1 << 20));
+    assert_has(&upload(&server, "a.ods", ods(&ods_row(1, &ods_cell(16_384, &hiding))), &[]).1, "a table within it");
     assert!(server.peak_mebibytes() < 300);
 }
 
@@ -126,7 +129,31 @@ fn an_answer_that_multiplies_is_refused_and_the_next_is_not() {
 
     let query = format!("{{ cis {{ nodes {{ {} }} }} }}", there_and_back(&there_and_back(&once)));
     assert_has(&server.refusal(&query, json!({})), "LIMIT_EXCEEDED: it would take more than the 8 MiB");
+    let typenames: String = (0..4000).map(|n| format!("a{n}: __typename ")).collect();
+    assert_has(&server.refusal(&format!("{{ cis {{ edges {{ node {{ {typenames} }} }} }} }}"), json!({})), "8 MiB");
     server.query(&format!("{{ cis(first: 2) {{ nodes {{ {once} }} }} }}"));
+}
+
+#[test]
+fn a_write_whose_answer_is_too_large_says_that_it_was_carried_out() {
+    let server = Server::with(&SMALL_BUDGET);
+    let cis: Value = (0..100).map(|n| host(&n.to_string(), "")).collect();
+    let typenames: String = (0..4000).map(|n| format!("a{n}: __typename ")).collect();
+    let mutation =
+        format!("mutation($input: IngestInput!) {{ ingest(input: $input) {{ placements {{ {typenames} }} }} }}");
+
+    assert_has(&server.refusal(&mutation, ingest_variables("a", json!({"cis": cis}))), "the mutation was carried out");
+    assert_eq!(server.count("cis"), 100);
+}
+
+#[test]
+fn a_subscription_holds_no_memory_that_all_share() {
+    let server = Server::start();
+    server.ingest("a", json!({"cis": []}));
+    let mut socket = Socket::open(&server, &[], json!({})).unwrap();
+    let payload = json!({"query": "subscription($l: [ID!]) { changesets(layers: $l) { id } }", "variables": {"l": vec!["a"; 100_000]}});
+    socket.send(json!({"id": "1", "type": "subscribe", "payload": payload}));
+    assert_has(&socket.receive().to_string(), "may take 1 MiB");
 }
 
 #[test]
@@ -173,7 +200,7 @@ fn kinds_are_limited_together() {
     };
     let fields = |count: usize, each: fn(usize) -> String| (0..count).map(|n| format!("f{n}: {}", each(n))).collect();
 
-    assert_has(&server.refusal(save, kinds(200, fields(300, |_| "{}".into()))), "at most 50000 fields");
+    assert_has(&server.refusal(save, kinds(200, fields(300, |_| "{}".into()))), "at most 25000 fields");
     assert_has(
         &server.refusal(save, kinds(1, fields(300, |n| format!("{{pattern: a{n}}}")))),
         "200 different patterns",

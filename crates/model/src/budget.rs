@@ -17,6 +17,9 @@ pub const LOAN_STEP: usize = 1 << 20;
 /// For the names that are stored with a layer's settings, which every request reads.
 pub const MAX_NAME_BYTES: usize = 255;
 
+/// An absurd amount counts as this much, so that no sum overflows.
+const MAX_COUNTED: usize = usize::MAX >> 12;
+
 /// Sets aside so many bytes in all for the request, out of the memory that all requests share.
 type Lender = Box<dyn Fn(usize) -> Result<()> + Send + Sync>;
 
@@ -37,6 +40,8 @@ struct Account {
 pub struct Scratch {
     budget: Budget,
     bytes: AtomicUsize,
+    /// The part of it that the limit was raised for.
+    borrowed: AtomicUsize,
 }
 
 impl Default for Budget {
@@ -74,7 +79,8 @@ impl Budget {
 
     /// Counts memory that stays in use until the request ends.
     pub fn spend(&self, bytes: usize) -> Result<()> {
-        let spent = add(&self.0.spent, bytes);
+        let bytes = bytes.min(MAX_COUNTED);
+        let spent = self.0.spent.fetch_add(bytes, Relaxed) + bytes;
         self.check()?;
         if spent > self.0.lent.load(Relaxed) {
             let wanted = spent.saturating_add(LOAN_STEP);
@@ -91,12 +97,16 @@ impl Budget {
     }
 
     pub fn scratch(&self) -> Scratch {
-        Scratch { budget: self.clone(), bytes: AtomicUsize::new(0) }
+        Scratch { budget: self.clone(), bytes: AtomicUsize::new(0), borrowed: AtomicUsize::new(0) }
     }
 
     /// Fails as spending so much would, and spends nothing.
     pub fn check_room(&self, bytes: usize) -> Result<()> {
         if bytes > self.left() { Err(self.refusal()) } else { self.check() }
+    }
+
+    pub fn spent(&self) -> usize {
+        self.0.spent.load(Relaxed)
     }
 
     pub fn left(&self) -> usize {
@@ -105,7 +115,7 @@ impl Budget {
 
     /// Raises the limit.
     pub fn allow(&self, bytes: usize) {
-        add(&self.0.limit, bytes);
+        self.0.limit.update(Relaxed, Relaxed, |limit| limit.saturating_add(bytes));
     }
 
     /// Makes all work fail with `cause` at its next check, on whichever thread it runs. The first cause counts.
@@ -141,10 +151,15 @@ impl Budget {
 
 impl Scratch {
     pub fn spend(&self, bytes: usize) -> Result<()> {
-        // Of an absurd amount, no more is counted than can be given back.
-        let bytes = bytes.min(usize::MAX / 4);
-        add(&self.bytes, bytes);
+        self.bytes.fetch_add(bytes.min(MAX_COUNTED), Relaxed);
         self.budget.spend(bytes)
+    }
+
+    /// As [`Budget::borrow`].
+    pub fn borrow(&self, bytes: usize) -> Result<()> {
+        self.borrowed.fetch_add(bytes, Relaxed);
+        self.budget.allow(bytes);
+        self.spend(bytes)
     }
 
     pub fn budget(&self) -> &Budget {
@@ -156,12 +171,8 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let bytes = *self.bytes.get_mut();
         self.budget.0.spent.update(Relaxed, Relaxed, |spent| spent.saturating_sub(bytes));
+        self.budget.0.limit.fetch_sub(*self.borrowed.get_mut(), Relaxed);
     }
-}
-
-/// Gives the new sum.
-fn add(sum: &AtomicUsize, bytes: usize) -> usize {
-    sum.update(Relaxed, Relaxed, |before| before.saturating_add(bytes)).saturating_add(bytes)
 }
 
 /// Refuses a list that has more than `limit` items.

@@ -18,7 +18,7 @@ pub mod testing;
 mod tests;
 mod writing;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use access::{Admin, Caller, LayerWriter, Monitor, Session, Viewer};
@@ -30,6 +30,7 @@ pub use curation::correct::Correction;
 pub use curation::expiry::{Expired, Expiry};
 pub use curation::kinds::FindingQuery;
 pub use curation::seen::Source;
+use foldhash::HashSet;
 pub use reading::change_body::ChangeBody;
 pub use reading::changes::{ChangeCursor, ChangeFilter, ChangeItem};
 pub use reading::cis::{Ci, RelationView};
@@ -63,6 +64,8 @@ pub struct Service {
     cache: Arc<reading::views::Cache>,
     limits: Limits,
     room: Arc<resources::room::Room>,
+    /// The IDs of the layers that there were when a write last looked.
+    seen_layers: Arc<Mutex<HashSet<String>>>,
     kinds: Arc<curation::kinds::CompiledKinds>,
     integrations: Arc<[Arc<Integration>]>,
     reconcile_schedule: Option<Arc<Schedule>>,
@@ -84,6 +87,7 @@ impl Service {
             limits,
             room: Arc::new(resources::room::Room::new(&limits)),
             integrations: integrations.into_iter().map(Arc::new).collect(),
+            seen_layers: Arc::default(),
             kinds: Arc::default(),
             reconcile_schedule: None,
             regroupings: Arc::default(),

@@ -1,12 +1,8 @@
 //! Measures a text before it becomes a tree, which for `{"n":1}` takes eighty times as much memory.
 
-use std::fmt;
-
+use foldhash::HashMap;
+use granit_parser::{Event, Parser};
 use jmespath::Variable;
-use quick_xml::Reader;
-use quick_xml::events::Event;
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
 use stratigraph_model::{Budget, Result};
 
 /// A value in a tree for expressions: its own allocation, and the pointer to it.
@@ -61,36 +57,29 @@ impl Tree {
         tree
     }
 
-    /// As `records/xml.rs` reads it, up to its first fault.
+    /// As `records/xml.rs` reads it. It looks only at the signs, which is much faster than a reader.
     pub fn of_xml(xml: &str) -> Self {
-        let mut reader = Reader::from_str(xml);
-        reader.config_mut().expand_empty_elements = true;
-        reader.config_mut().check_end_names = false;
-        let mut tree = Self::default();
+        let mut tree = Self { text_bytes: xml.len(), ..Self::default() };
         // The element that was opened last has neither attributes nor, so far, children.
         let mut is_bare = false;
-        let mut sibling = None;
-        loop {
-            match reader.read_event() {
-                Ok(Event::Start(tag)) => {
-                    let attributes = tag.attributes().with_checks(false).count();
-                    // Children of one name share a list.
-                    let starts_list =
-                        sibling.take().is_none_or(|end: quick_xml::events::BytesEnd| end.name() != tag.name());
-                    tree.values += 1 + attributes + usize::from(starts_list);
-                    tree.objects += usize::from(is_bare) + usize::from(attributes > 0);
-                    tree.text_bytes += tag.len() + (attributes + 1) * TEXT_BYTES;
-                    is_bare = attributes == 0;
-                }
-                Ok(Event::End(tag)) => {
-                    is_bare = false;
-                    sibling = Some(tag);
-                }
-                Ok(Event::Text(text)) => tree.text_bytes += text.trim().len(),
-                Ok(Event::Eof) | Err(_) => return tree,
-                Ok(_) => {}
+        let mut sibling: &[u8] = &[];
+        for piece in xml.as_bytes().split(|byte| *byte == b'<').skip(1) {
+            let tag = piece.strip_prefix(b"/").unwrap_or(piece);
+            let name = tag.split(|byte| b" \t\r\n/>".contains(byte)).next().unwrap_or_default();
+            if tag.len() < piece.len() {
+                is_bare = false;
+                sibling = name;
+            } else if !tag.starts_with(b"!") && !tag.starts_with(b"?") {
+                let attributes = tag.iter().filter(|byte| **byte == b'=').count();
+                // Children of one name share a list.
+                tree.values += 1 + attributes + usize::from(name != sibling);
+                tree.objects += usize::from(is_bare) + usize::from(attributes > 0);
+                let is_empty = tag.trim_ascii_end().ends_with(b"/>");
+                is_bare = attributes == 0 && !is_empty;
+                sibling = if is_empty { name } else { &[] };
             }
         }
+        tree
     }
 
     /// Of a tree that is there, with each part counted as often as it stands in it. An expression can make one that is
@@ -129,9 +118,11 @@ impl Tree {
     }
 
     fn absorb(&mut self, inner: Self) {
-        self.values += inner.values;
-        self.objects += inner.objects;
-        self.text_bytes += inner.text_bytes;
+        // Aliases of aliases multiply beyond any number.
+        let sum = |own: usize, more: usize| (own + more).min(usize::MAX >> 12);
+        self.values = sum(self.values, inner.values);
+        self.objects = sum(self.objects, inner.objects);
+        self.text_bytes = sum(self.text_bytes, inner.text_bytes);
     }
 }
 
@@ -144,63 +135,76 @@ fn string_length(text: &[u8]) -> usize {
     length.min(text.len())
 }
 
-/// For YAML, whose aliases only its reader can write out.
-impl<'de> Deserialize<'de> for Tree {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self { values: 1, ..Self::default() })
-    }
+/// Measures YAML from its parser's events, with each alias written out.
+#[derive(Default)]
+pub struct YamlMeter {
+    all: Tree,
+    documents: usize,
+    /// The lists and mappings that are open, outermost first.
+    open: Vec<Collection>,
+    anchored: HashMap<usize, Tree>,
 }
 
-impl<'de> Visitor<'de> for Tree {
-    type Value = Self;
+struct Collection {
+    anchor: usize,
+    is_mapping: bool,
+    members: usize,
+    tree: Tree,
+}
 
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("any value")
+impl YamlMeter {
+    pub fn measure(yaml: &str) -> Tree {
+        let mut meter = Self::default();
+        Parser::new_from_str(yaml).map_while(Result::ok).for_each(|(event, _)| meter.add(&event));
+        meter.finish()
     }
 
-    fn visit_unit<E>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_none<E>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self, E> {
-        Ok(Self { text_bytes: text.len() + TEXT_BYTES, ..self })
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(item) = items.next_element()? {
-            self.absorb(item);
+    pub fn add(&mut self, event: &Event) {
+        let one = Tree { values: 1, ..Tree::default() };
+        let collection = |anchor: usize, is_mapping: bool| {
+            let tree = Tree { objects: usize::from(is_mapping), is_list: !is_mapping, ..one };
+            Collection { anchor, is_mapping, members: 0, tree }
+        };
+        match event {
+            Event::SequenceStart { anchor_id, .. } => self.open.push(collection(*anchor_id, false)),
+            Event::MappingStart { anchor_id, .. } => self.open.push(collection(*anchor_id, true)),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close(),
+            Event::Scalar { value, anchor_id, .. } => {
+                self.add_node(Tree { text_bytes: value.len() + TEXT_BYTES, ..one }, *anchor_id);
+            }
+            Event::Alias { anchor_id, .. } => self.add_node(self.anchored.get(anchor_id).copied().unwrap_or(one), 0),
+            _ => {}
         }
-        Ok(Self { is_list: true, ..self })
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
-        let mut is_empty = true;
-        while let Some((name, field)) = fields.next_entry::<String, Self>()? {
-            self.text_bytes += name.len() + TEXT_BYTES;
-            self.absorb(field);
-            is_empty = false;
+    /// Several documents are a list.
+    pub fn finish(mut self) -> Tree {
+        while !self.open.is_empty() {
+            self.close();
         }
-        Ok(Self { objects: self.objects + usize::from(!is_empty), ..self })
+        Tree { is_list: self.all.is_list || self.documents > 1, ..self.all }
+    }
+
+    fn close(&mut self) {
+        if let Some(Collection { anchor, tree, .. }) = self.open.pop() {
+            self.add_node(tree, anchor);
+        }
+    }
+
+    /// An `anchor` of 0 is none.
+    fn add_node(&mut self, mut node: Tree, anchor: usize) {
+        if anchor > 0 {
+            self.anchored.insert(anchor, node);
+        }
+        let Some(parent) = self.open.last_mut() else {
+            self.documents += 1;
+            self.all.is_list = node.is_list;
+            return self.all.absorb(node);
+        };
+        parent.members += 1;
+        let is_key = parent.is_mapping && parent.members % 2 == 1;
+        node.values -= usize::from(is_key);
+        parent.tree.absorb(node);
     }
 }
 
@@ -209,9 +213,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn json_is_measured_as_its_reader_would_see_it() {
-        for json in [r#" {"a": [1, {}, [], "x,{y"], "b": {"c": null}} "#, "[[[true]], 2.5]", "7", r#""[""#] {
-            assert_eq!(Tree::of_json(&format!("{json} [1, 2]")), serde_json::from_str(json).unwrap(), "{json}");
+    fn json_measures_the_same_as_yaml_with_aliases() {
+        for (json, yaml) in [
+            (r#" {"a": ["x", [], "x,{y"], "b": {"c": "d"}} "#, r#"{a: [x, [], "x,{y"], b: {c: d}}"#),
+            (r#"[{"n": "1"}, [{"n": "1"}, {"n": "1"}]]"#, "[&a {n: 1}, [*a, *a]]"),
+            (r#""[""#, "'['"),
+        ] {
+            assert_eq!(Tree::of_json(&format!("{json} [1, 2]")), YamlMeter::measure(yaml), "{json}");
         }
         assert_eq!(Tree::of_json(r#"["\\", "\",", 1]"#).values, 4);
         assert_eq!(Tree::of_json(r#"["cut\"#).values, 2);

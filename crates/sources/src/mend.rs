@@ -58,11 +58,14 @@ fn is_long_integer(number: &str) -> bool {
 
 /// Puts quotes round each value that would pass for a number and then read differently, such as the serial numbers
 /// `00123` and `1E5`, the version `1.10` and the phone number `+4912345`.
-pub fn mend_yaml(yaml: &str) -> String {
+///
+/// `visit` sees each event on the way, which spares it a parse of its own.
+pub fn mend_yaml(yaml: &str, mut visit: impl FnMut(&Event)) -> String {
     let mut mended = String::new();
     let mut copied = 0;
     // A fault is left for the reader to report.
     for (event, span) in Parser::new_from_str(yaml).map_while(Result::ok) {
+        visit(&event);
         if let Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag: None, .. } = event
             && would_be_misread(&value)
             && let Some(place) = span.byte_range().filter(|place| yaml.get(place.clone()) == Some(&value))

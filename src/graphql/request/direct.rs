@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 use stratigraph_model::{Budget, Candidate, Code, Error, Relation, Result, quoted};
 use stratigraph_text::read_json;
 
-use super::nesting::MAX_NAME_BYTES;
+use super::nesting::MAX_WORD_BYTES;
 use super::weight;
 use crate::graphql::writing::input::converted_list;
 use crate::graphql::writing::payload::{CandidateInput, RelationInput};
@@ -211,8 +211,8 @@ impl<'de, F: Fn(&str) -> Route> Visitor<'de> for Fields<F> {
         let mut fields = Vec::new();
         let mut names = HashSet::default();
         while let Some(name) = map.next_key::<String>()? {
-            if fields.len() == MAX_VARIABLES || name.len() > MAX_NAME_BYTES {
-                let limits = format!("at most {MAX_VARIABLES} names, each of at most {MAX_NAME_BYTES} bytes");
+            if fields.len() == MAX_VARIABLES || name.len() > MAX_WORD_BYTES {
+                let limits = format!("at most {MAX_VARIABLES} names, each of at most {MAX_WORD_BYTES} bytes");
                 return Err(de::Error::custom(format_args!("expected {limits}")));
             }
             // Otherwise the last would count, and could cancel a `dryRun` or a `keep`.

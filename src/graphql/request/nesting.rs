@@ -4,7 +4,7 @@ use stratigraph_model::{Code, Error, Result};
 
 pub const MAX_NESTING: usize = 48;
 /// A name is copied into each error below it, and an unknown one is compared with all that are known.
-pub const MAX_NAME_BYTES: usize = 512;
+pub const MAX_WORD_BYTES: usize = 512;
 const MAX_QUERY_BYTES: usize = 1 << 20;
 
 pub fn check(query: &str) -> Result<()> {
@@ -16,8 +16,8 @@ pub fn check(query: &str) -> Result<()> {
     let mut name_bytes = 0;
     while let Some(byte) = rest.split_off_first() {
         name_bytes = if byte.is_ascii_alphanumeric() || *byte == b'_' { name_bytes + 1 } else { 0 };
-        if name_bytes > MAX_NAME_BYTES {
-            let message = format!("the query has a name of more than {MAX_NAME_BYTES} characters");
+        if name_bytes > MAX_WORD_BYTES {
+            let message = format!("the query has a name of more than {MAX_WORD_BYTES} characters");
             return Err(Error::new(Code::LimitExceeded, message));
         }
         match byte {

@@ -8,8 +8,8 @@ use stratigraph_model::{Code, Error, MAX_NAME_BYTES, Result, check_length};
 use super::spec::{KindSpec, Specs};
 use crate::{Condition, Filter};
 
-/// A field takes about 4 kB of the typed schema.
-const MAX_FIELDS_OF_ALL: usize = 50_000;
+/// A field takes up to 10 kB of the typed schema.
+const MAX_FIELDS_OF_ALL: usize = 25_000;
 /// A compiled pattern takes up to 1 MiB.
 const MAX_PATTERNS: usize = 200;
 /// With YAML's aliases written out.

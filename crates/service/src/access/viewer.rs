@@ -89,7 +89,7 @@ impl Monitor {
         Self(viewer)
     }
 
-    pub(crate) fn viewer(&self) -> &Viewer {
+    pub(crate) fn viewer(&self) -> &Arc<Viewer> {
         &self.0
     }
 }

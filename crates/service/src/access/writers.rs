@@ -1,6 +1,6 @@
 //! The handles for writing, and the locks that they take.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use itertools::Itertools;
 use stratigraph_model::{Layer, Result};
@@ -50,16 +50,26 @@ impl LayerWriter {
         if dry_run {
             return begin_dry_run(&self.session).await;
         }
-        // PostgreSQL has room for some thousands of locks, for all its clients together.
         let others = read.iter().copied().filter(|id| *id != self.layer).collect_vec();
-        if !others.is_empty() {
-            let existing = self.session.readable_layers(&self.service().store.read().await?).await?;
-            others.iter().try_for_each(|id| find(&existing, id).map(drop))?;
-        }
+        self.check_exist(&others).await?;
         let read = others.into_iter().chain([EVERY_LAYER]).collect_vec();
         let writer = self.service().store.write(&[&self.layer], &read).await?;
         let layers = self.session.readable_layers(&writer).await?;
         Ok(Write::new(&self.session, Access::Locked(writer), layers))
+    }
+
+    /// PostgreSQL has room for some thousands of locks, for all its clients together, so none is taken for a made-up
+    /// name. A layer that has been deleted since it was last seen is missed under the locks.
+    async fn check_exist(&self, ids: &[&str]) -> Result<()> {
+        let seen = || self.service().seen_layers.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_known = |id: &&str| self.session.may_read(id) && seen().contains(*id);
+        if ids.iter().all(is_known) {
+            return Ok(());
+        }
+        let mut layers = self.service().store.read().await?.layers().await?;
+        *seen() = layers.iter().map(|layer| layer.id.clone()).collect();
+        layers.retain(|layer| self.session.may_read(&layer.id));
+        ids.iter().try_for_each(|id| find(&layers, id).map(drop))
     }
 }
 

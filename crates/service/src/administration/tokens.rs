@@ -8,7 +8,7 @@ use super::MAX_LISTED;
 use crate::{Admin, Caller, Service, Viewer};
 
 const PREFIX: &str = "sg_";
-const MAX_NAME_BYTES: usize = 200;
+const MAX_AUTHOR_BYTES: usize = 200;
 
 impl Service {
     /// Who has this secret, if anyone still does.
@@ -34,8 +34,8 @@ impl Admin {
         expires_at: Option<Time>,
     ) -> Result<(String, String)> {
         let writer = self.lock(&[]).await?;
-        if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
-            return Err(Error::invalid(format_args!("it must have from 1 to {MAX_NAME_BYTES} bytes")).at("name"));
+        if name.trim().is_empty() || name.len() > MAX_AUTHOR_BYTES {
+            return Err(Error::invalid(format_args!("it must have from 1 to {MAX_AUTHOR_BYTES} bytes")).at("name"));
         }
         check_count(grants.read.len(), MAX_LISTED).map_err(|error| error.at("read"))?;
         check_count(grants.write.len(), MAX_LISTED).map_err(|error| error.at("write"))?;

@@ -1,12 +1,13 @@
 //! Joins and parts the records of all layers by their keys: on request, or on a schedule.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{Layer, LayerKey, Result, Revision, Time};
+use stratigraph_model::{Error, Layer, LayerKey, Result, Revision, Time};
 use stratigraph_plan::{self as plan, Doubt, KeyedLayer, Regrouping};
 use stratigraph_store::Reader;
 use tokio::sync::Mutex;
@@ -14,7 +15,7 @@ use tokio::sync::Mutex;
 use crate::access::Monitor;
 use crate::jobs::{Job, Lease};
 use crate::writing::write::Purpose;
-use crate::{Admin, Caller, LayerChange, Service, compute};
+use crate::{Admin, Caller, LayerChange, Service, compute, off_workers};
 
 /// A count of the regroupings that wait is kept for so many times as long as it took, whatever changes meanwhile.
 const KEPT_FOR: u32 = 20;
@@ -30,7 +31,7 @@ pub struct Reconciled {
 
 /// The last count of the regroupings that wait.
 #[derive(Default)]
-pub struct WaitingRegroupings(Mutex<Option<Count>>);
+pub struct WaitingRegroupings(Arc<Mutex<Option<Count>>>);
 
 struct Count {
     regroupings: usize,
@@ -89,19 +90,23 @@ impl Monitor {
         }
         let state = |it: &Layer| LayerState { key: it.key, revision: it.revision, last_ingest: it.last_ingest };
         let of_layers = layers.iter().map(state).collect_vec();
-        let mut last = viewer.service().regroupings.0.lock().await;
+        let mut last = Arc::clone(&viewer.service().regroupings.0).lock_owned().await;
         if let Some(count) = last.as_ref().filter(|it| it.of_layers == of_layers || Instant::now() < it.kept_until) {
             return Ok(count.regroupings);
         }
-        let start = Instant::now();
-        let reader = viewer.reader().await?;
-        let keyed = keyed_layers(reader, &layers).await?;
-        let decisions = reader.decisions().await?;
-        let first_new = reader.provisional_key().await?;
-        let regroupings = compute(move || Ok(plan::reconcile(&keyed, &decisions, first_new).regroupings.len())).await?;
-        let kept_until = Instant::now() + start.elapsed().saturating_sub(CHEAP) * KEPT_FOR;
-        *last = Some(Count { regroupings, of_layers, kept_until });
-        Ok(regroupings)
+        // The planner cannot be stopped, so the count goes on without its request, and is kept for the next.
+        let viewer = Arc::clone(viewer);
+        let counting = off_workers(async move {
+            let start = Instant::now();
+            let reader = viewer.reader().await?;
+            let keyed = keyed_layers(reader, &layers).await?;
+            let decisions = reader.decisions().await?;
+            let regroupings = plan::reconcile(&keyed, &decisions, reader.provisional_key().await?).regroupings.len();
+            let kept_until = Instant::now() + start.elapsed().saturating_sub(CHEAP) * KEPT_FOR;
+            *last = Some(Count { regroupings, of_layers, kept_until });
+            Ok(regroupings)
+        });
+        tokio::spawn(counting).await.map_err(Error::internal)??
     }
 }
 

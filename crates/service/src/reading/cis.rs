@@ -235,7 +235,7 @@ impl Batch {
         let mut states = Vec::with_capacity(self.ids.len());
         for ids in self.ids.chunks(MAX_LOADED) {
             let more = self.viewer.reader().await?.states(&self.view, ids).await?;
-            self.memory.spend(more.iter().flat_map(CiState::records).map(|record| record.as_packed().len()).sum())?;
+            self.memory.borrow(more.iter().flat_map(CiState::records).map(|record| record.as_packed().len()).sum())?;
             states.extend(more);
         }
         Ok(states)

@@ -6,12 +6,14 @@
 pub mod room;
 pub mod threads;
 
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use stratigraph_model::{Budget, Code, Error, MAX_GROWTH, Result};
-use tokio::time::{Instant, sleep};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::unconstrained;
+use tokio::time::{Instant, sleep, timeout};
 
 use self::room::Share;
 use crate::{Service, Session, compute};
@@ -37,6 +39,12 @@ pub struct Allotment {
     share: Arc<Share>,
     time_left: Mutex<Duration>,
     body_bytes: Mutex<usize>,
+}
+
+/// Ends a budget when its time is up.
+struct Alarm {
+    budget: Budget,
+    limit: Duration,
 }
 
 /// Stops the work of a request that is dropped halfway, as it is when its client hangs up.
@@ -85,23 +93,16 @@ impl Session {
     pub async fn timed<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let started_at = Instant::now();
         let time_left = self.time_left();
-        let message =
-            format!("it took more than {:?}, the server's --max-query-seconds", self.service.limits.request_time);
-        let budget = self.budget().clone();
-        // The alarm is a task of its own, as `work` may compute for long without a pause.
-        let alarm = AbortOnDropHandle::new(tokio::spawn(async move {
-            sleep(time_left).await;
-            let too_slow = Error::new(Code::LimitExceeded, message);
-            budget.end(too_slow.clone());
-            too_slow
-        }));
+        let alarm = Arc::new(Alarm { budget: self.budget().clone(), limit: self.service.limits.request_time });
+        // `work` may compute for long without a pause, so the timer itself ends the budget. It would also wake the
+        // alarm early if the runtime wanted this task to yield.
+        let mut timer = pin!(unconstrained(sleep(time_left)));
+        if timer.as_mut().poll(&mut Context::from_waker(&Waker::from(Arc::clone(&alarm)))).is_ready() {
+            alarm.wake_by_ref();
+        }
 
         let mut unless_finished = EndOnDrop(Some(self.budget()));
-        let outcome = tokio::select! {
-            biased;
-            done = work => Ok(done),
-            too_slow = alarm => Err(too_slow.unwrap_or_else(Error::internal)),
-        };
+        let outcome = timeout(time_left, work).await.map_err(|_| alarm.ring());
         unless_finished.0 = None;
         *locked(&self.allotment.time_left) = time_left.saturating_sub(started_at.elapsed());
         outcome
@@ -115,6 +116,12 @@ impl Session {
         self.allotment.share.count_as_ingest();
         let budget = self.budget().clone();
         self.timed(compute(move || convert(&budget))).await?
+    }
+
+    /// Says that the request has written something. It is no longer refused because the server is busy, as its caller
+    /// would then send the write again.
+    pub fn note_write(&self) {
+        self.allotment.share.insist();
     }
 
     /// Starts the budget anew, for the next event of a subscription.
@@ -131,6 +138,21 @@ impl Session {
 
     pub(crate) fn time_left(&self) -> Duration {
         *locked(&self.allotment.time_left)
+    }
+}
+
+impl Alarm {
+    fn ring(&self) -> Error {
+        let message = format!("it took more than {:?}, the server's --max-query-seconds", self.limit);
+        let too_slow = Error::new(Code::LimitExceeded, message);
+        self.budget.end(too_slow.clone());
+        too_slow
+    }
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        self.ring();
     }
 }
 

@@ -52,6 +52,8 @@ pub struct Share {
     of_ingests: Reservation,
     of_answers: Reservation,
     is_ingest: AtomicBool,
+    /// It gets its memory even if a pool is full.
+    is_insistent: AtomicBool,
 }
 
 impl Room {
@@ -104,6 +106,7 @@ impl Share {
             of_ingests: Reservation::default(),
             of_answers: Reservation::default(),
             is_ingest: AtomicBool::new(false),
+            is_insistent: AtomicBool::new(false),
         }
     }
 
@@ -117,6 +120,17 @@ impl Share {
 
     /// Sets aside what the request's budget has spent.
     pub fn lend(&self, bytes: usize) -> Result<()> {
+        match self.reserve(bytes) {
+            Err(busy) if busy.code == Code::Unavailable && self.is_insistent.load(Ordering::Relaxed) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    pub fn insist(&self) {
+        self.is_insistent.store(true, Ordering::Relaxed);
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<()> {
         if self.is_ingest.load(Ordering::Relaxed) {
             return self.hold_for_ingest(bytes);
         }
@@ -142,11 +156,11 @@ impl Session {
         let issues = issues.unwrap_or_else(|| payload.cis.iter().map(|it| it.attributes.flaws.len()).sum());
         let costs = [payload.cis.len() * CANDIDATE_COST, payload.relations.len() * RELATION_COST, issues * ISSUE_COST];
         self.allotment.share.count_as_ingest();
-        self.allotment.share.lend(costs.iter().sum())
+        self.allotment.share.reserve(costs.iter().sum())
     }
 
     /// Fails if a body of this size could not be held right now. It holds none: anyone can announce a body.
-    pub fn check_room(&self, bytes: usize) -> Result<()> {
+    pub fn expect_body(&self, bytes: usize) -> Result<()> {
         let pool = &self.service.room.ingests;
         if bytes / UNIT <= pool.free.available_permits() { Ok(()) } else { Err(pool.busy()) }
     }

@@ -83,3 +83,15 @@ async fn a_silent_run_holds_its_lease_for_two_minutes_and_is_then_a_failed_run_o
     assert_eq!(runs[1].error, crash);
     assert_eq!(lease.lock().await.err().unwrap().code, Code::Conflict);
 }
+
+#[tokio::test]
+async fn an_upload_beyond_its_budget_ends_the_job() {
+    let test = TestService::start().await;
+    let job = job_with_an_upload(&test).await;
+    let session = test.session();
+    let writer = session.job(&job.id).await.unwrap();
+    session.budget().end(Error::new(Code::LimitExceeded, "too slow"));
+
+    assert_eq!(writer.upload(Ok(b"{}".to_vec()), usize::MAX).await.unwrap_err().code, Code::LimitExceeded);
+    assert!(test.session().job(&job.id).await.unwrap().finalize(Vec::new()).await.is_err());
+}

@@ -75,11 +75,14 @@ impl JobWriter {
     /// A body that is refused ends the job: without it, the ingest would delete what it has.
     pub async fn upload(&self, body: Result<Vec<u8>>, max_job_bytes: usize) -> Result<UploadJob> {
         let is_patch = self.state.is_patch;
-        let (upload, body) = match body {
-            Ok(body) => {
-                let read = move |budget: &Budget| Ok((Upload::read_within(&body, is_patch, budget), body));
-                self.layer_writer.session().convert(read).await?
-            }
+        let read = move |budget: &Budget| {
+            let body = body?;
+            Ok((Upload::read_within(&body, is_patch, budget)?, body))
+        };
+        let (upload, body) = match self.layer_writer.session().convert(read).await {
+            Ok((upload, body)) => (Ok(upload), body),
+            // The client sends it again.
+            Err(busy) if busy.code == Code::Unavailable => return Err(busy),
             Err(error) => (Err(error), Vec::new()),
         };
         let (writer, mut job) = self.lock().await?;

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use stratigraph_model::{Budget, Error, Result, Scratch, quoted, text_of};
 use stratigraph_text::{decode, read_json, read_yaml};
 
-use crate::measure::Tree;
+use crate::measure::{Tree, YamlMeter};
 use crate::mend::mend_json;
 
 /// A host's facts are far shorter than this, and not worth the time to measure.
@@ -26,7 +26,7 @@ pub fn json_of<'a>(bytes: &'a [u8], budget: &Budget) -> Result<Cow<'a, str>> {
         None | Some('{') => Ok(mended(text)),
         Some(_) => {
             let scratch = budget.scratch();
-            scratch.spend(read_yaml::<Tree>(&text)?.plain_bytes())?;
+            scratch.spend(YamlMeter::measure(&text).plain_bytes())?;
             Ok(read_yaml::<Value>(&text)?.to_string().into())
         }
     }

@@ -3,24 +3,27 @@
 //! The library's interpreter has no hooks, so the syntax tree gets calls of functions that no user can spell:
 //!
 //! - What makes a new list, object or text is wrapped in [`MADE`], which counts that.
-//! - A list is cheap to make from many copies of one large value, and costly to read. So what a function, a comparison
+//! - A list is cheap to make from many copies of one large value, and costly to read. So what a comparison
 //!   or a flattening is about to read is wrapped in [`READ`], which refuses it if it would not fit when written out.
+//! - A function is called through [`CALL`], which does both.
 //!
 //! A function whose result can be far larger than its arguments asks for room itself, by [`reserve`].
 
 use std::cell::RefCell;
 
 use jmespath::ast::Ast;
-use jmespath::{Context, Rcvar, Runtime, Variable};
+use jmespath::{Context, JmespathError, Rcvar, Runtime, Variable};
 use stratigraph_model::{Error, Result, Scratch};
 
 use crate::measure::{OBJECT_BYTES, Tree, VALUE_BYTES};
-use crate::strings::{Outcome, failure};
+use crate::strings::{Outcome, failure, string};
 
 const MADE: &str = "(made)";
 const READ: &str = "(read)";
-/// A field's name and the pointer to its value.
-const FIELD_BYTES: usize = 32;
+/// Its first argument is the name of the function to call.
+const CALL: &str = "(call)";
+/// A field's name, without its text.
+const FIELD_BYTES: usize = size_of::<String>();
 
 /// The evaluation that runs on this thread.
 struct Meter {
@@ -44,6 +47,19 @@ pub fn register(runtime: &mut Runtime) {
     };
     runtime.register_function(MADE, Box::new(made));
     runtime.register_function(READ, Box::new(read));
+    runtime.register_function(CALL, Box::new(call));
+}
+
+fn call(arguments: &[Rcvar], context: &mut Context) -> Result<Rcvar, JmespathError> {
+    let runtime = context.runtime;
+    let function = arguments[0].as_string().and_then(|name| runtime.get_function(name));
+    let function = function.ok_or_else(|| failure(CALL, "the function is unknown", context))?;
+    let arguments = &arguments[1..];
+    let measured = with_scratch(|scratch| arguments.iter().try_for_each(|argument| weigh(argument, scratch)));
+    measured.map_err(|cause| failure(CALL, &cause, context))?;
+    let result = function.evaluate(arguments, context)?;
+    reserve(own_bytes(&result)).map_err(|cause| failure(CALL, &cause, context))?;
+    Ok(result)
 }
 
 /// Runs an evaluation of an [`instrumented`] tree, and leaves in `scratch` what it has made.
@@ -74,14 +90,19 @@ fn weigh(value: &Variable, scratch: &Scratch) -> Result<()> {
     scratch.spend(tree.text_bytes + tree.values * size_of::<Rcvar>())
 }
 
-/// Without the values within it.
+/// Without the values within it, but for the scalars that nothing else has, such as the null for a missing field.
 fn own_bytes(value: &Variable) -> usize {
+    let member_bytes = |member: &Rcvar| {
+        let is_new = Rcvar::strong_count(member) == 1 && (member.is_null() || member.is_boolean());
+        size_of::<Rcvar>() + if is_new { VALUE_BYTES } else { 0 }
+    };
     VALUE_BYTES
         + match value {
             Variable::String(text) | Variable::Expref(Ast::Field { name: text, .. }) => text.len(),
-            Variable::Array(items) => size_of_val(items.as_slice()),
+            Variable::Array(items) => items.iter().map(member_bytes).sum(),
             Variable::Object(fields) => {
-                OBJECT_BYTES + fields.keys().map(|name| FIELD_BYTES + name.len()).sum::<usize>()
+                OBJECT_BYTES
+                    + fields.iter().map(|(name, field)| FIELD_BYTES + name.len() + member_bytes(field)).sum::<usize>()
             }
             _ => 0,
         }
@@ -98,8 +119,9 @@ fn instrument(ast: &mut Ast) {
     let mut reads = false;
     let mut makes = false;
     match ast {
-        Ast::Function { args, .. } => {
-            (reads, makes) = (true, true);
+        Ast::Function { name, args, .. } => {
+            let name = std::mem::replace(name, CALL.to_owned());
+            args.insert(0, Ast::Literal { offset: 0, value: string(name) });
             inner.extend(args);
         }
         Ast::Flatten { node, .. } => {
@@ -137,7 +159,7 @@ fn instrument(ast: &mut Ast) {
     }
     for part in inner {
         instrument(part);
-        if reads && !matches!(part, Ast::Literal { .. } | Ast::Expref { .. }) {
+        if reads && !matches!(part, Ast::Literal { .. }) {
             wrap(part, READ);
         }
     }
@@ -172,6 +194,7 @@ mod tests {
             format!("id{copies}|[0] == [1]"),
             format!("id{copies}|contains(@, [0])"),
             format!("map(&'{}', list)|join('', @)", "x".repeat(5000)),
+            "list[*].[x, x, !x, x == x]".to_owned(),
             "join(text, list)".to_owned(),
             "replace(text, 'x', text)".to_owned(),
             "split(replace(text, 'x', 'xxxxxxxxxx'), 'x')".to_owned(),
@@ -183,6 +206,13 @@ mod tests {
             let outcome = Expression::new(&text).unwrap().evaluate_within(&data, &mut budget.scratch());
             assert_eq!(outcome.err().map(|error| error.code), Some(Code::LimitExceeded), "{text:.80}");
             assert_eq!(budget.left(), 1 << 20);
+        }
+    }
+
+    #[test]
+    fn a_reference_cannot_be_copied_into_a_result() {
+        for text in ["[*].[&a]", "not_null(&a)", "to_array(&a)", "map(&[&a], @)"] {
+            assert!(Expression::new(text).unwrap_err().to_string().contains("only as an argument of map"), "{text}");
         }
     }
 

@@ -16,6 +16,7 @@ use super::strings;
 const MAX_BYTES: usize = 64 << 10;
 /// Brackets and chained operators both count: the library recurses on each.
 const MAX_DEPTH: usize = 128;
+const TAKERS_OF_REFERENCES: [&str; 4] = ["map", "sort_by", "min_by", "max_by"];
 
 static STANDARD: LazyLock<Runtime> = LazyLock::new(standard_runtime);
 
@@ -72,7 +73,11 @@ pub fn plain(value: &Rcvar) -> Result<Value> {
 }
 
 pub fn plain_within(value: &Rcvar, scratch: &Scratch) -> Result<Value> {
-    scratch.spend(Tree::of_value(value, scratch.budget())?.plain_bytes())?;
+    // Most values are a word or a number, which would take longer to count than to copy.
+    let is_small = !value.is_array() && !value.is_object() && value.as_string().is_none_or(|text| text.len() < 100);
+    if !is_small {
+        scratch.spend(Tree::of_value(value, scratch.budget())?.plain_bytes())?;
+    }
     plain(value)
 }
 
@@ -288,7 +293,7 @@ fn check_size(text: &str) -> Result<()> {
     Ok(())
 }
 
-/// Finds an unknown function, or a step by which the library's index would overflow.
+/// Finds an unknown function, a misplaced `&`, or a step by which the library's index would overflow.
 fn find_fault(ast: &Ast, runtime: &Runtime) -> Option<(String, usize)> {
     let inner: Vec<&Ast> = match ast {
         Ast::Function { name, offset, .. } if runtime.get_function(name).is_none() => {
@@ -296,6 +301,13 @@ fn find_fault(ast: &Ast, runtime: &Runtime) -> Option<(String, usize)> {
         }
         Ast::Slice { step, offset, .. } if step.unsigned_abs() > 1 << 20 => {
             return Some(("the step is too large".to_owned(), *offset));
+        }
+        Ast::Function { name, args, .. } if TAKERS_OF_REFERENCES.contains(&name.as_str()) => {
+            args.iter().map(|argument| if let Ast::Expref { ast, .. } = argument { ast } else { argument }).collect()
+        }
+        // The library copies its syntax tree each time, which no result has a use for.
+        Ast::Expref { offset, .. } => {
+            return Some((format!("& stands only as an argument of {}", TAKERS_OF_REFERENCES.join(", ")), *offset));
         }
         Ast::Function { args: inner, .. } | Ast::MultiList { elements: inner, .. } => inner.iter().collect(),
         Ast::MultiHash { elements, .. } => elements.iter().map(|pair| &pair.value).collect(),
@@ -305,10 +317,7 @@ fn find_fault(ast: &Ast, runtime: &Runtime) -> Option<(String, usize)> {
         | Ast::And { lhs, rhs, .. }
         | Ast::Or { lhs, rhs, .. }
         | Ast::Subexpr { lhs, rhs, .. } => vec![lhs, rhs],
-        Ast::Expref { ast: node, .. }
-        | Ast::Flatten { node, .. }
-        | Ast::Not { node, .. }
-        | Ast::ObjectValues { node, .. } => vec![node],
+        Ast::Flatten { node, .. } | Ast::Not { node, .. } | Ast::ObjectValues { node, .. } => vec![node],
         Ast::Identity { .. } | Ast::Field { .. } | Ast::Index { .. } | Ast::Literal { .. } | Ast::Slice { .. } => {
             vec![]
         }

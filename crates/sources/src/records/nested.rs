@@ -9,7 +9,7 @@ use stratigraph_text::{read_json, read_yaml_documents};
 use super::{Reading, Syntax, listed, xml};
 use crate::File;
 use crate::expression::Expression;
-use crate::measure::Tree;
+use crate::measure::{Tree, YamlMeter};
 use crate::mend::{mend_json, mend_yaml};
 use crate::signs::SavedReplies;
 
@@ -69,8 +69,9 @@ pub fn for_each_item(
     match syntax {
         Syntax::Jsonl => for_each_line(&mend_json(&text), reserve, take),
         Syntax::Yaml => {
-            let yaml = mend_yaml(&text);
-            let _memory: Vec<Scratch> = read_yaml_documents(&yaml)?.into_iter().map(reserve).collect::<Result<_>>()?;
+            let mut meter = YamlMeter::default();
+            let yaml = mend_yaml(&text, |event| meter.add(event));
+            let _memory = reserve(meter.finish())?;
             read_yaml_documents::<Rcvar>(&yaml)?.into_iter().try_for_each(|document| take(document, None))
         }
         Syntax::Xml => {

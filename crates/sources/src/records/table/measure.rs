@@ -9,6 +9,7 @@ use calamine::{Data, Style};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use stratigraph_model::{Result, Scratch};
+use zip::ZipArchive;
 
 use super::workbook::{MAX_CELLS, MAX_TEXT_BYTES, damaged, too_large, too_many_cells};
 
@@ -22,7 +23,8 @@ const STYLE_TEXT_BYTES: usize = 256;
 
 /// Counts in `scratch` what the library will take for a packed workbook. What is no archive is refused when it is opened.
 pub fn archive(bytes: &[u8], scratch: &Scratch) -> Result<()> {
-    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return Ok(()) };
+    let Ok(mut archive) = ZipArchive::new(Cursor::new(bytes)) else { return Ok(()) };
+    let main_parts = main_parts(&mut archive)?;
     let mut total = 0_u64;
     for position in 0..archive.len() {
         let part = archive.by_index(position).map_err(damaged)?;
@@ -33,6 +35,9 @@ pub fn archive(bytes: &[u8], scratch: &Scratch) -> Result<()> {
             return Err(too_large("it unpacks to more than 512 MiB"));
         }
         let mut content = BufReader::new(part.take(stated + 1));
+        if main_parts.iter().any(|main| name.ends_with(main)) {
+            scratch.spend(stated as usize * GROWTH_OF_A_PART)?;
+        }
         measure_part(&name, stated as usize, &mut content, scratch)?;
         // This also verifies the checksum, which a reader that stops at a sheet's last row does not.
         std::io::copy(&mut content, &mut std::io::sink()).map_err(damaged)?;
@@ -43,13 +48,36 @@ pub fn archive(bytes: &[u8], scratch: &Scratch) -> Result<()> {
     Ok(())
 }
 
+/// The file names of the parts to which the package points. The list of sheets is among them, whatever its name.
+fn main_parts(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Result<Vec<String>> {
+    const MAX_BYTES: u64 = 64 << 10;
+    let mut names = Vec::new();
+    for position in 0..archive.len() {
+        let part = archive.by_index(position).map_err(damaged)?;
+        if part.name().map_err(damaged)?.to_ascii_lowercase().replace('\\', "/") != "_rels/.rels" {
+            continue;
+        }
+        if part.size() > MAX_BYTES || !names.is_empty() {
+            return Err(damaged("its list of parts is too long"));
+        }
+        for_each_event(&mut BufReader::new(part.take(MAX_BYTES)), |event| {
+            let Event::Start(tag) = event else { return Ok(()) };
+            let Some(target) = tag.try_get_attribute("Target").map_err(damaged)? else { return Ok(()) };
+            let path = quick_xml::escape::unescape(&target.value).map_err(damaged)?.to_ascii_lowercase();
+            names.extend(path.rsplit(['/', '\\']).next().filter(|name| !name.is_empty()).map(str::to_owned));
+            Ok(())
+        })?;
+    }
+    Ok(names)
+}
+
 fn measure_part(name: &str, size: usize, content: &mut impl BufRead, scratch: &Scratch) -> Result<()> {
     let is = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
     if is(&["content.xml"]) {
         ods_content(content, scratch)
     } else if is(&["styles.xml"]) {
         styles(content, scratch)
-    } else if is(&["sharedstrings.xml", "workbook.xml", ".rels"]) {
+    } else if is(&["sharedstrings.xml", ".rels"]) {
         scratch.spend(size * GROWTH_OF_A_PART)
     } else if is(&["sharedstrings.bin", "workbook.bin", "styles.bin"]) {
         scratch.spend(size * GROWTH_OF_A_BINARY_PART)
@@ -102,17 +130,9 @@ struct OdsCell {
 
 fn ods_content(content: &mut impl BufRead, scratch: &Scratch) -> Result<()> {
     let mut sheet = OdsSheet::default();
-    // A table within a cell is no sheet of its own.
-    let mut open_tables = 0_usize;
     for_each_event(content, |event| {
         match event {
-            Event::Start(tag) if tag.name().as_ref() == "table:table" => open_tables += 1,
-            Event::End(tag) if tag.name().as_ref() == "table:table" => {
-                open_tables = open_tables.saturating_sub(1);
-                if open_tables == 0 {
-                    std::mem::take(&mut sheet).finish(scratch)?;
-                }
-            }
+            Event::End(tag) if tag.name().as_ref() == "table:table" => std::mem::take(&mut sheet).finish(scratch)?,
             Event::Start(tag) => sheet.open(&tag, scratch)?,
             Event::End(tag) if is_ods_cell(tag.name().as_ref()) => sheet.close_cell(scratch)?,
             Event::Text(text) => sheet.add_text(text.len()),
@@ -127,6 +147,10 @@ fn ods_content(content: &mut impl BufRead, scratch: &Scratch) -> Result<()> {
 impl OdsSheet {
     fn open(&mut self, tag: &BytesStart, scratch: &Scratch) -> Result<()> {
         match tag.name().as_ref() {
+            // The library would take it for the end of the outer cell in some places, and not in others.
+            name if self.cell.is_some() && (is_ods_cell(name) || name == "table:table") => {
+                return Err(damaged("a cell has a table within it"));
+            }
             _ if self.cell.is_some() => {
                 let spaces = if tag.name().as_ref() == "text:s" { count_in(tag, "text:c") } else { 1 };
                 self.add_text(spaces);
@@ -201,7 +225,6 @@ fn count_in(tag: &BytesStart, name: &str) -> usize {
 fn for_each_event(content: &mut impl BufRead, mut visit: impl FnMut(Event) -> Result<()>) -> Result<()> {
     let mut reader = Reader::from_reader(content);
     reader.config_mut().expand_empty_elements = true;
-    reader.config_mut().check_end_names = false;
     let mut buffer = Vec::new();
     loop {
         match reader.read_event_into(&mut buffer).map_err(damaged)? {
