@@ -6,12 +6,14 @@
 //! holds kilobytes. Nothing is gained by that, as the first item loads for all. So only one object or list at each depth
 //! is resolved at a time, and a request holds little more than its answer so far.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
 use async_graphql::parser::types::{Field, OperationType, Selection, SelectionSet};
 use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, ServerError, ServerResult, Value};
 use stratigraph_model::{Budget, Code, Error, Result};
+use stratigraph_service::Session;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::handles::Handles;
@@ -29,6 +31,8 @@ pub struct Metering;
 /// For one request.
 struct Meter {
     turns: [Mutex<()>; MAX_DEPTH],
+    /// When the first field of a mutation began.
+    first_write: OnceLock<Instant>,
 }
 
 /// Refuses a page at once if its items could not even have the fields that `list` is sure to ask of them.
@@ -41,7 +45,7 @@ pub fn foresee(budget: &Budget, list: &Field, items: usize) -> Result<()> {
 
 impl ExtensionFactory for Metering {
     fn create(&self) -> Arc<dyn Extension> {
-        Arc::new(Meter { turns: std::array::from_fn(|_| Mutex::default()) })
+        Arc::new(Meter { turns: std::array::from_fn(|_| Mutex::default()), first_write: OnceLock::new() })
     }
 }
 
@@ -72,6 +76,9 @@ impl Extension for Meter {
             with_path(error, place)
         };
 
+        if depth == 0 && handles.kind == OperationType::Mutation {
+            self.begin_write(handles.session()).map_err(refuse)?;
+        }
         let _turn = if is_leaf { None } else { self.turn_at(depth).await };
         budget.spend(key_bytes(field) + typename_bytes(&field.selection_set.node)).map_err(refuse)?;
         // A query is timed as a whole. A write is not, but what is read for its answer is.
@@ -90,6 +97,16 @@ impl Extension for Meter {
 }
 
 impl Meter {
+    /// A write that has begun is never stopped, but no further one begins once the request's time is up.
+    fn begin_write(&self, session: &Session) -> Result<()> {
+        let is_first = self.first_write.set(Instant::now()).is_ok();
+        if is_first || self.first_write.get().is_some_and(|began| began.elapsed() <= session.time_left()) {
+            return Ok(());
+        }
+        let message = "the mutations before this one took all of the server's --max-query-seconds; send it by itself";
+        Err(Error::new(Code::LimitExceeded, message))
+    }
+
     async fn turn_at(&self, depth: usize) -> Option<MutexGuard<'_, ()>> {
         let turn = self.turns.get(depth)?;
         match turn.try_lock() {

@@ -130,7 +130,10 @@ fn an_answer_that_multiplies_is_refused_and_the_next_is_not() {
     let query = format!("{{ cis {{ nodes {{ {} }} }} }}", there_and_back(&there_and_back(&once)));
     assert_has(&server.refusal(&query, json!({})), "LIMIT_EXCEEDED: it would take more than the 8 MiB");
     let typenames: String = (0..4000).map(|n| format!("a{n}: __typename ")).collect();
-    assert_has(&server.refusal(&format!("{{ cis {{ edges {{ node {{ {typenames} }} }} }} }}"), json!({})), "8 MiB");
+    assert_has(
+        &server.refusal(&format!("{{ cis {{ edges {{ node {{ {typenames} }} }} }} }}"), json!({})),
+        "--request-memory",
+    );
     server.query(&format!("{{ cis(first: 2) {{ nodes {{ {once} }} }} }}"));
 }
 
@@ -166,6 +169,30 @@ fn every_get_but_that_of_health_is_timed() {
         assert_has(text(&send(hasty.get(path)).1["error"]["message"]), "--max-query-seconds");
     }
     assert_eq!(send(hasty.get("/health")).0, 200);
+}
+
+#[test]
+fn no_further_mutation_begins_when_the_time_is_up() {
+    let server = Server::with(&["--max-query-seconds", "0"]);
+    let mutation = r#"mutation { a: revokeToken(id: "x") b: revokeToken(id: "x") }"#;
+    let error = &server.request(mutation, json!({}))["errors"][0];
+    assert_eq!(error["path"], json!(["b"]));
+    assert_has(text(&error["message"]), "--max-query-seconds");
+}
+
+#[test]
+fn a_long_name_is_not_copied_to_each_change_and_issue() {
+    let server = Server::start();
+    let long = "n".repeat(500_000);
+    let mut candidate = raw_host("a", &format!("__name={long}"));
+    candidate["tempID"] = json!(long);
+    for number in 0..2000 {
+        let value = json!({"type": "Integer", "values": [if number % 2 == 0 { "1" } else { "x" }]});
+        candidate["attributes"].as_array_mut().unwrap().push(json!({"name": format!("a{number}"), "value": value}));
+    }
+    let (status, report) = post_raw(&server, "&createLayer&first=5000", &json!({"cis": [candidate]}));
+    assert_eq!((status, items(&report["issues"]).len()), (200, 1000));
+    assert!(report.to_string().len() < 5_000_000);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
@@ -12,6 +13,7 @@ use super::{
 const MAX_METHOD_DEPTH: usize = 32;
 /// For an ID method's inner methods and attribute names together.
 const MAX_METHOD_PARTS: usize = 1000;
+const SHORT_LIST: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Payload {
@@ -259,6 +261,10 @@ impl Candidate {
                     && error.code == Code::InvalidInput =>
             {
                 result = Err(error)
+            }
+            // Its value would be copied each time. Short lists are many, and cannot do much harm.
+            _ if leaf.names().count() > SHORT_LIST && !leaf.names().all_unique() => {
+                result = Err(Error::invalid("an attribute is named more than once"));
             }
             _ if leaf.names().any(str::is_empty) => result = Err(Error::invalid("an attribute name is empty")),
             _ => {}

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use stratigraph_model::{
     Candidate, CiId, Concern, Edge, Flaw, Issue, IssueKind, Message, Name, Relation, SourceIssue, message, quoted,
 };
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::covering::vanished::Vanished;
 use crate::placing::query::Unusable;
@@ -122,6 +123,10 @@ impl Issues {
     }
 
     pub fn flaws(&mut self, candidate: &Candidate, target: Option<CiId>) {
+        if candidate.attributes.flaws.is_empty() {
+            return;
+        }
+        let temp_id = shortened(&candidate.temp_id);
         for flaw in &candidate.attributes.flaws {
             let (kind, name, text) = match flaw {
                 Flaw::Unnamed(_) => continue,
@@ -136,7 +141,7 @@ impl Issues {
             };
             let message = format!("Attribute {} of candidate {} {text}", quoted(name), quoted(&candidate.temp_id));
             let origin = Origin::Candidate { position: self.position, attribute: Some(name.clone()) };
-            self.raise(origin, kind, format!("{}/{name}", candidate.temp_id), message, target);
+            self.raise(origin, kind, format!("{temp_id}/{name}"), message, target);
         }
     }
 
@@ -229,6 +234,15 @@ pub fn vanished_message(Vanished { kind, name, candidates }: &Vanished) -> Strin
         quoted(name),
         candidates.len()
     )
+}
+
+/// For a tempID that stands in many subjects. The hash keeps those of two long ones apart.
+fn shortened(temp_id: &str) -> String {
+    const MAX_BYTES: usize = 512;
+    match temp_id.len() > MAX_BYTES {
+        true => format!("{}…{:x}", &temp_id[..temp_id.floor_char_boundary(MAX_BYTES)], xxh3_64(temp_id.as_bytes())),
+        false => temp_id.to_owned(),
+    }
 }
 
 pub fn relation_subject(relation: &Relation) -> String {

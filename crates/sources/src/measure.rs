@@ -126,6 +126,15 @@ impl Tree {
     }
 }
 
+/// Most values are a word or a number, which would take longer to count than to copy.
+pub fn is_tiny(value: &Variable) -> bool {
+    match value {
+        Variable::String(text) => text.len() < 100,
+        Variable::Array(_) | Variable::Object(_) => false,
+        _ => true,
+    }
+}
+
 /// Up to the closing quote.
 fn string_length(text: &[u8]) -> usize {
     let mut length = 0;

@@ -7,6 +7,7 @@
 //! **examined** the label and each of its CIs, so it resolves the older issues about those that did not recur. With an
 //! `observedAt` it has **observed** the label, and fails if the label, one of its CIs or the layer was observed later.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
@@ -37,6 +38,8 @@ pub struct Covered<'a> {
     cis: HashSet<CiId>,
     /// The scope's labels, or the patch's CIs. Sorted.
     parts: Vec<Topic>,
+    /// The one topic that stands for them all. It takes long to make of many.
+    all_parts: OnceCell<Topic>,
     /// For each value under `keep`, its attribute.
     kept: HashMap<&'a str, &'a str>,
     /// The CIs that its records have moved away from.
@@ -77,7 +80,18 @@ impl<'a> Covered<'a> {
         }
         parts.sort_unstable();
         let kept = payload.coverage.kept_values().map(|(attribute, value)| (value, attribute));
-        Self { payload, placements, assertions, stored, new, cis, parts, kept: kept.collect(), vacated: Vec::new() }
+        Self {
+            all_parts: OnceCell::new(),
+            payload,
+            placements,
+            assertions,
+            stored,
+            new,
+            cis,
+            parts,
+            kept: kept.collect(),
+            vacated: Vec::new(),
+        }
     }
 
     /// What was noted about the CIs that its records have left is settled too.
@@ -132,7 +146,7 @@ impl<'a> Covered<'a> {
             None if (1..=MAX_CONCERNS).contains(&self.parts.len()) => {
                 self.parts.iter().copied().map(Concern::from).collect()
             }
-            None => vec![Topic::set(&self.parts).into()],
+            None => vec![(*self.all_parts.get_or_init(|| Topic::set(&self.parts))).into()],
         }
     }
 

@@ -58,6 +58,8 @@ pub struct Index {
     /// The copies for the two filters. Most ingests use neither, so each is made at its first search.
     foreign: Option<Lists>,
     unclaimed: Option<Lists>,
+    /// How often a list has been searched.
+    pub steps: usize,
 }
 
 impl List {
@@ -199,7 +201,8 @@ impl Walk<'_> {
     }
 
     fn seek_in_list(&mut self, key: Key, eligibility: Eligibility, from: CiId) -> Option<CiId> {
-        let Index { all, foreign, unclaimed } = &mut *self.index;
+        let Index { all, foreign, unclaimed, steps } = &mut *self.index;
+        *steps += 1;
         let lists = match eligibility {
             Eligibility::Any => all,
             Eligibility::Foreign => foreign.get_or_insert_with(|| all.clone()),

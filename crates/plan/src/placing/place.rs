@@ -24,6 +24,10 @@ use super::targets::Targets;
 use crate::issues::{Issues, MAX_LISTED};
 use crate::{Basis, NamedCi, Outcome, Outline, Placement, Snapshot};
 
+/// A search takes a few steps, but an `except` or an intersection of two long lists takes one for each of their CIs.
+const STEPS_PER_CANDIDATE: usize = 1000;
+const FREE_STEPS: usize = 20_000_000;
+
 const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None, basis: Basis::Fresh };
 
 pub fn place_all<'a>(
@@ -101,6 +105,11 @@ fn place<'a>(
         placer.issues.position = position;
         let placement = placer.place(position, candidate)?;
         placer.placed.progress.placements.push(placement);
+        if placer.search.steps() > FREE_STEPS + count * STEPS_PER_CANDIDATE {
+            let message = "the ID methods pass over too many CIs for each candidate. In an except or an intersection, \
+                           one part should find few";
+            return Err(Error::new(Code::LimitExceeded, message));
+        }
     }
     Ok(placer.placed)
 }

@@ -59,6 +59,12 @@ impl<'a> Search<'a> {
         Self { snapshot, payload, shapes, reserved, view, stored: None, placed: None, remembered: None }
     }
 
+    /// The work of all searches so far.
+    pub fn steps(&self) -> usize {
+        let others = self.stored.iter().chain(&self.remembered).chain(self.placed.iter().map(|placed| &placed.index));
+        self.view.steps + others.map(|index| index.steps).sum::<usize>()
+    }
+
     /// Where to look, in order. A candidate that only adds to other layers' CIs goes when they go.
     pub fn places(&self, drops_when_not_found: bool) -> &'static [Place] {
         match self.snapshot.read_layers.as_slice() {

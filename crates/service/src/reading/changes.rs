@@ -177,7 +177,7 @@ impl Viewer {
         }
         let states = self.reader().await?.states(&self.view(None, None).await?, &cis).await?;
         for (ci, name) in unnamed {
-            *name = cis.binary_search(&ci).ok().and_then(|position| states[position].display_name()).map(str::to_owned);
+            *name = cis.binary_search(&ci).ok().and_then(|position| states[position].display_name()).map(label);
         }
         Ok(())
     }
@@ -205,9 +205,15 @@ pub(super) fn named_items<'a>(delta: &Delta, changes: impl Iterator<Item = Chang
     let mut items = changes.map(ChangeItem::from).collect_vec();
     for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
         let position = delta.records.binary_search_by_key(&ci, |change| change.ci).ok();
-        *name = position.and_then(|position| delta.records[position].display_name()).map(str::to_owned);
+        *name = position.and_then(|position| delta.records[position].display_name()).map(label);
     }
     items
+}
+
+/// Each change has a copy of its CI's name, so a long one is cut.
+fn label(name: &str) -> String {
+    const MAX_BYTES: usize = 512;
+    name[..name.floor_char_boundary(MAX_BYTES)].to_owned()
 }
 
 impl ChangeItem {
@@ -227,7 +233,7 @@ impl From<Change<'_>> for ChangeItem {
             Change::Attribute(record, change) => Self::Attribute {
                 kind: change.kind(),
                 ci: record.ci,
-                ci_name: record.display_name().map(str::to_owned),
+                ci_name: record.display_name().map(label),
                 name: change.name.to_owned(),
                 before: change.before.map(OwnedValue::from),
                 after: change.after.map(OwnedValue::from),

@@ -7,18 +7,19 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use stratigraph_model::{
-    Candidate, CiId, Code, Content, Direction, Edge, Error, IdMethod, Listing, Name, OwnedValue, Page, Payload, Record,
-    Relation, Result, View, mermaid_label, visible_record,
+    Candidate, CiId, Code, Content, Direction, Edge, Error, IdMethod, LayerKey, Listing, Name, OwnedValue, Page,
+    Payload, Record, Relation, Result, View, mermaid_label, visible_record,
 };
-use stratigraph_query::Walk;
+use stratigraph_query::{LayerContent, Walk};
 use stratigraph_sources::raw;
+use stratigraph_store::Flow;
 
 use crate::{Viewer, compute};
 
 /// Mermaid draws no larger graphs.
 const MAX_DRAWN: usize = 500;
-/// About what an attribute or a relation takes in the export of a layer.
-const EXPORTED_ITEM_BYTES: usize = 64;
+/// An export is in memory twice: in pieces, and as one text.
+const COPIES: usize = 2;
 
 impl Viewer {
     /// A raw payload that ingests back to no change.
@@ -28,8 +29,7 @@ impl Viewer {
         for key in self.scope(Some(&[id.to_owned()])).await? {
             let layer = self.layer(key).await?;
             let reader = self.reader().await?;
-            self.budget().borrow(layer.content_size * EXPORTED_ITEM_BYTES)?;
-            content = reader.content(key).await?;
+            content = self.content_for_export(key).await?;
             let notes =
                 reader.all_key_notes(&layer).await?.into_iter().filter(|(ci, _)| content.records.contains_key(ci));
             keys =
@@ -49,6 +49,32 @@ impl Viewer {
         .await
     }
 
+    /// Its memory is counted while it is read.
+    async fn content_for_export(&self, layer: LayerKey) -> Result<Content> {
+        let reader = self.reader().await?;
+        let count = |bytes: usize| match self.budget().borrow(COPIES * bytes) {
+            Ok(()) => Flow::Continue(()),
+            Err(_) => Flow::Break(()),
+        };
+        let mut content = Content::default();
+        let take_records = |some: Vec<(CiId, Record)>| {
+            let bytes = some.iter().map(|(_, record)| LayerContent::bytes_of(record)).sum();
+            content.records.extend(some);
+            count(bytes)
+        };
+        let mut flow = reader.read_records(layer, take_records).await?;
+        let take_edges = |some: Vec<Edge>| {
+            let bytes = some.iter().map(LayerContent::bytes_of_edge).sum();
+            content.edges.extend(some);
+            count(bytes)
+        };
+        if flow.is_continue() {
+            flow = reader.read_edges(layer, take_edges).await?;
+        }
+        self.budget().check()?;
+        flow.continue_value().map(|()| content).ok_or_else(|| Error::internal("an export was cut short"))
+    }
+
     /// JSON Lines: each CI with its visible attributes and outgoing relations.
     pub async fn export_view(&self, view: &View) -> Result<String> {
         let lines = self.fold_graphs([view], BTreeMap::new(), |graphs, lines, budget| {
@@ -61,7 +87,7 @@ impl Viewer {
                 // A part of a view also has the CIs at which its relations end, and nothing about them.
                 if !record.is_empty() || !edges.is_empty() || !lines.contains_key(&ci) {
                     let line = line(ci, &record, edges);
-                    budget.borrow(line.len())?;
+                    budget.borrow(COPIES * line.len())?;
                     lines.insert(ci, line);
                 }
             }

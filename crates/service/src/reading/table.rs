@@ -16,7 +16,7 @@ impl Viewer {
     /// All rows, for a client who may take its time to read them.
     pub async fn download(&self, view: &View, request: &TableRequest) -> Result<Table> {
         let (table, graph) = self.table_and_graph(view, request, Page::ALL).await?;
-        let held = (self.service().reserve_for_download(&graph)?, self.budget().clone());
+        let held = (self.session().reserve_for_download(&graph)?, self.budget().clone());
         // The rows keep the memory set aside for as long as they are read.
         let rows = table.rows.inspect(move |_| _ = &held);
         Ok(Table { rows: Box::new(rows), ..table })

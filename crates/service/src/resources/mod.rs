@@ -136,7 +136,7 @@ impl Session {
         drop(EndOnDrop(Some(self.budget())));
     }
 
-    pub(crate) fn time_left(&self) -> Duration {
+    pub fn time_left(&self) -> Duration {
         *locked(&self.allotment.time_left)
     }
 }

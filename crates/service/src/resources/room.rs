@@ -3,7 +3,7 @@
 //! An ordinary ingest takes up to three times its body, and counts against `--max-pending` with its body's size. One
 //! that takes more, as one of many tiny items does, counts with a third of what it takes.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use stratigraph_model::{Code, Error, Payload, Result};
@@ -11,7 +11,7 @@ use stratigraph_query::Graph;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{Limits, locked};
-use crate::{Service, Session};
+use crate::Session;
 
 /// Memory is handed out in these. Less than one is free, so that queries pass while ingests wait.
 const UNIT: usize = 64 << 10;
@@ -52,6 +52,8 @@ pub struct Share {
     of_ingests: Reservation,
     of_answers: Reservation,
     is_ingest: AtomicBool,
+    /// What its download holds of the pool for answers.
+    download_bytes: AtomicUsize,
     /// It gets its memory even if a pool is full.
     is_insistent: AtomicBool,
 }
@@ -106,6 +108,7 @@ impl Share {
             of_ingests: Reservation::default(),
             of_answers: Reservation::default(),
             is_ingest: AtomicBool::new(false),
+            download_bytes: AtomicUsize::new(0),
             is_insistent: AtomicBool::new(false),
         }
     }
@@ -134,7 +137,8 @@ impl Share {
         if self.is_ingest.load(Ordering::Relaxed) {
             return self.hold_for_ingest(bytes);
         }
-        check_ceiling(bytes, self.room.answers.bytes(), "Ask for less at a time, or raise its --request-memory")?;
+        let ceiling = self.room.answers.bytes() - self.download_bytes.load(Ordering::Relaxed);
+        check_ceiling(bytes, ceiling, "Ask for less at a time, or raise its --request-memory")?;
         self.of_answers.raise_to(bytes, &self.room.answers)
     }
 
@@ -171,21 +175,22 @@ impl Session {
         let reservation = Reservation::default();
         reservation.raise_to(bytes, &self.service.room.answers).map(|()| reservation)
     }
-}
 
-impl Service {
     /// A download keeps its graph in memory, also when the cache has let that go.
     pub(crate) fn reserve_for_download(&self, graph: &Arc<Graph>) -> Result<Arc<Reservation>> {
-        let mut downloads = locked(&self.room.downloads);
+        let room = &self.service.room;
+        let bytes = graph.layers().iter().map(|(_, layer)| layer.bytes()).sum::<usize>() + graph.own_bytes();
+        // One download alone must leave room for other answers.
+        let bytes = bytes.min(room.answers.bytes() / 2);
+        self.allotment.share.download_bytes.store(bytes, Ordering::Relaxed);
+        let mut downloads = locked(&room.downloads);
         downloads.retain(|download| download.reservation.strong_count() > 0);
         let of_same_graph = downloads.iter().find(|download| download.graph.as_ptr() == Arc::as_ptr(graph));
         if let Some(shared) = of_same_graph.and_then(|download| download.reservation.upgrade()) {
             return Ok(shared);
         }
         let reservation = Arc::<Reservation>::default();
-        let bytes = graph.layers().iter().map(|(_, layer)| layer.bytes()).sum::<usize>() + graph.own_bytes();
-        // One download alone must leave room for other answers.
-        reservation.raise_to(bytes.min(self.room.answers.bytes() / 2), &self.room.answers)?;
+        reservation.raise_to(bytes, &room.answers)?;
         downloads.push(Download { graph: Arc::downgrade(graph), reservation: Arc::downgrade(&reservation) });
         Ok(reservation)
     }

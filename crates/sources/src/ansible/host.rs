@@ -201,7 +201,16 @@ impl Host {
 
     fn add_interfaces(&mut self, listed: &Value, facts: &Fields) {
         // Windows lists objects. The other systems list names, each with a fact of its own.
-        let interfaces = all(listed).iter().filter_map(|entry| match entry {
+        // Names that differ only in their signs share a fact, of which each gets a copy.
+        const MAX_NAMESAKES: usize = 4;
+        let mut namesakes: foldhash::HashMap<String, usize> = foldhash::HashMap::default();
+        let is_wanted = |entry: &&Value| {
+            let Some(device) = entry.as_str() else { return true };
+            let count = namesakes.entry(device.replace(['-', ':'], "_")).or_default();
+            *count += 1;
+            *count <= MAX_NAMESAKES
+        };
+        let interfaces = all(listed).iter().filter(is_wanted).filter_map(|entry| match entry {
             Value::String(device) => Some((device.as_str(), interface_fact(facts, device))),
             _ => Some((entry["connection_name"].as_str().or(entry["interface_name"].as_str())?, Some(entry.clone()))),
         });

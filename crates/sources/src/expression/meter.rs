@@ -15,7 +15,7 @@ use jmespath::ast::Ast;
 use jmespath::{Context, JmespathError, Rcvar, Runtime, Variable};
 use stratigraph_model::{Error, Result, Scratch};
 
-use crate::measure::{OBJECT_BYTES, Tree, VALUE_BYTES};
+use crate::measure::{OBJECT_BYTES, Tree, VALUE_BYTES, is_tiny};
 use crate::strings::{Outcome, failure, string};
 
 const MADE: &str = "(made)";
@@ -86,6 +86,9 @@ fn with_scratch(draw: impl FnOnce(&Scratch) -> Result<()>) -> Outcome<()> {
 
 /// A function can have thousands of arguments, and may copy the text of them all, so that stays counted.
 fn weigh(value: &Variable, scratch: &Scratch) -> Result<()> {
+    if is_tiny(value) {
+        return Ok(());
+    }
     let tree = Tree::of_value(value, scratch.budget())?;
     scratch.spend(tree.text_bytes + tree.values * size_of::<Rcvar>())
 }

@@ -10,7 +10,7 @@ use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
 use serde_json::Value;
 use stratigraph_model::{Code, Error, Result, Scratch, quoted, with_whole_numbers};
 
-use super::measure::Tree;
+use super::measure::{Tree, is_tiny};
 use super::strings;
 
 const MAX_BYTES: usize = 64 << 10;
@@ -73,9 +73,7 @@ pub fn plain(value: &Rcvar) -> Result<Value> {
 }
 
 pub fn plain_within(value: &Rcvar, scratch: &Scratch) -> Result<Value> {
-    // Most values are a word or a number, which would take longer to count than to copy.
-    let is_small = !value.is_array() && !value.is_object() && value.as_string().is_none_or(|text| text.len() < 100);
-    if !is_small {
+    if !is_tiny(value) {
         scratch.spend(Tree::of_value(value, scratch.budget())?.plain_bytes())?;
     }
     plain(value)
@@ -351,12 +349,13 @@ mod tests {
 
     fn try_deep_expressions() {
         for (before, after) in
-            [("(", ")"), ("[", "]"), ("!", ""), ("&", ""), ("", ".a"), ("", "[]"), ("", ".*"), ("a|", "")]
+            [("(", ")"), ("[", "]"), ("!", ""), ("map(&", ", [@])"), ("", ".a"), ("", "[]"), ("", ".*"), ("a|", "")]
         {
             let nested = |n: usize| Expression::new(&format!("{}a{}", before.repeat(n), after.repeat(n)));
             assert_eq!(nested(5000).unwrap_err().code, Code::LimitExceeded, "{before}{after}");
             let deepest = (1..=MAX_DEPTH).rev().find_map(|n| nested(n).ok()).unwrap();
-            deepest.evaluate(&Rcvar::new(jmespath::Variable::Bool(true))).unwrap();
+            let mut scratch = stratigraph_model::Budget::default().scratch();
+            deepest.evaluate_within(&Rcvar::new(Variable::Bool(true)), &mut scratch).unwrap();
         }
         Expression::new(&format!("[{}'[[.']", "a.b.c, ".repeat(2000))).unwrap();
     }

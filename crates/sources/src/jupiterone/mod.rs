@@ -3,17 +3,20 @@
 mod targets;
 mod upload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use stratigraph_model::{
     ALL_LAYERS, AttributesBuilder, Candidate, Coverage, Extent, IdMethod, NoTargetHandling, Payload, Relation, Result,
-    SameTargetHandling, SourceIssue, quoted,
+    SameTargetHandling, SourceIssue, check_count, quoted,
 };
 
 use self::targets::Targets;
 pub use self::upload::Upload;
 use self::upload::{Entity, MappingDirection, Relationship};
 use super::entities::{self, Harvest, IDENTITY, KEY, SOURCE};
+
+/// All entities are indexed once for each.
+const MAX_DIFFERENT_FILTERS: usize = 200;
 
 #[derive(Default)]
 struct Job<'a> {
@@ -28,8 +31,12 @@ struct Job<'a> {
 /// Joins a job's uploads, in whatever order they came. `partial_types` must not lose anything.
 pub fn harvest(layer: &str, is_patch: bool, uploads: &[Vec<u8>], partial_types: &[String]) -> Result<Harvest> {
     let mut job = Job { layer, is_patch, ..Job::default() };
+    let mut filters: BTreeSet<Vec<String>> = BTreeSet::new();
     for body in uploads {
-        let Upload { entities, relationships, events, .. } = Upload::read(body, is_patch)?;
+        let upload = Upload::read(body, is_patch)?;
+        filters.extend(upload.target_filters().flatten().map(|names| names.all().to_vec()));
+        check_count(filters.len(), MAX_DIFFERENT_FILTERS).map_err(|error| error.at("the job's targetFilterKeys"))?;
+        let Upload { entities, relationships, events, .. } = upload;
         entities.into_iter().for_each(|entity| job.add_entity(entity));
         relationships.into_iter().for_each(|relationship| job.add_relationship(relationship));
         for event in events.iter().filter(|event| event.is_problem()) {

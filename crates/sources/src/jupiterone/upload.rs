@@ -6,12 +6,14 @@ use std::marker::PhantomData;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
-use stratigraph_model::{AttributesBuilder, Budget, Error, Result, quoted, refuse_ignored_guard};
+use stratigraph_model::{AttributesBuilder, Budget, Error, Result, check_count, quoted, refuse_ignored_guard};
 use stratigraph_text::{decode, read_json};
 
 use crate::entities::Header;
 use crate::measure::Tree;
 use crate::mend::mend_json;
+
+const MAX_TARGET_FILTERS: usize = 16;
 
 /// The body of one request to a job.
 #[derive(Deserialize)]
@@ -108,7 +110,17 @@ impl Upload {
     /// For a body that has just come, and has not been measured yet.
     pub fn read_within(body: &[u8], is_patch: bool, budget: &Budget) -> Result<Self> {
         budget.spend(Tree::of_json(&decode(body)?).bytes())?;
-        Self::read(body, is_patch)
+        let upload = Self::read(body, is_patch)?;
+        // Each filter gets its own copies of the target's values.
+        for filters in upload.target_filters() {
+            check_count(filters.len(), MAX_TARGET_FILTERS).map_err(|error| error.at("targetFilterKeys"))?;
+        }
+        Ok(upload)
+    }
+
+    /// Those of each mapped relationship.
+    pub fn target_filters(&self) -> impl Iterator<Item = &[OneOrMany]> {
+        self.relationships.iter().filter_map(|it| it.mapping.as_ref()?.target_filter_keys.as_deref())
     }
 
     pub fn read(body: &[u8], is_patch: bool) -> Result<Self> {
