@@ -168,3 +168,23 @@ fn a_second_spelling_of_a_scope_cannot_replace_its_layer() {
     let refusal = send(server.post(JOBS).json(&json!({"source": "api", "scope": "j_1"}))).1;
     assert_has(text(&refusal["error"]["message"]), r#"which the scope "j-1" has written"#);
 }
+
+#[test]
+fn a_relationship_and_a_job_have_few_filters() {
+    let server = Server::start();
+    let filtered = |names: Vec<String>| {
+        let mut link = mapped("m", "1", true);
+        link["_mapping"]["targetFilterKeys"] = json!(names);
+        link
+    };
+    let repeated = filtered(vec!["ip".to_owned(); 17]);
+    let reply = call(&server, &start(&server), "relationships", &json!({"relationships": [repeated]}));
+    assert_has(text(&reply["error"]["message"]), "targetFilterKeys");
+
+    let different = |count: usize| (0..count).map(|n| filtered(vec![format!("k{n}")])).collect::<Value>();
+    assert_eq!(sync(&server, json!([entity("h1")]), different(200), &[])["status"], "FINISHED");
+    let job = start(&server);
+    call(&server, &job, "relationships", &json!({"relationships": different(201)}));
+    assert_has(text(&call(&server, &job, "finalize", &json!({}))["error"]["message"]), "the job's targetFilterKeys");
+    assert_eq!(server.count("cis"), 1);
+}

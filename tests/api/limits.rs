@@ -196,6 +196,29 @@ fn a_long_name_is_not_copied_to_each_change_and_issue() {
 }
 
 #[test]
+fn an_id_method_cannot_multiply_a_value_by_naming_it_again() {
+    let server = Server::start();
+    let mut candidate = host("a", "");
+    candidate["idMethod"] = json!({"byAttribute": {"names": vec!["name"; 900]}});
+    assert_has(&server.refusal(INGEST, ingest_variables("a", json!({"cis": [candidate]}))), "named more than once");
+}
+
+#[test]
+fn an_export_counts_long_values_by_their_size() {
+    let server = Server::start();
+    let notes = format!("notes={}", "n".repeat(500_000));
+    let cis: Value = (0..20).map(|n| raw_host(&n.to_string(), &notes)).collect();
+    assert_eq!(post_raw(&server, "&createLayer", &json!({"cis": cis})).0, 200);
+
+    // An export may take the memory of all answers, which is 16 MiB here, and it counts twice.
+    let frugal = server.twin(&["--request-memory", "2MiB"]);
+    for path in ["/api/v1/export/layer/a", "/api/v1/export/view"] {
+        assert_has(text(&send(frugal.get(path)).1["error"]["message"]), "--request-memory");
+        assert!(server.get(path).send().unwrap().text().unwrap().len() > 10_000_000);
+    }
+}
+
+#[test]
 fn a_layer_keeps_no_long_name() {
     let server = Server::start();
     let long = "n".repeat(300);

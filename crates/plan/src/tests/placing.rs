@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use stratigraph_model::IssueKind::*;
 use stratigraph_model::{
-    Code, Direction, DuplicateRelationHandling, IdMethod, NoTargetHandling, SameTargetHandling, SameTempIdHandling,
+    Candidate, Code, Direction, DuplicateRelationHandling, IdMethod, NoTargetHandling, SameTargetHandling,
+    SameTempIdHandling,
 };
 
 use crate::Guards;
@@ -140,4 +141,16 @@ fn a_live_match_goes_before_a_remembered_one_even_for_a_later_candidate() {
     let cis = [ci("new", "name=reused"), ci("renamed", "serial=1").by(by("serial"))];
     world.ingest_into("a", &["a", "b"], &payload(cis, &[]), Guards::default()).unwrap();
     assert_eq!(world.show("a"), ["1: serial=1", "2: name=reused"]);
+}
+
+#[test]
+fn searches_that_pass_over_every_ci_for_every_candidate_are_refused() {
+    let mut world = World::default();
+    let hosts = || (0..4000).map(|n| ci(&n.to_string(), &format!("name={n} os=linux")));
+    world.ingest(&payload(hosts(), &[]));
+
+    let linux = || by_data("os", "linux");
+    let futile = hosts().map(|host| Candidate { id_method: IdMethod::Except(Box::new([linux(), linux()])), ..host });
+    let error = world.ingest_into("a", &["a"], &payload(futile, &[]), Guards::default()).unwrap_err();
+    assert_eq!(error.code, Code::LimitExceeded);
 }

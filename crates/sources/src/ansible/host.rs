@@ -4,6 +4,7 @@
 //! timeout, and stays as it is stored. One that is there but empty goes.
 
 use chrono::Datelike;
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
@@ -200,18 +201,10 @@ impl Host {
     }
 
     fn add_interfaces(&mut self, listed: &Value, facts: &Fields) {
+        let mut interface_facts = InterfaceFacts { facts, copies: HashMap::default() };
         // Windows lists objects. The other systems list names, each with a fact of its own.
-        // Names that differ only in their signs share a fact, of which each gets a copy.
-        const MAX_NAMESAKES: usize = 4;
-        let mut namesakes: foldhash::HashMap<String, usize> = foldhash::HashMap::default();
-        let is_wanted = |entry: &&Value| {
-            let Some(device) = entry.as_str() else { return true };
-            let count = namesakes.entry(device.replace(['-', ':'], "_")).or_default();
-            *count += 1;
-            *count <= MAX_NAMESAKES
-        };
-        let interfaces = all(listed).iter().filter(is_wanted).filter_map(|entry| match entry {
-            Value::String(device) => Some((device.as_str(), interface_fact(facts, device))),
+        let interfaces = all(listed).iter().filter_map(|entry| match entry {
+            Value::String(device) => Some((device.as_str(), interface_facts.of(device))),
             _ => Some((entry["connection_name"].as_str().or(entry["interface_name"].as_str())?, Some(entry.clone()))),
         });
         // Their order differs from run to run.
@@ -280,9 +273,27 @@ fn candidate(temp_id: &str, method: IdMethod, mut attributes: AttributesBuilder)
     Candidate { same_target: SameTargetHandling::Evade, ..Candidate::new(temp_id, method, attributes.finish()) }
 }
 
-fn interface_fact(facts: &Fields, device: &str) -> Option<Value> {
-    let spellings = [device.replace(['-', ':'], "_"), device.replace('-', "_"), device.to_owned()];
-    spellings.iter().filter_map(|name| facts.fact(name)).find(Value::is_object)
+struct InterfaceFacts<'a> {
+    facts: &'a Fields<'a>,
+    /// How often each fact has been asked for.
+    copies: HashMap<String, usize>,
+}
+
+impl InterfaceFacts<'_> {
+    /// Names that differ only in their signs share a fact, and each takes a copy of it.
+    const MAX_COPIES: usize = 4;
+
+    /// `None` if the device's details are unknown.
+    fn of(&mut self, device: &str) -> Option<Value> {
+        let without_signs = device.replace(['-', ':'], "_");
+        let copies = self.copies.entry(without_signs.clone()).or_default();
+        *copies += 1;
+        if *copies > Self::MAX_COPIES {
+            return None;
+        }
+        let spellings = [without_signs, device.replace('-', "_"), device.to_owned()];
+        spellings.iter().filter_map(|name| self.facts.fact(name)).find(Value::is_object)
+    }
 }
 
 /// What is a list on one system is a single object on another.

@@ -44,6 +44,15 @@ fn each_system_gives_what_it_has() {
 }
 
 #[test]
+fn one_fact_is_copied_to_few_interfaces_and_none_of_them_is_dropped() {
+    let names = ["a-b-c", "a-b:c", "a:b-c", "a:b:c", "a_b-c", "a_b:c"];
+    let facts = json!({"ansible_interfaces": names, "ansible_a_b_c": {"type": "ether"}});
+    let rows = show(&convert(&[File::new("h", tree(facts))]).unwrap());
+    let count = |part: &str| rows.iter().filter(|row| row.contains(part)).count();
+    assert_eq!((count("ansible.type=interface"), count("type=ether")), (6, 4));
+}
+
+#[test]
 fn a_host_that_cannot_be_read_loses_nothing() {
     let good = File::new("h", include_str!("../../../../examples/ansible/web-1"));
     for (text, cause) in [
