@@ -31,6 +31,7 @@ const ENDINGS: &[&str] = &[
     "connectionstring",
     "snmpcommunity",
 ];
+const LONGEST_ENDING: usize = 16;
 
 /// Whether the name ends in a word such as password, or in its plural. A number after it does not count.
 pub fn is_secret_name(name: &str) -> bool {
@@ -41,7 +42,11 @@ pub fn is_secret_name(name: &str) -> bool {
     let name = name.strip_suffix(['s', 'S']).unwrap_or(name);
     // This runs for each field of each record, so it allocates nothing.
     let backwards = name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
-    ENDINGS.iter().any(|ending| backwards.clone().take(ending.len()).eq(ending.bytes().rev()))
+    let mut last_letters = [0; LONGEST_ENDING];
+    for (place, letter) in last_letters.iter_mut().rev().zip(backwards) {
+        *place = letter;
+    }
+    ENDINGS.iter().any(|ending| last_letters.ends_with(ending.as_bytes()))
 }
 
 /// As in `db_pass` and `dbPass`, and not in `bypass`.
@@ -53,6 +58,13 @@ fn ends_with_the_word_pass(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_ending_is_found_in_a_long_name() {
+        for ending in ENDINGS {
+            assert!(is_secret_name(&format!("the_billing_database_{ending}")), "{ending}");
+        }
+    }
 
     #[test]
     fn only_the_end_of_a_name_counts() {

@@ -5,6 +5,8 @@ use granit_parser::{Event, Parser};
 use jmespath::Variable;
 use stratigraph_model::{Budget, Result};
 
+use crate::mend::next_quote_or_escape;
+
 /// A value in a tree for expressions: its own allocation, and the pointer to it.
 pub const VALUE_BYTES: usize = size_of::<Variable>() + 24;
 /// An object with a field has a node with room for eleven.
@@ -137,11 +139,11 @@ pub fn is_tiny(value: &Variable) -> bool {
 
 /// Up to the closing quote.
 fn string_length(text: &[u8]) -> usize {
-    let mut length = 0;
-    while let Some(byte) = text.get(length).filter(|byte| **byte != b'"') {
-        length += if *byte == b'\\' { 2 } else { 1 };
+    let mut length = next_quote_or_escape(text, 0);
+    while text.get(length) == Some(&b'\\') {
+        length = next_quote_or_escape(text, length + 2);
     }
-    length.min(text.len())
+    length
 }
 
 /// Measures YAML from its parser's events, with each alias written out.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use granit_parser::{Event, Parser, ScalarStyle};
+use memchr::memchr2;
 
 /// Every integer with fewer digits fits in 64 bits.
 const SAFE_DIGITS: usize = 19;
@@ -41,8 +42,17 @@ pub fn mend_json(json: &str) -> Cow<'_, str> {
             }
             _ => {}
         }
+        if is_in_string {
+            at = next_quote_or_escape(bytes, at);
+        }
     }
     if copied == 0 { json.into() } else { (mended + &json[copied..]).into() }
+}
+
+/// Skips the plain part of a JSON string, from `start` on. Without either sign, it gives the end of the text.
+pub fn next_quote_or_escape(json: &[u8], start: usize) -> usize {
+    let distance = json.get(start..).and_then(|rest| memchr2(b'"', b'\\', rest));
+    distance.map_or(json.len(), |distance| start + distance)
 }
 
 /// The number of the `\uXXXX` that starts there, if one does.
