@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use serde_json::json;
-use stratigraph_model::Budget;
-use stratigraph_model::Context;
+use stratigraph_model::{Budget, Context};
 use stratigraph_sources::{context, raw};
 use stratigraph_text::decode;
 

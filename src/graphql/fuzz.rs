@@ -2,13 +2,12 @@
 
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
-use stratigraph_model::Budget;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use stratigraph_model::{AttributesBuilder, CiId, Code, Record, ValueType};
+use stratigraph_model::{AttributesBuilder, Budget, CiId, Code, Record, ValueType};
 use stratigraph_query::CiCursor;
 use stratigraph_service::ChangeCursor;
 use stratigraph_sources::{Conversion, File, Format, context, raw, records};

@@ -1,7 +1,7 @@
 use std::sync::atomic::Ordering;
-use stratigraph_model::Budget;
 
 use serde_json::json;
+use stratigraph_model::Budget;
 use stratigraph_plan::testing::{ci, payload};
 use stratigraph_service::testing::TestService;
 

@@ -18,7 +18,7 @@ pub const LOAN_STEP: usize = 1 << 20;
 pub const MAX_NAME_BYTES: usize = 255;
 
 /// An absurd amount counts as this much, so that no sum overflows.
-const MAX_COUNTED: usize = usize::MAX >> 12;
+pub const MAX_COUNTED: usize = usize::MAX >> 12;
 
 /// Sets aside so many bytes in all for the request, out of the memory that all requests share.
 type Lender = Box<dyn Fn(usize) -> Result<()> + Send + Sync>;
@@ -98,6 +98,13 @@ impl Budget {
 
     pub fn scratch(&self) -> Scratch {
         Scratch { budget: self.clone(), bytes: AtomicUsize::new(0), borrowed: AtomicUsize::new(0) }
+    }
+
+    /// A scratch that has these bytes spent already.
+    pub fn scratch_of(&self, bytes: usize) -> Result<Scratch> {
+        let scratch = self.scratch();
+        scratch.spend(bytes)?;
+        Ok(scratch)
     }
 
     /// Fails as spending so much would, and spends nothing.

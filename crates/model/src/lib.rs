@@ -47,7 +47,7 @@ mod webhook;
 
 pub use access::{Grants, Token};
 pub use attributes::{Attributes, AttributesBuilder, Flaw, Kept};
-pub use budget::{Budget, LOAN_STEP, MAX_GROWTH, MAX_NAME_BYTES, Scratch, check_count, check_length};
+pub use budget::{Budget, LOAN_STEP, MAX_COUNTED, MAX_GROWTH, MAX_NAME_BYTES, Scratch, check_count, check_length};
 pub use canonical::canonical;
 pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, LayerStep, RecordChange, Records};
 pub use coverage::{Coverage, Extent, Scope};

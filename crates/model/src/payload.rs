@@ -13,6 +13,7 @@ use super::{
 const MAX_METHOD_DEPTH: usize = 32;
 /// For an ID method's inner methods and attribute names together.
 const MAX_METHOD_PARTS: usize = 1000;
+/// A list of so many names is not checked for repeats. Most candidates have one, and it cannot copy much.
 const SHORT_LIST: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -262,7 +263,7 @@ impl Candidate {
             {
                 result = Err(error)
             }
-            // Its value would be copied each time. Short lists are many, and cannot do much harm.
+            // An attribute's value is copied each time that it is named.
             _ if leaf.names().count() > SHORT_LIST && !leaf.names().all_unique() => {
                 result = Err(Error::invalid("an attribute is named more than once"));
             }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use granit_parser::{Event, Parser};
 use jmespath::Variable;
-use stratigraph_model::{Budget, Result};
+use stratigraph_model::{Budget, MAX_COUNTED, Result};
 
 use crate::mend::next_quote_or_escape;
 
@@ -121,7 +121,7 @@ impl Tree {
 
     fn absorb(&mut self, inner: Self) {
         // Aliases of aliases multiply beyond any number.
-        let sum = |own: usize, more: usize| (own + more).min(usize::MAX >> 12);
+        let sum = |own: usize, more: usize| (own + more).min(MAX_COUNTED);
         self.values = sum(self.values, inner.values);
         self.objects = sum(self.objects, inner.objects);
         self.text_bytes = sum(self.text_bytes, inner.text_bytes);

@@ -1,12 +1,11 @@
 //! The mutation and the raw route have their own readers, and must give equal payloads.
 
 use std::mem::discriminant;
-use stratigraph_model::Budget;
 
 use async_graphql::InputType;
 use itertools::Itertools;
 use serde_json::{Value, json};
-use stratigraph_model::{IdMethod, Payload};
+use stratigraph_model::{Budget, IdMethod, Payload};
 use stratigraph_sources::raw;
 use strum::EnumCount;
 

@@ -24,7 +24,7 @@ pub fn of_constant(value: &ConstValue) -> usize {
         }
 }
 
-/// Without the values of the variables in it.
+/// As [`of_constant`], for the library's other type of value; converting one would copy it. A variable counts without its value.
 fn of_value(value: &Value) -> usize {
     VALUE_BYTES
         + match value {

@@ -1,6 +1,6 @@
 //! The handles for writing, and the locks that they take.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use stratigraph_model::{Layer, Result};
@@ -9,6 +9,7 @@ use stratigraph_store::Writer;
 use super::Session;
 use crate::Service;
 use crate::administration::layers::find;
+use crate::resources::locked;
 use crate::writing::write::{Access, Write};
 
 /// A lock that writes to all layers hold alone, and all other writes share. So it also keeps out a write to a layer
@@ -61,7 +62,7 @@ impl LayerWriter {
     /// PostgreSQL has room for some thousands of locks, for all its clients together, so none is taken for a made-up
     /// name. A layer that has been deleted since it was last seen is missed under the locks.
     async fn check_exist(&self, ids: &[&str]) -> Result<()> {
-        let seen = || self.service().seen_layers.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = || locked(&self.service().seen_layers);
         let is_known = |id: &&str| self.session.may_read(id) && seen().contains(*id);
         if ids.iter().all(is_known) {
             return Ok(());

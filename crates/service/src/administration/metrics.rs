@@ -70,7 +70,11 @@ impl Monitor {
         // What fails or takes long is left out, so that it does not take the other metrics with it.
         let patience = viewer.session().time_left() / 3;
         let view = viewer.view(None, None).await?;
-        for health in timeout(patience, viewer.health(&view, None)).await.into_iter().flatten().flatten() {
+        let health_of_kinds = match timeout(patience, viewer.health(&view, None)).await {
+            Ok(Ok(health_of_kinds)) => health_of_kinds,
+            Ok(Err(_)) | Err(_) => Vec::new(),
+        };
+        for health in health_of_kinds {
             let label = [("kind", health.kind)];
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);

@@ -17,7 +17,7 @@ impl Viewer {
     pub async fn download(&self, view: &View, request: &TableRequest) -> Result<Table> {
         let (table, graph) = self.table_and_graph(view, request, Page::ALL).await?;
         let held = (self.session().reserve_for_download(&graph)?, self.budget().clone());
-        // The rows keep the memory set aside for as long as they are read.
+        // The closure only owns these, so that their memory stays set aside for as long as the rows are read.
         let rows = table.rows.inspect(move |_| _ = &held);
         Ok(Table { rows: Box::new(rows), ..table })
     }

@@ -48,7 +48,7 @@ struct Alarm {
 }
 
 /// Stops the work of a request that is dropped halfway, as it is when its client hangs up.
-struct EndOnDrop<'a>(Option<&'a Budget>);
+struct EndOnDrop<'a>(Option<&'a Session>);
 
 impl Default for Limits {
     fn default() -> Self {
@@ -101,7 +101,7 @@ impl Session {
             alarm.wake_by_ref();
         }
 
-        let mut unless_finished = EndOnDrop(Some(self.budget()));
+        let mut unless_finished = EndOnDrop(Some(self));
         let outcome = timeout(time_left, work).await.map_err(|_| alarm.ring());
         unless_finished.0 = None;
         *locked(&self.allotment.time_left) = time_left.saturating_sub(started_at.elapsed());
@@ -133,7 +133,7 @@ impl Session {
 
     /// Stops whatever still runs for the request.
     pub fn end(&self) {
-        drop(EndOnDrop(Some(self.budget())));
+        self.budget().end(Error::new(Code::Unavailable, "the query was stopped"));
     }
 
     pub fn time_left(&self) -> Duration {
@@ -158,10 +158,12 @@ impl Wake for Alarm {
 
 impl Drop for EndOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.inspect(|budget| budget.end(Error::new(Code::Unavailable, "the query was stopped")));
+        if let Some(session) = self.0 {
+            session.end();
+        }
     }
 }
 
-fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
     value.lock().unwrap_or_else(PoisonError::into_inner)
 }

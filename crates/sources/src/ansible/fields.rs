@@ -25,8 +25,7 @@ pub fn json_of<'a>(bytes: &'a [u8], budget: &Budget) -> Result<Cow<'a, str>> {
     match text.trim_start().chars().next() {
         None | Some('{') => Ok(mended(text)),
         Some(_) => {
-            let scratch = budget.scratch();
-            scratch.spend(YamlMeter::measure(&text).plain_bytes())?;
+            let _memory = budget.scratch_of(YamlMeter::measure(&text).plain_bytes())?;
             Ok(read_yaml::<Value>(&text)?.to_string().into())
         }
     }
@@ -52,10 +51,8 @@ impl<'a> Fields<'a> {
 
     /// Counts the memory that its values take if they are asked for.
     pub fn reserve(&self, budget: &Budget) -> Result<Scratch> {
-        let scratch = budget.scratch();
         let long = self.0.values().map(|json| json.get()).filter(|json| json.len() > UNMEASURED_BYTES);
-        scratch.spend(long.map(|json| Tree::of_json(json).plain_bytes()).sum())?;
-        Ok(scratch)
+        budget.scratch_of(long.map(|json| Tree::of_json(json).plain_bytes()).sum())
     }
 
     pub fn raw(&self, name: &str) -> Option<&'a RawValue> {

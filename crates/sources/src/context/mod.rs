@@ -80,7 +80,8 @@ pub fn compile(expression: &str) -> Result<Expression> {
 
 /// The payload just as the expression gives it.
 pub fn convert(expression: &str, format: Format, files: &[File], budget: &Budget) -> Result<Payload> {
-    let scratch = scratch_for(files, budget);
+    allow_for(files, budget);
+    let scratch = budget.scratch();
     convert_documents(expression, format, files, &format.documents(files, &scratch)?, budget)
 }
 
@@ -92,7 +93,8 @@ pub fn convert_for_ingest(
     is_patch: bool,
     budget: &Budget,
 ) -> Result<Payload> {
-    let scratch = scratch_for(files, budget);
+    allow_for(files, budget);
+    let scratch = budget.scratch();
     let documents = conversion.format.documents(files, &scratch)?;
     let mut payload = convert_documents(expression, conversion.format, files, &documents, budget)?;
     // A patch removes nothing that it lacks, and in it null is an instruction.
@@ -124,9 +126,10 @@ pub fn preview(expression: &str, format: Format, files: &[File], budget: &Budget
     Ok(format!("{:#}", serde_json::from_slice::<Value>(&json).map_err(Error::invalid)?))
 }
 
-fn scratch_for(files: &[File], budget: &Budget) -> Scratch {
-    budget.allow(files.iter().map(|file| file.bytes.len()).sum::<usize>().saturating_mul(MAX_GROWTH));
-    budget.scratch()
+/// Raises the request's limit by what a context gets for these files.
+fn allow_for(files: &[File], budget: &Budget) {
+    let input_bytes: usize = files.iter().map(|file| file.bytes.len()).sum();
+    budget.allow(input_bytes.saturating_mul(MAX_GROWTH));
 }
 
 fn convert_documents(

@@ -57,13 +57,12 @@ pub fn finished(value: &impl Serialize) -> Result<Rcvar, String> {
 
 /// Appends `value` to `json`.
 pub fn write(json: &mut Vec<u8>, value: &Variable, scratch: &Scratch) -> Result<()> {
-    scratch.spend(
-        match value {
-            Variable::String(text) | Variable::Expref(Ast::Field { name: text, .. }) => text.len(),
-            Variable::Object(members) => members.keys().map(String::len).sum(),
-            _ => 0,
-        } + PUNCTUATION_BYTES,
-    )?;
+    let text_bytes = match value {
+        Variable::String(text) | Variable::Expref(Ast::Field { name: text, .. }) => text.len(),
+        Variable::Object(members) => members.keys().map(String::len).sum(),
+        _ => 0,
+    };
+    scratch.spend(text_bytes + PUNCTUATION_BYTES)?;
     match value {
         Variable::Expref(Ast::Field { offset: MARK, name }) => json.extend(name.as_bytes()),
         Variable::Array(items) => {

@@ -109,8 +109,9 @@ pub struct Event {
 impl Upload {
     /// For a body that has just come, and has not been measured yet.
     pub fn read_within(body: &[u8], is_patch: bool, budget: &Budget) -> Result<Self> {
-        budget.spend(Tree::of_json(&decode(body)?).bytes())?;
-        let upload = Self::read(body, is_patch)?;
+        let json = decode(body)?;
+        budget.spend(Tree::of_json(&json).bytes())?;
+        let upload = Self::parse(&json, is_patch)?;
         // Each filter gets its own copies of the target's values.
         for filters in upload.target_filters() {
             check_count(filters.len(), MAX_TARGET_FILTERS).map_err(|error| error.at("targetFilterKeys"))?;
@@ -124,7 +125,11 @@ impl Upload {
     }
 
     pub fn read(body: &[u8], is_patch: bool) -> Result<Self> {
-        let upload: Self = read_json(&mend_json(&decode(body)?), PhantomData)?;
+        Self::parse(&decode(body)?, is_patch)
+    }
+
+    fn parse(json: &str, is_patch: bool) -> Result<Self> {
+        let upload: Self = read_json(&mend_json(json), PhantomData)?;
         upload.refuse_lost_lists()?;
         let lacks_type = |entity: &Entity| entity.kind.as_ref().map_or(!is_patch, String::is_empty);
         if let Some(i) = upload.entities.iter().position(|it| it.key.is_empty() || lacks_type(it)) {

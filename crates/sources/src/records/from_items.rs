@@ -62,6 +62,7 @@ pub fn add(
     let mut keyless = Vec::new();
     let mut first_fault = None;
     nested::for_each_item(file, syntax, reading, replies, collector.budget, |Nested { number, data }| {
+        // Even a record without a key takes memory: its number is kept for the issue.
         collector.budget.spend(size_of_val(&number))?;
         let mut scratch = collector.budget.scratch();
         let key = match layout.key_of(&data, &mut scratch) {

@@ -64,6 +64,7 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collec
         let mut keyless = Vec::new();
         let mut unreadable = Vec::new();
         table.for_each_row(|row| {
+            // Even a record without a key takes memory: its number is kept for the issue.
             collector.budget.spend(size_of_val(&row.number))?;
             match joined_key(layout.key.iter().map(|column| row.text(*column))).filter(|_| !row.is_total()) {
                 None => keyless.push(row.number),

@@ -63,8 +63,7 @@ pub fn for_each_item(
         // Each record is copied while it is read. For a document that is one record, that is known in advance.
         let copy = if list.is_none() && !tree.is_list { tree.plain_bytes() } else { 0 };
         budget.check_room(tree.bytes() + copy)?;
-        let scratch = budget.scratch();
-        scratch.spend(tree.bytes()).map(|()| scratch)
+        budget.scratch_of(tree.bytes())
     };
     match syntax {
         Syntax::Jsonl => for_each_line(&mend_json(&text), reserve, take),

@@ -190,8 +190,12 @@ impl OdsSheet {
         self.column += cell.repeats;
         // While it reads, the library keeps each row once, and each cell with a place for its formula. It leaves out
         // only the last run of empty cells, so such a run counts once another cell follows.
-        let (kept, waiting) = if cell.has_value { (cell.repeats, 0) } else { (0, cell.repeats) };
-        let kept = kept + std::mem::replace(&mut self.waiting_cells, waiting);
+        let mut kept = std::mem::take(&mut self.waiting_cells);
+        if cell.has_value {
+            kept += cell.repeats;
+        } else {
+            self.waiting_cells = cell.repeats;
+        }
         scratch.spend(kept * (size_of::<Data>() + size_of::<String>()))?;
         if cell.has_value {
             self.used_rows = self.rows;

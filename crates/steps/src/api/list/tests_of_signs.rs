@@ -3,8 +3,7 @@
 use itertools::Itertools;
 use rand::prelude::*;
 use serde_json::{Value, json};
-use stratigraph_model::Budget;
-use stratigraph_model::Payload;
+use stratigraph_model::{Budget, Payload};
 use stratigraph_plan::testing::{World, pick};
 use stratigraph_sources::File;
 use stratigraph_sources::expression::searchable;
