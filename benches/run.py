@@ -17,6 +17,7 @@ SUITES = [
     "shapes",
     "ageing",
     "queries",
+    "questions",
     "files",
     "tables",
     "export",

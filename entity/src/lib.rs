@@ -22,6 +22,9 @@ macro_rules! related {
 mod any_text;
 mod packed;
 
+pub mod alert;
+pub mod alert_answer;
+pub mod alert_event;
 pub mod attributes;
 pub mod changeset;
 pub mod ci;
@@ -44,6 +47,7 @@ pub mod pace;
 pub mod past_priority;
 pub mod past_relation;
 pub mod prompt;
+pub mod question;
 pub mod record_move;
 pub mod relation;
 pub mod run;

@@ -22,6 +22,7 @@ mod m0016_leases;
 mod m0017_erasures;
 mod m0018_moves;
 mod m0019_claims;
+mod m0020_questions;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -52,6 +53,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0017_erasures::Migration),
             Box::new(m0018_moves::Migration),
             Box::new(m0019_claims::Migration),
+            Box::new(m0020_questions::Migration),
         ]
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stratigraph_model::check_layer_id;
 
 use super::client::Client;
-use super::query::{ViewArgs, parameters};
+use super::query::{FilterArgs, ViewArgs, parameters};
 use super::show::find_ci;
 use super::{api, print_json};
 use crate::http::EXPORT_ROUTE;
@@ -58,9 +58,8 @@ pub struct AnsibleArgs {
     /// Make a group FIELD_VALUE for each value of this field; repeat it for more
     #[arg(long, value_delimiter = ',', value_name = "FIELD")]
     group_by: Vec<String>,
-    /// A condition, as for `stratigraph query`
-    #[arg(long = "where", value_name = "CONDITION")]
-    conditions: Vec<String>,
+    #[command(flatten)]
+    filter: FilterArgs,
     /// Print the whole inventory, which is the default; Ansible passes this
     #[arg(long, conflicts_with = "host")]
     list: bool,
@@ -92,11 +91,8 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
 }
 
 async fn ansible(args: AnsibleArgs) -> anyhow::Result<()> {
-    let mut query = parameters([
-        ("addressField", args.address_field.as_slice()),
-        ("groupBy", &args.group_by),
-        ("where", &args.conditions),
-    ]);
+    let mut query = parameters([("addressField", args.address_field.as_slice()), ("groupBy", &args.group_by)]);
+    query.extend(args.filter.parameters());
     query.extend([("kind", args.kind), ("hostField", args.host_field)]);
     query.extend(args.view.parameters());
     let text = args.client.download(&format!("{EXPORT_ROUTE}/ansible"), &query).await?;

@@ -17,7 +17,7 @@ use crate::graphql;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Create or replace the kinds in a YAML file; other kinds stay
+    /// Create or replace the kinds and questions in a YAML file; others stay
     Save {
         file: PathBuf,
         /// Check the file and say what it would break, but store nothing
@@ -28,7 +28,7 @@ pub enum Command {
     },
     /// List the kinds
     List(Client),
-    /// Print the saved kinds, or one of them, as YAML
+    /// Print the saved kinds and questions, or one kind, as YAML
     Show {
         kind: Option<String>,
         #[command(flatten)]
@@ -88,14 +88,20 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Schema { file } => {
             let kinds = KindsFile::read(&read(&file)?).and_then(|it| it.compile_with(&Default::default()));
-            print(graphql::typed_sdl(kinds.with_context(|| file.display().to_string())?)?.trim_end())
+            print(graphql::typed_sdl(&kinds.with_context(|| file.display().to_string())?)?.trim_end())
         }
     }
 }
 
-fn describe_saved(SavedKinds { names, breaks }: SavedKinds, dry_run: bool) -> String {
+fn describe_saved(SavedKinds { names, questions, breaks }: SavedKinds, dry_run: bool) -> String {
     let verb = if dry_run { "Would save" } else { "Saved" };
-    let kinds = if names.is_empty() { "no kind".to_owned() } else { names.join(", ") };
+    let noun = if questions.len() == 1 { "question" } else { "questions" };
+    let kinds = match (names.join(", "), questions.join(", ")) {
+        (kinds, questions) if kinds.is_empty() && questions.is_empty() => "no kind".to_owned(),
+        (kinds, questions) if questions.is_empty() => kinds,
+        (kinds, questions) if kinds.is_empty() => format!("the {noun} {questions}"),
+        (kinds, questions) => format!("{kinds}, and the {noun} {questions}"),
+    };
     let warnings = breaks.iter().map(|sentence| format!("Breaks clients: {sentence}"));
     warnings.chain([format!("{verb} {kinds}.")]).join("\n")
 }

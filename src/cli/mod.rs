@@ -16,6 +16,7 @@ mod kind;
 mod layer;
 mod lists;
 mod query;
+mod question;
 mod records;
 mod refusal;
 mod render;
@@ -80,6 +81,9 @@ enum Command {
     Check(kind::CheckArgs),
     /// Print CIs as a table, or write them to a CSV file or a workbook
     Query(query::QueryArgs),
+    /// List and delete saved questions
+    #[command(subcommand)]
+    Question(question::Command),
     /// Show one CI, with the layer of each value
     Show(show::Args),
     /// Send a GraphQL document, and print the response
@@ -151,6 +155,7 @@ impl Command {
             Self::Context(command) => !matches!(command, context::Command::Preview { .. } | context::Command::List(_)),
             Self::Token(command) => !matches!(command, token::Command::List(_)),
             Self::Kind(command) => matches!(command, kind::Command::Delete { .. }),
+            Self::Question(command) => matches!(command, question::Command::Delete { .. }),
             Self::Reconcile(args) => args.apply,
             Self::Ingest(_)
             | Self::Run(_)
@@ -205,6 +210,7 @@ pub fn main() -> ExitCode {
             Command::Query(args) => query::query(args).await?,
             Command::Show(args) => show::run(args).await?,
             Command::Webhook(command) => webhook::run(command).await?,
+            Command::Question(command) => question::run(command).await?,
             Command::Kind(command) => kind::run(command).await?,
             Command::Serve(args) => serve::run(*args).await?,
             Command::Ingest(args) => ingest::run(*args).await?,

@@ -26,17 +26,37 @@ pub struct ViewArgs {
     pub as_of: Option<String>,
 }
 
+/// Which CIs to take.
+#[derive(clap::Args)]
+pub struct FilterArgs {
+    /// Start from this saved question; other flags add to it
+    #[arg(long, value_name = "NAME")]
+    question: Option<String>,
+    /// A condition with = != < <= > >= or ~ (contains), such as 'ramMB<8192', 'lastSeen<now-7d' or
+    /// packages.name=openssl; repeat it for more
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<String>,
+    /// A condition that must not hold; repeat it for more
+    #[arg(long, value_name = "CONDITION")]
+    not: Vec<String>,
+    /// Only the CIs that this layer knows; with several, each must
+    #[arg(long, value_delimiter = ',', value_name = "LAYER")]
+    in_layer: Vec<String>,
+    /// Only the CIs that this layer does not know
+    #[arg(long, value_delimiter = ',', value_name = "LAYER")]
+    not_in_layer: Vec<String>,
+}
+
 #[derive(clap::Args)]
 pub struct QueryArgs {
     /// The kind to list. Without one, all CIs are listed, and fields are attributes
     kind: Option<String>,
-    /// A condition with = != < <= > >= or ~ (contains), such as 'ramMB<8192'; repeat it for more
-    #[arg(long = "where", value_name = "CONDITION")]
-    conditions: Vec<String>,
-    /// A column, such as hostname, hypervisor.hostname or id; repeat it for more [default: all]
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// A column, such as hostname, hypervisor.hostname, 'count(services)' or id; repeat it for more [default: all]
     #[arg(long, value_delimiter = ',')]
     field: Vec<String>,
-    /// A field to sort by; FIELD:desc puts the greatest first
+    /// A field to sort by, or for groups a column such as count; FIELD:desc puts the greatest first
     #[arg(long, value_delimiter = ',', value_name = "FIELD")]
     sort: Vec<String>,
     /// Count the CIs for each value of this field
@@ -45,6 +65,12 @@ pub struct QueryArgs {
     /// Add this field up, for each group or for all CIs
     #[arg(long, value_delimiter = ',', value_name = "FIELD")]
     sum: Vec<String>,
+    /// Give the counts and sums over this much of the past, in h, d, w, m or y, such as 30d
+    #[arg(long, value_name = "PERIOD")]
+    since: Option<String>,
+    /// The step between those times [default: 1d]
+    #[arg(long, value_name = "PERIOD")]
+    every: Option<String>,
     /// [default: by the ending of --output, or else table]
     #[arg(long, value_parser = PossibleValuesParser::new(Format::VARIANTS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
@@ -83,6 +109,18 @@ impl ViewArgs {
     }
 }
 
+impl FilterArgs {
+    pub fn parameters(&self) -> Vec<(&'static str, String)> {
+        parameters([
+            ("question", self.question.as_slice()),
+            ("where", &self.conditions),
+            ("not", &self.not),
+            ("inLayer", &self.in_layer),
+            ("notInLayer", &self.not_in_layer),
+        ])
+    }
+}
+
 /// One for each value of each name.
 pub fn parameters<const N: usize>(lists: [(&'static str, &[String]); N]) -> Vec<(&'static str, String)> {
     lists.into_iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value.clone()))).collect()
@@ -95,12 +133,14 @@ pub async fn query(args: QueryArgs) -> anyhow::Result<()> {
     let format = args.format.or(by_ending).unwrap_or(if args.client.json { Format::Json } else { Format::Table });
     let mut query = parameters([
         ("kind", args.kind.as_slice()),
-        ("where", &args.conditions),
         ("field", &args.field),
         ("sort", &args.sort),
         ("groupBy", &args.group_by),
         ("sum", &args.sum),
+        ("since", args.since.as_slice()),
+        ("every", args.every.as_slice()),
     ]);
+    query.extend(args.filter.parameters());
     query.extend(args.view.parameters());
     query.extend([("format", <&str>::from(format).to_owned()), ("raw", args.raw.to_string())]);
 

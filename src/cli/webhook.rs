@@ -12,15 +12,21 @@ pub enum Command {
     /// Add a webhook, and print the secret of its signatures, which is shown only this once
     Add {
         url: String,
-        /// Only the events of this layer; repeat it for more [default: all]
+        /// Only the events of this layer, or ask the question in this layer; repeat it for more [default: all]
         #[arg(long, value_delimiter = ',')]
         layer: Vec<String>,
         /// Only the changesets that change this attribute; repeat it for more
         #[arg(long, value_delimiter = ',', value_name = "NAME")]
         attribute: Vec<String>,
-        /// What it is told of [default: both]
-        #[arg(long, value_delimiter = ',', value_parser = ["changeset", "failure"])]
+        /// What it is told of [default: changeset and failure, or with a question entered and left]
+        #[arg(long, value_delimiter = ',', value_parser = ["changeset", "failure", "entered", "left"])]
         event: Option<Vec<String>>,
+        /// Tell it when CIs enter or leave the answer to this saved question
+        #[arg(long, value_name = "NAME")]
+        question: Option<String>,
+        /// Send a chat this line for each CI that enters, such as 'No owner: {name}'
+        #[arg(long, requires = "question", value_name = "LINE")]
+        message: Option<String>,
         #[command(flatten)]
         client: Client,
     },
@@ -42,16 +48,18 @@ pub enum Command {
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Add { url, layer, attribute, event, client } => {
+        Command::Add { url, layer, attribute, event, question, message, client } => {
             let events = event.map(|events| events.iter().map(|event| event.to_uppercase()).collect_vec());
-            let input = json!({"url": url, "layers": layer, "attributes": attribute, "events": events});
+            let input = json!({"url": url, "layers": layer, "attributes": attribute, "events": events,
+ "question": question, "message": message});
             client.show(api::ADD_WEBHOOK, json!({"input": input}), |webhook| render::one_line(&webhook.secret)).await
         }
         Command::List(client) => {
-            let row = |api::Webhook { id, url, events, layers, attributes, paused, lag, last_error }| {
+            let row = |api::Webhook { id, url, events, layers, attributes, question, paused, lag, last_error }| {
                 let pause = paused.then(|| "paused, as it came with a backup; `webhook resume` ends that".to_owned());
                 let last_error = pause.or(last_error).unwrap_or_default();
-                [id, url, events.join(", "), layers.join(", "), attributes.join(", "), lag.to_string(), last_error]
+                let events = events.join(", ") + &question.map(|name| format!(" of {name}")).unwrap_or_default();
+                [id, url, events, layers.join(", "), attributes.join(", "), lag.to_string(), last_error]
             };
             let headings = ["ID", "URL", "Events", "Layers", "Attributes", ">Lag", "Last error"];
             client

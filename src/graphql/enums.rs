@@ -234,11 +234,11 @@ pub enum FileFormat {
 
 /// How values are compared, whatever their type. One that cannot be read that way counts as missing.
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "stratigraph_query::CompareAs")]
+#[graphql(remote = "stratigraph_query::question::CompareAs")]
 pub enum CompareAs {
     /// As numbers, so the text `10` is greater than `9`.
     Number,
-    /// As dpkg compares versions: `5.9` is less than `5.10`, and `1.0~rc1` less than `1.0`.
+    /// As versions: `5.9` is less than `5.10`, and `1.0~rc1` less than `1.0`.
     Version,
     /// As dates or times. Without an offset they are in UTC.
     Date,

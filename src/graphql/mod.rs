@@ -97,9 +97,9 @@ pub fn sdl() -> String {
 }
 
 /// The schema of the typed API for these kinds.
-pub fn typed_sdl(kinds: Kinds) -> Result<String> {
+pub fn typed_sdl(kinds: &Arc<Kinds>) -> Result<String> {
     // On one line, the library would not escape a backslash in a description.
-    Ok(typed::schema(&Arc::new(kinds))?.sdl_with_options(sdl_options()))
+    Ok(typed::schema(kinds)?.sdl_with_options(sdl_options()))
 }
 
 fn sdl_options() -> SDLExportOptions {

@@ -13,8 +13,9 @@ use futures_util::{StreamExt, stream};
 use stratigraph_model::{Error, Result};
 use stratigraph_query::output::ansible::Inventory;
 use stratigraph_query::output::prometheus::Discovery;
-use stratigraph_query::output::{Chunks, Format, Table, TableRequest};
-use stratigraph_service::{Moment, Viewer, compute};
+use stratigraph_query::output::{Chunks, Format, Table};
+use stratigraph_query::question::TableRequest;
+use stratigraph_service::{Moment, TableQuestion, Viewer, compute};
 
 use super::error::Handled;
 use super::params::Params;
@@ -53,14 +54,16 @@ async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespons
     let is_raw = params.flag("raw")?;
     let request = TableRequest {
         kind: params.one("kind")?,
-        conditions: params.list("where"),
         text: params.one("text")?.unwrap_or_default(),
         fields: params.list("field"),
         sort: params.list("sort"),
         group_by: params.list("groupBy"),
         sums: params.list("sum"),
+        since: params.one("since")?,
+        every: params.one("every")?,
+        ..TableRequest::default()
     };
-    let table = ask(session.viewer(), params, &request).await?;
+    let table = ask(session.viewer(), params, request).await?;
     // The first chunk comes before the status, so that a workbook's faults are still an error.
     let (first, rest) = next_chunk(format.write(table, is_raw, session.budget().clone())).await?;
     let others = stream::try_unfold(rest, async |rest| {
@@ -92,9 +95,8 @@ async fn ansible(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespo
     let mut fields = viewer.field_names(&kind).await?;
     let variables = fields.len();
     fields.extend(inventory.fields());
-    let request =
-        TableRequest { kind: Some(kind), conditions: params.list("where"), fields, ..TableRequest::default() };
-    let table = ask(viewer, params, &request).await?;
+    let request = TableRequest { kind: Some(kind), fields, ..TableRequest::default() };
+    let table = ask(viewer, params, request).await?;
     Ok(Json(inventory.write(table, variables, session.budget())?))
 }
 
@@ -102,20 +104,26 @@ async fn prometheus(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRe
     let mut params = Params::of(&uri);
     let discovery =
         Discovery { target: params.required("target")?, port: params.parsed("port")?, labels: params.list("label") };
-    let request = TableRequest {
-        kind: params.one("kind")?,
-        conditions: params.list("where"),
-        fields: discovery.fields(),
-        ..TableRequest::default()
-    };
-    let table = ask(session.viewer(), params, &request).await?;
+    let request = TableRequest { kind: params.one("kind")?, fields: discovery.fields(), ..TableRequest::default() };
+    let table = ask(session.viewer(), params, request).await?;
     Ok(Json(discovery.write(table, session.budget())?))
 }
 
-/// Takes the view from the parameters that are left. The viewer ends here, and gives its connection back.
-async fn ask(viewer: Arc<Viewer>, mut params: Params, request: &TableRequest) -> Result<Table> {
-    let layers = Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty());
-    let moment: Option<Moment> = params.parsed("asOf")?;
+/// Takes the view and the conditions from the parameters that are left. The viewer ends here, and gives its connection
+/// back.
+async fn ask(viewer: Arc<Viewer>, mut params: Params, request: TableRequest) -> Result<Table> {
+    let asked = TableQuestion {
+        layers: Some([params.list("layer"), params.list("layerIDs")].concat()).filter(|ids| !ids.is_empty()),
+        moment: params.parsed("asOf")?,
+        saved: params.one("question")?,
+        request: TableRequest {
+            conditions: params.list("where"),
+            not: params.list("not"),
+            in_layer: params.list("inLayer"),
+            not_in_layer: params.list("notInLayer"),
+            ..request
+        },
+    };
     params.finish()?;
-    viewer.download(&viewer.view(layers.as_deref(), moment).await?, request).await
+    viewer.download(&asked).await
 }

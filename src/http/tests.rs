@@ -73,12 +73,14 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("webhooks", "", true),
     ("addWebhook", r#"input: {url: "http://127.0.0.1:1/"}"#, false),
     ("removeWebhook", r#"id: "x""#, false),
+    ("questions", "", false),
     ("kindsFile", "", true),
     ("draftKinds", "", true),
     ("health", "", false),
     ("findings", "", true),
     ("saveKinds", r#"file: "kinds: {}""#, false),
     ("deleteKinds", r#"names: ["Thing"]"#, false),
+    ("deleteQuestions", r#"names: ["q"]"#, false),
     ("reportFailedRun", r#"layer: "hush", error: "x""#, false),
     ("expire", r#"layer: "hush", days: 0, dryRun: true"#, true),
     ("deleteLayer", r#"id: "b""#, false),
@@ -103,7 +105,8 @@ const TYPED_FIELDS: &[(&str, &str, bool)] = &[
 
 const KINDS: &str = "kinds: { Thing: { where: { and: [] },
     fields: { name: { from: __name, layers: [hush], pattern: ^open }, sort: { from: hush_kind, unique: true } },
-    relations: { links: { predicate: hush_link, kind: Thing }, link: { predicate: hush_link, kind: Thing, one: true } } } }";
+    relations: { links: { predicate: hush_link, kind: Thing }, link: { predicate: hush_link, kind: Thing, one: true } } } }
+questions: { q: { kind: Thing, inLayer: [hush] } }";
 
 /// The only mutation above that the token may make, and then without a trace of the hidden layer.
 const ALLOWED: &str = "ingest";
@@ -118,6 +121,8 @@ const GUARDED: &[(&str, &str, &str, u16)] = &[
     ("/graphql", "GET", "?query=%7Blayers%7Bid%7D%7D", 200),
     ("/graphql/kinds", "GET", "?query=%7Bthings%7Bnodes%7Bname%7D%7D%7D", 200),
     ("/api/v1/export/table", "GET", "", 200),
+    ("/api/v1/export/table", "GET", "?question=q", 403),
+    ("/api/v1/export/table", "GET", "?kind=Thing&groupBy=links.name&since=1d", 200),
     ("/api/v1/export/ansible", "GET", "?kind=Thing&hostField=name&groupBy=links.name", 200),
     ("/api/v1/export/prometheus", "GET", "?kind=Thing&target=name&label=sort&label=link.name", 200),
     ("/metrics", "GET", "", 403),
@@ -172,9 +177,15 @@ impl Scene {
         };
         admin.save_context(context).await.unwrap();
         let events = vec![WebhookEvent::Changeset];
-        let order =
-            WebhookOrder { url: "http://127.0.0.1:1/hush".into(), layers: Vec::new(), attributes: Vec::new(), events };
-        admin.add_webhook(order).await.unwrap();
+        let order = WebhookOrder {
+            url: "http://127.0.0.1:1/hush".into(),
+            layers: Vec::new(),
+            attributes: Vec::new(),
+            events,
+            question: None,
+            message: None,
+        };
+        admin.add_webhook(test.viewer(), order).await.unwrap();
         admin.save_kinds(KINDS.into(), false).await.unwrap();
         let grants = |layer: &str| Grants { write: vec![layer.to_owned()], ..Grants::default() };
         let (id, _) = admin.create_token("hush".into(), grants("hush"), None).await.unwrap();

@@ -1,4 +1,4 @@
-//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. The tutorial gets an empty one.
+//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. Two start from an empty one.
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
@@ -53,7 +53,11 @@ fn the_examples_in_the_docs_do_what_they_say() {
     let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (
-            Server::with(if page.ends_with("tutorial.md") { &[] } else { &["--demo"] }),
+            Server::with(if page.ends_with("tutorial.md") || page.ends_with("questions.md") {
+                &[]
+            } else {
+                &["--demo"]
+            }),
             std::fs::read_to_string(&page).unwrap(),
         );
         let cis = server.query("{ cis(orderBy: { attribute: \"__name\", descending: true }) { nodes { id name } } }");

@@ -4,6 +4,7 @@
 
 mod access;
 mod admission;
+mod alerts;
 mod cli;
 mod clients;
 mod conditions;
@@ -12,6 +13,7 @@ mod docs;
 mod endpoints;
 mod errors;
 mod every_argument;
+mod every_syntax;
 mod expiry;
 mod faults;
 mod files;
@@ -41,6 +43,7 @@ mod schema;
 mod secrets;
 mod socket;
 mod support;
+mod tables;
 mod views;
 mod webhooks;
 mod workbench;

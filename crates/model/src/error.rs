@@ -36,12 +36,12 @@ pub enum Location {
 /// The causes that our own code tells apart within one [`Code`], so that it need not read their words.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
-    /// A filter's bound fits none of the values that it was tried on.
-    IncomparableBound,
     /// An ingest is older than one that has been applied to what it covers.
     Late,
     /// A variable or a file that an integration takes a value from is not there.
     MissingValue,
+    /// A question was tried on a few CIs, and its answer depends on the others too.
+    NeedsWholeView,
     /// A request's body is not JSON at all.
     NotJson,
     /// More follows the one JSON document that was expected.

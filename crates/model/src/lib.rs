@@ -3,6 +3,7 @@
 //! This crate knows no other, and nothing of SQL, HTTP or GraphQL.
 
 mod access;
+mod alert;
 mod attributes;
 mod budget;
 mod canonical;
@@ -46,6 +47,7 @@ mod view;
 mod webhook;
 
 pub use access::{Grants, Token};
+pub use alert::{Alert, AlertEvent, Circumstances, Revisions};
 pub use attributes::{Attributes, AttributesBuilder, Flaw, Kept};
 pub use budget::{Budget, LOAN_STEP, MAX_COUNTED, MAX_GROWTH, MAX_NAME_BYTES, Scratch, check_count, check_length};
 pub use canonical::canonical;

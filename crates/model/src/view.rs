@@ -46,6 +46,11 @@ impl View {
         self.layers.iter().map(|layer| layer.key)
     }
 
+    /// The revision at which it reads one of its layers.
+    pub fn revision_of(&self, layer: &Layer) -> Revision {
+        self.layers.iter().find(|it| it.key == layer.key).and_then(|it| it.past).unwrap_or(layer.revision)
+    }
+
     /// The layers that are not read as they are now, each with the revision that is.
     pub fn past_revisions(&self) -> impl Iterator<Item = (LayerKey, Revision)> {
         self.layers.iter().filter_map(|layer| Some((layer.key, layer.past?)))

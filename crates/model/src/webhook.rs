@@ -7,11 +7,17 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "camelCase")]
 pub struct WebhookOrder {
     pub url: String,
-    /// Without any, all layers.
+    /// Those whose events it is told of, or in which its question is asked. Without any, all.
     pub layers: Vec<String>,
     /// If there are any, only the changesets that change one of these.
     pub attributes: Vec<String>,
     pub events: Vec<WebhookEvent>,
+    /// The name of a saved question.
+    #[serde(default)]
+    pub question: Option<String>,
+    /// A line such as `No owner: {name}`, which is sent for each CI in place of its row.
+    #[serde(default)]
+    pub message: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +26,20 @@ pub enum WebhookEvent {
     Changeset,
     /// A run that failed, or was partial.
     Failure,
+    /// CIs that have entered the answer to its question.
+    Entered,
+    Left,
+}
+
+impl WebhookOrder {
+    /// All that it can be told of.
+    pub fn possible_events(&self) -> Vec<WebhookEvent> {
+        match (&self.question, &self.message) {
+            (None, _) => vec![WebhookEvent::Changeset, WebhookEvent::Failure],
+            (Some(_), None) => vec![WebhookEvent::Entered, WebhookEvent::Left],
+            (Some(_), Some(_)) => vec![WebhookEvent::Entered],
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

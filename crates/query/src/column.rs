@@ -1,4 +1,4 @@
-//! One attribute's visible values for all CIs of a graph.
+//! One value for each CI of a graph.
 //!
 //! Each distinct value is kept once, under a code. For `Debian`, nothing, `Debian` and `Alpine`, the values are
 //! `Debian` and `Alpine`, and the codes are 0, none, 0 and 1. So a condition is tested once for each distinct value,
@@ -8,10 +8,11 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use serde_json::Value as Json;
-use stratigraph_model::{AttributesBuilder, Budget, Record, Result, Value, ValueList, ValueType, visible_value};
+use stratigraph_model::{AttributesBuilder, Budget, Record, Result, Value, ValueList, ValueType};
 
-use super::{CompareAs, Graph, Position, Selector, SortKey};
+use crate::compare::{SortKey, TextOrder};
+use crate::question::CompareAs;
+use crate::{Graph, Position, Stored};
 
 /// The code and the rank of a CI that has no value. It is above all others.
 pub(super) const NONE: u32 = u32::MAX;
@@ -20,113 +21,135 @@ pub(super) struct Column {
     compare_as: Option<CompareAs>,
     codes: Vec<u32>,
     values: ValueList,
-    /// For each code. Values that compare as equal have the same.
-    ranks: OnceLock<Vec<u32>>,
+    /// The order that all its values give.
+    text_order: OnceLock<Option<TextOrder>>,
+    /// For each order of text, and there for each code. Values that compare as equal have the same.
+    ranks: [OnceLock<Vec<u32>>; TextOrder::COUNT],
+}
+
+/// The distinct values of a column that is being made.
+#[derive(Default)]
+struct Distinct {
+    values: ValueList,
+    of_records: HashMap<Record, u32>,
 }
 
 impl Column {
-    pub fn new(graph: &Graph, selector: &Selector, budget: &Budget) -> Result<Self> {
-        let mut values = ValueList::default();
-        let mut add = |value: Value| {
-            values.push(value);
-            values.iter().len() as u32 - 1
-        };
+    pub fn stored(graph: &Graph, stored: &Stored, compare_as: Option<CompareAs>, budget: &Budget) -> Result<Self> {
+        let mut distinct = Distinct::default();
         // A stored value is converted once. Different ones may give the same.
-        let mut of_stored: HashMap<(usize, Value), u32> = HashMap::default();
-        let mut of_converted: HashMap<Record, u32> = HashMap::default();
-        let mut add_converted = |converted: Record, add: &mut dyn FnMut(Value) -> u32| {
-            *of_converted
-                .entry(converted)
-                .or_insert_with_key(|it| it.iter().next().map_or(NONE, |(_, value)| add(value)))
-        };
+        let mut known: HashMap<(usize, Value), u32> = HashMap::default();
         let mut codes = Vec::with_capacity(graph.ids().len());
         for position in graph.positions() {
             budget.check()?;
-            let code = match &selector.field {
-                Some(field) => field.winner(graph.layered_records(position)).map(|statement| {
-                    *of_stored.entry((statement.source, statement.value)).or_insert_with(|| {
-                        let converted = field.read(statement, |value| Record::from_sorted([("", value)]));
-                        add_converted(converted.ok().flatten().unwrap_or_default(), &mut add)
-                    })
-                }),
-                None => visible_value(graph.records(position), &selector.name).map(|value| {
-                    *of_stored.entry((0, value)).or_insert_with(|| match selector.path.as_slice() {
-                        [] => add(value),
-                        path => add_converted(part_of(value, path), &mut add),
-                    })
-                }),
-            };
+            let code = stored.statement(graph, position).map(|statement| {
+                *known.entry((statement.source, statement.value)).or_insert_with(|| match stored.is_as_stated() {
+                    true => distinct.add(statement.value),
+                    false => distinct.add_record(stored.read(statement, as_record).unwrap_or_default()),
+                })
+            });
             codes.push(code.unwrap_or(NONE));
         }
-        Ok(Self { compare_as: selector.compare_as, codes, values, ranks: OnceLock::new() })
+        Ok(Self::new(compare_as, codes, distinct))
     }
 
+    /// Only these CIs have a value, which is a text of that type.
+    pub fn computed(graph: &Graph, kind: ValueType, texts: impl IntoIterator<Item = (Position, String)>) -> Self {
+        let mut distinct = Distinct::default();
+        let mut codes = vec![NONE; graph.ids().len()];
+        for (ci, text) in texts {
+            let mut builder = AttributesBuilder::default();
+            builder.add("value", kind, false, &[text]);
+            codes[ci as usize] = distinct.add_record(builder.finish().valid);
+        }
+        Self::new(CompareAs::of_type(kind), codes, distinct)
+    }
+
+    fn new(compare_as: Option<CompareAs>, codes: Vec<u32>, Distinct { values, .. }: Distinct) -> Self {
+        Self { compare_as, codes, values, text_order: OnceLock::new(), ranks: Default::default() }
+    }
+
+    #[inline]
     pub fn code(&self, position: Position) -> u32 {
         self.codes[position as usize]
     }
 
+    #[inline]
     pub fn value_of_code(&self, code: u32) -> Option<Value<'_>> {
         (code != NONE).then(|| self.values.get(code as usize))
     }
 
+    #[inline]
     pub fn value(&self, position: Position) -> Option<Value<'_>> {
         self.value_of_code(self.code(position))
     }
 
-    /// By code.
-    pub fn distinct(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
-        self.values.iter()
+    /// The number of codes.
+    pub fn distinct(&self) -> usize {
+        self.values.iter().len()
     }
 
-    pub fn sort_key(&self, position: Position) -> Option<SortKey> {
-        SortKey::of(self.value(position)?, self.compare_as)
+    /// The order that all its values give. `None` if any would do.
+    pub fn text_order(&self) -> Option<TextOrder> {
+        *self.text_order.get_or_init(|| TextOrder::of(self.values.iter().filter(|_| self.compare_as.is_none())))
     }
 
-    /// Gives each position a number that sorts as its [`Self::sort_key`] does, or [`NONE`].
-    pub fn ranks(&self) -> impl Fn(Position) -> u32 {
-        let ranks = self.ranks.get_or_init(|| {
-            let keyed =
-                self.distinct().enumerate().filter_map(|(code, it)| Some((SortKey::of(it, self.compare_as)?, code)));
-            let sorted = keyed.sorted_unstable().collect_vec();
-            let mut ranks = vec![NONE; self.distinct().len()];
-            for (rank, equals) in (0..).zip(sorted.chunk_by(|a, b| a.0 == b.0)) {
-                equals.iter().for_each(|(_, code)| ranks[*code] = rank);
-            }
-            ranks
-        });
+    /// The order that these CIs' values give.
+    pub fn text_order_among(&self, cis: &[Position]) -> Option<TextOrder> {
+        let mut is_new = vec![true; self.distinct()];
+        let codes = cis.iter().map(|ci| self.code(*ci));
+        let codes = codes.filter(|code| is_new.get_mut(*code as usize).is_some_and(std::mem::take));
+        TextOrder::of(codes.filter_map(|code| self.value_of_code(code)))
+    }
+
+    pub fn sort_key(&self, kind: ValueType, item: &str, order: TextOrder) -> Option<SortKey> {
+        SortKey::of(kind, item, self.compare_as, order)
+    }
+
+    /// Gives each position a number that sorts as the first item of its value does, or [`NONE`].
+    pub fn ranks(&self, order: TextOrder) -> impl Fn(Position) -> u32 {
+        let key = |value: Value| self.sort_key(value.kind, value.items().next()?, order);
+        let ranks = self.ranks[order as usize].get_or_init(|| ranks_of(self.values.iter().map(key)));
         move |position| ranks.get(self.code(position) as usize).copied().unwrap_or(NONE)
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.codes) + self.values.bytes() + self.distinct().len() * size_of::<u32>()
+        size_of_val(&*self.codes) + self.values.bytes() + self.distinct() * size_of::<u32>()
     }
 }
 
-/// A record with what the path leads to as its one attribute, or an empty one.
-pub(super) fn part_of(value: Value, path: &[String]) -> Record {
-    let documents = value.items().filter(|_| value.kind == ValueType::Json);
-    let documents: Vec<Json> = documents.filter_map(|text| serde_json::from_str(text).ok()).collect();
-    let mut found = Vec::new();
-    documents.iter().for_each(|document| descend(document, path, &mut found));
-    let part = match found.as_slice() {
-        [] => Json::Null,
-        [only] => Json::clone(only),
-        several => several.iter().copied().cloned().collect(),
-    };
-    let mut builder = AttributesBuilder::default();
-    builder.add_json("part", &part);
-    builder.finish().valid
+/// For each key, how many distinct ones are less, or [`NONE`] if it is missing.
+pub(super) fn ranks_of<Key: Ord>(keys: impl ExactSizeIterator<Item = Option<Key>>) -> Vec<u32> {
+    let mut ranks = vec![NONE; keys.len()];
+    let sorted = keys.enumerate().filter_map(|(place, key)| Some((key?, place))).sorted_unstable().collect_vec();
+    for (rank, equals) in (0..).zip(sorted.chunk_by(|a, b| a.0 == b.0)) {
+        equals.iter().for_each(|(_, place)| ranks[*place] = rank);
+    }
+    ranks
 }
 
-/// A field of a list is that field of each item, and a number is the item at that place.
-fn descend<'a>(node: &'a Json, path: &[String], found: &mut Vec<&'a Json>) {
-    match (node, path) {
-        (Json::Null, _) => {}
-        (Json::Array(items), [step, rest @ ..]) if let Ok(place) = step.parse::<usize>() => {
-            items.get(place).inspect(|item| descend(item, rest, found));
+/// Turns the order of ranks round, but for what is missing, which stays last.
+pub(super) fn directed(rank: u32, is_descending: bool) -> u32 {
+    if is_descending && rank != NONE { NONE - 1 - rank } else { rank }
+}
+
+impl Distinct {
+    fn add(&mut self, value: Value) -> u32 {
+        self.values.push(value);
+        self.values.iter().len() as u32 - 1
+    }
+
+    /// The record has the value as its one attribute, or is empty.
+    fn add_record(&mut self, record: Record) -> u32 {
+        if let Some(code) = self.of_records.get(&record) {
+            return *code;
         }
-        (Json::Array(items), _) => items.iter().for_each(|item| descend(item, path, found)),
-        (_, []) => found.push(node),
-        (_, [step, rest @ ..]) => _ = node.get(step).inspect(|field| descend(field, rest, found)),
+        let code = record.iter().next().map_or(NONE, |(_, value)| self.add(value));
+        self.of_records.insert(record, code);
+        code
     }
+}
+
+fn as_record(value: Value) -> Record {
+    Record::from_sorted([("", value)])
 }

@@ -11,9 +11,9 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use stratigraph_model::{AttributesBuilder, LayerKey, Notation, Record, Value, ValueType, quoted};
 
-use super::column::part_of;
-use super::matcher::address;
-use super::{CompareAs, SortKey};
+use crate::compare::{SortKey, address};
+use crate::question::CompareAs;
+use crate::stored::part_of;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Field {
@@ -129,8 +129,17 @@ impl Field {
     /// Hands the statement's value to `take`, in the field's type. An empty text is no value. The error says why
     /// a value does not fit.
     pub fn read<T>(&self, statement: Statement, take: impl FnOnce(Value) -> T) -> Result<Option<T>, String> {
-        let Source { path, scale, .. } = &self.sources[statement.source];
-        let value = statement.value;
+        self.read_value(statement.source, statement.value, take)
+    }
+
+    /// As [`Self::read`], for the value of the source at that position.
+    pub(crate) fn read_value<T>(
+        &self,
+        source: usize,
+        value: Value,
+        take: impl FnOnce(Value) -> T,
+    ) -> Result<Option<T>, String> {
+        let Source { path, scale, .. } = &self.sources[source];
         let is_as_wanted = path.is_empty() && scale.is_none() && value.is_array == self.is_list;
         if is_as_wanted
             && value.kind == self.kind.stored_as()

@@ -1,42 +1,66 @@
 //! Finds the CIs that pass a filter. Each condition narrows a sorted list of positions.
+//!
+//! A condition can be undecided, as `ram>8` is for the value `n/a`. That is an error if the answer depends on it, and
+//! only then. So the filter is tried with each such condition failing, and if there was one, again with each holding.
+//! Whether there is an error thus depends neither on the order of the conditions nor on which other CIs are loaded.
+
+use std::cell::OnceCell;
 
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{
-    Budget, CLASS, Cause, Error, Record, Result, Sightings, TYPE, Time, fold_case, quoted, unmasked_values,
-    visible_record,
-};
+use stratigraph_model::{CLASS, Error, Record, Result, TYPE, Value, fold_case, unmasked_values, visible_record};
 
-use super::matcher::Matcher;
-use super::{AttributeFilter, Condition, Filter, Follow, Graph, Position};
+use crate::compare::TextOrder;
+use crate::matcher::Matcher;
+use crate::question::Condition;
+use crate::{Evaluation, Filter, Position, Related, ValueFilter};
 
-/// All that a question is answered from.
-pub struct Evaluation<'a> {
-    pub graph: &'a Graph,
-    /// The CIs that the question is about, if not all. The others are in the graph only as their neighbours.
-    pub among: Option<&'a [Position]>,
-    /// The ID of each of the graph's layers.
-    pub layer_ids: &'a [String],
-    /// Those of each layer, if the question asks when CIs were seen.
-    pub sightings: &'a [Sightings],
-    pub budget: &'a Budget,
+/// One try of a filter.
+#[derive(Clone, Copy)]
+struct Trial<'a> {
+    evaluation: &'a Evaluation<'a>,
+    /// What an undecided condition is taken for.
+    assumed: bool,
+    /// About the first that there was.
+    undecided: &'a OnceCell<Error>,
 }
 
 impl Evaluation<'_> {
-    pub fn passing(&self, filter: Option<&Filter>) -> Result<Vec<Position>> {
-        let all = self.among.map_or_else(|| self.graph.positions().collect(), <[Position]>::to_vec);
-        match filter {
-            Some(filter) => self.narrow(all, filter),
-            None => Ok(all),
-        }
+    /// Those of the CIs in question that pass.
+    pub fn passing(&self, filter: &Filter) -> Result<Vec<Position>> {
+        self.narrow(self.among.map_or_else(|| self.graph.positions().collect(), <[Position]>::to_vec), filter)
     }
 
     /// Those of `cis` that pass.
-    pub(super) fn narrow(&self, mut cis: Vec<Position>, filter: &Filter) -> Result<Vec<Position>> {
-        self.budget.check()?;
+    pub(crate) fn narrow(&self, cis: Vec<Position>, filter: &Filter) -> Result<Vec<Position>> {
+        let (surely, undecided) = self.try_filter(cis.clone(), filter, false)?;
+        let Some(first_error) = undecided else { return Ok(surely) };
+        let (perhaps, _) = self.try_filter(without(&cis, &surely), filter, true)?;
+        let Some(ci) = perhaps.first() else { return Ok(surely) };
+        let (_, error_of_ci) = self.try_filter(vec![*ci], filter, true)?;
+        Err(error_of_ci.unwrap_or(first_error).at("where"))
+    }
+
+    /// Those that pass whatever their undecided conditions would give.
+    pub(crate) fn surely_passing(&self, cis: Vec<Position>, filter: &Filter) -> Result<Vec<Position>> {
+        Ok(self.try_filter(cis, filter, false)?.0)
+    }
+
+    fn try_filter(&self, cis: Vec<Position>, filter: &Filter, assumed: bool) -> Result<(Vec<Position>, Option<Error>)> {
+        let undecided = OnceCell::new();
+        let passing = Trial { evaluation: self, assumed, undecided: &undecided }.narrow(cis, filter)?;
+        Ok((passing, undecided.into_inner()))
+    }
+}
+
+impl Trial<'_> {
+    fn narrow(self, mut cis: Vec<Position>, filter: &Filter) -> Result<Vec<Position>> {
+        let Evaluation { graph, budget, .. } = self.evaluation;
+        budget.check()?;
         match filter {
             Filter::And(parts) => {
-                parts.iter().sorted_by_key(|part| cost(part)).try_fold(cis, |cis, it| self.narrow(cis, it))
+                parts.iter().sorted_by_cached_key(|part| cost(part)).try_fold(cis, |cis, it| self.narrow(cis, it))
             }
+            Filter::Or(parts) if let [only] = parts.as_slice() => self.narrow(cis, only),
             Filter::Or(parts) => {
                 let mut failing = cis.clone();
                 for part in parts {
@@ -44,90 +68,92 @@ impl Evaluation<'_> {
                 }
                 Ok(without(&cis, &failing))
             }
-            Filter::Not(inner) => Ok(without(&cis, &self.narrow(cis.clone(), inner)?)),
+            Filter::Not(inner) => {
+                let passing = Self { assumed: !self.assumed, ..self }.narrow(cis.clone(), inner)?;
+                Ok(without(&cis, &passing))
+            }
+            Filter::Shared(inner) => self.narrow(cis, inner),
             Filter::Ids(ids) => {
-                let named = ids.iter().filter_map(|ci| self.graph.position(*ci)).sorted_unstable().dedup();
+                let named = ids.iter().filter_map(|ci| graph.position(*ci)).sorted_unstable().dedup();
                 Ok(named.filter(|position| cis.binary_search(position).is_ok()).collect())
             }
-            Filter::Attribute(filter) => self.with_attribute(&cis, filter),
+            Filter::Value(filter) => self.with_value(cis, filter),
             Filter::Text(part) => self.retain(cis, |ci| self.has_text(ci, part)),
-            Filter::Relation { follow, other } => self.related(cis, follow, other.as_deref()),
-            Filter::InLayer(id) => {
-                let layer = self.layer_ids.iter().position(|each| each == id).map(|it| &self.graph.layers()[it].1);
-                cis.retain(|ci| layer.is_some_and(|layer| layer.describes(self.graph.id(*ci))));
+            Filter::Relation(related) => self.with_relation(cis, related),
+            Filter::InLayer(position) => {
+                let layer = graph.layers().get(*position);
+                cis.retain(|ci| layer.is_some_and(|(_, layer)| layer.describes(graph.id(*ci))));
                 Ok(cis)
             }
-            Filter::NotSeenSince(time) => self.retain(cis, |ci| !self.is_seen_since(ci, *time)),
+            Filter::NotSeenSince(time) => self.retain(cis, |ci| self.evaluation.last_seen(ci) < Some(*time)),
         }
     }
 
-    fn with_attribute(&self, cis: &[Position], filter: &AttributeFilter) -> Result<Vec<Position>> {
+    fn with_value(self, cis: Vec<Position>, filter: &ValueFilter) -> Result<Vec<Position>> {
+        let Evaluation { graph, budget, .. } = self.evaluation;
         let matcher = Matcher::new(filter).map_err(|error| error.at("where"))?;
-        let column = self.graph.column(&filter.of, self.budget)?;
-        let is_of_all_layers = filter.of.plain_attribute().is_some_and(|name| name == TYPE || name == CLASS);
-        let passes_below = |ci: Position| {
-            let records = self.graph.records(ci);
-            records.len() > 1 && unmasked_values(records, &filter.of.name).skip(1).any(|value| matcher.matches(value))
+        let column = self.evaluation.column(&filter.of, &cis)?;
+        let order = match filter.conditions.iter().any(Condition::is_bound) {
+            true => self.evaluation.text_order(&filter.of, &column, &cis)?,
+            false => TextOrder::Natural,
         };
-        let mut verdicts: Vec<Option<bool>> = vec![None; column.distinct().len()];
+        let passes = |value: Value| {
+            matcher.matches(value, order).unwrap_or_else(|misfit| {
+                self.undecided.get_or_init(|| misfit.into_error(&filter.of.name));
+                self.assumed
+            })
+        };
+        let of_all_layers = name_of_all_layers(filter);
+        let passes_below = |ci: Position, name: &str| {
+            let records = graph.records(ci);
+            records.len() > 1 && unmasked_values(records, name).skip(1).any(passes)
+        };
+
+        let mut verdicts: Vec<Option<bool>> = vec![None; column.distinct()];
         let mut found = Vec::new();
         for ci in cis {
-            let code = column.code(*ci);
+            let code = column.code(ci);
             let Some(verdict) = verdicts.get_mut(code as usize) else { continue };
             if verdict.is_none() {
-                self.budget.check()?;
-                *verdict = column.value_of_code(code).map(|value| matcher.matches(value));
+                budget.check()?;
+                *verdict = column.value_of_code(code).map(passes);
             }
-            found.extend((*verdict == Some(true) || is_of_all_layers && passes_below(*ci)).then_some(*ci));
-        }
-
-        // `gt: "8 GB"` on numbers finds nothing, which would pass for an answer.
-        let has_bounds = filter.conditions.iter().any(|it| matches!(it, Condition::Above(_) | Condition::Below(_)));
-        if found.is_empty() && has_bounds && verdicts.contains(&Some(false)) {
-            let kinds = column.distinct().map(|value| value.kind).dedup().unique().collect_vec();
-            if let Some(bound) = matcher.unfit_bound(&kinds) {
-                let error = Error::invalid(format_args!(
-                    "{} cannot be compared with any value of {}, as those are numbers or times and it is not",
-                    quoted(bound),
-                    quoted(&filter.of.name)
-                ));
-                return Err(error.because(Cause::IncomparableBound).at("where"));
+            if *verdict == Some(true) || of_all_layers.is_some_and(|name| passes_below(ci, name)) {
+                found.push(ci);
             }
         }
         Ok(found)
     }
 
-    fn has_text(&self, ci: Position, part: &str) -> bool {
+    fn has_text(self, ci: Position, part: &str) -> bool {
         // One look at a whole packed record rules most CIs out.
         let may_have = |record: &Record| fold_case(record.as_packed()).contains(part);
-        let records = self.graph.records(ci);
+        let records = self.evaluation.graph.records(ci);
         records.clone().any(may_have) && names_with_text(&visible_record(records), part).next().is_some()
     }
 
-    fn related(&self, cis: Vec<Position>, follow: &Follow, other: Option<&Filter>) -> Result<Vec<Position>> {
-        let links = &self.graph.links;
-        let followed = links.followed(std::slice::from_ref(follow));
-        let mut is_wanted = vec![other.is_none(); self.graph.ids().len()];
-        if let Some(other) = other {
-            cis.iter().flat_map(|ci| links.of(*ci, &followed)).for_each(|(_, end)| is_wanted[end as usize] = true);
-            let ends = self.graph.positions().filter(|end| is_wanted[*end as usize]).collect();
-            is_wanted.fill(false);
-            self.narrow(ends, other)?.into_iter().for_each(|end| is_wanted[end as usize] = true);
+    fn with_relation(self, cis: Vec<Position>, related: &Related) -> Result<Vec<Position>> {
+        let graph = self.evaluation.graph;
+        let followed = graph.links.followed(&related.follow);
+        if related.other == Filter::ALL {
+            return self.retain(cis, |ci| graph.links.ends(ci, &followed).next().is_some());
         }
-        self.retain(cis, |ci| links.of(ci, &followed).any(|(_, end)| is_wanted[end as usize]))
+        let wanted = self.narrow(graph.ends_of_all(&cis, &followed), &related.other)?;
+        let is_wanted = graph.marks(&wanted);
+        self.retain(cis, |ci| graph.links.ends(ci, &followed).any(|end| is_wanted[end as usize]))
     }
 
-    fn is_seen_since(&self, ci: Position, time: Time) -> bool {
-        let id = self.graph.id(ci);
-        self.graph.layers().iter().zip(self.sightings).any(|((_, layer), sightings)| {
-            layer.describes(id) && sightings.last_seen(id, &layer.record(id).cloned().unwrap_or_default()) >= Some(time)
-        })
+    fn retain(self, mut cis: Vec<Position>, passes: impl Fn(Position) -> bool) -> Result<Vec<Position>> {
+        let budget = self.evaluation.budget;
+        cis.retain(|ci| budget.check().is_ok() && passes(*ci));
+        budget.check().map(|()| cis)
     }
+}
 
-    fn retain(&self, mut cis: Vec<Position>, passes: impl Fn(Position) -> bool) -> Result<Vec<Position>> {
-        cis.retain(|ci| self.budget.check().is_ok() && passes(*ci));
-        self.budget.check().map(|()| cis)
-    }
+/// A joined CI is of the type that each of its layers gives it. A group has only the one that it shows.
+fn name_of_all_layers(filter: &ValueFilter) -> Option<&str> {
+    let is_for_a_group = matches!(filter.conditions[..], [Condition::Exactly(_) | Condition::Anything]);
+    filter.of.plain_attribute().filter(|name| [TYPE, CLASS].contains(name) && !is_for_a_group)
 }
 
 /// The attributes in which some item contains the folded text.
@@ -140,11 +166,14 @@ pub(super) fn names_with_text<'a>(record: &'a Record, part: &str) -> impl Iterat
 fn cost(filter: &Filter) -> u8 {
     match filter {
         Filter::Ids(_) => 0,
-        Filter::Attribute(it) if it.conditions.iter().any(|each| matches!(each, Condition::OneOf(_))) => 1,
-        Filter::Attribute(it) if it.conditions.is_empty() => 2,
-        Filter::Attribute(_) => 3,
-        Filter::And(_) | Filter::Or(_) | Filter::Not(_) => filter.inner().iter().map(cost).max().unwrap_or(0),
-        Filter::Relation { .. } | Filter::InLayer(_) | Filter::NotSeenSince(_) => 4,
+        Filter::Value(it) if !it.of.is_stored() => 4,
+        Filter::Value(it) if it.conditions.iter().any(|each| matches!(each, Condition::OneOf(_))) => 1,
+        Filter::Value(it) if it.conditions.is_empty() => 2,
+        Filter::Value(_) => 3,
+        Filter::And(_) | Filter::Or(_) | Filter::Not(_) | Filter::Shared(_) => {
+            filter.inner().iter().map(cost).max().unwrap_or(0)
+        }
+        Filter::Relation(_) | Filter::InLayer(_) | Filter::NotSeenSince(_) => 4,
         Filter::Text(_) => 5,
     }
 }

@@ -6,12 +6,14 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use itertools::Itertools;
-use stratigraph_model::{CiId, CiState, Edge, LayerKey, Record, for_each_visible_edge, has_visible_attribute};
+use itertools::{EitherOrBoth, Itertools};
+use stratigraph_model::{
+    CiId, CiState, Edge, LayerKey, LayerStep, Record, for_each_visible_edge, has_visible_attribute,
+};
 
-use super::LayerContent;
-use super::links::Links;
+use super::links::{Link, Links, layers_stating};
 use super::memo::Memo;
+use super::{Follow, LayerContent};
 
 /// A CI's place in a graph. Positions ascend as IDs do.
 pub type Position = u32;
@@ -25,7 +27,7 @@ pub struct Graph {
     starts: Vec<u32>,
     /// By CI, and then highest layer first.
     rows: Vec<Row>,
-    pub(super) links: Links,
+    pub(super) links: Arc<Links>,
     pub(super) memo: Memo,
 }
 
@@ -38,20 +40,68 @@ struct Row {
 
 impl Graph {
     pub fn new(layers: Vec<(LayerKey, Arc<LayerContent>)>) -> Self {
-        let mut described: Vec<(CiId, Row)> = Vec::new();
-        for (layer, (_, content)) in (0..).zip(&layers) {
-            described.extend((0..).zip(content.records()).map(|(record, (ci, _))| (*ci, Row { layer, record })));
-        }
-        // A stable sort keeps the layers' order, and merges their sorted runs.
-        described.sort_by_key(|(ci, _)| *ci);
         let mut edges: Vec<&Edge> = Vec::new();
-        for_each_visible_edge(layers.iter().map(|(_, content)| content.edges()), |_, edge| edges.push(edge));
+        for_each_visible_edge(layers.iter().map(|(_, content)| content.edges().iter()), |_, edge| edges.push(edge));
+        let described = described_in(&layers);
+        let mut ids = with_attributes(&described, &layers);
+        let links = Arc::new(link(&mut ids, &edges));
+        Self::of_parts(layers, described, ids, links)
+    }
 
-        let stacks = described.chunk_by(|a, b| a.0 == b.0);
-        let shown = stacks.filter(|stack| has_visible_attribute(stack.iter().map(|(_, row)| row.in_layers(&layers))));
-        let mut ids = shown.map(|stack| stack[0].0).collect_vec();
-        let links = link(&mut ids, &edges);
+    /// The same layers at other revisions, with a step for each that has changed. It is far cheaper than a new graph
+    /// if there are many relations, as only those in the steps are looked up.
+    pub fn after(&self, steps: Vec<Option<LayerStep>>) -> Self {
+        let stated = steps.iter().flatten().flat_map(|step| step.gone.iter().chain(&step.come));
+        let touched = stated.map(|edge| Edge { predicate: edge.plain_predicate().into(), ..*edge });
+        let touched = touched.sorted_unstable().dedup().collect_vec();
+        let next = |((key, content), step): (&(LayerKey, Arc<LayerContent>), Option<LayerStep>)| {
+            (*key, step.map_or_else(|| Arc::clone(content), |step| Arc::new(content.after(step))))
+        };
+        let layers = self.layers.iter().zip(steps).map(next).collect_vec();
 
+        let (mut gone, mut come) = (Vec::new(), Vec::new());
+        for edge in touched {
+            match (self.link(&edge), layers_stating(&layers, &edge).is_empty()) {
+                (Some(link), true) => gone.push(link),
+                (None, false) => come.push(edge),
+                _ => {}
+            }
+        }
+        let described = described_in(&layers);
+        let mut ids = with_attributes(&described, &layers);
+        ids.extend(self.still_linked(&ids, &gone));
+        ids.extend(come.iter().flat_map(|edge| [edge.from, edge.to]));
+        ids.sort();
+        ids.dedup();
+
+        let links = if gone.is_empty() && come.is_empty() && ids == self.ids {
+            Arc::clone(&self.links)
+        } else {
+            let mut position = 0;
+            let advance_to = |old: &CiId| {
+                position += ids[position..].iter().take_while(|new| *new < old).count();
+                position as Position
+            };
+            let moved = self.ids.iter().map(advance_to).collect_vec();
+            Arc::new(self.links.after(&gone, &come, &moved, &ids))
+        };
+        Self::of_parts(layers, described, ids, links)
+    }
+
+    /// Its CIs that are not among the `shown`, but have a link that is not `gone`. Both lists are sorted.
+    fn still_linked(&self, shown: &[CiId], gone: &[Link]) -> Vec<CiId> {
+        let all = self.links.followed(&[Follow::default()]);
+        let keeps_a_link = |ci: Position| self.links.of(ci, &all).any(|(link, _)| gone.binary_search(&link).is_err());
+        let pairs = self.positions().merge_join_by(shown, |ci, shown| self.id(*ci).cmp(shown));
+        pairs.filter_map(EitherOrBoth::just_left).filter(|ci| keeps_a_link(*ci)).map(|ci| self.id(ci)).collect()
+    }
+
+    fn of_parts(
+        layers: Vec<(LayerKey, Arc<LayerContent>)>,
+        described: Vec<(CiId, Row)>,
+        ids: Vec<CiId>,
+        links: Arc<Links>,
+    ) -> Self {
         let mut starts = Vec::with_capacity(ids.len() + 1);
         let mut rows = Vec::with_capacity(described.len());
         let mut described = described.into_iter().peekable();
@@ -78,6 +128,13 @@ impl Graph {
 
     pub fn positions(&self) -> std::ops::Range<Position> {
         0..self.ids.len() as Position
+    }
+
+    /// For each position, whether it is one of these.
+    pub(super) fn marks(&self, cis: &[Position]) -> Vec<bool> {
+        let mut marks = vec![false; self.ids.len()];
+        cis.iter().for_each(|ci| marks[*ci as usize] = true);
+        marks
     }
 
     pub fn layers(&self) -> &[(LayerKey, Arc<LayerContent>)] {
@@ -123,6 +180,24 @@ impl Row {
     fn in_layers(self, layers: &[(LayerKey, Arc<LayerContent>)]) -> &Record {
         &layers[self.layer as usize].1.records()[self.record as usize].1
     }
+}
+
+/// Where each record is: by CI, and then highest layer first.
+fn described_in(layers: &[(LayerKey, Arc<LayerContent>)]) -> Vec<(CiId, Row)> {
+    let mut described: Vec<(CiId, Row)> = Vec::new();
+    for (layer, (_, content)) in (0..).zip(layers) {
+        described.extend((0..).zip(content.records()).map(|(record, (ci, _))| (*ci, Row { layer, record })));
+    }
+    // A stable sort keeps the layers' order, and merges their sorted runs.
+    described.sort_by_key(|(ci, _)| *ci);
+    described
+}
+
+/// The CIs that have a visible attribute, in order.
+fn with_attributes(described: &[(CiId, Row)], layers: &[(LayerKey, Arc<LayerContent>)]) -> Vec<CiId> {
+    let stacks = described.chunk_by(|a, b| a.0 == b.0);
+    let shown = stacks.filter(|stack| has_visible_attribute(stack.iter().map(|(_, row)| row.in_layers(layers))));
+    shown.map(|stack| stack[0].0).collect()
 }
 
 /// Adds to `ids` the CIs that are in the view only by their relations.

@@ -2,38 +2,37 @@
 
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashSet;
 use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{CiId, Edge, LayerStep, Record};
+
+use crate::layer_edges::{self, LayerEdges};
 
 /// It never changes. Another revision is a new one, which shares the records that are the same.
 pub struct LayerContent {
     /// In order of ID.
     records: Vec<(CiId, Record)>,
-    /// In order, with the masks.
-    edges: Arc<Vec<Edge>>,
+    edges: Arc<LayerEdges>,
     /// The CIs that have relations here and no record, in order.
     bare: OnceLock<Vec<CiId>>,
     bytes: usize,
 }
 
 impl LayerContent {
-    pub fn new(mut records: Vec<(CiId, Record)>, mut edges: Vec<Edge>) -> Self {
+    pub fn new(mut records: Vec<(CiId, Record)>, edges: Vec<Edge>) -> Self {
         records.sort_by_key(|(ci, _)| *ci);
         records.shrink_to_fit();
-        edges.sort();
-        edges.dedup();
-        edges.shrink_to_fit();
-        Self::of_sorted(records, Arc::new(edges))
+        Self::of_sorted(records, Arc::new(LayerEdges::new(edges)))
     }
 
-    fn of_sorted(records: Vec<(CiId, Record)>, edges: Arc<Vec<Edge>>) -> Self {
+    fn of_sorted(records: Vec<(CiId, Record)>, edges: Arc<LayerEdges>) -> Self {
         let of_records: usize = records.iter().map(|(_, record)| Self::bytes_of(record)).sum();
-        let bytes = of_records + edges.iter().map(Self::bytes_of_edge).sum::<usize>();
+        let bytes = of_records + edges.bytes();
         Self { records, edges, bare: OnceLock::new(), bytes }
     }
 
     pub fn after(&self, step: LayerStep) -> Self {
-        let LayerStep { records: changed, mut gone, mut come } = step;
+        let LayerStep { records: changed, gone, come } = step;
         let mut records = Vec::with_capacity(self.records.len() + changed.len());
         for pair in self.records.iter().merge_join_by(changed, |(ours, _), (theirs, _)| ours.cmp(theirs)) {
             match pair {
@@ -46,19 +45,14 @@ impl LayerContent {
         if gone.is_empty() && come.is_empty() {
             return Self::of_sorted(records, Arc::clone(&self.edges));
         }
-        gone.sort_unstable();
-        come.sort_unstable();
-        let mut edges = Vec::with_capacity(self.edges.len() + come.len());
-        let pairs = self.edges.iter().merge_join_by(&gone, |ours, theirs| ours.cmp(theirs));
-        edges.extend(pairs.filter_map(EitherOrBoth::just_left).cloned().merge(come));
-        Self::of_sorted(records, Arc::new(edges))
+        Self::of_sorted(records, Arc::new(self.edges.after(gone, come)))
     }
 
     pub fn records(&self) -> &[(CiId, Record)] {
         &self.records
     }
 
-    pub fn edges(&self) -> &[Edge] {
+    pub(super) fn edges(&self) -> &LayerEdges {
         &self.edges
     }
 
@@ -70,8 +64,8 @@ impl LayerContent {
     /// Whether it has attributes or relations of the CI.
     pub(super) fn describes(&self, ci: CiId) -> bool {
         let find_bare = || {
-            let ends = self.edges.iter().flat_map(|edge| [edge.from, edge.to]).sorted_unstable().dedup();
-            ends.filter(|end| self.record(*end).is_none()).collect()
+            let ends: HashSet<CiId> = self.edges.iter().flat_map(|edge| [edge.from, edge.to]).collect();
+            ends.into_iter().filter(|end| self.record(*end).is_none()).sorted_unstable().collect()
         };
         self.record(ci).is_some() || self.bare.get_or_init(find_bare).binary_search(&ci).is_ok()
     }
@@ -88,6 +82,6 @@ impl LayerContent {
     }
 
     pub fn bytes_of_edge(edge: &Edge) -> usize {
-        size_of::<Edge>() + if edge.predicate.is_heap_allocated() { edge.predicate.len() } else { 0 }
+        layer_edges::bytes_of(edge)
     }
 }

@@ -1,41 +1,52 @@
 //! The one evaluator of questions about a view: filters, orders, groups, walks and differences.
 //!
-//! It works on a [`Graph`], which is a view, or some CIs of one, in memory. It is pure: it knows no SQL, no caller and
-//! no cache, and so gives the same answers however its graph was loaded. Long work ends when its
-//! [`Budget`](stratigraph_model::Budget) does.
+//! Each syntax parses into a [`Question`](question::Question). The [`Binder`] finds what its names mean in a view, which
+//! gives a [`Plan`]. That says what it [`Needs`], and an [`Evaluation`] runs it on a [`Graph`], which is a view, or some
+//! CIs of one, in memory.
+//!
+//! It is pure: it knows no SQL, no caller, no clock and no cache, and so gives the same answers however its graph was
+//! loaded. Long work ends when its [`Budget`](stratigraph_model::Budget) does.
 
+mod bind;
 mod column;
+mod compare;
+mod cursor;
 mod diff;
+mod evaluation;
 mod field;
 mod filter;
 mod graph;
 mod groups;
 pub mod kinds;
 mod layer;
+mod layer_edges;
 mod links;
 mod matcher;
 mod memo;
+mod needs;
 mod order;
 pub mod output;
-mod projection;
-mod question;
-mod related;
-mod sort_key;
+mod plan;
+pub mod question;
+mod route;
+mod stored;
+mod sum;
 mod survey;
 mod walk;
 mod weight;
 
+pub use bind::{Binder, CI_ID, LAST_SEEN, Setting};
+pub use compare::SortKey;
+pub use cursor::CiCursor;
+pub use evaluation::Evaluation;
 pub use field::{Field, FieldType, Scale, Source, Statement};
-pub use filter::Evaluation;
 pub use graph::{Graph, Position};
-pub use groups::{Aggregate, Group, GroupKey, Grouping};
+pub use groups::{Extremes, Group};
 pub use layer::LayerContent;
 pub use links::RelationQuery;
-pub use matcher::compile as compile_pattern;
-pub use order::CiCursor;
-pub use projection::Projection;
-pub use question::{AttributeFilter, CompareAs, Condition, Filter, Follow, Order, Search, Selector};
-pub use related::Related;
-pub use sort_key::SortKey;
+pub use needs::{Focus, Needs, Task};
+pub use plan::{Filter, Follow, Origin, Plan, Reading, Related, Search, Selector, Stored, Term, ValueFilter};
+pub use route::EndsOf;
+pub use sum::Sum;
 pub use survey::NameUse;
-pub use walk::{Reached, Walk};
+pub use walk::{Reached, Walk, WalkTask};

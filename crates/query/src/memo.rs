@@ -7,7 +7,8 @@ use foldhash::HashMap;
 use stratigraph_model::{Budget, Result};
 
 use super::column::Column;
-use super::{Graph, Position, Search, Selector};
+use super::{Graph, Position, Search, Stored};
+use crate::question::CompareAs;
 
 const MAX_COLUMNS: usize = 256;
 const MAX_COLUMN_BYTES: usize = 256 << 20;
@@ -21,11 +22,17 @@ pub(super) struct Memo(Mutex<Kept>);
 
 #[derive(Default)]
 struct Kept {
-    columns: HashMap<Selector, Arc<Column>>,
+    columns: HashMap<ColumnKey, Arc<Column>>,
     /// The one that was used last is first.
     answers: VecDeque<Answer>,
-    /// Of the columns with their selectors.
+    /// Of the columns with their keys.
     column_bytes: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct ColumnKey {
+    stored: Stored,
+    compare_as: Option<CompareAs>,
 }
 
 struct Answer {
@@ -53,15 +60,16 @@ impl Memo {
         answers.truncate(MAX_ANSWERS);
     }
 
-    fn keep_column(&self, selector: &Selector, column: &Arc<Column>) {
+    fn keep_column(&self, key: ColumnKey, column: &Arc<Column>) {
+        let bytes = key.stored.bytes() + column.bytes();
         let mut kept = self.kept();
-        // Many selectors can each make a copy of one large attribute.
+        // Many paths can each make a copy of one large attribute.
         if kept.columns.len() == MAX_COLUMNS || kept.column_bytes > MAX_COLUMN_BYTES {
             kept.columns.clear();
             kept.column_bytes = 0;
         }
-        if kept.columns.insert(selector.clone(), Arc::clone(column)).is_none() {
-            kept.column_bytes += selector.bytes() + column.bytes();
+        if kept.columns.insert(key, Arc::clone(column)).is_none() {
+            kept.column_bytes += bytes;
         }
     }
 
@@ -80,13 +88,19 @@ impl Memo {
 }
 
 impl Graph {
-    pub(super) fn column(&self, selector: &Selector, budget: &Budget) -> Result<Arc<Column>> {
-        if let Some(column) = self.memo.kept().columns.get(selector) {
+    pub(super) fn column(
+        &self,
+        stored: &Stored,
+        compare_as: Option<CompareAs>,
+        budget: &Budget,
+    ) -> Result<Arc<Column>> {
+        let key = ColumnKey { stored: stored.clone(), compare_as };
+        if let Some(column) = self.memo.kept().columns.get(&key) {
             return Ok(Arc::clone(column));
         }
-        let column = Arc::new(Column::new(self, selector, budget)?);
-        if selector.bytes() <= MAX_QUESTION_BYTES {
-            self.memo.keep_column(selector, &column);
+        let column = Arc::new(Column::stored(self, stored, compare_as, budget)?);
+        if stored.bytes() <= MAX_QUESTION_BYTES {
+            self.memo.keep_column(key, &column);
         }
         Ok(column)
     }

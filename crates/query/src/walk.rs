@@ -3,7 +3,7 @@
 use stratigraph_model::{CiId, Edge, Listing, Offset, Page, Result};
 
 use super::links::Link;
-use super::{Evaluation, Filter, Follow, Position};
+use super::{Evaluation, Filter, Focus, Follow, Needs, Position, Task};
 
 #[derive(Clone)]
 pub struct Walk {
@@ -11,6 +11,14 @@ pub struct Walk {
     /// A relation is followed if any of these takes it.
     pub follow: Vec<Follow>,
     pub depth: usize,
+}
+
+/// A walk, and what is wanted of it.
+pub struct WalkTask {
+    pub walk: Walk,
+    pub filter: Filter,
+    /// It may end once it has come here.
+    pub goal: Option<CiId>,
 }
 
 /// A CI that a walk came to.
@@ -28,17 +36,26 @@ struct Arrival {
     via: Link,
 }
 
+impl Task for WalkTask {
+    fn focus(&self) -> Focus<'_> {
+        let Walk { start, follow, depth } = &self.walk;
+        Focus::Around { cis: std::slice::from_ref(start), follow, hops: *depth, goal: self.goal }
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::of(&self.filter)
+    }
+}
+
 impl Evaluation<'_> {
     /// The CIs that the walk comes to and that pass, by depth and then by ID.
     /// The walk goes on through those that do not pass.
-    pub fn reach(&self, walk: &Walk, filter: Option<&Filter>, page: Page<Offset>) -> Result<Listing<Reached>> {
+    pub fn reach(&self, walk: &Walk, filter: &Filter, page: Page<Offset>) -> Result<Listing<Reached>> {
         let mut arrivals = self.arrivals(walk, None)?;
-        if let Some(filter) = filter {
-            let mut cis: Vec<Position> = arrivals.iter().map(|arrival| arrival.ci).collect();
-            cis.sort();
-            let passing = self.narrow(cis, filter)?;
-            arrivals.retain(|arrival| passing.binary_search(&arrival.ci).is_ok());
-        }
+        let mut cis: Vec<Position> = arrivals.iter().map(|arrival| arrival.ci).collect();
+        cis.sort();
+        let passing = self.narrow(cis, filter)?;
+        arrivals.retain(|arrival| passing.binary_search(&arrival.ci).is_ok());
         let reached = |Arrival { depth, ci, via }: &Arrival| Reached {
             ci: self.graph.id(*ci),
             depth: *depth as usize,

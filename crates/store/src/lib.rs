@@ -23,9 +23,10 @@ use std::sync::Arc;
 
 pub use administration::erase::{Quotations, Sought};
 pub use administration::forget::Pruned;
-pub use curation::kinds::StoredKind;
+pub use curation::kinds::Definition;
 pub use error::{Result, StoreError};
 pub use reading::changesets::Moment;
+pub use reading::rewind::Rewind;
 pub use reading::steps::Span;
 pub use reading::whole::Flow;
 use sea_orm::{

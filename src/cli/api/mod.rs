@@ -59,6 +59,8 @@ operations! {
     DRAFT_KINDS: "DraftKinds" => String,
     SAVE_KINDS: "SaveKinds" => SavedKinds,
     DELETE_KINDS: "DeleteKinds" => Vec<String>,
+    QUESTIONS: "Questions" => Vec<Question>,
+    DELETE_QUESTIONS: "DeleteQuestions" => Vec<String>,
     WAITING_REGROUPINGS: "WaitingRegroupings" => Option<usize>,
     HEALTH: "Health" => Vec<KindHealth>,
     FINDINGS: "Findings" => Connection<Finding>,

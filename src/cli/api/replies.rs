@@ -252,7 +252,15 @@ pub struct Kind {
 #[derive(Deserialize)]
 pub struct SavedKinds {
     pub names: Vec<String>,
+    pub questions: Vec<String>,
     pub breaks: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Question {
+    pub name: String,
+    pub kind: Option<String>,
+    pub title: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -315,6 +323,7 @@ pub struct Webhook {
     pub events: Vec<String>,
     pub layers: Vec<String>,
     pub attributes: Vec<String>,
+    pub question: Option<String>,
     pub paused: bool,
     pub lag: usize,
     pub last_error: Option<String>,

@@ -17,14 +17,18 @@ pub struct WebhookMutation;
 struct WebhookInput {
     /// It gets a POST for each event.
     url: String,
-    /// Only the events of these layers. By default those of all.
+    /// Only the events of these layers, or for a question the view in which it is asked. By default all.
     #[graphql(default)]
     layers: Vec<ID>,
     /// Only the changesets that change one of these attributes, and only those changes.
     #[graphql(default)]
     attributes: Vec<String>,
-    /// By default both.
+    /// By default changesets and failures, or for a question the CIs that enter and leave its answer.
     events: Option<Vec<WebhookEvent>>,
+    /// The name of a saved question, whose answer it watches.
+    question: Option<String>,
+    /// A line such as `No owner: {name}`. The body is then one for a chat, with that line for each CI that enters.
+    message: Option<String>,
 }
 
 /// What a webhook can be told of.
@@ -35,6 +39,10 @@ enum WebhookEvent {
     Changeset,
     /// A run that failed, or was partial.
     Failure,
+    /// CIs that have entered the answer to its question.
+    Entered,
+    /// CIs that have left it.
+    Left,
 }
 
 /// A webhook that was just added.
@@ -59,13 +67,17 @@ struct Webhook {
     attributes: Vec<String>,
     /// What it is told of.
     events: Vec<WebhookEvent>,
+    /// The saved question whose answer it watches.
+    question: Option<String>,
+    /// The line that it sends for each CI.
+    message: Option<String>,
     /// It came with a backup, and makes no call until `resumeWebhook`.
     paused: bool,
     /// How many events it has yet to deliver or skip.
     lag: usize,
     /// How many calls have failed in a row.
     failures: i32,
-    /// Why the last call failed, if it did.
+    /// Why the last call failed, if it did, or that its question did.
     last_error: Option<String>,
 }
 
@@ -85,14 +97,10 @@ impl WebhookMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "Its URL and events.")] input: WebhookInput,
     ) -> FieldResult<NewWebhook> {
-        let events = input.events.unwrap_or(vec![WebhookEvent::Changeset, WebhookEvent::Failure]);
-        let order = WebhookOrder {
-            url: input.url,
-            layers: ids(input.layers),
-            attributes: input.attributes,
-            events: events.into_iter().map(Into::into).collect(),
-        };
-        let webhook = session(ctx).admin()?.add_webhook(order).await?;
+        let WebhookInput { url, layers, attributes, events, question, message } = input;
+        let mut order = WebhookOrder { url, layers: ids(layers), attributes, events: Vec::new(), question, message };
+        order.events = events.map_or(order.possible_events(), |events| events.into_iter().map(Into::into).collect());
+        let webhook = session(ctx).admin()?.add_webhook(viewer(ctx), order).await?;
         Ok(NewWebhook { id: ID(webhook.id), secret: webhook.secret })
     }
 
@@ -116,18 +124,22 @@ impl WebhookMutation {
 }
 
 impl From<WebhookStatus> for Webhook {
-    fn from(WebhookStatus { webhook, lag }: WebhookStatus) -> Self {
-        let WebhookOrder { url, layers, attributes, events } = webhook.order;
+    fn from(status: WebhookStatus) -> Self {
+        let last_error = status.last_error();
+        let WebhookStatus { webhook, lag, .. } = status;
+        let WebhookOrder { url, layers, attributes, events, question, message } = webhook.order;
         Self {
             id: ID(webhook.id),
             url,
             layers,
             attributes,
             events: events.into_iter().map(Into::into).collect(),
+            question,
+            message,
             paused: webhook.is_paused,
             lag,
             failures: webhook.failures,
-            last_error: webhook.last_error,
+            last_error,
         }
     }
 }

@@ -38,6 +38,8 @@ struct Kind {
 struct SavedKinds {
     /// The kinds in the file.
     names: Vec<String>,
+    /// The questions in the file.
+    questions: Vec<String>,
     /// What clients that were written for the earlier kinds lose.
     breaks: Vec<String>,
 }
@@ -123,7 +125,7 @@ impl KindQuery {
         Ok(kinds.all.iter().map(|kind| Kind::new(kind, &kinds)).collect())
     }
 
-    /// The saved kinds as a YAML file, which saves unchanged. It is for the admin.
+    /// The saved kinds and questions as a YAML file, which saves unchanged. It is for the admin.
     async fn kinds_file(
         &self,
         ctx: &Context<'_>,
@@ -187,7 +189,7 @@ impl KindQuery {
 
 #[Object]
 impl KindMutation {
-    /// Creates or replaces the kinds in a file, all or none. Other kinds stay. It is for the admin.
+    /// Creates or replaces the kinds and questions in a file, all or none. Others stay. It is for the admin.
     async fn save_kinds(
         &self,
         ctx: &Context<'_>,
@@ -195,7 +197,7 @@ impl KindMutation {
         #[graphql(desc = "Checks the file, and stores nothing.", default)] dry_run: bool,
     ) -> FieldResult<SavedKinds> {
         let saved = session(ctx).admin()?.save_kinds(file, dry_run).await?;
-        Ok(SavedKinds { names: saved.names, breaks: saved.breaks })
+        Ok(SavedKinds { names: saved.names, questions: saved.questions, breaks: saved.breaks })
     }
 
     /// Deletes kinds, and gives their names. No CI changes. It is for the admin.
@@ -205,6 +207,15 @@ impl KindMutation {
         #[graphql(desc = "The kinds' names.")] names: Vec<String>,
     ) -> FieldResult<Vec<String>> {
         Ok(session(ctx).admin()?.delete_kinds(&names).await.map(|()| names)?)
+    }
+
+    /// Deletes saved questions, and gives their names. It is for the admin.
+    async fn delete_questions(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The questions' names.")] names: Vec<String>,
+    ) -> FieldResult<Vec<String>> {
+        Ok(session(ctx).admin()?.delete_questions(&names).await.map(|()| names)?)
     }
 }
 

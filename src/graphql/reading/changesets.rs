@@ -203,7 +203,7 @@ impl Changeset {
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Change>> {
         let paging = Paging::<ChangeCursor>::new(first, after)?;
-        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
+        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::parse).transpose()? };
         let changes = self.viewer.changes(&self.changeset, &filter, paging.page()).await?;
         let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
         let viewer = Arc::clone(&self.viewer);

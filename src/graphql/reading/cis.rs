@@ -12,7 +12,8 @@ use futures_util::future::try_join_all;
 use stratigraph_model::{
     self as model, CiId, CiState, Code, Edge, LayerKey, Name, Page, Record, Result, View, visible_record,
 };
-use stratigraph_query::{CiCursor, Follow, RelationQuery, Search};
+use stratigraph_query::question::Question;
+use stratigraph_query::{CiCursor, Follow, RelationQuery};
 use stratigraph_service::{self as service, Moment, RelationView, Viewer};
 
 use super::filter::{CiFilter, CiOrder};
@@ -65,15 +66,17 @@ impl CiQuery {
         let paging = Paging::<CiCursor>::new(first, after)?;
         let view = view(&viewer, layers, as_of).await?;
         if filter.is_some() || order_by.is_some() {
-            let order = order_by.map(CiOrder::into_parts).transpose()?.unwrap_or_default();
-            let search = Search { filter: filter.map(CiFilter::into_filter).transpose()?, order };
-            let found = viewer.search(view, search, paging.page()).await?;
+            let question = Question {
+                order: order_by.map(CiOrder::into_parts).unwrap_or_default(),
+                ..Question::of(filter.map(CiFilter::parse).transpose()?.unwrap_or_default())
+            };
+            let found = viewer.search(view, &question, paging.page()).await?;
             return Ok(paging.listed(found.map(|(cursor, ci)| (cursor, Ci(ci)))));
         }
         let Page { after, limit } = paging.page();
         let page = Page { after: after.map(|cursor| cursor.ci.0), limit };
         let cis = viewer.cis(Arc::clone(&view), page).await?.into_iter();
-        let nodes = cis.map(|ci| (CiCursor { keys: Vec::new(), ci: ci.id() }, Ci(ci)));
+        let nodes = cis.map(|ci| (CiCursor { marks: Vec::new(), ci: ci.id() }, Ci(ci)));
         Ok(paging.connection(nodes, async move { viewer.count_cis(&view).await }))
     }
 
@@ -98,12 +101,17 @@ impl CiQuery {
 }
 
 pub async fn view(viewer: &Viewer, layers: Option<Vec<ID>>, as_of: Option<AsOf>) -> Result<Arc<View>> {
-    let moment = match as_of {
-        Some(AsOf::Changeset(id)) => Some(Moment::AfterChangeset(changeset_number(&id)?)),
-        Some(AsOf::Time(time)) => Some(Moment::At(time)),
-        None => None,
-    };
+    let moment = as_of.map(AsOf::moment).transpose()?;
     viewer.view(layers.map(ids).as_deref(), moment).await.map(Arc::new)
+}
+
+impl AsOf {
+    pub fn moment(self) -> Result<Moment> {
+        match self {
+            Self::Changeset(id) => changeset_number(&id).map(Moment::AfterChangeset),
+            Self::Time(time) => Ok(Moment::At(time)),
+        }
+    }
 }
 
 /// A configuration item, such as a host, a user or a disk, as one view shows it.

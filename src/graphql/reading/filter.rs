@@ -1,19 +1,13 @@
 //! Filters on CIs, and their order.
 
-use std::ops::Bound::{Excluded, Included};
-
 use async_graphql::{ID, InputObject, OneofObject};
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Error, Result, fold_case};
-use stratigraph_query::{self as query, Condition, Filter, Follow, Order, Selector};
+use stratigraph_model::{CiId, Code, Result};
+use stratigraph_query::kinds::spec::OneOrMany;
+use stratigraph_query::question::{AttributeWhere, Order, Scalar, Subject, Way, Where};
 
 use crate::graphql::enums::{CompareAs, Direction};
-
-/// For the parts of an order, and the attributes of a grouping.
-pub const MAX_SELECTORS: usize = 16;
-/// This bounds their nesting too.
-pub const MAX_CONDITIONS: usize = 100;
 
 /// A condition on a CI as the view shows it: overridden and masked values do not count.
 #[derive(OneofObject)]
@@ -61,7 +55,8 @@ pub struct AttributeFilter {
     matches: Option<String>,
     /// It is an IP address in this network, such as `10.0.0.0/8`.
     in_network: Option<String>,
-    /// It is greater. Numbers compare as numbers, and times as times; a date is its start in UTC.
+    /// It is greater. Numbers compare as numbers, and times as times; a date is its start in UTC, and `now-7d` is a
+    /// time. Text compares as `orderBy` sorts it.
     gt: Option<String>,
     /// It is greater or equal.
     gte: Option<String>,
@@ -69,7 +64,7 @@ pub struct AttributeFilter {
     lt: Option<String>,
     /// It is less or equal.
     lte: Option<String>,
-    /// Compares text in lower case.
+    /// Compares text in lower case, as the bounds always do.
     #[graphql(default)]
     case_insensitive: bool,
 }
@@ -85,7 +80,8 @@ pub struct RelationFilter {
     other: Option<Box<CiFilter>>,
 }
 
-/// An order by value: numbers, then times, then text in any letter case. CIs without the attribute come last.
+/// An order by value: numbers, then times, then text. Text sorts as numbers or as dates if all of the attribute's texts
+/// are such, and else in any letter case, with runs of digits as numbers. CIs without the attribute come last.
 #[derive(InputObject)]
 #[graphql(name = "CIOrder")]
 pub struct CiOrder {
@@ -102,81 +98,68 @@ pub struct CiOrder {
     then: Option<Box<CiOrder>>,
 }
 
-pub fn selector(name: String, path: Option<Vec<String>>, compare_as: Option<CompareAs>) -> Selector {
-    Selector { name, path: path.unwrap_or_default(), compare_as: compare_as.map(Into::into), field: None }
-}
-
-pub fn too_many_conditions() -> Error {
-    Error::new(Code::LimitExceeded, "a filter has at most 100 conditions; `in` and `ids` take long lists")
+pub fn subject(name: String, path: Option<Vec<String>>, compare_as: Option<CompareAs>) -> Subject {
+    Subject::Attribute { name, path: path.unwrap_or_default(), compare_as: compare_as.map(Into::into) }
 }
 
 impl CiFilter {
-    pub fn into_filter(self) -> Result<Filter> {
-        self.convert(&mut 0).map_err(|error| error.at("where"))
+    pub fn parse(self) -> Result<Where> {
+        self.convert().map_err(|error| error.at("where"))
     }
 
-    fn convert(self, conditions: &mut usize) -> Result<Filter> {
-        *conditions += 1;
-        if *conditions > MAX_CONDITIONS {
-            return Err(too_many_conditions());
-        }
-        let mut convert = |inner: Self| inner.convert(conditions);
+    fn convert(self) -> Result<Where> {
         Ok(match self {
-            Self::And(parts) => Filter::And(parts.into_iter().map(convert).try_collect()?),
-            Self::Or(parts) => Filter::Or(parts.into_iter().map(convert).try_collect()?),
-            Self::Not(inner) => Filter::Not(Box::new(convert(*inner)?)),
+            Self::And(parts) => Where::And(parts.into_iter().map(Self::convert).try_collect()?),
+            Self::Or(parts) => Where::Or(parts.into_iter().map(Self::convert).try_collect()?),
+            Self::Not(inner) => inner.convert()?.negated(),
             Self::Ids(ids) => {
                 let parsed = ids.iter().map(|id| id.parse::<CiId>());
-                Filter::Ids(
+                Where::Ids(
                     parsed.filter(|id| !id.as_ref().is_err_and(|error| error.code == Code::NotFound)).try_collect()?,
                 )
             }
-            Self::Attribute(filter) => Filter::Attribute(Box::new((*filter).into())),
-            Self::Relation(RelationFilter { predicate, direction, other }) => {
-                let other = other.map(|other| convert(*other)).transpose()?.map(Box::new);
-                Filter::Relation { follow: Follow { predicate, direction: direction.map(Into::into) }, other }
-            }
-            Self::Text(text) => Filter::Text(fold_case(&text)),
-            Self::InLayer(id) => Filter::InLayer(id.0),
-            Self::NotSeenSince(time) => Filter::NotSeenSince(time),
+            Self::Attribute(filter) => Where::Attribute(Box::new((*filter).into())),
+            Self::Relation(RelationFilter { predicate, direction, other }) => Where::Relation {
+                predicate,
+                direction: direction.map(|it| if it == Direction::Outgoing { Way::Outgoing } else { Way::Incoming }),
+                other: other.map(|other| other.convert()).transpose()?.map(Box::new),
+            },
+            Self::Text(text) => Where::Text(text),
+            Self::InLayer(id) => Where::InLayer(id.0),
+            Self::NotSeenSince(time) => Where::NotSeenSince(time),
         })
     }
 }
 
-impl From<AttributeFilter> for query::AttributeFilter {
+impl From<AttributeFilter> for AttributeWhere {
     fn from(input: AttributeFilter) -> Self {
-        let conditions = [
-            input.equals.map(|text| Condition::OneOf(vec![text])),
-            input.one_of.map(Condition::OneOf),
-            input.starts_with.map(Condition::StartsWith),
-            input.contains.map(Condition::Contains),
-            input.gt.map(Excluded).map(Condition::Above),
-            input.gte.map(Included).map(Condition::Above),
-            input.lt.map(Excluded).map(Condition::Below),
-            input.lte.map(Included).map(Condition::Below),
-            input.in_network.map(Condition::InNetwork),
-            input.matches.map(Condition::Matches),
-        ];
         Self {
-            of: selector(input.name, input.path, input.compare_as),
-            ignores_case: input.case_insensitive,
-            conditions: conditions.into_iter().flatten().collect(),
+            name: input.name,
+            path: input.path.map(OneOrMany::Many),
+            compare_as: input.compare_as.map(Into::into),
+            equals: input.equals.map(Scalar),
+            one_of: input.one_of.map(|all| all.into_iter().map(Scalar).collect()),
+            contains: input.contains.map(Scalar),
+            starts_with: input.starts_with.map(Scalar),
+            matches: input.matches.map(Scalar),
+            in_network: input.in_network.map(Scalar),
+            gt: input.gt.map(Scalar),
+            gte: input.gte.map(Scalar),
+            lt: input.lt.map(Scalar),
+            lte: input.lte.map(Scalar),
+            case_insensitive: input.case_insensitive,
         }
     }
 }
 
 impl CiOrder {
-    pub fn into_parts(self) -> Result<Vec<Order>> {
+    pub fn into_parts(self) -> Vec<Order<Subject>> {
         let mut parts = Vec::new();
         let mut next = Some(self);
         while let Some(Self { attribute, descending, path, compare_as, then }) = next {
-            parts.push(Order { by: selector(attribute, path, compare_as), is_descending: descending });
+            parts.push(Order { by: subject(attribute, path, compare_as), is_descending: descending });
             next = then.map(|then| *then);
         }
-        match parts.len() {
-            ..=MAX_SELECTORS => Ok(parts),
-            _ => Err(Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_SELECTORS} attributes"))
-                .at("orderBy")),
-        }
+        parts
     }
 }

@@ -1,21 +1,23 @@
 //! Counts and sums of CIs, in groups.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
-use stratigraph_model::{Code, Error, OwnedValue, Result};
-use stratigraph_query::{self as query, GroupKey, Grouping, Selector};
+use itertools::izip;
+use stratigraph_model::Result;
+use stratigraph_query::question::{Groups, Order, Question, Subject};
+use stratigraph_query::{self as query, Extremes, Sum};
 
 use super::cis::{AsOf, view};
-use super::filter::{CiFilter, MAX_SELECTORS, selector};
+use super::filter::{CiFilter, subject};
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::CompareAs;
-use crate::graphql::{FieldResult, viewer};
+use crate::graphql::{FieldResult, Nullable, viewer};
 
 #[derive(Default)]
 pub struct GroupQuery;
 
 /// An attribute, or a part of its value.
-#[derive(InputObject)]
+#[derive(Clone, InputObject)]
 struct AttributeSelector {
     /// The attribute's name.
     attribute: String,
@@ -25,7 +27,7 @@ struct AttributeSelector {
     compare_as: Option<CompareAs>,
 }
 
-/// The CIs that have the same values of some attributes.
+/// The CIs that have the same values of some attributes. A CI with an array is in the group of each item.
 #[derive(SimpleObject)]
 #[graphql(name = "CIGroup")]
 struct Group {
@@ -37,21 +39,56 @@ struct Group {
     aggregates: Vec<Aggregate>,
 }
 
-/// The values that a group's CIs have for one attribute. An array goes by its first item.
-#[derive(SimpleObject)]
 struct Aggregate {
-    /// The attribute's name.
     attribute: String,
-    /// How many of the values are numbers, or texts that hold one. `sum` and `avg` are of those.
-    numbers: usize,
-    /// Null if there is no number.
-    sum: Option<f64>,
-    /// Null if there is no number.
-    avg: Option<f64>,
+    sum: Result<Sum>,
+    extremes: Extremes,
+}
+
+/// The values that a group's CIs have for one attribute. Numbers may be texts that hold one. If any value is no number,
+/// each field that needs numbers is an error which names it.
+#[Object]
+impl Aggregate {
+    /// The attribute's name.
+    async fn attribute(&self) -> &str {
+        &self.attribute
+    }
+
+    /// How many numbers `sum` and `avg` are of, with each item of an array. It is 0 if those are an error.
+    async fn numbers(&self) -> usize {
+        self.sum.as_ref().map_or(0, |sum| sum.count)
+    }
+
+    /// Null if there is no value.
+    async fn sum(&self) -> Nullable<f64> {
+        self.of_sum(Sum::nearest)
+    }
+
+    /// The sum with all its digits, which a `Float` does not have beyond 2^53.
+    async fn exact_sum(&self) -> Nullable<String> {
+        self.of_sum(Sum::text)
+    }
+
+    /// Null if there is no value.
+    async fn avg(&self) -> Nullable<f64> {
+        self.of_sum(Sum::average)
+    }
+
     /// The value that `orderBy` would put first.
-    min: Option<Value>,
+    async fn min(&self) -> Option<Value> {
+        self.extremes.min.clone().map(Value)
+    }
+
     /// The value that `orderBy` would put last.
-    max: Option<Value>,
+    async fn max(&self) -> Option<Value> {
+        self.extremes.max.clone().map(Value)
+    }
+}
+
+impl Aggregate {
+    fn of_sum<T>(&self, get: fn(&Sum) -> Option<T>) -> Nullable<T> {
+        self.sum.as_ref().map(get).map_err(|error| error.clone().into()).transpose()
+    }
 }
 
 #[Object]
@@ -73,40 +110,32 @@ impl GroupQuery {
     ) -> FieldResult<Connection<Group>> {
         let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let grouping = Grouping {
-            filter: filter.map(CiFilter::into_filter).transpose()?,
-            by: selectors("by", by)?.into_iter().map(|selector| GroupKey { selector, through: None }).collect(),
-            of: selectors("of", of)?,
-            is_largest_first: largest_first,
+        let groups = Groups {
+            by: subjects(&by),
+            sums: subjects(&of),
+            extremes: subjects(&of),
+            order: Vec::from_iter(largest_first.then_some(Order::LARGEST_FIRST)),
         };
-        let of = grouping.of.clone();
+        let filter = filter.map(CiFilter::parse).transpose()?.unwrap_or_default();
+        let question = Question { groups: Some(groups), ..Question::of(filter) };
         let view = view(&viewer, layers, as_of).await?;
-        let found = viewer.groups(&view, grouping, paging.page()).await?;
+        let found = viewer.groups(&view, &question, paging.page()).await?;
         Ok(paging.numbered(found.map(|group| Group::new(group, &of))))
     }
 }
 
-fn selectors(argument: &str, given: Vec<AttributeSelector>) -> Result<Vec<Selector>> {
-    if given.len() > MAX_SELECTORS {
-        return Err(Error::new(
-            Code::LimitExceeded,
-            format_args!("{argument}: it has more than {MAX_SELECTORS} attributes"),
-        ));
-    }
-    Ok(given.into_iter().map(|it| selector(it.attribute, it.path, it.compare_as)).collect())
+fn subjects(given: &[AttributeSelector]) -> Vec<Subject> {
+    given.iter().cloned().map(|it| subject(it.attribute, it.path, it.compare_as)).collect()
 }
 
 impl Group {
-    fn new(group: query::Group<OwnedValue>, of: &[Selector]) -> Self {
-        let aggregate = |(query::Aggregate { numbers, sum, min, max }, selector): (query::Aggregate<_>, &Selector)| {
-            let sum = Some(sum).filter(|sum| numbers > 0 && sum.is_finite());
-            let avg = sum.map(|sum| sum / numbers as f64);
-            Aggregate { attribute: selector.name.clone(), numbers, sum, avg, min: min.map(Value), max: max.map(Value) }
+    fn new(query::Group { key, count, sums, extremes }: query::Group, of: &[AttributeSelector]) -> Self {
+        let aggregate = |(of, sum, extremes): (&AttributeSelector, _, _)| Aggregate {
+            attribute: of.attribute.clone(),
+            sum,
+            extremes,
         };
-        Self {
-            key: group.key.into_iter().map(|value| value.map(Value)).collect(),
-            count: group.count,
-            aggregates: group.aggregates.into_iter().zip(of).map(aggregate).collect(),
-        }
+        let key = key.into_iter().map(|value| value.map(Value)).collect();
+        Self { key, count, aggregates: izip!(of, sums, extremes).map(aggregate).collect() }
     }
 }

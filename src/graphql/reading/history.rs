@@ -89,7 +89,7 @@ impl HistoryQuery {
         let to = to.unwrap_or_default();
         let from = view(&viewer, from.layers, from.as_of).await?;
         let to = view(&viewer, to.layers, to.as_of).await?;
-        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::into_filter).transpose()? };
+        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::parse).transpose()? };
         let found = viewer.diff([&from, &to], &filter, paging.page()).await?;
         Ok(paging.numbered(found.map(Change::from)))
     }

@@ -2,12 +2,14 @@
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use stratigraph_model::Listing;
-use stratigraph_query::output::{TableRequest, row_bytes};
+use stratigraph_query::output::row_bytes;
+use stratigraph_query::question::TableRequest;
+use stratigraph_service::TableQuestion;
 
-use super::cis::{AsOf, view};
+use super::cis::AsOf;
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
-use crate::graphql::{FieldResult, viewer};
+use crate::graphql::{FieldResult, ids, viewer};
 
 #[derive(Default)]
 pub struct TableQuery;
@@ -15,18 +17,29 @@ pub struct TableQuery;
 /// A table, written as for `stratigraph query` and `/api/v1/export/table`.
 #[derive(InputObject)]
 struct TableInput {
+    /// A saved question. The conditions here are added to its own, and all else takes the place of its own.
+    question: Option<String>,
     /// The kind of its CIs. Without one it has all CIs, and their attributes are the fields.
     kind: Option<String>,
     /// Conditions such as `ramMB>=8192`, which must all hold.
     #[graphql(name = "where", default)]
     conditions: Vec<String>,
+    /// Conditions of which none may hold.
+    #[graphql(default)]
+    not: Vec<String>,
+    /// Layers that must all know a CI.
+    #[graphql(default)]
+    in_layer: Vec<ID>,
+    /// Layers of which none may know a CI.
+    #[graphql(default)]
+    not_in_layer: Vec<ID>,
     /// Words that must each be in some value of a CI, in any letter case.
     #[graphql(default)]
     text: String,
     /// Its columns. By default there is one for each field.
     #[graphql(default)]
     fields: Vec<String>,
-    /// Its order, such as `ramMB:desc`.
+    /// Its order, such as `ramMB:desc`. Groups sort by their headings.
     #[graphql(default)]
     sort: Vec<String>,
     /// Makes one row for each value of these fields, with a count.
@@ -35,6 +48,21 @@ struct TableInput {
     /// The fields to sum up for each group. Without `groupBy`, all CIs are one group.
     #[graphql(default)]
     sums: Vec<String>,
+    /// Gives the counts and sums over this much of the past, such as `30d`, with a first column `time`.
+    since: Option<String>,
+    /// The step between those times. By default `1d`.
+    every: Option<String>,
+}
+
+/// A question that stands in a file of kinds. `table` asks it.
+#[derive(SimpleObject)]
+struct SavedQuestion {
+    /// By this it is asked.
+    name: String,
+    /// What it asks, in words.
+    title: Option<String>,
+    /// The kind of its CIs.
+    kind: Option<String>,
 }
 
 /// A page of a table.
@@ -54,6 +82,9 @@ struct TableRow {
     ci: Option<ID>,
     /// One for each heading. Null stands for a missing value.
     cells: Vec<Option<Value>>,
+    /// For a group, the conditions that leave exactly its CIs when they are added to `where`. Null for a CI.
+    #[graphql(name = "where")]
+    conditions: Option<Vec<String>>,
 }
 
 #[Object]
@@ -70,18 +101,65 @@ impl TableQuery {
     ) -> FieldResult<Table> {
         let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let view = view(&viewer, layers, as_of).await?;
-        let TableInput { kind, conditions, text, fields, sort, group_by, sums } = input;
-        let request = TableRequest { kind, conditions, text, fields, sort, group_by, sums };
-        let table = viewer.table(&view, &request, paging.page()).await?;
+        let moment = as_of.map(AsOf::moment).transpose()?;
+        let asked =
+            TableQuestion { layers: layers.map(ids), moment, saved: input.question.clone(), request: input.into() };
+        let mut table = viewer.table(&asked, paging.page()).await?;
         let scratch = viewer.budget().scratch();
         let mut rows = Vec::new();
-        for (position, cells) in table.rows.enumerate() {
-            scratch.spend(row_bytes(&cells))?;
+        while let Some(cells) = table.rows.next() {
+            let conditions = table.conditions_of(&cells);
+            scratch.spend(row_bytes(&cells) + conditions.iter().flatten().map(String::len).sum::<usize>())?;
             let cells = cells.into_iter().map(|cell| cell.map(Value)).collect();
-            rows.push(TableRow { ci: table.cis.get(position).map(ID::from), cells });
+            rows.push(TableRow { ci: table.cis.get(rows.len()).map(ID::from), cells, conditions });
         }
         let rows = paging.numbered(Listing { items: rows, total: table.total });
         Ok(Table { headings: table.headings, rows })
+    }
+
+    /// The saved questions, in order of name.
+    async fn questions(&self, ctx: &Context<'_>) -> FieldResult<Vec<SavedQuestion>> {
+        let describe = |(name, request): (&String, &TableRequest)| SavedQuestion {
+            name: name.clone(),
+            title: request.title.clone(),
+            kind: request.kind.clone(),
+        };
+        Ok(viewer(ctx).kinds().await?.questions.iter().map(describe).collect())
+    }
+}
+
+impl From<TableInput> for TableRequest {
+    fn from(input: TableInput) -> Self {
+        let TableInput {
+            question: _,
+            kind,
+            conditions,
+            not,
+            in_layer,
+            not_in_layer,
+            text,
+            fields,
+            sort,
+            group_by,
+            sums,
+            since,
+            every,
+        } = input;
+        let (in_layer, not_in_layer) = (ids(in_layer), ids(not_in_layer));
+        Self {
+            title: None,
+            kind,
+            conditions,
+            not,
+            in_layer,
+            not_in_layer,
+            text,
+            fields,
+            sort,
+            group_by,
+            sums,
+            since,
+            every,
+        }
     }
 }

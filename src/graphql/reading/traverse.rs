@@ -73,7 +73,7 @@ impl TraversalQuery {
     ) -> FieldResult<Connection<Reached>> {
         let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
-        let filter = filter.map(CiFilter::into_filter).transpose()?;
+        let filter = filter.map(CiFilter::parse).transpose()?.unwrap_or_default();
         let (view, walk) = walk.resolve(&viewer).await?;
         let found = viewer.reach(&view, walk, filter, paging.page()).await?;
         let reached = |ReachedCi { ci, depth, via }| Reached { ci: Ci(ci), depth, via: Relation(via) };

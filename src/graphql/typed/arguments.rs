@@ -6,10 +6,11 @@ use async_graphql::ID;
 use async_graphql::dynamic::{Field, InputObject, InputValue, ResolverContext, Type, TypeRef};
 use serde_json::Value as Json;
 use stratigraph_model::{Error, Result, quoted, text_of};
+use stratigraph_query::Binder;
 use stratigraph_service::Viewer;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::TypedView;
+use super::{KindRef, TypedView};
 use crate::graphql::connection::Paging;
 use crate::graphql::reading::cis::{AsOf, view};
 
@@ -75,7 +76,7 @@ pub fn paging<C: Clone + std::str::FromStr + std::fmt::Display>(ctx: &ResolverCo
 
 impl TypedView {
     /// From the arguments of [`with_view`].
-    pub async fn of(ctx: &ResolverContext<'_>, viewer: Arc<Viewer>) -> Result<Arc<Self>> {
+    pub async fn of(ctx: &ResolverContext<'_>, viewer: Arc<Viewer>, kind: &KindRef) -> Result<Arc<Self>> {
         let id = |given: &Json| ID(text_of(given).into_owned());
         let layers = argument(ctx, "layers");
         let moment = argument(ctx, "asOf");
@@ -101,7 +102,7 @@ impl TypedView {
             }
         };
         Ok(Arc::new(Self {
-            layers: viewer.layers_of(&view).await?,
+            binder: Binder::new(Arc::clone(&kind.kinds), viewer.setting(&view).await?),
             viewer,
             view,
             id_suffix,

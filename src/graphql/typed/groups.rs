@@ -4,13 +4,13 @@ use async_graphql::dynamic::{Enum, Field, FieldValue, Object, ResolverContext, T
 use async_graphql::{Name, Number, Value};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use stratigraph_model::{Code, Error, Offset, OwnedValue, Result};
-use stratigraph_query::kinds::{KindField, KindRelation};
-use stratigraph_query::{self as query, FieldType, GroupKey, Grouping};
+use stratigraph_model::{Offset, OwnedValue, Result};
+use stratigraph_query::kinds::KindField;
+use stratigraph_query::question::{Groups, Order, Question, Subject};
+use stratigraph_query::{self as query, Extremes, FieldType, Sum};
 
 use super::arguments::{argument, described, list, paging, with_paging, with_view};
 use super::{KindRef, TypedView, conditions, connection, later, plain_field, scalars, value};
-use crate::graphql::reading::filter::MAX_SELECTORS;
 use crate::graphql::viewer;
 
 /// The values of some fields, by name.
@@ -30,17 +30,25 @@ struct Group {
 struct Key<'a> {
     name: String,
     field: &'a KindField,
-    through: Option<&'a KindRelation>,
+    /// Its name in the table syntax.
+    path: String,
+}
+
+/// What a query asks of each group.
+struct Wanted<'a> {
+    by: Vec<Key<'a>>,
+    sums: Vec<&'a KindField>,
+    extremes: Vec<&'a KindField>,
 }
 
 fn keys(kind: &KindRef) -> impl Iterator<Item = Key<'_>> {
-    let own = kind.fields.iter().map(|field| Key { name: field.name.clone(), field, through: None });
+    let own = kind.fields.iter().map(|field| Key { name: field.name.clone(), field, path: field.name.clone() });
     let related = kind.relations.iter().filter(|relation| relation.is_one).flat_map(|relation| {
         let fields = kind.kinds.all[relation.target].fields.iter();
         fields.map(move |field| Key {
             name: format!("{}_{}", relation.name, field.name),
             field,
-            through: Some(relation),
+            path: format!("{}.{}", relation.name, field.name),
         })
     });
     own.chain(related)
@@ -100,7 +108,11 @@ pub fn types(kind: &KindRef) -> Vec<Type> {
         group.push(part("sum", "Sums", "The sums.", |group| &group.sum));
         group.push(part("avg", "Sums", "The averages, over the CIs that have a value.", |group| &group.avg));
     }
-    types.push(object("Group", "The CIs that have the same values of some fields.", group));
+    types.push(object(
+        "Group",
+        "The CIs that have the same values of some fields. With a list, a CI is in the group of each item.",
+        group,
+    ));
     types.extend(connection::types(&names.with("Group")));
     types
 }
@@ -128,57 +140,61 @@ pub fn root(kind: &KindRef) -> Field {
 
 async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldValue<'a>> {
     let paging = paging::<Offset>(ctx)?;
-    let typed_view = TypedView::of(ctx, viewer(ctx)).await?;
+    let typed_view = TypedView::of(ctx, viewer(ctx), kind).await?;
     let given = argument(ctx, "by");
-    if list(&given).len() > MAX_SELECTORS {
-        return Err(Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_SELECTORS} fields")).at("by"));
-    }
-    let by = list(&given).iter().filter_map(|name| keys(kind).find(|key| *name == key.name)).collect_vec();
-    let of = ordered(kind).filter(|field| is_summed_up(ctx, &field.name)).collect_vec();
-    let group_key = |key: &Key| GroupKey {
-        selector: key.field.selector(&typed_view.layers),
-        through: key.through.map(|relation| kind.kinds.related(relation, &typed_view.layers)),
+    let wanted = Wanted {
+        by: list(&given).iter().filter_map(|name| keys(kind).find(|key| *name == key.name)).collect(),
+        sums: ordered(kind).filter(|field| is_asked_for(ctx, ["sum", "avg"], field)).collect(),
+        extremes: ordered(kind).filter(|field| is_asked_for(ctx, ["min", "max"], field)).collect(),
     };
-    let grouping = Grouping {
-        filter: Some(conditions::filter(kind, &argument(ctx, "where"), &typed_view)?),
-        by: by.iter().map(group_key).collect(),
-        of: of.iter().map(|field| field.selector(&typed_view.layers)).collect(),
-        is_largest_first: argument(ctx, "largestFirst") == true,
+    let subjects = |fields: &[&KindField]| fields.iter().map(|field| Subject::Named(field.name.clone())).collect();
+    let groups = Groups {
+        by: wanted.by.iter().map(|key| Subject::Named(key.path.clone())).collect(),
+        sums: subjects(&wanted.sums),
+        extremes: subjects(&wanted.extremes),
+        order: Vec::from_iter((argument(ctx, "largestFirst") == true).then_some(Order::LARGEST_FIRST)),
     };
-    let found = typed_view.viewer.groups(&typed_view.view, grouping, paging.page()).await?;
-    let groups = found.map(|group| Group::new(group, &by, &of));
-    Ok(connection::page(&paging, paging.number(groups)))
+    let filter = conditions::filter(kind, &argument(ctx, "where"))?;
+    let question = Question { groups: Some(groups), ..Question::of_kind(&kind.names.kind, filter) };
+    let found = typed_view.viewer.groups(&typed_view.view, &question, paging.page()).await?;
+    Ok(connection::page(&paging, paging.number(found.map(|group| Group::new(group, &wanted)))))
 }
 
-/// Whether the query asks for any aggregate of the field.
-fn is_summed_up(ctx: &ResolverContext, field: &str) -> bool {
+/// Whether the query asks for either of these aggregates of the field.
+fn is_asked_for(ctx: &ResolverContext, parts: [&str; 2], field: &KindField) -> bool {
     let places = [ctx.look_ahead().field("nodes"), ctx.look_ahead().field("edges").field("node")];
-    places
-        .iter()
-        .cartesian_product(["sum", "avg", "min", "max"])
-        .any(|(group, part)| group.field(part).field(field).exists())
+    places.iter().cartesian_product(parts).any(|(group, part)| group.field(part).field(&field.name).exists())
 }
 
 impl Group {
-    fn new(found: query::Group<OwnedValue>, by: &[Key], of: &[&KindField]) -> Self {
+    fn new(found: query::Group, wanted: &Wanted) -> Self {
         let typed = |field: &KindField, found: Option<OwnedValue>| {
             found.map_or(Value::Null, |it| {
-                scalars::output(field.spec.kind, it.is_array, it.values.iter().map(String::as_str))
+                scalars::output(field.spec.kind, field.spec.list, it.values.iter().map(String::as_str))
             })
         };
         let mut group = Self { count: found.count, ..Self::default() };
-        group.key =
-            by.iter().zip(found.key).map(|(key, found)| (Name::new(&key.name), typed(key.field, found))).collect();
-        for (field, aggregate) in of.iter().zip(found.aggregates) {
-            let name = Name::new(&field.name);
-            let number = |number: f64| {
-                Number::from_f64(number).filter(|_| aggregate.numbers > 0).map_or(Value::Null, Value::Number)
-            };
-            group.sum.insert(name.clone(), number(aggregate.sum));
-            group.avg.insert(name.clone(), number(aggregate.sum / aggregate.numbers as f64));
-            group.min.insert(name.clone(), typed(field, aggregate.min));
-            group.max.insert(name, typed(field, aggregate.max));
+        for (key, found) in wanted.by.iter().zip(found.key) {
+            group.key.insert(Name::new(&key.name), typed(key.field, found));
+        }
+        // These fields hold only numbers, so no sum is an error.
+        for (field, sum) in wanted.sums.iter().zip(found.sums.into_iter().map(Result::unwrap_or_default)) {
+            group.sum.insert(Name::new(&field.name), all_digits(&sum).map_or(Value::Null, Value::Number));
+            group.avg.insert(
+                Name::new(&field.name),
+                sum.average().and_then(Number::from_f64).map_or(Value::Null, Value::Number),
+            );
+        }
+        for (field, Extremes { min, max }) in wanted.extremes.iter().zip(found.extremes) {
+            group.min.insert(Name::new(&field.name), typed(field, min));
+            group.max.insert(Name::new(&field.name), typed(field, max));
         }
         group
     }
+}
+
+/// A whole number that a double would round is written as it is, for the clients that can read it.
+fn all_digits(sum: &Sum) -> Option<Number> {
+    let whole = sum.text()?.parse::<i64>().ok().filter(|whole| whole.unsigned_abs() > 1 << f64::MANTISSA_DIGITS);
+    whole.map(Number::from).or_else(|| Number::from_f64(sum.nearest()?))
 }

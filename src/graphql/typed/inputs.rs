@@ -1,12 +1,15 @@
 //! The input types of one kind.
 
 use async_graphql::dynamic::{Enum, InputObject, Type, TypeRef};
+use stratigraph_query::{FieldType, LAST_SEEN};
 
 use super::arguments::described;
+use super::conditions::IN_LAYER;
 use super::{KindRef, scalars};
 
-pub fn types(kind: &KindRef) -> [Type; 5] {
-    [filter(kind), relation_filter(kind), field_names(kind), order(kind), changes(kind)]
+pub fn types(kind: &KindRef) -> impl Iterator<Item = Type> {
+    let own = [filter(kind), relation_filter(kind), field_names(kind), order(kind), changes(kind)];
+    own.into_iter().chain((!kind.relations.is_empty()).then(|| relation_names(kind)))
 }
 
 fn filter(kind: &KindRef) -> Type {
@@ -23,8 +26,15 @@ fn filter(kind: &KindRef) -> Type {
         let of_target = kind.other(relation.target).names.with("RelationFilter");
         described(&relation.name, TypeRef::named(of_target), "A condition on the CIs to which this relation leads.")
     });
+    let last_seen = TypeRef::named(scalars::filter_name(FieldType::DateTime));
+    let of_every_ci = [
+        (IN_LAYER, TypeRef::named(TypeRef::ID), "This layer of the view has attributes or relations of the CI."),
+        (LAST_SEEN, last_seen, "A condition on when a source last saw the CI. It cannot be used with `asOf`."),
+    ];
+    let of_every_ci = of_every_ci.into_iter().filter(|(name, ..)| kind.leaves_free(name));
+    let of_every_ci = of_every_ci.map(|(name, input, description)| described(name, input, description));
     let object = InputObject::new(name).description("All the conditions that are given hold.");
-    own.into_iter().chain(fields).chain(relations).fold(object, InputObject::field).into()
+    own.into_iter().chain(fields).chain(relations).chain(of_every_ci).fold(object, InputObject::field).into()
 }
 
 fn relation_filter(kind: &KindRef) -> Type {
@@ -33,6 +43,7 @@ fn relation_filter(kind: &KindRef) -> Type {
         .description("A condition on the CIs to which a relation leads.")
         .field(described("some", filter(), "At least one of them meets this."))
         .field(described("none", filter(), "None of them meets this."))
+        .field(described("count", TypeRef::named(scalars::filter_name(FieldType::Int)), "A condition on their number."))
         .into()
 }
 
@@ -43,16 +54,24 @@ fn field_names(kind: &KindRef) -> Type {
         .into()
 }
 
-fn order(kind: &KindRef) -> Type {
-    InputObject::new(kind.names.with("Order"))
-        .description("An order by a field. CIs without a value come last.")
-        .field(described(
-            "field",
-            TypeRef::named_nn(kind.names.with("Field")),
-            "The field. A list goes by its first item.",
-        ))
-        .field(described("descending", TypeRef::named(TypeRef::BOOLEAN), "Puts the greatest first."))
+fn relation_names(kind: &KindRef) -> Type {
+    Enum::new(kind.names.with("CountedRelation"))
+        .description("The name of a relation.")
+        .items(kind.relations.iter().map(|it| it.name.as_str()))
         .into()
+}
+
+fn order(kind: &KindRef) -> Type {
+    let field =
+        described("field", TypeRef::named(kind.names.with("Field")), "The field. A list goes by its first item.");
+    let count = (!kind.relations.is_empty()).then(|| {
+        let description = "In place of a field: the number of CIs to which this relation leads.";
+        described("count", TypeRef::named(kind.names.with("CountedRelation")), description)
+    });
+    let descending = described("descending", TypeRef::named(TypeRef::BOOLEAN), "Puts the greatest first.");
+    let object =
+        InputObject::new(kind.names.with("Order")).description("An order by a field. CIs without a value come last.");
+    [field].into_iter().chain(count).chain([descending]).fold(object, InputObject::field).into()
 }
 
 fn changes(kind: &KindRef) -> Type {

@@ -1,6 +1,6 @@
 //! The typed API at `/graphql/kinds`, whose schema is made from the kinds.
 //!
-//! It only translates. A request becomes the same searches and groups as in the generic API.
+//! It only parses. A request becomes the same [`Question`](stratigraph_query::question::Question) as in the generic API.
 
 mod arguments;
 mod conditions;
@@ -16,9 +16,9 @@ use std::sync::{Arc, Mutex};
 use async_graphql::Pos;
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Schema, Type, TypeRef};
 use foldhash::HashMap;
-use stratigraph_model::{Error, Layer, Result, View};
-use stratigraph_query::Related;
+use stratigraph_model::{Error, Result, View};
 use stratigraph_query::kinds::{Kind, Kinds};
+use stratigraph_query::{Binder, Related};
 use stratigraph_service::Viewer;
 
 use super::error::library_error;
@@ -35,7 +35,7 @@ struct KindRef {
 struct TypedView {
     viewer: Arc<Viewer>,
     view: Arc<View>,
-    layers: Vec<Arc<Layer>>,
+    binder: Binder,
     /// What follows a CI's ID in an `id`, so that a client's cache keeps views apart. The default view has none.
     id_suffix: String,
     /// What each relation that the query names leads to, by its place in the query. All parents share that.
@@ -80,6 +80,11 @@ impl std::ops::Deref for KindRef {
 }
 
 impl KindRef {
+    /// Whether it has no field or relation of this name, which the API may then give a meaning.
+    fn leaves_free(&self, name: &str) -> bool {
+        self.field(name).is_none() && self.relation(name).is_none()
+    }
+
     fn other(&self, position: usize) -> Self {
         Self { kinds: Arc::clone(&self.kinds), position }
     }

@@ -4,8 +4,8 @@ use std::sync::{Arc, PoisonError};
 
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
 use stratigraph_model::{Changeset, CiState, Error, Page, Result};
-use stratigraph_query::Related;
 use stratigraph_query::kinds::{KindField, KindRelation};
+use stratigraph_query::{LAST_SEEN, Related};
 use stratigraph_service::Ci;
 
 use super::arguments::{argument, described, paging, with_paging};
@@ -33,8 +33,15 @@ pub fn object(kind: &KindRef) -> Type {
     ];
     let fields = (0..kind.fields.len()).map(|position| field(kind, position));
     let relations = (0..kind.relations.len()).map(|position| relation(kind, position));
+    let last_seen = kind.leaves_free(LAST_SEEN).then(last_seen);
     let object = kind.spec.description.iter().fold(Object::new(&kind.names.kind), Object::description);
-    own.into_iter().chain(fields).chain(relations).chain([origin(kind)]).fold(object, Object::field).into()
+    own.into_iter()
+        .chain(fields)
+        .chain(relations)
+        .chain(last_seen)
+        .chain([origin(kind)])
+        .fold(object, Object::field)
+        .into()
 }
 
 fn parent<'a>(ctx: &ResolverContext<'a>) -> Result<&'a Node> {
@@ -106,12 +113,22 @@ fn related(
     if let Some(related) = known.get(&ctx.item.pos) {
         return Ok(Arc::clone(related));
     }
-    let other = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"), typed_view)?;
-    // As a filter, it stands once for each predicate.
-    typed_view.viewer.budget().spend(other.bytes() * relation.follow.len())?;
-    let related = Arc::new(Related { follow: relation.follow.clone(), other });
+    let filter = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"))?;
+    let related = Arc::new(typed_view.binder.bind_relation(relation, &filter)?);
+    typed_view.viewer.budget().spend(related.bytes())?;
     known.insert(ctx.item.pos, Arc::clone(&related));
     Ok(related)
+}
+
+fn last_seen() -> Field {
+    let field = Field::new(LAST_SEEN, TypeRef::named("DateTime"), |ctx| {
+        later(async move {
+            let sources = parent(&ctx)?.ci.sources().await;
+            let latest = sources.map(|sources| sources.iter().filter_map(|source| source.last_seen).max());
+            Ok(null_on_error(&ctx, latest.map(|time| value(time?.to_rfc3339()))))
+        })
+    });
+    field.description("When a source last saw it. Null if only manual layers know it, and under `asOf`.")
 }
 
 fn origin(kind: &KindRef) -> Field {
@@ -150,13 +167,13 @@ pub fn origin_type() -> Type {
 impl Node {
     /// A value that does not fit is null. It is a finding, and no error of the query.
     fn read<'a>(&self, field: &KindField, state: &CiState) -> Option<FieldValue<'a>> {
-        let bound = field.bound(&self.typed_view.layers);
+        let bound = field.bound(&self.typed_view.binder.setting().layers);
         let statement = bound.winner(state.layered_records())?;
         value(bound.read(statement, |value| scalars::output_of(bound.kind, value)).ok()??)
     }
 
     async fn origin(&self, field: &KindField) -> Result<Option<Origin>> {
-        let bound = field.bound(&self.typed_view.layers);
+        let bound = field.bound(&self.typed_view.binder.setting().layers);
         let Some(statement) = bound.winner(self.ci.state().await?.layered_records()) else { return Ok(None) };
         let attribute = bound.sources[statement.source].name.clone();
         Ok(Some(Origin {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_graphql::dynamic::{Field, FieldValue, ResolverContext, TypeRef};
 use serde_json::Value as Json;
 use stratigraph_model::{CiId, Code, Error, Page, Result, text_of};
-use stratigraph_query::{CiCursor, Filter, Search};
+use stratigraph_query::CiCursor;
+use stratigraph_query::question::{Question, Where};
 use stratigraph_service::Correction;
 
 use super::arguments::{argument, described, list as items, object, paging, with_paging, with_view};
@@ -19,7 +20,7 @@ pub fn one(kind: &KindRef) -> Field {
         let kind = owner.clone();
         later(async move {
             let found = async {
-                let typed_view = TypedView::of(&ctx, viewer(&ctx)).await?;
+                let typed_view = TypedView::of(&ctx, viewer(&ctx), &kind).await?;
                 match given_id(&ctx) {
                     Err(error) if error.code == Code::NotFound => Ok(None),
                     id => Ok(find(&kind, typed_view, id?).await?.map(FieldValue::owned_any)),
@@ -37,12 +38,12 @@ pub fn list(kind: &KindRef) -> Field {
         let kind = owner.clone();
         later(async move {
             let paging = paging::<CiCursor>(&ctx)?;
-            let typed_view = TypedView::of(&ctx, viewer(&ctx)).await?;
-            let search = Search {
-                filter: Some(conditions::filter(&kind, &argument(&ctx, "where"), &typed_view)?),
-                order: conditions::order(&kind, &argument(&ctx, "orderBy"), &typed_view)?,
+            let typed_view = TypedView::of(&ctx, viewer(&ctx), &kind).await?;
+            let question = Question {
+                order: conditions::order(&argument(&ctx, "orderBy"))?,
+                ..Question::of_kind(&kind.names.kind, conditions::filter(&kind, &argument(&ctx, "where"))?)
             };
-            let found = typed_view.viewer.search(Arc::clone(&typed_view.view), search, paging.page()).await?;
+            let found = typed_view.viewer.search(Arc::clone(&typed_view.view), &question, paging.page()).await?;
             let nodes = found.map(|(cursor, ci)| (cursor, Node { ci, typed_view: Arc::clone(&typed_view) }));
             Ok(Some(connection::page(&paging, nodes)))
         })
@@ -83,7 +84,7 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
     let set = argument(ctx, "set");
     let unset = argument(ctx, "unset");
     object(&set, r#"{ name: "a" }"#).map_err(|error| error.at("set"))?;
-    let read = async || find(kind, TypedView::of(ctx, viewer(ctx)).await?, id).await;
+    let read = async || find(kind, TypedView::of(ctx, viewer(ctx), kind).await?, id).await;
     let missing = || Error::new(Code::NotFound, format_args!("there is no {} {id}", kind.names.kind));
     // A correction may have taken the CI out of its kind, and must still be able to go.
     let ci = if set.is_null() { id } else { read().await?.ok_or_else(missing)?.ci.id() };
@@ -104,9 +105,8 @@ async fn correct(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<Option<Nod
 }
 
 async fn find(kind: &KindRef, typed_view: Arc<TypedView>, id: CiId) -> Result<Option<Node>> {
-    let filter = Filter::And(vec![Filter::Ids(vec![id]), kind.filter(&typed_view.layers)]);
-    let search = Search { filter: Some(filter), order: Vec::new() };
-    let mut found = typed_view.viewer.search(Arc::clone(&typed_view.view), search, Page::first(1)).await?;
+    let question = Question::of_kind(&kind.names.kind, Where::Ids(vec![id]));
+    let mut found = typed_view.viewer.search(Arc::clone(&typed_view.view), &question, Page::first(1)).await?;
     Ok(found.items.pop().map(|(_, ci)| Node { ci, typed_view }))
 }
 

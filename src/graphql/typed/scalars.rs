@@ -11,10 +11,13 @@ use strum::VariantArray;
 pub fn types() -> Vec<Type> {
     let described = [
         (FieldType::BigInt, "A whole number of 64 bits. It is given as a string, and taken as a string or a number."),
-        (FieldType::Date, "A day, such as `2027-03-01`."),
-        (FieldType::DateTime, "A time with its offset, such as `2027-03-01T08:30:00+01:00`."),
+        (FieldType::Date, "A day, such as `2027-03-01`. A condition also takes `now`, `now-7d` and `now+1y`."),
+        (
+            FieldType::DateTime,
+            "A time with its offset, such as `2027-03-01T08:30:00+01:00`. A condition also takes `now-12h`.",
+        ),
         (FieldType::Ip, "An IPv4 or IPv6 address."),
-        (FieldType::Version, "A version, which sorts as in dpkg: `5.9` is less than `5.10`."),
+        (FieldType::Version, "A version, whose numbers sort as numbers: `5.9` is less than `5.10`."),
         (FieldType::Json, "Any JSON."),
     ];
     let scalars = described.map(|(kind, description)| Scalar::new(<&str>::from(kind)).description(description).into());

@@ -6,7 +6,7 @@ import { button, html, note, replace } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { failure, loading } from "../core/load.js";
 import { ciLink } from "../parts/links.js";
-import { condition, tableControls } from "../parts/table-controls.js";
+import { tableControls } from "../parts/table-controls.js";
 import { VALUE, value } from "../parts/values.js";
 
 /** @import { Query } from "../core/api.js" */
@@ -20,7 +20,7 @@ import { VALUE, value } from "../parts/values.js";
 /** @type {Query<Api.TableQuery>} */
 const TABLE = /* GraphQL */ `query Table($input: TableInput!, $layers: [ID!], $asOf: AsOf, $first: Int!, $after: String) {
   table(input: $input, layers: $layers, asOf: $asOf, first: $first, after: $after) {
-    rows { totalCount pageInfo { hasNextPage endCursor } nodes { ciID cells { ...Value } } }
+    rows { totalCount pageInfo { hasNextPage endCursor } nodes { ciID where cells { ...Value } } }
   }
 } ${VALUE}`;
 
@@ -117,7 +117,7 @@ function ciColumns({ kind, fields, sort }) {
     const sorted = sort[0] === field ? "ascending" : sort[0] === `${field}:desc` ? "descending" : undefined;
     const title = position === 0 && !kind ? "CI" : field;
     const href = changedAddress({ sort: sorted === "ascending" ? `${field}:desc` : field });
-    const isSortable = field !== "ciID" && !(kind && field.includes("."));
+    const isSortable = field !== "ciID";
     return {
       heading: isSortable ? html("a", { href, id: `sort-${position}` }, title) : html("span", {}, title),
       sorted,
@@ -146,26 +146,12 @@ function groupColumns(table) {
 }
 
 /**
- * The filter can find more CIs than the group has: a list is grouped by its first item, and filtered by all.
  * @param {Table} table
  * @param {Row} group
  */
-function groupFilter({ where, groupBy }, { cells }) {
-  const conditions = [];
-  for (const [position, field] of groupBy.entries()) {
-    const cell = cells[position];
-    const text = cell?.values[0]?.trim() ?? "";
-    // In a condition, no text means a missing value, so it cannot ask for an empty one.
-    const isBlank = cell && !text;
-    const hasOperatorInName = /[=<>~]/.test(field);
-    if (isBlank || hasOperatorInName) return null;
-    conditions.push(condition(field, "=", text));
-  }
-  return html(
-    "a",
-    { href: changedAddress({ groupBy: null, where: [...where, ...conditions] }) },
-    "CIs with this value",
-  );
+function groupFilter(table, group) {
+  const where = [...table.where, ...(group.where ?? [])];
+  return html("a", { href: changedAddress({ groupBy: null, where }) }, "CIs with this value");
 }
 
 /** @param {Table} table */

@@ -37,7 +37,7 @@ const OPERATORS = [
  * @param {string} operator
  * @param {string} value
  */
-export function condition(field, operator, value) {
+function condition(field, operator, value) {
   // The space keeps a value such as "<none>" from being read as a part of the operator.
   return `${field} ${operator} ${value}`.trimEnd();
 }

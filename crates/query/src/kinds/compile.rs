@@ -1,4 +1,4 @@
-//! Checks a set of kinds, and turns it into filters and fields.
+//! Checks a set of kinds, and turns it into fields and relations.
 
 use std::sync::Arc;
 
@@ -8,14 +8,16 @@ use regex::Regex;
 use stratigraph_model::{DISPLAY_NAME, Error, ValueType, check_layer_id, check_predicate, quoted};
 
 use super::names::{RESERVED_FIELDS, is_graphql_name};
-use super::spec::{DirectionSpec, FieldSpec, KindSpec, OneOrMany, PredicateSpec, RelationSpec, SourceSpec, Specs};
-use super::{Kind, KindField, KindRelation, Kinds, Names};
-use crate::{Field, FieldType, Filter, Follow, Scale, Source, compile_pattern};
+use super::spec::{FieldSpec, KindSpec, OneOrMany, PredicateSpec, RelationSpec, SourceSpec, Specs};
+use super::{Kind, KindField, KindRelation, Kinds, Names, Questions};
+use crate::bind::check_size;
+use crate::matcher::compile as compile_pattern;
+use crate::question::{Way, Where};
+use crate::{Binder, Field, FieldType, Follow, Scale, Setting, Source};
 
 const MAX_KINDS: usize = 500;
 /// For a kind's fields and relations together.
 const MAX_FIELDS: usize = 500;
-const MAX_CONDITIONS: usize = 100;
 
 /// A mistake in a kind.
 #[derive(Debug)]
@@ -31,8 +33,8 @@ type Checked<T> = Result<T, Fault>;
 type Patterns = HashMap<String, Arc<Regex>>;
 
 impl Kinds {
-    /// Of two kinds that clash, the later is at fault.
-    pub fn compile(specs: Specs) -> Checked<Self> {
+    /// Of two kinds that clash, the later is at fault. The questions are not checked, so stored ones always open.
+    pub fn compile(specs: Specs, questions: Questions) -> Checked<Self> {
         let mut takers: HashMap<String, &str> = Names::fixed().map(|name| (name, "the API itself")).collect();
         let mut all = Vec::new();
         let mut patterns = Patterns::default();
@@ -52,7 +54,7 @@ impl Kinds {
             all.push(kind);
         }
         drop(takers);
-        Ok(Self { specs, all })
+        Ok(Self { specs, all, questions })
     }
 }
 
@@ -64,8 +66,6 @@ fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs, patterns: &mut Patte
     if spec.fields.len() + spec.relations.len() > MAX_FIELDS {
         return Err(fault(format_args!("it has more than {MAX_FIELDS} fields and relations")));
     }
-    let filter = spec.filter.to_filter();
-    check_filter(&filter).map_err(|fault| fault.within("where"))?;
 
     let mut name_field = spec.fields.get("name").cloned().unwrap_or_default();
     name_field.from.get_or_insert(OneOrMany::One(SourceSpec::Name(DISPLAY_NAME.to_owned())));
@@ -89,20 +89,16 @@ fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs, patterns: &mut Patte
         compiled.map_err(|it| it.within(name).within("relations"))
     };
     let relations = spec.relations.iter().map(relation).try_collect()?;
-    Ok(Kind { names: Names::new(name, spec.plural.as_deref()), spec: spec.clone(), filter, fields, relations })
+    let position = specs.get_index_of(name).unwrap_or_default();
+    Ok(Kind { names: Names::new(name, spec.plural.as_deref()), spec: spec.clone(), position, fields, relations })
 }
 
-fn check_filter(filter: &Filter) -> Checked<()> {
-    let parts = filter.all();
-    if parts.len() > MAX_CONDITIONS {
-        return Err(fault(format_args!("it has more than {MAX_CONDITIONS} conditions")));
-    }
-    for part in parts {
-        if let Filter::Attribute(attribute) = part {
-            attribute.check().map_err(|error| fault(error.to_string()))?;
-        }
-    }
-    Ok(())
+/// Only a kind that is being saved is checked so, as a stored one must always open.
+pub(super) fn check_filter(name: &str, filter: &Where) -> Checked<()> {
+    let binder = Binder::new(Arc::default(), Setting::default());
+    let checked = check_size(filter, 0).map_err(|error| fault(error.fault().text()));
+    let checked = checked.and_then(|()| binder.definition(filter).and_then(|filter| filter.check()).map_err(fault));
+    checked.map_err(|fault| fault.within("where").within(name))
 }
 
 fn compile_field(name: &str, spec: &FieldSpec, patterns: &mut Patterns) -> Checked<KindField> {
@@ -186,7 +182,7 @@ fn compile_relation(name: &str, spec: &RelationSpec, specs: &Specs) -> Checked<K
     let unknown = || fault(format_args!("there is no kind {}", quoted(&spec.kind))).within("kind");
     let follow = |predicate: &PredicateSpec| {
         let (predicate, direction) = match predicate {
-            PredicateSpec::Name(name) => (name, spec.direction.unwrap_or(DirectionSpec::Outgoing)),
+            PredicateSpec::Name(name) => (name, spec.direction.unwrap_or(Way::Outgoing)),
             PredicateSpec::Directed { name, direction } => (name, *direction),
         };
         check_predicate(predicate).map_err(|error| fault(error).within("predicate"))?;

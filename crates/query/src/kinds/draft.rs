@@ -12,7 +12,8 @@ use super::Names;
 use super::names::{RESERVED_FIELDS, is_graphql_name, lower_start, plural_of};
 use super::sorts::{Sort, Sorts};
 use super::spec::*;
-use crate::{CompareAs, FieldType, Graph, SortKey};
+use crate::question::{CompareAs, Way, Where};
+use crate::{FieldType, Graph, SortKey};
 
 const MAX_KINDS: usize = 200;
 const MAX_FIELDS: usize = 200;
@@ -106,7 +107,7 @@ impl Survey {
         }
     }
 
-    fn to_spec(&self, sort: &Sort, filter: FilterSpec, kinds: &BTreeMap<&Sort, String>) -> KindSpec {
+    fn to_spec(&self, sort: &Sort, filter: Where, kinds: &BTreeMap<&Sort, String>) -> KindSpec {
         let mut spec = KindSpec {
             description: None,
             plural: None,
@@ -131,7 +132,7 @@ impl Survey {
             let Some(name) = claim(&[by_kind.clone(), camel_case(&format!("{by_kind} {way} {predicate}"))]) else {
                 continue;
             };
-            let direction = (*direction == Direction::Incoming).then_some(DirectionSpec::Incoming);
+            let direction = (*direction == Direction::Incoming).then_some(Way::Incoming);
             let predicate = OneOrMany::One(PredicateSpec::Name(predicate.to_string()));
             spec.relations.insert(
                 name,

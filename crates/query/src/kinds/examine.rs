@@ -1,15 +1,18 @@
 //! Checks a kind's CIs against its rules, and counts how complete they are.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Layer, LayerKey, Result, Time, ValueType, fold_case, quoted};
+use stratigraph_model::{CiId, Layer, LayerKey, Result, ValueType, fold_case, quoted};
 
-use super::spec::Scalar;
+use super::spec::FieldSpec;
 use super::{Kind, KindField, Kinds};
-use crate::{Evaluation, Field, Filter, Position, Projection, Statement};
+use crate::compare::{Limit, TextOrder};
+use crate::question::{Scalar, Where};
+use crate::{Binder, Evaluation, Field, Filter, Focus, Needs, Position, Related, Statement, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -59,12 +62,15 @@ pub struct FieldHealth {
 
 /// One kind, in one view.
 pub struct Examination {
-    pub kinds: Arc<Kinds>,
+    kinds: Arc<Kinds>,
     /// A position among those.
-    pub kind: usize,
-    pub layers: Vec<Arc<Layer>>,
-    /// `None` for a view of the past, in which nothing is stale.
-    pub now: Option<Time>,
+    kind: usize,
+    layers: Vec<Arc<Layer>>,
+    members: Arc<Filter>,
+    /// One for each of the kind's relations.
+    related: Vec<Related>,
+    /// `None` for a view of the past too, in which nothing is stale.
+    staleness: Option<Filter>,
 }
 
 /// A finding, before it is told its kind and its field.
@@ -74,21 +80,38 @@ struct Breach {
     message: String,
 }
 
+impl Task for Examination {
+    fn focus(&self) -> Focus<'_> {
+        Focus::All
+    }
+
+    fn needs(&self) -> Needs {
+        let mut needs = Needs::of(&self.members);
+        self.kind().fields.iter().for_each(|field| needs.add_field(&field.field));
+        self.related.iter().for_each(|related| needs.add_related(related, 0));
+        self.staleness.iter().for_each(|staleness| needs.add_filter(staleness, 0));
+        needs
+    }
+}
+
 impl Examination {
-    /// One filter with all the conditions that it tests.
-    pub fn all_conditions(&self) -> Filter {
-        let related = self.kind().relations.iter().map(|it| self.kinds.related(it, &self.layers).into_filter());
-        Filter::Or(related.chain([self.kind().filter(&self.layers)]).chain(self.staleness()).collect())
+    /// `kind` is one of the binder's.
+    pub fn new(binder: &Binder, kind: &Kind) -> Result<Self> {
+        let setting = binder.setting();
+        let days = kind.spec.stale_after_days.filter(|_| !setting.is_past);
+        Ok(Self {
+            kinds: Arc::clone(binder.kinds()),
+            kind: kind.position,
+            layers: setting.layers.clone(),
+            members: binder.members(kind)?,
+            related: kind.relations.iter().map(|it| binder.bind_relation(it, &Where::default())).try_collect()?,
+            staleness: days.map(|days| Filter::NotSeenSince(setting.time - TimeDelta::days(days.into()))),
+        })
     }
 
     /// Whether its kind has a field or a relation of this name.
     pub fn covers(&self, name: &str) -> bool {
         self.kind().field(name).is_some() || self.kind().spec.relations.contains_key(name)
-    }
-
-    pub fn projection(&self) -> Projection {
-        let selectors = self.kind().fields.iter().map(|field| field.selector(&self.layers)).collect_vec();
-        Projection::of(Some(&self.all_conditions()), &selectors)
     }
 
     /// Findings come field by field, and then by CI.
@@ -100,7 +123,7 @@ impl Examination {
     /// As [`Self::run`], for one CI. The others are looked at only in the fields that must be unique.
     pub fn run_on(&self, ci: CiId, evaluation: &Evaluation, mut report: impl FnMut(Finding)) -> Result<()> {
         let position = evaluation.graph.position(ci);
-        let own = self.members(&Evaluation { among: Some(position.as_slice()), ..*evaluation })?;
+        let own = evaluation.narrow(Vec::from_iter(position), &self.members)?;
         if own.is_empty() {
             return Ok(());
         }
@@ -115,7 +138,7 @@ impl Examination {
     }
 
     fn members(&self, evaluation: &Evaluation) -> Result<Vec<Position>> {
-        evaluation.passing(Some(&self.kind().filter(&self.layers)))
+        evaluation.passing(&self.members)
     }
 
     /// A unique field is examined in all `rivals`, which then include the `cis`.
@@ -142,9 +165,12 @@ impl Examination {
             breaches.into_iter().for_each(|(ci, breach)| tell(ci, Some(&field.name), breach));
             health.fields.push(of_field);
         }
-        for relation in &kind.relations {
+        for (relation, related) in kind.relations.iter().zip(&self.related) {
             let mut of_relation = FieldHealth { name: relation.name.clone(), ..FieldHealth::default() };
-            for (ci, ends) in cis.iter().zip(evaluation.ends(cis, &self.kinds.related(relation, &self.layers))?) {
+            let step = evaluation.step(cis, related)?;
+            for ci in cis {
+                evaluation.budget.check()?;
+                let ends = step.sorted_ends(*ci);
                 of_relation.filled += usize::from(!ends.is_empty());
                 let (rule, message) = match ends.len() {
                     0 if relation.is_required => (Rule::Required, "It leads to no CI.".to_owned()),
@@ -156,8 +182,8 @@ impl Examination {
             }
             health.fields.push(of_relation);
         }
-        if let Some((staleness, days)) = self.staleness().zip(kind.spec.stale_after_days) {
-            let stale = Evaluation { among: Some(cis), ..*evaluation }.passing(Some(&staleness))?;
+        if let Some((staleness, days)) = self.staleness.as_ref().zip(kind.spec.stale_after_days) {
+            let stale = evaluation.narrow(cis.to_vec(), staleness)?;
             health.stale = Some(stale.len());
             let breach = || Breach {
                 rule: Rule::Stale,
@@ -233,10 +259,6 @@ impl Examination {
     fn kind(&self) -> &Kind {
         &self.kinds.all[self.kind]
     }
-
-    fn staleness(&self) -> Option<Filter> {
-        Some(Filter::NotSeenSince(self.now? - TimeDelta::days(self.kind().spec.stale_after_days?.into())))
-    }
 }
 
 fn items_of(field: &Field, statement: Statement) -> Result<Vec<String>, String> {
@@ -248,21 +270,28 @@ struct Rules<'a> {
     field: &'a KindField,
     /// In their canonical forms.
     allowed: Option<Vec<String>>,
+    min: Option<String>,
+    max: Option<String>,
 }
 
 impl<'a> Rules<'a> {
     fn of(field: &'a KindField) -> Self {
         let canonical = |Scalar(text): &Scalar| field.spec.kind.convert(ValueType::Double, text, None).ok();
-        Self { field, allowed: field.spec.one_of.as_ref().map(|all| all.iter().filter_map(canonical).collect()) }
+        let FieldSpec { one_of, min, max, .. } = &field.spec;
+        let allowed = one_of.as_ref().map(|all| all.iter().filter_map(canonical).collect());
+        Self { field, allowed, min: min.as_ref().and_then(canonical), max: max.as_ref().and_then(canonical) }
     }
 
     fn broken_by(&self, item: &str) -> impl Iterator<Item = (Rule, String)> {
         let KindField { spec, pattern, .. } = self.field;
-        let key = |text: &str| spec.kind.sort_key_of(text);
+        let beside = |bound: &Option<String>| {
+            let limit = Limit::new(bound.as_ref()?, spec.kind.compare_as()).ok()?;
+            limit.compare(spec.kind.stored_as(), item, TextOrder::Natural).ok()?
+        };
         let allowed = self.allowed.as_ref().filter(|allowed| !allowed.iter().any(|each| each == item));
         let pattern = pattern.as_ref().filter(|pattern| !pattern.is_match(item));
-        let min = spec.min.as_ref().filter(|min| key(item) < key(&min.0));
-        let max = spec.max.as_ref().filter(|max| key(item) > key(&max.0));
+        let min = spec.min.as_ref().filter(|_| beside(&self.min) == Some(Ordering::Less));
+        let max = spec.max.as_ref().filter(|_| beside(&self.max) == Some(Ordering::Greater));
         let broken = [
             allowed.map(|allowed| (Rule::OneOf, format!("{} is not one of {}.", quoted(item), allowed.join(", ")))),
             pattern.map(|pattern| (Rule::Pattern, format!("{} does not match {pattern}.", quoted(item)))),

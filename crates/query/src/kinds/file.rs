@@ -1,4 +1,6 @@
-//! A YAML file of kinds.
+//! A YAML file of kinds and saved questions.
+
+use std::sync::Arc;
 
 use granit_parser::{Event, Parser};
 use schemars::JsonSchema;
@@ -7,6 +9,8 @@ use stratigraph_model::{Code, Error, Result};
 use stratigraph_text::read_yaml;
 
 use super::Kinds;
+use super::compile::check_filter;
+use super::questions::{MAX_QUESTIONS, Questions, check_saved};
 use super::spec::Specs;
 
 const MAX_BYTES: usize = 4 << 20;
@@ -17,12 +21,17 @@ const MAX_BYTES: usize = 4 << 20;
 #[schemars(title = "Stratigraph kinds")]
 struct Document {
     /// Each kind by its name, such as Host.
+    #[serde(default)]
     kinds: Specs,
+    /// Each saved question by its name, such as unowned.
+    #[serde(default)]
+    questions: Questions,
 }
 
 pub struct KindsFile<'a> {
     text: &'a str,
     pub specs: Specs,
+    pub questions: Questions,
 }
 
 /// A mapping or a list that is being read.
@@ -37,19 +46,41 @@ impl<'a> KindsFile<'a> {
         if text.len() > MAX_BYTES {
             return Err(Error::new(Code::LimitExceeded, "a file of kinds may have 4 MiB"));
         }
-        Ok(Self { text, specs: read_yaml::<Document>(text).map_err(in_plain_words)?.kinds })
+        let Document { kinds, questions } = read_yaml(text).map_err(in_plain_words)?;
+        Ok(Self { text, specs: kinds, questions })
     }
 
-    /// Its kinds, with those of `saved` that it does not replace. An error names the line.
-    pub fn compile_with(&self, saved: &Specs) -> Result<Kinds> {
-        let mut all = saved.clone();
-        all.retain(|name, _| !self.specs.contains_key(name));
-        all.extend(self.specs.clone());
-        super::size::check(&all)?;
-        Kinds::compile(all).map_err(|fault| match self.line_of(&fault.place) {
-            Some(line) => Error::from(fault).at(format_args!("line {line}")),
-            None => fault.into(),
-        })
+    /// Its kinds and questions, with those of `saved` that it does not replace. An error names the line.
+    pub fn compile_with(&self, saved: &Kinds) -> Result<Arc<Kinds>> {
+        let mut specs = saved.specs.clone();
+        specs.retain(|name, _| !self.specs.contains_key(name));
+        specs.extend(self.specs.clone());
+        super::size::check(&specs)?;
+        let mut questions = saved.questions.clone();
+        questions.extend(self.questions.clone());
+        if questions.len() > MAX_QUESTIONS {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format_args!("there may be at most {MAX_QUESTIONS} questions"),
+            ));
+        }
+
+        let filters = self.specs.iter().try_for_each(|(name, spec)| check_filter(name, &spec.filter));
+        let kinds = Arc::new(filters.and_then(|()| Kinds::compile(specs, questions)).map_err(|fault| {
+            let place = [&["kinds".to_owned()], fault.place.as_slice()].concat();
+            self.with_line(fault.into(), &place)
+        })?);
+        for (name, request) in &kinds.questions {
+            check_saved(&kinds, name, request).map_err(|error| match self.questions.contains_key(name) {
+                true => self.with_line(error.at(format_args!("questions.{name}")), &["questions".into(), name.clone()]),
+                false => error.at(format_args!("it would break the saved question {name}")),
+            })?;
+        }
+        Ok(kinds)
+    }
+
+    fn with_line(&self, error: Error, place: &[String]) -> Error {
+        self.line_of(place).into_iter().fold(error, |error, line| error.at(format_args!("line {line}")))
     }
 
     /// The line of the last of these keys that the file has.
@@ -64,7 +95,7 @@ impl<'a> KindsFile<'a> {
                     *key = Some(value.into_owned());
                     let leads_there =
                         |(open, wanted): (&Open, &String)| matches!(open, Open::Mapping(Some(key)) if key == wanted);
-                    if (2..=place.len() + 1).contains(&open.len()) && open[1..].iter().zip(place).all(leads_there) {
+                    if (2..=place.len()).contains(&open.len()) && open.iter().zip(place).all(leads_there) {
                         line = Some(span.start.line());
                     }
                 }
@@ -93,8 +124,8 @@ fn end_value(open: &mut [Open]) {
     }
 }
 
-/// A file with these kinds. Each field and relation has one line.
-pub fn to_yaml(specs: &Specs) -> Result<String> {
+/// A file with these kinds and questions. Each field, relation and question has one line.
+pub fn to_yaml(specs: &Specs, questions: &Questions) -> Result<String> {
     let mut lines = vec![if specs.is_empty() { "kinds: {}" } else { "kinds:" }.to_owned()];
     for (name, spec) in specs {
         lines.push(format!("  {}:", flow(name)?));
@@ -112,6 +143,10 @@ pub fn to_yaml(specs: &Specs) -> Result<String> {
             lines.push(format!("      {}: {}", flow(name)?, flow(relation)?));
         }
         lines.extend(spec.stale_after_days.map(|days| format!("    staleAfterDays: {days}")));
+    }
+    lines.extend((!questions.is_empty()).then(|| "questions:".to_owned()));
+    for (name, request) in questions {
+        lines.push(format!("  {}: {}", flow(name)?, flow(request)?));
     }
     Ok(lines.join("\n"))
 }

@@ -1,15 +1,15 @@
 //! Kinds: which CIs are hosts, services and the like, and what their fields mean.
 //!
-//! A kind is a way to read, and changes no CI. Its [`spec`] is checked and compiled to the filters and fields of
-//! [`crate`], which does all the evaluating.
+//! A kind is a way to read, and changes no CI. Its [`spec`] is checked and compiled once, and the
+//! [`Binder`](crate::Binder) then makes filters and columns of it for each view.
 
 mod breaks;
 mod compile;
 mod draft;
 mod examine;
 mod file;
-mod filter_spec;
 mod names;
+mod questions;
 mod size;
 mod sorts;
 pub mod spec;
@@ -26,21 +26,24 @@ pub use self::draft::draft;
 pub use self::examine::{Examination, FieldHealth, Finding, KindHealth, Rule};
 pub use self::file::{KindsFile, json_schema, to_yaml};
 pub use self::names::Names;
+pub use self::questions::Questions;
 use self::spec::{FieldSpec, KindSpec, Specs};
-use crate::{Field, Filter, Follow, Related, Selector};
+use crate::{Field, Follow};
 
-/// A set of kinds that fit together.
+/// A set of kinds that fit together, and the questions that are saved with them.
 #[derive(Default)]
 pub struct Kinds {
     pub specs: Specs,
     /// In the order of `specs`.
     pub all: Vec<Kind>,
+    pub questions: Questions,
 }
 
 pub struct Kind {
     pub names: Names,
     pub spec: KindSpec,
-    filter: Filter,
+    /// Its place among all kinds.
+    pub position: usize,
     /// The first is `name`, which every kind has.
     pub fields: Vec<KindField>,
     pub relations: Vec<KindRelation>,
@@ -77,27 +80,20 @@ impl Kinds {
         });
         own.chain(related).collect()
     }
-
-    /// `layers` are those of the view, here and in all other methods that take them.
-    pub fn related(&self, relation: &KindRelation, layers: &[Arc<Layer>]) -> Related {
-        Related { follow: relation.follow.clone(), other: self.all[relation.target].filter(layers) }
-    }
 }
 
 impl Kind {
-    /// A layer that it names may be gone, or hidden from the caller. Then no CI is in that layer.
-    pub fn filter(&self, layers: &[Arc<Layer>]) -> Filter {
-        let mut filter = self.filter.clone();
-        filter.within(&layers.iter().map(|layer| layer.id.as_str()).collect::<Vec<_>>());
-        filter
-    }
-
     pub fn field(&self, name: &str) -> Option<&KindField> {
         self.fields.iter().find(|field| field.name == name)
+    }
+
+    pub fn relation(&self, name: &str) -> Option<&KindRelation> {
+        self.relations.iter().find(|relation| relation.name == name)
     }
 }
 
 impl KindField {
+    /// `layers` are those of the view.
     pub fn bound(&self, layers: &[Arc<Layer>]) -> Arc<Field> {
         if self.spec.layers.is_empty() && !self.field.sources.iter().any(|source| source.is_for_corrections) {
             return Arc::clone(&self.field);
@@ -111,13 +107,5 @@ impl KindField {
         let key_of = |id: &String| layers.iter().find(|layer| layer.id == *id).map(|layer| layer.key);
         preferred.extend(self.spec.layers.iter().filter_map(key_of));
         Arc::new(Field { preferred, manual: manual_keys(layers), ..Field::clone(&self.field) })
-    }
-
-    pub fn selector(&self, layers: &[Arc<Layer>]) -> Selector {
-        Selector {
-            compare_as: self.spec.kind.compare_as(),
-            field: Some(self.bound(layers)),
-            ..Selector::of(&self.name)
-        }
     }
 }

@@ -10,7 +10,7 @@ const FIXED_TYPES: [&str; 9] =
 /// The field of `Query` that lists the kinds.
 const FIXED_ROOT_FIELD: &str = "kinds";
 /// What a kind's types are called after it.
-const SUFFIXES: [&str; 15] = [
+const SUFFIXES: [&str; 16] = [
     "",
     "Connection",
     "Edge",
@@ -18,6 +18,7 @@ const SUFFIXES: [&str; 15] = [
     "RelationFilter",
     "Order",
     "Field",
+    "CountedRelation",
     "Input",
     "GroupBy",
     "Group",

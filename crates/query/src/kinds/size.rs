@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use stratigraph_model::{Code, Error, MAX_NAME_BYTES, Result, check_length};
 
 use super::spec::{KindSpec, Specs};
-use crate::{Condition, Filter};
+use crate::question::Where;
 
 /// A field takes up to 10 kB of the typed schema.
 const MAX_FIELDS_OF_ALL: usize = 25_000;
@@ -47,12 +47,9 @@ fn fields_in_schema(spec: &KindSpec, specs: &Specs) -> usize {
 
 fn patterns_of(spec: &KindSpec) -> Vec<String> {
     let mut patterns: Vec<String> = spec.fields.values().filter_map(|field| field.pattern.clone()).collect();
-    for part in spec.filter.to_filter().all() {
-        let Filter::Attribute(filter) = part else { continue };
-        for condition in &filter.conditions {
-            if let Condition::Matches(pattern) = condition {
-                patterns.push(pattern.clone());
-            }
+    for part in spec.filter.all() {
+        if let Where::Attribute(attribute) = part {
+            patterns.extend(attribute.matches.iter().map(|pattern| pattern.0.clone()));
         }
     }
     patterns

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use stratigraph_model::{Budget, Name, Record, Result, TYPE, visible_value};
 
-use super::spec::{AttributeSpec, FilterSpec, Scalar};
+use crate::question::{AttributeWhere, Scalar, Where};
 use crate::{Graph, Position};
 
 /// The attributes that say what a record is. The first that it has counts.
@@ -55,17 +55,13 @@ impl Sorts {
     }
 
     /// It finds the CIs of the leader, and of the sorts that follow it.
-    pub fn filter_of(&self, leader: &Sort) -> FilterSpec {
+    pub fn filter_of(&self, leader: &Sort) -> Where {
         let members = self.leaders.iter().filter(|(_, each)| *each == leader);
         let conditions = members.map(|(sort, _)| {
             let equals = Some(Scalar(sort.value.to_string()));
-            FilterSpec::Attribute(Box::new(AttributeSpec {
-                name: sort.attribute.to_owned(),
-                equals,
-                ..Default::default()
-            }))
+            Where::Attribute(Box::new(AttributeWhere { name: sort.attribute.to_owned(), equals, ..Default::default() }))
         });
-        conditions.exactly_one().unwrap_or_else(|several| FilterSpec::Or(several.collect()))
+        conditions.exactly_one().unwrap_or_else(|several| Where::Or(several.collect()))
     }
 }
 

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use super::filter_spec::{AttributeSpec, DirectionSpec, FilterSpec, Scalar};
 use crate::FieldType;
+use crate::question::{Scalar, Way, Where};
 
 /// Each kind by its name.
 pub type Specs = IndexMap<String, KindSpec>;
@@ -22,7 +22,7 @@ pub struct KindSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     pub plural: Option<String>,
     #[serde(rename = "where")]
-    pub filter: FilterSpec,
+    pub filter: Where,
     #[serde(default, skip_serializing_if = "is_default")]
     pub fields: IndexMap<String, FieldSpec>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -97,7 +97,7 @@ pub struct RelationSpec {
     pub predicate: OneOrMany<PredicateSpec>,
     /// The way in which its predicates are followed. By default OUTGOING.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub direction: Option<DirectionSpec>,
+    pub direction: Option<Way>,
     /// The kind to which it leads.
     pub kind: String,
     /// It leads to one CI, and not to a list. A second one is a finding.
@@ -113,7 +113,7 @@ pub struct RelationSpec {
 #[serde(untagged, deny_unknown_fields, expecting = "expected a predicate, or { name, direction }")]
 pub enum PredicateSpec {
     Name(String),
-    Directed { name: String, direction: DirectionSpec },
+    Directed { name: String, direction: Way },
 }
 
 /// One item, or a list of them.
@@ -143,6 +143,6 @@ impl OneOrMany<String> {
     }
 }
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -3,8 +3,8 @@ use super::*;
 
 const DEMO: &str = include_str!("../../../../examples/demo/kinds.yaml");
 
-fn compile(text: &str) -> stratigraph_model::Result<Kinds> {
-    KindsFile::read(text)?.compile_with(&Specs::default())
+fn compile(text: &str) -> stratigraph_model::Result<Arc<Kinds>> {
+    KindsFile::read(text)?.compile_with(&Kinds::default())
 }
 
 /// A file with the kind `Host`, whose further lines start at the fourth.
@@ -37,6 +37,12 @@ fn a_mistake_is_named_with_its_line() {
         ("  Rack:\n    where: { text: a, inLayer: b }", "line 5", "exactly one key"),
         ("    fields:\n      a: { type: Int, min: 9, max: 1 }", "line 5", "min is more than max"),
         ("    fields:\n      a: { from: [] }", "line 5", "an empty list"),
+        ("questions:\n  q: { kind: Hots }", "line 5", "the nearest are Host"),
+        ("questions:\n  p: {}\n  q: { kind: Host, where: [nmae=a] }", "line 6", "the nearest are name"),
+        ("questions:\n  q: { kind: Host, where: [lastSeen<soon] }", "line 5", "is no date"),
+        ("questions:\n  q: { kind: Host, where: [lastSeen<now], since: 7d }", "line 5", "no history"),
+        ("questions:\n  q: { kind: Host, groupby: [name] }", "line 5", "groupby"),
+        ("questions:\n  a b: {}", "line 5", "only letters"),
         ("  server:\n    where: { and: [] }", "line 4", "starts with a capital"),
     ];
     for (lines, line, cause) in cases {
@@ -50,12 +56,15 @@ fn a_printed_file_reads_back_as_it_was() {
     let odd = r#"    description: "a, b: {c} \"d\" #e"
     fields:
       a: { from: ["x y", { name: "null", path: [p, "q.r"] }], oneOf: ["1.10", "no", "007"], pattern: '^\d{2},$' }
-      b: {}"#;
+      b: {}
+questions:
+  odd-one: { title: "a: b", kind: Host, where: ['b=="x, y"'], groupBy: [a], since: 30d }"#;
     for text in [DEMO, include_str!("../../../../examples/kinds/hosts.yaml"), &host_with(odd)] {
-        let specs = KindsFile::read(text).unwrap().specs;
-        let printed = to_yaml(&specs).unwrap();
-        let again = KindsFile::read(&printed).unwrap().specs;
-        assert_eq!(serde_json::to_value(again).unwrap(), serde_json::to_value(specs).unwrap(), "{printed}");
+        let file = KindsFile::read(text).unwrap();
+        let printed = to_yaml(&file.specs, &file.questions).unwrap();
+        let again = KindsFile::read(&printed).unwrap();
+        assert_eq!(serde_json::to_value(again.specs).unwrap(), serde_json::to_value(&file.specs).unwrap(), "{printed}");
+        assert_eq!(again.questions, file.questions);
     }
 }
 

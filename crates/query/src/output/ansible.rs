@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use stratigraph_model::{Budget, Code, Error, Result, quoted};
 
-use super::names::ID;
 use super::table::{Row, Table, first_item};
+use crate::bind::ID;
 
 pub struct Inventory {
     /// The field that names a host. A CI without it is left out.

@@ -1,19 +1,19 @@
-//! Gets data out: as a table, as Ansible's inventory, or as Prometheus' targets.
+//! Gets data out: as a table, as Ansible's inventory, as Prometheus' targets, or as a message for a chat.
 //!
-//! A [`TableRequest`] is written as on the command line. It becomes a [`Question`] for the evaluator, whose answer is
-//! a [`Table`]. All outputs are made from that.
+//! The answer to a [`Plan`](crate::Plan) is a [`Table`]. All outputs are made from that.
 
 pub mod ansible;
 mod format;
-mod names;
+mod message;
 pub mod prometheus;
-mod question;
+mod series;
 mod table;
 #[cfg(test)]
 mod tests;
 mod workbook;
 
 pub use format::{Chunks, Format};
-pub use names::Vocabulary;
-pub use question::{Question, TableRequest};
-pub use table::{Table, row_bytes};
+pub use message::MessageTemplate;
+pub use series::SeriesTable;
+pub(crate) use table::{COUNT_HEADINGS, sum_heading};
+pub use table::{Row, Table, row_bytes};

@@ -6,11 +6,11 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use stratigraph_model::{Error, Result};
-use tokio::time::timeout;
+use stratigraph_model::{Error, Page, Result};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::webhooks;
-use crate::{Monitor, WebhookStatus};
+use crate::{Monitor, TableQuestion};
 
 type ByLayer<M> = Family<[(&'static str, String); 1], M>;
 
@@ -68,7 +68,7 @@ impl Monitor {
         }
         let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
         // What fails or takes long is left out, so that it does not take the other metrics with it.
-        let patience = viewer.session().time_left() / 3;
+        let patience = viewer.session().time_left() / 4;
         let view = viewer.view(None, None).await?;
         let health_of_kinds = match timeout(patience, viewer.health(&view, None)).await {
             Ok(Ok(health_of_kinds)) => health_of_kinds,
@@ -79,12 +79,15 @@ impl Monitor {
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);
         }
+        let question_rows = self.question_rows(Instant::now() + patience).await?;
         let regroupings = timeout(patience, self.waiting_regroupings()).await.ok().transpose()?;
         let lags = ByLayer::<Gauge>::default();
         let failures = Family::<[(&str, String); 2], Gauge>::default();
-        for WebhookStatus { webhook, lag } in webhooks::statuses(viewer).await? {
+        for status in webhooks::statuses(viewer).await? {
+            let last_error = status.last_error();
+            let (webhook, lag) = (status.webhook, status.lag);
             // The details after the colon may name the receiver.
-            let error = webhook.last_error.as_deref().and_then(|error| error.split(':').next()).unwrap_or_default();
+            let error = last_error.as_deref().and_then(|error| error.split(':').next()).unwrap_or_default();
             failures
                 .get_or_create(&[("webhook", webhook.id.clone()), ("error", error.to_owned())])
                 .set(webhook.failures.into());
@@ -105,6 +108,7 @@ impl Monitor {
         registry.register("cis", "CIs that have attributes in the layer", cis);
         registry.register("kind_cis", "CIs of the kind", members);
         registry.register("kind_findings", "Findings of the kind's checks", findings);
+        registry.register("question_rows", "Rows of the saved question", question_rows);
         registry.register("silent", "1 if the next run of the source, or of one of its scopes, is overdue", silent);
         registry.register("silent_scopes", "Scopes whose next run is overdue", silent_scopes);
         registry.register("expiry_failed", "1 if the server's last expiry of the layer was refused", expiry_failed);
@@ -118,6 +122,21 @@ impl Monitor {
             successes,
         );
         encode(&mut text, &registry).map(|()| text).map_err(Error::internal)
+    }
+
+    /// A question that fails, or is not answered in time, is left out.
+    async fn question_rows(&self, deadline: Instant) -> Result<ByLayer<Gauge>> {
+        let viewer = self.viewer();
+        let rows = ByLayer::<Gauge>::default();
+        for name in viewer.kinds().await?.questions.keys() {
+            let asked = TableQuestion { saved: Some(name.clone()), ..TableQuestion::default() };
+            match timeout_at(deadline, viewer.table(&asked, Page::first(0))).await {
+                Ok(Ok(table)) => _ = rows.get_or_create(&[("question", name.clone())]).set(table.total as i64),
+                Ok(Err(_)) => {}
+                Err(_) => break,
+            }
+        }
+        Ok(rows)
     }
 }
 

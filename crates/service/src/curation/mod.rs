@@ -1,5 +1,6 @@
 //! What people do to keep the inventory true: corrections, merges, expiry and kinds.
 
+pub mod checks;
 pub mod correct;
 mod edit;
 pub mod expiry;

@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 
 pub use self::lease::{Lease, lock_of};
 use crate::Service;
-use crate::administration::webhooks::Delivery;
+use crate::administration::webhooks::{Delivery, Watch};
 use crate::curation::expiry::ScheduledExpiry;
 use crate::curation::reconcile::ScheduledReconcile;
 use crate::writing::integration_runs::{AbandonedRun, RunJob};
@@ -56,6 +56,7 @@ impl Service {
         self.keep_doing::<RunJob>();
         self.keep_doing::<AbandonedRun>();
         self.keep_doing::<OverdueUpload>();
+        self.keep_doing::<Watch>();
         self.keep_doing::<Delivery>();
         self.keep_doing::<ScheduledExpiry>();
         self.keep_doing::<ScheduledReconcile>();

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, Result, View};
-use stratigraph_query::Filter;
+use stratigraph_query::question::{Question, Where};
 
 use crate::{Moment, Viewer};
 
@@ -44,7 +44,7 @@ pub struct ChangeFilter {
     /// Only the changes of these attributes, and so none of relations.
     pub attributes: Option<Vec<String>>,
     /// Only the changes of CIs that pass before them or after them.
-    pub cis: Option<Filter>,
+    pub cis: Option<Where>,
 }
 
 /// A [`ChangeFilter`] whose CIs have been found.
@@ -153,7 +153,7 @@ impl Viewer {
         let mut selection = Selection { attributes: filter.attributes.clone().map(HashSet::from_iter), cis: None };
         for view in views.into_iter().rev() {
             if let Some(condition) = filter.cis.clone() {
-                let passing = self.passing(view, condition).await?;
+                let passing = self.passing(view, self.plan(view, &Question::of(condition)).await?).await?;
                 selection.cis.get_or_insert_default().extend(passing);
             }
         }

@@ -10,6 +10,7 @@ use stratigraph_model::{
     Candidate, CiId, Code, Content, Direction, Edge, Error, IdMethod, LayerKey, Listing, Name, OwnedValue, Page,
     Payload, Record, Relation, Result, View, mermaid_label, visible_record,
 };
+use stratigraph_query::question::Where;
 use stratigraph_query::{LayerContent, Walk};
 use stratigraph_sources::raw;
 use stratigraph_store::Flow;
@@ -104,7 +105,8 @@ impl Viewer {
                 "the picture would have more than 500 relations; choose predicates or less depth",
             )
         };
-        let Listing { items: reached, total } = self.reach(view, walk.clone(), None, Page::first(MAX_DRAWN)).await?;
+        let Listing { items: reached, total } =
+            self.reach(view, walk.clone(), Where::default(), Page::first(MAX_DRAWN)).await?;
         if total > MAX_DRAWN {
             return Err(too_many());
         }

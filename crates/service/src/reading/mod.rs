@@ -3,28 +3,32 @@
 pub mod change_body;
 pub mod changes;
 pub mod cis;
+mod ends;
 mod export;
 pub mod feed;
 pub mod history;
 mod lists;
 mod search;
+mod series;
 pub mod silence;
 pub mod survey;
-mod table;
+pub mod table;
 pub mod traverse;
-mod typed;
 pub mod views;
 
-use std::sync::Weak;
+use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
-use stratigraph_model::{Changeset, LayerKey, LayerStatus, Revision, ViewLayer};
+use stratigraph_model::{Changeset, LayerKey, LayerStatus, Revision, Time, ViewLayer};
 use stratigraph_query::Graph;
+use stratigraph_query::kinds::Kinds;
 use tokio::sync::{Mutex, OnceCell};
 
 /// What a [`Viewer`](crate::Viewer) has loaded, so that the fields of one request share it.
 #[derive(Default)]
 pub struct AtHand {
+    pub(crate) kinds: OnceCell<Arc<Kinds>>,
+    now: OnceLock<Time>,
     latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
     layer_statuses: OnceCell<HashMap<LayerKey, LayerStatus>>,
     graphs: std::sync::Mutex<Vec<GraphAtHand>>,

@@ -2,48 +2,84 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{Offset, Page, Result, View};
-use stratigraph_query::output::{Question, Table, TableRequest, Vocabulary};
-use stratigraph_query::{Evaluation, Graph};
+use stratigraph_model::{Code, Error, Offset, Page, Result, View, quoted};
+use stratigraph_query::output::Table;
+use stratigraph_query::question::{Question, TableRequest};
+use stratigraph_query::{Binder, Evaluation, Graph, Plan, Setting};
 
-use crate::Viewer;
+use crate::{Moment, Viewer};
+
+/// A request for a table, with its view.
+#[derive(Clone, Default)]
+pub struct TableQuestion {
+    /// Without any, all.
+    pub layers: Option<Vec<String>>,
+    pub moment: Option<Moment>,
+    /// The name of a saved question, to which the request adds.
+    pub saved: Option<String>,
+    pub request: TableRequest,
+}
 
 impl Viewer {
-    pub async fn table(&self, view: &View, request: &TableRequest, page: Page<Offset>) -> Result<Table> {
-        Ok(self.table_and_graph(view, request, page).await?.0)
+    pub async fn table(&self, asked: &TableQuestion, page: Page<Offset>) -> Result<Table> {
+        Ok(self.table_and_graph(asked, page).await?.0)
     }
 
     /// All rows, for a client who may take its time to read them.
-    pub async fn download(&self, view: &View, request: &TableRequest) -> Result<Table> {
-        let (table, graph) = self.table_and_graph(view, request, Page::ALL).await?;
-        let held = (self.session().reserve_for_download(&graph)?, self.budget().clone());
+    pub async fn download(&self, asked: &TableQuestion) -> Result<Table> {
+        let (mut table, graph) = self.table_and_graph(asked, Page::ALL).await?;
+        let reservation = graph.map(|graph| self.session().reserve_for_download(&graph)).transpose()?;
+        let held = (reservation, self.budget().clone());
         // The closure only owns these, so that their memory stays set aside for as long as the rows are read.
-        let rows = table.rows.inspect(move |_| _ = &held);
-        Ok(Table { rows: Box::new(rows), ..table })
+        table.rows = Box::new(table.rows.inspect(move |_| _ = &held));
+        Ok(table)
     }
 
-    async fn table_and_graph(
-        &self,
-        view: &View,
-        request: &TableRequest,
-        page: Page<Offset>,
-    ) -> Result<(Table, Arc<Graph>)> {
-        let question = match &request.kind {
-            Some(kind) => {
-                let kinds = self.kinds().await?;
-                let layers = self.layers_of(view).await?;
-                Question::new(request, &Vocabulary::of_kind(&kinds, kind, &layers)?)?
-            }
-            None => {
-                let names = self.attribute_names(view).await?.into_keys().map(String::from).collect();
-                Question::new(request, &Vocabulary::Attributes(names))?
-            }
+    /// With the graph that the table keeps, if it does.
+    async fn table_and_graph(&self, asked: &TableQuestion, page: Page<Offset>) -> Result<(Table, Option<Arc<Graph>>)> {
+        let view = self.view(asked.layers.as_deref(), asked.moment).await?;
+        let request = match &asked.saved {
+            Some(name) => &self.saved_question(name).await?.with(&asked.request)?,
+            None => &asked.request,
         };
-        let conditions = question.all_conditions();
-        let loaded = self.load_all(view, Some(&conditions), question.projection()).await?;
-        let graph = Arc::clone(&loaded.graph);
-        let answer = move |evaluation: &Evaluation| Table::new(question, evaluation, graph, page);
-        Ok((self.evaluate(view, &loaded, Some(&conditions), answer).await?, loaded.graph))
+        let question = request.question()?;
+        let series = request.series()?;
+        let setting = self.table_setting(&view, &question).await?;
+        if let Some(series) = series {
+            let table = Box::pin(self.series(asked.layers.as_deref(), view, &question, setting, series)).await?;
+            return Ok((table.finish(page), None));
+        }
+        let plan = self.bind_table(&question, setting).await?;
+        let answered = self.answer(&view, plan, move |plan, evaluation| Table::new(plan, evaluation, page)).await?;
+        Ok((answered.value, Some(answered.loaded.graph)))
+    }
+
+    pub(crate) async fn table_of(&self, view: &View, plan: Plan) -> Result<Table> {
+        let all_rows = |plan: &Plan, evaluation: &Evaluation| Table::new(plan, evaluation, Page::ALL);
+        Ok(self.answer(view, plan, all_rows).await?.value)
+    }
+
+    /// Without a kind, a table's names are those of the view's attributes.
+    pub(crate) async fn table_setting(&self, view: &View, question: &Question) -> Result<Setting> {
+        let mut setting = self.setting(view).await?;
+        if question.kind.is_none() {
+            setting.attributes = Arc::new(self.attribute_names(view).await?);
+        }
+        Ok(setting)
+    }
+
+    pub(crate) async fn bind_table(&self, question: &Question, setting: Setting) -> Result<Plan> {
+        Binder::new(self.kinds_for(question).await?, setting).bind(question)
+    }
+
+    /// The binder would name a layer of which the caller may not know.
+    async fn saved_question(&self, name: &str) -> Result<TableRequest> {
+        let saved = self.kinds().await?.question(name)?.clone();
+        if saved.in_layer.iter().chain(&saved.not_in_layer).any(|id| !self.session().may_read(id)) {
+            let message = format!("the question {} is about a layer that this token may not read", quoted(name));
+            return Err(Error::new(Code::Forbidden, message));
+        }
+        Ok(saved)
     }
 
     /// The names of a kind's fields, or none if there is no such kind.

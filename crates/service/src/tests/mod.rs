@@ -11,6 +11,7 @@ mod partial;
 mod questions;
 mod searches;
 mod seen;
+mod series;
 mod shared;
 mod upgrades;
 mod views;
@@ -22,6 +23,7 @@ use itertools::Itertools;
 use rand::prelude::*;
 use stratigraph_model::*;
 use stratigraph_plan::testing::*;
+use stratigraph_query::question::*;
 use stratigraph_query::*;
 
 use super::testing::TestService;

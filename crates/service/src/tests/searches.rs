@@ -1,12 +1,13 @@
 //! Filters, orders, groups and walks against a plain model, with the cache and without it.
 
 use std::cmp::Reverse;
-use std::ops::Bound::Included;
+
+use serde_json::json;
 
 use super::*;
 
 /// A random filter, and the CIs of the picture that pass it, found the plain way.
-fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, BTreeSet<CiId>) {
+fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Where, BTreeSet<CiId>) {
     let passing = |test: &dyn Fn(CiId, &Record, &BTreeSet<Edge>) -> bool| {
         picture
             .iter()
@@ -16,40 +17,40 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, 
     };
     let name = pick(rng, &["name", "serial", "site"]);
     let text = pick(rng, &["m", "n", "M"]);
-    let having = |ignores_case, conditions, test: &dyn Fn(&str) -> bool| {
-        let filter = AttributeFilter { of: Selector::of(name), ignores_case, conditions };
+    let having = |conditions: serde_json::Value, test: &dyn Fn(&str) -> bool| {
+        let filter = serde_json::from_value(conditions).unwrap();
         let cis = passing(&|_, record, _| record.get(name).is_some_and(|value| value.items().any(test)));
-        (Filter::Attribute(Box::new(filter)), cis)
+        (Where::Attribute(Box::new(filter)), cis)
     };
     let inner = |rng: &mut StdRng| -> (Vec<_>, Vec<_>) {
         (0..rng.random_range(0..4)).map(|_| random_filter(rng, picture, depth + 1)).unzip()
     };
     match rng.random_range(0..if depth < 3 { 12 } else { 6 }) {
-        0 => having(false, vec![], &|_| true),
-        1 => having(false, vec![Condition::OneOf(vec![text.into()])], &|item| item == text),
-        2 => having(true, vec![Condition::OneOf(vec![text.into()])], &|item| item.eq_ignore_ascii_case(text)),
-        3 => having(false, vec![Condition::Contains("m".into()), Condition::Below(Included(text.into()))], &|item| {
-            item == "m" && item <= text
+        0 => having(json!({"name": name}), &|_| true),
+        1 => having(json!({"name": name, "equals": text}), &|item| item == text),
+        2 => having(json!({"name": name, "equals": text, "caseInsensitive": true}), &|item| {
+            item.eq_ignore_ascii_case(text)
         }),
+        3 => having(json!({"name": name, "contains": "m", "lte": text}), &|item| item == "m"),
         4 => (
-            Filter::Text("n".to_owned()),
+            Where::Text("n".to_owned()),
             passing(&|_, record, _| record.iter().any(|(_, it)| it.items().contains("n"))),
         ),
         5 => {
             let ids: BTreeSet<CiId> = picture.keys().copied().filter(|_| rng.random()).collect();
-            (Filter::Ids(ids.iter().copied().chain([CiId(1)]).collect()), ids)
+            (Where::Ids(ids.iter().copied().chain([CiId(1)]).collect()), ids)
         }
         6 | 7 => {
             let (filters, sets) = inner(rng);
-            (Filter::And(filters), passing(&|ci, _, _| sets.iter().all(|set| set.contains(&ci))))
+            (Where::And(filters), passing(&|ci, _, _| sets.iter().all(|set| set.contains(&ci))))
         }
         8 => {
             let (filters, sets) = inner(rng);
-            (Filter::Or(filters), sets.into_iter().flatten().collect())
+            (Where::Or(filters), sets.into_iter().flatten().collect())
         }
         9 => {
             let (filter, set) = random_filter(rng, picture, depth + 1);
-            (Filter::Not(Box::new(filter)), passing(&|ci, _, _| !set.contains(&ci)))
+            (Where::Not(Box::new(filter)), passing(&|ci, _, _| !set.contains(&ci)))
         }
         _ => {
             let predicate = pick(rng, &[None, Some("has")]);
@@ -61,8 +62,10 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, 
                 ends.any(|(own, other)| own == ci && others.as_ref().is_none_or(|set| set.contains(&other)))
             });
             (
-                Filter::Relation {
-                    follow: Follow { predicate: predicate.map(str::to_owned), direction },
+                Where::Relation {
+                    predicate: predicate.map(str::to_owned),
+                    direction: direction
+                        .map(|it| if it == Direction::Outgoing { Way::Outgoing } else { Way::Incoming }),
                     other: other.map(Box::new),
                 },
                 cis,
@@ -71,29 +74,21 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Filter, 
     }
 }
 
-/// By chance, a view may have only numbers under a name that the filter compares with text.
-fn unless_unfit<T>(outcome: Result<T>) -> Option<T> {
-    match outcome {
-        Err(error) if error.cause == Cause::IncomparableBound => None,
-        outcome => Some(outcome.unwrap()),
-    }
-}
-
 /// Asks each of the servers in turn for a page.
-async fn all_pages(servers: &[Service], view: &Arc<View>, search: &Search) -> Option<Vec<CiId>> {
+async fn all_pages(servers: &[Service], view: &Arc<View>, question: &Question) -> Vec<CiId> {
     let mut found = Vec::<CiCursor>::new();
     for service in servers.iter().cycle() {
         let after = found.last().map(|cursor| cursor.to_string().parse().unwrap());
         let viewer = service.session(Caller::admin("test")).viewer();
         let Listing { items: page, total } =
-            unless_unfit(viewer.search(Arc::clone(view), search.clone(), Page { after, limit: 3 }).await)?;
+            viewer.search(Arc::clone(view), question, Page { after, limit: 3 }).await.unwrap();
         found.extend(page.iter().map(|(cursor, _)| cursor.clone()));
         if page.len() < 3 {
-            assert_eq!(total, found.len(), "{search:?}");
+            assert_eq!(total, found.len(), "{question:?}");
             break;
         }
     }
-    Some(found.iter().map(|cursor| cursor.ci).collect())
+    found.iter().map(|cursor| cursor.ci).collect()
 }
 
 #[tokio::test]
@@ -104,20 +99,20 @@ async fn filters_and_orders_give_what_a_plain_model_gives() {
         for _ in 0..75 {
             let (view, picture) = story.view().await;
             let (filter, passing) = random_filter(&mut story.rng, &picture, 0);
-            let key = |ci: &CiId, name| picture[ci].0.get(name).and_then(|value| SortKey::of(value, None));
+            let key =
+                |ci: &CiId, name| picture[ci].0.get(name).and_then(|value| Some(value.items().next()?.to_lowercase()));
             let mut expected = Vec::from_iter(passing);
             let mut order = Vec::new();
             if story.rng.random() {
                 expected.sort_by_key(|ci| (Reverse(key(ci, "site")), key(ci, "serial").is_none(), key(ci, "serial")));
                 order = Vec::from(
                     [("site", true), ("serial", false)]
-                        .map(|(name, is_descending)| Order { by: Selector::of(name), is_descending }),
+                        .map(|(name, is_descending)| Order { by: Subject::attribute(name), is_descending }),
                 );
             }
-            let search = Search { filter: Some(filter), order };
+            let question = Question { order, ..Question::of(filter) };
             servers.rotate_left(1);
-            let found = all_pages(&servers, &view, &search).await;
-            assert!(found.is_none_or(|found| found == expected), "seed {seed}: {search:?}");
+            assert_eq!(all_pages(&servers, &view, &question).await, expected, "seed {seed}: {question:?}");
         }
     }
 }
@@ -128,23 +123,20 @@ async fn groups_give_what_a_plain_model_gives() {
     for service in story.servers().await.iter().cycle().take(45) {
         let (view, picture) = story.view().await;
         let (filter, passing) = random_filter(&mut story.rng, &picture, 2);
-        let by = vec![Selector::of("site"), Selector::of("serial")];
-        let key = |ci: &CiId| {
-            format!("{:?}", by.iter().map(|it| picture[ci].0.get(&it.name).map(OwnedValue::from)).collect_vec())
+        let items = |ci: &CiId, name| {
+            let items = picture[ci].0.get(name).into_iter().flat_map(|value| value.items());
+            items.unique().map(|item| Some(item.to_owned())).pad_using(1, |_| None).collect_vec()
         };
-        let expected = passing.iter().counts_by(key);
-        let grouping = Grouping {
-            filter: Some(filter),
-            by: by.into_iter().map(|selector| GroupKey { selector, through: None }).collect(),
-            of: vec![],
-            is_largest_first: true,
-        };
+        let expected =
+            passing.iter().flat_map(|ci| items(ci, "site").into_iter().cartesian_product(items(ci, "serial"))).counts();
+        let by = ["site", "serial"].map(Subject::attribute).into();
+        let groups = Some(Groups { by, sums: vec![], extremes: vec![], order: vec![Order::LARGEST_FIRST] });
         let viewer = service.session(Caller::admin("test")).viewer();
-        let Some(Listing { items: groups, .. }) = unless_unfit(viewer.groups(&view, grouping, Page::ALL).await) else {
-            continue;
-        };
+        let groups = viewer.groups(&view, &Question { groups, ..Question::of(filter) }, Page::ALL).await.unwrap().items;
         assert!(groups.is_sorted_by_key(|group| Reverse(group.count)));
-        assert_eq!(expected, groups.iter().map(|group| (format!("{:?}", group.key), group.count)).collect());
+        let key =
+            |group: &Group| group.key.iter().map(|it| Some(it.as_ref()?.values.concat())).collect_tuple().unwrap();
+        assert_eq!(expected, groups.iter().map(|group| (key(group), group.count)).collect());
     }
 }
 
@@ -180,11 +172,7 @@ async fn walks_give_what_a_plain_model_gives() {
                 let path = viewer.shortest_path(&view, walk.clone(), *goal).await.unwrap();
                 assert_eq!(path.map(|path| path.len()), depths.get(goal).copied(), "seed {seed}");
             }
-            let Some(Listing { items: reached, .. }) =
-                unless_unfit(viewer.reach(&view, walk, Some(filter), Page::ALL).await)
-            else {
-                continue;
-            };
+            let reached = viewer.reach(&view, walk, filter, Page::ALL).await.unwrap().items;
             assert_eq!(reached.iter().map(|it| (it.depth, it.ci.id())).collect_vec(), expected, "seed {seed}");
         }
     }

@@ -43,12 +43,12 @@ async fn each_ci_was_last_seen_when_it_was_last_a_target() {
             assert!(times.iter().all(|(ci, time)| model[ci] == *time), "seed {seed}");
             let since = Utc::now() - TimeDelta::hours(days_ago * 24 + 50);
             let expected = times.iter().filter(|(_, time)| **time < Some(since)).map(|(ci, _)| *ci).collect_vec();
-            let few = Filter::And(vec![Filter::Ids(times.keys().copied().collect()), Filter::NotSeenSince(since)]);
-            for filter in [Filter::NotSeenSince(since), few] {
+            let few = Where::And(vec![Where::Ids(times.keys().copied().collect()), Where::NotSeenSince(since)]);
+            for filter in [Where::NotSeenSince(since), few] {
                 let viewer = test.viewer();
-                let search = Search { filter: Some(filter), order: Vec::new() };
+                let question = Question::of(filter);
                 let view = Arc::new(viewer.view(None, None).await.unwrap());
-                let found = viewer.search(view, search, Page::ALL).await.unwrap().items;
+                let found = viewer.search(view, &question, Page::ALL).await.unwrap().items;
                 assert_eq!(found.iter().map(|(cursor, _)| cursor.ci).collect_vec(), expected, "seed {seed}");
             }
         }

@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering;
 
 use chrono::Utc;
 use stratigraph_plan::Merge;
-use stratigraph_query::{AttributeFilter, Condition, Filter, Search, Selector};
 
 use super::*;
 
@@ -92,16 +91,12 @@ async fn a_look_up_loads_no_layer_and_a_later_page_reads_no_rows() {
     let hosts = (0..50).map(|n| ci(&n.to_string(), &format!("name={n} site=x")));
     test.ingest("a", &["a"], &payload(hosts, &[])).await.unwrap();
     let ask = async |name: &str, text: &str, after: Option<CiCursor>| {
-        let filter = AttributeFilter {
-            of: Selector::of(name),
-            ignores_case: false,
-            conditions: vec![Condition::OneOf(vec![text.into()])],
-        };
-        let order = vec![Order { by: Selector::of("name"), is_descending: false }];
+        let filter = AttributeWhere { name: name.into(), equals: Some(Scalar(text.into())), ..Default::default() };
+        let order = vec![Order { by: Subject::attribute("name"), is_descending: false }];
         let viewer = test.viewer();
         let view = Arc::new(viewer.view(None, None).await.unwrap());
-        let search = Search { filter: Some(Filter::Attribute(filter.into())), order };
-        let page = viewer.search(view, search, Page { after, limit: 10 }).await.unwrap().items;
+        let question = Question { order, ..Question::of(Where::Attribute(filter.into())) };
+        let page = viewer.search(view, &question, Page { after, limit: 10 }).await.unwrap().items;
         page.last().unwrap().1.state().await.unwrap();
         page.last().map(|(cursor, _)| cursor.clone())
     };
@@ -123,12 +118,16 @@ async fn the_questions_that_a_view_keeps_count_against_the_cache() {
     let mut most = 0;
     for turn in 0..40 {
         let texts = vec![turn.to_string(); 3000];
-        let of = Selector { path: texts.clone(), ..Selector::of("name") };
-        let filter = AttributeFilter { of, ignores_case: false, conditions: vec![Condition::OneOf(texts)] };
-        let search = Search { filter: Some(Filter::Attribute(Box::new(filter))), order: Vec::new() };
+        let filter = AttributeWhere {
+            name: "name".into(),
+            path: Some(kinds::spec::OneOrMany::Many(texts.clone())),
+            one_of: Some(texts.into_iter().map(Scalar).collect()),
+            ..Default::default()
+        };
+        let question = Question::of(Where::Attribute(filter.into()));
         let viewer = service.session(Caller::admin("test")).viewer();
         let view = viewer.view(None, None).await.unwrap();
-        viewer.search(view.into(), search, Page::first(1)).await.unwrap();
+        viewer.search(view.into(), &question, Page::first(1)).await.unwrap();
         most = most.max(service.cache.bytes());
     }
     assert!((500_000..=1 << 20).contains(&most), "{most}");

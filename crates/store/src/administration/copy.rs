@@ -54,7 +54,11 @@ impl Store {
             upload,
             context,
             kind,
+            question,
             webhook,
+            alert,
+            alert_answer,
+            alert_event,
             token
         );
         // A server on the copy is most often a trial, whose changes must not reach the real receivers.
@@ -71,6 +75,7 @@ impl Store {
             tables::ci::Entity::find().count(&writer.txn).await?,
             tables::context::Entity::find().count(&writer.txn).await?,
             tables::kind::Entity::find().count(&writer.txn).await?,
+            tables::question::Entity::find().count(&writer.txn).await?,
             tables::webhook::Entity::find().count(&writer.txn).await?,
             tables::token::Entity::find().count(&writer.txn).await?,
             tables::integration_run::Entity::find().count(&writer.txn).await?,

@@ -1,5 +1,6 @@
-//! Layers, tokens, webhooks, copies and pruning.
+//! Layers, tokens, webhooks, alerts, copies and pruning.
 
+mod alerts;
 mod copy;
 pub mod erase;
 pub mod forget;

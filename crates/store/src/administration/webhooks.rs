@@ -35,7 +35,7 @@ impl Writer {
 
     pub async fn delete_webhook(&self, id: &str) -> Result<()> {
         Entity::delete_by_id(id).exec(&self.txn).await?;
-        Ok(())
+        self.delete_alert(id).await
     }
 }
 

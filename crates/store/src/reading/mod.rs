@@ -4,6 +4,7 @@ pub mod changesets;
 mod ci_history;
 pub mod edges;
 mod members;
+pub mod rewind;
 pub mod steps;
 pub mod views;
 pub mod whole;

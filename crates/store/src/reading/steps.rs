@@ -1,9 +1,12 @@
 //! What differs between two revisions of a layer, so that one in memory can be made into the other.
 
+use std::ops::Range;
+
+use foldhash::HashMap;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, Select};
 use stratigraph_entity::{changeset, history};
-use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, View, ViewLayer};
+use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, Stamped, View, ViewLayer};
 
 use super::edges::edge;
 use crate::{Reader, Result};
@@ -24,6 +27,17 @@ impl Span<'_> {
     fn bounds(self) -> [Revision; 2] {
         [self.from.min(self.to), self.from.max(self.to)]
     }
+
+    /// Adds those of the relations, each with the revisions that have it, that go or come in this span.
+    pub(super) fn add_edges(self, changed: &[(Edge, Range<Revision>)], step: &mut LayerStep) {
+        for (edge, lifetime) in changed {
+            match (lifetime.contains(&self.from), lifetime.contains(&self.to)) {
+                (true, false) => step.gone.push(edge.clone()),
+                (false, true) => step.come.push(edge.clone()),
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Reader {
@@ -39,37 +53,37 @@ impl Reader {
 
     /// `changed` is what [`Self::changed_cis`] gives.
     pub async fn step(&self, span: Span<'_>, changed: &[CiId]) -> Result<LayerStep> {
-        let target = ViewLayer { key: span.layer.key, past: Some(span.to).filter(|to| *to < span.layer.revision) };
-        let view = View { layers: vec![target], as_of: None };
         let mut step = LayerStep::default();
         for cis in changed.chunks(CHUNK) {
-            let mut rows = self.rows(&view, cis).await?;
-            step.records.extend(cis.iter().map(|ci| (*ci, rows.remove(&(target.key, *ci)).unwrap_or_default().record)));
+            let mut rows = self.rows_at(span.layer, span.to, cis).await?;
+            step.records.extend(cis.iter().map(|ci| (*ci, rows.remove(ci).unwrap_or_default().record)));
         }
-        for (edge, lifetime) in self.changed_edges(span).await? {
-            match (lifetime.contains(&span.from), lifetime.contains(&span.to)) {
-                (true, false) => step.gone.push(edge),
-                (false, true) => step.come.push(edge),
-                _ => {}
-            }
-        }
+        span.add_edges(&self.changed_edges(span).await?, &mut step);
         Ok(step)
     }
 
+    /// It lacks the CIs that had no attributes then.
+    pub(super) async fn rows_at(
+        &self,
+        layer: &Layer,
+        revision: Revision,
+        cis: &[CiId],
+    ) -> Result<HashMap<CiId, Stamped>> {
+        let target = ViewLayer { key: layer.key, past: Some(revision).filter(|it| *it < layer.revision) };
+        let view = View { layers: vec![target], as_of: None };
+        let mut all = HashMap::default();
+        for cis in cis.chunks(CHUNK) {
+            all.extend(self.rows(&view, cis).await?.into_iter().map(|((_, ci), row)| (ci, row)));
+        }
+        Ok(all)
+    }
+
     /// The relations that were added or removed between the two, each with the revisions that have it.
-    async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<(Edge, std::ops::Range<Revision>)>> {
+    pub(super) async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<(Edge, Range<Revision>)>> {
         let [earlier, later] = span.bounds();
         let values = [span.layer.key.into(), earlier.into(), later.into()];
         // No index finds relations by their revision, so they are sought only if there are any.
-        let with_relations = changeset::Entity::find()
-            .filter(changeset::Column::Layer.eq(span.layer.key))
-            .filter(changeset::Column::Revision.between(earlier + 1, later))
-            .filter(
-                Condition::any()
-                    .add(changeset::Column::RelationsAdded.gt(0))
-                    .add(changeset::Column::RelationsRemoved.gt(0)),
-            );
-        if with_relations.one(&self.txn).await?.is_none() {
+        if with_relations(span).one(&self.txn).await?.is_none() {
             return Ok(Vec::new());
         }
         let sql = format!(
@@ -85,4 +99,13 @@ impl Reader {
         }
         Ok(edges)
     }
+}
+
+/// The span's changesets that have changed a relation.
+pub(super) fn with_relations(span: Span<'_>) -> Select<changeset::Entity> {
+    use changeset::Column::{Layer, RelationsAdded, RelationsRemoved, Revision};
+    let [earlier, later] = span.bounds();
+    let select =
+        changeset::Entity::find().filter(Layer.eq(span.layer.key)).filter(Revision.between(earlier + 1, later));
+    select.filter(Condition::any().add(RelationsAdded.gt(0)).add(RelationsRemoved.gt(0)))
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stratigraph_model::{Result, Time, Webhook};
+use stratigraph_store::Writer;
 
 use super::call::{self, Receiver};
 use super::event::Event;
@@ -28,7 +29,13 @@ impl Job for Delivery {
     const LEASE: Duration = call::PATIENCE.saturating_mul(2);
 
     async fn due(service: &Service, _: Range<Time>) -> Result<Vec<Self>> {
-        let webhooks = service.store.check().await?.webhooks().await?;
+        let reader = service.store.check().await?;
+        let mut webhooks = reader.webhooks().await?;
+        // One look serves all alerts.
+        if webhooks.iter().any(|webhook| webhook.order.question.is_some()) {
+            let waiting = reader.count_alert_events().await?;
+            webhooks.retain(|webhook| webhook.order.question.is_none() || waiting.contains_key(&webhook.id));
+        }
         Ok(webhooks.into_iter().filter(|webhook| !webhook.is_paused).map(|webhook| Self { webhook }).collect())
     }
 
@@ -57,12 +64,13 @@ impl Job for Delivery {
                 && let Err(cause) = receiver.call(&event.id(&self.webhook), body.to_string()).await
             {
                 let pause = self.note_failure(cause);
-                return self.save(lease).await.map(|()| pause);
+                return self.save(lease.lock().await?).await.map(|()| pause);
             }
-            event.mark_done(&mut self.webhook);
+            let writer = lease.lock().await?;
+            event.mark_done(&mut self.webhook, &writer).await?;
             self.webhook.failures = 0;
             self.webhook.last_error = None;
-            self.save(lease).await?;
+            self.save(writer).await?;
         }
         Ok(Duration::ZERO)
     }
@@ -78,9 +86,8 @@ impl Delivery {
         pause
     }
 
-    /// Removing a webhook takes its lease away, so this cannot bring one back.
-    async fn save(&self, lease: &Lease) -> Result<()> {
-        let writer = lease.lock().await?;
+    /// `writer` is the lease's. Removing a webhook takes that away, so this cannot bring one back.
+    async fn save(&self, writer: Writer) -> Result<()> {
         writer.save_webhook(&self.webhook).await?;
         Ok(writer.commit().await?)
     }

@@ -1,10 +1,10 @@
 //! Finds what a webhook is to be told next, and words it.
 
 use serde_json::{Value, json};
-use stratigraph_model::{Changeset, Code, Message, Page, Result, Run, Time, Webhook, WebhookEvent};
-use stratigraph_store::Reader;
+use stratigraph_model::{AlertEvent, Changeset, Code, Message, Page, Result, Run, Time, Webhook, WebhookEvent};
+use stratigraph_store::{Reader, Writer};
 
-use super::watched_layers;
+use super::{alerts, watched_layers};
 use crate::{ChangeBody, ChangeFilter, Viewer};
 
 /// A call lists at most so many changes, with at most so many bytes together.
@@ -14,10 +14,14 @@ const MAX_CHANGE_BYTES: usize = 256 << 10;
 pub enum Event {
     Changeset(Changeset),
     Failure(Run),
+    Alert(AlertEvent),
 }
 
 impl Event {
     pub async fn next(reader: &Reader, webhook: &Webhook) -> Result<Option<Self>> {
+        if webhook.order.question.is_some() {
+            return Ok(reader.next_alert_event(&webhook.id).await?.map(Self::Alert));
+        }
         let layers = reader.layers().await?;
         let watched = |event| watched_layers(&webhook.order, event, &layers);
         let changeset =
@@ -34,6 +38,7 @@ impl Event {
         match self {
             Self::Changeset(changeset) => changeset.created_at,
             Self::Failure(run) => run.started_at,
+            Self::Alert(event) => event.noticed_at,
         }
     }
 
@@ -42,20 +47,25 @@ impl Event {
         match self {
             Self::Changeset(changeset) => format!("{}-changeset-{}", webhook.id, changeset.number),
             Self::Failure(run) => format!("{}-run-{}", webhook.id, run.key),
+            Self::Alert(event) => format!("{}-question-{}", webhook.id, event.number),
         }
     }
 
-    pub fn mark_done(&self, webhook: &mut Webhook) {
+    /// The caller then saves the webhook in the same transaction.
+    pub async fn mark_done(&self, webhook: &mut Webhook, writer: &Writer) -> Result<()> {
         match self {
             Self::Changeset(changeset) => webhook.after_changeset = changeset.number,
             Self::Failure(run) => webhook.after_run = run.key,
+            Self::Alert(event) => writer.delete_alert_event(&webhook.id, event.number).await?,
         }
+        Ok(())
     }
 
     /// `None` for a changeset that changes none of the webhook's attributes.
     pub async fn body(&self, viewer: &Viewer, webhook: &Webhook) -> Result<Option<Value>> {
         match self {
             Self::Changeset(changeset) => changeset_body(viewer, changeset, &webhook.order.attributes).await,
+            Self::Alert(event) => alerts::body(viewer, event, &webhook.order).await.map(Some),
             Self::Failure(run) => {
                 let layer = viewer.layer(run.layer).await?;
                 let data = json!({"layer": layer.id, "error": run.error.as_ref().map(Message::text), "isPartial": run.is_partial});

@@ -1,8 +1,11 @@
-//! Keeps webhooks. [`delivery`] makes their calls.
+//! Keeps webhooks. [`delivery`] makes their calls, and [`alerts`] has what is particular to those on a question.
 
+mod alerts;
 mod call;
 mod delivery;
 mod event;
+
+use std::sync::Arc;
 
 use stratigraph_model::{
     Code, Error, Layer, LayerKey, MAX_NAME_BYTES, Result, Time, Webhook, WebhookEvent, WebhookOrder, check_count,
@@ -11,9 +14,12 @@ use stratigraph_model::{
 use stratigraph_store::{Reader, Writer};
 use url::Url;
 
+pub use self::alerts::Watch;
+pub(crate) use self::alerts::check_order;
 pub use self::delivery::Delivery;
 use self::event::Event;
 use super::layers::find;
+use crate::curation::kinds::{KINDS_LOCK, saved_kinds};
 use crate::jobs::lock_of;
 use crate::{Admin, Viewer};
 
@@ -24,28 +30,33 @@ pub struct WebhookStatus {
     pub webhook: Webhook,
     /// The events that it has yet to deliver or skip.
     pub lag: usize,
+    /// Its question gave an error when it was last asked.
+    pub is_unanswered: bool,
+}
+
+impl WebhookStatus {
+    pub fn last_error(&self) -> Option<String> {
+        let question = self.webhook.order.question.as_ref().filter(|_| self.is_unanswered);
+        let unanswered = |name| format!("no answer: `stratigraph query --question {name}` in its layers shows why");
+        self.webhook.last_error.clone().or(question.map(unanswered))
+    }
 }
 
 impl Admin {
     /// It is told of what happens from now on.
-    pub async fn add_webhook(&self, order: WebhookOrder) -> Result<Webhook> {
+    pub async fn add_webhook(&self, viewer: Arc<Viewer>, order: WebhookOrder) -> Result<Webhook> {
+        check_input(&order)?;
+        check_order(&order, &viewer.kinds().await?)?;
+        let begun = match order.question {
+            Some(_) => Some(viewer.session().timed(alerts::begin(&viewer, &order)).await??),
+            None => None,
+        };
+        drop(viewer);
+
         let id = uuid::Uuid::now_v7().to_string();
-        let writer = self.lock(&[&lock_of(&job_name(&id))]).await?;
-        check_length(&order.url, MAX_URL_BYTES).map_err(|error| error.at("url"))?;
-        let lists =
-            [("layers", order.layers.len()), ("attributes", order.attributes.len()), ("events", order.events.len())];
-        for (name, count) in lists {
-            check_count(count, super::MAX_LISTED).map_err(|error| error.at(name))?;
-        }
-        for name in &order.attributes {
-            check_length(name, MAX_NAME_BYTES).map_err(|error| error.at("attributes"))?;
-        }
-        if !Url::parse(&order.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
-            return Err(Error::invalid("expected one such as https://example.com/hook").at("url"));
-        }
-        if order.events.is_empty() {
-            return Err(Error::invalid("it is empty, so the webhook would never be called").at("events"));
-        }
+        let writer = self.lock(&[KINDS_LOCK]).await?;
+        // Its question may have gone meanwhile.
+        check_order(&order, &saved_kinds(&writer).await?)?;
         if writer.webhooks().await?.len() >= MAX_WEBHOOKS {
             return Err(Error::new(Code::LimitExceeded, format_args!("there may be at most {MAX_WEBHOOKS} webhooks")));
         }
@@ -62,6 +73,10 @@ impl Admin {
             last_error: None,
         };
         writer.save_webhook(&webhook).await?;
+        if let Some((alert, answer)) = begun {
+            writer.save_alert(&webhook.id, &alert).await?;
+            writer.save_alert_answer(&webhook.id, &answer.cis).await?;
+        }
         writer.commit().await?;
         Ok(webhook)
     }
@@ -88,7 +103,7 @@ impl Admin {
         if id.parse::<uuid::Uuid>().is_err() {
             return Ok(None);
         }
-        let writer = self.lock(&[&lock_of(&job_name(id))]).await?;
+        let writer = self.lock(&[&lock_of(&job_name(id)), &lock_of(alerts::WATCH)]).await?;
         Ok(writer.webhook(id).await?.map(|webhook| (writer, webhook)))
     }
 
@@ -98,16 +113,39 @@ impl Admin {
     }
 }
 
+fn check_input(order: &WebhookOrder) -> Result<()> {
+    check_length(&order.url, MAX_URL_BYTES).map_err(|error| error.at("url"))?;
+    let lists =
+        [("layers", order.layers.len()), ("attributes", order.attributes.len()), ("events", order.events.len())];
+    for (name, count) in lists {
+        check_count(count, super::MAX_LISTED).map_err(|error| error.at(name))?;
+    }
+    for name in &order.attributes {
+        check_length(name, MAX_NAME_BYTES).map_err(|error| error.at("attributes"))?;
+    }
+    if !Url::parse(&order.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err(Error::invalid("expected one such as https://example.com/hook").at("url"));
+    }
+    if order.events.is_empty() {
+        return Err(Error::invalid("it is empty, so the webhook would never be called").at("events"));
+    }
+    Ok(())
+}
+
 pub(super) async fn statuses(viewer: &Viewer) -> Result<Vec<WebhookStatus>> {
     let reader = viewer.reader().await?;
     let layers = reader.layers().await?;
+    let alerts = reader.alerts().await?;
+    let alert_events = reader.count_alert_events().await?;
     let mut all = Vec::new();
     for webhook in reader.webhooks().await? {
         let watched = |event| watched_layers(&webhook.order, event, &layers);
         let changesets =
             reader.count_changesets_after(&watched(WebhookEvent::Changeset), webhook.after_changeset).await?;
         let failures = reader.count_failed_runs_after(&watched(WebhookEvent::Failure), webhook.after_run).await?;
-        all.push(WebhookStatus { webhook, lag: changesets + failures });
+        let lag = changesets + failures + alert_events.get(&webhook.id).copied().unwrap_or(0);
+        let is_unanswered = alerts.get(&webhook.id).is_some_and(|alert| alert.has_failed);
+        all.push(WebhookStatus { webhook, lag, is_unanswered });
     }
     Ok(all)
 }

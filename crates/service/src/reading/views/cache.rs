@@ -156,6 +156,13 @@ impl Cache {
             }
             dropped.extend(state.views.pop_back());
         }
+        // Whoever reads after each write leaves views behind that hardly anyone wants again. An ingest has more use
+        // for the room.
+        while bytes_of(&state.views) + state.written_bytes() > allowed
+            && let Some(place) = state.superseded_view()
+        {
+            dropped.extend(state.views.remove(place));
+        }
         let room_left = allowed.saturating_sub(bytes_of(&state.views));
         let mut dropped_layers = Vec::new();
         while state.written_bytes() > room_left {
@@ -200,6 +207,12 @@ impl Cache {
 }
 
 impl State {
+    /// The place of the view that was used longest ago, of those whose layers a later used one has at other revisions.
+    fn superseded_view(&self) -> Option<usize> {
+        let layers = |place: usize| self.views[place].versions.iter().map(|version| version.layer);
+        (0..self.views.len()).rfind(|place| (0..*place).any(|later_used| layers(later_used).eq(layers(*place))))
+    }
+
     fn written_bytes(&self) -> usize {
         self.written.iter().map(|kept| kept.bytes).sum()
     }

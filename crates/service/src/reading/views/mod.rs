@@ -1,22 +1,25 @@
 //! Brings views into memory for the evaluator in [`stratigraph_query`].
 //!
-//! A question gets its graph in one of three ways, and has the same answer from each:
+//! A task says what it needs, and [`Viewer::answer`] gets it a graph in one of three ways. The answer, or the error, is
+//! the same from each:
 //!
 //! 1. **The whole view**, from the cache, or loaded into it (`whole.rs`).
-//! 2. **A few CIs** and their neighbours, if IDs or an index say which, and the view is not cached (`parts.rs`).
-//! 3. **A stream** of the view, cut down to the attributes that the question needs, if it does not fit the cache.
+//! 2. **A few CIs** and their neighbours, if IDs or an index say which, and the view is not cached (`few.rs`).
+//! 3. **A stream** of the view, cut down to the attributes that the question needs, if it does not fit the cache
+//!    (`parts.rs`).
 
 mod cache;
+mod few;
 mod parts;
 mod whole;
 
 use std::sync::Arc;
 
-use stratigraph_model::{Budget, CiId, Layer, Result, Sightings, View, topics_of};
-use stratigraph_query::{Evaluation, Filter, Graph, Position, Projection};
+use stratigraph_model::{Budget, Cause, CiId, Layer, Result, Sightings, View, topics_of};
+use stratigraph_query::{Evaluation, Graph, Needs, Position, Task};
 
 pub use self::cache::{Cache, Version};
-pub use self::parts::{FEW, Spread};
+pub use self::parts::FEW;
 use crate::{Viewer, compute};
 
 /// A graph, and how much of its view it has.
@@ -29,42 +32,69 @@ pub struct Loaded {
     pub is_cut_down: bool,
 }
 
+pub struct Answered<T> {
+    pub value: T,
+    pub loaded: Loaded,
+}
+
 impl Loaded {
     pub fn whole(graph: Arc<Graph>) -> Self {
         Self { graph, among: None, is_cut_down: false }
     }
+
+    fn few(graph: Arc<Graph>, cis: Vec<CiId>) -> Self {
+        Self { graph, among: Some(cis), is_cut_down: false }
+    }
 }
 
 impl Viewer {
-    /// All CIs of the view, with at least what the question needs of them.
-    pub(crate) async fn load_all(
+    /// Loads what the task needs of the view, and has `run` answer it from that.
+    pub(crate) async fn answer<T: Task, A: Send + 'static>(
         &self,
         view: &View,
-        filter: Option<&Filter>,
-        mut projection: Projection,
-    ) -> Result<Loaded> {
+        task: T,
+        run: impl Fn(&T, &Evaluation) -> Result<A> + Send + Sync + 'static,
+    ) -> Result<Answered<A>> {
+        let needs = task.needs();
+        let asks_when_seen = needs.asks_when_seen;
+        let few = match self.cached_graph(view).await? {
+            Some(_) => None,
+            None => Box::pin(self.load_few(view, task.focus(), needs.hops)).await?,
+        };
+        let run = Arc::new(move |evaluation: &Evaluation| run(&task, evaluation));
+        if let Some(loaded) = few {
+            let run = Arc::clone(&run);
+            match self.evaluate(view, &loaded, asks_when_seen, move |evaluation| run(evaluation)).await {
+                Err(error) if error.cause == Cause::NeedsWholeView => {}
+                outcome => return Ok(Answered { value: outcome?, loaded }),
+            }
+        }
+        let loaded = self.load_all(view, needs).await?;
+        let value = self.evaluate(view, &loaded, asks_when_seen, move |evaluation| run(evaluation)).await?;
+        Ok(Answered { value, loaded })
+    }
+
+    /// All CIs of the view, with at least what is needed of them.
+    pub(crate) async fn load_all(&self, view: &View, mut needs: Needs) -> Result<Loaded> {
         if let Some(graph) = self.whole_graph(view).await? {
             return Ok(Loaded::whole(graph));
         }
-        if filter.is_some_and(Filter::asks_when_seen) {
+        if needs.asks_when_seen {
             let layers = self.layers_of(view).await?;
-            projection.names.extend(layers.iter().flat_map(|layer| &layer.scope_attributes).cloned());
+            needs.attributes.extend(layers.iter().flat_map(|layer| &layer.scope_attributes).cloned());
         }
-        Ok(Loaded { graph: self.cut_down_graph(view, projection).await?, among: None, is_cut_down: true })
+        Ok(Loaded { graph: self.cut_down_graph(view, needs).await?, among: None, is_cut_down: true })
     }
 
-    /// Answers a question that has this filter, or none.
-    pub(crate) async fn evaluate<T: Send + 'static>(
+    pub(super) async fn evaluate<T: Send + 'static>(
         &self,
         view: &View,
         loaded: &Loaded,
-        filter: Option<&Filter>,
+        asks_when_seen: bool,
         answer: impl FnOnce(&Evaluation) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let layers = self.layers_of(view).await?;
-        let layer_ids: Vec<String> = layers.iter().map(|layer| layer.id.clone()).collect();
-        let sightings = match filter.is_some_and(Filter::asks_when_seen) {
-            true => self.sightings_for(&layers, &loaded.graph).await?,
+        let sightings = match asks_when_seen {
+            true => self.sightings_for(&self.layers_of(view).await?, &loaded.graph).await?,
             false => Vec::new(),
         };
         let Loaded { graph, among, .. } = loaded.clone();
@@ -72,13 +102,7 @@ impl Viewer {
             let positions =
                 |cis: Vec<CiId>| -> Vec<Position> { cis.into_iter().filter_map(|ci| graph.position(ci)).collect() };
             let among = among.map(positions);
-            answer(&Evaluation {
-                graph: &graph,
-                among: among.as_deref(),
-                layer_ids: &layer_ids,
-                sightings: &sightings,
-                budget,
-            })
+            answer(&Evaluation { graph: &graph, among: among.as_deref(), sightings: &sightings, budget })
         })
         .await
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use stratigraph_model::{
     Budget, CiId, CiState, Direction, Edge, LayerKey, Record, Result, View, for_each_visible_edge,
 };
-use stratigraph_query::{Follow, Graph, LayerContent, Projection};
+use stratigraph_query::{Follow, Graph, LayerContent, Needs};
 
 use crate::Viewer;
 
@@ -42,8 +42,7 @@ impl Viewer {
         let mut gathered = Gathered::default();
         let mut known: HashSet<CiId> = cis.iter().copied().collect();
         let mut frontier = cis.to_vec();
-        let directions =
-            spread.follow.iter().flat_map(|follow| Direction::each(follow.direction)).unique().collect_vec();
+        let directions = directions_of(spread.follow);
         for _ in 0..spread.hops {
             if frontier.is_empty() || known.len() > FEW || spread.goal.is_some_and(|goal| known.contains(&goal)) {
                 break;
@@ -123,14 +122,14 @@ impl Viewer {
     }
 
     /// All CIs and relations of the view, with only the attributes that are needed.
-    pub(super) async fn cut_down_graph(&self, view: &View, projection: Projection) -> Result<Arc<Graph>> {
+    pub(super) async fn cut_down_graph(&self, view: &View, needs: Needs) -> Result<Arc<Graph>> {
         let mut gathered = Gathered::default();
         let mut after = CiId::MIN;
         loop {
             let cis = self.reader().await?.possible_members(view, after, STREAM_STEP).await?;
             let Some(last) = cis.last() else { break };
             after = *last;
-            self.gather(view, &cis, |state| projection.cut_down(state), &mut gathered).await?;
+            self.gather(view, &cis, |state| needs.cut_down(state), &mut gathered).await?;
         }
         let keys = view.keys().collect_vec();
         self.work(move |_| Ok(gathered.into_graph(keys))).await
@@ -151,6 +150,10 @@ impl Viewer {
         gathered.add_edges(reader.stated_edges(view, Some((cis, Direction::Outgoing))).await?);
         Ok(())
     }
+}
+
+pub(super) fn directions_of(follow: &[Follow]) -> Vec<Direction> {
+    follow.iter().flat_map(|follow| Direction::each(follow.direction)).unique().collect()
 }
 
 impl Gathered {

@@ -1,43 +1,64 @@
-//! A kind's `where`, which is written as a `CIFilter` is.
+//! Conditions on CIs. A kind's `where` is stored in this form, as JSON, so a field here is never renamed.
 
-use std::ops::Bound::{Excluded, Included};
+use std::borrow::Cow;
+use std::ops::Bound::{self, Excluded, Included};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
-use stratigraph_model::{Direction, fold_case};
+use serde::{Deserialize, Serialize};
+use stratigraph_model::{CiId, Direction, Time};
 
-use super::spec::{OneOrMany, is_default};
-use crate::{AttributeFilter, CompareAs, Condition, Filter, Follow, Selector};
+use super::Clause;
+use crate::kinds::spec::{OneOrMany, is_default};
 
 /// A condition on a CI, as in the API's CIFilter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub enum FilterSpec {
-    And(Vec<FilterSpec>),
-    Or(Vec<FilterSpec>),
-    Not(Box<FilterSpec>),
-    Attribute(Box<AttributeSpec>),
+pub enum Where {
+    And(Vec<Where>),
+    Or(Vec<Where>),
+    Not(Box<Where>),
+    Attribute(Box<AttributeWhere>),
     Relation {
         #[serde(default, skip_serializing_if = "is_default")]
         predicate: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")]
-        direction: Option<DirectionSpec>,
+        direction: Option<Way>,
         #[serde(default, skip_serializing_if = "is_default")]
-        other: Option<Box<FilterSpec>>,
+        other: Option<Box<Where>>,
     },
     Text(String),
     InLayer(String),
+    #[serde(skip)]
+    Ids(Vec<CiId>),
+    #[serde(skip)]
+    NotSeenSince(Time),
+    /// One item of a field meets all the conditions. Without any, the field has a value.
+    #[serde(skip)]
+    Field {
+        name: String,
+        ignores_case: bool,
+        conditions: Vec<Condition>,
+    },
+    /// A relation of the kind leads to a CI that passes.
+    #[serde(skip)]
+    Related {
+        relation: String,
+        other: Box<Where>,
+    },
+    /// It stands alone, unlike those of [`Question::clauses`](super::Question::clauses).
+    #[serde(skip)]
+    Clause(Clause),
 }
 
 /// As in the API's AttributeFilter.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct AttributeSpec {
+pub struct AttributeWhere {
     pub name: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub path: Option<OneOrMany<String>>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub compare_as: Option<CompareAsSpec>,
+    pub compare_as: Option<CompareAs>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub equals: Option<Scalar>,
     #[serde(default, rename = "in", skip_serializing_if = "is_default")]
@@ -62,16 +83,37 @@ pub struct AttributeSpec {
     pub case_insensitive: bool,
 }
 
+/// What one item of a value must be.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    /// Any item will do, so an empty list fails.
+    Anything,
+    /// Its canonical text is this.
+    Exactly(String),
+    /// Any spelling of a value will do: `8.0` finds the Double `8`.
+    OneOf(Vec<String>),
+    Contains(String),
+    StartsWith(String),
+    /// A regular expression.
+    Matches(String),
+    /// A network, such as `10.0.0.0/8`.
+    InNetwork(String),
+    Above(Bound<String>),
+    Below(Bound<String>),
+}
+
+/// The way in which a relation is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum DirectionSpec {
+pub enum Way {
     Outgoing,
     Incoming,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// How values compare, if not by their own types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum CompareAsSpec {
+pub enum CompareAs {
     Number,
     Version,
     Date,
@@ -79,17 +121,12 @@ pub enum CompareAsSpec {
 }
 
 /// A value as it was written, whether YAML would take it for text, a number or a boolean. So `5.10` is not `5.1`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Scalar(pub String);
 
-impl<'de> Deserialize<'de> for Scalar {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(Self)
-    }
-}
-
 impl JsonSchema for Scalar {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
+    fn schema_name() -> Cow<'static, str> {
         "Scalar".into()
     }
 
@@ -98,25 +135,40 @@ impl JsonSchema for Scalar {
     }
 }
 
-impl FilterSpec {
-    pub fn to_filter(&self) -> Filter {
-        match self {
-            Self::And(parts) => Filter::And(parts.iter().map(Self::to_filter).collect()),
-            Self::Or(parts) => Filter::Or(parts.iter().map(Self::to_filter).collect()),
-            Self::Not(inner) => Filter::Not(Box::new(inner.to_filter())),
-            Self::Attribute(spec) => Filter::Attribute(Box::new(spec.to_filter())),
-            Self::Relation { predicate, direction, other } => Filter::Relation {
-                follow: Follow { predicate: predicate.clone(), direction: direction.map(Into::into) },
-                other: other.as_ref().map(|other| Box::new(other.to_filter())),
-            },
-            Self::Text(text) => Filter::Text(fold_case(text)),
-            Self::InLayer(id) => Filter::InLayer(id.clone()),
-        }
+/// Every CI passes it.
+impl Default for Where {
+    fn default() -> Self {
+        Self::And(Vec::new())
     }
 }
 
-impl AttributeSpec {
-    fn to_filter(&self) -> AttributeFilter {
+impl Where {
+    #[must_use]
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    /// It and all conditions within it.
+    pub fn all(&self) -> Vec<&Self> {
+        let mut all = vec![self];
+        let mut next = 0;
+        while let Some(outer) = all.get(next).copied() {
+            match outer {
+                Self::And(parts) | Self::Or(parts) => all.extend(parts),
+                Self::Not(inner) | Self::Relation { other: Some(inner), .. } | Self::Related { other: inner, .. } => {
+                    all.push(inner);
+                }
+                _ => {}
+            }
+            next += 1;
+        }
+        all
+    }
+}
+
+impl AttributeWhere {
+    /// The cheap ones come first.
+    pub fn conditions(&self) -> Vec<Condition> {
         let text = |scalar: &Option<Scalar>| scalar.clone().map(|Scalar(text)| text);
         let conditions = [
             text(&self.equals).map(|text| Condition::OneOf(vec![text])),
@@ -130,26 +182,21 @@ impl AttributeSpec {
             text(&self.in_network).map(Condition::InNetwork),
             text(&self.matches).map(Condition::Matches),
         ];
-        let compare_as = self.compare_as.map(|way| match way {
-            CompareAsSpec::Number => CompareAs::Number,
-            CompareAsSpec::Version => CompareAs::Version,
-            CompareAsSpec::Date => CompareAs::Date,
-            CompareAsSpec::Address => CompareAs::Address,
-        });
-        let path = self.path.as_ref().map(OneOrMany::to_path).unwrap_or_default();
-        AttributeFilter {
-            of: Selector { path, compare_as, ..Selector::of(&self.name) },
-            ignores_case: self.case_insensitive,
-            conditions: conditions.into_iter().flatten().collect(),
-        }
+        conditions.into_iter().flatten().collect()
     }
 }
 
-impl From<DirectionSpec> for Direction {
-    fn from(spec: DirectionSpec) -> Self {
-        match spec {
-            DirectionSpec::Outgoing => Self::Outgoing,
-            DirectionSpec::Incoming => Self::Incoming,
+impl Condition {
+    pub(crate) fn is_bound(&self) -> bool {
+        matches!(self, Self::Above(_) | Self::Below(_))
+    }
+}
+
+impl From<Way> for Direction {
+    fn from(way: Way) -> Self {
+        match way {
+            Way::Outgoing => Self::Outgoing,
+            Way::Incoming => Self::Incoming,
         }
     }
 }

@@ -1,0 +1,80 @@
+//! All that a question is answered from, and the columns of its values.
+
+use std::sync::Arc;
+
+use chrono::SecondsFormat;
+use stratigraph_model::{Budget, Cause, Error, Result, Sightings, Time, ValueType};
+
+use crate::column::Column;
+use crate::compare::TextOrder;
+use crate::{Graph, Position, Reading, Selector};
+
+#[derive(Clone, Copy)]
+pub struct Evaluation<'a> {
+    pub graph: &'a Arc<Graph>,
+    /// The CIs that the question is about, if the graph has only those and their neighbours.
+    ///
+    /// An answer that would depend on other CIs then fails with [`Cause::NeedsWholeView`].
+    pub among: Option<&'a [Position]>,
+    /// Those of each layer, if the question asks when CIs were seen.
+    pub sightings: &'a [Sightings],
+    pub budget: &'a Budget,
+}
+
+impl Evaluation<'_> {
+    /// It has the values of at least these CIs.
+    pub(crate) fn column(&self, selector: &Selector, cis: &[Position]) -> Result<Arc<Column>> {
+        let mut texts = Vec::new();
+        let kind = match &selector.reading {
+            Reading::Stored(stored) => return self.graph.column(stored, selector.compare_as, self.budget),
+            Reading::Count(path) => {
+                let mut route = self.route(cis, path)?;
+                for ci in cis {
+                    self.budget.check()?;
+                    texts.push((*ci, route.count(*ci).to_string()));
+                }
+                ValueType::Integer
+            }
+            Reading::LastSeen => {
+                let text = |time: Time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+                texts.extend(cis.iter().filter_map(|ci| Some((*ci, text(self.last_seen(*ci)?)))));
+                ValueType::DateTimeWithOffset
+            }
+            Reading::Id => {
+                texts.extend(cis.iter().map(|ci| (*ci, self.graph.id(*ci).to_string())));
+                ValueType::Text
+            }
+        };
+        Ok(Arc::new(Column::computed(self.graph, kind, texts)))
+    }
+
+    /// How the column's text is ordered, as far as that matters for these CIs.
+    ///
+    /// It is what the values of all the selector's peers give, whichever CIs are asked about. The others are looked at
+    /// only if they could change it.
+    pub(crate) fn text_order(&self, selector: &Selector, column: &Column, cis: &[Position]) -> Result<TextOrder> {
+        match (column.text_order(), self.among, &selector.peers) {
+            (None, ..) => return Ok(TextOrder::Natural),
+            (Some(order @ (TextOrder::Numbers | TextOrder::Dates)), None, _) | (Some(order), None, None) => {
+                return Ok(order);
+            }
+            _ => {}
+        }
+        if let None | Some(TextOrder::Natural) = column.text_order_among(cis) {
+            return Ok(TextOrder::Natural);
+        }
+        let (None, Some(peers)) = (self.among, &selector.peers) else {
+            return Err(Error::invalid("the answer depends on all CIs").because(Cause::NeedsWholeView));
+        };
+        let peers = self.surely_passing(self.graph.positions().collect(), peers)?;
+        Ok(column.text_order_among(&peers).unwrap_or(TextOrder::Natural))
+    }
+
+    /// When any layer last saw the CI.
+    pub(crate) fn last_seen(&self, ci: Position) -> Option<Time> {
+        let id = self.graph.id(ci);
+        let layers = self.graph.layers().iter().map(|(_, layer)| layer).zip(self.sightings);
+        let knowing = layers.filter(|(layer, _)| layer.describes(id));
+        knowing.filter_map(|(layer, times)| times.last_seen(id, &layer.record(id).cloned().unwrap_or_default())).max()
+    }
+}

@@ -1,0 +1,134 @@
+//! Follows a path of relations, such as `pods.images`, from each of some CIs.
+//!
+//! Each relation's filter is tried once, on all the CIs that it can lead to. After that, following costs only the
+//! links themselves.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use stratigraph_model::{CiId, Result};
+
+use crate::links::Followed;
+use crate::{Evaluation, Focus, Graph, Needs, Position, Related, Task};
+
+pub(crate) struct Route<'a> {
+    steps: Vec<Step<'a>>,
+    /// All false between two calls. It keeps an end that is reached in many ways from being listed as often.
+    is_reached: Vec<bool>,
+}
+
+/// One relation.
+pub(crate) struct Step<'a> {
+    graph: &'a Graph,
+    followed: Followed,
+    is_wanted: Vec<bool>,
+    is_one: bool,
+    /// All CIs to which it leads, in order.
+    pub reached: Vec<Position>,
+}
+
+/// Which ends count, if a relation that should lead to one CI leads to several.
+#[derive(Clone, Copy, PartialEq)]
+enum Ends {
+    First,
+    All,
+}
+
+/// Finds the CIs to which one relation leads from each of these.
+pub struct EndsOf {
+    pub cis: Vec<CiId>,
+    pub related: Arc<Related>,
+}
+
+impl<'a> Evaluation<'a> {
+    pub(crate) fn route(&self, cis: &[Position], path: &[Arc<Related>]) -> Result<Route<'a>> {
+        let mut steps: Vec<Step> = Vec::new();
+        for related in path {
+            steps.push(self.step(steps.last().map_or(cis, |last| &last.reached), related)?);
+        }
+        let size = if path.is_empty() { 0 } else { self.graph.ids().len() };
+        Ok(Route { steps, is_reached: vec![false; size] })
+    }
+
+    pub(crate) fn step(&self, cis: &[Position], related: &Related) -> Result<Step<'a>> {
+        let graph = self.graph;
+        let followed = graph.links.followed(&related.follow);
+        let reached = self.narrow(graph.ends_of_all(cis, &followed), &related.other)?;
+        Ok(Step { graph, followed, is_wanted: graph.marks(&reached), is_one: related.is_one, reached })
+    }
+}
+
+impl Step<'_> {
+    /// A CI comes once for each relation that leads to it.
+    pub fn ends(&self, ci: Position) -> impl Iterator<Item = Position> {
+        self.graph.links.ends(ci, &self.followed).filter(|end| self.is_wanted[*end as usize])
+    }
+
+    pub fn sorted_ends(&self, ci: Position) -> Vec<Position> {
+        self.ends(ci).sorted_unstable().dedup().collect()
+    }
+}
+
+impl Route<'_> {
+    /// All CIs to which it leads from the `cis` for which it was made.
+    pub fn reached<'a>(&'a self, cis: &'a [Position]) -> &'a [Position] {
+        self.steps.last().map_or(cis, |last| &last.reached)
+    }
+
+    /// The CIs whose values a CI shows for the path, in order.
+    pub fn holders(&mut self, ci: Position) -> Vec<Position> {
+        self.holders_after(0, vec![ci])
+    }
+
+    /// As [`Self::holders`], for CIs to which the first `taken` relations have led.
+    pub fn holders_after(&mut self, taken: usize, cis: Vec<Position>) -> Vec<Position> {
+        let mut holders = self.follow(taken, cis, Ends::First);
+        holders.sort_unstable();
+        holders
+    }
+
+    pub fn count(&mut self, ci: Position) -> usize {
+        self.follow(0, vec![ci], Ends::All).len()
+    }
+
+    fn follow(&mut self, taken: usize, mut cis: Vec<Position>, ends: Ends) -> Vec<Position> {
+        for step in &self.steps[taken..] {
+            let mut next = Vec::new();
+            let mut reach = |end: Position| {
+                if !std::mem::replace(&mut self.is_reached[end as usize], true) {
+                    next.push(end);
+                }
+            };
+            for ci in cis {
+                match step.is_one && ends == Ends::First {
+                    true => step.ends(ci).min().into_iter().for_each(&mut reach),
+                    false => step.ends(ci).for_each(&mut reach),
+                }
+            }
+            next.iter().for_each(|end| self.is_reached[*end as usize] = false);
+            cis = next;
+        }
+        cis
+    }
+}
+
+impl Task for EndsOf {
+    fn focus(&self) -> Focus<'_> {
+        Focus::Around { cis: &self.cis, follow: &self.related.follow, hops: 1, goal: None }
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::of(&self.related.other)
+    }
+}
+
+impl EndsOf {
+    /// For each CI, its ends in order.
+    pub fn run(&self, evaluation: &Evaluation) -> Result<Vec<Vec<CiId>>> {
+        let graph = evaluation.graph;
+        let positions = self.cis.iter().map(|ci| graph.position(*ci)).collect_vec();
+        let step = evaluation.step(&positions.iter().flatten().copied().collect_vec(), &self.related)?;
+        let ends = |ci: Position| step.sorted_ends(ci).into_iter().map(|end| graph.id(end)).collect();
+        Ok(positions.into_iter().map(|ci| ci.map(ends).unwrap_or_default()).collect())
+    }
+}
