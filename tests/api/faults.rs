@@ -79,7 +79,7 @@ fn a_client_that_hangs_up_leaves_nothing_half_done() {
 fn a_full_disk_refuses_the_ingest_and_loses_nothing() {
     let mut shell = std::process::Command::new("sh");
     // Past this size a write fails, as it does on a full disk.
-    shell.args(["-c", r#"trap '' XFSZ; ulimit -f 2500; exec "$@""#, "sh", env!("CARGO_BIN_EXE_stratigraph")]);
+    shell.args(["-c", r#"trap '' XFSZ; ulimit -f 4000; exec "$@""#, "sh", env!("CARGO_BIN_EXE_stratigraph")]);
     let mut server = Server::by(shell, Arc::new(TestDatabase::sqlite()), &[]);
     server.ingest("a", json!({"cis": [host("first", "")]}));
     let mut large = fleet(1);
@@ -149,7 +149,7 @@ fn each_limit_has_its_own_message() {
         assert!(refusal.starts_with("LIMIT_EXCEEDED") && refusal.contains(cause), "{refusal}");
     }
     assert_has(
-        &server.twin(&[]).refusal(filter, json!({"f": nested(100, "not", json!({"ids": []}))})),
+        &server.twin(&[]).refusal(filter, json!({"f": nested(101, "not", json!({"ids": []}))})),
         "at most 100 conditions",
     );
 }

@@ -59,10 +59,10 @@ def debian_packages():
     """Each package's versions: in the release, in its updates, and as installed."""
     listed = subprocess.check_output(["apt-cache", "dump"], text=True)
     packages = defaultdict(set)
-    for field, value in re.findall(r"^ ?(Package|Version): (\S+)$", listed, re.MULTILINE):
+    for field, value in re.findall(r"^(Package| Version): (\S+)$", listed, re.MULTILINE):
         if field == "Package":
             name = value
-        else:
+        elif value[0].isdigit():
             packages[name].add(value)
     return packages
 
