@@ -27,7 +27,7 @@ pub enum Command {
         client: Client,
     },
     /// Print a kind's CIs as an inventory for Ansible
-    Ansible(AnsibleArgs),
+    Ansible(Box<AnsibleArgs>),
     /// Print a CI's neighbourhood as a Mermaid flowchart
     Mermaid {
         /// The CI: its name, ATTRIBUTE=VALUE, or its ID
@@ -76,7 +76,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let (client, route, query) = match command {
         Command::Layer { id, client } => (client, check_layer_id(&id).map(|()| format!("layer/{id}"))?, Vec::new()),
         Command::View { view, client } => (client, "view".to_owned(), view.parameters()),
-        Command::Ansible(args) => return ansible(args).await,
+        Command::Ansible(args) => return ansible(*args).await,
         Command::Mermaid { ci, depth, predicate, layer, client } => {
             let walk =
                 json!({"from": find_ci(&client, &ci).await?, "depth": depth, "predicates": predicate, "layers": layer});

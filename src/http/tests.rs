@@ -66,7 +66,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("mergeCIs", r#"from: "HIDDEN", into: "SHARED", prefer: INTO, dryRun: true"#, true),
     ("splitCI", r#"id: "SHARED", layer: "hush", dryRun: true"#, true),
     ("unmergeCI", r#"id: "HIDDEN", dryRun: true"#, false),
-    ("groups", r#"by: [{attribute: "__name"}], of: [{attribute: "hush_kind"}]"#, true),
+    ("groups", r#"by: [{attribute: "__name"}], of: [{attribute: "size"}]"#, true),
     ("reconcile", "", false),
     ("waitingRegroupings", "", false),
     ("kinds", "", false),

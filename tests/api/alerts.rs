@@ -144,3 +144,12 @@ fn an_alert_that_could_not_work_is_refused() {
     server.cli(&["webhook", "remove", text(&status(&server)["id"])], "");
     assert_eq!(server.cli(&["question", "delete", "silent"], "").err, "");
 }
+
+#[test]
+fn a_message_is_never_empty() {
+    let (server, receiver) = start(&[host("old", "")]);
+    add(&server, &receiver, &["--question", "unowned", "--message", "{note}"]);
+    load(&server, &[host("new", "")]);
+    let id = server.query("{ cis { nodes { id } } }")["cis"]["nodes"][0]["id"].take();
+    assert_eq!(bodies(&receiver, 1), [json!({"text": id})]);
+}

@@ -68,7 +68,7 @@ fn a_mistake_names_its_cause_and_writes_no_file() {
         (&["Host", "--where", "stage<>prod"], "two operators"),
         (&["Host", "--where", "ram>"], "it has no value"),
         (&["Host", "--where", "ip=10.0.0.0/33"], "is no network"),
-        (&["--where", "ram>10GB"], "the bound is no number"),
+        (&["--where", "ram>10GB"], "is no plain number"),
         (&["Host", "--sum", "stage"], "is no number"),
     ];
     for (arguments, cause) in cases {

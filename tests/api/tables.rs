@@ -1,7 +1,7 @@
 //! What the table syntax has beyond the other ones: paths, text without a type, time, and saved questions.
 
 use chrono::{TimeDelta, Utc};
-use serde_json::{Value, json};
+use serde_json::json;
 use stratigraph_store::testing::execute;
 
 use crate::support::*;
@@ -20,6 +20,7 @@ const KINDS: &str = "kinds:
   Person: { where: { attribute: { name: is, equals: person } }, fields: { name: { from: name }, team: {} } }
 questions:
   unowned: { title: Hosts without an owner, kind: Host, where: [owner=], fields: [name] }
+  lacks_old: { kind: Host, where: [packages.version!=1.0.2k], fields: [name] }
   by_team: { kind: Host, groupBy: [owner.team], sort: ['count:desc'] }";
 
 fn fleet(flags: &[&str]) -> Server {
@@ -37,7 +38,10 @@ fn fleet(flags: &[&str]) -> Server {
     let has = [("a", "p1"), ("a", "p3"), ("b", "p2"), ("b", "p3")].map(|(from, to)| relation(from, "has", to));
     let relations = [&has[..], &[relation("a", "owned_by", "ada")]].concat();
     server.ingest("l", json!({"cis": cis, "relations": relations}));
-    assert_has(&server.cli(&["kind", "save", "-"], KINDS).out, "Person, and the questions unowned, by_team.");
+    assert_has(
+        &server.cli(&["kind", "save", "-"], KINDS).out,
+        "Person, and the questions unowned, lacks_old, by_team.",
+    );
     server
 }
 
@@ -71,6 +75,9 @@ fn paths_and_times_reach_what_they_say() {
         // Packages have sizes that are no numbers, and those are not in this column.
         ("Host --field name --sort size", "b a c"),
         ("Host --field name --where size>1.3 --where name!=c", "a"),
+        ("Host --field name --sort size:DESC", "a b c"),
+        ("Host --sum packages.hosts.size --where name=a", "1,4.25"),
+        ("--question lacks_old --where packages.name=zlib", "b"),
         ("--question unowned", "b c"),
         ("--question unowned --where name!=b", "c"),
         ("--question unowned --group-by size", "1.25,1 n/a,1"),
@@ -132,6 +139,7 @@ fn a_series_has_a_row_for_each_time_and_group() {
     };
     assert_eq!(without_times("--question unowned --since 2d"), "0 2 3");
     assert_eq!(without_times("--question by_team --since 2d --every 1d"), ",2 shop,1 ,3 shop,1");
+    assert_eq!(without_times("--question unowned --since 2d --sort time:desc"), "3 2 0");
     assert_eq!(without_times("Host --since 1d --as-of 1"), "0 3");
 }
 
@@ -140,14 +148,14 @@ fn saved_questions_are_counted_and_kept_whole() {
     let server = fleet(&[]);
     let metrics = server.get("/metrics").send().unwrap().text().unwrap();
     assert_has(&metrics, "stratigraph_question_rows{question=\"unowned\"} 2\n");
-    assert_has(&server.cli(&["question", "list"], "").out, "unowned   Host  Hosts without an owner");
+    assert_has(&server.cli(&["question", "list"], "").out, "unowned    Host  Hosts without an owner");
     assert_eq!(server.cli(&["kind", "save", "-"], &server.cli(&["kind", "show"], "").out).err, "");
 
     let without_team = "kinds: { Person: { where: { and: [] } } }";
     assert_has(&server.cli(&["kind", "save", "-"], without_team).err, "it would break the saved question by_team");
     assert_has(&server.cli(&["kind", "delete", "Host", "Package"], "").err, "the question by_team is about it");
     assert_eq!(server.cli(&["question", "delete", "by_team", "unowned"], "").out, "Deleted by_team, unowned.\n");
-    assert_eq!(server.query("{ questions { name } }")["questions"], Value::Array(Vec::new()));
+    assert_eq!(server.query("{ questions { name } }")["questions"], json!([{"name": "lacks_old"}]));
 }
 
 #[test]
@@ -161,4 +169,28 @@ fn a_page_goes_on_when_a_write_changes_how_text_is_ordered() {
     server.ingest("m", json!({"cis": [host("d", "ram=64GB")]}));
     let next = server.graphql(query, json!({"after": after}));
     assert_eq!(texts(&next["cis"]["nodes"], "/attribute/value/json"), ["64GB", "128"]);
+}
+
+#[test]
+fn a_column_of_text_is_ordered_by_its_kinds_values_or_refused() {
+    let server = Server::start();
+    let csv = "id,load,usage,cost,note\na,1.25,12.5%,\"1,200\",x\nb,1.5,12.25%,950,\nc,TBD 2027,5%,\"12,500.50\",y\n";
+    assert_eq!(
+        server.cli(&["ingest", "-", "--format", "csv", "--layer", "vms", "--create-layer", "--key", "id"], csv).err,
+        ""
+    );
+    server.ingest("other", json!({"cis": [host("switch", "load=1.2.3 note=")]}));
+    server.cli(
+        &["kind", "save", "-"],
+        "kinds: { Vm: { where: { inLayer: vms }, fields: { load: {}, usage: {}, cost: {} } } }",
+    );
+    for server in [&server, &server.twin(&["--cache", "0"])] {
+        assert_eq!(ask(server, "Vm --field name --where load>1.3 --not load~TBD"), "b");
+        assert_eq!(ask(server, "Vm --field name --sort usage"), "c b a");
+        assert_has(&ask(server, "Vm --sort cost"), r#"the value "1,200" of "cost" can be read in two ways"#);
+        assert_eq!(ask(server, "Vm --field name --where name!=a --sort cost"), "b c");
+        assert_eq!(ask(server, "--group-by note"), "x,1 y,1 ,2");
+        let groups = server.typed("{ vmGroups { nodes { min { load } max { load } } } }");
+        assert_eq!(groups["vmGroups"]["nodes"][0], json!({"min": {"load": "1.25"}, "max": {"load": "1.5"}}));
+    }
 }

@@ -16,8 +16,8 @@ pub struct Alert {
     /// What there was when its question was last asked.
     pub asked_of: Circumstances,
     pub asked_at: Time,
-    /// That gave an error, so its answer is an earlier one.
-    pub has_failed: bool,
+    /// If that gave an error, the time before which it is not asked again. Its answer is then an earlier one.
+    pub failure_pause: Option<Time>,
     /// The view of its answer.
     pub answered_in: Revisions,
     /// It tells whether another answer is the same, without reading this one.
@@ -49,4 +49,10 @@ pub struct AlertEvent {
     /// The keys of the first ones.
     pub cis: Vec<i64>,
     pub total: usize,
+}
+
+impl Alert {
+    pub fn has_failed(&self) -> bool {
+        self.failure_pause.is_some()
+    }
 }

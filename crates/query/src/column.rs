@@ -4,7 +4,7 @@
 //! `Debian` and `Alpine`, and the codes are 0, none, 0 and 1. So a condition is tested once for each distinct value,
 //! and an order compares the ranks of codes.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use stratigraph_model::{AttributesBuilder, Budget, Record, Result, Value, ValueL
 
 use crate::compare::{SortKey, TextOrder};
 use crate::question::CompareAs;
-use crate::{Graph, Position, Stored};
+use crate::{Filter, Graph, Position, Stored};
 
 /// The code and the rank of a CI that has no value. It is above all others.
 pub(super) const NONE: u32 = u32::MAX;
@@ -23,8 +23,25 @@ pub(super) struct Column {
     values: ValueList,
     /// The order that all its values give.
     text_order: OnceLock<Option<TextOrder>>,
-    /// For each order of text, and there for each code. Values that compare as equal have the same.
-    ranks: [OnceLock<Vec<u32>>; TextOrder::COUNT],
+    /// The one that the values of some peers give, for those that were asked about last.
+    text_order_of_peers: Mutex<Option<(Arc<Filter>, TextOrder)>>,
+    /// For each order of text.
+    ranks: [OnceLock<Ranks>; TextOrder::COUNT],
+}
+
+struct Ranks {
+    /// Values that compare as equal have the same.
+    by_code: Vec<u32>,
+    /// From this one on they are of words among numbers or dates.
+    first_odd: u32,
+}
+
+/// Where a value stands in an order. The least comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    Usual(u32),
+    Odd(u32),
+    Missing,
 }
 
 /// The distinct values of a column that is being made.
@@ -66,7 +83,14 @@ impl Column {
     }
 
     fn new(compare_as: Option<CompareAs>, codes: Vec<u32>, Distinct { values, .. }: Distinct) -> Self {
-        Self { compare_as, codes, values, text_order: OnceLock::new(), ranks: Default::default() }
+        Self {
+            compare_as,
+            codes,
+            values,
+            text_order: OnceLock::new(),
+            text_order_of_peers: Mutex::default(),
+            ranks: Default::default(),
+        }
     }
 
     #[inline]
@@ -89,6 +113,11 @@ impl Column {
         self.values.iter().len()
     }
 
+    /// The types of its values, with repeats.
+    pub fn kinds(&self) -> impl Iterator<Item = ValueType> {
+        self.values.iter().map(|value| value.kind).dedup()
+    }
+
     /// The order that all its values give. `None` if any would do.
     pub fn text_order(&self) -> Option<TextOrder> {
         *self.text_order.get_or_init(|| TextOrder::of(self.values.iter().filter(|_| self.compare_as.is_none())))
@@ -102,15 +131,41 @@ impl Column {
         TextOrder::of(codes.filter_map(|code| self.value_of_code(code)))
     }
 
+    /// The order that the values of the CIs which pass give. `find` finds those, unless it is known already.
+    pub fn text_order_of(
+        &self,
+        peers: &Arc<Filter>,
+        find: impl FnOnce() -> Result<Vec<Position>>,
+    ) -> Result<TextOrder> {
+        let last = || self.text_order_of_peers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, order)) = last().as_ref().filter(|(known, _)| known == peers) {
+            return Ok(*order);
+        }
+        let order = self.text_order_among(&find()?).unwrap_or_default();
+        *last() = Some((Arc::clone(peers), order));
+        Ok(order)
+    }
+
     pub fn sort_key(&self, kind: ValueType, item: &str, order: TextOrder) -> Option<SortKey> {
         SortKey::of(kind, item, self.compare_as, order)
     }
 
-    /// Gives each position a number that sorts as the first item of its value does, or [`NONE`].
-    pub fn ranks(&self, order: TextOrder) -> impl Fn(Position) -> u32 {
-        let key = |value: Value| self.sort_key(value.kind, value.items().next()?, order);
-        let ranks = self.ranks[order as usize].get_or_init(|| ranks_of(self.values.iter().map(key)));
-        move |position| ranks.get(self.code(position) as usize).copied().unwrap_or(NONE)
+    /// Gives each position the place of its value's first item.
+    pub fn places(&self, order: TextOrder, is_descending: bool) -> impl Fn(Position) -> Place {
+        let Ranks { by_code, first_odd } = self.ranks[order.index()].get_or_init(|| self.rank(order));
+        move |position| match by_code.get(self.code(position) as usize).copied().unwrap_or(NONE) {
+            NONE => Place::Missing,
+            rank if rank < *first_odd => Place::Usual(directed(rank, is_descending)),
+            rank => Place::Odd(directed(rank, is_descending)),
+        }
+    }
+
+    fn rank(&self, order: TextOrder) -> Ranks {
+        let keys =
+            self.values.iter().map(|value| self.sort_key(value.kind, value.items().next()?, order)).collect_vec();
+        let by_code = ranks_of(keys.iter().map(Option::as_ref));
+        let odd = by_code.iter().zip(&keys).filter(|(_, key)| key.as_ref().is_some_and(|key| key.is_odd_one_in(order)));
+        Ranks { first_odd: odd.map(|(rank, _)| *rank).min().unwrap_or(NONE), by_code }
     }
 
     pub fn bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use chrono::SecondsFormat;
 use stratigraph_model::{Budget, Cause, Error, Result, Sightings, Time, ValueType};
 
 use crate::column::Column;
-use crate::compare::TextOrder;
+use crate::compare::{TextOrder, ambiguity};
 use crate::{Graph, Position, Reading, Selector};
 
 #[derive(Clone, Copy)]
@@ -53,21 +53,25 @@ impl Evaluation<'_> {
     /// It is what the values of all the selector's peers give, whichever CIs are asked about. The others are looked at
     /// only if they could change it.
     pub(crate) fn text_order(&self, selector: &Selector, column: &Column, cis: &[Position]) -> Result<TextOrder> {
-        match (column.text_order(), self.among, &selector.peers) {
-            (None, ..) => return Ok(TextOrder::Natural),
-            (Some(order @ (TextOrder::Numbers | TextOrder::Dates)), None, _) | (Some(order), None, None) => {
-                return Ok(order);
+        let Some(of_all) = column.text_order() else { return Ok(TextOrder::default()) };
+        match (self.among, &selector.peers) {
+            (Some(_), _) if column.text_order_among(cis).is_none() => Ok(TextOrder::default()),
+            (Some(_), _) => Err(needs_whole_view()),
+            (None, Some(peers)) if !of_all.is_pure() => {
+                column.text_order_of(peers, || self.surely_passing(self.graph.positions().collect(), peers))
             }
-            _ => {}
+            (None, _) => Ok(of_all),
         }
-        if let None | Some(TextOrder::Natural) = column.text_order_among(cis) {
-            return Ok(TextOrder::Natural);
+    }
+
+    /// As [`Self::text_order`], for CIs that are to be sorted. A value with two meanings has no place among them.
+    pub(crate) fn sorting_order(&self, selector: &Selector, column: &Column, cis: &[Position]) -> Result<TextOrder> {
+        let order = self.text_order(selector, column, cis)?;
+        if !order.has_ambiguous {
+            return Ok(order);
         }
-        let (None, Some(peers)) = (self.among, &selector.peers) else {
-            return Err(Error::invalid("the answer depends on all CIs").because(Cause::NeedsWholeView));
-        };
-        let peers = self.surely_passing(self.graph.positions().collect(), peers)?;
-        Ok(column.text_order_among(&peers).unwrap_or(TextOrder::Natural))
+        let mut items = cis.iter().filter_map(|ci| column.value(*ci)?.items().next());
+        items.find_map(|item| ambiguity(item, &selector.name)).map_or(Ok(order), Err)
     }
 
     /// When any layer last saw the CI.
@@ -77,4 +81,8 @@ impl Evaluation<'_> {
         let knowing = layers.filter(|(layer, _)| layer.describes(id));
         knowing.filter_map(|(layer, times)| times.last_seen(id, &layer.record(id).cloned().unwrap_or_default())).max()
     }
+}
+
+pub(crate) fn needs_whole_view() -> Error {
+    Error::invalid("the answer depends on all CIs").because(Cause::NeedsWholeView)
 }

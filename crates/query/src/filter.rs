@@ -10,6 +10,7 @@ use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{CLASS, Error, Record, Result, TYPE, Value, fold_case, unmasked_values, visible_record};
 
 use crate::compare::TextOrder;
+use crate::evaluation::needs_whole_view;
 use crate::matcher::Matcher;
 use crate::question::Condition;
 use crate::{Evaluation, Filter, Position, Related, ValueFilter};
@@ -90,18 +91,24 @@ impl Trial<'_> {
     }
 
     fn with_value(self, cis: Vec<Position>, filter: &ValueFilter) -> Result<Vec<Position>> {
-        let Evaluation { graph, budget, .. } = self.evaluation;
+        let Evaluation { graph, among, budget, .. } = self.evaluation;
         let matcher = Matcher::new(filter).map_err(|error| error.at("where"))?;
         let column = self.evaluation.column(&filter.of, &cis)?;
-        let order = match filter.conditions.iter().any(Condition::is_bound) {
-            true => self.evaluation.text_order(&filter.of, &column, &cis)?,
-            false => TextOrder::Natural,
-        };
-        let passes = |value: Value| {
-            matcher.matches(value, order).unwrap_or_else(|misfit| {
+        let has_bounds = filter.conditions.iter().any(Condition::is_bound);
+        let order =
+            if has_bounds { self.evaluation.text_order(&filter.of, &column, &cis)? } else { TextOrder::default() };
+        // Where sources give an attribute several types, a bound is meant for the values of one, and the others fail.
+        let suits_some = !has_bounds || column.kinds().any(|kind| matcher.suits(kind));
+        if !suits_some && among.is_some() && column.distinct() > 0 {
+            return Err(needs_whole_view());
+        }
+        let passes = |value: Value| match matcher.matches(value, order) {
+            Ok(verdict) => verdict,
+            Err(_) if suits_some && !matcher.suits(value.kind) => false,
+            Err(misfit) => {
                 self.undecided.get_or_init(|| misfit.into_error(&filter.of.name));
                 self.assumed
-            })
+            }
         };
         let of_all_layers = name_of_all_layers(filter);
         let passes_below = |ci: Position, name: &str| {

@@ -103,12 +103,17 @@ impl<'a> Matcher<'a> {
         otherwise
     }
 
+    /// Whether its bounds can be compared with values of this type.
+    pub fn suits(&self, kind: ValueType) -> bool {
+        self.tests.iter().all(|test| if let Test::Beyond { limit, .. } = test { limit.suits(kind) } else { true })
+    }
+
     fn admits<'v>(&'v self, kind: ValueType, item: &'v str, order: TextOrder) -> Result<bool, Misfit<'v>> {
         let folded = self.filter.fold(item);
         let mut otherwise = Ok(true);
         for test in &self.tests {
             let passes = match test {
-                Test::Anything => Ok(true),
+                Test::Anything => Ok(!item.trim().is_empty()),
                 Test::Exactly(text) => Ok(item == *text),
                 Test::Spelled(spellings) => Ok(spellings.get(&*folded).is_some_and(|kinds| kinds.contains(&kind))),
                 Test::EqualAs(way, keys) => Ok(SortKey::read(item, *way).is_some_and(|key| keys.has(key))),
@@ -196,7 +201,7 @@ mod tests {
         let value = record.get("a").unwrap();
         let of = Selector { name: "a".into(), reading: Reading::Id, compare_as, peers: None };
         let filter = ValueFilter { of, ignores_case: false, conditions };
-        let order = TextOrder::of([value].into_iter()).unwrap_or(TextOrder::Natural);
+        let order = TextOrder::of([value].into_iter()).unwrap_or_default();
         Ok(Matcher::new(&filter)?.matches(value, order).ok())
     }
 
@@ -221,6 +226,19 @@ mod tests {
             (None, vec![above("600")], Text, &["512", "1,500"], None),
             (None, vec![below("2028-01-01")], Text, &["1 June 2028"], Some(false)),
             (None, vec![below("2028-01-01")], Text, &["03/01/2027"], None),
+            (None, vec![above("1.3"), below("1.4")], Text, &["1.25", "1.5", "8 (was 4)"], None),
+            (
+                None,
+                vec![above("1.3"), StartsWith("1.".into())],
+                Text,
+                &["1.25", "TBD 2027", "1,500", "8a"],
+                Some(false),
+            ),
+            (None, vec![above("12.3%")], Text, &["12.25%"], Some(false)),
+            (None, vec![above("$100")], Text, &["$1,200.50"], Some(true)),
+            (None, vec![above("600 GB")], Text, &["1 TB"], None),
+            (None, vec![above("m")], Text, &["8", "16"], None),
+            (None, vec![above("m")], Text, &["8", "db"], Some(false)),
             (None, vec![above("WEB-9")], Text, &["web-10"], Some(true)),
             (version, vec![above("5.9")], Text, &["5.10"], Some(true)),
             (version, vec![above("5.9")], Text, &["stable"], None),

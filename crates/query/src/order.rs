@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{Listing, Page, Result};
 
-use crate::column::{Column, NONE, directed};
+use crate::column::{Column, Place};
 use crate::compare::{SortKey, TextOrder};
 use crate::cursor::{CiCursor, Mark};
 use crate::question::Order;
@@ -49,9 +49,9 @@ impl Evaluation<'_> {
         // Each sort is stable, so the first part of the order, which comes last, decides most.
         for order in search.order.iter().rev() {
             let sorter = self.sorter(order, &found, found.len() > 1)?;
-            let rank_of = sorter.column.ranks(sorter.text_order);
+            let place_of = sorter.column.places(sorter.text_order, order.is_descending);
             self.budget.check()?;
-            found.sort_by_cached_key(|ci| directed(sorter.holder(*ci).map_or(NONE, &rank_of), order.is_descending));
+            found.sort_by_cached_key(|ci| sorter.holder(*ci).map_or(Place::Missing, &place_of));
         }
         let found = Arc::from(found);
         if can_keep {
@@ -65,17 +65,17 @@ impl Evaluation<'_> {
         let mut route = self.route(cis, &by.path)?;
         let column = self.column(&by.selector, route.reached(cis))?;
         let text_order = match compares || !by.path.is_empty() {
-            true => self.text_order(&by.selector, &column, route.reached(cis))?,
-            false => TextOrder::Natural,
+            true => self.sorting_order(&by.selector, &column, route.reached(cis)).map_err(|error| error.at("sort"))?,
+            false => TextOrder::default(),
         };
         let mut sorter =
             Sorter { column: Arc::clone(&column), text_order, is_descending: *is_descending, holders: None };
         if !by.path.is_empty() {
-            let rank_of = column.ranks(text_order);
+            let place_of = column.places(text_order, *is_descending);
             let holders = sorter.holders.insert(HashMap::default());
             for ci in cis {
                 self.budget.check()?;
-                let first = route.holders(*ci).into_iter().min_by_key(|it| directed(rank_of(*it), *is_descending));
+                let first = route.holders(*ci).into_iter().min_by_key(|it| place_of(*it));
                 holders.extend(first.map(|holder| (*ci, holder)));
             }
         }
@@ -98,12 +98,14 @@ impl Sorter {
     }
 }
 
-/// CIs without a value come last, in either direction.
+/// It agrees with [`Column::places`]: in either direction, odd values come after the others, and missing ones last.
 fn compare(sorters: &[Sorter], a: &CiCursor, b: &CiCursor) -> Ordering {
     let mut by_keys = sorters.iter().enumerate().map(|(part, sorter)| {
         match [a, b].map(|cursor| sorter.key(cursor.marks.get(part)?.as_ref()?)) {
-            [Some(a), Some(b)] if sorter.is_descending => b.cmp(&a),
-            [Some(a), Some(b)] => a.cmp(&b),
+            [Some(a), Some(b)] => {
+                let by_oddness = a.is_odd_one_in(sorter.text_order).cmp(&b.is_odd_one_in(sorter.text_order));
+                by_oddness.then(if sorter.is_descending { b.cmp(&a) } else { a.cmp(&b) })
+            }
             [a, b] => a.is_none().cmp(&b.is_none()),
         }
     });

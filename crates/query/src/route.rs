@@ -3,10 +3,11 @@
 //! Each relation's filter is tried once, on all the CIs that it can lead to. After that, following costs only the
 //! links themselves.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Result};
+use stratigraph_model::{Budget, CiId, Code, Error, Result};
 
 use crate::links::Followed;
 use crate::{Evaluation, Focus, Graph, Needs, Position, Related, Task};
@@ -32,6 +33,13 @@ pub(crate) struct Step<'a> {
 enum Ends {
     First,
     All,
+}
+
+/// A CI, and in how many ways a path leads to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival {
+    pub ci: Position,
+    pub ways: u64,
 }
 
 /// Finds the CIs to which one relation leads from each of these.
@@ -77,22 +85,35 @@ impl Route<'_> {
 
     /// The CIs whose values a CI shows for the path, in order.
     pub fn holders(&mut self, ci: Position) -> Vec<Position> {
-        self.holders_after(0, vec![ci])
-    }
-
-    /// As [`Self::holders`], for CIs to which the first `taken` relations have led.
-    pub fn holders_after(&mut self, taken: usize, cis: Vec<Position>) -> Vec<Position> {
-        let mut holders = self.follow(taken, cis, Ends::First);
+        let mut holders = self.follow(ci, Ends::First);
         holders.sort_unstable();
         holders
     }
 
-    pub fn count(&mut self, ci: Position) -> usize {
-        self.follow(0, vec![ci], Ends::All).len()
+    /// Goes on from CIs to which the first `taken` relations have led. Two hosts of one type lead to it in two ways.
+    pub fn arrivals(&self, taken: usize, mut cis: Vec<Arrival>, budget: &Budget) -> Result<Vec<Arrival>> {
+        let too_many = || Error::new(Code::LimitExceeded, "a path leads to one CI in too many ways to add them up");
+        for step in &self.steps[taken..] {
+            let mut ways_to: BTreeMap<Position, u64> = BTreeMap::new();
+            for Arrival { ci, ways } in cis {
+                budget.check()?;
+                for end in step.sorted_ends(ci) {
+                    let all = ways_to.entry(end).or_default();
+                    *all = all.checked_add(ways).ok_or_else(too_many)?;
+                }
+            }
+            cis = ways_to.into_iter().map(|(ci, ways)| Arrival { ci, ways }).collect();
+        }
+        Ok(cis)
     }
 
-    fn follow(&mut self, taken: usize, mut cis: Vec<Position>, ends: Ends) -> Vec<Position> {
-        for step in &self.steps[taken..] {
+    pub fn count(&mut self, ci: Position) -> usize {
+        self.follow(ci, Ends::All).len()
+    }
+
+    fn follow(&mut self, start: Position, ends: Ends) -> Vec<Position> {
+        let mut cis = vec![start];
+        for step in &self.steps {
             let mut next = Vec::new();
             let mut reach = |end: Position| {
                 if !std::mem::replace(&mut self.is_reached[end as usize], true) {

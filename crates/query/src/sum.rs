@@ -18,14 +18,14 @@ pub struct Sum {
 pub struct NoNumber;
 
 impl Sum {
-    /// A blank text is no value.
-    pub(crate) fn add(&mut self, item: &str) -> Result<(), NoNumber> {
+    /// Adds it so many `times`. A blank text is no value.
+    pub(crate) fn add(&mut self, item: &str, times: u64) -> Result<(), NoNumber> {
         match item.trim() {
             "" => return Ok(()),
-            text if let Ok(integer) = text.parse::<i64>() => self.integers += i128::from(integer),
-            text => self.others += decimal(text).ok_or(NoNumber)?,
+            text if let (Ok(integer), 1) = (text.parse::<i64>(), times) => self.integers += i128::from(integer),
+            text => self.others += decimal(text).ok_or(NoNumber)? * BigDecimal::from(times),
         }
-        self.count += 1;
+        self.count = self.count.saturating_add(times as usize);
         Ok(())
     }
 
@@ -88,9 +88,9 @@ mod tests {
             (&["1e3", "-0.50", "1e-999999999", ".5", "+5."], "1005"),
         ] {
             let mut sum = Sum::default();
-            assert!(items.iter().all(|item| sum.add(item).is_ok()), "{items:?}");
+            assert!(items.iter().all(|item| sum.add(item, 1).is_ok()), "{items:?}");
             assert_eq!(sum.text().as_deref(), Some(expected));
         }
-        assert!(["n/a", "1,500", "8 GB", "1e999"].iter().all(|item| Sum::default().add(item).is_err()));
+        assert!(["n/a", "1,500", "8 GB", "1e999"].iter().all(|item| Sum::default().add(item, 1).is_err()));
     }
 }

@@ -42,7 +42,7 @@ struct Group {
 struct Aggregate {
     attribute: String,
     sum: Result<Sum>,
-    extremes: Extremes,
+    extremes: Result<Extremes>,
 }
 
 /// The values that a group's CIs have for one attribute. Numbers may be texts that hold one. If any value is no number,
@@ -61,34 +61,32 @@ impl Aggregate {
 
     /// Null if there is no value.
     async fn sum(&self) -> Nullable<f64> {
-        self.of_sum(Sum::nearest)
+        part_of(&self.sum, Sum::nearest)
     }
 
     /// The sum with all its digits, which a `Float` does not have beyond 2^53.
     async fn exact_sum(&self) -> Nullable<String> {
-        self.of_sum(Sum::text)
+        part_of(&self.sum, Sum::text)
     }
 
     /// Null if there is no value.
     async fn avg(&self) -> Nullable<f64> {
-        self.of_sum(Sum::average)
+        part_of(&self.sum, Sum::average)
     }
 
     /// The value that `orderBy` would put first.
-    async fn min(&self) -> Option<Value> {
-        self.extremes.min.clone().map(Value)
+    async fn min(&self) -> Nullable<Value> {
+        part_of(&self.extremes, |it| it.min.clone().map(Value))
     }
 
-    /// The value that `orderBy` would put last.
-    async fn max(&self) -> Option<Value> {
-        self.extremes.max.clone().map(Value)
+    /// The value that `orderBy` would put first when it is descending.
+    async fn max(&self) -> Nullable<Value> {
+        part_of(&self.extremes, |it| it.max.clone().map(Value))
     }
 }
 
-impl Aggregate {
-    fn of_sum<T>(&self, get: fn(&Sum) -> Option<T>) -> Nullable<T> {
-        self.sum.as_ref().map(get).map_err(|error| error.clone().into()).transpose()
-    }
+fn part_of<Whole, Part>(whole: &Result<Whole>, get: fn(&Whole) -> Option<Part>) -> Nullable<Part> {
+    whole.as_ref().map(get).map_err(|error| error.clone().into()).transpose()
 }
 
 #[Object]

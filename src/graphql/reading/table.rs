@@ -147,7 +147,6 @@ impl From<TableInput> for TableRequest {
         } = input;
         let (in_layer, not_in_layer) = (ids(in_layer), ids(not_in_layer));
         Self {
-            title: None,
             kind,
             conditions,
             not,
@@ -160,6 +159,7 @@ impl From<TableInput> for TableRequest {
             sums,
             since,
             every,
+            ..Self::default()
         }
     }
 }

@@ -4,7 +4,7 @@ use async_graphql::dynamic::{Enum, Field, FieldValue, Object, ResolverContext, T
 use async_graphql::{Name, Number, Value};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use stratigraph_model::{Offset, OwnedValue, Result};
+use stratigraph_model::{Listing, Offset, OwnedValue, Result};
 use stratigraph_query::kinds::KindField;
 use stratigraph_query::question::{Groups, Order, Question, Subject};
 use stratigraph_query::{self as query, Extremes, FieldType, Sum};
@@ -157,7 +157,8 @@ async fn resolve<'a>(ctx: &ResolverContext<'_>, kind: &KindRef) -> Result<FieldV
     let filter = conditions::filter(kind, &argument(ctx, "where"))?;
     let question = Question { groups: Some(groups), ..Question::of_kind(&kind.names.kind, filter) };
     let found = typed_view.viewer.groups(&typed_view.view, &question, paging.page()).await?;
-    Ok(connection::page(&paging, paging.number(found.map(|group| Group::new(group, &wanted)))))
+    let items = found.items.into_iter().map(|group| Group::new(group, &wanted)).try_collect()?;
+    Ok(connection::page(&paging, paging.number(Listing { items, total: found.total })))
 }
 
 /// Whether the query asks for either of these aggregates of the field.
@@ -167,7 +168,7 @@ fn is_asked_for(ctx: &ResolverContext, parts: [&str; 2], field: &KindField) -> b
 }
 
 impl Group {
-    fn new(found: query::Group, wanted: &Wanted) -> Self {
+    fn new(found: query::Group, wanted: &Wanted) -> Result<Self> {
         let typed = |field: &KindField, found: Option<OwnedValue>| {
             found.map_or(Value::Null, |it| {
                 scalars::output(field.spec.kind, field.spec.list, it.values.iter().map(String::as_str))
@@ -177,19 +178,20 @@ impl Group {
         for (key, found) in wanted.by.iter().zip(found.key) {
             group.key.insert(Name::new(&key.name), typed(key.field, found));
         }
-        // These fields hold only numbers, so no sum is an error.
-        for (field, sum) in wanted.sums.iter().zip(found.sums.into_iter().map(Result::unwrap_or_default)) {
+        for (field, sum) in wanted.sums.iter().zip(found.sums) {
+            let sum = sum?;
             group.sum.insert(Name::new(&field.name), all_digits(&sum).map_or(Value::Null, Value::Number));
             group.avg.insert(
                 Name::new(&field.name),
                 sum.average().and_then(Number::from_f64).map_or(Value::Null, Value::Number),
             );
         }
-        for (field, Extremes { min, max }) in wanted.extremes.iter().zip(found.extremes) {
+        for (field, extremes) in wanted.extremes.iter().zip(found.extremes) {
+            let Extremes { min, max } = extremes?;
             group.min.insert(Name::new(&field.name), typed(field, min));
             group.max.insert(Name::new(&field.name), typed(field, max));
         }
-        group
+        Ok(group)
     }
 }
 

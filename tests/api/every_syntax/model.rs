@@ -183,20 +183,23 @@ impl Fleet {
         let paths = question.keys.iter().chain([&question.sum]).collect_vec();
         let mut groups = Groups::new();
         for ci in self.answer(question) {
-            let mut holders: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+            // The ways by which the path of the sum leads to its ends.
+            let mut ways: BTreeMap<_, BTreeSet<Vec<usize>>> = BTreeMap::new();
             for row in self.rows(ci, &question.wanted, &paths) {
                 let texts = |path: &Path| {
                     let texts = self.items(&row, path).iter().map(|item| Some(FIELDS[path.field].values[*item]));
                     texts.pad_using(1, |_| None).collect_vec()
                 };
                 for key in question.keys.iter().map(texts).multi_cartesian_product() {
-                    holders.entry(key).or_default().extend(row[&question.sum.relations]);
+                    let path = &question.sum.relations;
+                    let way: Option<Vec<usize>> = (0..=path.len()).map(|length| row[&path[..length]]).collect();
+                    ways.entry(key).or_default().extend(way);
                 }
             }
-            for (key, holders) in holders {
+            for (key, ways) in ways {
                 let (count, sum) = groups.entry(key).or_default();
                 *count += 1;
-                for item in holders.iter().flat_map(|holder| &self.cis[*holder].values[question.sum.field]) {
+                for item in ways.iter().flat_map(|way| &self.cis[*way.last().unwrap()].values[question.sum.field]) {
                     *sum.get_or_insert(0.0) += FIELDS[question.sum.field].values[*item].parse::<f64>().unwrap();
                 }
             }

@@ -60,7 +60,7 @@ impl Binder {
                 let relation = relations().find(|it| it.name == *relation).ok_or_else(missing)?;
                 self.through(&[relation], self.filter(Some(self.target(relation)), other)?)?
             }
-            Where::Clause(clause) => Clauses::bind(self, kind, std::slice::from_ref(clause))?.filter()?,
+            Where::Clauses(clauses) => Clauses::bind(self, kind, clauses)?.filter()?,
         })
     }
 
@@ -75,9 +75,9 @@ impl Binder {
             (Some(position), _) => Ok(Filter::InLayer(position)),
             // A layer that a kind names may be gone, or hidden from the caller.
             (None, Author::Definition) => Ok(Filter::NONE),
-            _ if self.setting.readable_layers.iter().any(|layer| layer.id == id) => {
-                Err(Error::invalid(format_args!("inLayer names {id}, which is not among the view's layers")))
-            }
+            _ if self.setting.readable_layers.iter().any(|layer| layer.id == id) => Err(Error::invalid(format_args!(
+                "it asks whether {id} knows a CI, but that is not among the view's layers"
+            ))),
             _ => Err(Error::new(Code::UnknownLayer, format_args!("there is no layer {}", quoted(id)))),
         }
     }
@@ -105,11 +105,12 @@ impl Binder {
         match condition {
             Condition::Above(bound) | Condition::Below(bound) => {
                 if let Bound::Included(text) | Bound::Excluded(text) = bound {
-                    self.spell_out_time(text, meaning)?;
+                    self.spell_out_time(text, false)?;
                 }
             }
             Condition::OneOf(texts) if is_a_time => {
-                texts.iter_mut().try_for_each(|text| self.spell_out_time(text, meaning))?;
+                let is_a_day = meaning.value_type == Some(FieldType::Date);
+                texts.iter_mut().try_for_each(|text| self.spell_out_time(text, is_a_day))?;
             }
             Condition::OneOf(texts) if meaning.value_type == Some(FieldType::Boolean) => {
                 if let Some(other) = texts.iter().find(|text| text.parse::<bool>().is_err()) {
@@ -121,13 +122,11 @@ impl Binder {
         Ok(())
     }
 
-    /// For a field of days, `now` is today.
-    fn spell_out_time(&self, text: &mut String, meaning: &Meaning) -> Result<()> {
+    /// No day would equal a time of day, so that is left out `as_day`.
+    fn spell_out_time(&self, text: &mut String, as_day: bool) -> Result<()> {
         if let Some(time) = relative_time(text, self.setting.time).transpose()? {
-            *text = match meaning.value_type {
-                Some(FieldType::Date) => time.date_naive().to_string(),
-                _ => time.to_rfc3339_opts(SecondsFormat::AutoSi, true),
-            };
+            *text =
+                if as_day { time.date_naive().to_string() } else { time.to_rfc3339_opts(SecondsFormat::Millis, true) };
         }
         Ok(())
     }

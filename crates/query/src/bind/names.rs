@@ -72,6 +72,9 @@ impl Binder {
     }
 
     fn in_kind<'a>(&'a self, kind: &'a Kind, text: &str) -> Result<Meaning<'a>> {
+        if text.starts_with("sum(") {
+            return Err(Error::invalid(format_args!("{} is no field; ask for a sum as with --sum", quoted(text))));
+        }
         let Name { steps, counted } = Name::parse(text);
         let (relations, holder) = self.leading_relations(kind, &steps, MAX_RELATIONS)?;
         let rest = &steps[relations.len()..];

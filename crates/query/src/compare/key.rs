@@ -7,6 +7,7 @@ use chrono::{DateTime, NaiveTime};
 use stratigraph_model::{Notation, ValueType, canonical, fold_case, parse_date};
 
 use super::TextOrder;
+use super::shape::Shape;
 use super::text::push_number;
 use super::version::Version;
 use crate::question::CompareAs;
@@ -25,13 +26,14 @@ pub enum SortKey {
 }
 
 impl SortKey {
-    /// For an item of a column whose text has that order. `None` if it is not what it was said to be.
+    /// For an item of a column whose text has that order. `None` if it is blank, or not what it was said to be.
     pub(crate) fn of(kind: ValueType, item: &str, told: Option<CompareAs>, order: TextOrder) -> Option<Self> {
         let start = item.char_indices().nth(MAX_SORTED_CHARACTERS).map_or(item, |(end, _)| &item[..end]);
         if let Some(way) = told.or(CompareAs::of_type(kind)) {
             return Self::read(start, way);
         }
-        Some(order.compare_as().and_then(|way| Self::read(start, way)).unwrap_or_else(|| Self::natural(start)))
+        let in_its_way = order.way.and_then(|_| Shape::of(start).into_key());
+        in_its_way.or_else(|| (!start.trim().is_empty()).then(|| Self::natural(start)))
     }
 
     /// `None` if the text is no such thing.
@@ -46,6 +48,11 @@ impl SortKey {
                 IpAddr::V6(long) => Self::Text(format!("{:032x}", long.to_bits())),
             }),
         }
+    }
+
+    /// Whether it is of a word in a column of numbers or dates. Those come last in either direction.
+    pub(crate) fn is_odd_one_in(&self, order: TextOrder) -> bool {
+        order.way.is_some() && matches!(self, Self::Text(_))
     }
 
     /// Letter case does not count, and runs of digits count as numbers. So `web-9` is before `Web-10`.

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use foldhash::HashSet;
 use stratigraph_model::{Error, Result, ValueType, quoted};
 
+use super::shape::Shape;
 use super::version::Version;
 use super::{SortKey, TextOrder};
 use crate::question::CompareAs;
@@ -16,8 +17,7 @@ pub struct Limit<'a> {
     given: &'a str,
     /// As the question says to compare, if it does.
     told: Option<(CompareAs, SortKey)>,
-    number: Option<SortKey>,
-    time: Option<SortKey>,
+    shape: Shape,
     natural: SortKey,
     has_epoch: bool,
 }
@@ -30,13 +30,20 @@ pub struct Wanted {
     of_any_epoch: HashSet<SortKey>,
 }
 
-/// An item that cannot be compared with a bound, because one of the two is not what the other needs.
+/// An item that cannot be compared with a bound.
 #[derive(Clone, Copy)]
 pub struct Misfit<'a> {
     item: &'a str,
     bound: &'a str,
-    needed: CompareAs,
-    is_the_bound: bool,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy)]
+enum Cause {
+    ItemIsNo(CompareAs),
+    BoundIsNo(CompareAs),
+    ItemIsAmbiguous(CompareAs),
+    OtherUnit,
 }
 
 impl<'a> Limit<'a> {
@@ -44,49 +51,65 @@ impl<'a> Limit<'a> {
         Ok(Self {
             given,
             told: told.map(|way| read(given, way).map(|key| (way, key))).transpose()?,
-            number: SortKey::read(given, CompareAs::Number),
-            time: SortKey::read(given, CompareAs::Date),
+            shape: Shape::of(given),
             natural: SortKey::natural(given),
             has_epoch: Version::has_epoch(given),
         })
     }
 
-    /// How an item of a column whose text has that order compares with it. A blank one is no number or date, but none
-    /// that would matter either, so it gives `None`.
+    /// How an item of a column whose text has that order compares with it. A blank one is missing, and gives `None`.
     pub fn compare(&self, kind: ValueType, item: &'a str, order: TextOrder) -> Result<Option<Ordering>, Misfit<'a>> {
-        let misfit = |needed, is_the_bound| Misfit { item, bound: self.given, needed, is_the_bound };
-        let Some(way) = self.way(kind, item, order) else {
-            return Ok(Some(SortKey::natural(item).cmp(&self.natural)));
-        };
         if item.trim().is_empty() {
             return Ok(None);
         }
-        let own = SortKey::read(item, way).ok_or(misfit(way, false))?;
-        let own = if self.has_epoch { own } else { without_epoch(own) };
-        Ok(Some(own.cmp(self.key(way).ok_or(misfit(way, true))?)))
+        let compared = match (&self.told, CompareAs::of_type(kind)) {
+            (Some((way, bound)), _) => self.compare_as(*way, item, bound),
+            (None, Some(way)) => self.key_as(way).and_then(|bound| self.compare_as(way, item, bound)),
+            (None, None) => self.compare_text(item, order),
+        };
+        compared.map(Some).map_err(|cause| Misfit { item, bound: self.given, cause })
     }
 
-    /// How the two compare, unless as text.
-    fn way(&self, kind: ValueType, item: &str, order: TextOrder) -> Option<CompareAs> {
-        if let Some(way) = self.told.as_ref().map(|(way, _)| *way).or(CompareAs::of_type(kind)) {
-            return Some(way);
-        }
-        let has_digit = item.bytes().any(|byte| byte.is_ascii_digit());
-        // `1.9.2` and `16 GB` have a place among numbers as text does, but `1,500` would come before 2.
-        let starts_as_a_number = item.starts_with(|first: char| first.is_ascii_digit()) && !item.contains(',');
-        match order.compare_as() {
-            Some(way) if has_digit => Some(way),
-            _ if self.time.is_some() => Some(CompareAs::Date),
-            _ if self.number.is_some() && !starts_as_a_number => Some(CompareAs::Number),
-            _ => None,
+    /// Whether it can be compared with values of this type. With text it may be.
+    pub fn suits(&self, kind: ValueType) -> bool {
+        self.told.is_some() || CompareAs::of_type(kind).is_none_or(|way| self.key_as(way).is_ok())
+    }
+
+    fn key_as(&self, way: CompareAs) -> Result<&SortKey, Cause> {
+        match (&self.shape, way) {
+            (Shape::Amount { key, unit }, CompareAs::Number) if unit.is_empty() => Ok(key),
+            (Shape::Date(key), CompareAs::Date) => Ok(key),
+            _ => Err(Cause::BoundIsNo(way)),
         }
     }
 
-    fn key(&self, way: CompareAs) -> Option<&SortKey> {
-        match way {
-            CompareAs::Number => self.number.as_ref(),
-            CompareAs::Date => self.time.as_ref(),
-            CompareAs::Version | CompareAs::Address => self.told.as_ref().map(|(_, key)| key),
+    fn compare_as(&self, way: CompareAs, item: &str, bound: &SortKey) -> Result<Ordering, Cause> {
+        let own = SortKey::read(item, way).ok_or(Cause::ItemIsNo(way))?;
+        Ok(if self.has_epoch { own } else { without_epoch(own) }.cmp(bound))
+    }
+
+    fn compare_text(&self, item: &str, order: TextOrder) -> Result<Ordering, Cause> {
+        let as_text = || Ok(SortKey::natural(item).cmp(&self.natural));
+        match (Shape::of(item), &self.shape) {
+            (Shape::Amount { .. } | Shape::Version | Shape::Code, Shape::Amount { .. }) if order.has_versions => {
+                as_text()
+            }
+            (Shape::Amount { key, unit }, Shape::Amount { key: bound, unit: wanted }) => match unit.as_str() {
+                same if same == wanted => Ok(key.cmp(bound)),
+                "" if order.way.is_some() => Err(Cause::BoundIsNo(CompareAs::Number)),
+                _ => Err(Cause::OtherUnit),
+            },
+            (Shape::Date(key), Shape::Date(bound)) => Ok(key.cmp(bound)),
+            // What a word gives must not depend on the order, which is not worked out for words alone.
+            (Shape::Word, bound) => bound.way().map_or_else(as_text, |way| Err(Cause::ItemIsNo(way))),
+            (_, Shape::Word) if order.has_words || order.way.is_none() => as_text(),
+            (Shape::Ambiguous(way), _) => Err(Cause::ItemIsAmbiguous(way)),
+            (own, Shape::Ambiguous(way)) => Err(Cause::BoundIsNo(own.way().unwrap_or(*way))),
+            (_, bound) => match (order.way, bound.way()) {
+                (Some(way), _) if bound.way() != Some(way) => Err(Cause::BoundIsNo(way)),
+                (_, Some(way)) => Err(Cause::ItemIsNo(way)),
+                _ => as_text(),
+            },
         }
     }
 }
@@ -109,13 +132,38 @@ impl Wanted {
 impl Misfit<'_> {
     /// `name` is that of the column.
     pub fn into_error(self, name: &str) -> Error {
-        let (item, bound, needed) = (quoted(self.item), quoted(self.bound), described(self.needed));
-        let cause = match self.is_the_bound {
-            true => format!("the bound is no {needed}. For versions, give a kind a field of that type"),
-            false => format!("the value is no {needed}. Correct it, or leave it out by another condition"),
-        };
-        Error::invalid(format_args!("the value {item} of {} cannot be compared with {bound}, as {cause}", quoted(name)))
+        let (item, bound, column) = (quoted(self.item), quoted(self.bound), quoted(name));
+        let way_out = "Correct it, or leave it out by another condition";
+        let cannot = format!("the value {item} of {column} cannot be compared with {bound}");
+        Error::invalid(match self.cause {
+            Cause::ItemIsNo(way) => format!("{cannot}, as it is no {}. {way_out}", described(way)),
+            Cause::OtherUnit => format!("{cannot}, as their units differ. {way_out}"),
+            Cause::ItemIsAmbiguous(way) => two_meanings(self.item, name, way),
+            Cause::BoundIsNo(way) => {
+                let is_a_version = way == CompareAs::Number && matches!(Shape::of(self.bound), Shape::Version);
+                let advice = if is_a_version { ". For versions, give a kind a field of that type" } else { "" };
+                format!(
+                    "{bound} is no {}, so it cannot be compared with the value {item} of {column}{advice}",
+                    described(way)
+                )
+            }
+        })
     }
+}
+
+/// Why this item of the column with that name has no place among numbers or dates, if that is because it has two.
+pub fn ambiguity(item: &str, name: &str) -> Option<Error> {
+    let Shape::Ambiguous(way) = Shape::of(item) else { return None };
+    Some(Error::invalid(two_meanings(item, name, way)))
+}
+
+fn two_meanings(item: &str, name: &str, way: CompareAs) -> String {
+    let types = if way == CompareAs::Date { "Date(%m/%d/%Y) or Date(%d/%m/%Y)" } else { "Double(.) or Double(,)" };
+    format!(
+        "the value {} of {} can be read in two ways. Ingest its column with the type {types}",
+        quoted(item),
+        quoted(name)
+    )
 }
 
 /// An epoch counts only if the question has one too. An advisory says 1.1.1 where the package says 1:1.0.2, which
@@ -133,9 +181,9 @@ fn read(text: &str, way: CompareAs) -> Result<SortKey> {
 
 fn described(way: CompareAs) -> &'static str {
     match way {
-        CompareAs::Number => "number",
+        CompareAs::Number => "plain number",
         CompareAs::Version => "version, which starts with a digit",
         CompareAs::Address => "IP address",
-        CompareAs::Date => "date or time, such as 2027-03-01 or now-7d",
+        CompareAs::Date => "date or time such as 2027-03-01 or now-7d",
     }
 }

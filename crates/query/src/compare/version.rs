@@ -40,7 +40,7 @@ impl Version {
         }
         let (epoch, rest) = split_epoch(text).unwrap_or(("", text));
         let rest = with_tildes(rest);
-        let (upstream, revision) = rest.rsplit_once('-').unwrap_or((&rest, ""));
+        let (upstream, revision) = split_revision(&rest).unwrap_or((&rest, ""));
         let mut version = Self { epoch: String::new(), rest: String::new() };
         push_number(&mut version.epoch, epoch);
         push_part(&mut version.rest, upstream);
@@ -61,6 +61,13 @@ impl Version {
 
 fn split_epoch(text: &str) -> Option<(&str, &str)> {
     text.split_once(':').filter(|(epoch, _)| epoch.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A revision follows the last hyphen. But a kernel has its flavour there, as in `5.15.0-91-generic`, and would then
+/// be newer than `5.15.0-100`.
+fn split_revision(text: &str) -> Option<(&str, &str)> {
+    let (upstream, last) = text.rsplit_once('-')?;
+    if last.starts_with(|first: char| first.is_ascii_digit()) { Some((upstream, last)) } else { text.split_once('-') }
 }
 
 /// Writes `2.0-RC1` as `2.0~rc1`.
@@ -125,6 +132,7 @@ mod tests {
             "2.0~dev < 2.0-rc.1 < 2.0 < 2.0-1 < 2.0^git < 2.0.el8 < 2.0+20270301 < 2.0.1 < 2.10",
             "4.18.0-553.el8_10.x86_64 < 4.18.0-553.16.1.el8_10.x86_64 < 4.18.0-553.22.1.el8_10.x86_64",
             "1.0.0-alpha < 1.0.0-alpha.1 < 1.0.0-Beta.2 < 1.0.0-beta.11 < 1.0.0-RC1 < 1.0.0-rc1-2 < 1.0.0 < 1.0.0-rcx",
+            "5.15.0-91-generic < 5.15.0-100 < 5.15.0-100-generic < 6.1.0-9-cloud-amd64 < 6.1.0-28",
             "1.1.1 < 1.1.1k < 1.1.1w < 1.1.1za < 3.0",
         ] {
             let keys: Vec<_> = texts.split(" < ").map(|text| (Version::read(text).expect(text), text)).collect();

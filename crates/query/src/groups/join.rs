@@ -29,7 +29,7 @@ pub struct Join<'a> {
 struct Node<'a> {
     /// The keys that are values of the CI here.
     keys: Vec<usize>,
-    /// Where the CI here is noted, if a sum goes on from it.
+    /// Where the CI here is noted, if a sum's path leads through it.
     slot: Option<usize>,
     branches: Vec<Branch<'a>>,
 }
@@ -38,14 +38,6 @@ struct Branch<'a> {
     related: Arc<Related>,
     step: Step<'a>,
     node: Node<'a>,
-}
-
-/// The node at which a path leaves the tree.
-#[derive(Clone, Copy)]
-pub struct Fork {
-    /// How many relations lead there.
-    pub depth: usize,
-    pub slot: usize,
 }
 
 impl<'a> Join<'a> {
@@ -68,19 +60,18 @@ impl<'a> Join<'a> {
         Ok(join)
     }
 
-    /// Has the CI noted at which this path leaves the tree. `None` if it does so at the root.
-    pub fn fork(&mut self, path: &[Arc<Related>]) -> Option<Fork> {
+    /// Has the CIs noted through which this path leads, as far as it stays in the tree. Gives their slots.
+    pub fn note(&mut self, path: &[Arc<Related>]) -> Vec<usize> {
         let mut node = &mut self.root;
-        let mut depth = 0;
-        while let Some(place) = path.get(depth).and_then(|related| node.branch_for(related)) {
+        let mut slots = Vec::new();
+        while let Some(place) = path.get(slots.len()).and_then(|related| node.branch_for(related)) {
             node = &mut node.branches[place].node;
-            depth += 1;
+            slots.push(*node.slot.get_or_insert_with(|| {
+                self.slots += 1;
+                self.slots - 1
+            }));
         }
-        if depth > 0 && node.slot.is_none() {
-            node.slot = Some(self.slots);
-            self.slots += 1;
-        }
-        Some(Fork { depth, slot: node.slot? })
+        slots
     }
 
     /// Puts the CI's distinct combinations into `found`, in order.

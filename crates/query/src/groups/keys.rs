@@ -42,7 +42,7 @@ impl KeyColumn {
             let Some(value) = column.value_of_code(code) else { continue };
             evaluation.budget.check()?;
             span.start = numbers.len() as u32;
-            for (place, text) in value.items().enumerate() {
+            for (place, text) in value.items().enumerate().filter(|(_, text)| !text.trim().is_empty()) {
                 numbers.push(*by_text.entry(text).or_insert_with(|| {
                     items.push(Item { code, place, rank: NONE });
                     sort_keys.push(column.sort_key(value.kind, text, order));

@@ -22,9 +22,10 @@ pub struct Group {
     /// One item for each of `by`.
     pub key: Vec<Option<OwnedValue>>,
     pub count: usize,
-    /// An error names a value that is no number. It is left to the caller, who may not want that sum.
+    /// An error, here and in the extremes, names a value that does not fit. It is left to the caller, who may not want
+    /// that figure.
     pub sums: Vec<Result<Sum>>,
-    pub extremes: Vec<Extremes>,
+    pub extremes: Vec<Result<Extremes>>,
 }
 
 pub struct Extremes {
@@ -48,7 +49,7 @@ impl Evaluation<'_> {
         let sums = groups.sums.iter().map(|term| (term, Total::of_sum()));
         let extremes = groups.extremes.iter().map(|term| (term, Total::of_extremes()));
         let summand = |(term, empty)| Summand::new(self, &cis, term, empty, &mut join);
-        let mut summands: Vec<Summand> = sums.chain(extremes).map(summand).try_collect()?;
+        let summands: Vec<Summand> = sums.chain(extremes).map(summand).try_collect()?;
 
         let scratch = self.budget.scratch();
         let mut all: Vec<Gathered> = Vec::new();
@@ -74,7 +75,7 @@ impl Evaluation<'_> {
                     None => *places.entry(key.into()).or_insert(add_group(key, &mut all, &summands)?),
                 };
                 all[place].count += 1;
-                for (summand, total) in summands.iter_mut().zip(&mut all[place].totals) {
+                for (summand, total) in summands.iter().zip(&mut all[place].totals) {
                     summand.add(*ci, of_one_key, total, self.budget)?;
                 }
             }

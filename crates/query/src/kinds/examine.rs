@@ -138,7 +138,7 @@ impl Examination {
     }
 
     fn members(&self, evaluation: &Evaluation) -> Result<Vec<Position>> {
-        evaluation.passing(&self.members)
+        evaluation.passing(&self.members).map_err(|error| error.at(&self.kind().names.kind))
     }
 
     /// A unique field is examined in all `rivals`, which then include the `cis`.
@@ -286,7 +286,7 @@ impl<'a> Rules<'a> {
         let KindField { spec, pattern, .. } = self.field;
         let beside = |bound: &Option<String>| {
             let limit = Limit::new(bound.as_ref()?, spec.kind.compare_as()).ok()?;
-            limit.compare(spec.kind.stored_as(), item, TextOrder::Natural).ok()?
+            limit.compare(spec.kind.stored_as(), item, TextOrder::default()).ok()?
         };
         let allowed = self.allowed.as_ref().filter(|allowed| !allowed.iter().any(|each| each == item));
         let pattern = pattern.as_ref().filter(|pattern| !pattern.is_match(item));

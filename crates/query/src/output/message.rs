@@ -1,10 +1,11 @@
 //! A table as a message for a chat, such as `No owner: {name}` for each row.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
-use ipnet::IpNet;
 use itertools::Itertools;
-use stratigraph_model::{Error, Result, check_length, one_line};
+use regex::Regex;
+use stratigraph_model::{CiId, Error, Result, check_length, one_line};
 
 use super::table::{Row, Table, text_of};
 
@@ -63,9 +64,13 @@ impl MessageTemplate {
         let mut lines = Vec::new();
         let mut characters = 0;
         while let Some(row) = table.rows.next() {
-            let line = self.line(&table, &row);
+            let line = match self.line(&table, &row) {
+                // A chat refuses an empty message, which would hold up all later ones.
+                blank if blank.trim().is_empty() => table.cis.get(lines.len()).map(CiId::to_string).unwrap_or_default(),
+                line => start_of(&line, MAX_MESSAGE_CHARACTERS - 2),
+            };
             characters += line.chars().count() + 1;
-            if characters > MAX_MESSAGE_CHARACTERS && !lines.is_empty() {
+            if characters > MAX_MESSAGE_CHARACTERS {
                 break;
             }
             lines.push(line);
@@ -85,33 +90,31 @@ impl MessageTemplate {
     }
 }
 
-/// Keeps Slack, Mattermost and Google Chat from reading a mention or a link into a value. Names and addresses stay as
-/// they are, as people copy them.
+/// Keeps Slack, Mattermost and Google Chat from reading a mention or a link into a value. Bare names and addresses stay
+/// as they are, as people copy them.
 fn as_text(value: &str) -> String {
-    let mut letters = value.chars();
-    let start: String = letters.by_ref().take(MAX_VALUE_CHARACTERS).collect();
-    let start = one_line(&start);
-    let has_a_path = start.contains('/') && start.parse::<IpNet>().is_err();
-    let could_be_a_link = has_a_path || start.to_ascii_lowercase().contains("www.");
-    let mut text = String::new();
-    let mut previous = ' ';
-    for letter in start.chars() {
-        let next_starts_a_mention = "@~".contains(letter) && !previous.is_ascii_alphanumeric();
-        let next_starts_a_host = letter == '.' && could_be_a_link;
-        if previous == ':' && letter == '/' || previous == ']' && "([:".contains(letter) {
-            text.push(BREAK);
-        }
-        match letter {
-            '&' => text.push_str("&amp;"),
-            '<' => text.push_str("&lt;"),
-            '>' => text.push_str("&gt;"),
-            _ => text.push(letter),
-        }
-        text.extend((next_starts_a_mention || next_starts_a_host).then_some(BREAK));
-        previous = letter;
+    let line = one_line(&start_of(value, MAX_VALUE_CHARACTERS));
+    let Ok([syntax, link]) = &*PATTERNS else { return String::new() };
+    let mut text = syntax.replace_all(&line, format!("$0{BREAK}")).into_owned();
+    if link.is_match(&line) {
+        text = text.replace('.', &format!(".{BREAK}")).replace(":/", &format!(":{BREAK}/"));
     }
-    text.extend(letters.next().map(|_| '…'));
-    text
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// What begins a mention, a link's target or a block of code; and what a chat would take for a URL.
+static PATTERNS: LazyLock<Result<[Regex; 2], regex::Error>> = LazyLock::new(|| {
+    Ok([
+        Regex::new(r"(?i)(?:^|[^a-z0-9])[@~]+|[\]`]|\b(?:mailto|tel|sms|callto|xmpp):")?,
+        Regex::new(r"(?i):/|www\.|\w\.\p{L}{2,}[/?#:]")?,
+    ])
+});
+
+fn start_of(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -126,11 +129,12 @@ mod tests {
             ("[a](b) https://evil.example", "[a]|(b) https:|//evil.|example"),
             ("www.evil.example", "www.|evil.|example"),
             ("1 evil.example/a", "1 evil.|example/a"),
+            ("evil.example?a=1 tel:+1 ```", "evil.|example?a=1 tel:|+1 `|`|`|"),
             ("a\nb", "a\\nb"),
         ] {
             assert_eq!(as_text(value).replace(BREAK, "|"), expected);
         }
-        for harmless in ["web-1.example.com", "ada@example.com", "10.0.0.0/8", "1.0~rc1"] {
+        for harmless in ["web-1.example.com", "ada@example.com", "10.0.0.0/8", "1:1.0~rc1.el8", "fe80::1"] {
             assert_eq!(as_text(harmless), harmless);
         }
     }

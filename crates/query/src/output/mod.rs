@@ -15,5 +15,6 @@ mod workbook;
 pub use format::{Chunks, Format};
 pub use message::MessageTemplate;
 pub use series::SeriesTable;
+pub(crate) use series::TIME_HEADINGS;
 pub(crate) use table::{COUNT_HEADINGS, sum_heading};
 pub use table::{Row, Table, row_bytes};

@@ -7,7 +7,7 @@ use stratigraph_model::{Budget, Listing, Offset, Page, Result, Time, ValueType};
 use super::table::{Row, Table, row_bytes, scalar};
 
 /// The second is for groups that have a key with the first name.
-const TIME_HEADINGS: [&str; 2] = ["time", "time()"];
+pub(crate) const TIME_HEADINGS: [&str; 2] = ["time", "time()"];
 
 /// The times are added from the last backwards.
 #[derive(Default)]
@@ -32,11 +32,13 @@ impl SeriesTable {
         Ok(())
     }
 
-    /// The earliest time comes first.
-    pub fn finish(mut self, page: Page<Offset>) -> Table {
+    pub fn finish(mut self, is_descending: bool, page: Page<Offset>) -> Table {
         let is_taken = self.headings.iter().any(|heading| heading == TIME_HEADINGS[0]);
         self.headings.insert(0, TIME_HEADINGS[usize::from(is_taken)].to_owned());
-        let Listing { items, total } = page.of(self.by_time.into_iter().rev().flatten().collect_vec().into_iter());
+        if !is_descending {
+            self.by_time.reverse();
+        }
+        let Listing { items, total } = page.of(self.by_time.into_iter().flatten().collect_vec().into_iter());
         let keys = Some(1..1 + self.keys);
         Table { headings: self.headings, rows: Box::new(items.into_iter()), cis: Vec::new(), keys, total }
     }

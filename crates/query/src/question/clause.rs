@@ -65,8 +65,15 @@ impl FromStr for Clause {
                 "has two operators; use one of {USUAL_OPERATORS}, and a space before a value that starts like one"
             ))
         };
+        let unquoted =
+            |_| refuse("has two operators; use =, as == takes only null or a text in double quotes".to_owned());
         let value = match operator {
-            Operator::Exactly => serde_json::from_str(rest).map_err(|_| two_operators())?,
+            Operator::Exactly => serde_json::from_str(rest).map_err(unquoted)?,
+            Operator::Contains if name.ends_with('!') => {
+                return Err(refuse(
+                    "has two operators; use ~ in a condition that must not hold, as with --not".to_owned(),
+                ));
+            }
             _ if rest.starts_with(['=', '~', '<', '>']) => return Err(two_operators()),
             _ if !rest.trim().is_empty() => Some(rest.trim().to_owned()),
             Operator::Is | Operator::IsNot => None,

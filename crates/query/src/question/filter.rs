@@ -45,9 +45,9 @@ pub enum Where {
         relation: String,
         other: Box<Where>,
     },
-    /// It stands alone, unlike those of [`Question::clauses`](super::Question::clauses).
+    /// They speak of other related CIs than those of [`Question::clauses`](super::Question::clauses) do.
     #[serde(skip)]
-    Clause(Clause),
+    Clauses(Vec<Clause>),
 }
 
 /// As in the API's AttributeFilter.
@@ -86,7 +86,7 @@ pub struct AttributeWhere {
 /// What one item of a value must be.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
-    /// Any item will do, so an empty list fails.
+    /// Any item that is not blank will do, so an empty list fails.
     Anything,
     /// Its canonical text is this.
     Exactly(String),

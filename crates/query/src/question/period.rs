@@ -20,6 +20,8 @@ enum Period {
 pub struct Series {
     since: Period,
     every: Period,
+    /// Its table has the last time first.
+    pub is_descending: bool,
 }
 
 impl FromStr for Period {
@@ -64,6 +66,7 @@ pub fn relative_time(text: &str, now: Time) -> Option<Result<Time>> {
     };
     match rest.trim_start().split_at_checked(1) {
         _ if rest.is_empty() => Some(Ok(now)),
+        _ if !rest.contains(|letter: char| letter.is_ascii_digit()) => None,
         Some(("+", period)) => Some(moved(period, 1)),
         Some(("-", period)) => Some(moved(period, -1)),
         _ if rest.parse::<Period>().is_ok() => {
@@ -81,7 +84,7 @@ impl Series {
         let since = since.parse().map_err(|error: Error| error.at("since"))?;
         match every.unwrap_or("1d").parse().map_err(|error: Error| error.at("every"))? {
             Period::Hours(0) | Period::Months(0) => Err(Error::invalid("it is no time at all").at("every")),
-            every => Ok(Some(Self { since, every })),
+            every => Ok(Some(Self { since, every, is_descending: false })),
         }
     }
 
@@ -121,7 +124,7 @@ mod tests {
         for text in ["now-7", "now+1.5d", "now 1y", "now-4000000000y", "now+99999999d"] {
             assert!(relative_time(text, now).unwrap().is_err(), "{text}");
         }
-        assert_eq!((relative_time("nowhere", now), relative_time("now é", now)), (None, None));
+        assert_eq!((relative_time("nowhere", now), relative_time("now-playing", now)), (None, None));
     }
 
     #[test]

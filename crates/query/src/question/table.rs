@@ -11,7 +11,7 @@ use stratigraph_model::{Error, Result, quoted};
 use super::{Clause, Columns, GroupColumn, Groups, Order, Question, Series, Subject, Where};
 use crate::bind::MAX_CONDITIONS;
 use crate::kinds::spec::is_default;
-use crate::output::{COUNT_HEADINGS, sum_heading};
+use crate::output::{COUNT_HEADINGS, TIME_HEADINGS, sum_heading};
 
 /// A question, written as for `stratigraph query`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,10 @@ pub struct TableRequest {
     /// Conditions such as `ramMB<8192`, which must all hold.
     #[serde(rename = "where", skip_serializing_if = "is_default")]
     pub conditions: Vec<String>,
+    /// Those of them that a saved question has, if its asker has added others. They must hold by themselves too, as
+    /// `packages.name!=auditd` would else lose its meaning beside an added `packages.name=openssl`.
+    #[serde(skip)]
+    pub saved_conditions: Vec<String>,
     /// Conditions of which none may hold.
     #[serde(skip_serializing_if = "is_default")]
     pub not: Vec<String>,
@@ -65,7 +69,10 @@ impl TableRequest {
         let mut parts = words.map(|word| Where::Text(word.to_owned())).collect_vec();
         parts.extend(self.in_layer.iter().cloned().map(Where::InLayer));
         parts.extend(self.not_in_layer.iter().cloned().map(Where::InLayer).map(Where::negated));
-        parts.extend(clauses(&self.not, "not")?.into_iter().map(Where::Clause).map(Where::negated));
+        parts.extend(clauses(&self.not, "not")?.into_iter().map(|clause| Where::Clauses(vec![clause]).negated()));
+        if !self.saved_conditions.is_empty() {
+            parts.push(Where::Clauses(clauses(&self.saved_conditions, "where")?));
+        }
         let mut question = Question {
             kind: self.kind.clone(),
             filter: Where::And(parts),
@@ -87,7 +94,11 @@ impl TableRequest {
     }
 
     pub fn series(&self) -> Result<Option<Series>> {
-        Series::parse(self.since.as_deref(), self.every.as_deref())
+        let mut series = Series::parse(self.since.as_deref(), self.every.as_deref())?;
+        if let Some((series, first)) = series.as_mut().zip(self.sort.first()) {
+            series.is_descending = self.is_by_time(first) && order(first).is_descending;
+        }
+        Ok(series)
     }
 
     /// Whether its rows are groups, and not CIs.
@@ -98,16 +109,18 @@ impl TableRequest {
     /// A saved question, with what its asker adds. Conditions come on top, and all else takes the place of its own.
     pub fn with(&self, added: &Self) -> Result<Self> {
         if added.kind.is_some() && added.kind != self.kind {
-            return Err(Error::invalid("the saved question is about another kind").at("kind"));
+            let own = self.kind.as_deref().unwrap_or("all CIs");
+            return Err(Error::invalid(format_args!("the saved question is about {own}")).at("kind"));
         }
         let changes_shape = if self.is_grouped() { !added.fields.is_empty() } else { added.is_grouped() };
         let shape = if changes_shape { &Self::default() } else { self };
         let either = |own: &Vec<String>, added: &Vec<String>| if added.is_empty() { own } else { added }.clone();
-        let keeps_columns = added.group_by.is_empty() && added.sums.is_empty();
+        let keeps_columns = added.group_by.is_empty() && (added.sums.is_empty() || shape.sums.is_empty());
         Ok(Self {
             title: self.title.clone(),
             kind: self.kind.clone(),
             conditions: [&self.conditions[..], &added.conditions].concat(),
+            saved_conditions: if added.conditions.is_empty() { Vec::new() } else { self.conditions.clone() },
             not: [&self.not[..], &added.not].concat(),
             in_layer: [&self.in_layer[..], &added.in_layer].concat(),
             not_in_layer: [&self.not_in_layer[..], &added.not_in_layer].concat(),
@@ -142,8 +155,14 @@ impl TableRequest {
             by: self.group_by.iter().map(|name| named(name)).collect(),
             sums: self.sums.iter().map(|name| named(name)).collect(),
             extremes: Vec::new(),
-            order: self.sort.iter().map(group_order).collect::<Result<_>>()?,
+            order: self.sort.iter().skip_while(|it| self.is_by_time(it)).map(group_order).collect::<Result<_>>()?,
         })
+    }
+
+    /// A series is in order of time first.
+    fn is_by_time(&self, sort: &str) -> bool {
+        let heading = order(sort).by;
+        self.since.is_some() && TIME_HEADINGS.contains(&heading) && !self.group_by.iter().any(|name| name == heading)
     }
 
     /// A sum goes by its heading, or by the name of its field.
@@ -163,9 +182,10 @@ fn clauses(texts: &[String], place: &str) -> Result<Vec<Clause>> {
 }
 
 fn order(text: &str) -> Order<&str> {
-    match text.strip_suffix(":desc") {
-        Some(name) => Order { by: name, is_descending: true },
-        None => Order { by: text.strip_suffix(":asc").unwrap_or(text), is_descending: false },
+    match text.rsplit_once(':') {
+        Some((name, way)) if way.eq_ignore_ascii_case("desc") => Order { by: name, is_descending: true },
+        Some((name, way)) if way.eq_ignore_ascii_case("asc") => Order { by: name, is_descending: false },
+        _ => Order { by: text, is_descending: false },
     }
 }
 

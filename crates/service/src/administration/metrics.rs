@@ -7,10 +7,11 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use stratigraph_model::{Error, Page, Result};
+use stratigraph_query::kinds::KindHealth;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::webhooks;
-use crate::{Monitor, TableQuestion};
+use crate::{Monitor, TableQuestion, WebhookStatus};
 
 type ByLayer<M> = Family<[(&'static str, String); 1], M>;
 
@@ -69,12 +70,7 @@ impl Monitor {
         let [members, findings] = std::array::from_fn(|_| ByLayer::<Gauge>::default());
         // What fails or takes long is left out, so that it does not take the other metrics with it.
         let patience = viewer.session().time_left() / 4;
-        let view = viewer.view(None, None).await?;
-        let health_of_kinds = match timeout(patience, viewer.health(&view, None)).await {
-            Ok(Ok(health_of_kinds)) => health_of_kinds,
-            Ok(Err(_)) | Err(_) => Vec::new(),
-        };
-        for health in health_of_kinds {
+        for health in self.health_of_kinds(Instant::now() + patience).await? {
             let label = [("kind", health.kind)];
             members.get_or_create(&label).set(health.count as i64);
             findings.get_or_create(&label).set(health.findings as i64);
@@ -85,12 +81,12 @@ impl Monitor {
         let failures = Family::<[(&str, String); 2], Gauge>::default();
         for status in webhooks::statuses(viewer).await? {
             let last_error = status.last_error();
-            let (webhook, lag) = (status.webhook, status.lag);
+            let WebhookStatus { webhook, lag, is_unanswered } = status;
             // The details after the colon may name the receiver.
             let error = last_error.as_deref().and_then(|error| error.split(':').next()).unwrap_or_default();
             failures
                 .get_or_create(&[("webhook", webhook.id.clone()), ("error", error.to_owned())])
-                .set(webhook.failures.into());
+                .set(webhook.failures.max(is_unanswered.into()).into());
             lags.get_or_create(&[("webhook", webhook.id)]).set(lag as i64);
         }
         let mut registry = Registry::with_prefix("stratigraph");
@@ -122,6 +118,18 @@ impl Monitor {
             successes,
         );
         encode(&mut text, &registry).map(|()| text).map_err(Error::internal)
+    }
+
+    /// A kind that fails, or is not examined in time, is left out.
+    async fn health_of_kinds(&self, deadline: Instant) -> Result<Vec<KindHealth>> {
+        let viewer = self.viewer();
+        let view = viewer.view(None, None).await?;
+        let mut all = Vec::new();
+        for name in viewer.kinds().await?.specs.keys() {
+            let Ok(health) = timeout_at(deadline, viewer.health(&view, Some(name))).await else { break };
+            all.extend(health.into_iter().flatten());
+        }
+        Ok(all)
     }
 
     /// A question that fails, or is not answered in time, is left out.

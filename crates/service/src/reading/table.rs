@@ -47,7 +47,7 @@ impl Viewer {
         let setting = self.table_setting(&view, &question).await?;
         if let Some(series) = series {
             let table = Box::pin(self.series(asked.layers.as_deref(), view, &question, setting, series)).await?;
-            return Ok((table.finish(page), None));
+            return Ok((table.finish(series.is_descending, page), None));
         }
         let plan = self.bind_table(&question, setting).await?;
         let answered = self.answer(&view, plan, move |plan, evaluation| Table::new(plan, evaluation, page)).await?;

@@ -74,6 +74,22 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Where, B
     }
 }
 
+/// Whether at least half of an attribute's distinct texts are numbers. Each has one digit or one letter.
+fn holds_numbers(picture: &Picture, name: &str) -> bool {
+    let texts = picture.values().filter_map(|(record, _)| record.get(name)).filter(|it| it.kind == ValueType::Text);
+    let (numbers, words): (Vec<_>, Vec<_>) =
+        texts.unique().flat_map(Value::items).partition(|it| it.parse::<u8>().is_ok());
+    !numbers.is_empty() && numbers.len() >= words.len()
+}
+
+/// Whether it compares as text, which comes after numbers, and its text.
+fn sort_key(picture: &Picture, ci: CiId, name: &str) -> Option<(bool, String)> {
+    let value = picture[&ci].0.get(name)?;
+    let item = value.items().next()?;
+    let is_number = value.kind == ValueType::Integer || item.parse::<u8>().is_ok() && holds_numbers(picture, name);
+    Some((!is_number, item.to_lowercase()))
+}
+
 /// Asks each of the servers in turn for a page.
 async fn all_pages(servers: &[Service], view: &Arc<View>, question: &Question) -> Vec<CiId> {
     let mut found = Vec::<CiCursor>::new();
@@ -99,12 +115,14 @@ async fn filters_and_orders_give_what_a_plain_model_gives() {
         for _ in 0..75 {
             let (view, picture) = story.view().await;
             let (filter, passing) = random_filter(&mut story.rng, &picture, 0);
-            let key =
-                |ci: &CiId, name| picture[ci].0.get(name).and_then(|value| Some(value.items().next()?.to_lowercase()));
+            let key = |ci: &CiId, name| sort_key(&picture, *ci, name);
             let mut expected = Vec::from_iter(passing);
             let mut order = Vec::new();
             if story.rng.random() {
-                expected.sort_by_key(|ci| (Reverse(key(ci, "site")), key(ci, "serial").is_none(), key(ci, "serial")));
+                let is_odd =
+                    |ci: &CiId| holds_numbers(&picture, "site") && key(ci, "site").is_some_and(|(is_text, _)| is_text);
+                let by_site = |ci: &CiId| (key(ci, "site").is_none(), is_odd(ci), Reverse(key(ci, "site")));
+                expected.sort_by_key(|ci| (by_site(ci), key(ci, "serial").is_none(), key(ci, "serial")));
                 order = Vec::from(
                     [("site", true), ("serial", false)]
                         .map(|(name, is_descending)| Order { by: Subject::attribute(name), is_descending }),

@@ -8,8 +8,8 @@ mod event;
 use std::sync::Arc;
 
 use stratigraph_model::{
-    Code, Error, Layer, LayerKey, MAX_NAME_BYTES, Result, Time, Webhook, WebhookEvent, WebhookOrder, check_count,
-    check_length,
+    Alert, Code, Error, Layer, LayerKey, MAX_NAME_BYTES, Result, Time, Webhook, WebhookEvent, WebhookOrder,
+    check_count, check_length,
 };
 use stratigraph_store::{Reader, Writer};
 use url::Url;
@@ -37,7 +37,7 @@ pub struct WebhookStatus {
 impl WebhookStatus {
     pub fn last_error(&self) -> Option<String> {
         let question = self.webhook.order.question.as_ref().filter(|_| self.is_unanswered);
-        let unanswered = |name| format!("no answer: `stratigraph query --question {name}` in its layers shows why");
+        let unanswered = |name| format!("its question fails: `stratigraph query --question {name}` shows why");
         self.webhook.last_error.clone().or(question.map(unanswered))
     }
 }
@@ -144,7 +144,7 @@ pub(super) async fn statuses(viewer: &Viewer) -> Result<Vec<WebhookStatus>> {
             reader.count_changesets_after(&watched(WebhookEvent::Changeset), webhook.after_changeset).await?;
         let failures = reader.count_failed_runs_after(&watched(WebhookEvent::Failure), webhook.after_run).await?;
         let lag = changesets + failures + alert_events.get(&webhook.id).copied().unwrap_or(0);
-        let is_unanswered = alerts.get(&webhook.id).is_some_and(|alert| alert.has_failed);
+        let is_unanswered = alerts.get(&webhook.id).is_some_and(Alert::has_failed);
         all.push(WebhookStatus { webhook, lag, is_unanswered });
     }
     Ok(all)

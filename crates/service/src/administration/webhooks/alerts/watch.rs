@@ -1,7 +1,7 @@
 //! Looks at the alerts' answers, and queues an event for the CIs that have entered one, and for those that have left.
 //!
-//! One job looks for all alerts, so they share a view. It stores the new answers and the events in one transaction, so
-//! each change is noticed once, whichever server dies.
+//! One job looks for all alerts, so they share a view. It stores an alert's new answer and its events in one transaction,
+//! so each change is noticed once, whichever server dies.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -23,6 +23,10 @@ const LOOK_AGAIN_AFTER_FAILURE: TimeDelta = TimeDelta::minutes(1);
 const REST_FACTOR: u32 = 4;
 /// Within these bounds, so that it still looks within five seconds of a changeset.
 const REST: Range<Duration> = Duration::from_millis(300)..Duration::from_secs(3);
+/// What has been found does not wait for all the other alerts.
+const LONGEST_UNSTORED: Duration = Duration::from_secs(1);
+/// One that has failed waits this many times as long as that took, so that it cannot keep the others waiting.
+const PAUSE_FACTOR: i32 = 20;
 /// An event names at most so many CIs.
 const MAX_CIS: usize = 1000;
 
@@ -54,31 +58,38 @@ impl Job for Watch {
     async fn run(&mut self, lease: &Lease) -> Result<Duration> {
         let started_at = Instant::now();
         let service = lease.service();
-        let waiting = waiting_alerts(&service.store.check().await?).await?;
+        let mut waiting = waiting_alerts(&service.store.check().await?).await?;
+        waiting.sort_by_key(|(_, alert)| alert.has_failed());
         let mut outcomes = Vec::new();
+        let mut stored_at = started_at;
         for (webhook, alert) in waiting {
-            // Each has the time and the memory of a request, so that none can starve the others.
-            let viewer = service.session(Caller::admin("alert")).viewer();
-            outcomes.push(look(&viewer, webhook, alert).await?);
+            // Each has the time and the memory of a request.
+            outcomes.push(look(&service.session(Caller::admin("alert")).viewer(), webhook, alert).await?);
+            if stored_at.elapsed() > LONGEST_UNSTORED {
+                store(lease, std::mem::take(&mut outcomes)).await?;
+                stored_at = Instant::now();
+            }
         }
         let worked = started_at.elapsed();
-
-        let writer = lease.lock().await?;
-        let still_there = writer.alerts().await?;
-        for Outcome { webhook, alert, answer, events } in
-            outcomes.iter().filter(|it| still_there.contains_key(&it.webhook))
-        {
-            writer.save_alert(webhook, alert).await?;
-            if let Some(cis) = answer {
-                writer.save_alert_answer(webhook, cis).await?;
-            }
-            for event in events {
-                writer.add_alert_event(webhook, event).await?;
-            }
-        }
-        writer.commit().await?;
+        store(lease, outcomes).await?;
         Ok((worked * REST_FACTOR).clamp(REST.start, REST.end))
     }
+}
+
+async fn store(lease: &Lease, mut outcomes: Vec<Outcome>) -> Result<()> {
+    let writer = lease.lock().await?;
+    let still_there = writer.alerts().await?;
+    outcomes.retain(|outcome| still_there.contains_key(&outcome.webhook));
+    for Outcome { webhook, alert, answer, events } in &outcomes {
+        writer.save_alert(webhook, alert).await?;
+        if let Some(cis) = answer {
+            writer.save_alert_answer(webhook, cis).await?;
+        }
+        for event in events {
+            writer.add_alert_event(webhook, event).await?;
+        }
+    }
+    Ok(writer.commit().await?)
 }
 
 /// Those whose answers may have changed.
@@ -89,8 +100,10 @@ async fn waiting_alerts(reader: &Reader) -> Result<Vec<(Webhook, Alert)>> {
     }
     let present = circumstances(reader).await?;
     let is_waiting = |alert: &Alert| {
-        let patience = if alert.has_failed { LOOK_AGAIN_AFTER_FAILURE } else { LOOK_AGAIN };
-        alert.asked_of != present || alert.asked_at + patience <= Utc::now()
+        let patience = if alert.has_failed() { LOOK_AGAIN_AFTER_FAILURE } else { LOOK_AGAIN };
+        let now = Utc::now();
+        alert.failure_pause.is_none_or(|end| end <= now)
+            && (alert.asked_of != present || alert.asked_at + patience <= now)
     };
     let active = reader.webhooks().await?.into_iter().filter(|webhook| !webhook.is_paused);
     Ok(active
@@ -100,14 +113,14 @@ async fn waiting_alerts(reader: &Reader) -> Result<Vec<(Webhook, Alert)>> {
 
 async fn look(viewer: &Viewer, webhook: Webhook, last: Alert) -> Result<Outcome> {
     let reader = viewer.reader().await?;
-    let alert = Alert { asked_of: circumstances(reader).await?, asked_at: viewer.now(), has_failed: false, ..last };
+    let alert = Alert { asked_of: circumstances(reader).await?, asked_at: viewer.now(), failure_pause: None, ..last };
     let mut outcome = Outcome { webhook: webhook.id, alert, answer: None, events: Vec::new() };
     let answer = match viewer.session().timed(ask(viewer, &webhook.order, true)).await.flatten() {
         Ok(answer) => answer,
         // Nothing has left an answer that is not known. The error's text may quote a value, so it is not kept.
         Err(error) => {
             tracing::warn!(webhook = outcome.webhook, code = <&str>::from(error.code), "an alert's question failed");
-            outcome.alert.has_failed = true;
+            outcome.alert.failure_pause = Some(Utc::now() + (Utc::now() - viewer.now()) * PAUSE_FACTOR);
             return Ok(outcome);
         }
     };
