@@ -138,7 +138,7 @@ def measure_series(bench: Bench, database: str) -> None:
             runs = []
             for _ in range(3):
                 with bench.server_on(database) as server:
-                    ask(server, table)
+                    server.query("{ cis(first: 0) { totalCount } }")
                     runs.append((ask(server, table | {"since": since}, days_ago), server.megabytes()))
             figures[label], figures[f"{label} MB"] = sorted(runs)[1]
         show(f"hosts {name}", **figures, ratio=figures["30 days"] / figures["past"])

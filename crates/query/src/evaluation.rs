@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use chrono::SecondsFormat;
+use itertools::Itertools;
 use stratigraph_model::{Budget, Cause, Error, Result, Sightings, Time, ValueType};
 
 use crate::column::Column;
 use crate::compare::{TextOrder, ambiguity};
+use crate::question::CompareAs;
 use crate::{Graph, Position, Reading, Selector};
 
 #[derive(Clone, Copy)]
@@ -53,6 +55,10 @@ impl Evaluation<'_> {
     /// It is what the values of all the selector's peers give, whichever CIs are asked about. The others are looked at
     /// only if they could change it.
     pub(crate) fn text_order(&self, selector: &Selector, column: &Column, cis: &[Position]) -> Result<TextOrder> {
+        // Whether words come after typed numbers in a descending order depends on the other texts too.
+        if self.among.is_some() && !column.kinds().map(|kind| CompareAs::of_type(kind).is_some()).all_equal() {
+            return Err(needs_whole_view());
+        }
         let Some(of_all) = column.text_order() else { return Ok(TextOrder::default()) };
         match (self.among, &selector.peers) {
             (Some(_), _) if column.text_order_among(cis).is_none() => Ok(TextOrder::default()),

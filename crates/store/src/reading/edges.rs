@@ -14,15 +14,39 @@ type Row = (LayerKey, Revision, i64, String, i64);
 impl Reader {
     /// The visible ones that have this direction for one of `cis`.
     pub async fn edges(&self, view: &View, cis: &[CiId], direction: Direction) -> Result<Vec<Edge>> {
-        let stated = self.stated_edges(view, Some((cis, direction))).await?.into_iter();
-        let by_layer = stated.map(|(edge, layer)| (layer, edge)).into_group_map();
-        let mut visible = Vec::new();
-        for_each_visible_edge(view.keys().filter_map(|key| by_layer.get(&key)), |_, edge| visible.push(edge.clone()));
-        Ok(visible)
+        Ok(visible(view, self.stated_edges(view, Some((cis, direction))).await?))
+    }
+
+    /// As [`Self::edges`], unless more than `limit` would have to be read.
+    pub async fn few_edges(
+        &self,
+        view: &View,
+        cis: &[CiId],
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Option<Vec<Edge>>> {
+        Ok(self.few_stated_edges(view, cis, direction, limit).await?.map(|stated| visible(view, stated)))
     }
 
     /// As the layers have them, with masks and what those hide.
     pub async fn stated_edges(&self, view: &View, ends: Option<(&[CiId], Direction)>) -> Result<Vec<(Edge, LayerKey)>> {
+        Ok(in_view(view, self.edge_rows(view, ends, None).await?))
+    }
+
+    /// As [`Self::stated_edges`], unless more than `limit` would have to be read.
+    pub async fn few_stated_edges(
+        &self,
+        view: &View,
+        cis: &[CiId],
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Option<Vec<(Edge, LayerKey)>>> {
+        let rows = self.edge_rows(view, Some((cis, direction)), Some(limit as u64 + 1)).await?;
+        Ok((rows.len() <= limit).then(|| in_view(view, rows)))
+    }
+
+    /// They include those that were added after the view's revisions. `limit` is for each of the two tables.
+    async fn edge_rows(&self, view: &View, ends: Option<(&[CiId], Direction)>, limit: Option<u64>) -> Result<Vec<Row>> {
         if ends.is_some_and(|(cis, _)| cis.is_empty()) {
             return Ok(Vec::new());
         }
@@ -34,6 +58,7 @@ impl Reader {
             select
                 .filter(Layer.is_in(view.keys()))
                 .apply_if(at_ends, QueryFilter::filter)
+                .limit(limit)
                 .into_tuple()
                 .all(&self.txn)
                 .await?
@@ -44,12 +69,23 @@ impl Reader {
                 ends.map(|(cis, way)| self.any_ci(if way == Direction::Outgoing { FromCi } else { ToCi }, cis));
             let select = past_relation::Entity::find().select_only().columns([Layer, Added, FromCi, Predicate, ToCi]);
             let select = select.filter(later_than(view, Layer, Removed)).apply_if(at_ends, QueryFilter::filter);
-            rows.extend(select.into_tuple::<Row>().all(&self.txn).await?);
-            let past: HashMap<LayerKey, Revision> = view.past_revisions().collect();
-            rows.retain(|(layer, added, ..)| past.get(layer).is_none_or(|revision| added <= revision));
+            rows.extend(select.limit(limit).into_tuple::<Row>().all(&self.txn).await?);
         }
-        Ok(rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect())
+        Ok(rows)
     }
+}
+
+fn in_view(view: &View, mut rows: Vec<Row>) -> Vec<(Edge, LayerKey)> {
+    let past: HashMap<LayerKey, Revision> = view.past_revisions().collect();
+    rows.retain(|(layer, added, ..)| past.get(layer).is_none_or(|revision| added <= revision));
+    rows.into_iter().map(|(layer, _, from, predicate, to)| (edge(from, predicate, to), layer)).collect()
+}
+
+fn visible(view: &View, stated: Vec<(Edge, LayerKey)>) -> Vec<Edge> {
+    let by_layer = stated.into_iter().map(|(edge, layer)| (layer, edge)).into_group_map();
+    let mut visible = Vec::new();
+    for_each_visible_edge(view.keys().filter_map(|key| by_layer.get(&key)), |_, edge| visible.push(edge.clone()));
+    visible
 }
 
 pub fn edge(from: i64, predicate: String, to: i64) -> Edge {

@@ -9,7 +9,7 @@ use stratigraph_model::{CiId, Edge, Layer, Result, View};
 use stratigraph_query::{Filter, Focus, Follow};
 
 use super::Loaded;
-use super::parts::{FEW, Spread, directions_of};
+use super::parts::{FEW, FEW_RELATIONS, Spread, directions_of};
 use crate::Viewer;
 
 impl Viewer {
@@ -83,7 +83,9 @@ impl Viewer {
                     let Some(others) = self.candidates(view, layers, &related.other).await? else { return Ok(None) };
                     let mut all = Vec::new();
                     for direction in directions_of(&related.follow) {
-                        let edges = self.reader().await?.edges(view, &others, direction.reversed()).await?;
+                        let edges =
+                            self.reader().await?.few_edges(view, &others, direction.reversed(), FEW_RELATIONS).await?;
+                        let Some(edges) = edges else { return Ok(None) };
                         let is_followed =
                             |edge: &&Edge| related.follow.iter().any(|it| it.takes(&edge.predicate, direction));
                         all.extend(edges.iter().filter(is_followed).map(|edge| edge.ends(direction).0));

@@ -13,6 +13,8 @@ use crate::Viewer;
 
 /// Up to this many CIs are read by their IDs. For more, the whole view is loaded.
 pub const FEW: usize = 2000;
+/// Nor may they have more relations than this, in one step and direction. A few hosts can have a million packages.
+pub(super) const FEW_RELATIONS: usize = 50_000;
 /// How many CIs a stream reads at a time.
 const STREAM_STEP: usize = 5000;
 
@@ -49,8 +51,10 @@ impl Viewer {
             }
             let mut next = Vec::new();
             for direction in &directions {
+                let stated = self.reader().await?.few_stated_edges(view, &frontier, *direction, FEW_RELATIONS).await?;
+                let Some(stated) = stated else { return Ok(None) };
                 let mut found = Gathered::default();
-                found.add_edges(self.reader().await?.stated_edges(view, Some((&frontier, *direction))).await?);
+                found.add_edges(stated);
                 for_each_visible_edge(view.keys().filter_map(|key| found.edges.get(&key)), |_, edge| {
                     let (_, other) = edge.ends(*direction);
                     let is_followed = spread.follow.iter().any(|follow| follow.takes(&edge.predicate, *direction));

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use stratigraph_model::{AlertEvent, CiId, Code, OwnedValue, Result, Revisions, View, ViewLayer, WebhookOrder};
+use stratigraph_model::{AlertEvent, CiId, Code, OwnedValue, Result, Revisions, WebhookOrder};
 use stratigraph_query::output::Table;
 use stratigraph_query::{CI_ID, Filter};
 
-use super::{plan, template_of};
+use super::{plan, template_of, view_of};
 use crate::Viewer;
 
 /// The rows of one call have at most so many bytes together.
@@ -38,16 +38,6 @@ async fn rows(viewer: &Viewer, revisions: &Revisions, order: &WebhookOrder, cis:
     // They need not pass any more, as the time is another.
     plan.search.filter = Filter::Ids(cis);
     viewer.table_of(&view, plan).await
-}
-
-/// As near to those revisions as deleted layers and pruned history allow.
-async fn view_of(viewer: &Viewer, revisions: &Revisions) -> Result<View> {
-    let layers = viewer.layers().await?;
-    let as_then = |(key, revision): &(_, _)| {
-        let layer = layers.iter().find(|layer| layer.key == *key)?;
-        Some(ViewLayer { key: *key, past: Some(layer.pruned.max(*revision)).filter(|past| *past < layer.revision) })
-    };
-    Ok(View { layers: revisions.iter().filter_map(as_then).collect(), as_of: None })
 }
 
 /// A CI that the table lacks, as when its layer was deleted, has only its ID.

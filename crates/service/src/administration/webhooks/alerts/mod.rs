@@ -9,7 +9,7 @@ mod watch;
 use std::sync::Arc;
 
 use stratigraph_model::{
-    Alert, CiId, Circumstances, Digest, Error, Layer, Result, Revisions, View, WebhookEvent, WebhookOrder,
+    Alert, CiId, Circumstances, Digest, Error, Result, Revisions, View, ViewLayer, WebhookEvent, WebhookOrder,
 };
 use stratigraph_query::kinds::Kinds;
 use stratigraph_query::output::MessageTemplate;
@@ -69,9 +69,10 @@ pub(crate) fn check_order(order: &WebhookOrder, kinds: &Arc<Kinds>) -> Result<()
 
 /// The first state of an alert. What matches now is no news.
 pub(super) async fn begin(viewer: &Viewer, order: &WebhookOrder) -> Result<(Alert, Answer)> {
-    let answer = ask(viewer, order, false).await?;
+    let present = circumstances(viewer.reader().await?).await?;
+    let answer = ask(viewer, order, &present.revisions, false).await?;
     let alert = Alert {
-        asked_of: circumstances(viewer.reader().await?).await?,
+        asked_of: present,
         asked_at: viewer.now(),
         answered_in: answer.view.clone(),
         answer_digest: answer.digest(),
@@ -80,14 +81,24 @@ pub(super) async fn begin(viewer: &Viewer, order: &WebhookOrder) -> Result<(Aler
     Ok((alert, answer))
 }
 
-/// With `allows_any_attribute`, one that no CI has is no mistake. It may have gone since the alert was added.
-async fn ask(viewer: &Viewer, order: &WebhookOrder, allows_any_attribute: bool) -> Result<Answer> {
-    let view = viewer.view(Some(order.layers.as_slice()).filter(|ids| !ids.is_empty()), None).await?;
+/// `revisions` has all layers. With `allows_any_attribute`, one that no CI has is no mistake. It may have gone since
+/// the alert was added.
+async fn ask(
+    viewer: &Viewer,
+    order: &WebhookOrder,
+    revisions: &Revisions,
+    allows_any_attribute: bool,
+) -> Result<Answer> {
+    let mut revisions = revisions.clone();
+    if !order.layers.is_empty() {
+        let keys = viewer.scope(Some(&order.layers)).await?;
+        revisions = keys.iter().filter_map(|key| revisions.iter().find(|(layer, _)| layer == key)).copied().collect();
+    }
+    let view = view_of(viewer, &revisions).await?;
     let mut plan = plan(viewer, &view, order, allows_any_attribute).await?;
     plan.columns.clear();
     plan.search.order.clear();
-    let layers = viewer.layers_of(&view).await?;
-    Ok(Answer { cis: viewer.passing(&view, plan).await?, view: revisions_of(layers.iter().map(Arc::as_ref)) })
+    Ok(Answer { cis: viewer.passing(&view, plan).await?, view: revisions })
 }
 
 async fn plan(viewer: &Viewer, view: &View, order: &WebhookOrder, allows_any_attribute: bool) -> Result<Plan> {
@@ -97,12 +108,19 @@ async fn plan(viewer: &Viewer, view: &View, order: &WebhookOrder, allows_any_att
     viewer.bind_table(&question, setting).await
 }
 
-async fn circumstances(reader: &Reader) -> Result<Circumstances> {
-    Ok(Circumstances { revisions: revisions_of(&reader.layers().await?), kinds_digest: reader.kinds_digest().await? })
+/// As near to those revisions as deleted layers and pruned history allow.
+async fn view_of(viewer: &Viewer, revisions: &Revisions) -> Result<View> {
+    let layers = viewer.layers().await?;
+    let as_then = |(key, revision): &(_, _)| {
+        let layer = layers.iter().find(|layer| layer.key == *key)?;
+        Some(ViewLayer { key: *key, past: Some(layer.pruned.max(*revision)).filter(|past| *past < layer.revision) })
+    };
+    Ok(View { layers: revisions.iter().filter_map(as_then).collect(), as_of: None })
 }
 
-fn revisions_of<'a>(layers: impl IntoIterator<Item = &'a Layer>) -> Revisions {
-    layers.into_iter().map(|layer| (layer.key, layer.revision)).collect()
+async fn circumstances(reader: &Reader) -> Result<Circumstances> {
+    let revisions = reader.layers().await?.iter().map(|layer| (layer.key, layer.revision)).collect();
+    Ok(Circumstances { revisions, kinds_digest: reader.kinds_digest().await? })
 }
 
 impl Answer {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{Alert, AlertEvent, CiId, Result, Revisions, Time, Webhook, WebhookEvent};
+use stratigraph_model::{Alert, AlertEvent, CiId, Circumstances, Result, Revisions, Time, Webhook, WebhookEvent};
 use stratigraph_store::Reader;
 
 use super::{Answer, WATCH, ask, circumstances};
@@ -58,13 +58,17 @@ impl Job for Watch {
     async fn run(&mut self, lease: &Lease) -> Result<Duration> {
         let started_at = Instant::now();
         let service = lease.service();
-        let mut waiting = waiting_alerts(&service.store.check().await?).await?;
+        let reader = service.store.read().await?;
+        // All are asked about this moment, as ingests in between would else have each build a view of its own.
+        let present = circumstances(&reader).await?;
+        let mut waiting = waiting_alerts(&reader).await?;
+        drop(reader);
         waiting.sort_by_key(|(_, alert)| alert.has_failed());
         let mut outcomes = Vec::new();
         let mut stored_at = started_at;
         for (webhook, alert) in waiting {
             // Each has the time and the memory of a request.
-            outcomes.push(look(&service.session(Caller::admin("alert")).viewer(), webhook, alert).await?);
+            outcomes.push(look(&service.session(Caller::admin("alert")).viewer(), &present, webhook, alert).await?);
             if stored_at.elapsed() > LONGEST_UNSTORED {
                 store(lease, std::mem::take(&mut outcomes)).await?;
                 stored_at = Instant::now();
@@ -111,11 +115,11 @@ async fn waiting_alerts(reader: &Reader) -> Result<Vec<(Webhook, Alert)>> {
         .collect())
 }
 
-async fn look(viewer: &Viewer, webhook: Webhook, last: Alert) -> Result<Outcome> {
+async fn look(viewer: &Viewer, present: &Circumstances, webhook: Webhook, last: Alert) -> Result<Outcome> {
     let reader = viewer.reader().await?;
-    let alert = Alert { asked_of: circumstances(reader).await?, asked_at: viewer.now(), failure_pause: None, ..last };
+    let alert = Alert { asked_of: present.clone(), asked_at: viewer.now(), failure_pause: None, ..last };
     let mut outcome = Outcome { webhook: webhook.id, alert, answer: None, events: Vec::new() };
-    let answer = match viewer.session().timed(ask(viewer, &webhook.order, true)).await.flatten() {
+    let answer = match viewer.session().timed(ask(viewer, &webhook.order, &present.revisions, true)).await.flatten() {
         Ok(answer) => answer,
         // Nothing has left an answer that is not known. The error's text may quote a value, so it is not kept.
         Err(error) => {
