@@ -194,3 +194,14 @@ fn a_column_of_text_is_ordered_by_its_kinds_values_or_refused() {
         assert_eq!(groups["vmGroups"]["nodes"][0], json!({"min": {"load": "1.25"}, "max": {"load": "1.5"}}));
     }
 }
+
+#[test]
+fn groups_that_lists_multiply_are_refused_within_the_budget() {
+    let server = Server::with(&["--request-memory", "16MiB"]);
+    let list = |name: &str| json!({"name": name, "value": {"isArray": true, "values": (0..500).map(|n| n.to_string()).collect::<Vec<_>>()}});
+    let mut ci = host("a", "");
+    ci["attributes"].as_array_mut().unwrap().extend(["x", "y", "z"].map(list));
+    server.ingest("l", json!({"cis": [ci]}));
+    assert_has(&ask(&server, "--group-by x,y,z"), "LIMIT_EXCEEDED");
+    assert_eq!(ask(&server, "--group-by x").split(' ').count(), 500);
+}

@@ -1,8 +1,8 @@
 //! The one evaluator of questions about a view: filters, orders, groups, walks and differences.
 //!
-//! Each syntax parses into a [`Question`](question::Question). The [`Binder`] finds what its names mean in a view, which
-//! gives a [`Plan`]. That says what it [`Needs`], and an [`Evaluation`] runs it on a [`Graph`], which is a view, or some
-//! CIs of one, in memory.
+//! Each syntax parses into a [`Question`](question::Question). The [`Binder`] finds what its names mean in a view,
+//! which gives a [`Plan`]. That says what it [`Needs`], and an [`Evaluation`] runs it on a [`Graph`], which is a view,
+//! or some CIs of one, in memory.
 //!
 //! It is pure: it knows no SQL, no caller, no clock and no cache, and so gives the same answers however its graph was
 //! loaded. Long work ends when its [`Budget`](stratigraph_model::Budget) does.

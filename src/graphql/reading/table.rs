@@ -130,35 +130,19 @@ impl TableQuery {
 
 impl From<TableInput> for TableRequest {
     fn from(input: TableInput) -> Self {
-        let TableInput {
-            question: _,
-            kind,
-            conditions,
-            not,
-            in_layer,
-            not_in_layer,
-            text,
-            fields,
-            sort,
-            group_by,
-            sums,
-            since,
-            every,
-        } = input;
-        let (in_layer, not_in_layer) = (ids(in_layer), ids(not_in_layer));
         Self {
-            kind,
-            conditions,
-            not,
-            in_layer,
-            not_in_layer,
-            text,
-            fields,
-            sort,
-            group_by,
-            sums,
-            since,
-            every,
+            kind: input.kind,
+            conditions: input.conditions,
+            not: input.not,
+            in_layer: ids(input.in_layer),
+            not_in_layer: ids(input.not_in_layer),
+            text: input.text,
+            fields: input.fields,
+            sort: input.sort,
+            group_by: input.group_by,
+            sums: input.sums,
+            since: input.since,
+            every: input.every,
             ..Self::default()
         }
     }

@@ -1,6 +1,6 @@
 //! The typed API at `/graphql/kinds`, whose schema is made from the kinds.
 //!
-//! It only parses. A request becomes the same [`Question`](stratigraph_query::question::Question) as in the generic API.
+//! It only parses. A request becomes the same `Question` as in the generic API.
 
 mod arguments;
 mod conditions;

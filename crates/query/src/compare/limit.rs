@@ -85,9 +85,11 @@ impl<'a> Limit<'a> {
 
     fn compare_as(&self, way: CompareAs, item: &str, bound: &SortKey) -> Result<Ordering, Cause> {
         let own = SortKey::read(item, way).ok_or(Cause::ItemIsNo(way))?;
-        Ok(if self.has_epoch { own } else { without_epoch(own) }.cmp(bound))
+        let own = if self.has_epoch { own } else { without_epoch(own) };
+        Ok(own.cmp(bound))
     }
 
+    /// The two compare as text only where neither looks like a number or a date that would then be misplaced.
     fn compare_text(&self, item: &str, order: TextOrder) -> Result<Ordering, Cause> {
         let as_text = || Ok(SortKey::natural(item).cmp(&self.natural));
         match (Shape::of(item), &self.shape) {
@@ -119,7 +121,8 @@ impl Wanted {
         let mut wanted = Self::default();
         for text in texts {
             let is_of_any_epoch = way == CompareAs::Version && !Version::has_epoch(text);
-            if is_of_any_epoch { &mut wanted.of_any_epoch } else { &mut wanted.keys }.insert(read(text, way)?);
+            let keys = if is_of_any_epoch { &mut wanted.of_any_epoch } else { &mut wanted.keys };
+            keys.insert(read(text, way)?);
         }
         Ok(wanted)
     }

@@ -1,6 +1,7 @@
 //! The order of a column of text, which its values decide together.
 //!
-//! A few words such as `n/a` have no say. They would turn a column of decimals into text, in which 1.25 comes after 1.5.
+//! A few words such as `n/a` have no say. They would turn a column of decimals into text, in which 1.25 comes
+//! after 1.5.
 
 use stratigraph_model::Value;
 

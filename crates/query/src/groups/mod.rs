@@ -7,7 +7,8 @@ mod join;
 mod keys;
 mod totals;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use itertools::Itertools;
 use stratigraph_model::{Listing, Offset, OwnedValue, Page, Result};
 
@@ -15,8 +16,9 @@ use self::join::{Combination, Join};
 use self::keys::KeyColumn;
 use self::totals::{Summand, Total};
 use crate::column::{directed, ranks_of};
+use crate::output::row_bytes;
 use crate::question::{GroupColumn, Groups, Order};
-use crate::{Evaluation, Filter, Sum, Term};
+use crate::{Evaluation, Filter, Position, Sum, Term};
 
 pub struct Group {
     /// One item for each of `by`.
@@ -51,38 +53,53 @@ impl Evaluation<'_> {
         let summand = |(term, empty)| Summand::new(self, &cis, term, empty, &mut join);
         let summands: Vec<Summand> = sums.chain(extremes).map(summand).try_collect()?;
 
-        let scratch = self.budget.scratch();
-        let mut all: Vec<Gathered> = Vec::new();
-        let mut places: HashMap<Combination, usize> = HashMap::default();
-        let add_group = |key: &[u32], all: &mut Vec<Gathered>, summands: &[Summand]| {
-            // Up to a group for each CI is the inventory's doing. More come of the question.
-            let bytes = 2 * size_of::<Gathered>() + summands.len() * size_of::<Total>();
-            if all.len() < self.graph.ids().len() { scratch.borrow(bytes) } else { scratch.spend(bytes) }?;
-            all.push(Gathered { key: key.into(), count: 0, totals: summands.iter().map(Summand::empty).collect() });
-            Result::<usize>::Ok(all.len() - 1)
-        };
-        if groups.by.is_empty() {
-            places.insert(Combination::new(), add_group(&[], &mut all, &summands)?);
+        let mut all = self.gather(&cis, &join, &summands)?;
+        sort(&mut all, &groups.order, &join.keys, &summands)?;
+
+        let Listing { items: wanted, total } = page.of(all.into_iter());
+        let mut items = Vec::new();
+        for gathered in wanted {
+            let group = items.push_mut(gathered.finish(&join.keys, &summands));
+            // One long text can be in the keys of many groups.
+            self.budget.borrow(row_bytes(&group.key))?;
         }
-        let width = groups.by.len();
+        Ok(Listing { items, total })
+    }
+
+    fn gather(&self, cis: &[Position], join: &Join, summands: &[Summand]) -> Result<Vec<Gathered>> {
+        let empty =
+            |key: &[u32]| Gathered { key: key.into(), count: 0, totals: summands.iter().map(Summand::empty).collect() };
+        let width = join.keys.len();
+        // Without keys there is one group, even if it has no CI.
+        let mut all: IndexMap<Combination, Gathered, RandomState> = IndexMap::default();
+        all.extend((width == 0).then(|| (Combination::new(), empty(&[]))));
+
+        let scratch = self.budget.scratch();
+        let bytes_of_group = 2 * size_of::<Gathered>() + summands.len() * size_of::<Total>();
         let mut combinations = Vec::new();
-        for ci in &cis {
+        for ci in cis {
             join.combine(*ci, &mut combinations, self.budget)?;
             for of_one_key in combinations.chunk_by(|a, b| a[..width] == b[..width]) {
                 let key = &of_one_key[0][..width];
-                let place = match places.get(key) {
-                    Some(place) => *place,
-                    None => *places.entry(key.into()).or_insert(add_group(key, &mut all, &summands)?),
+                let place = match all.get_index_of(key) {
+                    Some(place) => place,
+                    None => {
+                        // Up to a group for each CI is the inventory's doing. More come of the question.
+                        match all.len() < self.graph.ids().len() {
+                            true => scratch.borrow(bytes_of_group)?,
+                            false => scratch.spend(bytes_of_group)?,
+                        }
+                        all.insert_full(key.into(), empty(key)).0
+                    }
                 };
-                all[place].count += 1;
-                for (summand, total) in summands.iter().zip(&mut all[place].totals) {
+                let group = &mut all[place];
+                group.count += 1;
+                for (summand, total) in summands.iter().zip(&mut group.totals) {
                     summand.add(*ci, of_one_key, total, self.budget)?;
                 }
             }
         }
-
-        sort(&mut all, &groups.order, &join.keys, &summands)?;
-        Ok(page.of(all.into_iter()).map(|group| group.finish(&join.keys, &summands)))
+        Ok(all.into_values().collect())
     }
 }
 

@@ -132,3 +132,20 @@ async fn the_questions_that_a_view_keeps_count_against_the_cache() {
     }
     assert!((500_000..=1 << 20).contains(&most), "{most}");
 }
+
+#[tokio::test]
+async fn views_that_a_reader_leaves_behind_do_not_push_out_what_an_ingest_keeps() {
+    let test = TestService::start().await;
+    let service = test.twin(100_000).await;
+    for turn in 0..12 {
+        let hosts = (0..200).map(|n| ci(&n.to_string(), &format!("name={n} turn={turn}")));
+        let session = service.session(Caller::admin("test"));
+        session.writer("a").unwrap().ingest(IngestOptions::default(), Ok(payload(hosts, &[]))).await.unwrap();
+        let viewer = session.viewer();
+        assert_eq!(viewer.count_cis(&viewer.view(None, None).await.unwrap()).await.unwrap(), 200);
+    }
+    let layer = test.viewer().layers().await.unwrap().iter().find(|layer| layer.id == "a").unwrap().key;
+    let with_it = service.cache.bytes();
+    service.cache.forget_written(layer);
+    assert!(service.cache.bytes() < with_it && service.cache.versions_of(layer).len() > 1);
+}

@@ -51,6 +51,8 @@ impl Reader {
         rewind.records.retain(|_, row| !row.record.is_empty());
 
         if to < rewind.edges_after {
+            // Two such lists would double the peak.
+            rewind.edges = Vec::new();
             rewind.edges_after = self.end_of_reading_ahead(span, rewind.earliest).await?;
             rewind.edges = self.changed_edges(Span { to: rewind.edges_after, ..span }).await?;
         }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use futures_util::TryStreamExt;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, Select};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, Select, Statement, StreamTrait};
 use stratigraph_entity::{changeset, history};
 use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, Stamped, View, ViewLayer};
 
@@ -93,7 +94,10 @@ impl Reader {
             Revision::MAX
         );
         let mut edges = Vec::new();
-        for row in self.query(&sql, values).await? {
+        // A row takes the driver many times the memory of its relation, so they are not all held at once.
+        let statement = Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values);
+        let mut rows = self.txn.stream_raw(statement).await?;
+        while let Some(row) = rows.try_next().await? {
             let (from, predicate, to, added, removed) = row.try_get_many_by_index()?;
             edges.push((edge(from, predicate, to), added..removed));
         }

@@ -27,7 +27,12 @@ pub async fn body(viewer: &Viewer, event: &AlertEvent, order: &WebhookOrder) -> 
         return Ok(json!({"text": table.map_or_else(bare, |table| template.write(table, event.total))}));
     }
     let rows = objects(table, &cis);
-    let data = json!({"question": order.question, "total": event.total, "hasMoreRows": rows.len() < event.total, "rows": rows});
+    let data = json!({
+        "question": order.question,
+        "total": event.total,
+        "hasMoreRows": rows.len() < event.total,
+        "rows": rows,
+    });
     let kind = if event.has_entered { "question.entered" } else { "question.left" };
     Ok(json!({"type": kind, "timestamp": event.noticed_at, "data": data}))
 }

@@ -1,7 +1,7 @@
 //! Looks at the alerts' answers, and queues an event for the CIs that have entered one, and for those that have left.
 //!
-//! One job looks for all alerts, so they share a view. It stores an alert's new answer and its events in one transaction,
-//! so each change is noticed once, whichever server dies.
+//! One job looks for all alerts, so they share a view. It stores an alert's new answer and its events in one
+//! transaction, so each change is noticed once, whichever server dies.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};

@@ -3,17 +3,17 @@
 //! Say that the view is `fixes` over `scan`, and has the CIs 17, 40 and 41. They get the positions 0, 1 and 2. A set
 //! of CIs is then a sorted list of positions, and an attribute is a column with one entry for each position.
 
+mod after;
+
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{
-    CiId, CiState, Edge, LayerKey, LayerStep, Record, for_each_visible_edge, has_visible_attribute,
-};
+use itertools::Itertools;
+use stratigraph_model::{CiId, CiState, Edge, LayerKey, Record, for_each_visible_edge, has_visible_attribute};
 
-use super::links::{Link, Links, layers_stating};
+use super::LayerContent;
+use super::links::Links;
 use super::memo::Memo;
-use super::{Follow, LayerContent};
 
 /// A CI's place in a graph. Positions ascend as IDs do.
 pub type Position = u32;
@@ -46,54 +46,6 @@ impl Graph {
         let mut ids = with_attributes(&described, &layers);
         let links = Arc::new(link(&mut ids, &edges));
         Self::of_parts(layers, described, ids, links)
-    }
-
-    /// The same layers at other revisions, with a step for each that has changed. It is far cheaper than a new graph
-    /// if there are many relations, as only those in the steps are looked up.
-    pub fn after(&self, steps: Vec<Option<LayerStep>>) -> Self {
-        let stated = steps.iter().flatten().flat_map(|step| step.gone.iter().chain(&step.come));
-        let touched = stated.map(|edge| Edge { predicate: edge.plain_predicate().into(), ..*edge });
-        let touched = touched.sorted_unstable().dedup().collect_vec();
-        let next = |((key, content), step): (&(LayerKey, Arc<LayerContent>), Option<LayerStep>)| {
-            (*key, step.map_or_else(|| Arc::clone(content), |step| Arc::new(content.after(step))))
-        };
-        let layers = self.layers.iter().zip(steps).map(next).collect_vec();
-
-        let (mut gone, mut come) = (Vec::new(), Vec::new());
-        for edge in touched {
-            match (self.link(&edge), layers_stating(&layers, &edge).is_empty()) {
-                (Some(link), true) => gone.push(link),
-                (None, false) => come.push(edge),
-                _ => {}
-            }
-        }
-        let described = described_in(&layers);
-        let mut ids = with_attributes(&described, &layers);
-        ids.extend(self.still_linked(&ids, &gone));
-        ids.extend(come.iter().flat_map(|edge| [edge.from, edge.to]));
-        ids.sort();
-        ids.dedup();
-
-        let links = if gone.is_empty() && come.is_empty() && ids == self.ids {
-            Arc::clone(&self.links)
-        } else {
-            let mut position = 0;
-            let advance_to = |old: &CiId| {
-                position += ids[position..].iter().take_while(|new| *new < old).count();
-                position as Position
-            };
-            let moved = self.ids.iter().map(advance_to).collect_vec();
-            Arc::new(self.links.after(&gone, &come, &moved, &ids))
-        };
-        Self::of_parts(layers, described, ids, links)
-    }
-
-    /// Its CIs that are not among the `shown`, but have a link that is not `gone`. Both lists are sorted.
-    fn still_linked(&self, shown: &[CiId], gone: &[Link]) -> Vec<CiId> {
-        let all = self.links.followed(&[Follow::default()]);
-        let keeps_a_link = |ci: Position| self.links.of(ci, &all).any(|(link, _)| gone.binary_search(&link).is_err());
-        let pairs = self.positions().merge_join_by(shown, |ci, shown| self.id(*ci).cmp(shown));
-        pairs.filter_map(EitherOrBoth::just_left).filter(|ci| keeps_a_link(*ci)).map(|ci| self.id(ci)).collect()
     }
 
     fn of_parts(
