@@ -50,8 +50,14 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Add { url, layer, attribute, event, question, message, client } => {
             let events = event.map(|events| events.iter().map(|event| event.to_uppercase()).collect_vec());
-            let input = json!({"url": url, "layers": layer, "attributes": attribute, "events": events,
- "question": question, "message": message});
+            let input = json!({
+                "url": url,
+                "layers": layer,
+                "attributes": attribute,
+                "events": events,
+                "question": question,
+                "message": message,
+            });
             client.show(api::ADD_WEBHOOK, json!({"input": input}), |webhook| render::one_line(&webhook.secret)).await
         }
         Command::List(client) => {

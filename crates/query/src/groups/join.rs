@@ -158,6 +158,7 @@ impl Node<'_> {
 fn multiply(found: &mut Vec<Combination>, ways: &[Combination], budget: &Budget) -> Result<()> {
     let slots = found.first().map_or(0, Combination::len);
     budget.check_room(bytes_of(found.len().saturating_mul(ways.len()), slots))?;
+    // One of the two has `NONE` in each slot, and that is above all else, so the lesser is the one that is filled.
     let joined = |(own, way): (&Combination, &Combination)| own.iter().zip(way).map(|(a, b)| *a.min(b)).collect();
     *found = found.iter().cartesian_product(ways).map(joined).collect();
     Ok(())

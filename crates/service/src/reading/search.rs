@@ -7,7 +7,7 @@ use itertools::Itertools;
 use stratigraph_model::{CiId, Error, Listing, Offset, Page, Result, Time, View};
 use stratigraph_query::kinds::Kinds;
 use stratigraph_query::question::Question;
-use stratigraph_query::{Binder, CiCursor, Evaluation, Group, Plan, Setting};
+use stratigraph_query::{CiCursor, Evaluation, Group, Plan, Setting};
 
 use super::views::Answered;
 use crate::{Ci, Viewer};
@@ -52,7 +52,8 @@ impl Viewer {
 
     /// Binds a question of either API, and follows merged CIs' IDs.
     pub(crate) async fn plan(&self, view: &View, question: &Question) -> Result<Plan> {
-        let mut plan = Binder::new(self.kinds_for(question).await?, self.setting(view).await?).bind(question)?;
+        let setting = self.setting(view).await?;
+        let mut plan = self.bind_table(question, setting).await?;
         for ids in plan.search.filter.id_lists() {
             *ids = self.current_ids(view, std::mem::take(ids)).await?;
         }

@@ -129,7 +129,10 @@ async fn look(viewer: &Viewer, present: &Circumstances, webhook: Webhook, last: 
         }
     };
     let last_view = std::mem::replace(&mut outcome.alert.answered_in, answer.view.clone());
-    if std::mem::replace(&mut outcome.alert.answer_digest, answer.digest()) != answer.digest() {
+    let digest = answer.digest();
+    // The digest saves reading the last answer from the store when nothing has entered or left.
+    if digest != outcome.alert.answer_digest {
+        outcome.alert.answer_digest = digest;
         let before = reader.alert_answer(&outcome.webhook).await?;
         outcome.note_changes(&before, last_view, answer, &webhook.order.events);
     }
