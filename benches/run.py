@@ -18,6 +18,7 @@ SUITES = [
     "ageing",
     "queries",
     "questions",
+    "links",
     "files",
     "tables",
     "export",

@@ -20,4 +20,4 @@
 //! }
 //! ```
 
-pub use stratigraph_steps::{Api, Entity, Integration, Job, Step, StepError};
+pub use stratigraph_steps::{Api, Entity, Integration, Job, Relationship, Step, StepError};

@@ -19,6 +19,7 @@ pub struct Model {
     pub attributes_changed: i64,
     pub attributes_removed: i64,
     pub relations_added: i64,
+    pub relations_changed: i64,
     pub relations_removed: i64,
     /// For the record of an erasure, the attribute.
     pub erased: Option<AnyText>,

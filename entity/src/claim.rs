@@ -18,11 +18,11 @@ pub struct Model {
     /// That of the CI or the relation.
     #[sea_orm(primary_key, auto_increment = false)]
     pub topic: i64,
-    /// For a claim on a CI, both ends are that CI, and the predicate is empty.
+    /// For a claim on a CI, both ends are that CI, and the relation's name is empty.
     pub from_ci: i64,
-    pub predicate: String,
+    pub name: String,
     pub to_ci: i64,
-    /// A JSON list of the attributes that the scope sent for the CI. It is empty for a relation.
+    /// A JSON list of the attributes that the scope sent. It is empty if there were none.
     pub names: AnyText,
     /// Of their values. With 0, the scope's next report counts as news.
     pub values_hash: i64,

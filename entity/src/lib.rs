@@ -59,7 +59,7 @@ pub mod upload_job;
 pub mod webhook;
 
 pub use any_text::AnyText;
-pub use packed::PackedAttributes;
+pub use packed::{EdgeAttributes, PackedAttributes};
 
 /// Lets a type with `to_bytes` and `from_bytes` be a binary column.
 macro_rules! binary_column {
@@ -110,3 +110,4 @@ macro_rules! binary_column {
 
 binary_column!(AnyText);
 binary_column!(PackedAttributes);
+binary_column!(EdgeAttributes);

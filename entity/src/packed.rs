@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 const VERSION: u8 = 1;
 
-/// Attributes of one CI in one layer, each with the revision that wrote it.
+/// Attributes of one CI or relation in one layer, each with the revision that wrote it.
 ///
 /// Version 1 is the byte 1, the number of attributes, one revision for each (all in LEB128), and
 /// then `record` in UTF-8. `docs/storage.md` gives the layout of a record.
@@ -35,6 +35,25 @@ impl PackedAttributes {
             revisions.push(read_number(&mut rest)?.cast_signed());
         }
         Some(Self { record: str::from_utf8(rest).ok()?.into(), revisions })
+    }
+}
+
+/// Those of a relation. One without attributes has no bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EdgeAttributes(pub Option<PackedAttributes>);
+
+impl EdgeAttributes {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        self.0.as_ref().map(PackedAttributes::to_bytes).unwrap_or_default()
+    }
+
+    /// `None` if they are damaged, or of another version.
+    pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Option<Self> {
+        if bytes.as_ref().is_empty() {
+            Some(Self(None))
+        } else {
+            Some(Self(Some(PackedAttributes::from_bytes(bytes)?)))
+        }
     }
 }
 

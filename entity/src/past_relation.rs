@@ -1,6 +1,9 @@
-//! Relations that were removed. They stand apart so that the present does not pay for its past.
+//! Relations as they were before they were changed or removed. They stand apart so that the present does not pay for
+//! its past. Each row is whole, so adding a relation writes none, where a CI's arrival writes a row of `history`.
 
 use sea_orm::entity::prelude::*;
+
+use crate::EdgeAttributes;
 
 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
 #[sea_orm(table_name = "past_relation")]
@@ -10,14 +13,17 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub from_ci: i64,
     #[sea_orm(primary_key, auto_increment = false)]
-    pub predicate: String,
+    pub name: String,
     #[sea_orm(primary_key, auto_increment = false)]
     pub to_ci: i64,
-    /// The revision that added it.
+    /// The revision that wrote it so.
     #[sea_orm(primary_key, auto_increment = false)]
     pub added: i32,
-    /// The revision that removed it.
+    /// The revision that changed or removed it.
     pub removed: i32,
+    /// That revision only changed it, so another row goes on from there.
+    pub is_changed: bool,
+    pub packed: EdgeAttributes,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -2,6 +2,8 @@
 
 use sea_orm::entity::prelude::*;
 
+use crate::EdgeAttributes;
+
 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
 #[sea_orm(table_name = "relation")]
 pub struct Model {
@@ -9,13 +11,14 @@ pub struct Model {
     pub layer: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub from_ci: i64,
-    /// After a `!`, the row is a mask that hides this relation in lower layers.
+    /// Its predicate, its key and whether it is a mask, in the form that `docs/storage.md` gives.
     #[sea_orm(primary_key, auto_increment = false)]
-    pub predicate: String,
+    pub name: String,
     #[sea_orm(primary_key, auto_increment = false)]
     pub to_ci: i64,
-    /// The revision that added it.
+    /// The revision that added it, or last changed its attributes.
     pub added: i32,
+    pub packed: EdgeAttributes,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -23,6 +23,7 @@ mod m0017_erasures;
 mod m0018_moves;
 mod m0019_claims;
 mod m0020_questions;
+mod m0021_relation_attributes;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -54,6 +55,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0018_moves::Migration),
             Box::new(m0019_claims::Migration),
             Box::new(m0020_questions::Migration),
+            Box::new(m0021_relation_attributes::Migration),
         ]
     }
 }

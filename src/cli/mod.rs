@@ -11,6 +11,7 @@ mod expire;
 mod export;
 mod files;
 mod identity;
+mod impact;
 mod ingest;
 mod kind;
 mod layer;
@@ -86,6 +87,8 @@ enum Command {
     Question(question::Command),
     /// Show one CI, with the layer of each value
     Show(show::Args),
+    /// List what goes down with a CI; with a kind and fields, as a table
+    Impact(impact::Args),
     /// Send a GraphQL document, and print the response
     Graphql(query::GraphqlArgs),
     /// List the layers, with their last runs
@@ -170,6 +173,7 @@ impl Command {
             | Self::Check(_)
             | Self::Query(_)
             | Self::Show(_)
+            | Self::Impact(_)
             | Self::Layers(_)
             | Self::Issues(_)
             | Self::Changesets(_)
@@ -209,6 +213,7 @@ pub fn main() -> ExitCode {
             Command::Graphql(args) => return query::graphql(args).await,
             Command::Query(args) => query::query(args).await?,
             Command::Show(args) => show::run(args).await?,
+            Command::Impact(args) => impact::run(args).await?,
             Command::Webhook(command) => webhook::run(command).await?,
             Command::Question(command) => question::run(command).await?,
             Command::Kind(command) => kind::run(command).await?,

@@ -12,6 +12,7 @@ use stratigraph_text::decode;
 use strum::VariantNames;
 
 use super::client::Client;
+use super::layer::date_or_time;
 use super::{files, print, print_json, render};
 use crate::http::EXPORT_ROUTE;
 
@@ -81,9 +82,9 @@ pub struct QueryArgs {
     #[arg(long)]
     raw: bool,
     #[command(flatten)]
-    view: ViewArgs,
+    pub view: ViewArgs,
     #[command(flatten)]
-    client: Client,
+    pub client: Client,
 }
 
 #[derive(clap::Args)]
@@ -107,6 +108,13 @@ impl ViewArgs {
     pub fn parameters(&self) -> Vec<(&'static str, String)> {
         parameters([("layerIDs", &self.layer), ("asOf", self.as_of.as_slice())])
     }
+
+    /// `layers` and `asOf`.
+    pub fn variables(&self) -> Value {
+        let as_of =
+            |moment: &String| date_or_time(moment).map_or(json!({"changeset": moment}), |time| json!({"time": time}));
+        json!({"layers": Some(&self.layer).filter(|layers| !layers.is_empty()), "asOf": self.as_of.as_ref().map(as_of)})
+    }
 }
 
 impl FilterArgs {
@@ -126,21 +134,38 @@ pub fn parameters<const N: usize>(lists: [(&'static str, &[String]); N]) -> Vec<
     lists.into_iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value.clone()))).collect()
 }
 
+impl QueryArgs {
+    /// Whether any argument says which CIs are wanted, or in what form.
+    pub fn asks_for_a_table(&self) -> bool {
+        !self.question().is_empty() || self.format.is_some() || self.output.is_some()
+    }
+
+    fn question(&self) -> Vec<(&'static str, String)> {
+        let mut query = parameters([
+            ("kind", self.kind.as_slice()),
+            ("field", &self.field),
+            ("sort", &self.sort),
+            ("groupBy", &self.group_by),
+            ("sum", &self.sum),
+            ("since", self.since.as_slice()),
+            ("every", self.every.as_slice()),
+        ]);
+        query.extend(self.filter.parameters());
+        query
+    }
+}
+
 pub async fn query(args: QueryArgs) -> anyhow::Result<()> {
+    table(args, Vec::new()).await
+}
+
+/// `query` has further parameters for the route.
+pub async fn table(args: QueryArgs, mut query: Vec<(&'static str, String)>) -> anyhow::Result<()> {
     let by_ending = args.output.as_ref().and_then(|file| file.extension()?.to_str()?.parse().ok());
     let has_format = args.output.is_none() || args.format.or(by_ending).is_some() || args.client.json;
     ensure!(has_format, "the ending of --output is not .csv, .xlsx, .json or .jsonl; name a --format");
     let format = args.format.or(by_ending).unwrap_or(if args.client.json { Format::Json } else { Format::Table });
-    let mut query = parameters([
-        ("kind", args.kind.as_slice()),
-        ("field", &args.field),
-        ("sort", &args.sort),
-        ("groupBy", &args.group_by),
-        ("sum", &args.sum),
-        ("since", args.since.as_slice()),
-        ("every", args.every.as_slice()),
-    ]);
-    query.extend(args.filter.parameters());
+    query.extend(args.question());
     query.extend(args.view.parameters());
     query.extend([("format", <&str>::from(format).to_owned()), ("raw", args.raw.to_string())]);
 

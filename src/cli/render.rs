@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 pub use stratigraph_model::one_line;
 use stratigraph_model::{ChangeKind, Counts, OwnedValue, Time, ValueType, acts_on_terminal, quoted};
-use stratigraph_service::ChangeBody;
+use stratigraph_service::{ChangeBody, ValueChange};
 
 use crate::http::report::{IssueBody, ReportBody};
 
@@ -46,14 +46,20 @@ pub fn counts(counts: &Counts) -> String {
     }
     let n = |count: usize| HumanCount(count as u64);
     format!(
-        "  CIs         {} created\n  Attributes  {} added, {} changed, {} removed\n  Relations   {} added, {} removed",
+        "  CIs         {} created\n  Attributes  {} added, {} changed, {} removed\n  Relations   {} added, {}{} removed",
         n(counts.cis_created),
         n(counts.attributes_added),
         n(counts.attributes_changed),
         n(counts.attributes_removed),
         n(counts.relations_added),
+        if counts.relations_changed > 0 { format!("{} changed, ", n(counts.relations_changed)) } else { String::new() },
         n(counts.relations_removed),
     )
+}
+
+/// A relation's predicate, and its key if it has one.
+pub fn with_key(predicate: &str, key: Option<&str>) -> String {
+    key.map_or(predicate.to_owned(), |key| format!("{predicate} [{key}]"))
 }
 
 /// Lists attributes under their CI, and then relations.
@@ -70,9 +76,18 @@ pub fn changes(changes: &[ChangeBody], total: usize) -> String {
                     format!("{name} = {values}"),
                 )
             }
-            ChangeBody::Relation { kind, from, from_name, predicate, is_mask, to, to_name } => {
-                let text =
-                    format!("{} {predicate} {}", from_name.as_ref().unwrap_or(from), to_name.as_ref().unwrap_or(to));
+            ChangeBody::Relation { kind, from, from_name, predicate, is_mask, to, to_name, key, attributes } => {
+                let (from, to) = (from_name.as_ref().unwrap_or(from), to_name.as_ref().unwrap_or(to));
+                let mut text = format!("{from} {} {to}", with_key(predicate, key.as_deref()));
+                for (ValueChange { name, before, after }, separator) in
+                    attributes.iter().zip([": "].into_iter().chain(std::iter::repeat(", ")))
+                {
+                    let goes = (after.is_none() && *kind == ChangeKind::Changed).then(|| "(removed)".to_owned());
+                    text += &format!(
+                        "{separator}{name} = {}",
+                        before.iter().chain(after).map(value).chain(goes).join(" -> ")
+                    );
+                }
                 ("Relations".to_owned(), kind, if *is_mask { text + " (masked)" } else { text })
             }
         };

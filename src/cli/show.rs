@@ -6,7 +6,6 @@ use stratigraph_model::{Code, DISPLAY_NAME, Error, quoted};
 
 use super::api;
 use super::client::{Client, Reply};
-use super::layer::date_or_time;
 use super::query::ViewArgs;
 use super::refusal::Refusal;
 use super::render::{self, one_line};
@@ -29,7 +28,7 @@ pub async fn find_ci(client: &Client, given: &str) -> anyhow::Result<String> {
 }
 
 /// `variables` may have `layers` and `asOf`.
-async fn find_in(client: &Client, given: &str, mut variables: Value) -> anyhow::Result<String> {
+pub async fn find_in(client: &Client, given: &str, mut variables: Value) -> anyhow::Result<String> {
     if given.parse::<uuid::Uuid>().is_ok() {
         return Ok(given.to_owned());
     }
@@ -64,10 +63,7 @@ fn refusal(code: Code, message: String) -> anyhow::Error {
 }
 
 pub async fn run(Args { ci, view, client }: Args) -> anyhow::Result<()> {
-    let as_of = view
-        .as_of
-        .map(|moment| date_or_time(&moment).map_or(json!({"changeset": moment}), |time| json!({"time": time})));
-    let mut variables = json!({"layers": Some(view.layer).filter(|layers| !layers.is_empty()), "asOf": as_of});
+    let mut variables = view.variables();
     let find = async {
         variables["id"] = find_in(&client, &ci, variables.clone()).await?.into();
         let Reply { value, json } = client.fetch(api::SHOW_CI, variables).await?;
@@ -82,15 +78,29 @@ fn describe(api::Ci { id, name, attributes, relations }: api::Ci) -> String {
     let mut parts =
         vec![heading, render::table(["Attribute", "Layer", "Value"], attributes.into_iter().map(attribute_row))];
 
-    let relation_row = |api::Relation { predicate, from, to, layers }| {
-        [from.name_or_id(), predicate, to.name_or_id(), layers.iter().map(|layer| &layer.id).join(", ")]
-    };
     let unlisted = relations.total_count.saturating_sub(relations.nodes.len());
     if relations.total_count > 0 {
-        parts.push(render::table(["From", "Relation", "To", "Layer"], relations.nodes.into_iter().map(relation_row)));
+        parts.push(relations_table(relations.nodes));
     }
     if unlisted > 0 {
         parts.push(format!("… and {}", render::count(unlisted, "more relation")));
     }
     parts.join("\n\n")
+}
+
+fn relations_table(relations: Vec<api::Relation>) -> String {
+    let row = |api::Relation { predicate, from, to, key, layers, link, attributes }| {
+        let derived = link.map(|link| format!("link from {} in {}", quoted(&link.value), link.layer.id));
+        let origin = layers.into_iter().map(|layer| layer.id).chain(derived).join(", ");
+        let attributes = attributes.iter().map(|it| format!("{} = {}", it.name, render::value(&it.value))).join(", ");
+        [from.name_or_id(), render::with_key(&predicate, key.as_deref()), to.name_or_id(), origin, attributes]
+    };
+    let rows = relations.into_iter().map(row).collect_vec();
+    if rows.iter().any(|[.., attributes]| !attributes.is_empty()) {
+        return render::table(["From", "Relation", "To", "Layer", "Attributes"], rows);
+    }
+    render::table(
+        ["From", "Relation", "To", "Layer"],
+        rows.into_iter().map(|[from, name, to, layer, _]| [from, name, to, layer]),
+    )
 }

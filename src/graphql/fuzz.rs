@@ -185,7 +185,7 @@ proptest! {
             is_taken_as::<CiCursor>(&text),
             is_taken_as::<ChangeCursor>(&text),
             is_taken_as::<CiId>(&text),
-            is_taken_as::<super::reading::cis::EdgeCursor>(&text),
+            is_taken_as::<super::reading::relations::EdgeCursor>(&text),
             is_taken_as::<stratigraph_service::HistoryCursor>(&text),
         ];
         prop_assert!(takers.contains(&true) || !CURSORS.contains(&text.as_str()));

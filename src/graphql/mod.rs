@@ -45,6 +45,7 @@ struct Query(
     reading::groups::GroupQuery,
     reading::table::TableQuery,
     reading::traverse::TraversalQuery,
+    reading::impact::ImpactQuery,
     reading::survey::SurveyQuery,
     curation::kinds::KindQuery,
     curation::reconcile::ReconcileQuery,

@@ -118,6 +118,7 @@ async fn ask(viewer: Arc<Viewer>, mut params: Params, request: TableRequest) -> 
         saved: params.one("question")?,
         request: TableRequest {
             conditions: params.list("where"),
+            impact_of: params.parsed("impactOf")?,
             not: params.list("not"),
             in_layer: params.list("inLayer"),
             not_in_layer: params.list("notInLayer"),

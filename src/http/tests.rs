@@ -30,6 +30,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("ci", r#"id: "SHARED""#, true),
     ("reach", r#"walk: {from: "SHARED"}"#, true),
     ("shortestPath", r#"walk: {from: "SHARED"}, to: "HIDDEN""#, true),
+    ("impact", r#"ci: "SHARED""#, true),
     ("mermaid", r#"walk: {from: "SHARED"}"#, true),
     ("attributeNames", "", true),
     ("predicates", "", true),

@@ -1,4 +1,4 @@
-//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. Two start from an empty one.
+//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. Three start from an empty one.
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
@@ -48,12 +48,11 @@ fn run_console(server: &Server, block: &str, page: &Path) {
 #[cfg(unix)]
 fn the_examples_in_the_docs_do_what_they_say() {
     let blocks = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
-    let examples =
-        [files("examples", "yaml"), files("examples/demo", "yaml"), files("examples/kinds", "yaml")].concat();
+    let examples = ["", "/demo", "/kinds", "/relations"].map(|it| files(&format!("examples{it}"), "yaml")).concat();
     let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (
-            Server::with(if page.ends_with("tutorial.md") || page.ends_with("questions.md") {
+            Server::with(if ["tutorial.md", "questions.md", "relations.md"].iter().any(|it| page.ends_with(it)) {
                 &[]
             } else {
                 &["--demo"]

@@ -52,12 +52,39 @@ fn uploads_survive_repeats_and_a_restart_and_end_in_one_changeset() {
         server.rows(&["j_1"]),
         ["_class=Host _key=d1 _source=j_1 _type=d", "_class=Host _key=h1 _source=j_1 _type=h"]
     );
-    assert_eq!(
-        texts(&server.query("{ issues { nodes { subject } } }")["issues"]["nodes"], "/subject"),
-        ["properties of Has-Disk"]
-    );
+    assert_has(&server.cli(&["show", "_key=h1"], "").out, "slot = 2");
+    assert_eq!(server.count("issues"), 0);
     assert_eq!(call(&server, &job, "relationships", &link)["error"]["code"], "JOB_NOT_AWAITING_UPLOADS");
     assert_eq!(server.count("changesets"), 1);
+}
+
+#[test]
+fn a_relationship_has_a_key_only_where_that_tells_properties_apart() {
+    let server = Server::start();
+    let rule = |key: &str, port: Value| {
+        json!({"_key": key, "_type": "allows", "_class": "ALLOWS", "_fromEntityKey": "h1", "_toEntityKey": "h2",
+            "displayName": "ALLOWS", "port": port})
+    };
+    let long = "k".repeat(600);
+    let mut rules = vec![
+        rule("ssh", json!(22)),
+        rule("h1|allows|h2", json!(1)),
+        rule(&long, json!(2)),
+        rule(&(long + "2"), json!(3)),
+    ];
+    rules.push(json!({"_key": "any", "_type": "knows", "_fromEntityKey": "h1", "_toEntityKey": "h2"}));
+    for _ in 0..2 {
+        sync(&server, json!([entity("h1"), entity("h2")]), json!(rules), &[]);
+        rules.reverse();
+    }
+    let reply =
+        server.query("{ cis(first: 1) { nodes { relations { nodes { key attributes { value { values } } } } } } }");
+    let summary = |it: &Value| (it["key"].as_str().map(str::len), texts(&it["attributes"], "/value/values/0").concat());
+    let mut found: Vec<_> = items(&reply["cis"]["nodes"][0]["relations"]["nodes"]).iter().map(summary).collect();
+    found.sort();
+    let expected = [(None, ""), (None, "1"), (Some(3), "22"), (Some(512), "2"), (Some(512), "3")];
+    assert_eq!(found, expected.map(|(key, port)| (key, port.to_owned())));
+    assert_eq!((server.count("changesets"), server.count("issues")), (1, 0));
 }
 
 #[test]

@@ -35,6 +35,8 @@ mod past;
 mod policies;
 mod questions;
 mod records;
+mod relations;
+mod relations_model;
 mod requests;
 mod rest;
 mod runs;

@@ -108,6 +108,42 @@ def test_a_jupiterone_integration_runs_unchanged(server, acme):
     assert any("Fetch Groups" in issue for issue in server.issues()), server.issues()
 
 
+RULES = """
+const sdk = require("@jupiterone/integration-sdk-core");
+async function executionHandler({ jobState }) {
+  const [from, to] = await jobState.addEntities(
+    ["web", "db"].map((name) => ({ _key: name, _type: "group", _class: ["Firewall"], displayName: name })),
+  );
+  for (const port of [22, 5432]) {
+    const properties = { _key: `rule-${port}`, fromPort: port, protocol: "tcp" };
+    await jobState.addRelationship(sdk.createDirectRelationship({ _class: "ALLOWS", from, to, properties }));
+  }
+}
+const entities = [{ resourceName: "Group", _type: "group", _class: ["Firewall"] }];
+const relationships = [{ _type: "group_allows_group", sourceType: "group", _class: "ALLOWS", targetType: "group" }];
+exports.invocationConfig = {
+  integrationSteps: [{ id: "rules", name: "Rules", entities, relationships, executionHandler }],
+};
+"""
+
+
+def test_two_rules_of_a_jupiterone_integration_keep_their_ports(server, tmp_path):
+    folder = tmp_path / "rules"
+    (folder / "src").mkdir(parents=True)
+    (folder / "src/index.js").write_text(RULES)
+    (folder / "node_modules").symlink_to(outside("ACME_JUPITERONE") / "node_modules")
+    server.query('mutation { upsertLayer(input: { id: "rules" }) { id } }')
+    command = ["node_modules/.bin/j1-integration", "run", "-i", "rules", "--api-base-url", server.url]
+    variables = {"JUPITERONE_API_KEY": "any", "JUPITERONE_ACCOUNT": "any"}
+    for _ in range(2):
+        subprocess.run(command, cwd=folder, env=os.environ | variables, check=True, capture_output=True)
+
+    lines = [json.loads(line) for line in server.cli("export", "view").stdout.splitlines()]
+    rules = {relation["key"]: relation["attributes"] for line in lines for relation in line["relations"]}
+    assert rules == {f"rule-{port}": {"fromPort": port, "protocol": "tcp"} for port in [22, 5432]}
+    assert (server.count("changesets"), server.issues()) == (1, [])
+
+
 def test_the_netbox_example_reads_a_real_reply(server):
     reply = json.loads((outside("SAMPLE_DATA") / "api-replies/netbox-devices.json").read_text())
     sites = list(

@@ -168,6 +168,7 @@ inEachSetting("the explorer reads", (setting) => {
     await open(`ci?id=${await idOf("switch")}`);
     await tab.follow("Impact");
     assert.match(await tab.text(), /50 of 302/);
+    await tab.page.getByText("in “A has_port B”, B depends on the other").waitFor();
     assert.deepEqual(await tab.rows("What it depends on"), ["ups 1 switch powered_by ups"]);
     assert.ok((await tab.page.locator("svg a .label").allTextContents()).includes("app"));
     await tab.page.getByRole("link", { name: "297 more" }).waitFor();

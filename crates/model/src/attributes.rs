@@ -1,10 +1,10 @@
-//! A candidate's attributes, checked and made canonical as they are read.
+//! The attributes of a candidate or a relation, checked and made canonical as they are read.
 
 use std::ops::Range;
 
 use super::canonical::canonical;
 use super::record::push_text;
-use super::{Name, Record, Value, ValueType, quoted};
+use super::{Error, Name, Record, Value, ValueType, quoted};
 
 /// What a candidate says: its valid attributes, and what was wrong with the others.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,6 +54,19 @@ impl From<Record> for Attributes {
 impl Attributes {
     pub fn kept(&self) -> &Kept {
         self.kept.as_deref().unwrap_or(&NOTHING_KEPT)
+    }
+
+    /// Says that the source could not read the attribute.
+    pub fn keep(&mut self, name: &str) {
+        self.kept.get_or_insert_default().attributes.push(name.into());
+    }
+
+    /// Finds the faults that refuse a whole payload.
+    pub fn check(&self) -> Result<(), Error> {
+        if let Some(Flaw::Unnamed(i)) = self.flaws.first() {
+            return Err(Error::invalid("it is empty").at(format_args!("attributes[{i}].name")));
+        }
+        self.valid.check_size().map_err(|error| error.at("attributes"))
     }
 
     /// The attributes whose present value is unknown, and which therefore stay as they are stored.

@@ -1,33 +1,30 @@
 //! What a layer holds, and the difference between two such states.
 
+use std::hash::Hash;
 use std::iter::Sum;
 
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use itertools::{EitherOrBoth, Itertools};
 
-use super::{CiId, Direction, Name, Record, Value};
+use super::{CiId, Edge, Record, Value};
 
-// The order of these means nothing. But a walk in the order of insertion is also one through memory, and so is fast.
-pub type Records = IndexMap<CiId, Record, RandomState>;
-pub type Edges = IndexSet<Edge, RandomState>;
+/// What a layer can have a record of: a CI or a relation.
+pub trait Recorded: Clone + Ord + Hash {}
+
+impl Recorded for CiId {}
+impl Recorded for Edge {}
+
+/// No record here is empty. Their order means nothing. But a walk in the order of insertion is also one through
+/// memory, and so is fast.
+pub type Records<S = CiId> = IndexMap<S, Record, RandomState>;
+pub type Edges = Records<Edge>;
 
 /// A layer's attributes and relations, or some of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Content {
-    /// No record here is empty.
     pub records: Records,
     pub edges: Edges,
-}
-
-/// A relation between two CIs, or a mask that hides one in lower layers.
-///
-/// A mask has a `!` before its predicate. So it is stored, compared and undone like any relation.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Edge {
-    pub from: CiId,
-    pub predicate: Name,
-    pub to: CiId,
 }
 
 /// All that one write does to one layer. Every list is sorted.
@@ -35,27 +32,26 @@ pub struct Edge {
 pub struct Delta {
     pub created: Vec<CiId>,
     pub records: Vec<RecordChange>,
-    pub added: Vec<Edge>,
-    pub removed: Vec<Edge>,
+    pub edges: Vec<RecordChange<Edge>>,
 }
 
-/// What leads from one revision of a layer to another, forward or back.
+/// What leads from one revision of a layer to another, forward or back. Both lists are sorted, and an empty record
+/// means that the layer then has none.
 #[derive(Default)]
 pub struct LayerStep {
-    /// In order of ID. An empty record means that the CI has none.
     pub records: Vec<(CiId, Record)>,
-    pub gone: Vec<Edge>,
-    pub come: Vec<Edge>,
+    pub edges: Vec<(Edge, Record)>,
 }
 
-/// One CI's attributes in one layer, before and after. An empty record means none.
-#[derive(Debug, PartialEq)]
-pub struct RecordChange {
-    pub ci: CiId,
+/// The record of a CI or a relation in one layer, before and after. An empty record means none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecordChange<S = CiId> {
+    pub subject: S,
     pub before: Record,
     pub after: Record,
 }
 
+/// The attributes are those of CIs. A relation counts once, however many attributes it has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
@@ -64,12 +60,13 @@ pub struct Counts {
     pub attributes_changed: usize,
     pub attributes_removed: usize,
     pub relations_added: usize,
+    pub relations_changed: usize,
     pub relations_removed: usize,
 }
 
 pub enum Change<'a> {
     Attribute(&'a RecordChange, AttributeChange<'a>),
-    Relation(ChangeKind, &'a Edge),
+    Relation(&'a RecordChange<Edge>),
 }
 
 pub struct AttributeChange<'a> {
@@ -93,99 +90,57 @@ impl Content {
     }
 
     pub fn apply(&mut self, delta: &Delta) {
-        for RecordChange { ci, after, .. } in &delta.records {
-            self.records.swap_remove(ci);
-            self.records.extend((!after.is_empty()).then(|| (*ci, after.clone())));
-        }
-        delta.removed.iter().for_each(|edge| _ = self.edges.swap_remove(edge));
-        self.edges.extend(delta.added.iter().cloned());
+        delta.records.iter().for_each(|change| change.apply(&mut self.records));
+        delta.edges.iter().for_each(|change| change.apply(&mut self.edges));
     }
 
     /// Every CI that has attributes or relations here, with repeats.
     pub fn cis(&self) -> impl Iterator<Item = CiId> {
-        self.records.keys().copied().chain(self.edges.iter().flat_map(|edge| [edge.from, edge.to]))
-    }
-}
-
-impl Edge {
-    pub fn is_mask(&self) -> bool {
-        self.predicate.starts_with('!')
-    }
-
-    pub fn plain_predicate(&self) -> &str {
-        self.predicate.trim_start_matches('!')
-    }
-
-    /// The mask that hides this relation.
-    pub fn mask(&self) -> Self {
-        Self { predicate: compact_str::format_compact!("!{}", self.plain_predicate()), ..*self }
-    }
-
-    /// The CI for which this relation has that direction, and the other one.
-    pub fn ends(&self, direction: Direction) -> (CiId, CiId) {
-        match direction {
-            Direction::Outgoing => (self.from, self.to),
-            Direction::Incoming => (self.to, self.from),
-        }
+        self.records.keys().copied().chain(self.edges.keys().flat_map(|edge| [edge.from, edge.to]))
     }
 }
 
 impl Delta {
     /// How many CIs get their first attribute in the layer, and how many lose their last.
     pub fn arrivals_and_departures(&self) -> (usize, usize) {
-        let count = |test: fn(&RecordChange) -> bool| self.records.iter().filter(|change| test(change)).count();
-        (count(|change| change.before.is_empty()), count(|change| change.after.is_empty()))
+        (count(&self.records, ChangeKind::Added), count(&self.records, ChangeKind::Removed))
     }
 
     /// The CIs that lose their last attribute in the layer.
     pub fn departures(&self) -> impl Iterator<Item = CiId> {
-        self.records.iter().filter(|change| change.after.is_empty()).map(|change| change.ci)
+        self.records.iter().filter(|change| change.after.is_empty()).map(|change| change.subject)
+    }
+
+    /// The relations to which this happens.
+    pub fn edges_that_are(&self, kind: ChangeKind) -> impl Iterator<Item = &Edge> {
+        self.edges.iter().filter(move |change| change.kind() == kind).map(|change| &change.subject)
     }
 
     /// What turns `old` into `new`. The caller knows which CIs are `created`.
     pub fn between(old: &Content, new: &Content) -> Self {
-        let added = new.edges.difference(&old.edges).cloned().sorted_unstable().collect_vec();
-        // The sizes tell how many are gone, so the search can stop at the last of them. Most often there is none.
-        let removed_count = old.edges.len() + added.len() - new.edges.len();
-        let removed = old.edges.difference(&new.edges).take(removed_count);
         Self {
             created: Vec::new(),
-            records: Self::record_changes(old, new),
-            added,
-            removed: removed.cloned().sorted_unstable().collect(),
+            records: RecordChange::between(&old.records, &new.records),
+            edges: RecordChange::between(&old.edges, &new.edges),
         }
-    }
-
-    /// A change for each CI whose record differs, in the order of the CIs.
-    fn record_changes(old: &Content, new: &Content) -> Vec<RecordChange> {
-        let differing = new.records.iter().filter(|(ci, after)| old.records.get(*ci) != Some(after));
-        let written = differing.map(|(ci, _)| *ci).collect_vec();
-
-        // As with relations, the sizes tell when to stop looking for the CIs that have left.
-        let arrived_count = written.iter().filter(|ci| !old.records.contains_key(*ci)).count();
-        let departed_count = old.records.len() + arrived_count - new.records.len();
-        let departed = old.records.keys().filter(|ci| !new.records.contains_key(*ci)).take(departed_count);
-
-        let changed = written.iter().chain(departed).sorted_unstable();
-        changed.map(|&ci| RecordChange { ci, before: old.record(ci), after: new.record(ci) }).collect()
     }
 
     /// Every CI whose attributes or relations change, with repeats.
     pub fn cis(&self) -> impl Iterator<Item = CiId> {
-        let ends = self.added.iter().chain(&self.removed).flat_map(|edge| [edge.from, edge.to]);
-        self.records.iter().map(|change| change.ci).chain(ends)
+        let ends = self.edges.iter().flat_map(|change| [change.subject.from, change.subject.to]);
+        self.records.iter().map(|change| change.subject).chain(ends)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.records.is_empty() && self.added.is_empty() && self.removed.is_empty()
+        self.records.is_empty() && self.edges.is_empty()
     }
 
-    /// Attributes by CI and name, then the added relations, then the removed ones.
+    /// Attributes by CI and name, then the relations that are added or changed, then the removed ones.
     pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
         let attributes = self.records.iter().flat_map(|record| record.changes().map(|c| Change::Attribute(record, c)));
-        attributes
-            .chain(self.added.iter().map(|edge| Change::Relation(ChangeKind::Added, edge)))
-            .chain(self.removed.iter().map(|edge| Change::Relation(ChangeKind::Removed, edge)))
+        let written = self.edges.iter().filter(|change| !change.after.is_empty());
+        let removed = self.edges.iter().filter(|change| change.after.is_empty());
+        attributes.chain(written.chain(removed).map(Change::Relation))
     }
 
     pub fn counts(&self) -> Counts {
@@ -196,17 +151,47 @@ impl Delta {
         Counts {
             cis_created: self.created.len(),
             attributes_added: of_new + of_known.attributes_added,
-            relations_added: self.added.len(),
-            relations_removed: self.removed.len(),
+            relations_added: count(&self.edges, ChangeKind::Added),
+            relations_changed: count(&self.edges, ChangeKind::Changed),
+            relations_removed: count(&self.edges, ChangeKind::Removed),
             ..of_known
         }
     }
 }
 
-impl RecordChange {
+fn count<S: Recorded>(changes: &[RecordChange<S>], kind: ChangeKind) -> usize {
+    changes.iter().filter(|change| change.kind() == kind).count()
+}
+
+impl<S: Recorded> RecordChange<S> {
+    /// A change for each subject whose record differs, in the order of the subjects.
+    pub fn between(old: &Records<S>, new: &Records<S>) -> Vec<Self> {
+        let mut changes = Vec::new();
+        for (subject, after) in new {
+            let before = old.get(subject);
+            if before != Some(after) {
+                let before = before.cloned().unwrap_or_default();
+                changes.push(Self { subject: subject.clone(), before, after: after.clone() });
+            }
+        }
+        // The sizes tell how many are gone, so the search can stop at the last of them. Most often there is none.
+        let removed_count = old.len() + count(&changes, ChangeKind::Added) - new.len();
+        for (subject, before) in old.iter().filter(|(subject, _)| !new.contains_key(*subject)).take(removed_count) {
+            changes.push(Self { subject: subject.clone(), before: before.clone(), after: Record::default() });
+        }
+        changes.sort_unstable_by(|a, b| a.subject.cmp(&b.subject));
+        changes
+    }
+
+    /// What happens to the record as a whole.
+    pub fn kind(&self) -> ChangeKind {
+        ChangeKind::of(!self.before.is_empty(), !self.after.is_empty())
+    }
+
     /// The attributes that differ, in order of name.
     pub fn changes(&self) -> impl Iterator<Item = AttributeChange<'_>> {
-        self.before.iter().merge_join_by(self.after.iter(), |old, new| old.0.cmp(new.0)).filter_map(|pair| {
+        let pairs = self.before.attributes().merge_join_by(self.after.attributes(), |old, new| old.0.cmp(new.0));
+        pairs.filter_map(|pair| {
             let (name, before, after) = match pair {
                 EitherOrBoth::Both((name, old), (_, new)) => (name, Some(old), Some(new)),
                 EitherOrBoth::Left((name, old)) => (name, Some(old), None),
@@ -219,14 +204,25 @@ impl RecordChange {
     pub fn display_name(&self) -> Option<&str> {
         self.after.display_name().or_else(|| self.before.display_name())
     }
+
+    fn apply(&self, records: &mut Records<S>) {
+        records.swap_remove(&self.subject);
+        records.extend((!self.after.is_empty()).then(|| (self.subject.clone(), self.after.clone())));
+    }
 }
 
 impl AttributeChange<'_> {
     pub fn kind(&self) -> ChangeKind {
-        match (self.before, self.after) {
-            (None, _) => ChangeKind::Added,
-            (_, None) => ChangeKind::Removed,
-            _ => ChangeKind::Changed,
+        ChangeKind::of(self.before.is_some(), self.after.is_some())
+    }
+}
+
+impl ChangeKind {
+    fn of(was_there: bool, is_there: bool) -> Self {
+        match (was_there, is_there) {
+            (false, _) => Self::Added,
+            (_, false) => Self::Removed,
+            _ => Self::Changed,
         }
     }
 }
@@ -234,7 +230,7 @@ impl AttributeChange<'_> {
 impl Counts {
     /// The number of changes. Creating a CI is not one by itself.
     pub fn total(&self) -> usize {
-        self.of_attributes() + self.relations_added + self.relations_removed
+        self.of_attributes() + self.relations_added + self.relations_changed + self.relations_removed
     }
 
     pub fn added(&self) -> usize {

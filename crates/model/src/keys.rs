@@ -91,13 +91,14 @@ pub fn is_name_key(key: &str) -> bool {
 }
 
 fn spelled(record: &Record, key: &str) -> KeyValues {
-    let mut values: KeyValues = record.get(key).into_iter().flat_map(|value| value.items()).map(spelling).collect();
+    let mut values: KeyValues = record.get(key).into_iter().flat_map(|value| value.items()).map(key_spelling).collect();
     values.sort_unstable();
     values.dedup();
     values
 }
 
-fn spelling(text: &str) -> Name {
+/// The form in which a value is compared, by joins and by links.
+pub fn key_spelling(text: &str) -> Name {
     let is_plain = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_control());
     let visible = (!is_plain).then(|| as_seen(text));
     let text = visible.as_deref().unwrap_or(text).trim();

@@ -11,6 +11,7 @@ mod change;
 mod coverage;
 mod date;
 mod digest;
+mod edge;
 mod error;
 mod fillers;
 mod fold;
@@ -51,10 +52,11 @@ pub use alert::{Alert, AlertEvent, Circumstances, Revisions};
 pub use attributes::{Attributes, AttributesBuilder, Flaw, Kept};
 pub use budget::{Budget, LOAN_STEP, MAX_COUNTED, MAX_GROWTH, MAX_NAME_BYTES, Scratch, check_count, check_length};
 pub use canonical::canonical;
-pub use change::{Change, ChangeKind, Content, Counts, Delta, Edge, Edges, LayerStep, RecordChange, Records};
+pub use change::{Change, ChangeKind, Content, Counts, Delta, Edges, LayerStep, RecordChange, Recorded, Records};
 pub use coverage::{Coverage, Extent, Scope};
 pub use date::{DateFault, parse_date};
 pub use digest::Digest;
+pub use edge::{Edge, EdgeName, EdgeNames, MAX_EDGE_KEY_BYTES, check_edge_name};
 pub use error::{Cause, Code, Error, Location, Result, acts_on_terminal, one_line, quoted};
 pub use fold::fold_case;
 pub use gap::{Gap, Unread};
@@ -65,7 +67,7 @@ pub use issue::{Issue, IssueKind};
 pub use json::{text_of, with_whole_numbers};
 pub use keys::{
     KeyNote, KeyNotes, KeyRank, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, is_name_key, key_index_name,
-    key_spellings, key_values, ranked_keys,
+    key_spelling, key_spellings, key_values, ranked_keys,
 };
 pub use lease::StoredLease;
 pub use ledger::{
@@ -87,7 +89,7 @@ pub use payload::{
 pub use placeholder::{is_meaningless, is_placeholder};
 pub use policy::{Policy, RemovalLimit, SourceKind};
 pub use precedence::{
-    for_each_visible_edge, has_visible_attribute, unmasked_values, visible_record, visible_stacks, visible_value,
+    Masks, for_each_visible_edge, has_visible_attribute, unmasked_values, visible_record, visible_stacks, visible_value,
 };
 pub use record::Record;
 pub use secret::is_secret_name;

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{
-    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, Error, Flaw, Gap, MAX_KEYS, MAX_NAME_BYTES, Mappings,
-    Name, Record, Result, Time, ValueType, check_count, check_length, check_predicate,
+    Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, EdgeName, EdgeNames, Error, Flaw, Gap, MAX_KEYS,
+    MAX_NAME_BYTES, Mappings, Name, Record, Result, Time, ValueType, check_count, check_edge_name, check_length,
+    check_predicate,
 };
 
 const MAX_METHOD_DEPTH: usize = 32;
@@ -107,6 +108,14 @@ pub struct Relation {
     pub is_mask: bool,
     /// In a patch, it is to leave the layer.
     pub is_removal: bool,
+    /// Most relations have neither a key nor attributes, and so pay for one pointer.
+    pub details: Option<Box<RelationDetails>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RelationDetails {
+    key: Name,
+    attributes: Attributes,
 }
 
 /// A problem that the importer itself met.
@@ -168,7 +177,7 @@ impl Payload {
             candidate.check().map_err(|error| error.under(format_args!("cis[{i}]")))?;
         }
         for (i, relation) in self.relations.iter().enumerate() {
-            check_predicate(&relation.predicate).map_err(|error| error.at(format_args!("relations[{i}].predicate")))?;
+            relation.check().map_err(|error| error.under(format_args!("relations[{i}]")))?;
         }
         self.coverage.check(&self.cis)?;
         if self.coverage.is_patch() { Ok(()) } else { self.refuse_removals() }
@@ -227,9 +236,7 @@ impl Candidate {
         if self.temp_id.is_empty() {
             return Err(Error::invalid("it is empty").at("tempID"));
         }
-        if let Some(Flaw::Unnamed(i)) = self.attributes.flaws.first() {
-            return Err(Error::invalid("it is empty").at(format_args!("attributes[{i}].name")));
-        }
+        self.attributes.check()?;
         if self.keys.len() > MAX_KEYS {
             return Err(Error::new(Code::LimitExceeded, format_args!("it has more than {MAX_KEYS} names")).at("match"));
         }
@@ -245,7 +252,6 @@ impl Candidate {
         if let Some(i) = kept.attributes.iter().position(Name::is_empty) {
             return Err(Error::invalid("it is empty").at(format_args!("keepAttributes[{i}]")));
         }
-        self.attributes.valid.check_size().map_err(|error| error.at("attributes"))?;
         if self.id_method.depth() > MAX_METHOD_DEPTH {
             return Err(Error::new(
                 Code::LimitExceeded,
@@ -348,12 +354,42 @@ impl Relation {
             duplicate: Default::default(),
             is_mask: false,
             is_removal: false,
+            details: None,
         }
     }
 
-    pub fn between(&self, from: CiId, to: CiId) -> Edge {
-        let edge = Edge { from, predicate: self.predicate.clone(), to };
-        if self.is_mask { edge.mask() } else { edge }
+    /// An empty key is none.
+    #[must_use]
+    pub fn with_details(self, key: &str, attributes: Attributes) -> Self {
+        let has_any = !key.is_empty() || attributes != Attributes::default();
+        Self { details: has_any.then(|| Box::new(RelationDetails { key: key.into(), attributes })), ..self }
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        Some(self.details.as_ref()?.key.as_str()).filter(|key| !key.is_empty())
+    }
+
+    pub fn attributes(&self) -> Option<&Attributes> {
+        self.details.as_ref().map(|details| &details.attributes)
+    }
+
+    pub fn record(&self) -> Record {
+        self.attributes().map_or_else(Record::bare, |attributes| Record::of_relation(&attributes.valid))
+    }
+
+    pub fn between(&self, from: CiId, to: CiId, names: &mut EdgeNames) -> Edge {
+        let name = self.key().map_or_else(|| names.read(&self.predicate), |key| EdgeName::new(&self.predicate, key));
+        Edge { from, name: if self.is_mask { name.as_mask() } else { name }, to }
+    }
+
+    fn check(&self) -> Result<()> {
+        check_edge_name(&self.predicate, self.key())?;
+        let Some(attributes) = self.attributes() else { return Ok(()) };
+        if self.is_mask && *attributes != Attributes::default() {
+            let advice = "a mask hides a whole relation, and has none. To hide one attribute, give it the type Mask";
+            return Err(Error::invalid(advice).at("attributes"));
+        }
+        attributes.check()
     }
 }
 

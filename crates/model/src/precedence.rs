@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::{Edge, Record, Value};
+use super::{CiId, Edge, Record, Value};
 
 /// The highest layer that has an attribute decides it. If that has a mask, the attribute is hidden.
 pub fn visible_value<'a>(records: impl IntoIterator<Item = &'a Record>, name: &str) -> Option<Value<'a>> {
@@ -46,20 +46,36 @@ pub fn visible_stacks<'a>(records: impl IntoIterator<Item = &'a Record>) -> BTre
 }
 
 /// Shows each relation that no higher layer masks, once for each layer that states it, with that layer's position.
-pub fn for_each_visible_edge<'a, Edges: IntoIterator<Item = &'a Edge>>(
+pub fn for_each_visible_edge<'a, Edges: IntoIterator<Item = (&'a Edge, &'a Record)>>(
     layers: impl IntoIterator<Item = Edges>,
-    mut visit: impl FnMut(usize, &'a Edge),
+    mut visit: impl FnMut(usize, &'a Edge, &'a Record),
 ) {
-    let mut masks_above: HashSet<&Edge> = HashSet::default();
+    let mut masks_above = Masks::default();
     for (position, edges) in layers.into_iter().enumerate() {
         let mut own_masks = Vec::new();
-        for edge in edges {
+        for (edge, record) in edges {
             if edge.is_mask() {
                 own_masks.push(edge);
-            } else if masks_above.is_empty() || !masks_above.contains(&edge.mask()) {
-                visit(position, edge);
+            } else if !masks_above.hide(edge.triple(), edge.key()) {
+                visit(position, edge, record);
             }
         }
-        masks_above.extend(own_masks);
+        own_masks.into_iter().for_each(|mask| masks_above.add(mask));
+    }
+}
+
+/// Some masks of relations. One without a key hides the relations of all keys.
+#[derive(Default)]
+pub struct Masks<'a>(HashSet<(Triple<'a>, Option<&'a str>)>);
+
+type Triple<'a> = (CiId, &'a str, CiId);
+
+impl<'a> Masks<'a> {
+    pub fn add(&mut self, mask: &'a Edge) {
+        self.0.insert((mask.triple(), mask.key()));
+    }
+
+    pub fn hide(&self, triple: Triple, key: Option<&str>) -> bool {
+        !self.0.is_empty() && (self.0.contains(&(triple, None)) || self.0.contains(&(triple, key)))
     }
 }

@@ -1,8 +1,9 @@
-//! One CI's attributes, packed into a single string.
+//! The attributes of one CI or one relation, packed into a single string.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock};
 
 use super::{Code, DISPLAY_NAME, Error, Result, Value, ValueType, quoted};
 
@@ -11,14 +12,35 @@ use super::{Code, DISPLAY_NAME, Error, Result, Value, ValueType, quoted};
 ///
 /// Each attribute is its name, a tag and its value's body. The name and the body follow their
 /// lengths. Lengths and tags are ASCII, which keeps the whole a valid `str`. This layout is stored.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, Eq)]
 pub struct Record(Arc<str>);
 
 const MAX_VALUE_BYTES: usize = 16 << 20;
 const ARRAY_TAG: u8 = 0x20;
 const MORE_DIGITS: u8 = 0x40;
 
+/// An empty record means that there is none, and a relation needs no attribute in order to exist. So its record has
+/// one more entry, under a name that no attribute can have.
+const EXISTS: &str = "";
+
+static BARE: LazyLock<Record> =
+    LazyLock::new(|| Record::from_sorted([(EXISTS, Value { kind: ValueType::Text, is_array: false, body: "" })]));
+
 impl Record {
+    /// That of a relation without attributes. All share its memory.
+    pub fn bare() -> Self {
+        BARE.clone()
+    }
+
+    /// That of a relation with these attributes.
+    pub fn of_relation(attributes: &Self) -> Self {
+        if attributes.is_empty() { Self::bare() } else { Self::from_sorted(BARE.iter().chain(attributes.iter())) }
+    }
+
+    pub fn is_bare(&self) -> bool {
+        *self == *BARE
+    }
+
     /// Packs attributes that are in order of name, each name once.
     pub fn from_sorted<'a>(attributes: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Self {
         let mut packed = String::with_capacity(512);
@@ -87,6 +109,11 @@ impl Record {
         std::iter::from_fn(move || take_attribute(&mut rest))
     }
 
+    /// As [`Self::iter`], for a record that may be a relation's.
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        self.iter().skip_while(|(name, _)| *name == EXISTS)
+    }
+
     pub fn get(&self, name: &str) -> Option<Value<'_>> {
         self.iter().find_map(|(each, value)| (each == name).then_some(value))
     }
@@ -102,6 +129,19 @@ impl Record {
 
     pub fn display_name(&self) -> Option<&str> {
         self.get(DISPLAY_NAME)?.items().next()
+    }
+}
+
+/// Revisions share the records that did not change, and those need not be read.
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+impl Hash for Record {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
     }
 }
 

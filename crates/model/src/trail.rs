@@ -75,7 +75,7 @@ impl Trail {
     /// The steps that differ without those of the attribute's [`Self::past_values`] that `goes` chooses.
     pub fn without(&self, name: &str, goes: impl Fn(Revision, Value) -> bool) -> Vec<MendedStep> {
         let counts = |before: &Stamped, after: &Stamped| -> Counts {
-            let change = RecordChange { ci: self.ci, before: before.record.clone(), after: after.record.clone() };
+            let change = RecordChange { subject: self.ci, before: before.record.clone(), after: after.record.clone() };
             change.changes().map(|each| each.kind()).sum()
         };
         let mut mended = Vec::new();

@@ -26,7 +26,7 @@ pub struct Stamped {
     pub revisions: Vec<Revision>,
 }
 
-/// What each layer of a view says about one CI, in the view's order.
+/// What each layer of a view says about one CI or one relation, in the view's order.
 #[derive(Clone, Debug, Default)]
 pub struct CiState {
     pub layers: SmallVec<[(LayerKey, Record); 2]>,

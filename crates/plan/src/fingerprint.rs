@@ -87,9 +87,14 @@ fn add_given(digest: &mut Digest, given: &Given) {
 }
 
 fn add_relation(digest: &mut Digest, relation: &Relation) {
-    let Relation { from, predicate, to, duplicate, is_mask, is_removal } = relation;
+    let Relation { from, predicate, to, duplicate, is_mask, is_removal, details: _ } = relation;
     digest.text(from).text(predicate).text(to);
     digest.tag(*duplicate as u8).tag((*is_mask).into()).tag((*is_removal).into());
+    if let Some(attributes) = relation.attributes() {
+        // A list goes on with 0 or 1, so this cannot be taken for the next relation.
+        digest.tag(2).text(relation.key().unwrap_or_default()).text(attributes.valid.as_packed());
+        digest.texts(attributes.unknown_names()).texts(&attributes.nulls);
+    }
 }
 
 fn add_coverage(digest: &mut Digest, Coverage { extent, gaps }: &Coverage) {

@@ -152,7 +152,7 @@ impl Placed {
     }
 
     pub fn note_other_claims(&mut self, others: OtherClaims) {
-        self.assertions.claims.others = others;
+        self.assertions.claims.note_others(others);
     }
 
     pub fn needs(&self, payload: &Payload) -> Needs {
@@ -239,7 +239,7 @@ impl Placed {
         let Some(scope) = payload.coverage.scope() else { return Ok(()) };
         refuse_stored_arrays(scope, stored, &new.content)?;
         for position in &new.skipped {
-            let edge = &self.assertions.edges[*position];
+            let Some((edge, _)) = self.assertions.edges.get_index(*position) else { continue };
             let relation = self.relations[*position];
             let label = owner(scope, &new.content.records, edge).unwrap_or_default();
             self.issues.outside_scope(Origin::of_relation(outline.ends[relation]), &payload.relations[relation], label);

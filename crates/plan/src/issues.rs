@@ -127,21 +127,21 @@ impl Issues {
             return;
         }
         let temp_id = shortened(&candidate.temp_id);
-        for flaw in &candidate.attributes.flaws {
-            let (kind, name, text) = match flaw {
-                Flaw::Unnamed(_) => continue,
-                Flaw::Repeated(name) => {
-                    let text = "is given more than once, and the first counts. Use an array for several values.";
-                    (IssueKind::DuplicateAttribute, name, text.to_owned())
-                }
-                Flaw::Invalid { name, cause } => {
-                    let text = format!("is invalid: {cause}. A stored value stays until a valid one is sent.");
-                    (IssueKind::InvalidValue, name, text)
-                }
-            };
+        for (kind, name, text) in candidate.attributes.flaws.iter().filter_map(describe_flaw) {
             let message = format!("Attribute {} of candidate {} {text}", quoted(name), quoted(&candidate.temp_id));
             let origin = Origin::Candidate { position: self.position, attribute: Some(name.clone()) };
             self.raise(origin, kind, format!("{temp_id}/{name}"), message, target);
+        }
+    }
+
+    /// `ends` has the positions of the relation's candidates.
+    pub fn relation_flaws(&mut self, ends: [Option<usize>; 2], relation: &Relation, edge: &Edge) {
+        let flaws = relation.attributes().into_iter().flat_map(|attributes| &attributes.flaws);
+        for (kind, name, text) in flaws.filter_map(describe_flaw) {
+            let subject = shortened(&relation_subject(relation));
+            let message = format!("Attribute {} of relation {} {text}", quoted(name), quoted(&subject));
+            let cis = [edge.from, edge.to].into_iter().dedup();
+            self.raise(Origin::of_relation(ends), kind, format!("{subject}/{name}"), message, cis);
         }
     }
 
@@ -158,7 +158,8 @@ impl Issues {
     pub fn duplicate_relation(&mut self, origin: Origin, relation: &Relation, edge: &Edge) {
         let subject = relation_subject(relation);
         let message = format!(
-            "Relation {} repeats an earlier one and was skipped. Send it once, or set duplicateRelationHandling to Drop.",
+            "Relation {} repeats an earlier one and was skipped. Send it once, give each a key, or set \
+             duplicateRelationHandling to Drop.",
             quoted(&subject)
         );
         self.raise(origin, IssueKind::DuplicateRelation, subject, message, [edge.from, edge.to].into_iter().dedup());
@@ -224,6 +225,21 @@ impl Issues {
     }
 }
 
+/// The sort of issue, the attribute, and what is said of that.
+fn describe_flaw(flaw: &Flaw) -> Option<(IssueKind, &Name, String)> {
+    match flaw {
+        Flaw::Unnamed(_) => None,
+        Flaw::Repeated(name) => {
+            let text = "is given more than once, and the first counts. Use an array for several values.";
+            Some((IssueKind::DuplicateAttribute, name, text.to_owned()))
+        }
+        Flaw::Invalid { name, cause } => {
+            let text = format!("is invalid: {cause}. A stored value stays until a valid one is sent.");
+            Some((IssueKind::InvalidValue, name, text))
+        }
+    }
+}
+
 /// An issue is stored, and read in the API and on the command line alike. So it has the words of both.
 pub fn vanished_message(Vanished { kind, name, candidates }: &Vanished) -> String {
     let of_type = if kind.is_empty() { String::new() } else { format!(" of the type {}", quoted(kind)) };
@@ -246,5 +262,6 @@ fn shortened(temp_id: &str) -> String {
 }
 
 pub fn relation_subject(relation: &Relation) -> String {
-    format!("{} {} {}", relation.from, relation.predicate, relation.to)
+    let key = relation.key().map(|key| format!(" [{key}]")).unwrap_or_default();
+    format!("{} {} {}{key}", relation.from, relation.predicate, relation.to)
 }

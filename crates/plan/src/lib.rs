@@ -26,7 +26,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use covering::claims::{Claim, ClaimChanges, ClaimQuestions, Description, OtherClaims};
+pub use covering::claims::{Claim, ClaimChanges, ClaimQuestions, Claimable, Description, OtherClaims};
 pub use covering::covered::Observed;
 pub use covering::edit::Edit;
 pub use covering::needs::Needs;

@@ -61,14 +61,16 @@ pub fn unread_cis(attribute: &str, value: &str) -> Gap {
     Unread::Cis { attribute: attribute.into(), values: vec![value.into()] }.into()
 }
 
-/// Each relation is `from predicate to`, with a `-` before the predicate for a removal.
+/// Each relation is `from predicate to`, and then any [`attributes`]. The predicate has a `-` before it for a removal,
+/// and a key after a `#`.
 pub fn payload(cis: impl IntoIterator<Item = Candidate>, relations: &[&str]) -> Payload {
-    let relations = relations.iter().filter_map(|text| text.split(' ').collect_tuple());
-    let relation = |(from, predicate, to): (&str, &str, &str)| Relation {
-        is_removal: predicate.starts_with('-'),
-        ..Relation::new(from, predicate.trim_start_matches('-'), to)
+    let relation = |text: &&str| {
+        let (from, name, to) = text.split(' ').next_tuple().unwrap();
+        let (predicate, key) = name.split_once('#').unwrap_or((name, ""));
+        let relation = Relation::new(from, predicate.trim_start_matches('-'), to).with_details(key, attributes(text));
+        Relation { is_removal: predicate.starts_with('-'), ..relation }
     };
-    Payload::new(cis.into_iter().collect(), relations.map(relation).collect())
+    Payload::new(cis.into_iter().collect(), relations.iter().map(relation).collect())
 }
 
 /// Changes one thing of a payload.
@@ -181,11 +183,10 @@ impl World {
             let all = self.claims.get(layer).cloned().unwrap_or_default();
             let (own, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(each, _)| *each == label);
             placed.note_claims(label, &own.into_iter().map(|(_, claim)| claim).collect_vec());
-            let of_cis = others.iter().filter_map(|(_, claim)| match claim {
-                Claim::Ci(ci, description) => Some((*ci, description.clone())),
-                Claim::Relation(_) => None,
+            let described = others.iter().map(|(_, claim)| match claim {
+                Claim::Ci(_, description) | Claim::Relation(_, description) => (claim.topic(), description.clone()),
             });
-            let descriptions = of_cis.into_group_map().into_iter().collect();
+            let descriptions = described.into_group_map().into_iter().collect();
             let topics = others.iter().map(|(_, claim)| claim.topic()).collect();
             placed.note_other_claims(OtherClaims { topics, descriptions });
         }
@@ -211,9 +212,9 @@ impl World {
         claims.retain(|(label, claim)| changed().all(|(each, other)| each != label || other.topic() != claim.topic()));
         claims.extend(plan.claims.set.iter().cloned());
         for (_, claim) in claims {
-            if let Claim::Ci(ci, description) = claim {
-                description.values.take_if(|_| plan.claims.outdated.contains(ci));
-            }
+            let is_outdated = plan.claims.outdated.contains(&claim.topic());
+            let (Claim::Ci(_, description) | Claim::Relation(_, description)) = claim;
+            description.values.take_if(|_| is_outdated);
         }
 
         let own = self.prompts.entry(layer.to_owned()).or_default();
@@ -236,23 +237,29 @@ impl World {
     /// The layer's CIs and then its relations, as text.
     pub fn show(&self, layer: &str) -> Vec<String> {
         let content = self.content(layer);
-        let text = |record: &Record| {
-            record.iter().map(|(name, value)| format!("{name}={}", value.items().join(","))).join(" ")
-        };
-        let cis =
-            content.records.iter().sorted_by_key(|(ci, _)| **ci).map(|(ci, it)| format!("{}: {}", ci.0, text(it)));
-        cis.chain(content.edges.iter().sorted().map(|it| format!("{} {} {}", it.from.0, it.predicate, it.to.0)))
-            .collect()
+        let cis = content.records.iter().sorted_by_key(|(ci, _)| **ci);
+        let edges = content.edges.iter().sorted_by_key(|(edge, _)| *edge).map(|(edge, record)| {
+            format!("{} {} {} {}", edge.from.0, edge.name, edge.to.0, text_of_record(record)).trim_end().to_owned()
+        });
+        cis.map(|(ci, record)| format!("{}: {}", ci.0, text_of_record(record))).chain(edges).collect()
     }
 }
 
+fn text_of_record(record: &Record) -> String {
+    record.attributes().map(|(name, value)| format!("{name}={}", value.items().join(","))).join(" ")
+}
+
 pub fn apply(content: &mut Content, delta: &Delta) {
-    for change in &delta.records {
-        assert_eq!(content.records.swap_remove(&change.ci).unwrap_or_default(), change.before);
-        content.records.extend((!change.after.is_empty()).then(|| (change.ci, change.after.clone())));
+    apply_to(&mut content.records, &delta.records);
+    apply_to(&mut content.edges, &delta.edges);
+}
+
+fn apply_to<S: Recorded>(records: &mut Records<S>, changes: &[RecordChange<S>]) {
+    for RecordChange { subject, before, after } in changes {
+        assert_eq!(records.swap_remove(subject).unwrap_or_default(), *before);
+        assert_ne!(before, after);
+        records.extend((!after.is_empty()).then(|| (subject.clone(), after.clone())));
     }
-    assert!(delta.removed.iter().all(|edge| content.edges.swap_remove(edge)));
-    assert!(delta.added.iter().all(|edge| content.edges.insert(edge.clone())));
 }
 
 const NAMES: [&str; 3] = ["name", "serial", "site"];
@@ -274,9 +281,13 @@ pub fn random_payload(rng: &mut StdRng) -> Payload {
         ci(&format!("t{i}"), &text).by(random_method(rng, i, 0)).same(same).missing(missing)
     });
     let cis = Arc::new(cis.collect_vec());
-    let relations = (0..rng.random_range(0..7)).map(|_| Relation {
-        is_mask: rng.random_bool(0.15),
-        ..Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count))
+    let relations = (0..rng.random_range(0..7)).map(|_| {
+        let is_mask = rng.random_bool(0.15);
+        let relation = Relation::new(&temp_id(rng, count), pick(rng, &PREDICATES), &temp_id(rng, count));
+        let values = ["m", "n", "#1", "#?", "!", "", "?"];
+        let text = ["port", "site"].map(|name| format!("{name}={}", pick(rng, &values)));
+        let text = text.iter().filter(|_| !is_mask && rng.random_bool(0.4)).join(" ");
+        Relation { is_mask, ..relation }.with_details(pick(rng, &["", "", "", "k", "l-1 %"]), attributes(&text))
     });
     Payload { cis, relations: Arc::new(relations.collect()), ..Payload::default() }
 }
@@ -370,7 +381,10 @@ pub fn pick<T: Copy>(rng: &mut StdRng, items: &[T]) -> T {
 /// What a layer says, whatever the CIs' IDs.
 pub fn statements(content: &Content) -> Vec<String> {
     let text = |ci: &CiId| content.record(*ci).as_packed().to_owned();
-    let edges = content.edges.iter().map(|edge| format!("{} {} {}", text(&edge.from), edge.predicate, text(&edge.to)));
+    let edges = content
+        .edges
+        .iter()
+        .map(|(edge, record)| format!("{} {} {} {}", text(&edge.from), edge.name, text(&edge.to), record.as_packed()));
     content.records.keys().map(text).chain(edges).sorted().collect()
 }
 

@@ -56,8 +56,8 @@ impl Column {
         let mut distinct = Distinct::default();
         // A stored value is converted once. Different ones may give the same.
         let mut known: HashMap<(usize, Value), u32> = HashMap::default();
-        let mut codes = Vec::with_capacity(graph.ids().len());
-        for position in graph.positions() {
+        let mut codes = Vec::with_capacity(stored.holders(graph).len());
+        for position in stored.holders(graph) {
             budget.check()?;
             let code = stored.statement(graph, position).map(|statement| {
                 *known.entry((statement.source, statement.value)).or_insert_with(|| match stored.is_as_stated() {

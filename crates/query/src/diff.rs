@@ -1,9 +1,9 @@
 //! What turns one view into another.
 
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{Budget, Delta, Record, RecordChange, Result, visible_record};
+use stratigraph_model::{Budget, Delta, Edge, Edges, Record, RecordChange, Result, visible_record};
 
-use super::links::Link;
+use super::graph::NamedTie;
 use super::{Graph, Position};
 
 impl Graph {
@@ -20,25 +20,35 @@ impl Graph {
             let (ours, theirs) = pair.left_and_right();
             let before = self.visible(ours);
             let after = other.visible(theirs);
-            delta.records.extend((before != after).then_some(RecordChange { ci, before, after }));
+            delta.records.extend((before != after).then_some(RecordChange { subject: ci, before, after }));
         }
-        let our_links = self.links.all.iter().copied();
-        let their_links = other.links.all.iter().copied();
-        let compare = |ours: &Link, theirs: &Link| self.borrowed_edge(*ours).cmp(&other.borrowed_edge(*theirs));
-        for pair in our_links.merge_join_by(their_links, compare) {
-            match pair {
-                EitherOrBoth::Left(link) => delta.removed.push(self.edge(link)),
-                EitherOrBoth::Right(link) => delta.added.push(other.edge(link)),
-                EitherOrBoth::Both(..) => {}
-            }
-        }
+        delta.edges = self.diff_of_relations(other, budget)?;
         Ok(delta)
+    }
+
+    /// Links are left out, as they follow from the attributes.
+    fn diff_of_relations(&self, other: &Self, budget: &Budget) -> Result<Vec<RecordChange<Edge>>> {
+        let may_have_details = self.may_have_details() || other.may_have_details();
+        let mut changes = Vec::new();
+        for pair in self.ties.iter().merge_join_by(other.ties.iter(), |a, b| self.triple(*a).cmp(&other.triple(*b))) {
+            if pair.is_both() && !may_have_details {
+                continue;
+            }
+            budget.check()?;
+            let (ours, theirs) = pair.left_and_right();
+            changes.extend(RecordChange::between(&self.visible_relations(ours), &other.visible_relations(theirs)));
+        }
+        Ok(changes)
+    }
+
+    fn visible_relations(&self, tie: Option<NamedTie>) -> Edges {
+        let relations = tie.into_iter().flat_map(|tie| self.stated(tie));
+        relations.map(|relation| (relation.edge, visible_record(relation.state.records()))).collect()
     }
 
     /// Revisions of a layer share the records that did not change, so most CIs need not be read at all.
     fn shares_records(&self, ours: Position, other: &Self, theirs: Position) -> bool {
-        let address = |record: &Record| record.as_packed().as_ptr();
-        self.records(ours).map(address).eq(other.records(theirs).map(address))
+        self.records(ours).eq(other.records(theirs))
     }
 
     fn visible(&self, ci: Option<Position>) -> Record {

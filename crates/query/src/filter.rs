@@ -87,6 +87,10 @@ impl Trial<'_> {
                 Ok(cis)
             }
             Filter::NotSeenSince(time) => self.retain(cis, |ci| self.evaluation.last_seen(ci) < Some(*time)),
+            Filter::ReachedBy(walk) => {
+                let is_reached = graph.marks(&self.evaluation.reached_by(walk)?);
+                self.retain(cis, |ci| is_reached[ci as usize])
+            }
         }
     }
 
@@ -140,14 +144,14 @@ impl Trial<'_> {
     }
 
     fn with_relation(self, cis: Vec<Position>, related: &Related) -> Result<Vec<Position>> {
-        let graph = self.evaluation.graph;
-        let followed = graph.links.followed(&related.follow);
-        if related.other == Filter::ALL {
-            return self.retain(cis, |ci| graph.links.ends(ci, &followed).next().is_some());
+        let Related { leg, ways, other, .. } = related;
+        let followed = self.evaluation.followed(ways)?;
+        if *other == Filter::ALL {
+            return self.retain(cis, |ci| followed.ends(ci, *leg).next().is_some());
         }
-        let wanted = self.narrow(graph.ends_of_all(&cis, &followed), &related.other)?;
-        let is_wanted = graph.marks(&wanted);
-        self.retain(cis, |ci| graph.links.ends(ci, &followed).any(|end| is_wanted[end as usize]))
+        let wanted = self.narrow(followed.ends_of_all(&cis, *leg), other)?;
+        let is_wanted = followed.marks(&wanted, *leg);
+        self.retain(cis, |ci| followed.ends(ci, *leg).any(|end| is_wanted[end as usize]))
     }
 
     fn retain(self, mut cis: Vec<Position>, passes: impl Fn(Position) -> bool) -> Result<Vec<Position>> {
@@ -180,7 +184,7 @@ fn cost(filter: &Filter) -> u8 {
         Filter::And(_) | Filter::Or(_) | Filter::Not(_) | Filter::Shared(_) => {
             filter.inner().iter().map(cost).max().unwrap_or(0)
         }
-        Filter::Relation(_) | Filter::InLayer(_) | Filter::NotSeenSince(_) => 4,
+        Filter::Relation(_) | Filter::InLayer(_) | Filter::NotSeenSince(_) | Filter::ReachedBy(_) => 4,
         Filter::Text(_) => 5,
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{CiId, Edge, LayerStep, Record};
 
-use crate::layer_edges::{self, LayerEdges};
+use crate::layer_edges::LayerEdges;
 
 /// It never changes. Another revision is a new one, which shares the records that are the same.
 pub struct LayerContent {
@@ -19,7 +19,7 @@ pub struct LayerContent {
 }
 
 impl LayerContent {
-    pub fn new(mut records: Vec<(CiId, Record)>, edges: Vec<Edge>) -> Self {
+    pub fn new(mut records: Vec<(CiId, Record)>, edges: Vec<(Edge, Record)>) -> Self {
         records.sort_by_key(|(ci, _)| *ci);
         records.shrink_to_fit();
         Self::of_sorted(records, Arc::new(LayerEdges::new(edges)))
@@ -32,7 +32,7 @@ impl LayerContent {
     }
 
     pub fn after(&self, step: LayerStep) -> Self {
-        let LayerStep { records: changed, gone, come } = step;
+        let LayerStep { records: changed, edges } = step;
         let mut records = Vec::with_capacity(self.records.len() + changed.len());
         for pair in self.records.iter().merge_join_by(changed, |(ours, _), (theirs, _)| ours.cmp(theirs)) {
             match pair {
@@ -42,10 +42,10 @@ impl LayerContent {
                 }
             }
         }
-        if gone.is_empty() && come.is_empty() {
+        if edges.is_empty() {
             return Self::of_sorted(records, Arc::clone(&self.edges));
         }
-        Self::of_sorted(records, Arc::new(self.edges.after(gone, come)))
+        Self::of_sorted(records, Arc::new(self.edges.after(&edges)))
     }
 
     pub fn records(&self) -> &[(CiId, Record)] {
@@ -61,10 +61,20 @@ impl LayerContent {
         Some(&self.records[position].1)
     }
 
+    /// The CIs whose records differ in another revision.
+    pub(super) fn changed_cis(&self, other: &Self) -> Vec<CiId> {
+        if std::ptr::eq(self, other) {
+            return Vec::new();
+        }
+        let pairs = self.records.iter().merge_join_by(&other.records, |(ours, _), (theirs, _)| ours.cmp(theirs));
+        let differing = pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both(ours, theirs) if ours.1 == theirs.1));
+        differing.map(|pair| pair.into_left().0).collect()
+    }
+
     /// Whether it has attributes or relations of the CI.
     pub(super) fn describes(&self, ci: CiId) -> bool {
         let find_bare = || {
-            let ends: HashSet<CiId> = self.edges.iter().flat_map(|edge| [edge.from, edge.to]).collect();
+            let ends: HashSet<CiId> = self.edges.iter().flat_map(|(edge, _)| [edge.from, edge.to]).collect();
             ends.into_iter().filter(|end| self.record(*end).is_none()).sorted_unstable().collect()
         };
         self.record(ci).is_some() || self.bare.get_or_init(find_bare).binary_search(&ci).is_ok()
@@ -75,13 +85,17 @@ impl LayerContent {
         self.bytes
     }
 
-    /// The allocator rounds a size up by at most an eighth.
     pub fn bytes_of(record: &Record) -> usize {
-        const REFERENCE_COUNTS: usize = 16;
-        size_of::<(CiId, Record)>() + (record.as_packed().len() + REFERENCE_COUNTS) * 9 / 8
+        size_of::<(CiId, Record)>() + allocated_for(record)
     }
 
-    pub fn bytes_of_edge(edge: &Edge) -> usize {
-        layer_edges::bytes_of(edge)
+    pub fn bytes_of_edge(edge: &Edge, record: &Record) -> usize {
+        edge.bytes() + size_of::<Record>() + if record.is_bare() { 0 } else { allocated_for(record) }
     }
+}
+
+/// The allocator rounds a size up by at most an eighth.
+fn allocated_for(record: &Record) -> usize {
+    const REFERENCE_COUNTS: usize = 16;
+    (record.as_packed().len() + REFERENCE_COUNTS) * 9 / 8
 }

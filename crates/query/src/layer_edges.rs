@@ -5,68 +5,108 @@
 
 use std::sync::Arc;
 
-use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::Edge;
+use itertools::{Either, EitherOrBoth, Itertools};
+use stratigraph_model::{CiId, Edge, Record};
+
+use crate::LayerContent;
 
 /// The shared list is made anew once the differences are more than one in so many of its relations.
 const MAX_DIFFERENT: usize = 8;
 
-/// All lists are in order.
+type Entry = (Edge, Record);
+
+/// Both lists are in order.
 pub(super) struct LayerEdges {
-    shared: Arc<Vec<Edge>>,
-    shared_bytes: usize,
-    /// Those of the shared list that this revision lacks.
-    gone: Vec<Edge>,
-    /// Those that it has besides.
-    come: Vec<Edge>,
+    shared: Arc<Vec<Entry>>,
+    of_shared: Summary,
+    /// They go before those of the shared list. One with an empty record is not there.
+    different: Vec<Entry>,
+    of_different: Summary,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    bytes: usize,
+    has_masks: bool,
+    has_details: bool,
 }
 
 impl LayerEdges {
-    pub fn new(mut edges: Vec<Edge>) -> Self {
-        edges.sort();
-        edges.dedup();
+    pub fn new(mut edges: Vec<Entry>) -> Self {
+        edges.sort_by(|a, b| a.0.cmp(&b.0));
+        edges.dedup_by(|a, b| a.0 == b.0);
         edges.shrink_to_fit();
-        let shared_bytes = edges.iter().map(bytes_of).sum();
-        Self { shared: Arc::new(edges), shared_bytes, gone: Vec::new(), come: Vec::new() }
+        let of_shared = Summary::of(&edges);
+        Self { shared: Arc::new(edges), of_shared, different: Vec::new(), of_different: Summary::default() }
     }
 
-    /// A relation that is in both lists was removed and added again.
-    pub fn after(&self, mut gone: Vec<Edge>, mut come: Vec<Edge>) -> Self {
-        gone.sort_unstable();
-        come.sort_unstable();
-        let removed = without(&gone, &come).cloned().collect_vec();
-        let added = without(&come, &gone).cloned().collect_vec();
-        let next = Self {
-            shared: Arc::clone(&self.shared),
-            shared_bytes: self.shared_bytes,
-            gone: without(&self.gone, &added).merge(without(&removed, &self.come)).cloned().collect(),
-            come: without(&self.come, &removed).merge(without(&added, &self.gone)).cloned().collect(),
-        };
-        match (next.gone.len() + next.come.len()) * MAX_DIFFERENT > next.shared.len() {
-            true => Self::new(next.iter().cloned().collect()),
+    /// `changed` is in order.
+    pub fn after(&self, changed: &[Entry]) -> Self {
+        let different = overlaid(&self.different, changed).cloned().collect_vec();
+        let next = Self { shared: Arc::clone(&self.shared), of_different: Summary::of(&different), different, ..*self };
+        match next.different.len() * MAX_DIFFERENT > next.shared.len() {
+            true => Self::new(next.iter().map(|(edge, record)| (edge.clone(), record.clone())).collect()),
             false => next,
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Edge> {
-        without(&self.shared, &self.gone).chain(&self.come)
+    /// In order.
+    pub fn iter(&self) -> impl Iterator<Item = (&Edge, &Record)> {
+        present(&self.shared, &self.different)
     }
 
-    pub fn contains(&self, edge: &Edge) -> bool {
-        let has = |list: &[Edge]| list.binary_search(edge).is_ok();
-        has(&self.come) || has(&self.shared) && !has(&self.gone)
+    /// The relations and masks with these ends and this predicate, whatever their keys.
+    pub fn with_triple(&self, triple: (CiId, &str, CiId)) -> impl Iterator<Item = (&Edge, &Record)> + use<'_> {
+        let [shared, different] = [&self.shared, &self.different].map(|all: &Vec<Entry>| {
+            let rest = &all[all.partition_point(|(edge, _)| edge.triple() < triple)..];
+            &rest[..rest.iter().take_while(|(edge, _)| edge.triple() == triple).count()]
+        });
+        present(shared, different)
+    }
+
+    /// At least those that only one of the two has. It is quick if they share their list.
+    pub fn may_differ<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Edge> {
+        if Arc::ptr_eq(&self.shared, &other.shared) {
+            let pairs = self.different.iter().merge_join_by(&other.different, |a, b| a.0.cmp(&b.0));
+            let differing = pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both(ours, theirs) if ours == theirs));
+            return Either::Left(differing.map(|pair| &pair.into_left().0));
+        }
+        let pairs = self.iter().merge_join_by(other.iter(), |a, b| a.0.cmp(b.0));
+        Either::Right(pairs.filter(|pair| !pair.is_both()).map(|pair| pair.into_left().0))
+    }
+
+    pub fn may_have_masks(&self) -> bool {
+        self.of_shared.has_masks || self.of_different.has_masks
+    }
+
+    /// Whether some relation may have a key or an attribute.
+    pub fn may_have_details(&self) -> bool {
+        self.of_shared.has_details || self.of_different.has_details
     }
 
     /// As if it shared nothing.
     pub fn bytes(&self) -> usize {
-        self.shared_bytes + self.gone.iter().chain(&self.come).map(bytes_of).sum::<usize>()
+        self.of_shared.bytes + self.of_different.bytes
     }
 }
 
-pub(super) fn bytes_of(edge: &Edge) -> usize {
-    size_of::<Edge>() + if edge.predicate.is_heap_allocated() { edge.predicate.len() } else { 0 }
+impl Summary {
+    fn of(edges: &[Entry]) -> Self {
+        let mut summary = Self::default();
+        for (edge, record) in edges {
+            summary.bytes += LayerContent::bytes_of_edge(edge, record);
+            summary.has_masks |= edge.is_mask();
+            summary.has_details |= edge.key().is_some() || !record.is_empty() && !record.is_bare();
+        }
+        summary
+    }
 }
 
-fn without<'a>(all: &'a [Edge], some: &'a [Edge]) -> impl Iterator<Item = &'a Edge> {
-    all.iter().merge_join_by(some, |a, b| a.cmp(b)).filter_map(EitherOrBoth::just_left)
+/// Where both have an edge, the `upper` counts.
+fn overlaid<'a>(lower: &'a [Entry], upper: &'a [Entry]) -> impl Iterator<Item = &'a Entry> {
+    lower.iter().merge_join_by(upper, |a, b| a.0.cmp(&b.0)).map(EitherOrBoth::into_right)
+}
+
+fn present<'a>(shared: &'a [Entry], different: &'a [Entry]) -> impl Iterator<Item = (&'a Edge, &'a Record)> {
+    overlaid(shared, different).filter(|(_, record)| !record.is_empty()).map(|(edge, record)| (edge, record))
 }

@@ -1,4 +1,4 @@
-//! The one evaluator of questions about a view: filters, orders, groups, walks and differences.
+//! The one evaluator of questions about a view: filters, orders, groups, links, walks and differences.
 //!
 //! Each syntax parses into a [`Question`](question::Question). The [`Binder`] finds what its names mean in a view,
 //! which gives a [`Plan`]. That says what it [`Needs`], and an [`Evaluation`] runs it on a [`Graph`], which is a view,
@@ -15,8 +15,10 @@ mod diff;
 mod evaluation;
 mod field;
 mod filter;
+mod followed;
 mod graph;
 mod groups;
+mod impact;
 pub mod kinds;
 mod layer;
 mod layer_edges;
@@ -28,6 +30,7 @@ mod order;
 pub mod output;
 mod plan;
 pub mod question;
+mod relations;
 mod route;
 mod stored;
 mod sum;
@@ -40,13 +43,18 @@ pub use compare::SortKey;
 pub use cursor::CiCursor;
 pub use evaluation::Evaluation;
 pub use field::{Field, FieldType, Scale, Source, Statement};
-pub use graph::{Graph, Position};
+pub use followed::FoundRelation;
+pub use graph::{Graph, Position, StatedRelation};
 pub use groups::{Extremes, Group};
+pub use impact::{Dependent, Guess, Impact};
 pub use layer::LayerContent;
-pub use links::RelationQuery;
+pub use links::{Derivation, Link};
 pub use needs::{Focus, Needs, Task};
-pub use plan::{Filter, Follow, Origin, Plan, Reading, Related, Search, Selector, Stored, Term, ValueFilter};
-pub use route::EndsOf;
+pub use plan::{
+    Filter, Follow, Leg, Origin, Plan, Reading, Related, Search, Selector, Stored, Term, ValueFilter, Ways,
+};
+pub use relations::{AllDerived, RelationQuery, RelationsOf};
+pub use route::{End, EndsOf};
 pub use sum::Sum;
 pub use survey::NameUse;
-pub use walk::{Reached, Walk, WalkTask};
+pub use walk::{Reached, Walk, WalkTask, Walked};

@@ -1,13 +1,14 @@
 //! What a piece of work needs of a view. Whoever loads the view asks this, and need not understand the work.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use stratigraph_model::{CiId, CiState, visible_record};
 
 use crate::filter::names_with_text;
-use crate::{Field, Filter, Follow, Origin, Plan, Reading, Related, Selector, Term};
+use crate::{Field, Filter, Follow, Leg, Origin, Plan, Reading, Related, Selector, Term, Walk, Ways};
 
 /// Work for the evaluator.
 pub trait Task: Send + Sync + 'static {
@@ -37,6 +38,8 @@ pub struct Needs {
     texts: Vec<String>,
     /// How many relations beyond the CIs in focus it looks.
     pub hops: usize,
+    /// Any CI of the view may matter, as one that has a value which a link seeks.
+    pub has_no_bounds: bool,
     /// Last-seen times are stored apart, and change without a changeset.
     pub asks_when_seen: bool,
     /// The address of each shared filter that has been looked at, with its distance from the focus.
@@ -53,8 +56,8 @@ impl Task for Plan {
         let of_order = self.search.order.iter().map(|order| &order.by);
         let of_groups = self.groups.iter().flat_map(|groups| [&groups.by, &groups.sums, &groups.extremes]).flatten();
         for Term { path, selector } in self.columns.iter().chain(of_order).chain(of_groups) {
-            needs.add_path(path, 0);
-            needs.add_selector(selector, path.len());
+            let distance = needs.add_path(path, 0);
+            needs.add_selector(selector, distance);
         }
         needs
     }
@@ -66,6 +69,21 @@ impl Needs {
         let mut needs = Self::default();
         needs.add_filter(filter, 0);
         needs
+    }
+
+    pub(crate) fn of_links(ways: &Ways) -> Self {
+        let mut needs = Self::default();
+        needs.add_links(ways);
+        needs
+    }
+
+    pub(crate) fn add_walk(&mut self, Walk { ways, impact, .. }: &Walk) {
+        self.add_links(ways);
+        self.has_no_bounds |= impact.is_some();
+        for declared in impact.iter().flat_map(|impact| &impact.declared) {
+            self.add_shared(&declared.start, 0);
+            self.add_shared(&declared.end, 0);
+        }
     }
 
     pub(crate) fn add_filter(&mut self, filter: &Filter, distance: usize) {
@@ -80,6 +98,7 @@ impl Needs {
             Filter::Relation(related) => self.add_related(related, distance),
             Filter::InLayer(_) => self.add_relations(distance),
             Filter::NotSeenSince(_) => self.add_sightings(distance),
+            Filter::ReachedBy(walk) => self.add_walk(walk),
         }
     }
 
@@ -89,8 +108,10 @@ impl Needs {
             Reading::Stored(stored) => match &stored.origin {
                 Origin::Attribute(name) => _ = self.attributes.insert(name.clone()),
                 Origin::Field(field) => self.add_field(field),
+                // A relation is always loaded with all its attributes.
+                Origin::FieldOfRelation(_) => {}
             },
-            Reading::Count(path) => self.add_path(path, distance),
+            Reading::Count(path) => _ = self.add_path(path, distance),
             Reading::LastSeen => self.add_sightings(distance),
             Reading::Id => {}
         }
@@ -101,12 +122,28 @@ impl Needs {
     }
 
     pub(crate) fn add_related(&mut self, related: &Related, distance: usize) {
-        self.add_relations(distance);
-        self.add_filter(&related.other, distance + 1);
+        self.add_path(std::slice::from_ref(&related), distance);
     }
 
-    fn add_path(&mut self, path: &[Arc<Related>], distance: usize) {
-        path.iter().zip(distance..).for_each(|(related, distance)| self.add_related(related, distance));
+    /// Gives the distance at its end.
+    fn add_path(&mut self, path: &[impl Deref<Target = Related>], mut distance: usize) -> usize {
+        for related in path {
+            if related.leg != Leg::ToEnd {
+                self.add_relations(distance);
+                distance += 1;
+            }
+            self.add_links(&related.ways);
+            self.add_filter(&related.other, distance);
+        }
+        distance
+    }
+
+    fn add_links(&mut self, ways: &Ways) {
+        for side in ways.links.iter().flat_map(|link| [&link.own, &link.other]) {
+            self.has_no_bounds = true;
+            self.add_shared(&side.members, 0);
+            side.fields.iter().for_each(|field| self.add_field(field));
+        }
     }
 
     fn add_shared(&mut self, filter: &Arc<Filter>, distance: usize) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use stratigraph_model::{CiId, Direction, Time};
 
 use crate::question::{CompareAs, Condition, Groups, Order};
-use crate::{Field, FieldType};
+use crate::{Field, FieldType, Link, Walk};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -64,6 +64,8 @@ pub struct Stored {
 pub enum Origin {
     Attribute(String),
     Field(Arc<Field>),
+    /// Its path ends in [`Leg::ToRelation`].
+    FieldOfRelation(Arc<Field>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +83,8 @@ pub enum Filter {
     /// The layer at this position of the view has attributes or relations of the CI.
     InLayer(usize),
     NotSeenSince(Time),
+    /// The walk comes to the CI.
+    ReachedBy(Box<Walk>),
 }
 
 /// One item of the value must meet all the conditions. Without any, the value must exist.
@@ -94,14 +98,33 @@ pub struct ValueFilter {
 /// The CIs to which some of a CI's relations lead.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Related {
-    /// Its name in a kind, which tells two paths apart.
+    /// Its name in a kind. With its leg, that tells two paths apart.
     pub name: String,
-    /// A relation counts if any of these takes it.
-    pub follow: Vec<Follow>,
+    pub leg: Leg,
+    pub ways: Ways,
     /// What the CI at its other end must pass.
     pub other: Filter,
     /// Of several ends, a column shows the first.
     pub is_one: bool,
+}
+
+/// A question about a relation's own fields takes the way to a related CI in two parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Leg {
+    Whole,
+    /// From a CI to its relations, which then stand in the place of CIs.
+    ToRelation,
+    /// From such a relation on to the other CI.
+    ToEnd,
+}
+
+/// The relations that are followed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ways {
+    /// A relation counts if any of these takes it.
+    pub follow: Vec<Follow>,
+    /// Those that may derive such a relation.
+    pub links: Vec<Arc<Link>>,
 }
 
 /// Some of a CI's relations. What is not given does not narrow them.
@@ -125,8 +148,15 @@ impl Selector {
                 [only] if only.path.is_empty() && field.kind == FieldType::String => &only.name,
                 _ => return None,
             },
+            Origin::FieldOfRelation(_) => return None,
         };
         (path.is_empty() && self.compare_as.is_none()).then_some(name)
+    }
+}
+
+impl Related {
+    pub(crate) fn path_name(&self) -> (&str, Leg) {
+        (&self.name, self.leg)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Follows a path of relations, such as `pods.images`, from each of some CIs.
 //!
 //! Each relation's filter is tried once, on all the CIs that it can lead to. After that, following costs only the
-//! links themselves.
+//! relations themselves.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,10 +9,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use stratigraph_model::{Budget, CiId, Code, Error, Result};
 
-use crate::links::Followed;
-use crate::{Evaluation, Focus, Graph, Needs, Position, Related, Task};
+use crate::followed::Followed;
+use crate::{Evaluation, Focus, Graph, Leg, Needs, Position, Related, StatedRelation, Task};
 
 pub(crate) struct Route<'a> {
+    graph: &'a Graph,
     steps: Vec<Step<'a>>,
     /// All false between two calls. It keeps an end that is reached in many ways from being listed as often.
     is_reached: Vec<bool>,
@@ -20,8 +21,8 @@ pub(crate) struct Route<'a> {
 
 /// One relation.
 pub(crate) struct Step<'a> {
-    graph: &'a Graph,
-    followed: Followed,
+    followed: Followed<'a>,
+    leg: Leg,
     is_wanted: Vec<bool>,
     is_one: bool,
     /// All CIs to which it leads, in order.
@@ -48,28 +49,36 @@ pub struct EndsOf {
     pub related: Arc<Related>,
 }
 
+/// One of those. For a step that leads to relations, a CI comes once for each.
+#[derive(Clone)]
+pub struct End {
+    pub ci: CiId,
+    /// Only for such a step, and if the relation has a key or attributes.
+    pub relation: Option<Arc<StatedRelation>>,
+}
+
 impl<'a> Evaluation<'a> {
     pub(crate) fn route(&self, cis: &[Position], path: &[Arc<Related>]) -> Result<Route<'a>> {
         let mut steps: Vec<Step> = Vec::new();
         for related in path {
             steps.push(self.step(steps.last().map_or(cis, |last| &last.reached), related)?);
         }
-        let size = if path.is_empty() { 0 } else { self.graph.ids().len() };
-        Ok(Route { steps, is_reached: vec![false; size] })
+        let size = steps.iter().map(|step| step.is_wanted.len()).max().unwrap_or(0);
+        Ok(Route { graph: self.graph, steps, is_reached: vec![false; size] })
     }
 
     pub(crate) fn step(&self, cis: &[Position], related: &Related) -> Result<Step<'a>> {
-        let graph = self.graph;
-        let followed = graph.links.followed(&related.follow);
-        let reached = self.narrow(graph.ends_of_all(cis, &followed), &related.other)?;
-        Ok(Step { graph, followed, is_wanted: graph.marks(&reached), is_one: related.is_one, reached })
+        let Related { leg, is_one, .. } = *related;
+        let followed = self.followed(&related.ways)?;
+        let reached = self.narrow(followed.ends_of_all(cis, leg), &related.other)?;
+        Ok(Step { is_wanted: followed.marks(&reached, leg), followed, leg, is_one, reached })
     }
 }
 
 impl Step<'_> {
-    /// A CI comes once for each relation that leads to it.
+    /// An end may come more than once.
     pub fn ends(&self, ci: Position) -> impl Iterator<Item = Position> {
-        self.graph.links.ends(ci, &self.followed).filter(|end| self.is_wanted[*end as usize])
+        self.followed.ends(ci, self.leg).filter(|end| self.is_wanted[*end as usize])
     }
 
     pub fn sorted_ends(&self, ci: Position) -> Vec<Position> {
@@ -86,7 +95,7 @@ impl Route<'_> {
     /// The CIs whose values a CI shows for the path, in order.
     pub fn holders(&mut self, ci: Position) -> Vec<Position> {
         let mut holders = self.follow(ci, Ends::First);
-        holders.sort_unstable();
+        holders.sort_unstable_by_key(|holder| in_order_of_ci(self.graph, *holder));
         holders
     }
 
@@ -122,7 +131,11 @@ impl Route<'_> {
             };
             for ci in cis {
                 match step.is_one && ends == Ends::First {
-                    true => step.ends(ci).min().into_iter().for_each(&mut reach),
+                    true => step
+                        .ends(ci)
+                        .min_by_key(|end| in_order_of_ci(self.graph, *end))
+                        .into_iter()
+                        .for_each(&mut reach),
                     false => step.ends(ci).for_each(&mut reach),
                 }
             }
@@ -135,21 +148,35 @@ impl Route<'_> {
 
 impl Task for EndsOf {
     fn focus(&self) -> Focus<'_> {
-        Focus::Around { cis: &self.cis, follow: &self.related.follow, hops: 1, goal: None }
+        Focus::Around { cis: &self.cis, follow: &self.related.ways.follow, hops: 1, goal: None }
     }
 
     fn needs(&self) -> Needs {
-        Needs::of(&self.related.other)
+        // Its own step is in the focus.
+        let mut needs = Needs::of_links(&self.related.ways);
+        needs.add_filter(&self.related.other, 0);
+        needs
     }
 }
 
 impl EndsOf {
     /// For each CI, its ends in order.
-    pub fn run(&self, evaluation: &Evaluation) -> Result<Vec<Vec<CiId>>> {
+    pub fn run(&self, evaluation: &Evaluation) -> Result<Vec<Vec<End>>> {
         let graph = evaluation.graph;
         let positions = self.cis.iter().map(|ci| graph.position(*ci)).collect_vec();
         let step = evaluation.step(&positions.iter().flatten().copied().collect_vec(), &self.related)?;
-        let ends = |ci: Position| step.sorted_ends(ci).into_iter().map(|end| graph.id(end)).collect();
+        let end = |end: Position| {
+            let relation = (step.leg == Leg::ToRelation).then(|| graph.passages().relation(end)).flatten();
+            End { ci: graph.id(graph.ci_at(end)), relation: relation.cloned().map(Arc::new) }
+        };
+        let ends = |ci: Position| {
+            step.ends(ci).sorted_unstable_by_key(|end| in_order_of_ci(graph, *end)).dedup().map(end).collect()
+        };
         Ok(positions.into_iter().map(|ci| ci.map(ends).unwrap_or_default()).collect())
     }
+}
+
+/// Puts relations into the order of the CIs to which they lead, so that `disks.name` and `disks@slot` match.
+fn in_order_of_ci(graph: &Graph, position: Position) -> (Position, Position) {
+    (graph.ci_at(position), position)
 }

@@ -1,9 +1,11 @@
 //! Reads one value out of a CI's records: an attribute, a field of a kind, or a part of either's JSON.
 
+use std::ops::Range;
+
 use serde_json::Value as Json;
 use stratigraph_model::{AttributesBuilder, OwnedValue, Record, Value, ValueType, visible_value};
 
-use crate::{Graph, Origin, Position, Stored};
+use crate::{Graph, Origin, Position, Statement, Stored};
 
 /// The value that wins for a CI, as it is stored.
 #[derive(Clone, Copy)]
@@ -13,13 +15,28 @@ pub(super) struct Stated<'a> {
     pub value: Value<'a>,
 }
 
+impl<'a> From<Statement<'a>> for Stated<'a> {
+    fn from(Statement { source, value, .. }: Statement<'a>) -> Self {
+        Self { source, value }
+    }
+}
+
 impl Stored {
     pub(super) fn statement<'a>(&self, graph: &'a Graph, ci: Position) -> Option<Stated<'a>> {
         match &self.origin {
             Origin::Attribute(name) => visible_value(graph.records(ci), name).map(|value| Stated { source: 0, value }),
-            Origin::Field(field) => {
-                field.winner(graph.layered_records(ci)).map(|it| Stated { source: it.source, value: it.value })
+            Origin::Field(field) => field.winner(graph.layered_records(ci)).map(Stated::from),
+            Origin::FieldOfRelation(field) => {
+                field.winner(graph.passages().relation(ci)?.state.layered_records()).map(Stated::from)
             }
+        }
+    }
+
+    /// All that could have such a value.
+    pub(super) fn holders(&self, graph: &Graph) -> Range<Position> {
+        match self.origin {
+            Origin::Attribute(_) | Origin::Field(_) => graph.positions(),
+            Origin::FieldOfRelation(_) => graph.passages().positions(),
         }
     }
 
@@ -36,7 +53,9 @@ impl Stored {
         };
         match &self.origin {
             Origin::Attribute(_) => take_part(value),
-            Origin::Field(field) => field.read_value(source, value, take_part).ok()??,
+            Origin::Field(field) | Origin::FieldOfRelation(field) => {
+                field.read_value(source, value, take_part).ok()??
+            }
         }
     }
 

@@ -34,9 +34,9 @@ impl Graph {
     }
 
     pub fn count_predicates(&self, predicates: &mut BTreeMap<Name, usize>) {
-        let mut counts = vec![0; self.links.predicates.len()];
-        self.links.all.iter().for_each(|link| counts[link.predicate as usize] += 1);
-        for (predicate, count) in self.links.predicates.iter().zip(counts) {
+        let mut counts = vec![0; self.ties.predicates.len()];
+        self.ties.all.iter().for_each(|tie| counts[tie.predicate as usize] += 1);
+        for (predicate, count) in self.ties.predicates.iter().zip(counts).filter(|(_, count)| *count > 0) {
             *predicates.entry(predicate.clone()).or_default() += count;
         }
     }

@@ -1,16 +1,20 @@
 //! Follows relations, breadth first.
 
-use stratigraph_model::{CiId, Edge, Listing, Offset, Page, Result};
+use itertools::Itertools;
+use stratigraph_model::{CiId, Listing, Offset, Page, Result};
 
-use super::links::Link;
-use super::{Evaluation, Filter, Focus, Follow, Needs, Position, Task};
+use super::{Evaluation, Filter, Focus, Needs, Position, Task};
+use crate::followed::Followed;
+use crate::graph::NamedTie;
+use crate::impact::Judge;
+use crate::{FoundRelation, Guess, Impact, Ways};
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Walk {
     pub start: CiId,
-    /// A relation is followed if any of these takes it.
-    pub follow: Vec<Follow>,
+    pub ways: Ways,
     pub depth: usize,
+    pub impact: Option<Impact>,
 }
 
 /// A walk, and what is wanted of it.
@@ -26,54 +30,67 @@ pub struct Reached {
     pub ci: CiId,
     pub depth: usize,
     /// The last relation of the shortest way to it. Of several, it is the first in order.
-    pub via: Edge,
+    pub via: FoundRelation,
+}
+
+pub struct Walked {
+    pub reached: Listing<Reached>,
+    /// Only a walk for an impact has any.
+    pub guesses: Vec<Guess>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Arrival {
+struct Arrival<'a> {
     depth: u32,
     ci: Position,
-    via: Link,
+    via: NamedTie<'a>,
 }
 
 impl Task for WalkTask {
     fn focus(&self) -> Focus<'_> {
-        let Walk { start, follow, depth } = &self.walk;
-        Focus::Around { cis: std::slice::from_ref(start), follow, hops: *depth, goal: self.goal }
+        let Walk { start, ways, depth, .. } = &self.walk;
+        Focus::Around { cis: std::slice::from_ref(start), follow: &ways.follow, hops: *depth, goal: self.goal }
     }
 
     fn needs(&self) -> Needs {
-        Needs::of(&self.filter)
+        let mut needs = Needs::of(&self.filter);
+        needs.add_walk(&self.walk);
+        needs
     }
 }
 
 impl Evaluation<'_> {
     /// The CIs that the walk comes to and that pass, by depth and then by ID.
     /// The walk goes on through those that do not pass.
-    pub fn reach(&self, walk: &Walk, filter: &Filter, page: Page<Offset>) -> Result<Listing<Reached>> {
-        let mut arrivals = self.arrivals(walk, None)?;
-        let mut cis: Vec<Position> = arrivals.iter().map(|arrival| arrival.ci).collect();
-        cis.sort();
-        let passing = self.narrow(cis, filter)?;
+    pub fn reach(&self, walk: &Walk, filter: &Filter, page: Page<Offset>) -> Result<Walked> {
+        let followed = self.followed(&walk.ways)?;
+        let (mut arrivals, guesses) = self.arrivals(walk, &followed, None)?;
+        let passing = self.narrow(arrivals.iter().map(|arrival| arrival.ci).sorted().collect(), filter)?;
         arrivals.retain(|arrival| passing.binary_search(&arrival.ci).is_ok());
-        let reached = |Arrival { depth, ci, via }: &Arrival| Reached {
-            ci: self.graph.id(*ci),
-            depth: *depth as usize,
-            via: self.graph.edge(*via),
+        let Listing { items, total } = page.of(arrivals.into_iter());
+        let reached = |Arrival { depth, ci, via }| {
+            Some(Reached { ci: self.graph.id(ci), depth: depth as usize, via: followed.first_relation(via)? })
         };
-        Ok(page.of(arrivals.iter()).map(reached))
+        Ok(Walked { reached: Listing { items: items.into_iter().filter_map(reached).collect(), total }, guesses })
+    }
+
+    /// All CIs that the walk comes to.
+    pub(crate) fn reached_by(&self, walk: &Walk) -> Result<Vec<Position>> {
+        let followed = self.followed(&walk.ways)?;
+        Ok(self.arrivals(walk, &followed, None)?.0.into_iter().map(|arrival| arrival.ci).collect())
     }
 
     /// The relations from the walk's start to `goal`, in order, if it gets there.
-    pub fn shortest_path(&self, walk: &Walk, goal: CiId) -> Result<Option<Vec<Edge>>> {
+    pub fn shortest_path(&self, walk: &Walk, goal: CiId) -> Result<Option<Vec<FoundRelation>>> {
         let Some(mut ci) = self.graph.position(goal).filter(|_| goal != walk.start) else {
             return Ok((goal == walk.start).then(Vec::new));
         };
+        let followed = self.followed(&walk.ways)?;
         let mut path = Vec::new();
         // Each CI on the way was reached before the one that it leads to.
-        for arrival in self.arrivals(walk, Some(ci))?.into_iter().rev() {
+        for arrival in self.arrivals(walk, &followed, Some(ci))?.0.into_iter().rev() {
             if arrival.ci == ci {
-                path.push(self.graph.edge(arrival.via));
+                path.extend(followed.first_relation(arrival.via));
                 ci = if arrival.via.to == ci { arrival.via.from } else { arrival.via.to };
             }
         }
@@ -81,19 +98,22 @@ impl Evaluation<'_> {
         Ok((!path.is_empty()).then_some(path))
     }
 
-    fn arrivals(&self, walk: &Walk, goal: Option<Position>) -> Result<Vec<Arrival>> {
-        let Some(start) = self.graph.position(walk.start) else { return Ok(Vec::new()) };
-        let links = &self.graph.links;
-        let followed = links.followed(&walk.follow);
-        let mut is_reached = vec![false; self.graph.ids().len()];
-        is_reached[start as usize] = true;
+    fn arrivals<'w>(
+        &self,
+        walk: &'w Walk,
+        followed: &'w Followed,
+        goal: Option<Position>,
+    ) -> Result<(Vec<Arrival<'w>>, Vec<Guess>)> {
+        let Some(start) = self.graph.position(walk.start) else { return Ok(Default::default()) };
+        let mut judge = walk.impact.as_ref().map(|impact| Judge::new(impact, self)).transpose()?;
+        let mut is_reached = self.graph.marks(&[start]);
         let mut arrivals = Vec::new();
         let mut frontier = vec![start];
-        for depth in 1..=walk.depth as u32 {
+        for depth in (1..).take(walk.depth) {
             self.budget.check()?;
-            let ways = frontier.iter().flat_map(|ci| links.of(*ci, &followed));
-            let new = ways.filter(|(_, ci)| !is_reached[*ci as usize]);
-            let mut next: Vec<Arrival> = new.map(|(via, ci)| Arrival { depth, ci, via }).collect();
+            let new = frontier.iter().flat_map(|ci| followed.ties(*ci)).filter(|(_, ci)| !is_reached[*ci as usize]);
+            let taken = new.filter(|(tie, ci)| judge.as_mut().is_none_or(|judge| judge.leads(*tie, *ci)));
+            let mut next = taken.map(|(via, ci)| Arrival { depth, ci, via }).collect_vec();
             next.sort_unstable();
             next.dedup_by_key(|arrival| arrival.ci);
             frontier = next.iter().map(|arrival| arrival.ci).collect();
@@ -103,6 +123,6 @@ impl Evaluation<'_> {
                 break;
             }
         }
-        Ok(arrivals)
+        Ok((arrivals, judge.map(Judge::into_guesses).unwrap_or_default()))
     }
 }

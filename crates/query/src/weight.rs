@@ -4,7 +4,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use crate::question::Condition;
-use crate::{Filter, Origin, Reading, Related, Search, Selector, Stored};
+use crate::{Filter, Origin, Reading, Related, Search, Selector, Stored, Ways};
 
 impl Search {
     pub(crate) fn bytes(&self) -> usize {
@@ -17,7 +17,7 @@ impl Stored {
     pub(crate) fn bytes(&self) -> usize {
         let of_origin = match &self.origin {
             Origin::Attribute(name) => name.len(),
-            Origin::Field(field) => field
+            Origin::Field(field) | Origin::FieldOfRelation(field) => field
                 .sources
                 .iter()
                 .map(|source| size_of_val(source) + source.name.len() + of_texts(&source.path))
@@ -41,8 +41,15 @@ impl Selector {
 
 impl Related {
     pub fn bytes(&self) -> usize {
+        self.ways.bytes() + self.other.bytes()
+    }
+}
+
+impl Ways {
+    /// A link counts with the graph that keeps what it derives.
+    fn bytes(&self) -> usize {
         let predicates = self.follow.iter().flat_map(|follow| &follow.predicate);
-        size_of_val(&*self.follow) + predicates.map(String::len).sum::<usize>() + self.other.bytes()
+        size_of_val(&*self.follow) + predicates.map(String::len).sum::<usize>() + size_of_val(&*self.links)
     }
 }
 
@@ -54,6 +61,9 @@ impl Filter {
             Self::Value(filter) => filter.of.bytes() + filter.conditions.iter().map(of_condition).sum::<usize>(),
             Self::Text(text) => text.len(),
             Self::Relation(related) => related.bytes(),
+            Self::ReachedBy(walk) => {
+                walk.ways.bytes() + walk.impact.as_ref().map_or(0, |impact| size_of_val(&*impact.declared))
+            }
             Self::InLayer(_) | Self::NotSeenSince(_) => 0,
         };
         size_of::<Self>() + held

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, DISPLAY_NAME, DuplicateRelationHandling, Gap, IdMethod, Name, Payload, Relation,
-    SHARED, SameTargetHandling, Unread, ValueType,
+    AttributesBuilder, Candidate, DISPLAY_NAME, Digest, DuplicateRelationHandling, Gap, IdMethod, MAX_EDGE_KEY_BYTES,
+    Name, Payload, Relation, SHARED, SameTargetHandling, Unread, ValueType,
 };
 pub use stratigraph_model::{CLASS, KEY, MAPPED_BY, SCOPE, SOURCE, TYPE};
 
@@ -85,6 +85,16 @@ pub fn escape_slashes(text: &str) -> Cow<'_, str> {
 
 pub fn relation(from: &str, kind: &str, to: &str) -> Relation {
     Relation { duplicate: DuplicateRelationHandling::Drop, ..Relation::new(from, &predicate(kind), to) }
+}
+
+/// A source's key may be longer than a relation's can be. The hash keeps two such keys apart.
+pub fn relation_key(key: &str) -> Cow<'_, str> {
+    const HASH_BYTES: usize = 33;
+    if key.len() <= MAX_EDGE_KEY_BYTES {
+        return key.into();
+    }
+    let start = &key[..key.floor_char_boundary(MAX_EDGE_KEY_BYTES - HASH_BYTES)];
+    format!("{start}~{:032x}", Digest::default().text(key).finish()).into()
 }
 
 /// The gaps of all entities and relationships of these types.

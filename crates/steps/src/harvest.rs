@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use stratigraph_model::{
-    ALL_LAYERS, Candidate, Coverage, Gap, Mapping, Mappings, Name, Payload, SourceIssue, StepStatus, Time, Unread,
+    ALL_LAYERS, Attributes, Candidate, Coverage, Gap, Mapping, Mappings, Name, Payload, Relation, SourceIssue,
+    StepStatus, Time, Unread,
 };
 use stratigraph_sources::entities::{self, Harvest, temp_id};
 use stratigraph_sources::secrets::Secrets;
 
 use super::Step;
-use super::job::{Found, Shared, UnreadList};
+use super::job::{Found, RelationshipId, Shared, UnreadList};
 
 impl Shared {
     /// The run's start is the payload's `observedAt`, so that a slow run cannot undo a later one.
     pub(super) fn harvest(&self, started_at: Time) -> Harvest {
         let integration = &self.integration;
         let mut found = self.found();
-        let mut secrets = Secrets::default();
+        let mut secrets = std::mem::take(&mut found.secrets);
         let (cis, mut mappings) = self.candidates(&mut found, &mut secrets);
         if found.consent.removes_missing_fields {
             mappings.confirm_missing();
         }
-        let relationships = std::mem::take(&mut found.relationships).into_iter();
-        let relations = relationships.map(|(from, kind, to)| entities::relation(&from, &kind, &to)).collect();
+        let relations = found.take_relations();
         let coverage = Coverage { extent: integration.extent(), gaps: self.gaps(&found) };
 
         let issues = std::mem::take(&mut found.issues).into_iter();
@@ -75,6 +75,17 @@ impl Shared {
         let mut gaps = entities::gaps(types.filter(|(i, _)| is_incomplete(*i)).map(|(_, kind)| kind.as_str()));
         gaps.extend(found.unread_predicates.iter().cloned().map(Unread::Predicate).map(Gap::from));
         gaps
+    }
+}
+
+impl Found {
+    fn take_relations(&mut self) -> Vec<Relation> {
+        let relation = |(RelationshipId { from, predicate, to, key }, attributes): (_, Option<Box<Attributes>>)| {
+            let mut attributes = attributes.map(|boxed| *boxed).unwrap_or_default();
+            self.vanished_properties.get(&predicate).into_iter().flatten().for_each(|name| attributes.keep(name));
+            entities::relation(&from, &predicate, &to).with_details(&key, attributes)
+        };
+        std::mem::take(&mut self.relationships).into_iter().map(relation).collect()
     }
 }
 

@@ -5,12 +5,13 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use stratigraph_model::{Mapping, Name, StepResult, StepStatus, quoted};
-use stratigraph_sources::entities::{relationship_type, temp_id};
+use stratigraph_model::{Attributes, Mapping, Name, StepResult, StepStatus, quoted};
+use stratigraph_sources::entities::{relation_key, relationship_type, temp_id};
+use stratigraph_sources::secrets::Secrets;
 use tokio::sync::SetOnce;
 
 use super::api::{Call, Expectation, Meter};
-use super::{Api, Consent, Entity, Integration, Step, StepError};
+use super::{Api, Consent, Entity, Integration, Relationship, Step, StepError};
 
 /// One step's handle on the run.
 ///
@@ -37,13 +38,24 @@ pub(super) enum UnreadList {
     Children(Name),
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct RelationshipId {
+    /// A tempID.
+    pub from: Name,
+    pub predicate: Name,
+    pub to: Name,
+    pub key: Name,
+}
+
 /// Every collection is sorted, so that the payload does not depend on timing.
 #[derive(Default)]
 pub(super) struct Found {
     /// By type and key, each with the step that made it.
     pub entities: BTreeMap<String, BTreeMap<String, (usize, Arc<Entity>)>>,
-    /// As tempID, type and tempID.
-    pub relationships: BTreeSet<(Name, Name, Name)>,
+    pub relationships: BTreeMap<RelationshipId, Option<Box<Attributes>>>,
+    /// By predicate, the properties that no item had.
+    pub vanished_properties: BTreeMap<Name, BTreeSet<Name>>,
+    pub secrets: Secrets,
     /// The types that steps made without declaring them.
     pub undeclared: BTreeSet<(usize, String)>,
     /// The steps whose failure may concern anything of their types.
@@ -123,7 +135,12 @@ impl Job {
 
     /// Relates two entities, each given by type and key. An unknown one raises an issue.
     pub fn add_relationship(&self, from: (&str, &str), class: &str, to: (&str, &str)) {
-        let kind = relationship_type(from.0, class, to.0);
+        self.relate(Relationship::new(from, &relationship_type(from.0, class, to.0), to));
+    }
+
+    /// As [`Self::add_relationship`], for one with a predicate of its own, a key or properties.
+    pub fn relate(&self, relationship: Relationship) {
+        let Relationship { from, predicate: kind, to, .. } = relationship;
         let unknown = [from, to].into_iter().find(|(kind, key)| self.find_entity(kind, key).is_none());
         let from_id = temp_id(from);
         let to_id = temp_id(to);
@@ -139,8 +156,11 @@ impl Job {
             }
             None => {
                 let mut found = self.shared.found();
-                found.check_declared(self, &kind, &self.own().relationship_types);
-                let is_new = found.relationships.insert((from_id.into(), kind, to_id.into()));
+                found.check_declared(self, kind, &self.own().relationship_types);
+                let key = relation_key(&relationship.key).into();
+                let id = RelationshipId { from: from_id.into(), predicate: kind.into(), to: to_id.into(), key };
+                let attributes = relationship.into_attributes(&mut found.secrets);
+                let is_new = found.add_relationship(id, attributes);
                 found.results[self.step].relationships += usize::from(is_new);
             }
         }
@@ -184,6 +204,14 @@ impl Job {
         self.report(&predicate, format_args!("failed: {cause}. No relationship {predicate} was removed"));
         self.shared.found().unread_predicates.insert(predicate);
         self.note_error(cause);
+    }
+
+    /// Lets the relationships with this predicate keep their stored values of a property.
+    pub(super) fn keep_property(&self, predicate: &str, name: &str) {
+        let mut found = self.shared.found();
+        if !found.consent.removes_missing_fields {
+            found.vanished_properties.entry(predicate.into()).or_default().insert(name.into());
+        }
     }
 
     pub(super) fn add_mapping(&self, entity_type: &str, mapping: Mapping) {
@@ -250,6 +278,28 @@ impl Shared {
 }
 
 impl Found {
+    /// Tells whether it is new. Steps run at the same time, so of two that differ it is not the first that counts.
+    fn add_relationship(&mut self, id: RelationshipId, attributes: Option<Box<Attributes>>) -> bool {
+        let Some(earlier) = self.relationships.get_mut(&id) else {
+            self.relationships.insert(id, attributes);
+            return true;
+        };
+        let packed = |it: &Option<Box<Attributes>>| it.as_ref().map(|attributes| attributes.valid.packed());
+        if earlier.is_some() && attributes.is_some() && packed(earlier) != packed(&attributes) {
+            let subject = format!("{} {} {}", id.from, id.predicate, id.to);
+            let message = format!(
+                "The relationship {} came more than once with different properties, and only one is stored. Give it a \
+                 key that tells them apart.",
+                quoted(&subject)
+            );
+            self.issues.insert(format!("repeated {subject}"), message);
+        }
+        if packed(&attributes) > packed(earlier) {
+            *earlier = attributes;
+        }
+        false
+    }
+
     fn check_declared(&mut self, job: &Job, kind: &str, declared: &[String]) {
         if !declared.iter().any(|each| each == kind) && self.undeclared.insert((job.step, kind.to_owned())) {
             let id = &job.own().id;

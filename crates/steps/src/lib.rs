@@ -11,6 +11,7 @@ mod harvest;
 mod job;
 mod local;
 mod patterns;
+mod relationship;
 pub mod scaffold;
 mod schedule;
 mod template;
@@ -26,6 +27,7 @@ pub use entity::Entity;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 pub use job::Job;
+pub use relationship::Relationship;
 use stratigraph_model::{Error, Extent, Name, Scope};
 use stratigraph_sources::entities::{SCOPE, relationship_type};
 
@@ -189,8 +191,14 @@ impl Step {
 
     /// Declares a type of relationship that it makes, such as `("acme_user", "HAS", "acme_device")`.
     #[must_use]
-    pub fn relationship(mut self, from_type: &str, class: &str, to_type: &str) -> Self {
-        self.relationship_types.push(relationship_type(from_type, class, to_type).into());
+    pub fn relationship(self, from_type: &str, class: &str, to_type: &str) -> Self {
+        self.predicate(&relationship_type(from_type, class, to_type))
+    }
+
+    /// Declares the predicate of a [`Relationship`] that it makes. Several steps may have the same.
+    #[must_use]
+    pub fn predicate(mut self, predicate: &str) -> Self {
+        self.relationship_types.push(predicate.to_owned());
         self
     }
 

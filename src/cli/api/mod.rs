@@ -45,6 +45,7 @@ operations! {
     ORPHANS: "Orphans" => Connection<Orphan>,
     FIND_CI: "FindCi" => Connection<FoundCi>,
     SHOW_CI: "ShowCi" => Option<Ci>,
+    IMPACT: "Impact" => Impact,
     PRESENT_VALUES: "PresentValues" => Option<CiAttributes>,
     MERMAID: "Mermaid" => String,
     EDIT: "Edit" => Option<Changeset>,

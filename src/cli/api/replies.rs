@@ -174,7 +174,42 @@ pub struct Relation {
     pub predicate: String,
     pub from: NamedCi,
     pub to: NamedCi,
+    pub key: Option<String>,
     pub layers: Vec<Reference>,
+    pub link: Option<Link>,
+    pub attributes: Vec<Attribute>,
+}
+
+#[derive(Deserialize)]
+pub struct Link {
+    pub value: String,
+    pub layer: Reference,
+}
+
+#[derive(Deserialize)]
+pub struct Impact {
+    pub reached: Connection<Reached>,
+    pub guesses: Vec<Guess>,
+}
+
+#[derive(Deserialize)]
+pub struct Reached {
+    pub ci: NamedCi,
+    pub depth: usize,
+    pub via: Via,
+}
+
+#[derive(Deserialize)]
+pub struct Via {
+    pub from: NamedCi,
+    pub predicate: String,
+    pub to: NamedCi,
+}
+
+#[derive(Deserialize)]
+pub struct Guess {
+    pub predicate: String,
+    pub dependent: String,
 }
 
 #[derive(Deserialize)]

@@ -2,13 +2,13 @@
 
 use async_graphql::{Context, Enum, ID, InputObject, Object};
 use foldhash::HashMap;
-use stratigraph_model::{CiId, Code, Edge, Error, Result, quoted};
+use stratigraph_model::{CiId, Code, Edge, EdgeName, Error, Result, quoted};
 use stratigraph_plan::Edit;
 use stratigraph_service::{self as service, Correction};
 
 use super::merge::LayerChange;
 use crate::graphql::objects::{Changeset, changeset_number};
-use crate::graphql::writing::payload::ValueInput;
+use crate::graphql::writing::payload::{AttributeInput, ValueInput};
 use crate::graphql::{FieldResult, Nullable, nullable, session, viewer};
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ struct EditInput {
     /// Attributes to remove from this layer.
     #[graphql(default)]
     unset: Vec<UnsetAttributeInput>,
-    /// Relations to add.
+    /// Relations to add, or to give other attributes.
     #[graphql(default)]
     relate: Vec<EdgeInput>,
     /// Relations to remove from this layer, or to hide no longer.
@@ -66,6 +66,10 @@ struct EdgeInput {
     predicate: String,
     /// The ID of the CI at which it ends.
     to: ID,
+    /// Tells it from other relations with the same ends and predicate. A mask without one hides those of all keys.
+    key: Option<String>,
+    /// Only in `relate`: attributes of the relation to write. A null value removes one, and all others stay.
+    attributes: Option<Vec<AttributeInput>>,
 }
 
 /// A correction of one field of a kind.
@@ -189,13 +193,20 @@ impl EditInput {
         let new: HashMap<&str, CiId> =
             self.create.iter().flatten().map(|name| name.as_str()).zip(stand_ins()).collect();
         let ci = |id: &ID| new.get(id.as_str()).map_or_else(|| id.parse(), |stand_in| Ok(*stand_in));
-        let edge =
-            |it: &EdgeInput| Ok(Edge { from: ci(&it.from)?, predicate: (&it.predicate).into(), to: ci(&it.to)? });
+        let named = |it: &EdgeInput| {
+            let name = EdgeName::new(&it.predicate, it.key.as_deref().unwrap_or_default());
+            Ok(Edge { from: ci(&it.from)?, name, to: ci(&it.to)? })
+        };
+        let edge = |it: &EdgeInput| match it.attributes {
+            Some(_) => Err(Error::invalid("only relate takes them").at("attributes")),
+            None => named(it),
+        };
+        let attributes = |it: &EdgeInput| AttributeInput::gather(it.attributes.as_deref().unwrap_or_default(), None);
         Ok(Edit {
             create: stand_ins().take(self.create.as_ref().map_or(0, Vec::len)).collect(),
             set: each("set", &self.set, |it| Ok((ci(&it.ci)?, (&it.name).into(), it.value.given_as(&it.name))))?,
             unset: each("unset", &self.unset, |it| Ok((ci(&it.ci)?, (&it.name).into())))?,
-            relate: each("relate", &self.relate, edge)?,
+            relate: each("relate", &self.relate, |it| Ok((named(it)?, attributes(it).finish())))?,
             unrelate: each("unrelate", &self.unrelate, edge)?,
             hide: each("hide", self.hide.as_deref().unwrap_or_default(), edge)?,
         })

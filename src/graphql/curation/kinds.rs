@@ -29,7 +29,8 @@ struct Kind {
     fields: Vec<String>,
     /// The names of its relations.
     relations: Vec<String>,
-    /// All that a table of it can show: its fields, and then those of related CIs, such as `hypervisor.name`.
+    /// All that a table of it can show: its fields, and then those of related CIs, such as `hypervisor.name`, and of
+    /// relations, such as `groups@port`.
     columns: Vec<String>,
 }
 
@@ -83,6 +84,10 @@ enum Rule {
     Type,
     /// A `one` relation leads to several CIs.
     One,
+    /// The value of a link finds no CI.
+    Unlinked,
+    /// The value of a link finds several CIs, and so makes no relation.
+    AmbiguousLink,
     /// No source has seen the CI for `staleAfterDays`.
     Stale,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, Object, SimpleObject, Union};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Counts};
-use stratigraph_service::{ChangeCursor, ChangeFilter, ChangeItem, Viewer};
+use stratigraph_service::{self as service, ChangeCursor, ChangeFilter, ChangeItem, Viewer};
 
 use super::filter::CiFilter;
 use super::values::Value;
@@ -30,6 +30,8 @@ pub struct ChangeCounts {
     attributes_removed: usize,
     /// Relations that the layer did not have.
     relations_added: usize,
+    /// Relations that stay, with other attributes. The counts of attributes are only those of CIs.
+    relations_changed: usize,
     /// Relations that the layer no longer has.
     relations_removed: usize,
 }
@@ -59,7 +61,7 @@ pub struct AttributeChange {
     after: Option<Value>,
 }
 
-/// A relation that was added or removed.
+/// A relation that was added or removed, or whose attributes changed.
 #[derive(SimpleObject)]
 pub struct RelationChange {
     /// What happened to it.
@@ -78,6 +80,27 @@ pub struct RelationChange {
     to_id: ID,
     /// That CI's name, if it has one.
     to_name: Option<String>,
+    /// What tells it from other relations with the same ends and predicate.
+    key: Option<String>,
+    /// Its attributes that came, changed or went, in order of name.
+    attributes: Vec<ValueChange>,
+}
+
+/// What happened to one attribute of a relation.
+#[derive(SimpleObject)]
+struct ValueChange {
+    /// The attribute's name.
+    name: String,
+    /// Null if it was added.
+    before: Option<Value>,
+    /// Null if it was removed.
+    after: Option<Value>,
+}
+
+impl From<service::ValueChange> for ValueChange {
+    fn from(service::ValueChange { name, before, after }: service::ValueChange) -> Self {
+        Self { name, before: before.map(Value), after: after.map(Value) }
+    }
 }
 
 /// What a layer said about one CI went to another, with its relations.
@@ -188,7 +211,7 @@ impl Changeset {
         self.changeset.counts.into()
     }
 
-    /// Its changes: attributes by CI and name, then added relations, then removed ones.
+    /// Its changes: attributes by CI and name, then added and changed relations, then removed ones.
     async fn changes(
         &self,
         #[graphql(desc = "Only the changes of these attributes, and so none of relations.")] attributes: Option<
@@ -220,6 +243,7 @@ impl From<Counts> for ChangeCounts {
             attributes_changed: counts.attributes_changed,
             attributes_removed: counts.attributes_removed,
             relations_added: counts.relations_added,
+            relations_changed: counts.relations_changed,
             relations_removed: counts.relations_removed,
         }
     }
@@ -236,14 +260,16 @@ impl From<ChangeItem> for Change {
                 before: before.map(Value),
                 after: after.map(Value),
             }),
-            ChangeItem::Relation { kind, edge, from_name, to_name } => Self::Relation(RelationChange {
+            ChangeItem::Relation { kind, edge, from_name, to_name, attributes } => Self::Relation(RelationChange {
                 kind: kind.into(),
                 from_id: edge.from.into(),
                 from_name,
-                predicate: edge.plain_predicate().to_owned(),
+                predicate: edge.predicate().to_owned(),
                 is_mask: edge.is_mask(),
                 to_id: edge.to.into(),
                 to_name,
+                key: edge.key().map(str::to_owned),
+                attributes: attributes.into_iter().map(ValueChange::from).collect(),
             }),
         }
     }

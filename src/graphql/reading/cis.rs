@@ -1,44 +1,27 @@
 //! CIs in a view, with their attributes and relations.
 
-use std::collections::BTreeSet;
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, OneofObject};
 use chrono::{DateTime, Utc};
-use foldhash::HashSet;
-use futures_util::future::try_join_all;
-use stratigraph_model::{
-    self as model, CiId, CiState, Code, Edge, LayerKey, Name, Page, Record, Result, View, visible_record,
-};
+use stratigraph_model::{CiId, Code, Page, Result, View};
 use stratigraph_query::question::Question;
 use stratigraph_query::{CiCursor, Follow, RelationQuery};
-use stratigraph_service::{self as service, Moment, RelationView, Viewer};
+use stratigraph_service::{self as service, Moment, Viewer};
 
+use super::attributes::{Attribute, Holder};
 use super::filter::{CiFilter, CiOrder};
-use super::values::Value;
+use super::relations::{EdgeCursor, Relation};
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::curation::seen::Source;
 use crate::graphql::enums::Direction;
-use crate::graphql::objects::{Changeset, Layer, changeset_number};
+use crate::graphql::objects::{Layer, changeset_number};
 use crate::graphql::{FieldResult, Nullable, ids, nullable, viewer};
 
 #[derive(Default)]
 pub struct CiQuery;
 
 pub struct Ci(pub service::Ci);
-
-pub struct Attribute {
-    ci: service::Ci,
-    name: Name,
-    /// The place of its layer among those that have attributes of the CI.
-    place: usize,
-    layer: LayerKey,
-    value: Value,
-}
-
-pub struct Relation(pub RelationView);
 
 /// A moment in the past.
 #[derive(OneofObject)]
@@ -132,33 +115,17 @@ impl Ci {
         &self,
         #[graphql(desc = "Only these.")] names: Option<Vec<String>>,
     ) -> FieldResult<Vec<Attribute>> {
-        let names: Option<HashSet<String>> = names.map(HashSet::from_iter);
-        let state = self.0.state().await?;
-        let visible = visible_record(state.records());
-        let wanted = visible.iter().filter(|(name, _)| names.as_ref().is_none_or(|names| names.contains(*name)));
-        // Each layer's record is passed once, as all are in order of name.
-        let mut layers: Vec<_> = state.records().map(|record| record.iter().peekable()).collect();
-        let attribute = |(name, value): (&str, model::Value)| {
-            let place = layers.iter_mut().position(|layer| {
-                while layer.next_if(|(each, _)| *each < name).is_some() {}
-                layer.peek().is_some_and(|(each, _)| *each == name)
-            })?;
-            Some(Attribute::new(&self.0, state, place, name, value))
-        };
-        Ok(wanted.filter_map(attribute).collect())
+        Ok(self.holder().visible_attributes(names).await?)
     }
 
     /// One attribute, or null if it is missing or masked.
     async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Attribute> {
-        nullable(self.visible_attribute(&name)).await
+        nullable(self.holder().visible_attribute(&name)).await
     }
 
     /// The masks that hide attributes of it, in order of name. Their `overridden` has what they hide.
     async fn masks(&self) -> FieldResult<Vec<Attribute>> {
-        let state = self.0.state().await?;
-        let masks = state.records().flat_map(Record::iter).filter(|(_, value)| value.is_mask());
-        let hidden: BTreeSet<&str> = masks.map(|(name, _)| name).filter(|name| state.get(name).is_none()).collect();
-        Ok(hidden.into_iter().filter_map(|name| Attribute::stack(&self.0, state, name, 0).next()).collect())
+        Ok(self.holder().masks().await?)
     }
 
     /// The view's layers that have attributes or relations of it, with when each last saw it.
@@ -169,7 +136,7 @@ impl Ci {
         Ok(self.0.sources().await?.iter().map(source).collect())
     }
 
-    /// Its relations in any layer of the view.
+    /// Its relations in any layer of the view, and those that links derive.
     async fn relations(
         &self,
         #[graphql(desc = "Only those that point this way.")] direction: Option<Direction>,
@@ -184,102 +151,12 @@ impl Ci {
             page: Page { after: after.map(|EdgeCursor(edge)| edge), limit },
         };
         let found = self.0.relations(query).await?;
-        Ok(paging.listed(found.map(|relation| (EdgeCursor(relation.edge.clone()), Relation(relation)))))
+        Ok(paging.listed(found.map(|relation| (EdgeCursor(relation.found().edge.clone()), Relation(relation)))))
     }
 }
 
 impl Ci {
-    pub async fn visible_attribute(&self, name: &str) -> Result<Option<Attribute>> {
-        let state = self.0.state().await?;
-        Ok(state.get(name).and_then(|_| Attribute::stack(&self.0, state, name, 0).next()))
-    }
-}
-
-impl Attribute {
-    fn new(ci: &service::Ci, state: &CiState, place: usize, name: &str, value: model::Value) -> Self {
-        Self { ci: ci.clone(), name: name.into(), place, layer: state.layers[place].0, value: Value(value.into()) }
-    }
-
-    /// What one layer says about it.
-    pub fn in_layer(ci: &service::Ci, state: &CiState, name: &str, layer: LayerKey) -> Option<Self> {
-        Self::stack(ci, state, name, 0).find(|attribute| attribute.layer == layer)
-    }
-
-    /// What the layers say about it, from the one at `first` down.
-    fn stack(ci: &service::Ci, state: &CiState, name: &str, first: usize) -> impl Iterator<Item = Self> {
-        let records = state.records().enumerate().skip(first);
-        records.filter_map(move |(place, record)| Some(Self::new(ci, state, place, name, record.get(name)?)))
-    }
-}
-
-/// One layer's value for one name.
-#[Object]
-impl Attribute {
-    /// Its name.
-    async fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Its value.
-    async fn value(&self) -> &Value {
-        &self.value
-    }
-
-    /// The layer that says so.
-    async fn layer(&self) -> FieldResult<Layer> {
-        Ok(Layer::by_key(&self.ci.batch.viewer, self.layer).await?)
-    }
-
-    /// The changeset that wrote this value.
-    async fn changeset(&self) -> FieldResult<Changeset> {
-        Ok(Changeset::new(&self.ci.batch.viewer, self.ci.changeset(self.layer, &self.name).await?))
-    }
-
-    /// What the view's lower layers say, in order.
-    async fn overridden(&self) -> FieldResult<Vec<Attribute>> {
-        Ok(Self::stack(&self.ci, self.ci.state().await?, &self.name, self.place + 1).collect())
-    }
-}
-
-/// A directed link between two CIs.
-#[Object]
-impl Relation {
-    /// The CI at which it starts.
-    async fn from(&self) -> Ci {
-        Ci(self.0.from.clone())
-    }
-
-    /// What it says, such as `runs_on`.
-    async fn predicate(&self) -> &str {
-        &self.0.edge.predicate
-    }
-
-    /// The CI at which it ends.
-    async fn to(&self) -> Ci {
-        Ci(self.0.to.clone())
-    }
-
-    /// The layers of the view that state it.
-    async fn layers(&self) -> FieldResult<Vec<Layer>> {
-        Ok(try_join_all(self.0.layers().into_iter().map(|key| Layer::by_key(&self.0.from.batch.viewer, key))).await?)
-    }
-}
-
-#[derive(Clone)]
-pub struct EdgeCursor(Edge);
-
-impl fmt::Display for EdgeCursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}-{}", self.0.from.0, self.0.predicate, self.0.to.0)
-    }
-}
-
-impl FromStr for EdgeCursor {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (from, rest) = text.split_once('-').unwrap_or_default();
-        let (predicate, to) = rest.split_once('-').unwrap_or_default();
-        Ok(Self(Edge { from: CiId(from.parse()?), predicate: predicate.into(), to: CiId(to.parse()?) }))
+    pub fn holder(&self) -> Holder {
+        Holder::Ci(self.0.clone())
     }
 }

@@ -7,7 +7,8 @@ use stratigraph_model::{CiState, Layer, OwnedValue};
 use stratigraph_query::kinds::KindField;
 use stratigraph_service::Ci;
 
-use super::cis::{AsOf, Attribute, view};
+use super::attributes::{Attribute, Holder};
+use super::cis::{AsOf, view};
 use super::values::Value;
 use crate::graphql::{FieldResult, viewer};
 
@@ -68,7 +69,7 @@ impl FieldValue {
         let winner = bound.winner(state.layered_records());
         let value = winner.and_then(|winner| bound.read(winner, |value| OwnedValue::from(value)).ok()?);
         let origins = bound.ranked(state.layered_records()).into_iter().filter_map(|statement| {
-            Attribute::in_layer(ci, state, &bound.sources[statement.source].name, statement.layer)
+            Holder::Ci(ci.clone()).in_layer(state, &bound.sources[statement.source].name, statement.layer)
         });
         Self { name: field.name.clone(), is_list: field.spec.list, value: value.map(Value), origins: origins.collect() }
     }

@@ -5,7 +5,8 @@ use stratigraph_model::Listing;
 use stratigraph_query::NameUse;
 use stratigraph_service::Duplicates;
 
-use super::cis::{AsOf, Attribute, Ci, view};
+use super::attributes::Attribute;
+use super::cis::{AsOf, Ci, view};
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::ValueType;
 use crate::graphql::{FieldResult, viewer};
@@ -103,7 +104,7 @@ impl SurveyQuery {
         let mut nodes = Vec::new();
         for (ci, name) in found.items {
             let ci = Ci(ci);
-            nodes.extend(ci.visible_attribute(&name).await?.map(|attribute| Disagreement { ci, attribute }));
+            nodes.extend(ci.holder().visible_attribute(&name).await?.map(|attribute| Disagreement { ci, attribute }));
         }
         Ok(paging.numbered(Listing { items: nodes, total: found.total }))
     }

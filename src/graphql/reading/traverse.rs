@@ -7,14 +7,15 @@ use stratigraph_model::{Code, Error, Result, View, check_count};
 use stratigraph_query::{Follow, Walk};
 use stratigraph_service::{ReachedCi, Viewer};
 
-use super::cis::{AsOf, Ci, Relation, view};
+use super::cis::{AsOf, Ci, view};
 use super::filter::CiFilter;
+use super::relations::Relation;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::Direction;
 use crate::graphql::{FieldResult, Nullable, nullable, viewer};
 
 const MAX_DEPTH: usize = 100;
-const MAX_FOLLOWED: usize = 1000;
+pub const MAX_FOLLOWED: usize = 1000;
 
 #[derive(Default)]
 pub struct TraversalQuery;
@@ -50,7 +51,7 @@ struct FollowInput {
 
 /// A CI that a walk came to.
 #[derive(SimpleObject)]
-struct Reached {
+pub struct Reached {
     /// The CI.
     ci: Ci,
     /// How many relations lie on the shortest way to it.
@@ -76,8 +77,7 @@ impl TraversalQuery {
         let filter = filter.map(CiFilter::parse).transpose()?.unwrap_or_default();
         let (view, walk) = walk.resolve(&viewer).await?;
         let found = viewer.reach(&view, walk, filter, paging.page()).await?;
-        let reached = |ReachedCi { ci, depth, via }| Reached { ci: Ci(ci), depth, via: Relation(via) };
-        Ok(paging.numbered(found.map(reached)))
+        Ok(paging.numbered(found.reached.map(Reached::from)))
     }
 
     /// The fewest relations that lead to a CI, in order. Null if the walk does not get there.
@@ -96,7 +96,7 @@ impl TraversalQuery {
         .await
     }
 
-    /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them.
+    /// A Mermaid flowchart of the CIs that a walk comes to, with up to 500 relations among them. Links are dotted.
     async fn mermaid(&self, ctx: &Context<'_>, #[graphql(desc = "The walk.")] walk: WalkInput) -> FieldResult<String> {
         let viewer = viewer(ctx);
         let (view, walk) = walk.resolve(&viewer).await?;
@@ -106,12 +106,7 @@ impl TraversalQuery {
 
 impl WalkInput {
     async fn resolve(self, viewer: &Arc<Viewer>) -> Result<(Arc<View>, Walk)> {
-        let depth = usize::try_from(self.depth).map_err(|_| Error::invalid("it is negative").at("depth"))?;
-        if depth > MAX_DEPTH {
-            return Err(
-                Error::new(Code::LimitExceeded, format_args!("a walk goes at most {MAX_DEPTH} deep")).at("depth")
-            );
-        }
+        let depth = checked_depth(self.depth)?;
         let follow =
             |predicate, own: Option<Direction>| Follow { predicate, direction: own.or(self.direction).map(Into::into) };
         let follow = match (self.predicates, self.follow) {
@@ -125,6 +120,21 @@ impl WalkInput {
         // A merge is followed only to a CI of the view, as the caller may not know any other.
         let from = self.from.parse()?;
         let start = viewer.ci(Arc::clone(&view), from).await?.map_or(from, |ci| ci.id());
-        Ok((view, Walk { start, follow, depth }))
+        let ways = viewer.ways(&view, follow).await?;
+        Ok((view, Walk { start, ways, depth, impact: None }))
+    }
+}
+
+pub fn checked_depth(depth: i32) -> Result<usize> {
+    match usize::try_from(depth) {
+        Ok(depth @ ..=MAX_DEPTH) => Ok(depth),
+        Ok(_) => Err(Error::new(Code::LimitExceeded, format_args!("a walk goes at most {MAX_DEPTH} deep")).at("depth")),
+        Err(_) => Err(Error::invalid("it is negative").at("depth")),
+    }
+}
+
+impl From<ReachedCi> for Reached {
+    fn from(ReachedCi { ci, depth, via }: ReachedCi) -> Self {
+        Self { ci: Ci(ci), depth, via: Relation(via) }
     }
 }

@@ -7,10 +7,11 @@ use serde_json::{Map, Value as Json};
 use stratigraph_model::{Error, Result, text_of};
 use stratigraph_query::LAST_SEEN;
 use stratigraph_query::kinds::KindRelation;
-use stratigraph_query::question::{Condition, Order, Subject, Where};
+use stratigraph_query::question::{Condition, NODE, Order, Subject, Where};
 
 use super::KindRef;
 use super::arguments::{list, object};
+use super::edges::{NO_EDGE, SOME_EDGE};
 
 pub const IN_LAYER: &str = "inLayer";
 
@@ -63,13 +64,42 @@ fn of_relation(kind: &KindRef, relation: &KindRelation, given: &Json) -> Result<
             let other = Box::new(all_of(&kind.other(relation.target), inner)?);
             Ok::<_, Error>(Where::Related { relation: relation.name.clone(), other })
         };
+        let some_edge = || {
+            Ok::<_, Error>(Where::Edge {
+                relation: relation.name.clone(),
+                own: Box::new(of_edge(kind, relation, inner)?),
+            })
+        };
         match quantifier.as_str() {
+            SOME_EDGE => parts.push(some_edge()?),
+            NO_EDGE => parts.push(some_edge()?.negated()),
             "count" => parts.extend(of_field(&count_of(&relation.name), object(inner, "{ gt: 1 }")?)),
             "none" => parts.push(some()?.negated()),
             _ => parts.push(some()?),
         }
     }
     Ok(parts)
+}
+
+/// A condition on one of a CI's relations.
+pub fn of_edge(kind: &KindRef, relation: &KindRelation, given: &Json) -> Result<Where> {
+    let mut parts = Vec::new();
+    for (name, value) in given_fields(object(given, "{ node: {} }")?) {
+        let each = || list(value).iter().map(|inner| of_edge(kind, relation, inner)).collect::<Result<Vec<Where>>>();
+        match name.as_str() {
+            "and" => parts.extend(each()?),
+            "or" => parts.push(Where::Or(each()?)),
+            "not" => parts.push(Where::And(each()?).negated()),
+            NODE => parts.push(on_node(all_of(&kind.other(relation.target), value)?)),
+            _ => parts.extend(of_field(name, object(value, "{ eq: … }").map_err(|error| error.at(name))?)),
+        }
+    }
+    Ok(Where::And(parts))
+}
+
+/// For a relation: the CI to which it leads passes.
+pub fn on_node(filter: Where) -> Where {
+    Where::Related { relation: NODE.to_owned(), other: Box::new(filter) }
 }
 
 fn of_field(name: &str, given: &Json) -> Vec<Where> {

@@ -1,7 +1,10 @@
 //! Pages of long lists, as in the generic API.
 
+use std::sync::Arc;
+
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
 use stratigraph_model::Listing;
+use stratigraph_query::StatedRelation;
 
 use super::{later, plain_field, value};
 use crate::graphql::connection::{PageInfo, Paging};
@@ -15,9 +18,16 @@ struct Page {
     total: usize,
 }
 
-struct Edge {
-    cursor: String,
-    node: Box<dyn std::any::Any + Send + Sync>,
+pub struct Edge {
+    pub cursor: String,
+    pub node: Box<dyn std::any::Any + Send + Sync>,
+    /// That which leads to the node, if it has a key or attributes.
+    pub relation: Option<Arc<StatedRelation>>,
+}
+
+pub struct Reached<T> {
+    pub node: T,
+    pub relation: Option<Arc<StatedRelation>>,
 }
 
 /// Makes the page from the items that [`Paging::page`] asked for.
@@ -25,14 +35,32 @@ pub fn page<'a, C: Clone + std::str::FromStr + std::fmt::Display, T: Send + Sync
     paging: &Paging<C>,
     listing: Listing<(C, T)>,
 ) -> FieldValue<'a> {
+    page_with_relations(paging, listing.map(|(cursor, node)| (cursor, Reached { node, relation: None })))
+}
+
+/// As [`page`], for items that each come with the relation that leads to them.
+pub fn page_with_relations<'a, C: Clone + std::str::FromStr + std::fmt::Display, T: Send + Sync + 'static>(
+    paging: &Paging<C>,
+    listing: Listing<(C, Reached<T>)>,
+) -> FieldValue<'a> {
     let (edges, info) = paging.cut(listing.items);
-    let edges = edges.into_iter().map(|edge| Edge { cursor: edge.cursor, node: Box::new(edge.node) }).collect();
-    FieldValue::owned_any(Page { edges, info, total: listing.total })
+    let edges = edges.into_iter().map(|it| Edge {
+        cursor: it.cursor,
+        node: Box::new(it.node.node),
+        relation: it.node.relation,
+    });
+    FieldValue::owned_any(Page { edges: edges.collect(), info, total: listing.total })
 }
 
 /// For a list of the type `node`.
 pub fn types(node: &str) -> [Type; 2] {
-    let edge = Object::new(format!("{node}Edge"))
+    let edge = edge_type(&format!("{node}Edge"), node);
+    let list = list_type(&format!("{node}Connection"), &edge, node);
+    [edge.into(), list.into()]
+}
+
+pub fn edge_type(name: &str, node: &str) -> Object {
+    Object::new(name)
         .description("An item of a list, and its place there.")
         .field(plain_field(
             "cursor",
@@ -42,8 +70,11 @@ pub fn types(node: &str) -> [Type; 2] {
         ))
         .field(plain_field("node", TypeRef::named_nn(node), "The item.", |edge: &Edge| {
             Some(FieldValue::borrowed_any(&*edge.node))
-        }));
-    let connection = Object::new(format!("{node}Connection"))
+        }))
+}
+
+pub fn list_type(name: &str, edge: &Object, node: &str) -> Object {
+    Object::new(name)
         .description("One page of a list. A page has at most 10,000 items.")
         .field(Field::new("nodes", TypeRef::named_nn_list_nn(node), nodes).description("The items of this page."))
         .field(plain_field(
@@ -60,8 +91,7 @@ pub fn types(node: &str) -> [Type; 2] {
         ))
         .field(plain_field("pageInfo", TypeRef::named_nn("PageInfo"), "How to get the next page.", |page: &Page| {
             Some(FieldValue::borrowed_any(&page.info))
-        }));
-    [edge.into(), connection.into()]
+        }))
 }
 
 fn nodes(ctx: ResolverContext) -> FieldFuture {

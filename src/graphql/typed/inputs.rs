@@ -1,6 +1,7 @@
 //! The input types of one kind.
 
 use async_graphql::dynamic::{Enum, InputObject, Type, TypeRef};
+use stratigraph_query::kinds::KindField;
 use stratigraph_query::{FieldType, LAST_SEEN};
 
 use super::arguments::described;
@@ -8,23 +9,37 @@ use super::conditions::IN_LAYER;
 use super::{KindRef, scalars};
 
 pub fn types(kind: &KindRef) -> impl Iterator<Item = Type> {
-    let own = [filter(kind), relation_filter(kind), field_names(kind), order(kind), changes(kind)];
+    let own = [
+        filter(kind),
+        relation_filter(&kind.names.with("RelationFilter"), kind).into(),
+        field_names(kind),
+        order(kind),
+        changes(kind),
+    ];
     own.into_iter().chain((!kind.relations.is_empty()).then(|| relation_names(kind)))
 }
 
-fn filter(kind: &KindRef) -> Type {
-    let name = kind.names.with("Filter");
+/// A filter with `and`, `or` and `not`, and a condition for each field.
+pub fn filter_of_fields(name: &str, fields: &[KindField]) -> InputObject {
     let own = [
-        described("and", TypeRef::named_nn_list(&name), "All of these hold."),
-        described("or", TypeRef::named_nn_list(&name), "At least one of these holds."),
-        described("not", TypeRef::named(&name), "This does not hold."),
+        described("and", TypeRef::named_nn_list(name), "All of these hold."),
+        described("or", TypeRef::named_nn_list(name), "At least one of these holds."),
+        described("not", TypeRef::named(name), "This does not hold."),
     ];
-    let fields = kind.fields.iter().map(|field| {
+    let fields = fields.iter().map(|field| {
         described(&field.name, TypeRef::named(scalars::filter_name(field.spec.kind)), "A condition on this field.")
     });
+    let object = InputObject::new(name).description("All the conditions that are given hold.");
+    own.into_iter().chain(fields).fold(object, InputObject::field)
+}
+
+fn filter(kind: &KindRef) -> Type {
     let relations = kind.relations.iter().map(|relation| {
-        let of_target = kind.other(relation.target).names.with("RelationFilter");
-        described(&relation.name, TypeRef::named(of_target), "A condition on the CIs to which this relation leads.")
+        let input = match relation.fields.is_empty() {
+            true => kind.other(relation.target).names.with("RelationFilter"),
+            false => kind.names.of_relation(&relation.name, "RelationFilter"),
+        };
+        described(&relation.name, TypeRef::named(input), "A condition on the CIs to which this relation leads.")
     });
     let last_seen = TypeRef::named(scalars::filter_name(FieldType::DateTime));
     let of_every_ci = [
@@ -33,18 +48,18 @@ fn filter(kind: &KindRef) -> Type {
     ];
     let of_every_ci = of_every_ci.into_iter().filter(|(name, ..)| kind.leaves_free(name));
     let of_every_ci = of_every_ci.map(|(name, input, description)| described(name, input, description));
-    let object = InputObject::new(name).description("All the conditions that are given hold.");
-    own.into_iter().chain(fields).chain(relations).chain(of_every_ci).fold(object, InputObject::field).into()
+    let object = filter_of_fields(&kind.names.with("Filter"), &kind.fields);
+    relations.chain(of_every_ci).fold(object, InputObject::field).into()
 }
 
-fn relation_filter(kind: &KindRef) -> Type {
+/// For a relation that leads to this kind.
+pub fn relation_filter(name: &str, kind: &KindRef) -> InputObject {
     let filter = || TypeRef::named(kind.names.with("Filter"));
-    InputObject::new(kind.names.with("RelationFilter"))
+    InputObject::new(name)
         .description("A condition on the CIs to which a relation leads.")
         .field(described("some", filter(), "At least one of them meets this."))
         .field(described("none", filter(), "None of them meets this."))
         .field(described("count", TypeRef::named(scalars::filter_name(FieldType::Int)), "A condition on their number."))
-        .into()
 }
 
 fn field_names(kind: &KindRef) -> Type {

@@ -5,6 +5,7 @@
 mod arguments;
 mod conditions;
 mod connection;
+mod edges;
 mod groups;
 mod inputs;
 mod node;
@@ -59,6 +60,7 @@ pub fn schema(kinds: &Arc<Kinds>) -> Result<Schema> {
         query = query.field(roots::one(&kind)).field(roots::list(&kind)).field(groups::root(&kind));
         mutation = mutation.field(roots::update(&kind));
         types.push(node::object(&kind));
+        types.extend((0..kind.relations.len()).flat_map(|relation| edges::types(&kind, relation)));
         types.extend(
             connection::types(&kind.names.kind).into_iter().chain(inputs::types(&kind)).chain(groups::types(&kind)),
         );

@@ -3,17 +3,28 @@
 use std::sync::{Arc, PoisonError};
 
 use async_graphql::dynamic::{Field, FieldFuture, FieldValue, Object, ResolverContext, Type, TypeRef};
-use stratigraph_model::{Changeset, CiState, Error, Page, Result};
-use stratigraph_query::kinds::{KindField, KindRelation};
+use stratigraph_model::{Changeset, CiState, Error, Listing, Page, Result};
+use stratigraph_query::kinds::{KindField, KindRelation, edge_field_name};
+use stratigraph_query::question::Where;
 use stratigraph_query::{LAST_SEEN, Related};
-use stratigraph_service::Ci;
+use stratigraph_service::{Ci, RelatedCi};
 
 use super::arguments::{argument, described, paging, with_paging};
+use super::connection::{Edge, Reached};
+use super::edges::{EndCursor, WHERE_EDGE};
 use super::{KindRef, TypedView, conditions, connection, later, null_on_error, plain_field, scalars, value};
 
 pub struct Node {
     pub ci: Ci,
     pub typed_view: Arc<TypedView>,
+}
+
+/// What a field gives of the CIs to which a relation leads.
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Node,
+    Edge,
+    List,
 }
 
 /// Where a field's value comes from.
@@ -32,7 +43,7 @@ pub fn object(kind: &KindRef) -> Type {
         plain_field("ciID", id(), "The CI's ID in the generic API.", |node: &Node| value(node.ci.id().to_string())),
     ];
     let fields = (0..kind.fields.len()).map(|position| field(kind, position));
-    let relations = (0..kind.relations.len()).map(|position| relation(kind, position));
+    let relations = (0..kind.relations.len()).flat_map(|position| relation(kind, position));
     let last_seen = kind.leaves_free(LAST_SEEN).then(last_seen);
     let object = kind.spec.description.iter().fold(Object::new(&kind.names.kind), Object::description);
     own.into_iter()
@@ -66,41 +77,69 @@ fn field(kind: &KindRef, position: usize) -> Field {
     own.spec.description.iter().fold(field, Field::description)
 }
 
-fn relation(kind: &KindRef, position: usize) -> Field {
-    let owner = kind.clone();
+/// The field that follows a relation, and for one with `one` and with fields also that of its edge.
+fn relation(kind: &KindRef, position: usize) -> Vec<Field> {
     let own = &kind.relations[position];
     let target = &kind.kinds.all[own.target].names;
-    let output = if own.is_one { TypeRef::named(&target.kind) } else { TypeRef::named_nn(target.with("Connection")) };
-    let mut field = Field::new(&own.name, output, move |ctx| {
-        let owner = owner.clone();
-        later(async move {
-            let ends = ends(&ctx, &owner, position).await;
-            Ok(if owner.relations[position].is_one { null_on_error(&ctx, ends) } else { ends? })
-        })
-    });
-    if !own.is_one {
-        field = with_paging(field.argument(described(
-            "where",
-            TypeRef::named(target.with("Filter")),
-            "Only those that meet this.",
-        )));
+    let own_type = |suffix: &str| kind.names.of_relation(&own.name, suffix);
+    let field = |name: &str, output: TypeRef, shape: Shape| {
+        let owner = kind.clone();
+        let field = Field::new(name, output, move |ctx| {
+            let owner = owner.clone();
+            later(async move {
+                let ends = ends(&ctx, &owner, &owner.relations[position], shape).await;
+                Ok(if shape == Shape::List { ends? } else { null_on_error(&ctx, ends) })
+            })
+        });
+        own.description.iter().fold(field, Field::description)
+    };
+    let has_fields = !own.fields.is_empty();
+    if own.is_one {
+        let edge =
+            has_fields.then(|| field(&edge_field_name(&own.name), TypeRef::named(own_type("Edge")), Shape::Edge));
+        return [field(&own.name, TypeRef::named(&target.kind), Shape::Node)].into_iter().chain(edge).collect();
     }
-    own.description.iter().fold(field, Field::description)
+    let connection = if has_fields { own_type("Connection") } else { target.with("Connection") };
+    let mut list = field(&own.name, TypeRef::named_nn(connection), Shape::List);
+    list = list.argument(described("where", TypeRef::named(target.with("Filter")), "Only those that meet this."));
+    if has_fields {
+        let filter = TypeRef::named(own_type("EdgeFilter"));
+        list = list.argument(described(WHERE_EDGE, filter, "Only the relations that meet this."));
+    }
+    vec![with_paging(list)]
 }
 
 /// A relation that should lead to one CI and leads to several gives the oldest.
-async fn ends<'a>(ctx: &ResolverContext<'a>, kind: &KindRef, position: usize) -> Result<Option<FieldValue<'a>>> {
+async fn ends<'a>(
+    ctx: &ResolverContext<'a>,
+    kind: &KindRef,
+    relation: &KindRelation,
+    shape: Shape,
+) -> Result<Option<FieldValue<'a>>> {
     let Node { ci, typed_view } = parent(ctx)?;
-    let relation = &kind.relations[position];
-    let related = related(ctx, kind, relation, typed_view)?;
-    let node = |ci: Ci| Node { ci, typed_view: Arc::clone(typed_view) };
-    if relation.is_one {
-        let mut first = ci.ends(related, Page::first(1)).await?;
-        return Ok(first.items.pop().map(node).map(FieldValue::owned_any));
-    }
-    let paging = paging::<i64>(ctx)?;
-    let found = ci.ends(related, paging.page()).await?;
-    Ok(Some(connection::page(&paging, found.map(|ci| (ci.id().0, node(ci))))))
+    let all = ci.ends(related(ctx, kind, relation, typed_view)?).await?;
+    let node = |end: &RelatedCi| Node { ci: end.ci.clone(), typed_view: Arc::clone(typed_view) };
+    let cursor = |place: usize| {
+        let ci = all[place].ci.id();
+        EndCursor { ci: ci.0, repeat: place - all[..place].partition_point(|earlier| earlier.ci.id() < ci) }
+    };
+    Ok(match shape {
+        Shape::Node => all.first().map(node).map(FieldValue::owned_any),
+        Shape::Edge => all.first().map(|end| {
+            let (cursor, node) = (cursor(0).to_string(), Box::new(node(end)));
+            FieldValue::owned_any(Edge { cursor, node, relation: end.relation.clone() })
+        }),
+        Shape::List => {
+            let paging = paging::<EndCursor>(ctx)?;
+            let Page { after, limit } = paging.page();
+            let first = all.partition_point(|end| Some(end.ci.id().0) < after.map(|after| after.ci));
+            let places = (first..all.len()).skip_while(|place| Some(cursor(*place)) <= after).take(limit);
+            let items = places.map(|place| {
+                (cursor(place), Reached { node: node(&all[place]), relation: all[place].relation.clone() })
+            });
+            Some(connection::page_with_relations(&paging, Listing { items: items.collect(), total: all.len() }))
+        }
+    })
 }
 
 fn related(
@@ -114,7 +153,13 @@ fn related(
         return Ok(Arc::clone(related));
     }
     let filter = conditions::filter(&kind.other(relation.target), &argument(ctx, "where"))?;
-    let related = Arc::new(typed_view.binder.bind_relation(relation, &filter)?);
+    let related = Arc::new(if relation.fields.is_empty() {
+        typed_view.binder.bind_relation(relation, &filter)?
+    } else {
+        let of_edge =
+            conditions::of_edge(kind, relation, &argument(ctx, WHERE_EDGE)).map_err(|it| it.at(WHERE_EDGE))?;
+        typed_view.binder.bind_edges(relation, &Where::And(vec![of_edge, conditions::on_node(filter)]))?
+    });
     typed_view.viewer.budget().spend(related.bytes())?;
     known.insert(ctx.item.pos, Arc::clone(&related));
     Ok(related)
@@ -166,7 +211,7 @@ pub fn origin_type() -> Type {
 
 impl Node {
     /// A value that does not fit is null. It is a finding, and no error of the query.
-    fn read<'a>(&self, field: &KindField, state: &CiState) -> Option<FieldValue<'a>> {
+    pub fn read<'a>(&self, field: &KindField, state: &CiState) -> Option<FieldValue<'a>> {
         let bound = field.bound(&self.typed_view.binder.setting().layers);
         let statement = bound.winner(state.layered_records())?;
         value(bound.read(statement, |value| scalars::output_of(bound.kind, value)).ok()??)

@@ -169,7 +169,7 @@ struct ByRelatedTempIdInput {
 /// A name and its value.
 #[derive(InputObject, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
-struct AttributeInput {
+pub struct AttributeInput {
     /// Any text but the empty one.
     name: Text,
     /// Null means that there is no such attribute. A patch removes it.
@@ -202,11 +202,19 @@ pub struct RelationInput {
     predicate: Text,
     /// The tempID at which it ends.
     to: Text,
+    /// Tells it from other relations with the same ends and predicate. It has at most 512 bytes.
+    key: Option<Text>,
+    /// All that the source knows about the relation itself, such as a rule's ports.
+    #[graphql(default)]
+    #[serde(default, deserialize_with = "list")]
+    attributes: Vec<AttributeInput>,
+    /// The attributes that the source could not read. They stay as stored.
+    keep_attributes: Option<Texts>,
     /// What happens if it repeats an earlier relation.
     #[graphql(default)]
     #[serde(default)]
     duplicate_relation_handling: DuplicateRelationHandling,
-    /// Hides this relation in lower layers, in place of stating it.
+    /// Hides this relation in lower layers, in place of stating it. Without a key, it hides those of all keys.
     mask: Option<bool>,
     /// In a patch: removes it from the layer.
     remove: Option<bool>,
@@ -228,14 +236,7 @@ deserialize_from_object!(
 
 impl From<CandidateInput> for Candidate {
     fn from(input: CandidateInput) -> Self {
-        let mut attributes = AttributesBuilder::with_capacity(input.attributes.len());
-        for AttributeInput { name, value } in &input.attributes {
-            match value {
-                Some(value) => attributes.add(&name.0, value.kind.into(), value.is_array, &value.values.0),
-                None => attributes.add_null(&name.0),
-            }
-        }
-        input.keep_attributes.iter().flat_map(|names| &names.0).for_each(|name| attributes.keep(name));
+        let mut attributes = AttributeInput::gather(&input.attributes, input.keep_attributes.as_ref());
         input.keep_relations.iter().flat_map(|it| &it.0).for_each(|predicate| attributes.keep_relations(predicate));
         input.keep_children.iter().flat_map(|it| &it.0).for_each(|predicate| attributes.keep_children(predicate));
         Self {
@@ -281,6 +282,20 @@ impl From<IdMethodInput> for IdMethod {
     }
 }
 
+impl AttributeInput {
+    pub fn gather(given: &[Self], kept: Option<&Texts>) -> AttributesBuilder {
+        let mut attributes = AttributesBuilder::with_capacity(given.len());
+        for Self { name, value } in given {
+            match value {
+                Some(value) => attributes.add(&name.0, value.kind.into(), value.is_array, &value.values.0),
+                None => attributes.add_null(&name.0),
+            }
+        }
+        kept.iter().flat_map(|names| &names.0).for_each(|name| attributes.keep(name));
+        attributes
+    }
+}
+
 impl ValueInput {
     pub fn given_as(&self, name: &str) -> Given {
         Given::new(name, self.kind.into(), self.is_array, &self.values.0)
@@ -289,13 +304,19 @@ impl ValueInput {
 
 impl From<RelationInput> for Relation {
     fn from(input: RelationInput) -> Self {
-        Self {
+        let relation = Self {
             from: input.from.0,
             predicate: input.predicate.0,
             to: input.to.0,
             duplicate: input.duplicate_relation_handling.into(),
             is_mask: input.mask == Some(true),
             is_removal: input.remove == Some(true),
+            details: None,
+        };
+        if input.key.is_none() && input.attributes.is_empty() && input.keep_attributes.is_none() {
+            return relation;
         }
+        let attributes = AttributeInput::gather(&input.attributes, input.keep_attributes.as_ref()).finish();
+        relation.with_details(input.key.as_ref().map_or("", |key| &key.0), attributes)
     }
 }

@@ -6,11 +6,11 @@ import { html, note } from "../core/dom.js";
 import { EMPTY_PAGE, list, pagedList } from "../core/list.js";
 import { rights } from "../core/server.js";
 import { attributeList, fieldList } from "../parts/attributes.js";
-import { CHANGE, difference } from "../parts/changes.js";
+import { CHANGE, difference, withKey } from "../parts/changes.js";
 import { presentNote } from "../parts/header.js";
 import { action, age, changesetLink, ciLink, lastName, lastNames, layerTag, status, time } from "../parts/links.js";
 import { picture } from "../parts/picture.js";
-import { VALUE } from "../parts/values.js";
+import { VALUE, value } from "../parts/values.js";
 import { findingList } from "./health.js";
 import { issueList } from "./issues.js";
 
@@ -40,9 +40,13 @@ const RELATIONS = /* GraphQL */ `query Relations(
   $id: ID!, $direction: Direction, $layers: [ID!], $asOf: AsOf, $first: Int!, $after: String
 ) {
   ci(id: $id, layers: $layers, asOf: $asOf) { relations(direction: $direction, first: $first, after: $after) {
-    totalCount pageInfo { hasNextPage endCursor } nodes { from { id name } predicate to { id name } layers { id } }
+    totalCount pageInfo { hasNextPage endCursor }
+    nodes {
+      from { id name } predicate key to { id name } layers { id } link { value layer { id } }
+      attributes { name value { ...Value } }
+    }
   } }
-}`;
+} ${VALUE}`;
 
 /** @type {Query<Api.HistoryQuery>} */
 const HISTORY = /* GraphQL */ `query History($id: ID!, $layers: [ID!], $first: Int!, $after: String) {
@@ -168,9 +172,16 @@ export async function relationsPage(parameters) {
       name: "Relations",
       columns: [
         { heading: "From", cell: ({ from }) => ciLink(from.id, from.name) },
-        { heading: "Predicate", cell: ({ predicate }) => predicate },
+        { heading: "Predicate", cell: withKey },
         { heading: "To", cell: ({ to }) => ciLink(to.id, to.name) },
-        { heading: "Layers", cell: ({ layers }) => layers.map(layerTag) },
+        {
+          heading: "Layers",
+          cell: ({ layers, link }) => [layers.map(layerTag), link && [` derived from “${link.value}” in `, layerTag(link.layer)]],
+        },
+        {
+          heading: "Attributes",
+          cell: ({ attributes }) => attributes.map((it) => html("div", {}, `${it.name}: `, value(it.value))),
+        },
       ],
     },
   );

@@ -5,7 +5,6 @@ import { ask } from "../core/api.js";
 import { html, note } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { loading } from "../core/load.js";
-import { holdsItsEnd } from "../parts/dependence.js";
 import { addressForm, input, select } from "../parts/forms.js";
 import { ciLink, lastName } from "../parts/links.js";
 import { picture } from "../parts/picture.js";
@@ -16,9 +15,9 @@ import { picture } from "../parts/picture.js";
 /** @import { Tree } from "../parts/picture.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
-/** @typedef {Api.ReachQuery["reach"]["nodes"][number]} Reached */
+/** @typedef {Api.ImpactQuery["impact"]["reached"]["nodes"][number]} Reached */
 /** @typedef {"dependents" | "dependencies"} Side */
-/** @typedef {{predicate: string, dependent: string}} Way `dependent` is "start", "end" or "neither". */
+/** @typedef {{predicate: string, dependent: string}} Way `dependent` is "start", "end", "neither", or "" to leave it to the server. */
 /** @typedef {{id: string, depth: number, ways: Way[]}} Question */
 
 /** @type {Query<Api.PredicatesQuery>} */
@@ -26,11 +25,17 @@ const PREDICATES = /* GraphQL */ `query Predicates($layers: [ID!], $asOf: AsOf) 
   predicates(layers: $layers, asOf: $asOf) { name }
 }`;
 
-/** @type {Query<Api.ReachQuery>} */
-const REACH = /* GraphQL */ `query Reach($walk: WalkInput!, $first: Int!, $after: String) {
-  reach(walk: $walk, first: $first, after: $after) {
-    totalCount pageInfo { hasNextPage endCursor }
-    nodes { depth ci { id name } via { from { id name } predicate to { id name } } }
+/** @type {Query<Api.ImpactQuery>} */
+const IMPACT = /* GraphQL */ `query Impact(
+  $ci: ID!, $side: ImpactSide!, $depth: Int, $assume: [PredicateMeaningInput!], $layers: [ID!], $asOf: AsOf,
+  $first: Int!, $after: String
+) {
+  impact(ci: $ci, side: $side, depth: $depth, assume: $assume, layers: $layers, asOf: $asOf, first: $first, after: $after) {
+    guesses { predicate dependent }
+    reached {
+      totalCount pageInfo { hasNextPage endCursor }
+      nodes { depth ci { id name } via { from { id name } predicate to { id name } } }
+    }
   }
 }`;
 
@@ -48,47 +53,57 @@ export async function impactPage(parameters) {
   const [name, { predicates }] = await Promise.all([lastName(id), ask(PREDICATES, view())]);
   const ways = predicates.map(({ name: predicate }) => ({
     predicate,
-    dependent: parameters.get(`way.${predicate}`) ?? usualDependent(predicate),
+    dependent: parameters.get(`way.${predicate}`) ?? "",
   }));
   const question = { id, depth: Number(parameters.get("depth") ?? MAX_DEPTH), ways };
   const heading = [html("h1", {}, "Impact of ", ciLink(id, name)), settings(question)];
   if (ways.every((way) => way.dependent === "neither")) return [...heading, note("There is no relation to follow.")];
 
   const only = parameters.get("only");
-  if (only === "dependents" || only === "dependencies") return [...heading, section(question, only)];
+  if (only === "dependents" || only === "dependencies") {
+    return [...heading, guessNote(question, [only]), section(question, only)];
+  }
   const drawing = loading(async () => {
     const [left, right] = await Promise.all([tree(question, "dependents"), tree(question, "dependencies")]);
     return [note("Each arrow leads to what its start depends on."), picture("Impact", name, { left, right })];
   });
-  return [...heading, drawing, section(question, "dependents"), section(question, "dependencies")];
-}
-
-/** @param {string} predicate */
-function usualDependent(predicate) {
-  return holdsItsEnd(predicate) ? "end" : "start";
+  const guesses = guessNote(question, ["dependents", "dependencies"]);
+  return [...heading, guesses, drawing, section(question, "dependents"), section(question, "dependencies")];
 }
 
 /**
- * Only what differs from the guess goes into the address.
+ * @param {Question} question
+ * @param {Side[]} sides
+ */
+function guessNote(question, sides) {
+  return loading(async () => {
+    const replies = await Promise.all(sides.map((side) => impact(question, side, { first: 0 })));
+    const meanings = replies
+      .flatMap(({ guesses }) => guesses)
+      .map(({ predicate, dependent }) => `in “A ${predicate} B”, ${dependent === "START" ? "A" : "B"} depends on the other`);
+    const distinct = [...new Set(meanings)].join("; ");
+    return distinct && note(`No kind declares the impact of some relations, so the server guessed: ${distinct}.`);
+  });
+}
+
+/**
+ * Only what was chosen goes into the address.
  * @param {Way[]} ways
  */
 function wayParameters(ways) {
-  const entries = ways.map(({ predicate, dependent }) => [
-    `way.${predicate}`,
-    dependent === usualDependent(predicate) ? null : dependent,
-  ]);
-  return Object.fromEntries(entries);
+  return Object.fromEntries(ways.map(({ predicate, dependent }) => [`way.${predicate}`, dependent || null]));
 }
 
 /** @param {Question} question */
 function settings({ depth, ways }) {
   const choices = [
+    { value: "", text: "what the kinds say, or a guess" },
     { value: "start", text: "A depends on B" },
     { value: "end", text: "B depends on A" },
     { value: "neither", text: "neither" },
   ];
   const selects = ways.map((way) => select(`A ${way.predicate} B`, way.predicate, choices, way.dependent));
-  const summary = html("summary", {}, "What each relation means (guessed from its name)");
+  const summary = html("summary", {}, "What each relation means");
   return addressForm(
     "Show",
     (entries) => {
@@ -104,15 +119,13 @@ function settings({ depth, ways }) {
 /**
  * @param {Question} question
  * @param {Side} side
+ * @param {Partial<Paging>} page
  */
-function walk({ id, depth, ways }, side) {
-  const follow = ways
-    .filter(({ dependent }) => dependent !== "neither")
-    .map(({ predicate, dependent }) => {
-      const seeksStart = (dependent === "start") === (side === "dependents");
-      return { predicate, direction: seeksStart ? "INCOMING" : "OUTGOING" };
-    });
-  return { from: id, depth, follow, ...view() };
+async function impact({ id, depth, ways }, side, page) {
+  const assume = ways
+    .filter(({ dependent }) => dependent)
+    .map(({ predicate, dependent }) => ({ predicate, dependent: dependent.toUpperCase() }));
+  return (await ask(IMPACT, { ci: id, side: side.toUpperCase(), depth, assume, ...view(), ...page })).impact;
 }
 
 /**
@@ -121,7 +134,7 @@ function walk({ id, depth, ways }, side) {
  */
 function section(question, side) {
   const reached = pagedList(
-    async (/** @type {Paging} */ page) => (await ask(REACH, { walk: walk(question, side), ...page })).reach,
+    async (/** @type {Paging} */ page) => (await impact(question, side, page)).reached,
     {
       name: TITLES[side],
       columns: [
@@ -144,9 +157,9 @@ function section(question, side) {
  * @returns {Promise<Tree>}
  */
 async function tree(question, side) {
-  const [{ reach }, direct] = await Promise.all([
-    ask(REACH, { walk: walk(question, side), first: NEAREST }),
-    ask(REACH, { walk: walk({ ...question, depth: 1 }, side), first: 0 }),
+  const [{ reached: reach }, direct] = await Promise.all([
+    impact(question, side, { first: NEAREST }),
+    impact({ ...question, depth: 1 }, side, { first: 0 }),
   ]);
   /** @type {Map<string, Reached[]>} */
   const children = new Map();
@@ -170,7 +183,7 @@ async function tree(question, side) {
     const branches = drawn.map(({ ci, via }) => {
       return { id: ci.id, name: ci.name || ci.id, predicate: via.predicate, tree: grow(ci.id, distance + 1) };
     });
-    const rest = (distance ? all.length : direct.reach.totalCount) - drawn.length;
+    const rest = (distance ? all.length : direct.reached.totalCount) - drawn.length;
     const isUncertain = distance > 0 && reach.pageInfo.hasNextPage;
     const text = `${isUncertain ? "at least " : ""}${rest.toLocaleString()} more`;
     const depth = String(Math.max(question.depth - distance, 1));

@@ -10,11 +10,13 @@ import { comparedValue, VALUE } from "./values.js";
 
 export const CHANGE = /* GraphQL */ `fragment Change on Change {
   ... on AttributeChange { kind ciID ciName name before { ...Value } after { ...Value } }
-  ... on RelationChange { kind fromID fromName predicate isMask toID toName }
+  ... on RelationChange {
+    kind fromID fromName predicate isMask toID toName key attributes { name before { ...Value } after { ...Value } }
+  }
 } ${VALUE}`;
 
 export const COUNTS = /* GraphQL */ `fragment Counts on ChangeCounts {
-  cisCreated attributesAdded attributesChanged attributesRemoved relationsAdded relationsRemoved
+  cisCreated attributesAdded attributesChanged attributesRemoved relationsAdded relationsChanged relationsRemoved
 }`;
 
 export const LAYER_CHANGE = /* GraphQL */ `fragment LayerChange on LayerMerge {
@@ -32,6 +34,7 @@ const NO_COUNTS = {
   attributesChanged: 0,
   attributesRemoved: 0,
   relationsAdded: 0,
+  relationsChanged: 0,
   relationsRemoved: 0,
 };
 
@@ -58,9 +61,19 @@ export function difference(change) {
   if ("predicate" in change) {
     const from = ciLink(change.fromID, change.fromName);
     const to = ciLink(change.toID, change.toName);
-    return [from, ` ${change.predicate} `, to, change.isMask && " (masked)"];
+    const attributes = change.attributes.map((it) => html("div", {}, valueDifference(it)));
+    return [from, ` ${withKey(change)} `, to, change.isMask && " (masked)", attributes];
   }
-  const { name, before, after } = change;
+  return valueDifference(change);
+}
+
+/** @param {{predicate: string, key?: string | null}} relation */
+export function withKey({ predicate, key }) {
+  return key ? `${predicate} [${key}]` : predicate;
+}
+
+/** @param {{name: string, before?: Api.ValueFragment | null, after?: Api.ValueFragment | null}} change */
+function valueDifference({ name, before, after }) {
   return [
     html("span", { class: "name" }, `${name}: `),
     before && html("del", {}, comparedValue(before, after)),
@@ -73,7 +86,7 @@ export function difference(change) {
 export function totals(counts) {
   return {
     added: counts.attributesAdded + counts.relationsAdded,
-    changed: counts.attributesChanged,
+    changed: counts.attributesChanged + counts.relationsChanged,
     removed: counts.attributesRemoved + counts.relationsRemoved,
   };
 }

@@ -1,4 +1,4 @@
-// Guesses from a predicate which of its ends depends on the other.
+// Guesses from a predicate which of its ends is a part of the other.
 
 const HOLDING =
   /(^|[_.])(has|contains|hosts|owns|includes|provides|serves|manages|powers|runs(?![_.](on|in)([_.]|$)))([_.]|$)/;

@@ -5,34 +5,37 @@
 //! dropped. The image goes with the last claim, and each of its attributes with the last claim that names it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use stratigraph_model::{CiId, Digest, Edge, Edges, Name, Record, Topic};
+use stratigraph_model::{CiId, Digest, Edge, Name, Record, Recorded, Records, Topic};
 
 use super::assertions::Assertions;
 use super::cover::Rewritten;
+use super::say::Say;
 use crate::{Moves, Needs};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Claim {
     Ci(CiId, Description),
-    Relation(Edge),
+    Relation(Edge, Description),
 }
 
-/// What a scope last said about a CI.
+/// What a scope last said about a CI or a relation.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Description {
     pub names: BTreeSet<Name>,
-    /// A hash. `None` makes the scope's next report count as news.
+    /// A hash. `None` makes the scope's next report of any attribute count as news.
     pub values: Option<i64>,
 }
 
 /// What an ingest must know of the other scopes' claims, under the IDs that are stored.
+#[derive(Default)]
 pub struct ClaimQuestions {
     /// Which of these do they claim?
     pub topics: Vec<Topic>,
     /// What do they say about these?
-    pub cis: Vec<CiId>,
+    pub described: Vec<Topic>,
 }
 
 /// The answers.
@@ -40,18 +43,23 @@ pub struct ClaimQuestions {
 pub struct OtherClaims {
     pub topics: HashSet<Topic>,
     /// Each that differs is here once.
-    pub descriptions: HashMap<CiId, Vec<Description>>,
+    pub descriptions: HashMap<Topic, Vec<Description>>,
 }
 
 /// The claims of the scope that is being ingested, under the IDs that its moves leave.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Claims {
     /// `None` for a write that can have none.
     label: Option<Topic>,
-    cis: HashMap<CiId, Description>,
-    relations: Edges,
-    pub others: OtherClaims,
-    /// From those IDs to the stored ones.
+    pub cis: ClaimsOn<CiId>,
+    pub relations: ClaimsOn<Edge>,
+}
+
+/// Those on CIs, or those on relations.
+pub struct ClaimsOn<S> {
+    own: HashMap<S, Description>,
+    others: Arc<OtherClaims>,
+    /// From the IDs that the moves leave to the stored ones.
     way_back: Moves,
 }
 
@@ -61,163 +69,233 @@ pub struct ClaimChanges {
     pub set: Vec<(Topic, Claim)>,
     pub dropped: Vec<(Topic, Claim)>,
     /// The stored values of these may be none that a scope still says, so each scope's next report counts as news.
-    pub outdated: Vec<CiId>,
+    pub outdated: Vec<Topic>,
 }
 
-/// What a scope's report of a shared CI does to the stored attributes. If every report counted in full, scopes that
-/// disagree would undo each other for ever.
-pub enum Say {
-    /// No other scope reports the CI.
-    Replaces,
-    /// It is news. The `withdrawn` attributes go, as this scope was the last to send them.
-    Overrides { withdrawn: BTreeSet<Name> },
-    /// It is the same as last time, and only adds what is missing.
-    FillsIn,
+/// What a scope can claim.
+pub trait Claimable: Recorded {
+    fn topic(&self) -> Topic;
+
+    fn moved(&self, moves: &Moves) -> Self;
+
+    fn claim(self, description: Description) -> Claim;
+}
+
+impl Claimable for CiId {
+    fn topic(&self) -> Topic {
+        Topic::ci(*self)
+    }
+
+    fn moved(&self, moves: &Moves) -> Self {
+        moves.destination(*self)
+    }
+
+    fn claim(self, description: Description) -> Claim {
+        Claim::Ci(self, description)
+    }
+}
+
+impl Claimable for Edge {
+    /// This is stored, so it never changes.
+    fn topic(&self) -> Topic {
+        let mut digest = Digest::default();
+        digest.text("relation").number(self.from.0.cast_unsigned());
+        Topic::hashed(digest.text(&self.name.to_string()).number(self.to.0.cast_unsigned()))
+    }
+
+    fn moved(&self, moves: &Moves) -> Self {
+        moves.edge(self)
+    }
+
+    fn claim(self, description: Description) -> Claim {
+        Claim::Relation(self, description)
+    }
 }
 
 impl Claim {
     /// What it is on.
     pub fn topic(&self) -> Topic {
         match self {
-            Self::Ci(ci, _) => Topic::ci(*ci),
-            Self::Relation(edge) => topic_of(edge),
+            Self::Ci(ci, _) => ci.topic(),
+            Self::Relation(edge, _) => edge.topic(),
         }
     }
 
     pub fn moved(&self, moves: &Moves) -> Self {
         match self {
-            Self::Ci(ci, description) => Self::Ci(moves.destination(*ci), description.clone()),
-            Self::Relation(edge) => Self::Relation(moves.edge(edge)),
+            Self::Ci(ci, description) => ci.moved(moves).claim(description.clone()),
+            Self::Relation(edge, description) => edge.moved(moves).claim(description.clone()),
         }
     }
 }
 
 impl Description {
     fn of(record: &Record) -> Self {
-        Self { names: record.iter().map(|(name, _)| name.into()).collect(), values: Some(hash_of(record)) }
+        let names = record.attributes().map(|(name, _)| name.into()).collect();
+        Self { names, values: (!record.is_bare()).then(|| hash_of(record)) }
     }
 
     fn is_of(&self, record: &Record) -> bool {
-        self.values == Some(hash_of(record))
+        if record.is_bare() { self.names.is_empty() } else { self.values == Some(hash_of(record)) }
     }
 }
 
 impl Claims {
     pub fn new(label: Topic, stored: &[Claim], moves: &Moves) -> Self {
-        let way_back = Moves(moves.0.iter().map(|(from, to)| (*to, *from)).collect());
-        let mut claims = Self { label: Some(label), way_back, ..Self::default() };
+        let mut claims = Self { label: Some(label), ..Self::default() };
+        claims.cis.way_back = Moves(moves.0.iter().map(|(from, to)| (*to, *from)).collect());
+        claims.relations.way_back = claims.cis.way_back.clone();
         for claim in stored {
             match claim.moved(moves) {
-                Claim::Ci(ci, description) => _ = claims.cis.insert(ci, description),
-                Claim::Relation(edge) => _ = claims.relations.insert(edge),
+                Claim::Ci(ci, description) => _ = claims.cis.own.insert(ci, description),
+                Claim::Relation(edge, description) => _ = claims.relations.own.insert(edge, description),
             }
         }
         claims
     }
 
-    pub fn has_ci(&self, ci: CiId) -> bool {
-        self.cis.contains_key(&ci)
-    }
-
-    pub fn has_relation(&self, edge: &Edge) -> bool {
-        self.relations.contains(edge)
-    }
-
-    pub fn others_have_ci(&self, ci: CiId) -> bool {
-        self.others.topics.contains(&Topic::ci(self.way_back.destination(ci)))
-    }
-
-    pub fn others_have_relation(&self, edge: &Edge) -> bool {
-        self.has_relation(edge) && self.others.topics.contains(&topic_of(&self.way_back.edge(edge)))
+    pub fn note_others(&mut self, others: OtherClaims) {
+        self.cis.others = Arc::new(others);
+        self.relations.others = Arc::clone(&self.cis.others);
     }
 
     /// `None` unless the scope reports this as a shared CI.
-    pub fn say(&self, ci: CiId, sent: &Record) -> Option<Say> {
-        self.label.filter(|_| sent.is_shared())?;
-        Some(match self.cis.get(&ci) {
-            _ if !self.others_have_ci(ci) => Say::Replaces,
-            Some(last) if last.is_of(sent) => Say::FillsIn,
-            _ => Say::Overrides { withdrawn: self.names_of_its_own(ci) },
-        })
+    pub fn say_on_ci(&self, ci: CiId, sent: &Record) -> Option<Say> {
+        (self.label.is_some() && sent.is_shared()).then(|| self.cis.say(&ci, sent))
     }
 
-    /// The attributes that this scope last sent for the CI, and no other did.
-    pub fn names_of_its_own(&self, ci: CiId) -> BTreeSet<Name> {
-        let names = self.cis.get(&ci).into_iter().flat_map(|description| &description.names);
-        names.filter(|name| self.others_on(ci).iter().all(|other| !other.names.contains(*name))).cloned().collect()
+    /// `None` unless the scope reports both its ends as shared CIs. `records` are those that it has sent.
+    pub fn say_on_relation(&self, edge: &Edge, sent: &Record, records: &Records) -> Option<Say> {
+        (self.label.is_some() && is_between_shared(edge, records)).then(|| self.relations.say(edge, sent))
     }
 
     pub fn questions(&self, assertions: &Assertions) -> ClaimQuestions {
-        let sent = shared_records(assertions).map(|(ci, _)| Topic::ci(self.way_back.destination(ci)));
-        let unsent = self.unsent(assertions).map(|claim| claim.moved(&self.way_back).topic());
-        let is_as_before = |ci: &CiId, last: &Description| assertions.records.get(ci).is_some_and(|it| last.is_of(it));
-        let changed = self.cis.iter().filter(|(ci, last)| !is_as_before(ci, last));
-        ClaimQuestions {
-            topics: sent.chain(unsent).collect(),
-            cis: changed.map(|(ci, _)| self.way_back.destination(*ci)).collect(),
-        }
+        let mut questions = ClaimQuestions::default();
+        self.cis.ask(shared_records(assertions), &assertions.records, &mut questions);
+        self.relations.ask(shared_edges(assertions), &assertions.edges, &mut questions);
+        questions
     }
 
     /// Adds what the write must know in order to give up what it no longer sends.
     pub fn add_needs(&self, assertions: &Assertions, needs: &mut Needs) {
-        for claim in self.unsent(assertions) {
-            match claim {
-                // A package that thousands have is not asked for all its relations.
-                Claim::Ci(ci, _) if self.others_have_ci(ci) => needs.records.push(ci),
-                Claim::Ci(ci, _) => needs.relations_of.push(ci),
-                Claim::Relation(edge) => needs.edges.push(edge),
-            }
+        for (ci, _) in self.cis.unsent(&assertions.records) {
+            // A package that thousands have is not asked for all its relations.
+            if self.cis.others_have(ci) { needs.records.push(*ci) } else { needs.relations_of.push(*ci) }
         }
+        needs.edges.extend(self.relations.unsent(&assertions.edges).map(|(edge, _)| edge.clone()));
     }
 
     pub fn changes(&self, assertions: &Assertions, new: &Rewritten) -> ClaimChanges {
         let mut changes = ClaimChanges::default();
         let Some(label) = self.label else { return changes };
-        let shared: HashMap<CiId, &Record> = shared_records(assertions).collect();
-        let news = shared.iter().filter(|(ci, sent)| self.cis.get(ci).is_none_or(|last| !last.is_of(sent)));
-        changes.set.extend(news.map(|(ci, sent)| (label, Claim::Ci(*ci, Description::of(sent)))));
-        let between_shared =
-            assertions.edges.iter().filter(|it| shared.contains_key(&it.from) && shared.contains_key(&it.to));
-        let new_relations = between_shared.filter(|edge| !self.has_relation(edge));
-        changes.set.extend(new_relations.map(|edge| (label, Claim::Relation(edge.clone()))));
-
-        for claim in self.unsent(assertions) {
-            match &claim {
-                // A scope that could not read a thing has not given it up.
-                Claim::Ci(ci, _) if new.unread.contains(ci) => continue,
-                Claim::Relation(edge) if new.unread_claims.contains(edge) => continue,
-                Claim::Ci(ci, last) if self.others_on(*ci).iter().any(|other| other != last) => {
-                    changes.outdated.push(*ci)
-                }
-                _ => {}
-            }
-            changes.dropped.push((label, claim));
-        }
+        let news = self.cis.news(shared_records(assertions)).chain(self.relations.news(shared_edges(assertions)));
+        changes.set.extend(news.map(|claim| (label, claim)));
+        self.cis.give_up(label, &assertions.records, &new.unread, &mut changes);
+        self.relations.give_up(label, &assertions.edges, &new.unread_claims, &mut changes);
         changes
-    }
-
-    fn others_on(&self, ci: CiId) -> &[Description] {
-        self.others.descriptions.get(&self.way_back.destination(ci)).map_or(&[], Vec::as_slice)
-    }
-
-    fn unsent<'a>(&'a self, assertions: &'a Assertions) -> impl Iterator<Item = Claim> {
-        let cis = self.cis.iter().filter(|(ci, _)| !assertions.records.contains_key(*ci));
-        let relations = self.relations.difference(&assertions.edges).cloned();
-        cis.map(|(ci, description)| Claim::Ci(*ci, description.clone())).chain(relations.map(Claim::Relation))
     }
 }
 
-fn shared_records(assertions: &Assertions) -> impl Iterator<Item = (CiId, &Record)> {
-    assertions.records.iter().filter(|(_, record)| record.is_shared()).map(|(ci, record)| (*ci, record))
+impl<S> Default for ClaimsOn<S> {
+    fn default() -> Self {
+        Self { own: HashMap::default(), others: Arc::default(), way_back: Moves::default() }
+    }
+}
+
+impl<S: Claimable> ClaimsOn<S> {
+    pub fn has(&self, subject: &S) -> bool {
+        self.own.contains_key(subject)
+    }
+
+    pub fn others_have(&self, subject: &S) -> bool {
+        self.others.topics.contains(&self.stored_topic(subject))
+    }
+
+    /// What stays of a record that the scope no longer reports, and another does.
+    pub fn without_its_own(&self, subject: &S, stored: &Record) -> Record {
+        let withdrawn = self.names_of_its_own(subject);
+        stored.only(|name, _| !withdrawn.contains(name))
+    }
+
+    /// If every report counted in full, scopes that disagree would undo each other for ever. So one that is the same
+    /// as last time only fills in.
+    fn say(&self, subject: &S, sent: &Record) -> Say {
+        match self.own.get(subject) {
+            _ if self.is_silent(subject, sent) => Say::FillsIn,
+            _ if !self.others_have(subject) => Say::Replaces,
+            Some(last) if last.is_of(sent) => Say::FillsIn,
+            _ => Say::Overrides { withdrawn: self.names_of_its_own(subject) },
+        }
+    }
+
+    /// Whether the scope has no attribute for a relation, and had none. It then need not ask what others say.
+    fn is_silent(&self, subject: &S, sent: &Record) -> bool {
+        sent.is_bare() && self.own.get(subject).is_none_or(|last| last.names.is_empty())
+    }
+
+    /// The attributes that this scope last sent, and no other did.
+    fn names_of_its_own(&self, subject: &S) -> HashSet<Name> {
+        let names = self.own.get(subject).into_iter().flat_map(|description| &description.names);
+        let is_its_own = |name: &&Name| self.others_on(subject).iter().all(|other| !other.names.contains(*name));
+        names.filter(is_its_own).cloned().collect()
+    }
+
+    /// `shared` are those of the `sent` that the scope claims.
+    fn ask<'a>(&self, shared: impl Iterator<Item = (&'a S, &'a Record)>, sent: &Records<S>, all: &mut ClaimQuestions)
+    where
+        S: 'a,
+    {
+        let described = shared.filter(|(subject, record)| !self.is_silent(subject, record));
+        all.topics.extend(described.map(|(subject, _)| self.stored_topic(subject)));
+        all.topics.extend(self.unsent(sent).map(|(subject, _)| self.stored_topic(subject)));
+
+        let is_as_before = |subject: &S, last: &Description| sent.get(subject).is_some_and(|it| last.is_of(it));
+        let changed = self.own.iter().filter(|(subject, last)| !last.names.is_empty() && !is_as_before(subject, last));
+        all.described.extend(changed.map(|(subject, _)| self.stored_topic(subject)));
+    }
+
+    /// The claims that are new, or say something new.
+    fn news<'a>(&'a self, shared: impl Iterator<Item = (&'a S, &'a Record)>) -> impl Iterator<Item = Claim> {
+        let news = shared.filter(|(subject, sent)| self.own.get(subject).is_none_or(|last| !last.is_of(sent)));
+        news.map(|(subject, sent)| subject.clone().claim(Description::of(sent)))
+    }
+
+    /// Drops the claims on what was not sent. A scope that could not read a thing has not given it up.
+    fn give_up(&self, label: Topic, sent: &Records<S>, unread: &HashSet<S>, changes: &mut ClaimChanges) {
+        for (subject, last) in self.unsent(sent).filter(|(subject, _)| !unread.contains(subject)) {
+            if self.others_on(subject).iter().any(|other| other != last) {
+                changes.outdated.push(subject.topic());
+            }
+            changes.dropped.push((label, subject.clone().claim(last.clone())));
+        }
+    }
+
+    fn others_on(&self, subject: &S) -> &[Description] {
+        self.others.descriptions.get(&self.stored_topic(subject)).map_or(&[], Vec::as_slice)
+    }
+
+    fn stored_topic(&self, subject: &S) -> Topic {
+        subject.moved(&self.way_back).topic()
+    }
+
+    fn unsent<'a>(&'a self, sent: &'a Records<S>) -> impl Iterator<Item = (&'a S, &'a Description)> {
+        self.own.iter().filter(|(subject, _)| !sent.contains_key(*subject))
+    }
+}
+
+fn shared_records(assertions: &Assertions) -> impl Iterator<Item = (&CiId, &Record)> {
+    assertions.records.iter().filter(|(_, record)| record.is_shared())
+}
+
+fn shared_edges(assertions: &Assertions) -> impl Iterator<Item = (&Edge, &Record)> {
+    let shared: HashSet<CiId> = shared_records(assertions).map(|(ci, _)| *ci).collect();
+    assertions.edges.iter().filter(move |(edge, _)| shared.contains(&edge.from) && shared.contains(&edge.to))
+}
+
+fn is_between_shared(edge: &Edge, records: &Records) -> bool {
+    [edge.from, edge.to].iter().all(|ci| records.get(ci).is_some_and(Record::is_shared))
 }
 
 fn hash_of(record: &Record) -> i64 {
     Digest::default().text(record.as_packed()).finish() as i64
-}
-
-/// This is stored, so it never changes.
-fn topic_of(edge: &Edge) -> Topic {
-    let mut digest = Digest::default();
-    digest.text("relation").number(edge.from.0.cast_unsigned()).text(&edge.predicate).number(edge.to.0.cast_unsigned());
-    Topic::hashed(&mut digest)
 }

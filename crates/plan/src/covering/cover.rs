@@ -10,11 +10,12 @@
 //! covered and was not sent, so it goes. That was the last relation of `ssl`, which goes too. `b1` stays.
 
 use foldhash::HashSet;
+use itertools::Itertools;
 use stratigraph_model::{CiId, Content, Edge, Extent, Record, Records, Scope};
 
 use super::assertions::Assertions;
-use super::claims::Say;
 use super::fate::{Fate, Fates};
+use super::say::{Say, Unread};
 
 pub struct Rewritten {
     /// What takes the place of `stored`.
@@ -71,10 +72,7 @@ impl Rules<'_> {
             let fate = self.fates.of(*ci, old);
             let staying = match fate {
                 Fate::Goes => continue,
-                Fate::Claimed => {
-                    let withdrawn = self.assertions.claims.names_of_its_own(*ci);
-                    old.only(|name, _| !withdrawn.contains(name))
-                }
+                Fate::Claimed => self.assertions.claims.cis.without_its_own(ci, old),
                 Fate::Outside | Fate::Unread | Fate::Unlisted => old.clone(),
             };
             records.insert(*ci, staying);
@@ -87,40 +85,51 @@ impl Rules<'_> {
     /// Adds to a target's `record` those of its `old` attributes that stay.
     fn add_what_stays(&self, ci: CiId, old: &Record, record: &mut Record) {
         let Assertions { gaps, claims, removed_attributes, .. } = self.assertions;
-        let is_kept = gaps.is_marked(old);
-        let unknown = gaps.attributes.get(&ci);
-        let unless_covered = |is_covered: &dyn Fn(&str) -> bool| {
-            let is_protected = |name: &str| is_kept || unknown.is_some_and(|names| names.contains(name));
-            Record::overlay([&*record, &old.only(|name, _| is_protected(name) || !is_covered(name))])
+        let usual = || match self.extent.replaces(record) {
+            true => Say::Replaces,
+            false => Say::patch(removed_attributes.get(&ci)),
         };
-        *record = match claims.say(ci, record) {
-            Some(Say::FillsIn) => Record::overlay([old, &*record]),
-            Some(Say::Overrides { withdrawn }) => unless_covered(&|name| withdrawn.contains(name)),
-            None if !self.extent.replaces(record) => {
-                unless_covered(&|name| removed_attributes.get(&ci).is_some_and(|names| names.contains(name)))
-            }
-            Some(Say::Replaces) | None if is_kept || unknown.is_some() => unless_covered(&|_| true),
-            Some(Say::Replaces) | None => return,
-        };
+        let say = claims.say_on_ci(ci, record).unwrap_or_else(usual);
+        let unread = Unread { is_all: gaps.is_marked(old), names: gaps.attributes.get(&ci) };
+        say.complete(record, old, unread);
+    }
+
+    /// As [`Self::add_what_stays`], for a relation.
+    fn restate(&self, edge: &Edge, old: &Record, record: &mut Record, records: &Records) {
+        let Assertions { gaps, claims, removed_edge_attributes, .. } = self.assertions;
+        // A write replaces the attributes of exactly those relations that it would remove if it lacked them.
+        let is_covered = self.covers(edge, records);
+        let usual = || if is_covered { Say::Replaces } else { Say::patch(removed_edge_attributes.get(edge)) };
+        let say = claims.say_on_relation(edge, record, &self.assertions.records).unwrap_or_else(usual);
+        let is_all = is_covered && self.is_unread(edge, records);
+        say.complete(record, old, Unread { is_all, names: gaps.edge_attributes.get(edge) });
     }
 
     fn settle_edges(&self, new: &mut Rewritten) {
         let Content { records, edges } = &mut new.content;
         if let Extent::Scope(scope) = self.extent {
             let is_foreign = |edge: &Edge| owner(scope, records, edge).is_some_and(|label| !scope.contains(label));
-            new.skipped = (0..edges.len()).filter(|position| is_foreign(&edges[*position])).collect();
-            edges.retain(|edge| !is_foreign(edge));
+            new.skipped = edges.keys().positions(is_foreign).collect();
+            edges.retain(|edge, _| !is_foreign(edge));
         }
-        for edge in &self.stored.edges {
-            let fate = self.fate_of(edge, records);
-            if fate == Fate::Goes {
+        for (edge, old) in &self.stored.edges {
+            if let Some(sent) = edges.get_mut(edge) {
+                if sent != old {
+                    self.restate(edge, old, sent, records);
+                }
                 continue;
             }
+            let fate = self.fate_of(edge, records);
+            let staying = match fate {
+                Fate::Goes => continue,
+                Fate::Claimed => self.assertions.claims.relations.without_its_own(edge, old),
+                Fate::Outside | Fate::Unread | Fate::Unlisted => old.clone(),
+            };
             let is_unread = fate == Fate::Unread;
-            if is_unread && self.assertions.claims.has_relation(edge) {
+            if is_unread && self.assertions.claims.relations.has(edge) {
                 new.unread_claims.insert(edge.clone());
             }
-            edges.insert(edge.clone());
+            edges.insert(edge.clone(), staying);
             for ci in [edge.from, edge.to].into_iter().filter(|ci| !self.is_target(*ci)) {
                 new.unreported.insert(ci);
                 new.unread.extend(is_unread.then_some(ci));
@@ -146,7 +155,7 @@ impl Rules<'_> {
             Extent::Whole => true,
             Extent::Scope(scope) => {
                 let is_removed = |ci: CiId| self.is_emptied(ci, records) && !self.is_target(ci);
-                let is_claimed = || self.assertions.claims.has_relation(edge);
+                let is_claimed = || self.assertions.claims.relations.has(edge);
                 ends.any(is_removed)
                     || owner(scope, records, edge).map_or_else(is_claimed, |label| scope.contains(label))
             }
@@ -170,7 +179,8 @@ impl Rules<'_> {
 
     fn is_claimed_by_others(&self, edge: &Edge, records: &Records) -> bool {
         let has_both_ends = || !self.is_emptied(edge.from, records) && !self.is_emptied(edge.to, records);
-        self.assertions.claims.others_have_relation(edge) && has_both_ends()
+        let claims = &self.assertions.claims.relations;
+        claims.has(edge) && claims.others_have(edge) && has_both_ends()
     }
 
     fn is_among_unlisted(&self, edge: &Edge) -> bool {
@@ -196,9 +206,9 @@ impl Rules<'_> {
     /// shared and so goes with its last claim.
     fn remove_unused(&self, scope: &Scope, new: &mut Rewritten) {
         let Content { records, edges } = &mut new.content;
-        let mut unused: HashSet<CiId> =
-            self.stored.edges.difference(edges).flat_map(|edge| [edge.from, edge.to]).collect();
-        for edge in edges.iter() {
+        let removed = self.stored.edges.keys().filter(|edge| !edges.contains_key(*edge));
+        let mut unused: HashSet<CiId> = removed.flat_map(|edge| [edge.from, edge.to]).collect();
+        for edge in edges.keys() {
             unused.remove(&edge.from);
             unused.remove(&edge.to);
         }

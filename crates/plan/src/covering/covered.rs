@@ -119,18 +119,18 @@ impl<'a> Covered<'a> {
     fn content_size(&self) -> usize {
         let is_covered = |edge: &&Edge| match &self.payload.coverage.extent {
             Extent::Whole => true,
-            _ if !self.new.content.edges.contains(*edge) => true,
+            _ if !self.new.content.edges.contains_key(*edge) => true,
             Extent::Scope(scope) => match owner(scope, &self.new.content.records, edge) {
                 Some(label) => scope.contains(label),
-                None => self.assertions.claims.has_relation(edge),
+                None => self.assertions.claims.relations.has(edge),
             },
-            Extent::Patch => self.assertions.edges.contains(*edge),
+            Extent::Patch => self.assertions.edges.contains_key(*edge),
         };
         let is_whole = self.payload.coverage.is_whole();
-        let is_inside = |ci: &CiId| is_whole || self.cis.contains(ci) || self.assertions.claims.has_ci(*ci);
+        let is_inside = |ci: &CiId| is_whole || self.cis.contains(ci) || self.assertions.claims.cis.has(ci);
         let records = self.stored.records.iter().filter(|(ci, _)| is_inside(ci));
         let attributes: usize = records.map(|(_, record)| record.iter().count()).sum();
-        attributes + self.stored.edges.iter().filter(is_covered).count()
+        attributes + self.stored.edges.keys().filter(is_covered).count()
     }
 
     /// What an issue of this ingest is about.
@@ -272,7 +272,7 @@ impl<'a> Covered<'a> {
             let is_changed = self.stored.records.get(ci) != self.new.content.records.get(ci);
             is_changed || candidate.is_removal || given_names(candidate).any(|name| !identity.contains(&name))
         });
-        let starts = self.assertions.edges.iter().chain(&self.assertions.removed_edges).map(|edge| edge.from);
+        let starts = self.assertions.edges.keys().chain(&self.assertions.removed_edges).map(|edge| edge.from);
         described.map(|(_, ci)| ci).chain(starts).collect()
     }
 }

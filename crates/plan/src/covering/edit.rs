@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use stratigraph_model::{CiId, Edge, Error, Given, Name, Record, Result, Value, check_predicate, quoted};
+use itertools::Itertools;
+use stratigraph_model::{
+    Attributes, CiId, Edge, Error, Flaw, Given, Name, Record, Result, Value, check_edge_name, quoted,
+};
 
 use super::assertions::Assertions;
 use crate::Patch;
@@ -14,7 +17,8 @@ pub struct Edit {
     pub create: Vec<CiId>,
     pub set: Vec<(CiId, Name, Given)>,
     pub unset: Vec<(CiId, Name)>,
-    pub relate: Vec<Edge>,
+    /// A null attribute is removed, and those that are not named stay.
+    pub relate: Vec<(Edge, Attributes)>,
     pub unrelate: Vec<Edge>,
     pub hide: Vec<Edge>,
 }
@@ -25,7 +29,7 @@ type Assignments<'a> = BTreeMap<CiId, BTreeMap<&'a str, Option<Value<'a>>>>;
 impl Edit {
     /// The CIs that it names, with repeats.
     pub fn cis(&mut self) -> impl Iterator<Item = &mut CiId> {
-        let edges = self.relate.iter_mut().chain(&mut self.unrelate).chain(&mut self.hide);
+        let edges = self.relate.iter_mut().map(|(edge, _)| edge).chain(&mut self.unrelate).chain(&mut self.hide);
         let attributes = self.set.iter_mut().map(|(ci, ..)| ci).chain(self.unset.iter_mut().map(|(ci, _)| ci));
         self.create.iter_mut().chain(attributes).chain(edges.flat_map(|edge| [&mut edge.from, &mut edge.to]))
     }
@@ -39,30 +43,46 @@ impl Edit {
             assertions.removed_attributes.insert(ci, unset.collect());
         }
 
-        let mut lists = HashMap::default();
-        for (list, edges) in [("relate", &self.relate), ("unrelate", &self.unrelate), ("hide", &self.hide)] {
-            for (i, edge) in edges.iter().enumerate() {
-                check_predicate(&edge.predicate).map_err(|error| error.at(format_args!("{list}[{i}].predicate")))?;
-                if let Some(other) = lists.insert(edge, list).filter(|other| *other != list) {
-                    return Err(
-                        Error::invalid(format_args!("the same relation is in {other}")).at(format_args!("{list}[{i}]"))
-                    );
-                }
-                // A relation and its mask take each other's place.
-                assertions.removed_edges.extend([edge.clone(), edge.mask()]);
+        self.check_relations()?;
+        // A relation and its mask take each other's place.
+        for (i, (edge, attributes)) in self.relate.iter().enumerate() {
+            let record = relation_record(attributes).map_err(|error| error.under(format_args!("relate[{i}]")))?;
+            if assertions.edges.insert(edge.clone(), record.clone()).is_some_and(|earlier| earlier != record) {
+                let fault = "this edit already gives that relation other attributes";
+                return Err(Error::invalid(fault).at(format_args!("relate[{i}]")));
             }
+            assertions.removed_edge_attributes.entry(edge.clone()).or_default().extend(attributes.nulls.clone());
+            assertions.removed_edges.insert(edge.mask());
         }
-        assertions.edges.extend(self.relate.iter().cloned().chain(self.hide.iter().map(Edge::mask)));
+        assertions.edges.extend(self.hide.iter().map(|edge| (edge.mask(), Record::bare())));
+        assertions.removed_edges.extend(self.hide.iter().chain(&self.unrelate).cloned());
+        assertions.removed_edges.extend(self.unrelate.iter().map(Edge::mask));
 
         let described = assertions.records.iter().filter(|(_, record)| !record.is_empty()).map(|(ci, _)| *ci);
         let used: HashSet<CiId> =
-            described.chain(assertions.edges.iter().flat_map(|edge| [edge.from, edge.to])).collect();
+            described.chain(assertions.edges.keys().flat_map(|edge| [edge.from, edge.to])).collect();
         match self.create.iter().position(|ci| !used.contains(ci)) {
             Some(i) => {
                 Err(Error::invalid("the new CI gets no attribute and no relation").at(format_args!("create[{i}]")))
             }
             None => Ok(Patch { assertions, created: self.create.clone() }),
         }
+    }
+
+    fn check_relations(&self) -> Result<()> {
+        let related = self.relate.iter().map(|(edge, _)| edge).collect_vec();
+        let unrelated = self.unrelate.iter().collect_vec();
+        let mut lists = HashMap::default();
+        for (list, edges) in [("relate", related), ("unrelate", unrelated), ("hide", self.hide.iter().collect())] {
+            for (i, edge) in edges.into_iter().enumerate() {
+                let place = format!("{list}[{i}]");
+                check_edge_name(edge.predicate(), edge.key()).map_err(|error| error.under(&place))?;
+                if let Some(other) = lists.insert(edge, list).filter(|other| *other != list) {
+                    return Err(Error::invalid(format_args!("the same relation is in {other}")).at(place));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn assignments(&self) -> Result<Assignments<'_>> {
@@ -83,4 +103,15 @@ impl Edit {
         }
         Ok(assignments)
     }
+}
+
+/// An ingest would report a flaw and go on. Whoever edits is there to mend it.
+fn relation_record(attributes: &Attributes) -> Result<Record> {
+    attributes.check()?;
+    let fault = match attributes.flaws.first() {
+        Some(Flaw::Repeated(name)) => format!("{} is given more than once", quoted(name)),
+        Some(Flaw::Invalid { name, cause }) => format!("{}: {cause}", quoted(name)),
+        Some(Flaw::Unnamed(_)) | None => return Ok(Record::of_relation(&attributes.valid)),
+    };
+    Err(Error::invalid(fault).at("attributes"))
 }

@@ -45,7 +45,7 @@ impl<'a> Fates<'a> {
             Fate::Outside
         } else if gaps.is_marked(stored) || self.is_unread_child(ci) || self.may_be_any_ci() {
             Fate::Unread
-        } else if stored.is_shared() && self.assertions.claims.others_have_ci(ci) {
+        } else if stored.is_shared() && self.assertions.claims.cis.others_have(&ci) {
             Fate::Claimed
         } else if value.is_some_and(|value| !self.listed.contains(value)) {
             Fate::Unlisted
@@ -66,7 +66,7 @@ impl<'a> Fates<'a> {
     fn is_covered(&self, ci: CiId, stored: &Record) -> bool {
         match self.extent {
             Extent::Whole => true,
-            Extent::Scope(scope) => scope.covers(stored) || stored.is_shared() && self.assertions.claims.has_ci(ci),
+            Extent::Scope(scope) => scope.covers(stored) || stored.is_shared() && self.assertions.claims.cis.has(&ci),
             Extent::Patch => self.assertions.removed_cis.contains(&ci),
         }
     }
@@ -81,7 +81,11 @@ impl<'a> Fates<'a> {
         // Any other CI stays anyway, or has its own say.
         let is_at_stake =
             |ci: CiId| !self.assertions.records.contains_key(&ci) && self.is_covered(ci, &stored.record(ci));
-        let leading = stored.edges.iter().filter(|edge| is_at_stake(edge.to)).into_group_map_by(|edge| edge.from);
+        let leading = stored
+            .edges
+            .keys()
+            .filter(|edge| !edge.is_mask() && is_at_stake(edge.to))
+            .into_group_map_by(|edge| edge.from);
         let leading: HashMap<CiId, Vec<&Edge>> = leading.into_iter().collect();
 
         // Parents with the same predicates share one walk, so a child that many have is visited once.
@@ -89,7 +93,7 @@ impl<'a> Fates<'a> {
         for (predicates, mut open) in parents.into_group_map::<&BTreeSet<Name>, CiId>() {
             let mut reached = HashSet::default();
             while let Some(ci) = open.pop() {
-                let edges = leading.get(&ci).into_iter().flatten().filter(|edge| predicates.contains(&edge.predicate));
+                let edges = leading.get(&ci).into_iter().flatten().filter(|edge| predicates.contains(edge.predicate()));
                 open.extend(edges.map(|edge| edge.to).filter(|child| reached.insert(*child)));
             }
             children.extend(reached);

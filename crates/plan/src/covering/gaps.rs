@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use stratigraph_model::{CiId, Edge, Name, Payload, Record, Unread};
 
+use super::assertions::NamesOf;
 use crate::Placement;
 use crate::placing::targets::Targets;
 
-/// Each field gathers one variant of [`Unread`].
+/// Each field but one gathers a variant of [`Unread`].
 #[derive(Default)]
 pub struct Gaps {
     /// For each attribute, the values that name CIs.
@@ -16,7 +17,9 @@ pub struct Gaps {
     pub has_any_ci: bool,
     pub unlisted_by: Option<Name>,
     predicates: HashSet<Name>,
-    pub attributes: HashMap<CiId, HashSet<Name>>,
+    pub attributes: NamesOf<CiId>,
+    /// The attributes of relations that are invalid, or were not read.
+    pub edge_attributes: NamesOf<Edge>,
     relations: HashSet<(CiId, Name)>,
     /// For a CI, the predicates that lead to its children.
     pub children: HashMap<CiId, BTreeSet<Name>>,
@@ -79,7 +82,7 @@ impl Gaps {
 
     /// Whether the relations of its sort were not read, everywhere or at one of its ends.
     pub fn include(&self, edge: &Edge) -> bool {
-        let predicate = edge.plain_predicate();
+        let predicate = edge.predicate();
         let is_unread_at = |ci: CiId| self.relations.contains(&(ci, predicate.into()));
         let is_unread_at_an_end = !self.relations.is_empty() && (is_unread_at(edge.from) || is_unread_at(edge.to));
         self.predicates.contains(predicate) || is_unread_at_an_end

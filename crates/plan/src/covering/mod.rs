@@ -11,6 +11,7 @@ pub mod fate;
 pub mod gaps;
 pub mod needs;
 pub mod patch;
+pub mod say;
 pub mod seen;
 pub mod stale;
 pub mod vanished;

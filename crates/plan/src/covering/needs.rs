@@ -29,7 +29,7 @@ impl Needs {
         Self {
             records: assertions.records.keys().copied().collect(),
             relations_of: replaced.map(|(ci, _)| *ci).chain(assertions.removed_cis.iter().copied()).collect(),
-            edges: assertions.edges.iter().chain(&assertions.removed_edges).cloned().collect(),
+            edges: assertions.edges.keys().chain(&assertions.removed_edges).cloned().collect(),
             scope: scope.cloned(),
             having: Vec::new(),
         }

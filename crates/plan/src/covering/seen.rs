@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, Extent, Record, RecordChange, Sightings, Time, Topic, topics_of};
+use stratigraph_model::{
+    ChangeKind, CiId, Content, Delta, Extent, Record, RecordChange, Sightings, Time, Topic, topics_of,
+};
 
 /// A CI that a write has touched or covered.
 #[derive(Debug)]
@@ -67,15 +69,15 @@ impl Visit {
     /// take away what a revert has just restored. `stored` has the attributes of the added relations' ends.
     pub fn by_hand(delta: &Delta, stored: &Content) -> Vec<Self> {
         let mut visits = Vec::new();
-        for RecordChange { ci, before, after } in &delta.records {
+        for RecordChange { subject: ci, before, after } in &delta.records {
             visits.push(match (before.is_empty(), after.is_empty()) {
                 (true, _) => Self::reported(*ci, Record::default(), after.clone(), None),
                 (_, true) => Self::gone(*ci),
                 _ => Self::unreported(*ci, before.clone(), after.clone()),
             });
         }
-        let is_changed = |ci: &CiId| delta.records.binary_search_by_key(ci, |change| change.ci).is_ok();
-        let ends = delta.added.iter().flat_map(|edge| [edge.from, edge.to]).unique();
+        let is_changed = |ci: &CiId| delta.records.binary_search_by_key(ci, |change| change.subject).is_ok();
+        let ends = delta.edges_that_are(ChangeKind::Added).flat_map(|edge| [edge.from, edge.to]).unique();
         let without_attributes = ends.filter(|ci| !is_changed(ci) && !stored.records.contains_key(ci));
         visits.extend(without_attributes.map(|ci| Self::reported(ci, Record::default(), Record::default(), None)));
         visits

@@ -51,8 +51,10 @@ impl Stale {
         let mut outdated = Vec::new();
         for (_, claim) in &dropped {
             match (claim, held.contains(&claim.topic())) {
-                (Claim::Relation(edge), false) => patch.remove_relation(edge.clone()),
-                (Claim::Ci(ci, _), true) => outdated.push(*ci),
+                (Claim::Relation(edge, _), false) => patch.remove_relation(edge.clone()),
+                (Claim::Ci(_, last) | Claim::Relation(_, last), true) if !last.names.is_empty() => {
+                    outdated.push(claim.topic());
+                }
                 _ => {}
             }
         }
@@ -75,7 +77,7 @@ fn unread_cis(stored: &Content, sightings: &Sightings, unread: &HashSet<Topic>) 
         let record = stored.record(*ci);
         !scope_attributes.is_empty() && scope_attributes.iter().all(|name| record.scalar(name).is_none())
     };
-    let ends = stored.edges.iter().map(|edge| [edge.from, edge.to]);
+    let ends = stored.edges.keys().map(|edge| [edge.from, edge.to]);
     let neighbours = ends.filter(|ends| ends.iter().any(|ci| named.contains(ci))).flatten();
     neighbours.filter(is_unlabelled).chain(named.iter().copied()).collect()
 }

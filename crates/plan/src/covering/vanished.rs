@@ -55,7 +55,7 @@ impl<'a> Search<'a> {
         }
         let staying = delta.records.iter().filter(|change| !change.after.is_empty());
         let losses: HashMap<CiId, Vec<&str>> =
-            staying.map(|change| (change.ci, lost_names(change))).filter(|(_, names)| !names.is_empty()).collect();
+            staying.map(|change| (change.subject, lost_names(change))).filter(|(_, names)| !names.is_empty()).collect();
         if losses.len() < LEAST_LOSSES {
             return Vec::new();
         }

@@ -1,7 +1,9 @@
 //! Moves all that a layer says about one CI onto another.
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Content, Error, KeyNotes, RecordChange, Result, Setting, Value, message, quoted};
+use stratigraph_model::{
+    CiId, Code, Content, Error, KeyNotes, RecordChange, Recorded, Result, Setting, Value, message, quoted,
+};
 
 use crate::issues::MAX_LISTED;
 use crate::{Moved, Moves, Needs, Side};
@@ -21,19 +23,29 @@ impl Merge {
 
     /// `stored` holds all that the layer says about the two.
     pub fn plan(self, layer: &str, stored: &Content, notes: &KeyNotes) -> Result<Moved> {
-        let [from, into] = [self.from, self.into].map(|ci| stored.record(ci));
+        let moves = Moves::one(self.from, self.into);
         if self.prefer.is_none() {
-            check_agreement(layer, &RecordChange { ci: self.into, before: from, after: into })?;
+            let [before, after] = [self.from, self.into].map(|ci| stored.record(ci));
+            let of_cis = RecordChange { subject: self.into, before, after };
+            // Two relations that become one agree if it does not matter which wins.
+            let [of_from, of_into] = [Side::From, Side::Into].map(|winner| moves.edges(&stored.edges, winner));
+            let of_edges = RecordChange::between(&of_from, &of_into);
+            let of_edges = of_edges.iter().flat_map(|both| {
+                conflicts(both).map(|conflict| format!("on a relation {}, {conflict}", both.subject.predicate()))
+            });
+            check_agreement(layer, conflicts(&of_cis).chain(of_edges))?;
         }
-        Ok(Moves::one(self.from, self.into).plan_preferring(self.prefer.unwrap_or(Side::Into), stored, notes))
+        Ok(moves.plan_preferring(self.prefer.unwrap_or(Side::Into), stored, notes))
     }
 }
 
-fn check_agreement(layer: &str, both: &RecordChange) -> Result<()> {
+fn conflicts<S: Recorded>(both: &RecordChange<S>) -> impl Iterator<Item = String> {
     let show = |value: Value| if value.is_mask() { "a mask".to_owned() } else { quoted(&value.items().join(", ")) };
-    let conflicts = both
-        .changes()
-        .filter_map(|it| Some(format!("{} is {} and {}", quoted(it.name), show(it.before?), show(it.after?))));
+    both.changes()
+        .filter_map(move |it| Some(format!("{} is {} and {}", quoted(it.name), show(it.before?), show(it.after?))))
+}
+
+fn check_agreement(layer: &str, conflicts: impl Iterator<Item = String>) -> Result<()> {
     match conflicts.take(MAX_LISTED).join("; ") {
         listed if listed.is_empty() => Ok(()),
         listed => {

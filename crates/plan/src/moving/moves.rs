@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, Edge, KeyNotes, Record, RecordMove};
+use stratigraph_model::{CiId, Content, Delta, Edge, Edges, KeyNotes, Record, RecordMove};
 
 use crate::{KeyChanges, Move, Needs, Patch, Visit};
 
@@ -41,7 +41,7 @@ impl Moves {
         let mut records = stored.records.clone();
         let moving = self.0.iter().filter_map(|(from, to)| Some((*to, records.swap_remove(from)?))).collect_vec();
         records.extend(moving);
-        Content { records, edges: stored.edges.iter().map(|edge| self.edge(edge)).collect() }
+        Content { records, edges: self.edges(&stored.edges, Side::From) }
     }
 
     pub fn needs(&self) -> Needs {
@@ -54,6 +54,24 @@ impl Moves {
 
     pub fn edge(&self, edge: &Edge) -> Edge {
         Edge { from: self.destination(edge.from), to: self.destination(edge.to), ..edge.clone() }
+    }
+
+    /// The relations after the moves. Where two become one, that has the attributes of both, and the `winner`'s
+    /// where they differ.
+    pub fn edges(&self, stored: &Edges, winner: Side) -> Edges {
+        let has_moved = |edge: &Edge| self.0.contains_key(&edge.from) || self.0.contains_key(&edge.to);
+        let (mut moving, mut edges): (Edges, Edges) =
+            stored.iter().map(|(edge, record)| (edge.clone(), record.clone())).partition(|(edge, _)| has_moved(edge));
+        // The order in which they were loaded must not decide between two that both move.
+        moving.sort_unstable_keys();
+        for (edge, arriving) in moving {
+            let record = edges.entry(self.edge(&edge)).or_insert_with(|| arriving.clone());
+            if *record != arriving {
+                *record =
+                    Record::overlay(if winner == Side::From { [&arriving, &*record] } else { [&*record, &arriving] });
+            }
+        }
+        edges
     }
 
     /// `stored` and `notes` have what [`Self::needs`] names. Where records meet, the one that was there wins.
@@ -70,8 +88,7 @@ impl Moves {
             sources.entry(*to).or_insert_with(|| Vec::from_iter(stays.then_some(*to))).push(*from);
         }
 
-        let mut new =
-            Content { records: stored.records.clone(), edges: stored.edges.iter().map(|it| self.edge(it)).collect() };
+        let mut new = Content { records: stored.records.clone(), edges: self.edges(&stored.edges, winner) };
         let moves = moving.clone().map(|(from, to)| RecordMove::whole(*from, *to)).collect();
         let mut visits = Vec::new();
         let mut keys = KeyChanges::default();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Delta, KeyNotes, Record, RecordMove, Value};
+use stratigraph_model::{CiId, Content, Delta, Edge, KeyNotes, Record, RecordMove, Value};
 
 use super::moves::{Moved, Moves};
 use crate::{KeyChanges, Needs, Visit};
@@ -16,7 +16,7 @@ pub struct Unmerge {
     pub into: CiId,
 }
 
-/// The attributes of the two CIs.
+/// The attributes of the two CIs, or of a relation of each.
 struct Pair {
     from: Record,
     into: Record,
@@ -33,7 +33,7 @@ impl Unmerge {
         match before.records.get(&self.from) {
             Some(record) if record == after => {
                 before.records.retain(|ci, _| *ci == self.from);
-                before.edges.retain(|edge| edge.from == self.from || edge.to == self.from);
+                before.edges.retain(|edge, _| edge.from == self.from || edge.to == self.from);
             }
             Some(_) => *before = Content::default(),
             None => {}
@@ -53,13 +53,14 @@ impl Unmerge {
         new.records.extend(records.filter(|(_, record)| !record.is_empty()).map(|(ci, record)| (ci, record.clone())));
         let merge = Moves::one(self.from, self.into);
         let way_back = Moves::one(self.into, self.from);
-        let originals = before.edges.iter().into_group_map_by(|edge| merge.edge(edge));
-        for edge in &stored.edges {
-            match originals.get(edge) {
-                Some(originals) => new.edges.extend(originals.iter().copied().cloned()),
+        let originals = before.edges.iter().into_group_map_by(|(edge, _)| merge.edge(edge));
+        for (edge, merged) in &stored.edges {
+            let Some(originals) = originals.get(edge) else {
                 // It came after the merge, and so goes where the layer's record goes.
-                None => _ = new.edges.insert(if moves_whole { way_back.edge(edge) } else { edge.clone() }),
-            }
+                new.edges.insert(if moves_whole { way_back.edge(edge) } else { edge.clone() }, merged.clone());
+                continue;
+            };
+            new.edges.extend(part_relation(edge, merged, originals));
         }
 
         let visit = |ci: CiId| match new.cis().contains(&ci) {
@@ -71,6 +72,23 @@ impl Unmerge {
         let moves = vec![RecordMove { is_whole: moves_whole, ..RecordMove::whole(self.into, self.from) }];
         Moved { delta: Delta::between(stored, &new), visits: vec![visit(self.from), visit(self.into)], keys, moves }
     }
+}
+
+/// The `originals` are the relations that the merge has made into this one. They get its attributes as CIs do.
+fn part_relation(edge: &Edge, merged: &Record, originals: &[(&Edge, &Record)]) -> Vec<(Edge, Record)> {
+    let (staying, moved): (Vec<_>, Vec<_>) = originals.iter().copied().partition(|(original, _)| *original == edge);
+    let mut parts = Vec::new();
+    let mut own = merged.clone();
+    for (original, record) in moved {
+        let parted = match staying.first() {
+            Some((_, other)) => Pair { from: record.clone(), into: (*other).clone() }.divide(merged),
+            None => Pair { from: merged.clone(), into: Record::default() },
+        };
+        parts.push((original.clone(), parted.from));
+        own = parted.into;
+    }
+    parts.extend((!staying.is_empty()).then(|| (edge.clone(), own)));
+    parts
 }
 
 impl Pair {

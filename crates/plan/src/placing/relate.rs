@@ -1,9 +1,9 @@
 //! Turns the payload's relations between tempIDs into relations between CIs.
 
-use stratigraph_model::{Code, DuplicateRelationHandling, Edge, Error, Relation, Result, quoted};
+use stratigraph_model::{Code, DuplicateRelationHandling, Edge, EdgeNames, Error, Name, Relation, Result, quoted};
 
 use super::query::{Progress, TempIdState};
-use crate::covering::assertions::Assertions;
+use crate::covering::assertions::{Assertions, NamesOf};
 use crate::issues::{Issues, Origin, relation_subject};
 
 /// Adds the relations to `assertions`. Gives, for each of `assertions.edges`, its position in the payload.
@@ -14,11 +14,12 @@ pub fn relate(
     issues: &mut Issues,
 ) -> Result<Vec<usize>> {
     let mut positions = Vec::with_capacity(relations.len());
+    let mut names = EdgeNames::default();
     assertions.edges.reserve(relations.len());
     for (position, (relation, ends)) in relations.iter().zip(&progress.outline.ends).enumerate() {
         let origin = Origin::of_relation(*ends);
         let edge = match ends.map(|end| progress.state_at(end)) {
-            [TempIdState::Placed(from), TempIdState::Placed(to)] => relation.between(from, to),
+            [TempIdState::Placed(from), TempIdState::Placed(to)] => relation.between(from, to, &mut names),
             [TempIdState::Unknown, _] => {
                 issues.unknown_temp_id_in_relation(origin, relation, &relation.from);
                 continue;
@@ -32,18 +33,25 @@ pub fn relate(
         if assertions.removed_cis.contains(&edge.from) || assertions.removed_cis.contains(&edge.to) {
             continue;
         }
-        let (own, opposite) = match relation.is_removal {
-            true => (&mut assertions.removed_edges, &assertions.edges),
-            false => (&mut assertions.edges, &assertions.removed_edges),
-        };
-        let repeated = if opposite.contains(&edge) { Some(edge) } else { own.replace(edge) };
-        match repeated {
-            Some(edge) => handle_duplicate(position, relation, &edge, origin, issues)?,
-            None if relation.is_removal => {}
-            None => positions.push(position),
+        if assertions.edges.contains_key(&edge) || assertions.removed_edges.contains(&edge) {
+            handle_duplicate(position, relation, &edge, origin, issues)?;
+        } else if relation.is_removal {
+            assertions.removed_edges.insert(edge);
+        } else {
+            if let Some(attributes) = relation.attributes() {
+                issues.relation_flaws(*ends, relation, &edge);
+                note(&mut assertions.gaps.edge_attributes, &edge, attributes.unknown_names());
+                note(&mut assertions.removed_edge_attributes, &edge, attributes.nulls.iter().map(Name::as_str));
+            }
+            assertions.edges.insert(edge, relation.record());
+            positions.push(position);
         }
     }
     Ok(positions)
+}
+
+fn note<'a>(all: &mut NamesOf<Edge>, edge: &Edge, names: impl Iterator<Item = &'a str>) {
+    names.for_each(|name| _ = all.entry(edge.clone()).or_default().insert(name.into()));
 }
 
 fn handle_duplicate(
@@ -58,7 +66,7 @@ fn handle_duplicate(
         DuplicateRelationHandling::DropAndWarn => issues.duplicate_relation(origin, relation, edge),
         DuplicateRelationHandling::Error => {
             let message = format!(
-                "relations[{position}]: {} repeats an earlier relation. Remove it, or set its \
+                "relations[{position}]: {} repeats an earlier relation. Remove it, give it a key, or set its \
                  duplicateRelationHandling to Drop",
                 quoted(&relation_subject(relation))
             );

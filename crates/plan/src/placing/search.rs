@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Payload, for_each_visible_edge, visible_record};
+use stratigraph_model::{CiId, Content, EdgeNames, Payload, for_each_visible_edge, visible_record};
 
 use super::draft::Draft;
 use super::index::{Eligibility, Found, Index, Wanted};
@@ -126,7 +126,7 @@ fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
             shapes.keys_of_record(merged.as_ref().unwrap_or(record), |key| index.insert(key, *ci));
         }
     }
-    for_each_visible_edge(layers.iter().map(|layer| &layer.edges), |_, edge| {
+    for_each_visible_edge(layers.iter().map(|layer| &layer.edges), |_, edge, _| {
         shapes.entries_of_edge(edge).for_each(|(key, ci)| index.insert(key, ci));
     });
     index
@@ -162,7 +162,7 @@ impl PlacedIndex {
         while let Some(WaitingRelation { from, to, position, .. }) = self.waiting.pop_if(is_ready) {
             let relation = &payload.relations[position];
             if let (Some(from), Some(to), false) = (placements[from].ci, placements[to].ci, relation.is_removal) {
-                let edge = relation.between(from, to);
+                let edge = relation.between(from, to, &mut EdgeNames::default());
                 shapes.entries_of_edge(&edge).for_each(|(key, ci)| self.index.insert(key, ci));
             }
         }

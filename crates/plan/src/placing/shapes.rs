@@ -104,9 +104,10 @@ impl<'a> Shapes<'a> {
     /// The lists in which a relation puts its ends.
     pub fn entries_of_edge(&self, edge: &Edge) -> impl Iterator<Item = (Key, CiId)> {
         let directions = [Direction::Outgoing, Direction::Incoming].into_iter();
-        directions.filter(|direction| self.hops.contains(&(&edge.predicate, *direction))).map(|direction| {
+        let is_hop = |direction: &Direction| !edge.is_mask() && self.hops.contains(&(edge.predicate(), *direction));
+        directions.filter(is_hop).map(|direction| {
             let (ci, other) = edge.ends(direction);
-            (Key::of_relation(&edge.predicate, direction, other), ci)
+            (Key::of_relation(edge.predicate(), direction, other), ci)
         })
     }
 }

@@ -6,6 +6,7 @@ mod oracle;
 mod partial;
 mod placing;
 mod properties;
+mod relations;
 mod removing;
 mod scopes;
 mod second_look;

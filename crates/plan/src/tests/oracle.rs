@@ -15,13 +15,13 @@ pub struct Plain {
 }
 
 type Named = BTreeMap<String, Plain>;
-/// From, predicate, to, and whether it is a mask.
-type Link = (i64, String, i64, bool);
+/// From, predicate, to, whether it is a mask, and its key.
+type Link = (i64, String, i64, bool, String);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
     cis: BTreeMap<i64, Named>,
-    links: BTreeSet<Link>,
+    links: BTreeMap<Link, Named>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,7 +35,11 @@ struct Unusable;
 
 fn named(record: &Record) -> Named {
     let plain = |it: Value| Plain { kind: it.kind, is_array: it.is_array, items: it.items().map(Into::into).collect() };
-    record.iter().map(|(name, value)| (name.to_owned(), plain(value))).collect()
+    record.attributes().map(|(name, value)| (name.to_owned(), plain(value))).collect()
+}
+
+fn link_of(relation: &Relation, from: i64, to: i64) -> Link {
+    (from, relation.predicate.to_string(), to, relation.is_mask, relation.key().unwrap_or("").to_owned())
 }
 
 impl Graph {
@@ -45,7 +49,12 @@ impl Graph {
             links: content
                 .edges
                 .iter()
-                .map(|it| (it.from.0, it.plain_predicate().into(), it.to.0, it.is_mask()))
+                .map(|(it, record)| {
+                    (
+                        (it.from.0, it.predicate().into(), it.to.0, it.is_mask(), it.key().unwrap_or("").into()),
+                        named(record),
+                    )
+                })
                 .collect(),
         }
     }
@@ -57,8 +66,11 @@ impl Graph {
             for (ci, attributes) in &layer.cis {
                 view.cis.entry(*ci).or_default().extend(attributes.clone());
             }
-            view.links.retain(|(from, predicate, to, _)| !layer.links.contains(&(*from, predicate.clone(), *to, true)));
-            view.links.extend(layer.links.iter().filter(|link| !link.3).cloned());
+            let has_mask = |(from, predicate, to, ..): &Link, key: &str| {
+                layer.links.contains_key(&(*from, predicate.clone(), *to, true, key.to_owned()))
+            };
+            view.links.retain(|link, _| !has_mask(link, "") && !has_mask(link, &link.4));
+            view.links.extend(layer.links.keys().filter(|link| !link.3).map(|link| (link.clone(), Named::new())));
         }
         view.cis.values_mut().for_each(|attributes| attributes.retain(|_, value| value.kind != ValueType::Mask));
         view
@@ -113,7 +125,7 @@ pub fn ingest(stored: &Graph, reads: &[Option<&Graph>], payload: &Payload, next_
         placements.push(ingest.place(candidate, &view, reads.contains(&None))?);
     }
     let layer = ingest.new_layer()?;
-    let is_stored = |ci: &i64| layer.cis.contains_key(ci) || layer.links.iter().any(|it| it.0 == *ci || it.2 == *ci);
+    let is_stored = |ci: &i64| layer.cis.contains_key(ci) || layer.links.keys().any(|it| it.0 == *ci || it.2 == *ci);
     for (_, ci) in &mut placements {
         ci.take_if(|ci| *ci >= next_ci && !is_stored(ci));
     }
@@ -159,7 +171,7 @@ impl<'a> Ingest<'a> {
             }
             IdMethod::Related { temp_id, predicate, direction } => {
                 let other = self.target(temp_id)?;
-                let links = graph.links.iter().filter(|link| link.1 == predicate.as_str());
+                let links = graph.links.keys().filter(|link| link.1 == predicate.as_str());
                 let ends = links.map(|it| if *direction == Direction::Outgoing { (it.0, it.2) } else { (it.2, it.0) });
                 Vec::from_iter(BTreeSet::from_iter(ends.filter(|ends| Some(ends.1) == other).map(|ends| ends.0)))
             }
@@ -255,7 +267,7 @@ impl<'a> Ingest<'a> {
 
     fn placed_so_far(&self) -> Graph {
         let links = self.payload.relations.iter().filter(|it| !it.is_removal).filter_map(|it| {
-            Some((self.target(&it.from).ok()??, it.predicate.to_string(), self.target(&it.to).ok()??, it.is_mask))
+            Some((link_of(it, self.target(&it.from).ok()??, self.target(&it.to).ok()??), Named::new()))
         });
         Graph::view(&[&Graph { cis: self.placed.cis.clone(), links: links.collect() }])
     }
@@ -318,19 +330,26 @@ impl<'a> Ingest<'a> {
         (Outcome::Created, Some(self.next_ci - 1))
     }
 
-    /// Each relation that counts, with its subject and whether it is a removal.
-    fn relations(&mut self) -> BTreeMap<Link, (String, bool)> {
+    /// Each relation that counts, with its subject.
+    fn relations(&mut self) -> BTreeMap<Link, (String, &'a Relation)> {
         let mut links = BTreeMap::new();
         for it in self.payload.relations.iter() {
-            let subject = format!("{} {} {}", it.from, it.predicate, it.to);
+            let subject = format!("{} {} {}", it.from, it.predicate, it.to)
+                + &it.key().map_or(String::new(), |key| format!(" [{key}]"));
             match [&it.from, &it.to].map(|end| self.targets.get(end.as_str()).copied()) {
                 [None, _] | [_, None] => self.raise(IssueKind::UnknownTempId, &subject),
                 [Some(Some(from)), Some(Some(to))] if !self.removed.contains(&from) && !self.removed.contains(&to) => {
-                    let link = (from, it.predicate.to_string(), to, it.is_mask);
+                    let link = link_of(it, from, to);
                     if links.contains_key(&link) {
                         self.raise(IssueKind::DuplicateRelation, &subject);
+                        continue;
                     }
-                    links.entry(link).or_insert((subject, it.is_removal));
+                    for name in
+                        it.attributes().filter(|_| !it.is_removal).into_iter().flat_map(Attributes::invalid_names)
+                    {
+                        self.raise(IssueKind::InvalidValue, &format!("{subject}/{name}"));
+                    }
+                    links.insert(link, (subject, it));
                 }
                 _ => {}
             }
@@ -343,7 +362,7 @@ impl<'a> Ingest<'a> {
         for &(parent, _) in &self.unknown_children {
             let mut family = BTreeSet::from([parent]);
             for _ in 0..self.stored.links.len() {
-                for (from, predicate, to, is_mask) in &self.stored.links {
+                for (from, predicate, to, is_mask, _) in self.stored.links.keys() {
                     let leads_on = !is_mask && self.unknown_children.contains(&(parent, predicate.clone()));
                     if leads_on && family.contains(from) && would_go(*to) {
                         family.insert(*to);
@@ -377,7 +396,7 @@ impl<'a> Ingest<'a> {
         };
         let children = self.unread_children(&would_go);
 
-        let mut new = Graph { cis: self.placed.cis.clone(), links: BTreeSet::new() };
+        let mut new = Graph { cis: self.placed.cis.clone(), links: BTreeMap::new() };
         for (&ci, attributes) in &old.cis {
             for (name, value) in attributes {
                 let is_covered = match extent {
@@ -402,16 +421,16 @@ impl<'a> Ingest<'a> {
         let owner =
             |link: &Link, scope: &Scope| after.label(link.0, scope).or(after.label(link.2, scope)).map(str::to_owned);
         let mut skipped = Vec::new();
-        for (link, (subject, is_removal)) in &relations {
+        for (link, (subject, relation)) in &relations {
             match extent {
                 Extent::Scope(scope) if owner(link, scope).is_some_and(|it| !scope.contains(&it)) => {
                     skipped.push(subject)
                 }
-                _ if *is_removal => {}
-                _ => _ = new.links.insert(link.clone()),
+                _ if relation.is_removal => {}
+                _ => _ = new.links.insert(link.clone(), named(&relation.record())),
             }
         }
-        for link in &old.links {
+        for (link, attributes) in &old.links {
             let ends = [link.0, link.2];
             let is_covered = match extent {
                 Extent::Whole => true,
@@ -420,7 +439,7 @@ impl<'a> Ingest<'a> {
                         || ends.iter().any(|ci| in_scope(old, *ci, scope) && !is_target(*ci) && is_emptied(*ci))
                 }
                 Extent::Patch => {
-                    relations.get(link).is_some_and(|(_, is_removal)| *is_removal)
+                    relations.get(link).is_some_and(|(_, relation)| relation.is_removal)
                         || ends.iter().any(|ci| self.removed.contains(ci) && !is_kept(*ci))
                 }
             };
@@ -429,13 +448,24 @@ impl<'a> Ingest<'a> {
             let is_unread =
                 gaps.iter().any(|gap| gap.part.predicate() == Some(&link.1)) || ends.into_iter().any(is_unread_at);
             let by_predicate = is_unread && !ends.into_iter().any(is_emptied);
-            if !is_covered || by_predicate || ends.into_iter().all(is_kept) || ends.into_iter().any(is_spared) {
-                new.links.insert(link.clone());
+            let is_protected = by_predicate || ends.into_iter().all(is_kept) || ends.into_iter().any(is_spared);
+            let Some(sent) = new.links.get_mut(link) else {
+                if !is_covered || is_protected {
+                    new.links.insert(link.clone(), attributes.clone());
+                }
+                continue;
+            };
+            let given = relations[link].1.attributes().cloned().unwrap_or_default();
+            for (name, value) in attributes {
+                let stays = if is_covered { is_protected } else { !given.nulls.iter().any(|null| null == name) };
+                if stays || given.unknown_names().any(|unknown| unknown == name) {
+                    sent.entry(name.clone()).or_insert_with(|| value.clone());
+                }
             }
         }
 
         let Extent::Scope(scope) = extent else { return Ok(new) };
-        let has_links = |graph: &Graph, ci: i64| graph.links.iter().any(|link| link.0 == ci || link.2 == ci);
+        let has_links = |graph: &Graph, ci: i64| graph.links.keys().any(|link| link.0 == ci || link.2 == ci);
         for &ci in old.cis.keys() {
             let lost_its_last = has_links(old, ci) && !has_links(&new, ci);
             if lost_its_last && after.label(ci, scope).is_none() && !is_target(ci) && !is_kept(ci) {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{AttributesBuilder, Code, IssueKind, Layer, Payload, RemovalLimit, SameTargetHandling};
+use stratigraph_model::{
+    AttributesBuilder, ChangeKind, Code, Edge, IssueKind, Layer, Payload, RemovalLimit, SameTargetHandling,
+};
 
 use crate::testing::*;
 use crate::{Guards, LayerSize, Limit};
@@ -65,7 +67,7 @@ fn a_relation_of_another_scope_is_skipped_with_an_issue() {
     let cis = [ci("b1", "name=b1 site=b"), ci("a2", "name=a2"), ci("ssl", "name=ssl"), ci("z", "name=zlib")];
     let plan = cloud().ingest(&payload(cis, &["b1 calls a2", "a2 calls b1", "ssl needs z"]).scoped(&[]));
     assert_eq!((plan.kinds(), plan.issues[0].subject.as_str()), (vec![IssueKind::OutsideScope], "a2 calls b1"));
-    assert_eq!(plan.delta.added.iter().map(|edge| edge.predicate.as_str()).collect::<Vec<_>>(), ["needs"]);
+    assert_eq!(plan.delta.edges_that_are(ChangeKind::Added).map(Edge::predicate).collect::<Vec<_>>(), ["needs"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rand::prelude::*;
-use stratigraph_model::{Content, Message, Record, SameTargetHandling};
+use stratigraph_model::{Content, EdgeNames, Message, Record, Relation, SameTargetHandling};
 
 use super::oracle::{self, Answer, Graph};
 use crate::Guards;
@@ -19,7 +19,10 @@ fn the_layer_equals_the_payload_and_no_other_layer_changes() {
             let ((layer, reads), payload, mut expected) =
                 (random_layers(rng), random_payload(rng), world.layers.clone());
             let plan = world.ingest_into(layer, &reads, &payload, Guards::default()).unwrap();
-            if payload.cis.iter().any(|it| !it.attributes.flaws.is_empty()) {
+            let has_unknown =
+                |relation: &Relation| relation.attributes().is_some_and(|it| it.unknown_names().count() > 0);
+            if payload.cis.iter().any(|it| !it.attributes.flaws.is_empty()) || payload.relations.iter().any(has_unknown)
+            {
                 continue;
             }
 
@@ -29,8 +32,10 @@ fn the_layer_equals_the_payload_and_no_other_layer_changes() {
             let by_ci = placed.iter().map(|(ci, it)| (*ci, &it.attributes.valid)).into_group_map();
             let records =
                 by_ci.into_iter().map(|(ci, all)| (ci, Record::overlay(all))).filter(|(_, it)| !it.is_empty());
-            let edges =
-                (payload.relations.iter()).filter_map(|it| Some(it.between(target(&it.from)?, target(&it.to)?)));
+            // Of two that are the same, the first counts.
+            let edges = payload.relations.iter().rev().filter_map(|it| {
+                Some((it.between(target(&it.from)?, target(&it.to)?, &mut EdgeNames::default()), it.record()))
+            });
             expected.insert(layer.to_owned(), Content { records: records.collect(), edges: edges.collect() });
             assert_eq!(world.layers, expected, "seed {seed}");
         }

@@ -58,8 +58,10 @@ impl Source {
 /// The layer with names in place of IDs.
 fn without_ids(content: &Content) -> BTreeSet<String> {
     let name = |ci| content.record(ci).scalar("name").map(str::to_owned);
-    let edges =
-        content.edges.iter().map(|edge| format!("{:?} {} {:?}", name(edge.from), edge.predicate, name(edge.to)));
+    let edges = content
+        .edges
+        .iter()
+        .map(|(edge, it)| format!("{:?} {} {:?} {it:?}", name(edge.from), edge.name, name(edge.to)));
     content.records.values().map(|record| format!("{record:?}")).chain(edges).collect()
 }
 

@@ -16,20 +16,23 @@ use stratigraph_model::Result;
 
 use super::Binder;
 use super::names::Meaning;
-use crate::kinds::{Kind, KindRelation};
-use crate::question::{Clause, Condition, Operator, Subject};
-use crate::{FieldType, Filter, Related};
+use super::relations::Hop;
+use crate::kinds::Kind;
+use crate::question::{Clause, Condition, OF_RELATION, Operator, Subject};
+use crate::{FieldType, Filter, Leg, Related};
 
 pub(super) struct Clauses<'a> {
     binder: &'a Binder,
     all: Vec<BoundClause<'a>>,
     /// The last step of each path that has been asked for, by the names of all its steps.
-    steps: HashMap<Vec<&'a str>, Arc<Related>>,
+    steps: HashMap<Vec<(&'a str, Leg)>, Arc<Related>>,
+    /// Some name ends in a relation's own field. So all paths stop at the relations, and speak of the same one.
+    stops_at_relations: bool,
 }
 
 struct BoundClause<'a> {
-    relations: Vec<&'a KindRelation>,
-    /// For the CI to which they lead.
+    hops: Vec<Hop<'a>>,
+    /// For where they lead.
     test: Arc<Filter>,
     sense: Sense,
 }
@@ -56,53 +59,72 @@ struct Branch<'c, 'a> {
 }
 
 impl<'a> Clauses<'a> {
-    pub fn bind(binder: &'a Binder, kind: Option<&'a Kind>, given: &[Clause]) -> Result<Self> {
-        let bind_one = |clause: &Clause| {
+    /// `names` has those of the clauses, and all others whose paths will be asked for.
+    pub fn bind<'n>(
+        binder: &'a Binder,
+        kind: Option<&'a Kind>,
+        given: &[Clause],
+        mut names: impl Iterator<Item = &'n str>,
+    ) -> Result<Self> {
+        let stops_at_relations = names.any(|name| name.contains(OF_RELATION));
+        let mut clauses = Self { binder, all: Vec::new(), steps: HashMap::default(), stops_at_relations };
+        for clause in given {
             let meaning = binder.meaning(kind, &Subject::Named(clause.name.clone()))?;
             let test = Arc::new(test_of(binder, &meaning, clause)?);
-            Ok(BoundClause { relations: meaning.relations, test, sense: sense_of(clause) })
-        };
-        Ok(Self { binder, all: given.iter().map(bind_one).collect::<Result<_>>()?, steps: HashMap::default() })
+            clauses.all.push(BoundClause { hops: clauses.with_stops(&meaning.hops), test, sense: sense_of(clause) });
+        }
+        Ok(clauses)
     }
 
     pub fn filter(&self) -> Result<Filter> {
         self.together(&self.all.iter().collect_vec(), 0)
     }
 
-    /// These relations, each leading only to the CIs of which the clauses speak.
-    pub fn path(&mut self, relations: &[&'a KindRelation]) -> Result<Vec<Arc<Related>>> {
+    /// These hops, each leading only to what the clauses speak of.
+    pub fn path(&mut self, hops: &[Hop<'a>]) -> Result<Vec<Arc<Related>>> {
+        let hops = self.with_stops(hops);
         let mut clauses = self.all.iter().collect_vec();
         let mut path = Vec::new();
-        for (depth, relation) in relations.iter().enumerate() {
-            clauses = Branch::of(&clauses, relation, depth).of_one;
-            let names = relations[..=depth].iter().map(|relation| relation.name.as_str()).collect_vec();
+        for (depth, hop) in hops.iter().enumerate() {
+            clauses = Branch::of(&clauses, hop, depth).of_one;
+            let names = hops[..=depth].iter().map(Hop::name).collect_vec();
             if !self.steps.contains_key(&names) {
                 let other = Filter::Shared(Arc::new(self.together(&clauses, depth + 1)?));
-                self.steps.insert(names.clone(), Arc::new(self.binder.related(relation, other)?));
+                self.steps.insert(names.clone(), Arc::new(self.binder.related(*hop, other)?));
             }
             path.push(Arc::clone(&self.steps[&names]));
         }
         Ok(path)
     }
 
-    /// The filter for a CI to which the first `depth` relations of all these clauses lead.
+    fn with_stops(&self, hops: &[Hop<'a>]) -> Vec<Hop<'a>> {
+        let legs = |hop: &Hop| match hop.leg {
+            Leg::Whole if self.stops_at_relations && !hop.relation.fields.is_empty() => {
+                vec![Leg::ToRelation, Leg::ToEnd]
+            }
+            leg => vec![leg],
+        };
+        hops.iter().flat_map(|hop| legs(hop).into_iter().map(|leg| Hop { leg, ..*hop })).collect()
+    }
+
+    /// The filter for a CI to which the first `depth` hops of all these clauses lead.
     fn together(&self, clauses: &[&BoundClause<'a>], depth: usize) -> Result<Filter> {
-        let own = clauses.iter().filter(|clause| clause.relations.len() == depth);
+        let own = clauses.iter().filter(|clause| clause.hops.len() == depth);
         let mut parts = own.map(|clause| clause.own_filter()).collect_vec();
 
-        let next_relations = clauses.iter().filter_map(|clause| clause.relations.get(depth));
-        for relation in next_relations.unique_by(|relation| &relation.name) {
-            let Branch { of_one, of_all } = Branch::of(clauses, relation, depth);
+        let next_hops = clauses.iter().filter_map(|clause| clause.hops.get(depth));
+        for hop in next_hops.unique_by(|hop| hop.name()) {
+            let Branch { of_one, of_all } = Branch::of(clauses, hop, depth);
             for denial in of_all {
                 let test = Filter::Shared(Arc::clone(&denial.test));
-                parts.push(self.binder.through(&denial.relations[depth..], test)?.negated());
+                parts.push(self.binder.through(&denial.hops[depth..], test)?.negated());
             }
             if of_one.is_empty() {
                 continue;
             }
-            let mut ways_to_pass = vec![self.binder.through(&[relation], self.together(&of_one, depth + 1)?)?];
+            let mut ways_to_pass = vec![self.binder.through(&[*hop], self.together(&of_one, depth + 1)?)?];
             if of_one.iter().all(|clause| clause.sense == Sense::MissingKey) {
-                ways_to_pass.push(self.binder.through(&[relation], Filter::ALL)?.negated());
+                ways_to_pass.push(self.binder.through(&[*hop], Filter::ALL)?.negated());
             }
             parts.push(Filter::Or(ways_to_pass));
         }
@@ -111,8 +133,8 @@ impl<'a> Clauses<'a> {
 }
 
 impl<'c, 'a> Branch<'c, 'a> {
-    fn of(clauses: &[&'c BoundClause<'a>], relation: &KindRelation, depth: usize) -> Self {
-        let goes_on = |clause: &&BoundClause| clause.relations.get(depth).is_some_and(|it| it.name == relation.name);
+    fn of(clauses: &[&'c BoundClause<'a>], hop: &Hop, depth: usize) -> Self {
+        let goes_on = |clause: &&BoundClause| clause.hops.get(depth).is_some_and(|it| it.name() == hop.name());
         let all = clauses.iter().copied().filter(goes_on).collect_vec();
         let is_chosen = all.iter().any(|clause| clause.sense == Sense::Choice);
         let (of_one, of_all) = all.into_iter().partition(|clause| is_chosen || clause.sense != Sense::Denial);

@@ -1,5 +1,6 @@
 //! Binds conditions, and the values in them.
 
+use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use chrono::SecondsFormat;
@@ -9,10 +10,11 @@ use stratigraph_model::{Code, Error, Result, fold_case, quoted};
 use super::Binder;
 use super::clauses::Clauses;
 use super::names::{Meaning, unknown};
-use crate::kinds::Kind;
+use super::relations::Hop;
 use crate::kinds::spec::OneOrMany;
+use crate::kinds::{Kind, KindRelation};
 use crate::question::{AttributeWhere, CompareAs, Condition, Subject, Where, relative_time};
-use crate::{FieldType, Filter, Follow, Related, ValueFilter};
+use crate::{FieldType, Filter, Follow, Leg, Related, ValueFilter, Ways};
 
 /// Who has written a condition.
 #[derive(Clone, Copy)]
@@ -40,28 +42,54 @@ impl Binder {
             Where::Or(parts) => Filter::Or(each(parts)?),
             Where::Not(inner) => self.filter_by(author, inner)?.negated(),
             Where::Attribute(attribute) => self.of_attribute(attribute)?,
-            Where::Relation { predicate, direction, other } => Filter::Relation(Box::new(Related {
-                name: String::new(),
-                follow: vec![Follow { predicate: predicate.clone(), direction: direction.map(Into::into) }],
-                other: other.as_ref().map_or(Ok(Filter::ALL), |other| self.filter_by(author, other))?,
-                is_one: false,
-            })),
+            Where::Relation { predicate, direction, other } => {
+                let follow = vec![Follow { predicate: predicate.clone(), direction: direction.map(Into::into) }];
+                let ways = match author {
+                    Author::Caller(_) => self.ways(follow)?,
+                    // Links depend on which CIs are of their kinds, so that cannot depend on them.
+                    Author::Definition => Ways { follow, links: Vec::new() },
+                };
+                let other = other.as_ref().map_or(Ok(Filter::ALL), |other| self.filter_by(author, other))?;
+                Filter::Relation(Box::new(Related { name: String::new(), leg: Leg::Whole, ways, other, is_one: false }))
+            }
             Where::Text(text) => Filter::Text(fold_case(text)),
             Where::InLayer(id) => self.in_layer(id, author)?,
             Where::Ids(ids) => Filter::Ids(ids.clone()),
             Where::NotSeenSince(time) => self.check_present("notSeenSince").map(|()| Filter::NotSeenSince(*time))?,
             Where::Field { name, ignores_case, conditions } => {
                 let meaning = self.meaning(kind, &Subject::Named(name.clone()))?;
-                self.through(&meaning.relations, self.test(&meaning, *ignores_case, conditions.clone())?)?
+                self.through(&meaning.hops, self.test(&meaning, *ignores_case, conditions.clone())?)?
             }
             Where::Related { relation, other } => {
-                let relations = || kind.iter().flat_map(|kind| &kind.relations);
-                let missing = || unknown("relation", relation, relations().map(|it| it.name.as_str()));
-                let relation = relations().find(|it| it.name == *relation).ok_or_else(missing)?;
-                self.through(&[relation], self.filter(Some(self.target(relation)), other)?)?
+                let relation = relation_of(kind, relation)?;
+                self.through(&[Hop::whole(relation)], self.filter(Some(self.target(relation)), other)?)?
             }
-            Where::Clauses(clauses) => Clauses::bind(self, kind, clauses)?.filter()?,
+            Where::Edge { relation, own } => {
+                let relation = relation_of(kind, relation)?;
+                self.through(&[Hop { relation, leg: Leg::ToRelation }], self.filter_on_edges(relation, own)?)?
+            }
+            Where::ImpactOf(ci) => Filter::ReachedBy(Box::new(self.impact(*ci, false, BTreeMap::new())?)),
+            Where::Clauses(clauses) => {
+                Clauses::bind(self, kind, clauses, clauses.iter().map(|clause| clause.name.as_str()))?.filter()?
+            }
         })
+    }
+
+    /// For what stands within a [`Where::Edge`].
+    pub(super) fn filter_on_edges(&self, relation: &KindRelation, given: &Where) -> Result<Filter> {
+        let each = |parts: &[Where]| parts.iter().map(|part| self.filter_on_edges(relation, part)).try_collect();
+        match given {
+            Where::And(parts) => each(parts).map(Filter::And),
+            Where::Or(parts) => each(parts).map(Filter::Or),
+            Where::Not(inner) => self.filter_on_edges(relation, inner).map(Filter::negated),
+            Where::Field { name, ignores_case, conditions } => {
+                self.test(&self.field_of_relation(relation, name, &[], name)?, *ignores_case, conditions.clone())
+            }
+            Where::Related { other, .. } => {
+                self.through(&[Hop { relation, leg: Leg::ToEnd }], self.filter(Some(self.target(relation)), other)?)
+            }
+            _ => Err(Error::invalid("a condition on a relation is about its fields, or about its node")),
+        }
     }
 
     fn of_attribute(&self, given: &AttributeWhere) -> Result<Filter> {
@@ -130,4 +158,10 @@ impl Binder {
         }
         Ok(())
     }
+}
+
+fn relation_of<'a>(kind: Option<&'a Kind>, name: &str) -> Result<&'a KindRelation> {
+    let relations = || kind.into_iter().flat_map(|kind| &kind.relations);
+    let missing = || unknown("relation", name, relations().map(|relation| relation.name.as_str()));
+    relations().find(|relation| relation.name == name).ok_or_else(missing)
 }

@@ -6,6 +6,7 @@
 mod clauses;
 mod filter;
 mod names;
+mod relations;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -15,9 +16,9 @@ use stratigraph_model::{Code, Error, Layer, Name, Result, Time, quoted};
 
 use self::clauses::Clauses;
 pub use self::names::{CI_ID, ID, LAST_SEEN, unknown};
-use crate::kinds::{Kind, KindRelation, Kinds};
+use crate::kinds::{Kind, Kinds};
 use crate::question::{Columns, Groups, Order, Question, Subject, Where};
-use crate::{FieldType, Filter, NameUse, Plan, Related, Search, Term};
+use crate::{FieldType, Filter, Link, NameUse, Plan, Search, Term};
 
 pub(crate) const MAX_CONDITIONS: usize = 100;
 /// For an order, the keys of groups, and their sums.
@@ -45,12 +46,14 @@ pub struct Binder {
     setting: Setting,
     /// For each kind, the CIs that are of it.
     members: Vec<OnceLock<Result<Arc<Filter>>>>,
+    /// Those of all kinds.
+    links: OnceLock<Result<Vec<Arc<Link>>>>,
 }
 
 impl Binder {
     pub fn new(kinds: Arc<Kinds>, setting: Setting) -> Self {
         let members = kinds.all.iter().map(|_| OnceLock::new()).collect();
-        Self { kinds, setting, members }
+        Self { kinds, setting, members, links: OnceLock::new() }
     }
 
     pub fn setting(&self) -> &Setting {
@@ -60,7 +63,8 @@ impl Binder {
     pub fn bind(&self, question: &Question) -> Result<Plan> {
         let kind = question.kind.as_deref().map(|name| self.kind(name)).transpose()?;
         check_size(&question.filter, question.clauses.len())?;
-        let mut clauses = Clauses::bind(self, kind, &question.clauses).map_err(|error| error.at("where"))?;
+        let mut clauses =
+            Clauses::bind(self, kind, &question.clauses, question.names()).map_err(|error| error.at("where"))?;
         let of_kind = kind.map(|kind| self.members(kind)).transpose()?.map(Filter::Shared);
         let own = [self.filter(kind, &question.filter).map_err(|error| error.at("where"))?, clauses.filter()?];
         let filter = Filter::And(of_kind.into_iter().chain(own).collect());
@@ -78,13 +82,6 @@ impl Binder {
         })
     }
 
-    /// The CIs to which a relation of a kind leads, as far as they pass.
-    pub fn bind_relation(&self, relation: &KindRelation, filter: &Where) -> Result<Related> {
-        check_size(filter, 0)?;
-        let other = self.filter(Some(self.target(relation)), filter).map_err(|error| error.at("where"))?;
-        self.related(relation, other)
-    }
-
     pub(crate) fn kinds(&self) -> &Arc<Kinds> {
         &self.kinds
     }
@@ -99,23 +96,9 @@ impl Binder {
         self.kinds.find(name).ok_or_else(|| unknown("kind", name, self.kinds.specs.keys().map(String::as_str)))
     }
 
-    fn target(&self, relation: &KindRelation) -> &Kind {
-        &self.kinds.all[relation.target]
-    }
-
-    fn related(&self, relation: &KindRelation, other: Filter) -> Result<Related> {
-        let of_kind = Filter::Shared(self.members(self.target(relation))?);
-        Ok(Related {
-            name: relation.name.clone(),
-            follow: relation.follow.clone(),
-            other: Filter::And(vec![of_kind, other]),
-            is_one: relation.is_one,
-        })
-    }
-
     fn term<'a>(&'a self, kind: Option<&'a Kind>, subject: &Subject, clauses: &mut Clauses<'a>) -> Result<Term> {
         let meaning = self.meaning(kind, subject)?;
-        Ok(Term { path: clauses.path(&meaning.relations)?, selector: meaning.selector })
+        Ok(Term { path: clauses.path(&meaning.hops)?, selector: meaning.selector })
     }
 
     fn columns<'a>(&'a self, kind: Option<&'a Kind>, given: &Columns, clauses: &mut Clauses<'a>) -> Result<Vec<Term>> {

@@ -1,8 +1,8 @@
 //! Finds what a name stands for.
 //!
 //! A name starts with up to eight relations of kinds, and ends in a value of the CI to which they lead. That is a field
-//! with perhaps a path into its JSON, a count, or one of the names that every CI has. Without a kind, attributes are
-//! the fields.
+//! with perhaps a path into its JSON, a count, or one of the names that every CI has. After an `@` it ends in a field of
+//! the last relation itself. Without a kind, attributes are the fields.
 
 use std::sync::Arc;
 
@@ -10,9 +10,10 @@ use itertools::Itertools;
 use stratigraph_model::{Code, DISPLAY_NAME, Error, Result, ValueType, fold_case, quoted};
 
 use super::Binder;
-use crate::kinds::{Kind, KindRelation};
-use crate::question::{CompareAs, Name, Subject, steps_of};
-use crate::{FieldType, Filter, Origin, Reading, Selector, Stored};
+use super::relations::Hop;
+use crate::kinds::{Kind, KindField, KindRelation};
+use crate::question::{CompareAs, Name, OF_RELATION, Subject, steps_of};
+use crate::{Field, FieldType, Filter, Leg, Origin, Reading, Selector, Stored};
 
 /// A CI's ID, unless an attribute has this name.
 pub const ID: &str = "id";
@@ -28,8 +29,8 @@ const MAX_DOTS: usize = 16;
 const COMPARED_BYTES: usize = 64;
 
 pub(super) struct Meaning<'a> {
-    /// They lead to the CI that has the value.
-    pub relations: Vec<&'a KindRelation>,
+    /// They lead to the CI or the relation that has the value.
+    pub hops: Vec<Hop<'a>>,
     pub selector: Selector,
     /// `None` if each value has its own.
     pub value_type: Option<FieldType>,
@@ -64,13 +65,6 @@ impl Binder {
         }
     }
 
-    /// The CIs from which these relations lead to one that passes.
-    pub(super) fn through(&self, relations: &[&KindRelation], last: Filter) -> Result<Filter> {
-        let step_back =
-            |other, relation: &&KindRelation| Ok(Filter::Relation(Box::new(self.related(relation, other)?)));
-        relations.iter().rev().try_fold(last, step_back)
-    }
-
     fn in_kind<'a>(&'a self, kind: &'a Kind, text: &str) -> Result<Meaning<'a>> {
         if text.starts_with("sum(") {
             return Err(Error::invalid(format_args!("{} is no field; ask for a sum as with --sum", quoted(text))));
@@ -78,14 +72,22 @@ impl Binder {
         let Name { steps, counted } = Name::parse(text);
         let (relations, holder) = self.leading_relations(kind, &steps, MAX_RELATIONS)?;
         let rest = &steps[relations.len()..];
+        let mut hops = relations.into_iter().map(Hop::whole).collect_vec();
+        if let ([step, path @ ..], None) = (rest, &counted)
+            && let Some((relation, field)) = step.split_once(OF_RELATION)
+        {
+            let relation = holder.relation(relation).ok_or_else(|| no_relation(holder, relation))?;
+            hops.push(Hop { relation, leg: Leg::ToRelation });
+            return Ok(Meaning { hops, ..self.field_of_relation(relation, field, path, text)? });
+        }
         let is_relation = rest.is_empty() && counted.is_none();
         let ending = match (rest, counted) {
             ([], None) => self.field(holder, "name", &[])?,
             ([field, path @ ..], None) => self.field(holder, field, path)?,
-            ([], Some(counted)) => self.count(holder, &counted, MAX_RELATIONS - relations.len())?,
+            ([], Some(counted)) => self.count(holder, &counted, MAX_RELATIONS - hops.len())?,
             ([other, ..], Some(_)) => return Err(no_relation(holder, other)),
         };
-        let mut meaning = Meaning { relations, is_relation, ..ending.called(text) };
+        let mut meaning = Meaning { hops, is_relation, ..ending.called(text) };
         meaning.selector.peers = Some(self.members(holder)?);
         Ok(meaning)
     }
@@ -116,10 +118,28 @@ impl Binder {
             let missing = || unknown("field", name, known).at(&kind.names.kind);
             return self.of_every_ci(name).filter(|_| path.is_empty()).unwrap_or_else(|| Err(missing()));
         };
+        self.within_field(field, path, Origin::Field).map_err(|error| error.at(&kind.names.kind))
+    }
+
+    /// `text` is all that the user has written.
+    pub(super) fn field_of_relation<'a>(
+        &self,
+        relation: &KindRelation,
+        name: &str,
+        path: &[String],
+        text: &str,
+    ) -> Result<Meaning<'a>> {
+        let known = relation.fields.iter().map(|field| field.name.as_str());
+        let field = relation.field(name).ok_or_else(|| unknown("field", name, known));
+        let ending = field.and_then(|field| self.within_field(field, path, Origin::FieldOfRelation));
+        Ok(ending.map_err(|error| error.at(format_args!("the relation {}", relation.name)))?.called(text))
+    }
+
+    fn within_field(&self, field: &KindField, path: &[String], origin: fn(Arc<Field>) -> Origin) -> Result<Ending> {
         if !path.is_empty() && field.spec.kind != FieldType::Json {
-            return Err(no_json(name, path).at(&kind.names.kind));
+            return Err(no_json(&field.name, path));
         }
-        let stored = Stored { origin: Origin::Field(field.bound(&self.setting.layers)), path: path.to_vec() };
+        let stored = Stored { origin: origin(field.bound(&self.setting.layers)), path: path.to_vec() };
         Ok(Ending { reading: Reading::Stored(stored), value_type: path.is_empty().then_some(field.spec.kind) })
     }
 
@@ -128,7 +148,10 @@ impl Binder {
         if let Some(other) = steps.get(relations.len()) {
             return Err(no_relation(last, other));
         }
-        let path = relations.iter().map(|relation| self.related(relation, Filter::ALL).map(Arc::new)).try_collect()?;
+        let path = relations
+            .iter()
+            .map(|relation| self.related(Hop::whole(relation), Filter::ALL).map(Arc::new))
+            .try_collect()?;
         Ok(Ending { reading: Reading::Count(path), value_type: Some(FieldType::BigInt) })
     }
 
@@ -183,7 +206,7 @@ impl Ending {
     fn called<'a>(self, name: &str) -> Meaning<'a> {
         let compare_as: Option<CompareAs> = self.value_type.and_then(FieldType::compare_as);
         let selector = Selector { name: name.to_owned(), reading: self.reading, compare_as, peers: None };
-        Meaning { relations: Vec::new(), selector, value_type: self.value_type, is_relation: false }
+        Meaning { hops: Vec::new(), selector, value_type: self.value_type, is_relation: false }
     }
 }
 

@@ -4,15 +4,21 @@
 //! of CIs is then a sorted list of positions, and an attribute is a column with one entry for each position.
 
 mod after;
+mod passages;
+mod stated;
+mod ties;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{CiId, CiState, Edge, LayerKey, Record, for_each_visible_edge, has_visible_attribute};
 
+use self::passages::Passages;
+pub use self::stated::StatedRelation;
+pub(crate) use self::ties::{NamedTie, Taken, Tie, Ties};
 use super::LayerContent;
-use super::links::Links;
+use super::links::KeptLinks;
 use super::memo::Memo;
 
 /// A CI's place in a graph. Positions ascend as IDs do.
@@ -27,7 +33,10 @@ pub struct Graph {
     starts: Vec<u32>,
     /// By CI, and then highest layer first.
     rows: Vec<Row>,
-    pub(super) links: Arc<Links>,
+    /// Its stored relations.
+    pub(super) ties: Arc<Ties>,
+    passages: Arc<OnceLock<Passages>>,
+    pub(super) links: KeptLinks,
     pub(super) memo: Memo,
 }
 
@@ -41,18 +50,18 @@ struct Row {
 impl Graph {
     pub fn new(layers: Vec<(LayerKey, Arc<LayerContent>)>) -> Self {
         let mut edges: Vec<&Edge> = Vec::new();
-        for_each_visible_edge(layers.iter().map(|(_, content)| content.edges().iter()), |_, edge| edges.push(edge));
+        for_each_visible_edge(layers.iter().map(|(_, content)| content.edges().iter()), |_, edge, _| edges.push(edge));
         let described = described_in(&layers);
         let mut ids = with_attributes(&described, &layers);
-        let links = Arc::new(link(&mut ids, &edges));
-        Self::of_parts(layers, described, ids, links)
+        let ties = Arc::new(tie(&mut ids, &edges));
+        Self::of_parts(layers, described, ids, ties)
     }
 
     fn of_parts(
         layers: Vec<(LayerKey, Arc<LayerContent>)>,
         described: Vec<(CiId, Row)>,
         ids: Vec<CiId>,
-        links: Arc<Links>,
+        ties: Arc<Ties>,
     ) -> Self {
         let mut starts = Vec::with_capacity(ids.len() + 1);
         let mut rows = Vec::with_capacity(described.len());
@@ -63,7 +72,16 @@ impl Graph {
             rows.extend(up_to_it.filter(|(ci, _)| ci == id).map(|(_, row)| row));
         }
         starts.push(rows.len() as u32);
-        Self { layers, ids, starts, rows, links, memo: Memo::default() }
+        Self {
+            layers,
+            ids,
+            starts,
+            rows,
+            ties,
+            passages: Arc::default(),
+            links: KeptLinks::default(),
+            memo: Memo::default(),
+        }
     }
 
     pub fn ids(&self) -> &[CiId] {
@@ -114,13 +132,16 @@ impl Graph {
         size_of_val(&*self.ids)
             + size_of_val(&*self.starts)
             + size_of_val(&*self.rows)
+            + self.ties.bytes()
+            + self.passages.get().map_or(0, Passages::bytes)
             + self.links.bytes()
             + self.memo.bytes()
     }
 
-    /// Frees its columns and its kept answers, which are made again when they are needed.
+    /// Frees its columns, its links and its kept answers, which are made again when they are needed.
     pub fn forget_answers(&self) {
         self.memo.clear();
+        self.links.clear();
     }
 
     fn rows_of(&self, position: Position) -> &[Row] {
@@ -153,12 +174,12 @@ fn with_attributes(described: &[(CiId, Row)], layers: &[(LayerKey, Arc<LayerCont
 }
 
 /// Adds to `ids` the CIs that are in the view only by their relations.
-fn link(ids: &mut Vec<CiId>, edges: &[&Edge]) -> Links {
+fn tie(ids: &mut Vec<CiId>, edges: &[&Edge]) -> Ties {
     loop {
         let needed = if edges.is_empty() { &[] } else { ids.as_slice() };
         let positions: HashMap<CiId, Position> = needed.iter().copied().zip(0..).collect();
-        if let Some(links) = Links::new(edges, &positions) {
-            return links;
+        if let Some(ties) = Ties::new(edges, &positions) {
+            return ties;
         }
         ids.extend(edges.iter().flat_map(|edge| [edge.from, edge.to]).filter(|end| !positions.contains_key(end)));
         ids.sort();

@@ -150,7 +150,7 @@ impl<'a> Join<'a> {
 
 impl Node<'_> {
     fn branch_for(&self, related: &Related) -> Option<usize> {
-        self.branches.iter().position(|branch| branch.related.name == related.name)
+        self.branches.iter().position(|branch| branch.related.path_name() == related.path_name())
     }
 }
 

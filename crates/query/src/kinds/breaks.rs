@@ -1,6 +1,6 @@
 //! What a change of kinds takes away from the clients that were written for the old ones.
 
-use super::{Kind, KindRelation, Kinds};
+use super::{Kind, KindField, Kinds};
 
 /// One sentence for each thing.
 pub fn breaks(old: &Kinds, new: &Kinds) -> Vec<String> {
@@ -27,9 +27,16 @@ pub fn breaks(old: &Kinds, new: &Kinds) -> Vec<String> {
 }
 
 /// Each field and relation, with its type.
-fn members<'a>(kind: &'a Kind, kinds: &Kinds) -> Vec<(&'a str, String)> {
+fn members(kind: &Kind, kinds: &Kinds) -> Vec<(String, String)> {
     let shape = |name: &str, is_list: bool| if is_list { format!("a list of {name}") } else { name.to_owned() };
-    let fields = kind.fields.iter().map(|field| (field.name.as_str(), shape(field.spec.kind.into(), field.spec.list)));
-    let relation = |it: &'a KindRelation| (it.name.as_str(), shape(&kinds.all[it.target].names.kind, !it.is_one));
-    fields.chain(kind.relations.iter().map(relation)).collect()
+    let type_of = |field: &KindField| shape(field.spec.kind.into(), field.spec.list);
+    let mut members: Vec<_> = kind.fields.iter().map(|field| (field.name.clone(), type_of(field))).collect();
+    for relation in &kind.relations {
+        // With fields, its connection and its filter have types of their own.
+        let with_fields = if relation.fields.is_empty() { "" } else { " with fields on its edges" };
+        let target = shape(&kinds.all[relation.target].names.kind, !relation.is_one);
+        members.push((relation.name.clone(), target + with_fields));
+        members.extend(relation.fields.iter().map(|field| (relation.name_of(field), type_of(field))));
+    }
+    members
 }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use regex::Regex;
-use stratigraph_model::{DISPLAY_NAME, Error, ValueType, check_layer_id, check_predicate, quoted};
+use stratigraph_model::{DISPLAY_NAME, Error, ValueType, check_layer_id};
 
-use super::names::{RESERVED_FIELDS, is_graphql_name};
-use super::spec::{FieldSpec, KindSpec, OneOrMany, PredicateSpec, RelationSpec, SourceSpec, Specs};
-use super::{Kind, KindField, KindRelation, Kinds, Names, Questions};
+use super::names::{RESERVED_FIELDS, edge_field_name, is_graphql_name};
+use super::relations::compile_relation;
+use super::spec::{FieldSpec, KindSpec, OneOrMany, RelationSpec, SourceSpec, Specs};
+use super::{Kind, KindField, Kinds, Names, Questions};
 use crate::bind::check_size;
 use crate::matcher::compile as compile_pattern;
-use crate::question::{Way, Where};
-use crate::{Binder, Field, FieldType, Follow, Scale, Setting, Source};
+use crate::question::Where;
+use crate::{Binder, Field, FieldType, Scale, Setting, Source};
 
 const MAX_KINDS: usize = 500;
 /// For a kind's fields and relations together.
@@ -27,10 +28,10 @@ pub struct Fault {
     pub cause: String,
 }
 
-type Checked<T> = Result<T, Fault>;
+pub(super) type Checked<T> = Result<T, Fault>;
 
 /// The fields' patterns, by their texts. Fields with the same one share what is compiled of it.
-type Patterns = HashMap<String, Arc<Regex>>;
+pub(super) type Patterns = HashMap<String, Arc<Regex>>;
 
 impl Kinds {
     /// Of two kinds that clash, the later is at fault. The questions are not checked, so stored ones always open.
@@ -40,7 +41,7 @@ impl Kinds {
         let mut patterns = Patterns::default();
         for (name, spec) in &specs {
             let kind = compile_kind(name, spec, &specs, &mut patterns).map_err(|fault| fault.within(name))?;
-            for taken in kind.names.taken() {
+            for taken in kind.names.taken(&kind.relations) {
                 if let Some(other) = takers.insert(taken.clone(), name) {
                     let advice = "choose another name, or another plural";
                     return Err(
@@ -63,11 +64,14 @@ fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs, patterns: &mut Patte
         return Err(fault("a kind's name starts with a capital, and has only letters, digits and _"));
     }
     spec.plural.iter().try_for_each(|plural| check_name(plural).map_err(|fault| fault.within("plural")))?;
-    if spec.fields.len() + spec.relations.len() > MAX_FIELDS {
+    if spec.fields.len() + spec.relations.values().map(|it| 1 + it.fields.len()).sum::<usize>() > MAX_FIELDS {
         return Err(fault(format_args!("it has more than {MAX_FIELDS} fields and relations")));
     }
 
     let mut name_field = spec.fields.get("name").cloned().unwrap_or_default();
+    if name_field.kind != FieldType::String || name_field.list {
+        return Err(fault("every kind's name is one String").within("name").within("fields"));
+    }
     name_field.from.get_or_insert(OneOrMany::One(SourceSpec::Name(DISPLAY_NAME.to_owned())));
     let mut given = spec.fields.clone();
     given.shift_insert(0, "name".to_owned(), name_field);
@@ -76,15 +80,20 @@ fn compile_kind(name: &str, spec: &KindSpec, specs: &Specs, patterns: &mut Patte
     };
     let fields: Vec<KindField> = given.iter().map(field).try_collect()?;
 
+    let kind_name = name;
     let relation_names = spec.relations.keys().collect_vec();
     let relation = |(name, spec): (&String, &RelationSpec)| {
         // A group can go by a field of a related CI, as `hypervisor_name`.
         let starts_another =
             |other: &String| other.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('_'));
         let mut others = given.keys().chain(relation_names.iter().copied());
-        let compiled = match given.contains_key(name) || spec.one && others.any(starts_another) {
-            true => Err(fault("a field has this name, or another name starts with it and _")),
-            false => compile_relation(name, spec, specs),
+        let edge_name = edge_field_name(name);
+        let compiled = if given.contains_key(name) || spec.one && others.clone().any(starts_another) {
+            Err(fault("a field has this name, or another name starts with it and _"))
+        } else if spec.one && !spec.fields.is_empty() && others.contains(&edge_name) {
+            Err(fault(format_args!("its fields need the name {edge_name}, which the kind has already")))
+        } else {
+            compile_relation(kind_name, name, spec, specs, patterns)
         };
         compiled.map_err(|it| it.within(name).within("relations"))
     };
@@ -101,11 +110,8 @@ pub(super) fn check_filter(name: &str, filter: &Where) -> Checked<()> {
     checked.map_err(|fault| fault.within("where").within(name))
 }
 
-fn compile_field(name: &str, spec: &FieldSpec, patterns: &mut Patterns) -> Checked<KindField> {
+pub(super) fn compile_field(name: &str, spec: &FieldSpec, patterns: &mut Patterns) -> Checked<KindField> {
     check_name(name)?;
-    if name == "name" && (spec.kind != FieldType::String || spec.list) {
-        return Err(fault("every kind's name is one String"));
-    }
     spec.layers.iter().try_for_each(|id| check_layer_id(id).map_err(|error| fault(error).within("layers")))?;
     let given = spec.from.iter().flat_map(OneOrMany::all).map(|source| compile_source(source, spec.kind));
     let mut sources: Vec<Source> = given.try_collect().map_err(|fault| fault.within("from"))?;
@@ -174,31 +180,7 @@ fn compile_source(spec: &SourceSpec, kind: FieldType) -> Checked<Source> {
     })
 }
 
-fn compile_relation(name: &str, spec: &RelationSpec, specs: &Specs) -> Checked<KindRelation> {
-    check_name(name)?;
-    if spec.predicate.all().is_empty() {
-        return Err(fault("it has no predicate"));
-    }
-    let unknown = || fault(format_args!("there is no kind {}", quoted(&spec.kind))).within("kind");
-    let follow = |predicate: &PredicateSpec| {
-        let (predicate, direction) = match predicate {
-            PredicateSpec::Name(name) => (name, spec.direction.unwrap_or(Way::Outgoing)),
-            PredicateSpec::Directed { name, direction } => (name, *direction),
-        };
-        check_predicate(predicate).map_err(|error| fault(error).within("predicate"))?;
-        Ok(Follow { predicate: Some(predicate.clone()), direction: Some(direction.into()) })
-    };
-    Ok(KindRelation {
-        name: name.to_owned(),
-        description: spec.description.clone(),
-        follow: spec.predicate.all().iter().map(follow).try_collect()?,
-        target: specs.get_index_of(&spec.kind).ok_or_else(unknown)?,
-        is_one: spec.one,
-        is_required: spec.required,
-    })
-}
-
-fn check_name(name: &str) -> Checked<()> {
+pub(super) fn check_name(name: &str) -> Checked<()> {
     match name {
         _ if !is_graphql_name(name) => Err(fault("a name starts with a letter, and has only letters, digits and _")),
         _ if RESERVED_FIELDS.contains(&name) => Err(fault("the API has a use of its own for this name")),
@@ -206,12 +188,12 @@ fn check_name(name: &str) -> Checked<()> {
     }
 }
 
-fn fault(cause: impl ToString) -> Fault {
+pub(super) fn fault(cause: impl ToString) -> Fault {
     Fault { place: Vec::new(), cause: cause.to_string() }
 }
 
 impl Fault {
-    fn within(mut self, key: &str) -> Self {
+    pub(super) fn within(mut self, key: &str) -> Self {
         self.place.insert(0, key.to_owned());
         self
     }

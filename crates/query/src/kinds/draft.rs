@@ -45,11 +45,15 @@ pub fn draft(graph: &Graph, budget: &Budget) -> Result<Specs> {
             sorts.insert(graph.id(position), sort);
         }
     }
-    for (edge, direction) in graph.edges().cartesian_product([Direction::Outgoing, Direction::Incoming]) {
-        let (own, other) = edge.ends(direction);
+    for ((from, predicate, to), direction) in graph.triples().cartesian_product(Direction::each(None).collect_vec()) {
+        let (own, other) = if direction == Direction::Outgoing { (from, to) } else { (to, from) };
         if let Some((survey, other)) = sorts.get(&own).and_then(|sort| surveys.get_mut(sort)).zip(sorts.get(&other)) {
-            *survey.relations.entry((direction, edge.predicate, other.clone())).or_default().entry(own).or_default() +=
-                1;
+            *survey
+                .relations
+                .entry((direction, predicate.into(), other.clone()))
+                .or_default()
+                .entry(own)
+                .or_default() += 1;
         }
     }
     let commonest = surveys.iter().sorted_by_key(|(_, survey)| std::cmp::Reverse(survey.count)).take(MAX_KINDS);
@@ -81,9 +85,9 @@ fn name_kinds(sorts: Vec<&Sort>) -> BTreeMap<&Sort, String> {
         let mut proposals =
             short.into_iter().chain([long.clone()]).chain((2..).map(|count| format!("{long:.90}{count}")));
         let is_free =
-            |name: &String| is_graphql_name(name) && Names::new(name, None).taken().all(|it| !taken.contains(&it));
+            |name: &String| is_graphql_name(name) && Names::new(name, None).taken(&[]).all(|it| !taken.contains(&it));
         let name = proposals.find(is_free).unwrap_or_default();
-        taken.extend(Names::new(&name, None).taken());
+        taken.extend(Names::new(&name, None).taken(&[]));
         names.insert(sort, name);
     }
     names
@@ -136,7 +140,17 @@ impl Survey {
             let predicate = OneOrMany::One(PredicateSpec::Name(predicate.to_string()));
             spec.relations.insert(
                 name,
-                RelationSpec { description: None, predicate, direction, kind: kind.clone(), one, required: false },
+                RelationSpec {
+                    link: None,
+                    impact: None,
+                    fields: Default::default(),
+                    description: None,
+                    predicate,
+                    direction,
+                    kind: kind.clone(),
+                    one,
+                    required: false,
+                },
             );
         }
         let usual = self

@@ -1,31 +1,16 @@
 //! Checks a kind's CIs against its rules, and counts how complete they are.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Layer, LayerKey, Result, ValueType, fold_case, quoted};
+use stratigraph_model::{CiId, Layer, LayerKey, Result, fold_case, quoted};
 
-use super::spec::FieldSpec;
-use super::{Kind, KindField, Kinds};
-use crate::compare::{Limit, TextOrder};
-use crate::question::{Scalar, Where};
-use crate::{Binder, Evaluation, Field, Filter, Focus, Needs, Position, Related, Statement, Task};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
-    Required,
-    Unique,
-    OneOf,
-    Pattern,
-    Min,
-    Max,
-    Type,
-    One,
-    Stale,
-}
+use super::rules::{Breach, Rule, Rules, items_of};
+use super::{Kind, KindField, KindRelation, Kinds};
+use crate::question::Where;
+use crate::{Binder, Evaluation, Filter, Focus, Link, Needs, Position, Related, Task};
 
 pub struct Finding {
     pub ci: CiId,
@@ -68,16 +53,16 @@ pub struct Examination {
     layers: Vec<Arc<Layer>>,
     members: Arc<Filter>,
     /// One for each of the kind's relations.
-    related: Vec<Related>,
+    relations: Vec<BoundRelation>,
     /// `None` for a view of the past too, in which nothing is stale.
     staleness: Option<Filter>,
 }
 
-/// A finding, before it is told its kind and its field.
-struct Breach {
-    rule: Rule,
-    statement: Option<(LayerKey, String)>,
-    message: String,
+struct BoundRelation {
+    to_ends: Related,
+    /// Only if it has fields.
+    to_edges: Option<Related>,
+    link: Option<Arc<Link>>,
 }
 
 impl Task for Examination {
@@ -88,7 +73,7 @@ impl Task for Examination {
     fn needs(&self) -> Needs {
         let mut needs = Needs::of(&self.members);
         self.kind().fields.iter().for_each(|field| needs.add_field(&field.field));
-        self.related.iter().for_each(|related| needs.add_related(related, 0));
+        self.relations.iter().for_each(|relation| needs.add_related(&relation.to_ends, 0));
         self.staleness.iter().for_each(|staleness| needs.add_filter(staleness, 0));
         needs
     }
@@ -99,12 +84,17 @@ impl Examination {
     pub fn new(binder: &Binder, kind: &Kind) -> Result<Self> {
         let setting = binder.setting();
         let days = kind.spec.stale_after_days.filter(|_| !setting.is_past);
+        let bind = |relation: &KindRelation| -> Result<BoundRelation> {
+            let to_edges = (!relation.fields.is_empty()).then(|| binder.bind_edges(relation, &Where::default()));
+            let to_ends = binder.bind_relation(relation, &Where::default())?;
+            Ok(BoundRelation { to_ends, to_edges: to_edges.transpose()?, link: binder.link_of(kind, relation)? })
+        };
         Ok(Self {
             kinds: Arc::clone(binder.kinds()),
             kind: kind.position,
             layers: setting.layers.clone(),
             members: binder.members(kind)?,
-            related: kind.relations.iter().map(|it| binder.bind_relation(it, &Where::default())).try_collect()?,
+            relations: kind.relations.iter().map(bind).try_collect()?,
             staleness: days.map(|days| Filter::NotSeenSince(setting.time - TimeDelta::days(days.into()))),
         })
     }
@@ -165,31 +155,15 @@ impl Examination {
             breaches.into_iter().for_each(|(ci, breach)| tell(ci, Some(&field.name), breach));
             health.fields.push(of_field);
         }
-        for (relation, related) in kind.relations.iter().zip(&self.related) {
-            let mut of_relation = FieldHealth { name: relation.name.clone(), ..FieldHealth::default() };
-            let step = evaluation.step(cis, related)?;
-            for ci in cis {
-                evaluation.budget.check()?;
-                let ends = step.sorted_ends(*ci);
-                of_relation.filled += usize::from(!ends.is_empty());
-                let (rule, message) = match ends.len() {
-                    0 if relation.is_required => (Rule::Required, "It leads to no CI.".to_owned()),
-                    count @ 2.. if relation.is_one => (Rule::One, format!("It leads to {count} CIs, and not to one.")),
-                    _ => continue,
-                };
-                of_relation.findings += 1;
-                tell(*ci, Some(&relation.name), Breach { rule, statement: None, message });
-            }
+        for (relation, bound) in kind.relations.iter().zip(&self.relations) {
+            let (of_relation, breaches) = self.examine_relation(evaluation, cis, relation, bound)?;
+            breaches.into_iter().for_each(|(ci, breach)| tell(ci, Some(&relation.name), breach));
             health.fields.push(of_relation);
         }
         if let Some((staleness, days)) = self.staleness.as_ref().zip(kind.spec.stale_after_days) {
             let stale = evaluation.narrow(cis.to_vec(), staleness)?;
             health.stale = Some(stale.len());
-            let breach = || Breach {
-                rule: Rule::Stale,
-                statement: None,
-                message: format!("No source has seen it for {days} days."),
-            };
+            let breach = || Breach::new(Rule::Stale, format!("No source has seen it for {days} days."));
             stale.into_iter().for_each(|ci| tell(ci, None, breach()));
         }
         health.findings = health.stale.unwrap_or(0) + health.fields.iter().map(|field| field.findings).sum::<usize>();
@@ -211,37 +185,19 @@ impl Examination {
             evaluation.budget.check()?;
             let records = || evaluation.graph.layered_records(*ci);
             let winner = bound.winner(records());
-            let mut breach = |rule, value: Option<String>, message| {
-                breaches.push((*ci, Breach { rule, statement: winner.map(|it| it.layer).zip(value), message }));
-            };
-            match winner.map(|statement| (statement, items_of(&bound, statement))) {
-                Some((statement, Err(cause))) => {
-                    breach(
-                        Rule::Type,
-                        Some(statement.value.items().join(", ")),
-                        format!("The value does not fit: {cause}."),
-                    );
-                }
-                Some((statement, Ok(items))) if !items.is_empty() => {
-                    health.filled += 1;
-                    for item in &items {
-                        rules.broken_by(item).for_each(|(rule, message)| breach(rule, Some(item.clone()), message));
-                    }
-                    for item in items.iter().filter(|_| field.spec.unique).unique_by(|item| fold_case(item)) {
-                        holders.entry(fold_case(item)).or_default().push((*ci, statement.layer, item.clone()));
-                    }
-                    let others =
-                        bound.statements(records()).filter(|it| it.layer != statement.layer && !it.value.is_mask());
-                    let mut theirs =
-                        others.filter_map(|it| items_of(&bound, it).ok()).filter(|it| !it.is_empty()).peekable();
-                    match theirs.peek().is_some().then(|| theirs.all(|theirs| theirs == items)) {
-                        Some(true) => health.agreed += 1,
-                        Some(false) => health.disputed += 1,
-                        None => {}
-                    }
-                }
-                _ if field.spec.required => breach(Rule::Required, None, "It has no value.".to_owned()),
-                _ => {}
+            let (items, broken) = rules.check(&bound, winner);
+            breaches.extend(broken.into_iter().map(|breach| (*ci, breach)));
+            let Some(statement) = winner.filter(|_| !items.is_empty()) else { continue };
+            health.filled += 1;
+            for item in items.iter().filter(|_| field.spec.unique).unique_by(|item| fold_case(item)) {
+                holders.entry(fold_case(item)).or_default().push((*ci, statement.layer, item.clone()));
+            }
+            let others = bound.statements(records()).filter(|it| it.layer != statement.layer && !it.value.is_mask());
+            let mut theirs = others.filter_map(|it| items_of(&bound, it).ok()).filter(|it| !it.is_empty()).peekable();
+            match theirs.peek().is_some().then(|| theirs.all(|theirs| theirs == items)) {
+                Some(true) => health.agreed += 1,
+                Some(false) => health.disputed += 1,
+                None => {}
             }
         }
         for sharing in holders.into_values().filter(|sharing| sharing.len() > 1) {
@@ -256,48 +212,50 @@ impl Examination {
         Ok((health, breaches))
     }
 
+    fn examine_relation(
+        &self,
+        evaluation: &Evaluation,
+        cis: &[Position],
+        relation: &KindRelation,
+        bound: &BoundRelation,
+    ) -> Result<(FieldHealth, Vec<(Position, Breach)>)> {
+        let mut health = FieldHealth { name: relation.name.clone(), ..FieldHealth::default() };
+        let to_ends = evaluation.step(cis, &bound.to_ends)?;
+        let to_edges = bound.to_edges.as_ref().map(|related| evaluation.step(cis, related)).transpose()?;
+        let derived = bound.link.as_ref().map(|link| evaluation.derive(link)).transpose()?;
+        let fields = relation.fields.iter().map(|field| (field.bound(&self.layers), Rules::of(field))).collect_vec();
+        let target = &self.kinds.all[relation.target].names.kind;
+        let mut breaches = Vec::new();
+        for ci in cis {
+            evaluation.budget.check()?;
+            let mut add = |breach| breaches.push((*ci, breach));
+            let count = to_ends.sorted_ends(*ci).len();
+            health.filled += usize::from(count > 0);
+            match count {
+                0 if relation.is_required => add(Breach::new(Rule::Required, "It leads to no CI.")),
+                2.. if relation.is_one => {
+                    add(Breach::new(Rule::One, format!("It leads to {count} CIs, and not to one.")))
+                }
+                _ => {}
+            }
+            for (derived, link) in derived.iter().zip(&relation.link) {
+                derived.misses_of(*ci).for_each(|miss| add(Breach::of_miss(&miss, link, target)));
+            }
+            for edge in to_edges.iter().flat_map(|step| step.sorted_ends(*ci)) {
+                let state = evaluation.graph.passages().relation(edge).map(|relation| &relation.state);
+                for (bound, rules) in &fields {
+                    let winner = state.and_then(|state| bound.winner(state.layered_records()));
+                    let name = relation.name_of(rules.field);
+                    let named = |it: Breach| Breach { message: format!("{name}: {}", it.message), ..it };
+                    rules.check(bound, winner).1.into_iter().map(named).for_each(&mut add);
+                }
+            }
+        }
+        health.findings = breaches.len();
+        Ok((health, breaches))
+    }
+
     fn kind(&self) -> &Kind {
         &self.kinds.all[self.kind]
-    }
-}
-
-fn items_of(field: &Field, statement: Statement) -> Result<Vec<String>, String> {
-    Ok(field.read(statement, |value| value.items().map(str::to_owned).collect())?.unwrap_or_default())
-}
-
-/// The rules for one item of a field's value.
-struct Rules<'a> {
-    field: &'a KindField,
-    /// In their canonical forms.
-    allowed: Option<Vec<String>>,
-    min: Option<String>,
-    max: Option<String>,
-}
-
-impl<'a> Rules<'a> {
-    fn of(field: &'a KindField) -> Self {
-        let canonical = |Scalar(text): &Scalar| field.spec.kind.convert(ValueType::Double, text, None).ok();
-        let FieldSpec { one_of, min, max, .. } = &field.spec;
-        let allowed = one_of.as_ref().map(|all| all.iter().filter_map(canonical).collect());
-        Self { field, allowed, min: min.as_ref().and_then(canonical), max: max.as_ref().and_then(canonical) }
-    }
-
-    fn broken_by(&self, item: &str) -> impl Iterator<Item = (Rule, String)> {
-        let KindField { spec, pattern, .. } = self.field;
-        let beside = |bound: &Option<String>| {
-            let limit = Limit::new(bound.as_ref()?, spec.kind.compare_as()).ok()?;
-            limit.compare(spec.kind.stored_as(), item, TextOrder::default()).ok()?
-        };
-        let allowed = self.allowed.as_ref().filter(|allowed| !allowed.iter().any(|each| each == item));
-        let pattern = pattern.as_ref().filter(|pattern| !pattern.is_match(item));
-        let min = spec.min.as_ref().filter(|_| beside(&self.min) == Some(Ordering::Less));
-        let max = spec.max.as_ref().filter(|_| beside(&self.max) == Some(Ordering::Greater));
-        let broken = [
-            allowed.map(|allowed| (Rule::OneOf, format!("{} is not one of {}.", quoted(item), allowed.join(", ")))),
-            pattern.map(|pattern| (Rule::Pattern, format!("{} does not match {pattern}.", quoted(item)))),
-            min.map(|Scalar(min)| (Rule::Min, format!("{item} is less than {min}."))),
-            max.map(|Scalar(max)| (Rule::Max, format!("{item} is more than {max}."))),
-        ];
-        broken.into_iter().flatten()
     }
 }

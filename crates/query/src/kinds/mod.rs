@@ -10,6 +10,8 @@ mod examine;
 mod file;
 mod names;
 mod questions;
+mod relations;
+mod rules;
 mod size;
 mod sorts;
 pub mod spec;
@@ -19,15 +21,18 @@ mod tests;
 use std::sync::Arc;
 
 use regex::Regex;
-use stratigraph_model::{Layer, LayerKey};
+use stratigraph_model::{Direction, Layer, LayerKey};
 
 pub use self::breaks::breaks;
 pub use self::draft::draft;
-pub use self::examine::{Examination, FieldHealth, Finding, KindHealth, Rule};
+pub use self::examine::{Examination, FieldHealth, Finding, KindHealth};
 pub use self::file::{KindsFile, json_schema, to_yaml};
-pub use self::names::Names;
+pub use self::names::{Names, edge_field_name};
 pub use self::questions::Questions;
-use self::spec::{FieldSpec, KindSpec, Specs};
+pub use self::rules::Rule;
+use self::spec::{FieldSpec, ImpactSpec, KindSpec, Specs};
+use crate::links::Matching;
+use crate::question::OF_RELATION;
 use crate::{Field, Follow};
 
 /// A set of kinds that fit together, and the questions that are saved with them.
@@ -65,6 +70,20 @@ pub struct KindRelation {
     pub target: usize,
     pub is_one: bool,
     is_required: bool,
+    pub link: Option<KindLink>,
+    pub impact: Option<ImpactSpec>,
+    /// Those of the relation itself.
+    pub fields: Vec<KindField>,
+}
+
+/// A link whose fields are known to exist.
+pub struct KindLink {
+    pub predicate: String,
+    pub direction: Direction,
+    pub matching: Matching,
+    pub split: Vec<char>,
+    pub own_fields: Vec<String>,
+    pub other_fields: Vec<String>,
 }
 
 impl Kinds {
@@ -72,11 +91,17 @@ impl Kinds {
         self.all.iter().find(|kind| kind.names.kind == name)
     }
 
-    /// The names of a kind's fields, and then those of its relations' ends, such as `hypervisor.name`.
+    pub fn has_links(&self) -> bool {
+        self.all.iter().flat_map(|kind| &kind.relations).any(|relation| relation.link.is_some())
+    }
+
+    /// The names of a kind's fields, and then those of its relations' ends, such as `hypervisor.name`, and of the
+    /// relations themselves, such as `groups@port`.
     pub fn columns_of(&self, kind: &Kind) -> Vec<String> {
         let own = kind.fields.iter().map(|field| field.name.clone());
         let related = kind.relations.iter().flat_map(|relation| {
-            self.all[relation.target].fields.iter().map(|field| format!("{}.{}", relation.name, field.name))
+            let of_ends = self.all[relation.target].fields.iter().map(|it| format!("{}.{}", relation.name, it.name));
+            of_ends.chain(relation.fields.iter().map(|field| relation.name_of(field)))
         });
         own.chain(related).collect()
     }
@@ -89,6 +114,17 @@ impl Kind {
 
     pub fn relation(&self, name: &str) -> Option<&KindRelation> {
         self.relations.iter().find(|relation| relation.name == name)
+    }
+}
+
+impl KindRelation {
+    pub fn field(&self, name: &str) -> Option<&KindField> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// What a table calls one of its fields.
+    fn name_of(&self, field: &KindField) -> String {
+        format!("{}{OF_RELATION}{}", self.name, field.name)
     }
 }
 

@@ -2,7 +2,9 @@
 
 use strum::VariantArray;
 
+use super::KindRelation;
 use crate::FieldType;
+use crate::question::NODE;
 
 /// The types that the typed API has with any kinds, besides each field type and its filter.
 const FIXED_TYPES: [&str; 9] =
@@ -30,6 +32,10 @@ const SUFFIXES: [&str; 16] = [
 ];
 /// Every type or filter has these, and the last three cannot be values of an enum.
 pub const RESERVED_FIELDS: [&str; 9] = ["id", "ciID", "origin", "and", "or", "not", "true", "false", "null"];
+/// What the types of a relation with fields are called after it.
+const EDGE_SUFFIXES: [&str; 4] = ["Connection", "Edge", "EdgeFilter", "RelationFilter"];
+/// Every edge has these.
+pub const RESERVED_EDGE_FIELDS: [&str; 3] = ["cursor", "key", NODE];
 
 #[derive(Clone)]
 pub struct Names {
@@ -63,9 +69,19 @@ impl Names {
         format!("{}{suffix}", self.kind)
     }
 
+    /// One of the types of a relation with fields, such as `HostPackagesEdge`.
+    pub fn of_relation(&self, relation: &str, suffix: &str) -> String {
+        debug_assert!(EDGE_SUFFIXES.contains(&suffix), "a clash with {suffix} would go unnoticed");
+        let (first, rest) = relation.split_at(1);
+        format!("{}{}{rest}{suffix}", self.kind, first.to_ascii_uppercase())
+    }
+
     /// All that it takes, each with what it is.
-    pub(super) fn taken(&self) -> impl Iterator<Item = String> {
-        let types = SUFFIXES.iter().map(|suffix| format!("the type {}{suffix}", self.kind));
+    pub(super) fn taken(&self, relations: &[KindRelation]) -> impl Iterator<Item = String> {
+        let with_fields = relations.iter().filter(|relation| !relation.fields.is_empty());
+        let of_edges = with_fields.flat_map(|it| EDGE_SUFFIXES.map(|suffix| self.of_relation(&it.name, suffix)));
+        let types = SUFFIXES.iter().map(|suffix| self.with(suffix)).chain(of_edges);
+        let types = types.map(|name| format!("the type {name}"));
         types.chain([&self.one, &self.list, &self.groups].map(|name| format!("the field {name}")))
     }
 
@@ -76,6 +92,11 @@ impl Names {
         let types = scalars.chain(FIXED_TYPES.map(str::to_owned)).map(|name| format!("the type {name}"));
         types.chain([format!("the field {FIXED_ROOT_FIELD}")])
     }
+}
+
+/// The field that has the fields of a relation with `one`, such as `ownerEdge`.
+pub fn edge_field_name(relation: &str) -> String {
+    format!("{relation}Edge")
 }
 
 pub fn is_graphql_name(text: &str) -> bool {

@@ -42,11 +42,17 @@ pub fn check(specs: &Specs) -> Result<()> {
 /// Groups can go by each field of the CI to which a `one` relation leads.
 fn fields_in_schema(spec: &KindSpec, specs: &Specs) -> usize {
     let targets = spec.relations.values().filter(|it| it.one).filter_map(|it| specs.get(&it.kind));
-    spec.fields.len() + spec.relations.len() + targets.map(|target| target.fields.len()).sum::<usize>()
+    // A relation with fields has four types of its own.
+    let of_edges = spec.relations.values().filter(|it| !it.fields.is_empty()).map(|it| 4 + it.fields.len());
+    spec.fields.len()
+        + spec.relations.len()
+        + of_edges.sum::<usize>()
+        + targets.map(|target| target.fields.len()).sum::<usize>()
 }
 
 fn patterns_of(spec: &KindSpec) -> Vec<String> {
-    let mut patterns: Vec<String> = spec.fields.values().filter_map(|field| field.pattern.clone()).collect();
+    let fields = spec.fields.values().chain(spec.relations.values().flat_map(|relation| relation.fields.values()));
+    let mut patterns: Vec<String> = fields.filter_map(|field| field.pattern.clone()).collect();
     for part in spec.filter.all() {
         if let Where::Attribute(attribute) = part {
             patterns.extend(attribute.matches.iter().map(|pattern| pattern.0.clone()));

@@ -106,6 +106,45 @@ pub struct RelationSpec {
     /// A CI without it is a finding.
     #[serde(default, skip_serializing_if = "is_default")]
     pub required: bool,
+    /// Derives it from values, beside the relations that sources state. It then has the first of its predicates.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub link: Option<LinkSpec>,
+    /// Which of the two goes down with the other.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub impact: Option<ImpactSpec>,
+    /// Typed values of the relation's own attributes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fields: IndexMap<String, FieldSpec>,
+}
+
+/// How a CI's values find the CIs to which it is related. It has from and to, or from and within, or all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LinkSpec {
+    /// A field of this kind. Each item of a list counts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub from: Option<String>,
+    /// The characters that part its text into items, such as ",;".
+    #[serde(skip_serializing_if = "is_default")]
+    pub split: Option<String>,
+    /// Fields of the other kind, which are tried in order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub to: Option<OneOrMany<String>>,
+    /// A field of the other kind that has networks. The smallest that has the address wins.
+    #[serde(skip_serializing_if = "is_default")]
+    pub within: Option<String>,
+    /// For fields of this kind, the field of the other kind that each must equal.
+    #[serde(skip_serializing_if = "is_default")]
+    pub all: IndexMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum ImpactSpec {
+    /// A CI of this kind depends on the other end.
+    Depends,
+    /// The other end depends on a CI of this kind.
+    Supports,
 }
 
 /// A predicate, or one with a direction of its own.

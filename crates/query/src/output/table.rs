@@ -64,10 +64,10 @@ impl Table {
         evaluation: &Evaluation,
         Listing { items: cis, total }: Listing<Position>,
     ) -> Result<Self> {
-        let mut by_path: HashMap<Vec<&str>, Arc<Holders>> = HashMap::default();
+        let mut by_path: HashMap<Vec<_>, Arc<Holders>> = HashMap::default();
         let mut columns = Vec::new();
         for term in terms {
-            let path = term.path.iter().map(|related| related.name.as_str()).collect_vec();
+            let path = term.path.iter().map(|related| related.path_name()).collect_vec();
             if !path.is_empty() && !by_path.contains_key(&path) {
                 by_path.insert(path.clone(), Arc::new(Holders::new(term, evaluation, &cis)?));
             }

@@ -10,6 +10,9 @@ use stratigraph_model::{CiId, Direction, Time};
 use super::Clause;
 use crate::kinds::spec::{OneOrMany, is_default};
 
+/// Seen from a relation, the CI to which it leads.
+pub const NODE: &str = "node";
+
 /// A condition on a CI, as in the API's CIFilter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -45,6 +48,15 @@ pub enum Where {
         relation: String,
         other: Box<Where>,
     },
+    /// One of the CI's relations passes. Within, a field is the relation's, and [`NODE`] leads to its other end.
+    #[serde(skip)]
+    Edge {
+        relation: String,
+        own: Box<Where>,
+    },
+    /// The CI goes down with this one.
+    #[serde(skip)]
+    ImpactOf(CiId),
     /// They speak of other related CIs than those of [`Question::clauses`](super::Question::clauses) do.
     #[serde(skip)]
     Clauses(Vec<Clause>),
@@ -148,6 +160,11 @@ impl Where {
         Self::Not(Box::new(self))
     }
 
+    /// Whether it follows relations without naming a kind. Those may be links.
+    pub fn has_relations(&self) -> bool {
+        self.all().iter().any(|part| matches!(part, Self::Relation { .. } | Self::ImpactOf(_)))
+    }
+
     /// It and all conditions within it.
     pub fn all(&self) -> Vec<&Self> {
         let mut all = vec![self];
@@ -155,7 +172,10 @@ impl Where {
         while let Some(outer) = all.get(next).copied() {
             match outer {
                 Self::And(parts) | Self::Or(parts) => all.extend(parts),
-                Self::Not(inner) | Self::Relation { other: Some(inner), .. } | Self::Related { other: inner, .. } => {
+                Self::Not(inner)
+                | Self::Relation { other: Some(inner), .. }
+                | Self::Related { other: inner, .. }
+                | Self::Edge { own: inner, .. } => {
                     all.push(inner);
                 }
                 _ => {}

@@ -11,8 +11,8 @@ mod period;
 mod table;
 
 pub use self::clause::{Clause, Operator};
-pub use self::filter::{AttributeWhere, CompareAs, Condition, Scalar, Way, Where};
-pub(crate) use self::name::{Name, steps_of};
+pub use self::filter::{AttributeWhere, CompareAs, Condition, NODE, Scalar, Way, Where};
+pub(crate) use self::name::{Name, OF_RELATION, steps_of};
 pub use self::period::Series;
 pub(crate) use self::period::relative_time;
 pub use self::table::TableRequest;
@@ -46,7 +46,7 @@ pub enum Columns {
 pub enum Subject {
     /// As the generic API names one. The view need not have it.
     Attribute { name: String, path: Vec<String>, compare_as: Option<CompareAs> },
-    /// Such as `ramMB`, `owner.department`, `tags.Team` or `count(packages)`.
+    /// Such as `ramMB`, `owner.department`, `tags.Team`, `groups@port` or `count(packages)`.
     Named(String),
 }
 
@@ -85,6 +85,15 @@ impl Question {
 
     pub fn of_kind(kind: &str, filter: Where) -> Self {
         Self { kind: Some(kind.to_owned()), filter, ..Self::default() }
+    }
+
+    /// The names in its clauses, its columns, its order and its groups.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        let columns = if let Columns::Named(names) = &self.columns { names.as_slice() } else { &[] };
+        let of_groups = self.groups.iter().flat_map(|groups| [&groups.by, &groups.sums, &groups.extremes]).flatten();
+        let subjects = self.order.iter().map(|order| &order.by).chain(of_groups);
+        let named = subjects.filter_map(|it| if let Subject::Named(name) = it { Some(name) } else { None });
+        self.clauses.iter().map(|clause| &clause.name).chain(columns).chain(named).map(String::as_str)
     }
 }
 

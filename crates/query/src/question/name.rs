@@ -12,6 +12,8 @@ pub struct Name {
     pub counted: Option<Vec<String>>,
 }
 
+/// Within a step, it stands between a relation and one of its own fields, as in `groups@port`.
+pub const OF_RELATION: char = '@';
 const COUNT: &str = "count(";
 
 impl Name {

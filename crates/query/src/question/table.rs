@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use stratigraph_model::{Error, Result, quoted};
+use stratigraph_model::{CiId, Error, Result, quoted};
 
 use super::{Clause, Columns, GroupColumn, Groups, Order, Question, Series, Subject, Where};
 use crate::bind::MAX_CONDITIONS;
@@ -39,6 +39,9 @@ pub struct TableRequest {
     /// Layers of which none may know a CI.
     #[serde(skip_serializing_if = "is_default")]
     pub not_in_layer: Vec<String>,
+    /// Only the CIs that go down with this one. It cannot be saved.
+    #[serde(skip)]
+    pub impact_of: Option<CiId>,
     /// Words that must each be in some value of a CI, in any letter case.
     #[serde(skip_serializing_if = "is_default")]
     pub text: String,
@@ -67,6 +70,7 @@ impl TableRequest {
         // One word too many is enough for the binder to refuse.
         let words = self.text.split_whitespace().take(MAX_CONDITIONS + 1);
         let mut parts = words.map(|word| Where::Text(word.to_owned())).collect_vec();
+        parts.extend(self.impact_of.map(Where::ImpactOf));
         parts.extend(self.in_layer.iter().cloned().map(Where::InLayer));
         parts.extend(self.not_in_layer.iter().cloned().map(Where::InLayer).map(Where::negated));
         parts.extend(clauses(&self.not, "not")?.into_iter().map(|clause| Where::Clauses(vec![clause]).negated()));
@@ -124,6 +128,7 @@ impl TableRequest {
             not: [&self.not[..], &added.not].concat(),
             in_layer: [&self.in_layer[..], &added.in_layer].concat(),
             not_in_layer: [&self.not_in_layer[..], &added.not_in_layer].concat(),
+            impact_of: added.impact_of,
             text: format!("{} {}", self.text, added.text),
             fields: either(&shape.fields, &added.fields),
             sort: if keeps_columns { either(&shape.sort, &added.sort) } else { added.sort.clone() },

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use stratigraph_model::{CiId, Code, Error, Listing, Offset, Page, Result, View, quoted};
+use stratigraph_query::Evaluation;
 use stratigraph_query::kinds::{Examination, Finding, KindHealth};
-use stratigraph_query::{Binder, Evaluation};
 
 use super::kinds::no_kind;
 use crate::{Ci, Viewer};
@@ -53,7 +53,7 @@ impl Viewer {
     async fn examinations(&self, view: &View, name: Option<&str>) -> Result<Vec<Examination>> {
         let kinds = self.kinds().await?;
         name.map(|name| kinds.find(name).ok_or_else(|| no_kind(name))).transpose()?;
-        let binder = Binder::new(Arc::clone(&kinds), self.setting(view).await?);
+        let binder = self.binder(view, Arc::clone(&kinds)).await?;
         let wanted = kinds.all.iter().filter(|kind| name.is_none_or(|name| kind.names.kind == name));
         wanted.map(|kind| Examination::new(&binder, kind)).collect()
     }

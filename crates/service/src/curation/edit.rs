@@ -1,7 +1,7 @@
 //! Edits: changes of single attributes and relations, by hand.
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Code, Delta, Error, Layer, Result, message};
+use stratigraph_model::{ChangeKind, CiId, Code, Delta, Error, Layer, Result, message};
 use stratigraph_plan::{Edit, Needs, Visit};
 
 use crate::LayerWriter;
@@ -33,7 +33,7 @@ impl LayerWriter {
 impl Write<'_> {
     /// For a delta that a person has asked for.
     pub(super) async fn plan_delta(&self, layer: &Layer, delta: Delta) -> Result<LayerPlan> {
-        let ends = delta.added.iter().flat_map(|edge| [edge.from, edge.to]).collect();
+        let ends = delta.edges_that_are(ChangeKind::Added).flat_map(|edge| [edge.from, edge.to]).collect();
         let visits = Visit::by_hand(&delta, &self.load(layer, Needs::records_of(ends)).await?);
         self.by_hand(layer, delta, &visits, Default::default()).await
     }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use itertools::Itertools;
 use stratigraph_model::{CiId, CiMerge, Code, Content, Error, Layer, Result, message};
-use stratigraph_plan::{Merge, Moved, Moves, Unmerge};
+use stratigraph_plan::{Merge, Moved, Moves, Side, Unmerge};
 
 use super::edit::no_ci;
 use crate::administration::layers::find;
@@ -122,7 +122,7 @@ impl Write<'_> {
         let renames = Moves(self.reader().current_ids(&others).await?.into_iter().collect());
         Ok(Content {
             records: then.records.iter().map(|(ci, record)| (renames.destination(*ci), record.clone())).collect(),
-            edges: then.edges.iter().map(|edge| renames.edge(edge)).collect(),
+            edges: renames.edges(&then.edges, Side::Into),
         })
     }
 }

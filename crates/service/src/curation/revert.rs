@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use stratigraph_model::{ChangeCause, Changeset, Code, Error, Layer, RecordMove, Result, Setting, message};
-use stratigraph_plan::{ClaimChanges, later_moves, moves_back};
+use stratigraph_plan::{ClaimChanges, Claimable, later_moves, moves_back};
 use stratigraph_store::Reader;
 
 use crate::writing::write::{LayerChange, LayerPlan, Purpose, Write};
@@ -101,10 +101,12 @@ impl Write<'_> {
         }
 
         let dropped = reader.dropped_claims(layer, changeset.revision).await?;
+        let shared_cis = delta.records.iter().filter(|it| it.after.is_shared()).map(|it| it.subject.topic());
+        let with_attributes = delta.edges.iter().filter(|it| it.changes().next().is_some());
         let claims = ClaimChanges {
             set: dropped.into_iter().map(|(label, claim)| (label, claim.moved(&since))).collect(),
             dropped: Vec::new(),
-            outdated: delta.records.iter().filter(|change| change.after.is_shared()).map(|change| change.ci).collect(),
+            outdated: shared_cis.chain(with_attributes.map(|it| it.subject.topic())).collect(),
         };
         let moves = moves_back(moves, &delta);
         Ok(LayerPlan { undoes: Some(changeset.number), claims, moves, ..self.plan_delta(layer, delta).await? })

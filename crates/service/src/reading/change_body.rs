@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stratigraph_model::{ChangeKind, OwnedValue};
 
-use crate::ChangeItem;
+use crate::{ChangeItem, ValueChange};
 
 /// Its fields are those of the schema's `Change`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub enum ChangeBody {
         #[serde(rename = "toID")]
         to: String,
         to_name: Option<String>,
+        key: Option<String>,
+        attributes: Vec<ValueChange>,
     },
 }
 
@@ -37,11 +39,21 @@ impl From<ChangeItem> for ChangeBody {
             ChangeItem::Attribute { kind, ci, ci_name, name, before, after } => {
                 Self::Attribute { kind, ci: ci.to_string(), ci_name, name, before, after }
             }
-            ChangeItem::Relation { kind, edge, from_name, to_name } => {
+            ChangeItem::Relation { kind, edge, from_name, to_name, attributes } => {
                 let from = edge.from.to_string();
-                let predicate = edge.plain_predicate().to_owned();
+                let predicate = edge.predicate().to_owned();
                 let to = edge.to.to_string();
-                Self::Relation { kind, from, from_name, predicate, is_mask: edge.is_mask(), to, to_name }
+                Self::Relation {
+                    kind,
+                    from,
+                    from_name,
+                    predicate,
+                    is_mask: edge.is_mask(),
+                    to,
+                    to_name,
+                    key: edge.key().map(str::to_owned),
+                    attributes,
+                }
             }
         }
     }

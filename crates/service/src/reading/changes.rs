@@ -6,7 +6,9 @@ use std::str::FromStr;
 use chrono::TimeDelta;
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, Result, View};
+use stratigraph_model::{
+    Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, RecordChange, Result, View,
+};
 use stratigraph_query::question::{Question, Where};
 
 use crate::{Moment, Viewer};
@@ -26,7 +28,16 @@ pub enum ChangeItem {
         edge: Edge,
         from_name: Option<String>,
         to_name: Option<String>,
+        attributes: Vec<ValueChange>,
     },
+}
+
+/// What happened to one attribute of a relation.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct ValueChange {
+    pub name: String,
+    pub before: Option<OwnedValue>,
+    pub after: Option<OwnedValue>,
 }
 
 /// A place among a changeset's changes.
@@ -103,14 +114,14 @@ impl Viewer {
             let records = reader.record_changes(changeset, from, batch).await?;
             for record in &records {
                 let changes = record.changes().map(|change| Change::Attribute(record, change)).enumerate();
-                let unseen = changes.skip(if record.ci == from { done } else { 0 });
+                let unseen = changes.skip(if record.subject == from { done } else { 0 });
                 for (position, change) in unseen.filter(|(_, change)| selection.has(change)).take(wanted) {
-                    visit(ChangeCursor::Attributes(record.ci, position + 1), change);
+                    visit(ChangeCursor::Attributes(record.subject, position + 1), change);
                     wanted -= 1;
                 }
             }
             cursor = match records.last().filter(|_| records.len() == batch) {
-                Some(last) => ChangeCursor::Attributes(last.ci.plus(1), 0),
+                Some(last) => ChangeCursor::Attributes(last.subject.plus(1), 0),
                 None => ChangeCursor::Relations(0),
             };
             let bytes: usize = records.iter().map(|it| it.before.as_packed().len() + it.after.as_packed().len()).sum();
@@ -121,7 +132,7 @@ impl Viewer {
         while let (ChangeCursor::Relations(done), 1.., true) = (cursor, wanted, has_relations) {
             let batch = selection.batch_for(wanted);
             let edges = reader.edge_changes(changeset, done, batch).await?;
-            let changes = edges.iter().map(|(kind, edge)| Change::Relation(*kind, edge)).zip(done + 1..);
+            let changes = edges.iter().map(Change::Relation).zip(done + 1..);
             for (change, position) in changes.filter(|(change, _)| selection.has(change)).take(wanted) {
                 visit(ChangeCursor::Relations(position), change);
                 wanted -= 1;
@@ -188,9 +199,11 @@ impl Selection {
         let has_ci = |ci: CiId| self.cis.as_ref().is_none_or(|cis| cis.contains(&ci));
         match change {
             Change::Attribute(record, change) => {
-                has_ci(record.ci) && self.attributes.as_ref().is_none_or(|names| names.contains(change.name))
+                has_ci(record.subject) && self.attributes.as_ref().is_none_or(|names| names.contains(change.name))
             }
-            Change::Relation(_, edge) => self.attributes.is_none() && (has_ci(edge.from) || has_ci(edge.to)),
+            Change::Relation(RecordChange { subject: edge, .. }) => {
+                self.attributes.is_none() && (has_ci(edge.from) || has_ci(edge.to))
+            }
         }
     }
 
@@ -204,7 +217,7 @@ impl Selection {
 pub(super) fn named_items<'a>(delta: &Delta, changes: impl Iterator<Item = Change<'a>>) -> Vec<ChangeItem> {
     let mut items = changes.map(ChangeItem::from).collect_vec();
     for (ci, name) in items.iter_mut().flat_map(ChangeItem::unnamed_cis) {
-        let position = delta.records.binary_search_by_key(&ci, |change| change.ci).ok();
+        let position = delta.records.binary_search_by_key(&ci, |change| change.subject).ok();
         *name = position.and_then(|position| delta.records[position].display_name()).map(label);
     }
     items
@@ -232,13 +245,21 @@ impl From<Change<'_>> for ChangeItem {
         match change {
             Change::Attribute(record, change) => Self::Attribute {
                 kind: change.kind(),
-                ci: record.ci,
+                ci: record.subject,
                 ci_name: record.display_name().map(label),
                 name: change.name.to_owned(),
                 before: change.before.map(OwnedValue::from),
                 after: change.after.map(OwnedValue::from),
             },
-            Change::Relation(kind, edge) => Self::Relation { kind, edge: edge.clone(), from_name: None, to_name: None },
+            Change::Relation(change) => {
+                let attributes = change.changes().map(|it| ValueChange {
+                    name: it.name.to_owned(),
+                    before: it.before.map(OwnedValue::from),
+                    after: it.after.map(OwnedValue::from),
+                });
+                let (kind, edge) = (change.kind(), change.subject.clone());
+                Self::Relation { kind, edge, from_name: None, to_name: None, attributes: attributes.collect() }
+            }
         }
     }
 }

@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use stratigraph_model::{
-    Changeset, CiId, CiState, Edge, Error, LayerKey, Listing, Page, Result, Revision, Scratch, Stamped, View,
-};
-use stratigraph_query::{Graph, Related, RelationQuery};
+use stratigraph_model::{Changeset, CiId, CiState, LayerKey, Listing, Page, Result, Scratch, View};
+use stratigraph_query::{Related, RelationQuery};
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::{Source, Viewer};
+use super::origins::Origins;
+use crate::{RelatedCi, RelationView, Source, Viewer};
 
 /// How many CIs a scan reads at a time.
 const SCAN_STEP: usize = 5000;
@@ -32,7 +31,7 @@ pub struct Batch {
     view: Arc<View>,
     ids: Vec<CiId>,
     states: OnceCell<Vec<CiState>>,
-    origins: OnceCell<Origins>,
+    origins: OnceCell<Origins<CiId>>,
     sources: OnceCell<HashMap<CiId, Vec<Source>>>,
     relations: Mutex<HashMap<RelationQuery, Arc<Vec<Listing<RelationView>>>>>,
     ends: Mutex<Vec<LoadedEnds>>,
@@ -43,33 +42,24 @@ pub struct Batch {
 struct LoadedEnds {
     related: Arc<Related>,
     /// For each CI of the batch.
-    ends: Vec<Vec<Ci>>,
-}
-
-/// Which changeset wrote each attribute. Few queries ask, so the cache does not know.
-struct Origins {
-    rows: HashMap<(LayerKey, CiId), Stamped>,
-    changesets: HashMap<(LayerKey, Revision), Changeset>,
-}
-
-#[derive(Clone)]
-pub struct RelationView {
-    pub edge: Edge,
-    pub from: Ci,
-    pub to: Ci,
-    /// The graph in which it was found.
-    graph: Arc<Graph>,
+    ends: Vec<Arc<[RelatedCi]>>,
 }
 
 impl Viewer {
     /// The CI, if it is in the view. A merged CI's ID leads to the one that took its place.
     pub async fn ci(self: &Arc<Self>, view: Arc<View>, id: CiId) -> Result<Option<Ci>> {
+        let member = self.member(&view, id).await?;
+        Ok(self.loaded_batch(view, Vec::from_iter(member)).pop())
+    }
+
+    /// As [`Self::ci`], as its ID and its state.
+    pub(super) async fn member(&self, view: &View, id: CiId) -> Result<Option<(CiId, CiState)>> {
         let reader = self.reader().await?;
-        let mut members = reader.members_among(&view, &[id]).await?;
+        let mut members = reader.members_among(view, &[id]).await?;
         if members.is_empty() {
-            members = reader.members_among(&view, &self.current_ids(&view, vec![id]).await?).await?;
+            members = reader.members_among(view, &self.current_ids(view, vec![id]).await?).await?;
         }
-        Ok(self.loaded_batch(view, members).pop())
+        Ok(members.pop())
     }
 
     /// Puts in place of each CI that was merged by the time of the view the one that took its place.
@@ -96,23 +86,6 @@ impl Viewer {
         }
         members.truncate(page.limit);
         Ok(self.loaded_batch(view, members))
-    }
-
-    /// All ends of the relations make one batch.
-    pub(super) fn relation_batch(
-        self: &Arc<Self>,
-        view: &Arc<View>,
-        graph: &Arc<Graph>,
-        edges: Vec<Edge>,
-    ) -> Vec<RelationView> {
-        let ends = self.batch_by_id(Arc::clone(view), edges.iter().flat_map(|edge| [edge.from, edge.to]));
-        let relation = |edge: Edge| RelationView {
-            from: ends[&edge.from].clone(),
-            to: ends[&edge.to].clone(),
-            edge,
-            graph: Arc::clone(graph),
-        };
-        edges.into_iter().map(relation).collect()
     }
 
     /// Has each of `ids`, which may repeat.
@@ -167,10 +140,7 @@ impl Ci {
 
     /// The changeset that wrote what a layer says about one of its attributes.
     pub async fn changeset(&self, layer: LayerKey, name: &str) -> Result<Changeset> {
-        let Origins { rows, changesets } = self.batch.origins.get_or_try_init(|| self.batch.load_origins()).await?;
-        let stamped = rows.get(&(layer, self.id())).and_then(|row| row.iter().find(|(each, ..)| *each == name));
-        let changeset = stamped.and_then(|(.., revision)| changesets.get(&(layer, revision)));
-        changeset.cloned().ok_or_else(|| Error::internal("an attribute's changeset is missing"))
+        self.batch.origins.get_or_try_init(|| self.batch.load_origins()).await?.changeset(layer, self.id(), name)
     }
 
     /// The view's layers that have attributes or relations of it, in the view's order.
@@ -181,7 +151,7 @@ impl Ci {
     }
 
     /// The CIs to which a kind's relation leads, in order of ID. Those who ask with the same `Arc` share one load.
-    pub async fn ends(&self, related: Arc<Related>, page: Page) -> Result<Listing<Ci>> {
+    pub async fn ends(&self, related: Arc<Related>) -> Result<Arc<[RelatedCi]>> {
         let Batch { viewer, view, ids, ends, memory, .. } = &*self.batch;
         let mut loaded = ends.lock().await;
         let place = loaded.iter().position(|each| Arc::ptr_eq(&each.related, &related)).unwrap_or(loaded.len());
@@ -190,9 +160,7 @@ impl Ci {
             memory.spend(of_all.iter().map(|ends| size_of_val(ends) + size_of_val(&**ends)).sum())?;
             loaded.push(LoadedEnds { related, ends: of_all });
         }
-        let all = &loaded[place].ends[self.position];
-        let first = all.partition_point(|end| Some(end.id().0) <= page.after);
-        Ok(Listing { items: all[first..].iter().take(page.limit).cloned().collect(), total: all.len() })
+        Ok(Arc::clone(&loaded[place].ends[self.position]))
     }
 
     /// Its state, if its batch has loaded those already.
@@ -200,7 +168,7 @@ impl Ci {
         self.batch.states.get().map(|states| &states[self.position])
     }
 
-    /// In order of `from`, predicate and `to`.
+    /// In order of `from`, predicate, `to` and key.
     pub async fn relations(&self, query: RelationQuery) -> Result<Listing<RelationView>> {
         let mut loaded = self.batch.relations.lock().await;
         if let Some(pages) = loaded.get(&query) {
@@ -208,13 +176,6 @@ impl Ci {
         }
         let pages = Box::pin(self.batch.load_relations(&query)).await?;
         Ok(loaded.entry(query).or_insert(Arc::new(pages))[self.position].clone())
-    }
-}
-
-impl RelationView {
-    /// The layers that state it, in the view's order.
-    pub fn layers(&self) -> Vec<LayerKey> {
-        self.graph.layers_stating(&self.edge)
     }
 }
 
@@ -241,30 +202,15 @@ impl Batch {
         Ok(states)
     }
 
-    async fn load_origins(&self) -> Result<Origins> {
+    async fn load_origins(&self) -> Result<Origins<CiId>> {
         let reader = self.viewer.reader().await?;
-        let rows = reader.rows(&self.view, &self.ids).await?;
-        let revisions =
-            rows.iter().flat_map(|((layer, _), row)| row.revisions.iter().map(|revision| (*layer, *revision)));
-        let revisions = revisions.dedup().collect();
-        Ok(Origins { changesets: reader.changesets_by_revision(revisions).await?, rows })
+        Origins::load(reader, reader.rows(&self.view, &self.ids).await?).await
     }
 
-    /// One page for each CI. All ends on those pages make the next batch.
     async fn load_relations(&self, query: &RelationQuery) -> Result<Vec<Listing<RelationView>>> {
-        let graph = match self.viewer.graph_at_hand(&self.view) {
-            Some(graph) => graph,
-            None => self.viewer.relations_graph(&self.view, &self.ids, query.follow.direction).await?,
-        };
-        let pages = graph.relations(&self.ids, query);
-        let count: usize = pages.iter().map(|(page, _)| page.len()).sum();
-        self.memory.spend(count * size_of::<RelationView>() + pages.len() * size_of::<Listing<RelationView>>())?;
-        let all = pages.iter().flat_map(|(page, _)| page.iter().cloned()).collect();
-        let mut relations = self.viewer.relation_batch(&self.view, &graph, all).into_iter();
-        let page = |(page, total): &(Vec<_>, usize)| Listing {
-            items: relations.by_ref().take(page.len()).collect(),
-            total: *total,
-        };
-        Ok(pages.iter().map(page).collect())
+        let pages = self.viewer.relations_of(&self.view, &self.ids, query).await?;
+        let count: usize = pages.iter().map(|page| page.items.len()).sum();
+        self.memory.spend(count * RelationView::BYTES + size_of_val(pages.as_slice()))?;
+        Ok(pages)
     }
 }

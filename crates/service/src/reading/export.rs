@@ -1,6 +1,6 @@
 //! A layer, a view or a neighbourhood as a file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -11,7 +11,7 @@ use stratigraph_model::{
     Payload, Record, Relation, Result, View, mermaid_label, visible_record,
 };
 use stratigraph_query::question::Where;
-use stratigraph_query::{LayerContent, Walk};
+use stratigraph_query::{AllDerived, Derivation, Follow, FoundRelation, LayerContent, RelationsOf, Walk, Ways};
 use stratigraph_sources::raw;
 use stratigraph_store::Flow;
 
@@ -41,9 +41,11 @@ impl Viewer {
                 keys: keys.remove(&ci).unwrap_or_default(),
                 ..Candidate::new(&ci.to_string(), IdMethod::Ci(ci.to_string().into()), content.record(ci).into())
             });
-            let relations = content.edges.iter().sorted().map(|it| Relation {
-                is_mask: it.is_mask(),
-                ..Relation::new(&it.from.to_string(), it.plain_predicate(), &it.to.to_string())
+            let relations = content.edges.iter().sorted_by_key(|(edge, _)| *edge).map(|(edge, record)| {
+                let relation = Relation::new(&edge.from.to_string(), edge.predicate(), &edge.to.to_string());
+                let attributes = Record::from_sorted(record.attributes()).into();
+                Relation { is_mask: edge.is_mask(), ..relation }
+                    .with_details(edge.key().unwrap_or_default(), attributes)
             });
             raw::write(&Payload::new(cis.collect(), relations.collect())).map_err(Error::internal)
         })
@@ -64,8 +66,8 @@ impl Viewer {
             count(bytes)
         };
         let mut flow = reader.read_records(layer, take_records).await?;
-        let take_edges = |some: Vec<Edge>| {
-            let bytes = some.iter().map(LayerContent::bytes_of_edge).sum();
+        let take_edges = |some: Vec<(Edge, Record)>| {
+            let bytes = some.iter().map(|(edge, record)| LayerContent::bytes_of_edge(edge, record)).sum();
             content.edges.extend(some);
             count(bytes)
         };
@@ -78,16 +80,19 @@ impl Viewer {
 
     /// JSON Lines: each CI with its visible attributes and outgoing relations.
     pub async fn export_view(&self, view: &View) -> Result<String> {
-        let lines = self.fold_graphs([view], BTreeMap::new(), |graphs, lines, budget| {
+        let derived = self.with_derived(view, AllDerived::list).await?.unwrap_or_default();
+        let derived = Arc::new(derived.into_iter().into_group_map_by(|relation| relation.edge.from));
+        let lines = self.fold_graphs([view], BTreeMap::new(), move |graphs, lines, budget| {
             let graph = &graphs[0];
-            let outgoing = graph.edges().into_group_map_by(|edge| edge.from);
+            let mut stated = graph.stated_relations().map(FoundRelation::from).peekable();
             for position in graph.positions() {
                 let ci = graph.id(position);
                 let record = visible_record(graph.records(position));
-                let edges = outgoing.get(&ci).map_or(&[][..], Vec::as_slice);
+                let mut edges = stated.peeking_take_while(|relation| relation.edge.from == ci).collect_vec();
                 // A part of a view also has the CIs at which its relations end, and nothing about them.
                 if !record.is_empty() || !edges.is_empty() || !lines.contains_key(&ci) {
-                    let line = line(ci, &record, edges);
+                    edges.extend(derived.get(&ci).into_iter().flatten().cloned());
+                    let line = line(ci, &record, &edges);
                     budget.borrow(COPIES * line.len())?;
                     lines.insert(ci, line);
                 }
@@ -106,7 +111,7 @@ impl Viewer {
             )
         };
         let Listing { items: reached, total } =
-            self.reach(view, walk.clone(), Where::default(), Page::first(MAX_DRAWN)).await?;
+            self.reach(view, walk.clone(), Where::default(), Page::first(MAX_DRAWN)).await?.reached;
         if total > MAX_DRAWN {
             return Err(too_many());
         }
@@ -117,22 +122,42 @@ impl Viewer {
             lines.push(format!("  n{node}[{}]", mermaid_label(state.display_name().unwrap_or(&ci.to_string()))));
         }
         let node = |ci: CiId| cis.iter().position(|each| *each == ci);
-        let is_followed =
-            |edge: &Edge| walk.follow.iter().any(|it| it.predicate.as_ref().is_none_or(|it| edge.predicate == it));
-        let edges = reader.edges(view, &cis, Direction::Outgoing).await?.into_iter().filter(is_followed);
-        let arrows: BTreeSet<_> =
-            edges.filter_map(|edge| Some((node(edge.from)?, node(edge.to)?, edge.predicate))).collect();
-        lines.extend(
-            arrows.iter().map(|(from, to, predicate)| format!("  n{from} -->|{}| n{to}", mermaid_label(predicate))),
-        );
-        if arrows.len() > MAX_DRAWN { Err(too_many()) } else { Ok(lines.join("\n")) }
+        // Between two of them, a relation is drawn whichever way the walk would take it.
+        let follow = walk.ways.follow.into_iter().map(|it| Follow { direction: Some(Direction::Outgoing), ..it });
+        let task = RelationsOf { cis: cis.clone(), ways: Ways { follow: follow.collect(), ..walk.ways } };
+        let relations = self.answer_about_relations(view, task, RelationsOf::among_them).await?;
+        if relations.len() > MAX_DRAWN {
+            return Err(too_many());
+        }
+        let arrows = relations.iter().filter_map(|it| Some((node(it.edge.from)?, node(it.edge.to)?, it)));
+        for (from, to, relation) in arrows.sorted_by_key(|(from, to, _)| (*from, *to)) {
+            let arrow = if relation.state.layers.is_empty() { "-.->" } else { "-->" };
+            lines.push(format!("  n{from} {arrow}|{}| n{to}", mermaid_label(relation.edge.predicate())));
+        }
+        Ok(lines.join("\n"))
     }
 }
 
-fn line(ci: CiId, record: &Record, outgoing: &[Edge]) -> String {
-    let attributes: Map<_, _> =
-        record.iter().map(|(name, value)| (name.to_owned(), OwnedValue::from(value).json())).collect();
-    let relations: Value =
-        outgoing.iter().map(|edge| json!({"predicate": edge.predicate, "to": edge.to.to_string()})).collect();
-    format!("{}\n", json!({"id": ci.to_string(), "attributes": attributes, "relations": relations}))
+fn line(ci: CiId, record: &Record, outgoing: &[FoundRelation]) -> String {
+    let relations: Value = outgoing.iter().map(relation_json).collect();
+    format!("{}\n", json!({"id": ci.to_string(), "attributes": attributes_json(record), "relations": relations}))
+}
+
+/// It has only the fields that say something.
+fn relation_json(FoundRelation { edge, state, derivation }: &FoundRelation) -> Value {
+    let mut json = json!({"predicate": edge.predicate(), "to": edge.to.to_string()});
+    if let Some(key) = edge.key() {
+        json["key"] = key.into();
+    }
+    if let Some(attributes) = Some(attributes_json(&visible_record(state.records()))).filter(|it| !it.is_empty()) {
+        json["attributes"] = attributes.into();
+    }
+    if let Some(Derivation { link, value, .. }) = derivation {
+        json["link"] = json!({"kind": link.kind, "relation": link.relation, "value": value});
+    }
+    json
+}
+
+fn attributes_json(record: &Record) -> Map<String, Value> {
+    record.attributes().map(|(name, value)| (name.to_owned(), OwnedValue::from(value).json())).collect()
 }

@@ -110,10 +110,9 @@ impl Viewer {
         let selection = self.selection(filter, [from, to]).await?;
         // The present is loaded first, as the past is made from it.
         let delta = self.fold_graphs([to, from], Delta::default(), |graphs, delta, budget| {
-            let Delta { records, added, removed, .. } = graphs[1].diff(&graphs[0], budget)?;
+            let Delta { records, edges, .. } = graphs[1].diff(&graphs[0], budget)?;
             delta.records.extend(records);
-            delta.added.extend(added);
-            delta.removed.extend(removed);
+            delta.edges.extend(edges);
             Ok(())
         });
         let delta = delta.await?;

@@ -3,11 +3,13 @@
 pub mod change_body;
 pub mod changes;
 pub mod cis;
-mod ends;
+pub mod ends;
 mod export;
 pub mod feed;
 pub mod history;
 mod lists;
+mod origins;
+pub mod relations;
 mod search;
 mod series;
 pub mod silence;

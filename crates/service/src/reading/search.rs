@@ -71,9 +71,9 @@ impl Viewer {
         })
     }
 
-    /// A question without a kind saves the look at them.
+    /// A question without a kind and without relations saves the look at them.
     pub(super) async fn kinds_for(&self, question: &Question) -> Result<Arc<Kinds>> {
-        if question.kind.is_some() { self.kinds().await } else { Ok(Arc::default()) }
+        if question.kind.is_some() || question.filter.has_relations() { self.kinds().await } else { Ok(Arc::default()) }
     }
 
     /// It is the same for all fields of a request.

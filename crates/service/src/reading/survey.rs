@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{ALL_LAYERS, CiId, Error, Listing, Name, Offset, Page, Result, View, check_count};
-use stratigraph_query::NameUse;
+use stratigraph_query::{AllDerived, NameUse};
 
 use crate::{Ci, Viewer};
 
@@ -27,9 +27,10 @@ impl Viewer {
         Ok(names.await?.into_iter().collect())
     }
 
-    /// For each predicate, how many relations have it.
+    /// For each predicate, how many pairs of CIs it relates.
     pub async fn predicates(&self, view: &View) -> Result<BTreeMap<Name, usize>> {
-        self.fold_graphs([view], BTreeMap::new(), |graphs, counts, _| {
+        let derived = self.with_derived(view, AllDerived::count).await?.unwrap_or_default();
+        self.fold_graphs([view], derived, |graphs, counts, _| {
             graphs[0].count_predicates(counts);
             Ok(())
         })

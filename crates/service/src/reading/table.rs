@@ -42,7 +42,11 @@ impl Viewer {
             Some(name) => &self.saved_question(name).await?.with(&asked.request)?,
             None => &asked.request,
         };
-        let question = request.question()?;
+        let impact_of = match request.impact_of {
+            Some(ci) => Some(self.failing_ci(&view, ci).await?),
+            None => None,
+        };
+        let question = TableRequest { impact_of, ..request.clone() }.question()?;
         let series = request.series()?;
         let setting = self.table_setting(&view, &question).await?;
         if let Some(series) = series {

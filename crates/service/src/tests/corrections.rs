@@ -97,8 +97,8 @@ async fn a_merge_loses_no_value_that_was_not_given_up() {
                 assert_eq!(value(&new, ci, name), expected, "seed {seed}");
             }
             let moved = |ci| if ci == from { into } else { ci };
-            let edges = old.edges.iter().map(|it| Edge { from: moved(it.from), to: moved(it.to), ..it.clone() });
-            assert_eq!(new.edges, stratigraph_model::Edges::from_iter(edges));
+            let edges = old.edges.keys().map(|it| Edge { from: moved(it.from), to: moved(it.to), ..it.clone() });
+            assert_eq!(BTreeSet::from_iter(new.edges.into_keys()), edges.collect());
         }
         assert_eq!(read(&test, &LAYERS, Some(Moment::At(moments[11].0.created_at))).await, picture(&before));
     }
@@ -113,7 +113,13 @@ async fn a_hidden_relation_matches_nothing() {
         [ci("h", "name=h"), ci("x", "").by(related("h", "has", Direction::Incoming)).missing(NoTargetHandling::Drop)];
     let found =
         async |reads: &[&str]| test.ingest("c", reads, &payload(finder.clone(), &[])).await.unwrap().placements[1].ci;
-    test.writer("b").edit(Edit { hide: report.delta.added.clone(), ..Edit::default() }, false).await.unwrap();
+    test.writer("b")
+        .edit(
+            Edit { hide: report.delta.edges_that_are(ChangeKind::Added).cloned().collect(), ..Edit::default() },
+            false,
+        )
+        .await
+        .unwrap();
     assert_eq!((found(&["b", "a"]).await, found(&["a", "b"]).await), (None, report.placements[1].ci));
 }
 

@@ -7,11 +7,10 @@ fn erasure(attribute: &str) -> Erasure {
 }
 
 fn without(content: &Content, attribute: &str) -> Content {
-    let records = content
-        .records
-        .iter()
-        .map(|(ci, record)| (*ci, record.only(|name, value| name != attribute || value.is_mask())));
-    Content { records: records.filter(|(_, record)| !record.is_empty()).collect(), edges: content.edges.clone() }
+    let cut = |record: &Record| record.only(|name, value| name != attribute || value.is_mask());
+    let records = content.records.iter().map(|(ci, record)| (*ci, cut(record)));
+    let edges = content.edges.iter().map(|(edge, record)| (edge.clone(), cut(record))).collect();
+    Content { records: records.filter(|(_, record)| !record.is_empty()).collect(), edges }
 }
 
 #[tokio::test]
@@ -86,4 +85,24 @@ async fn erasing_from_a_record_that_was_split_off_reaches_its_time_on_the_other_
         assert_eq!(picture.values().filter_map(|(record, _)| record.scalar("pin")).count(), 0);
     }
     assert!(read(&test, &["a"], None).await.values().all(|(record, _)| record.scalar("pin") == Some("kept")));
+}
+
+#[tokio::test]
+async fn erasing_from_one_ci_takes_the_values_of_its_relations_too() {
+    let test = TestService::start().await;
+    let mut first = None;
+    for pin in ["first", "second"] {
+        let cis = ["x", "y", "z"].map(|name| ci(name, &format!("name={name}")));
+        let relations =
+            [format!("x uses y pin={pin} port=1"), format!("z uses x pin={pin}"), format!("y uses z pin={pin}")];
+        let report = test.ingest("a", &["a"], &payload(cis, &relations.each_ref().map(String::as_str))).await.unwrap();
+        first = report.placements[0].ci;
+    }
+    assert_eq!(test.admin().erase(Erasure { ci: first, ..erasure("pin") }).await.unwrap().value_count, 4);
+    for (moment, left) in [(None, "second"), (Some(Moment::AfterChangeset(1)), "first")] {
+        let edges: BTreeMap<_, _> = read(&test, &["a"], moment).await.into_values().flat_map(|it| it.1).collect();
+        let values = edges.values().flat_map(Record::attributes).flat_map(|(_, value)| value.items());
+        assert_eq!(values.collect_vec(), ["1", left]);
+    }
+    assert_eq!(test.viewer().changeset(2).await.unwrap().unwrap().counts.relations_changed, 1);
 }

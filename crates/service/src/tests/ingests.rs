@@ -118,7 +118,7 @@ async fn the_past_of_more_than_a_thousand_layers_can_be_read() {
     let reader = viewer.reader().await.unwrap();
     assert_eq!(reader.changesets_by_revision(revisions).await.unwrap().len(), 1);
     assert_eq!(reader.possible_members(&view, CiId::MIN, 9).await.unwrap(), report.delta.created);
-    assert_eq!(reader.stated_edges(&view, None).await.unwrap(), []);
+    assert!(reader.stated_edges(&view, None).await.unwrap().is_empty());
     assert_eq!(reader.states(&view, &report.delta.created).await.unwrap()[0].layers.len(), 1);
 }
 

@@ -29,21 +29,28 @@ use stratigraph_query::*;
 use super::testing::TestService;
 use super::*;
 
-/// Each CI of a view, with its visible attributes and all its relations.
-type Picture = BTreeMap<CiId, (Record, BTreeSet<Edge>)>;
+/// Each CI of a view, with its visible attributes and all its relations with theirs.
+type Picture = BTreeMap<CiId, (Record, Relations)>;
+type Relations = BTreeMap<Edge, Record>;
 
 fn picture(layers: &[Content]) -> Picture {
     let mut picture = Picture::new();
     for ci in layers.iter().flat_map(Content::cis) {
         let merged = Record::overlay(layers.iter().filter_map(|layer| layer.records.get(&ci)));
         let visible = Record::from_sorted(merged.iter().filter(|(_, value)| !value.is_mask()));
-        let shown = layers.iter().enumerate().flat_map(|(i, layer)| {
-            layer.edges.iter().filter(move |edge| {
-                !edge.is_mask() && layers[..i].iter().all(|upper| !upper.edges.contains(&edge.mask()))
-            })
-        });
-        let edges = shown.filter(|edge| edge.from == ci || edge.to == ci);
-        picture.insert(ci, (visible, edges.cloned().collect()));
+        let mut edges: BTreeMap<Edge, Record> = BTreeMap::new();
+        for (i, layer) in layers.iter().enumerate() {
+            for (edge, record) in layer.edges.iter().filter(|(edge, _)| edge.from == ci || edge.to == ci) {
+                let masks = [edge.mask(), Edge::new(edge.from, edge.predicate(), edge.to).mask()];
+                let is_hidden = layers[..i].iter().any(|upper| masks.iter().any(|mask| upper.edges.contains_key(mask)));
+                if !edge.is_mask() && !is_hidden {
+                    let above = edges.entry(edge.clone()).or_default();
+                    *above = Record::overlay([&*above, record]);
+                }
+            }
+        }
+        edges.values_mut().for_each(|record| *record = record.without_masks());
+        picture.insert(ci, (visible, edges));
     }
     picture.retain(|_, (record, edges)| !record.is_empty() || !edges.is_empty());
     picture
@@ -72,7 +79,10 @@ async fn read_from(viewer: Arc<Viewer>, layers: &[&str], moment: Option<Moment>)
         for ci in &cis {
             let record = visible_record(ci.state().await.unwrap().records());
             let all = RelationQuery { follow: Follow::default(), page: Page::first(1000) };
-            let edges = ci.relations(all).await.unwrap().items.into_iter().map(|it| it.edge).collect();
+            let relations = ci.relations(all).await.unwrap();
+            assert_eq!(relations.total, relations.items.len());
+            let found = relations.items.iter().map(RelationView::found);
+            let edges = found.map(|it| (it.edge.clone(), visible_record(it.state.records()))).collect();
             picture.insert(ci.id(), (record, edges));
         }
         if cis.len() < page.limit {

@@ -6,22 +6,38 @@ fn facts(picture: &Picture) -> Facts {
     let attributes = picture.iter().flat_map(|(ci, (record, _))| {
         record.iter().map(move |(name, value)| format!("{ci} {name} {:?}", OwnedValue::from(value)))
     });
-    attributes.chain(picture.values().flat_map(|(_, edges)| edges).map(|edge| format!("{edge:?}"))).collect()
+    let of_edges = picture.values().flat_map(|(_, edges)| edges).flat_map(|(edge, record)| {
+        let attributes =
+            record.attributes().map(move |(name, value)| format!("{edge:?} {name} {:?}", OwnedValue::from(value)));
+        attributes.chain([format!("{edge:?}")])
+    });
+    attributes.chain(of_edges).collect()
 }
 
 /// Each change must find the fact that it removes, and not the one that it adds.
 fn replay(facts: &mut Facts, change: &ChangeItem) {
-    let (gone, come) = match change {
-        ChangeItem::Attribute { ci, name, before, after, .. } => {
-            [before, after].map(|value| value.as_ref().map(|value| format!("{ci} {name} {value:?}"))).into()
-        }
-        ChangeItem::Relation { kind: ChangeKind::Removed, edge, .. } => (Some(format!("{edge:?}")), None),
-        ChangeItem::Relation { edge, .. } => (None, Some(format!("{edge:?}"))),
+    let mut replace = |[gone, come]: [Option<String>; 2]| {
+        let is_true = gone != come && gone.is_none_or(|it| facts.remove(&it)) && come.is_none_or(|it| facts.insert(it));
+        assert!(is_true, "{change:?}");
     };
-    assert!(
-        gone != come && gone.is_none_or(|fact| facts.remove(&fact)) && come.is_none_or(|fact| facts.insert(fact)),
-        "{change:?}"
-    );
+    let of_value = |subject: String, values: [&Option<OwnedValue>; 2]| {
+        values.map(|value| value.as_ref().map(|value| format!("{subject} {value:?}")))
+    };
+    match change {
+        ChangeItem::Attribute { ci, name, before, after, .. } => {
+            replace(of_value(format!("{ci} {name}"), [before, after]))
+        }
+        ChangeItem::Relation { kind, edge, attributes, .. } => {
+            attributes
+                .iter()
+                .for_each(|it| replace(of_value(format!("{edge:?} {}", it.name), [&it.before, &it.after])));
+            match kind {
+                ChangeKind::Added => replace([None, Some(format!("{edge:?}"))]),
+                ChangeKind::Removed => replace([Some(format!("{edge:?}")), None]),
+                ChangeKind::Changed => assert!(!attributes.is_empty()),
+            }
+        }
+    }
 }
 
 #[tokio::test]

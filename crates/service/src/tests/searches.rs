@@ -8,7 +8,7 @@ use super::*;
 
 /// A random filter, and the CIs of the picture that pass it, found the plain way.
 fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Where, BTreeSet<CiId>) {
-    let passing = |test: &dyn Fn(CiId, &Record, &BTreeSet<Edge>) -> bool| {
+    let passing = |test: &dyn Fn(CiId, &Record, &Relations) -> bool| {
         picture
             .iter()
             .filter(|(ci, (record, edges))| test(**ci, record, edges))
@@ -57,7 +57,7 @@ fn random_filter(rng: &mut StdRng, picture: &Picture, depth: usize) -> (Where, B
             let direction = pick(rng, &[None, Some(Direction::Outgoing), Some(Direction::Incoming)]);
             let (other, others) = rng.random_bool(0.7).then(|| random_filter(rng, picture, depth + 1)).unzip();
             let cis = passing(&|ci, _, edges| {
-                let edges = edges.iter().filter(|edge| predicate.is_none_or(|it| edge.predicate == it));
+                let edges = edges.keys().filter(|edge| predicate.is_none_or(|it| edge.predicate() == it));
                 let mut ends = edges.flat_map(|edge| Direction::each(direction).map(|way| edge.ends(way)));
                 ends.any(|(own, other)| own == ci && others.as_ref().is_none_or(|set| set.contains(&other)))
             });
@@ -171,10 +171,10 @@ async fn walks_give_what_a_plain_model_gives() {
 
             let mut depths = BTreeMap::from([(start, 0)]);
             for depth in 1..=3 {
-                let edges = depths.keys().flat_map(|ci| picture[ci].1.iter().map(move |edge| (*ci, edge)));
+                let edges = depths.keys().flat_map(|ci| picture[ci].1.keys().map(move |edge| (*ci, edge)));
                 let ways = edges
                     .cartesian_product(follow)
-                    .filter(|((ci, edge), (it, way))| edge.predicate == it && edge.ends(*way).0 == *ci);
+                    .filter(|((ci, edge), (it, way))| edge.predicate() == *it && edge.ends(*way).0 == *ci);
                 for other in ways.map(|((_, edge), (_, way))| edge.ends(*way).1).collect_vec() {
                     depths.entry(other).or_insert(depth);
                 }
@@ -184,13 +184,14 @@ async fn walks_give_what_a_plain_model_gives() {
 
             let follow =
                 follow.iter().map(|(it, way)| Follow { predicate: Some(it.to_string()), direction: Some(*way) });
-            let walk = Walk { start, follow: follow.collect(), depth: 3 };
+            let walk =
+                Walk { start, ways: Ways { follow: follow.collect(), links: Vec::new() }, depth: 3, impact: None };
             let viewer = service.session(Caller::admin("test")).viewer();
             for goal in picture.keys().take(5) {
                 let path = viewer.shortest_path(&view, walk.clone(), *goal).await.unwrap();
                 assert_eq!(path.map(|path| path.len()), depths.get(goal).copied(), "seed {seed}");
             }
-            let reached = viewer.reach(&view, walk, filter, Page::ALL).await.unwrap().items;
+            let reached = viewer.reach(&view, walk, filter, Page::ALL).await.unwrap().reached.items;
             assert_eq!(reached.iter().map(|it| (it.depth, it.ci.id())).collect_vec(), expected, "seed {seed}");
         }
     }

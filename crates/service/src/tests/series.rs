@@ -9,8 +9,8 @@ const KINDS: &str = "kinds: { Any: { where: { and: [] }, fields: { site: {} }, r
 
 /// How many CIs there are, and how many ends their two relations have.
 fn counts(picture: &Picture) -> Vec<String> {
-    let edges: BTreeSet<&Edge> = picture.values().flat_map(|(_, edges)| edges).collect();
-    let with = |predicate: &str| edges.iter().filter(|edge| edge.predicate == predicate).count();
+    let edges: BTreeSet<_> = picture.values().flat_map(|(_, edges)| edges.keys()).map(Edge::triple).collect();
+    let with = |predicate: &str| edges.iter().filter(|edge| edge.1 == predicate).count();
     let sums =
         [with("has"), with("runs_on")].map(|sum| if picture.is_empty() { String::new() } else { sum.to_string() });
     [picture.len().to_string()].into_iter().chain(sums).collect()

@@ -19,6 +19,12 @@ const VERSION_4: [&str; 8] = [
 
 /// Runs the statements on the tables of the first release, and then opens that database.
 async fn upgraded(statements: &[impl AsRef<str>]) -> (TestDatabase, Arc<Viewer>) {
+    let database = of_first_release(statements).await;
+    let service = Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap();
+    (database, service.session(Caller::admin("test")).viewer())
+}
+
+async fn of_first_release(statements: &[impl AsRef<str>]) -> TestDatabase {
     let database = TestDatabase::new();
     let is_sqlite = database.url.starts_with("sqlite");
     let url = if is_sqlite { format!("{}?mode=rwc", database.url) } else { database.url.clone() };
@@ -28,9 +34,24 @@ async fn upgraded(statements: &[impl AsRef<str>]) -> (TestDatabase, Arc<Viewer>)
     let bytes = if is_sqlite { "x''" } else { "''" };
     statements.iter().for_each(|sql| execute(&database.url, &sql.as_ref().replace("''", bytes)));
     old.close().await.unwrap();
+    database
+}
 
+#[tokio::test]
+async fn an_upgrade_that_stops_halfway_leaves_all_as_it_was() {
+    let mask = "INSERT INTO relation VALUES (1, 2, 3, 1, '!has')";
+    // This makes the very last statement of the migration of relations fail.
+    let obstacle = "ALTER TABLE changeset ADD COLUMN relations_changed INTEGER";
+    let database = of_first_release(&[&VERSION_4[..], &[mask, obstacle]].concat()).await;
+    assert!(Service::open(&database.url, Vec::new(), Limits::default()).await.is_err());
+
+    // Only the old table has this column.
+    execute(&database.url, "UPDATE relation SET predicate = predicate");
+    execute(&database.url, "ALTER TABLE changeset DROP COLUMN relations_changed");
     let service = Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap();
-    (database, service.session(Caller::admin("test")).viewer())
+    let edges = service.store.read().await.unwrap().content(1).await.unwrap().edges;
+    let expected = [Edge::new(CiId(1), "has", CiId(3)), Edge::new(CiId(3), "has", CiId(1)).mask()];
+    assert_eq!(edges, stratigraph_model::Edges::from_iter(expected.map(|edge| (edge, Record::bare()))));
 }
 
 #[tokio::test]
@@ -103,7 +124,7 @@ async fn a_merge_whose_changesets_are_a_moment_apart_is_undone_in_all_layers() {
 
     let reader = viewer.reader().await.unwrap();
     let edges = reader.content(1).await.unwrap().edges;
-    assert_eq!(Vec::from_iter(edges), [Edge { from: CiId(2), predicate: "has".into(), to: CiId(3) }]);
+    assert_eq!(Vec::from_iter(edges), [(Edge::new(CiId(2), "has", CiId(3)), Record::bare())]);
     assert_eq!(Vec::from_iter(reader.content(2).await.unwrap().records), [(CiId(2), attributes("x=y").valid)]);
 }
 

@@ -74,11 +74,13 @@ impl Job<'_> {
         }
     }
 
-    fn add_relationship(&mut self, Relationship { kind, from, to, mapping, properties }: Relationship) {
-        if properties.iter().any(|(name, value)| !name.starts_with('_') && name != "displayName" && !value.is_null()) {
-            let message = format!("Relationships of type {} have properties, which are not stored.", quoted(&kind));
-            self.issues.insert(format!("properties of {kind}"), message);
+    fn add_relationship(&mut self, relationship: Relationship) {
+        let mut attributes = AttributesBuilder::default();
+        for (name, value) in relationship.own_properties() {
+            if value.is_null() { attributes.add_null(name) } else { attributes.add_json(name, value) }
         }
+        let key = entities::relation_key(relationship.telling_key().unwrap_or_default()).into_owned();
+        let Relationship { kind, from, to, mapping, .. } = relationship;
         let (from, to) = match mapping {
             None => (from.unwrap_or_default(), to.unwrap_or_default()),
             Some(mapping) => {
@@ -89,10 +91,11 @@ impl Job<'_> {
                 }
             }
         };
-        self.relations.push(entities::relation(&from, &kind, &to));
+        self.relations.push(entities::relation(&from, &kind, &to).with_details(&key, attributes.finish()));
     }
 
     fn finish(mut self, partial_types: &[String]) -> Harvest {
+        self.sort_relations();
         if self.is_patch {
             self.add_stored_ends();
         }
@@ -100,12 +103,30 @@ impl Job<'_> {
         let read_layers = [self.layer].into_iter().chain(others).map(str::to_owned).collect();
         let mut cis: Vec<Candidate> = self.entities.into_values().collect();
         cis.extend(self.targets.into_candidates(&cis, partial_types));
-        self.relations.sort_by(|a, b| (&a.from, &a.predicate, &a.to).cmp(&(&b.from, &b.predicate, &b.to)));
         let source_issues =
             self.issues.into_iter().map(|(subject, message)| SourceIssue { subject, message }).collect();
         let gaps = entities::gaps(partial_types.iter().map(String::as_str));
         let coverage = Coverage { extent: if self.is_patch { Extent::Patch } else { Extent::Whole }, gaps };
         Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, self.relations) }, read_layers }
+    }
+
+    /// Of two with the same ends and key the first counts, and that must not depend on the order of the uploads.
+    fn sort_relations(&mut self) {
+        fn identity(it: &Relation) -> (&str, &str, &str, Option<&str>) {
+            (&it.from, &it.predicate, &it.to, it.key())
+        }
+        let by_record = |a: &Relation, b: &Relation| b.record().as_packed().cmp(a.record().as_packed());
+        self.relations.sort_by(|a, b| identity(a).cmp(&identity(b)).then_with(|| by_record(a, b)));
+        for pair in self.relations.windows(2).filter(|pair| identity(&pair[0]) == identity(&pair[1])) {
+            if pair[0].record() != pair[1].record() {
+                let subject = format!("{} {} {}", pair[0].from, pair[0].predicate, pair[0].to);
+                let message = format!(
+                    "Two relationships {} differ only in their properties, and one was dropped. Give each a _key of its own.",
+                    quoted(&subject)
+                );
+                self.issues.insert(format!("repeated relationship {subject}"), message);
+            }
+        }
     }
 
     /// A patch's relationships may join entities that earlier jobs have sent.

@@ -53,6 +53,10 @@ pub struct Description {
 
 #[derive(Deserialize)]
 pub struct Relationship {
+    #[serde(rename = "_key", default)]
+    key: Value,
+    #[serde(rename = "_class", default)]
+    class: Value,
     #[serde(rename = "_type")]
     pub kind: String,
     #[serde(rename = "_fromEntityKey")]
@@ -177,6 +181,24 @@ impl Description {
         let mut attributes = header.attributes(self.properties.iter().filter(|(name, _)| *name != "_source"));
         self.name.as_ref().inspect(|name| attributes.add_json("displayName", name));
         attributes
+    }
+}
+
+impl Relationship {
+    /// Without those that describe it to JupiterOne itself.
+    pub fn own_properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.properties.iter().filter(|(name, _)| !name.is_empty() && !name.starts_with('_') && *name != "displayName")
+    }
+
+    /// Every relationship has a `_key`. It is kept only where it tells properties apart, so that two sources which
+    /// say the same of two CIs state one relation. The one that the SDK makes by itself says no more than the ends do.
+    pub fn telling_key(&self) -> Option<&str> {
+        let key = self.key.as_str().filter(|_| self.own_properties().next().is_some())?;
+        let made_by_sdk = || {
+            let class = self.class.as_str()?.to_lowercase();
+            Some(format!("{}|{class}|{}", self.from.as_ref()?, self.to.as_ref()?))
+        };
+        (made_by_sdk().as_deref() != Some(key)).then_some(key)
     }
 }
 

@@ -174,15 +174,19 @@ struct RawValue<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(from = "RawRelation")]
+#[serde(try_from = "RawRelation<'de>")]
 struct ReadRelation(Relation, Strays);
 
 #[derive(Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", expecting = "a relation")]
-struct RawRelation {
+struct RawRelation<'a> {
     from: Name,
     predicate: Name,
     to: Name,
+    key: Option<Name>,
+    #[serde(borrow, default, deserialize_with = "lenient::list_or_null")]
+    attributes: Option<Vec<RawAttribute<'a>>>,
+    keep_attributes: Option<Vec<Name>>,
     duplicate_relation_handling: Option<Word<DuplicateRelationHandling>>,
     mask: Option<bool>,
     remove: Option<bool>,
@@ -197,7 +201,7 @@ struct RawIssue {
     message: String,
 }
 
-deserialize_in_any_case!(RawPayload, RawCandidate<'a>, RawAttribute<'a>, RawValue<'a>, RawRelation, RawIssue);
+deserialize_in_any_case!(RawPayload, RawCandidate<'a>, RawAttribute<'a>, RawValue<'a>, RawRelation<'a>, RawIssue);
 
 /// A value's type, whether it is an array, and its texts.
 type ValueParts<'v, 'a> = (ValueType, bool, &'v [Scalar<'a>]);
@@ -230,16 +234,7 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
 
     fn try_from(raw: RawCandidate) -> Result<Self, String> {
         let RawCandidate { id_method: ReadMethod(id_method, method_strays), attributes, mut strays, .. } = raw;
-        strays.refuse_without("attributes", &attributes)?;
-        let mut attributes = attributes.unwrap_or_default();
-        let mut builder = AttributesBuilder::with_capacity(attributes.len());
-        for (i, attribute) in attributes.iter_mut().enumerate() {
-            match attribute.open(&mut strays).map_err(|cause| format!("attributes[{i}]: {cause}"))? {
-                (name, Some((kind, is_array, texts))) => builder.add(name, kind, is_array, texts),
-                (name, None) => builder.add_null(name),
-            }
-        }
-        raw.keep_attributes.iter().flatten().for_each(|name| builder.keep(name));
+        let mut builder = read_attributes(attributes, raw.keep_attributes, &mut strays)?;
         raw.keep_relations.iter().flatten().for_each(|predicate| builder.keep_relations(predicate));
         raw.keep_children.iter().flatten().for_each(|predicate| builder.keep_children(predicate));
         let candidate = Candidate {
@@ -257,16 +252,43 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
     }
 }
 
-impl From<RawRelation> for ReadRelation {
-    fn from(raw: RawRelation) -> Self {
-        let relation = Relation {
+impl TryFrom<RawRelation<'_>> for ReadRelation {
+    type Error = String;
+
+    fn try_from(raw: RawRelation) -> Result<Self, String> {
+        let RawRelation { key, attributes, keep_attributes, mut strays, .. } = raw;
+        let mut relation = Relation {
             from: raw.from,
             predicate: raw.predicate,
             to: raw.to,
             duplicate: Word::or_default(raw.duplicate_relation_handling),
             is_mask: raw.mask == Some(true),
             is_removal: raw.remove == Some(true),
+            details: None,
         };
-        Self(relation, raw.strays)
+        if key.is_some() || attributes.is_some() || keep_attributes.is_some() {
+            let attributes = read_attributes(attributes.or(Some(Vec::new())), keep_attributes, &mut strays)?.finish();
+            relation = relation.with_details(&key.unwrap_or_default(), attributes);
+        }
+        Ok(Self(relation, strays))
     }
+}
+
+/// `strays` are the unknown fields of their candidate or relation, and get those of the attributes too.
+fn read_attributes(
+    given: Option<Vec<RawAttribute>>,
+    kept: Option<Vec<Name>>,
+    strays: &mut Strays,
+) -> Result<AttributesBuilder, String> {
+    strays.refuse_without("attributes", &given)?;
+    let mut given = given.unwrap_or_default();
+    let mut builder = AttributesBuilder::with_capacity(given.len());
+    for (i, attribute) in given.iter_mut().enumerate() {
+        match attribute.open(strays).map_err(|cause| format!("attributes[{i}]: {cause}"))? {
+            (name, Some((kind, is_array, texts))) => builder.add(name, kind, is_array, texts),
+            (name, None) => builder.add_null(name),
+        }
+    }
+    kept.iter().flatten().for_each(|name| builder.keep(name));
+    Ok(builder)
 }

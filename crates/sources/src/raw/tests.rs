@@ -144,7 +144,14 @@ fn a_written_payload_reads_back() {
             )
         };
         assert!(read.cis.iter().map(outline).eq(payload.cis.iter().map(outline)));
-        assert_eq!((read.relations, read.coverage), (payload.relations, payload.coverage));
+        let of_relation = |it: &stratigraph_model::Relation| {
+            let attributes = it.attributes().cloned().unwrap_or_default();
+            let unknown: Vec<String> = attributes.unknown_names().map(str::to_owned).collect();
+            let plain = stratigraph_model::Relation { details: None, ..it.clone() };
+            (plain, it.key().map(str::to_owned), attributes.valid, attributes.nulls, unknown)
+        };
+        assert!(read.relations.iter().map(of_relation).eq(payload.relations.iter().map(of_relation)));
+        assert_eq!(read.coverage, payload.coverage);
     }
 }
 

@@ -3,7 +3,8 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value as Json, json};
 use stratigraph_model::{
-    Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Kept, Payload, Relation, Value,
+    Attributes, Candidate, Comparison, Coverage, Direction, Extent, Flaw, Given, IdMethod, Kept, Payload, Relation,
+    Value,
 };
 
 /// One candidate or relation a line, so that two files can be compared.
@@ -93,11 +94,6 @@ impl Serialize for Raw<&Candidate> {
             is_removal,
             seen_at: _,
         } = self.0;
-        let flawed = attributes.flaws.iter().map(|flaw| match flaw {
-            Flaw::Unnamed(_) => Attribute::invalid(""),
-            Flaw::Repeated(name) | Flaw::Invalid { name, .. } => Attribute::invalid(name),
-        });
-        let nulls = attributes.nulls.iter().map(|name| Attribute { name, value: None });
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("tempID", temp_id)?;
         map.serialize_entry("idMethod", &method(id_method))?;
@@ -107,17 +103,7 @@ impl Serialize for Raw<&Candidate> {
         unless_default(&mut map, "sameTempIDHandling", *same_temp_id)?;
         unless_default(&mut map, "sameTargetCIHandling", *same_target)?;
         unless_default(&mut map, "noFoundTargetCIHandling", *no_target)?;
-        map.serialize_entry(
-            "attributes",
-            &attributes.valid.iter().map(Attribute::of).chain(flawed).chain(nulls).collect::<Vec<_>>(),
-        )?;
-        let Kept { attributes, relations, children, .. } = attributes.kept();
-        for (field, names) in [("keepAttributes", attributes), ("keepRelations", relations), ("keepChildren", children)]
-        {
-            if !names.is_empty() {
-                map.serialize_entry(field, names)?;
-            }
-        }
+        write_attributes(&mut map, attributes)?;
         if *is_removal {
             map.serialize_entry("remove", &true)?;
         }
@@ -131,6 +117,12 @@ impl Serialize for Raw<&Relation> {
         for (name, text) in [("from", &self.0.from), ("predicate", &self.0.predicate), ("to", &self.0.to)] {
             map.serialize_entry(name, text)?;
         }
+        if let Some(key) = self.0.key() {
+            map.serialize_entry("key", key)?;
+        }
+        if let Some(attributes) = self.0.attributes() {
+            write_attributes(&mut map, attributes)?;
+        }
         unless_default(&mut map, "duplicateRelationHandling", self.0.duplicate)?;
         if self.0.is_mask {
             map.serialize_entry("mask", &true)?;
@@ -140,6 +132,23 @@ impl Serialize for Raw<&Relation> {
         }
         map.end()
     }
+}
+
+fn write_attributes<M: SerializeMap>(map: &mut M, attributes: &Attributes) -> Result<(), M::Error> {
+    let flawed = attributes.flaws.iter().map(|flaw| match flaw {
+        Flaw::Unnamed(_) => Attribute::invalid(""),
+        Flaw::Repeated(name) | Flaw::Invalid { name, .. } => Attribute::invalid(name),
+    });
+    let nulls = attributes.nulls.iter().map(|name| Attribute { name, value: None });
+    let all: Vec<Attribute> = attributes.valid.iter().map(Attribute::of).chain(flawed).chain(nulls).collect();
+    map.serialize_entry("attributes", &all)?;
+
+    let Kept { attributes, relations, children, .. } = attributes.kept();
+    let lists = [("keepAttributes", attributes), ("keepRelations", relations), ("keepChildren", children)];
+    lists
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty())
+        .try_for_each(|(field, names)| map.serialize_entry(field, names))
 }
 
 fn unless_default<M, T>(map: &mut M, name: &str, word: T) -> Result<(), M::Error>

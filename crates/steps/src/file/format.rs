@@ -125,7 +125,10 @@ pub struct FetchRelationships {
     #[serde(default)]
     pub allow_empty: bool,
     /// The relationship's verb, such as HAS.
-    pub class: String,
+    pub class: Option<String>,
+    /// The relationship's predicate, in place of the one that is made of the types and the class.
+    pub predicate: Option<String>,
+    pub relation: Option<RelationSpec>,
     /// The entity that an item names. The relationship points to it.
     pub to: Option<Reference>,
     /// In place of `to`, for a relationship that points to the parent.
@@ -154,7 +157,10 @@ pub struct FetchChildEntities {
     #[serde(default)]
     pub allow_empty: bool,
     /// The verb of the relationship from parent to child, such as HAS.
-    pub class: String,
+    pub class: Option<String>,
+    /// The relationship's predicate, in place of the one that is made of the types and the class.
+    pub predicate: Option<String>,
+    pub relation: Option<RelationSpec>,
     pub entity: EntitySpec,
 }
 
@@ -165,7 +171,10 @@ pub struct BuildChildRelationships {
     /// The type whose raw data is read.
     pub for_each: String,
     /// The relationship's verb, such as HAS.
-    pub class: String,
+    pub class: Option<String>,
+    /// The relationship's predicate, in place of the one that is made of the types and the class.
+    pub predicate: Option<String>,
+    pub relation: Option<RelationSpec>,
     /// The entity that the raw data names. The relationship points to it.
     pub to: Option<Reference>,
     /// In place of `to`, for a relationship that points the other way.
@@ -245,7 +254,10 @@ pub struct Parent {
     #[serde(rename = "type")]
     pub kind: String,
     /// The relationship's verb, such as HAS.
-    pub class: String,
+    pub class: Option<String>,
+    /// The relationship's predicate, in place of the one that is made of the types and the class.
+    pub predicate: Option<String>,
+    pub relation: Option<RelationSpec>,
     /// Where its key is in an item. A singleton needs none.
     pub key: Option<Path>,
 }
@@ -258,4 +270,21 @@ pub struct Reference {
     pub kind: String,
     /// Where its key is, or a list of keys. Null is no relationship.
     pub key: Path,
+}
+
+/// What a relationship has besides its ends. Its expressions are on the same item as the others of its step.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RelationSpec {
+    /// What tells two relationships between the same entities apart: an expression, or a list of them.
+    #[schemars(with = "Option<KeySpelling>")]
+    pub key: Option<Key>,
+    /// Its attributes, each with its expression.
+    #[serde(default)]
+    #[schemars(default = "BTreeMap::<String, String>::new")]
+    pub properties: BTreeMap<String, Path>,
+    /// The types of some of those, as for an entity.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>", default = "BTreeMap::<String, String>::new")]
+    pub types: BTreeMap<String, Notation>,
 }

@@ -160,7 +160,11 @@ fn makers_of_needs(position: usize, patterns: &[Arc<Pattern>]) -> Result<Vec<usi
         let makers = makers(kind);
         if makers.is_empty() {
             let known = patterns.iter().filter_map(|each| each.made_type()).unique().join(", ");
-            return Err(Error::invalid(format_args!("no step makes {}; the types are {known}", quoted(kind))));
+            return Err(Error::invalid(format_args!(
+                "no step makes {}; the types are {known}. To relate to the CIs of another source, keep the value as a \
+                 property and give its kind a link, as docs/relations.md shows",
+                quoted(kind)
+            )));
         }
         let is_singleton = matches!(makers[..], [only] if matches!(*patterns[only], Pattern::Singleton { .. }));
         if pattern.sole_parent() == Some(kind) && !is_singleton {

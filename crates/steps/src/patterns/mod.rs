@@ -2,16 +2,17 @@
 
 mod entities;
 mod nulls;
+mod relationships;
 mod run;
 mod source;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{Error, Name, Result, check_predicate, quoted};
-use stratigraph_sources::entities::relationship_type;
+use stratigraph_model::{Error, Result, quoted};
 use stratigraph_sources::records::Columns;
 
+use self::relationships::{Naming, Relating};
 pub use self::source::Surroundings;
 use self::source::{Source, SourceSpec};
 use super::api::settings::Path;
@@ -19,6 +20,7 @@ use super::api::{Expectation, Keys};
 use super::file::format::{
     EntitySpec, FetchChildEntities, FetchEntities, FetchRelationships, Parent, Reference, Singleton, StepSpec,
 };
+use super::job::UnreadList;
 use super::{Parentage, Step};
 
 pub enum Pattern {
@@ -29,12 +31,11 @@ pub enum Pattern {
     Entities {
         source: Source,
         entity: EntitySpec,
-        parent: Option<Parent>,
+        parent: Option<ParentLink>,
     },
     Children {
         source: Source,
-        parent_type: String,
-        class: String,
+        relating: Relating,
         entity: EntitySpec,
         allows_empty: bool,
     },
@@ -48,10 +49,17 @@ pub enum Pattern {
 
 /// A relationship between each parent and the entities that some data names.
 pub struct Link {
-    parent: String,
-    class: String,
-    other: Reference,
+    relating: Relating,
+    /// Where the data has the keys of the others.
+    other_key: Path,
     points_to_parent: bool,
+}
+
+/// A relationship to each entity of a list from its parent.
+pub struct ParentLink {
+    relating: Relating,
+    /// Without one, the parent is the only entity of its type.
+    key: Option<Path>,
 }
 
 impl Pattern {
@@ -63,7 +71,11 @@ impl Pattern {
         let entities = spec.fetch_entities.take().map(|it| {
             let FetchEntities { get, post, body, file, command, items, paging, entity, parent } = it;
             let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
-            Ok(Self::Entities { source, entity, parent })
+            let link = |Parent { kind, class, predicate, relation, key }| {
+                let relating = Relating::new(&kind, Naming { class, predicate, relation }, &entity.kind);
+                relating.map(|relating| ParentLink { relating, key }).map_err(|error| error.at("parent"))
+            };
+            Ok(Self::Entities { source, parent: parent.map(link).transpose()?, entity })
         });
         let children = spec.fetch_child_entities.take().map(|it| {
             let FetchChildEntities {
@@ -77,10 +89,13 @@ impl Pattern {
                 paging,
                 allow_empty,
                 class,
+                predicate,
+                relation,
                 entity,
             } = it;
             let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
-            Ok(Self::Children { source, parent_type: for_each, class, entity, allows_empty: allow_empty })
+            let relating = Relating::new(&for_each, Naming { class, predicate, relation }, &entity.kind)?;
+            Ok(Self::Children { source, relating, entity, allows_empty: allow_empty })
         });
         let fetched = spec.fetch_relationships.take().map(|it| {
             let FetchRelationships {
@@ -94,20 +109,27 @@ impl Pattern {
                 paging,
                 allow_empty,
                 class,
+                predicate,
+                relation,
                 to,
                 from,
             } = it;
             let source = Source::new(SourceSpec { get, post, body, file, command, items, paging })?;
             Ok(Self::Relationships {
                 source: Some(source),
-                link: Link::new(for_each, class, to, from)?,
+                link: Link::new(&for_each, Naming { class, predicate, relation }, to, from)?,
                 allows_empty: allow_empty,
             })
         });
         let built = spec.build_child_relationships.take().map(|it| {
             Ok(Self::Relationships {
                 source: None,
-                link: Link::new(it.for_each, it.class, it.to, it.from)?,
+                link: Link::new(
+                    &it.for_each,
+                    Naming { class: it.class, predicate: it.predicate, relation: it.relation },
+                    it.to,
+                    it.from,
+                )?,
                 allows_empty: false,
             })
         });
@@ -123,20 +145,19 @@ impl Pattern {
     }
 
     pub fn used_types(&self) -> impl Iterator<Item = &str> {
-        let (from, _, to) =
-            self.relationship().map_or((None, "", None), |(from, class, to)| (Some(from), class, Some(to)));
-        from.into_iter().chain(to.filter(|_| self.made_type().is_none()))
+        let to = self.relating().filter(|_| self.made_type().is_none()).map(|it| it.to_type.as_str());
+        self.relating().map(|it| it.from_type.as_str()).into_iter().chain(to)
     }
 
     /// The type within whose entities the keys of the made type are unique.
     pub fn key_scope(&self) -> Option<&str> {
-        if let Self::Children { parent_type, .. } = self { Some(parent_type) } else { None }
+        if let Self::Children { relating, .. } = self { Some(&relating.from_type) } else { None }
     }
 
     /// The type of which the step expects a single entity.
     pub fn sole_parent(&self) -> Option<&str> {
         let Self::Entities { parent, .. } = self else { return None };
-        parent.as_ref().filter(|parent| parent.key.is_none()).map(|parent| parent.kind.as_str())
+        parent.as_ref().filter(|parent| parent.key.is_none()).map(|parent| parent.relating.from_type.as_str())
     }
 
     pub fn calls_api(&self) -> bool {
@@ -150,13 +171,12 @@ impl Pattern {
             let surroundings = Arc::clone(&surroundings);
             async move { Ok(pattern.run(&job, &surroundings).await?) }
         });
-        if let Some((from, class, to)) = self.relationship() {
-            step = step.relationship(from, class, to);
+        if let Some(relating) = self.relating() {
+            step = step.predicate(&relating.predicate);
         }
-        if let Self::Children { parent_type, class, entity, .. } = &*self {
-            let predicate = relationship_type(parent_type, class, &entity.kind);
-            step.parentage =
-                Some(Parentage { parent_type: parent_type.clone(), child_type: entity.kind.clone(), predicate });
+        if let Self::Children { relating: Relating { from_type, predicate, to_type, .. }, .. } = &*self {
+            let (parent_type, child_type) = (from_type.clone(), to_type.clone());
+            step.parentage = Some(Parentage { parent_type, child_type, predicate: predicate.clone() });
         }
         self.made_type().into_iter().fold(step, Step::entity)
     }
@@ -179,6 +199,9 @@ impl Pattern {
         if let Self::Entities { parent: Some(parent), .. } = self {
             others.extend(&parent.key);
         }
+        if let Some(relating) = self.relating() {
+            others.extend(relating.key().iter().chain(relating.properties().map(|(_, path)| path)));
+        }
         others.retain(|path| !nulls::expects_missing(path.text()));
         let fields = |paths: Vec<&Path>| paths.into_iter().flat_map(Path::top_fields).map(str::to_owned).collect();
         Columns { key: fields(self.key().iter().collect()), others: fields(others) }
@@ -195,7 +218,7 @@ impl Pattern {
     /// What identifies the entity that an item is, or names.
     fn key(&self) -> &[Path] {
         match self {
-            Self::Relationships { link, .. } => std::slice::from_ref(&link.other.key),
+            Self::Relationships { link, .. } => std::slice::from_ref(&link.other_key),
             _ => self.entity().map_or(&[], |entity| entity.key.parts()),
         }
     }
@@ -209,15 +232,12 @@ impl Pattern {
         }
     }
 
-    fn relationship(&self) -> Option<(&str, &str, &str)> {
+    fn relating(&self) -> Option<&Relating> {
         match self {
             Self::Singleton { .. } => None,
-            Self::Entities { parent, entity, .. } => parent.as_ref().map(|it| (&*it.kind, &*it.class, &*entity.kind)),
-            Self::Children { parent_type, class, entity, .. } => Some((parent_type, class, &entity.kind)),
-            Self::Relationships { link, .. } => {
-                let (from, to) = link.ends(link.parent.as_str(), &link.other.kind);
-                Some((from, &link.class, to))
-            }
+            Self::Entities { parent, .. } => parent.as_ref().map(|parent| &parent.relating),
+            Self::Children { relating, .. } => Some(relating),
+            Self::Relationships { link, .. } => Some(&link.relating),
         }
     }
 
@@ -225,25 +245,24 @@ impl Pattern {
         if let Self::Singleton { source, .. } | Self::Entities { source, .. } = self {
             source.check_without_parent()?;
         }
-        self.entity().map(EntitySpec::check).transpose()?;
-        self.relationship().map_or(Ok(()), |(from, class, to)| check_predicate(&relationship_type(from, class, to)))
+        self.entity().map_or(Ok(()), EntitySpec::check)
     }
 }
 
 impl Link {
-    fn new(parent: String, class: String, to: Option<Reference>, from: Option<Reference>) -> Result<Self> {
+    fn new(parent: &str, naming: Naming, to: Option<Reference>, from: Option<Reference>) -> Result<Self> {
         let points_to_parent = from.is_some();
         let other = to.xor(from).ok_or_else(|| Error::invalid("it needs either to or from"))?;
-        Ok(Self { parent, class, other, points_to_parent })
+        let (from, to) = if points_to_parent { (other.kind.as_str(), parent) } else { (parent, other.kind.as_str()) };
+        Ok(Self { relating: Relating::new(from, naming, to)?, other_key: other.key, points_to_parent })
     }
 
-    fn ends<T>(&self, parent: T, other: T) -> (T, T) {
-        if self.points_to_parent { (other, parent) } else { (parent, other) }
+    fn parent_type(&self) -> &str {
+        if self.points_to_parent { &self.relating.to_type } else { &self.relating.from_type }
     }
 
-    fn predicate(&self) -> Name {
-        let (from, to) = self.ends(&self.parent, &self.other.kind);
-        relationship_type(from, &self.class, to)
+    fn unread(&self) -> UnreadList {
+        UnreadList::Relations(self.relating.predicate.clone())
     }
 }
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use stratigraph_model::{Error, Result, quoted};
-use stratigraph_sources::entities::relationship_type;
 use stratigraph_sources::expression::searchable;
 use stratigraph_sources::records::{Columns, Item};
 
 use super::entities::Maker;
 use super::nulls::{self, NullWatch};
+use super::relationships::Origin;
 use super::source::{Fetch, Fetched, Source, Surroundings};
-use super::{Link, Pattern};
+use super::{Link, ParentLink, Pattern};
 use crate::api::Expectation;
-use crate::file::format::{EntitySpec, Parent};
+use crate::file::format::EntitySpec;
 use crate::job::UnreadList;
 use crate::{Consent, Entity, Job};
 
@@ -43,6 +43,7 @@ impl Pattern {
             job.add_mapping(&entity.kind, entity.mapping(&runner.nulls));
         }
         runner.keep_unnamed_relationships(self);
+        self.relating().inspect(|relating| relating.keep_vanished_properties(job, &runner.nulls));
         runner.nulls.report(job);
         outcome
     }
@@ -59,29 +60,25 @@ impl<'a> Runner<'a> {
             Pattern::Entities { source, entity, parent } => {
                 self.fetch_entities(source, entity, parent.as_ref()).await?
             }
-            Pattern::Children { source, parent_type, class, entity, .. } => {
+            Pattern::Children { source, relating, entity, .. } => {
                 let add_child = |parent: &Entity, item: Item| {
                     let child = job.add_entity(self.make(entity, item, Some(parent))?);
-                    job.add_relationship(parent.id(), class, child.id());
-                    Ok(())
+                    relating.add(job, &self.nulls, [parent.id().1, child.id().1], origin(&child))
                 };
-                let unread = UnreadList::Children(relationship_type(parent_type, class, &entity.kind));
-                self.for_each_item(source, parent_type, &unread, add_child).await?;
+                let unread = UnreadList::Children(relating.predicate.clone());
+                self.for_each_item(source, &relating.from_type, &unread, add_child).await?;
             }
             Pattern::Relationships { source: Some(source), link, .. } => {
                 let add_link = |parent: &Entity, item: Item| {
-                    link.other.key.check_known(&item.unknown)?;
-                    self.link(link, parent, &item.data)
+                    self.link(link, parent, Origin { data: &item.data, unknown: &item.unknown })
                 };
-                self.for_each_item(source, &link.parent, &UnreadList::Relations(link.predicate()), add_link).await?;
+                self.for_each_item(source, link.parent_type(), &link.unread(), add_link).await?;
             }
             Pattern::Relationships { source: None, link, .. } => {
-                for parent in job.entities(&link.parent) {
-                    let known = link.other.key.check_known(&parent.unknown_fields);
-                    if let Err(error) =
-                        known.and_then(|()| parent.all_raw().try_for_each(|data| self.link(link, &parent, data)))
-                    {
-                        job.fail_for(&parent, &UnreadList::Relations(link.predicate()), error);
+                for parent in job.entities(link.parent_type()) {
+                    let mut items = parent.all_raw().map(|data| Origin { data, ..origin(&parent) });
+                    if let Err(error) = items.try_for_each(|item| self.link(link, &parent, item)) {
+                        job.fail_for(&parent, &link.unread(), error);
                     }
                 }
             }
@@ -103,20 +100,25 @@ impl<'a> Runner<'a> {
         Maker::make(self.job, &self.nulls, spec, item, parent)
     }
 
-    async fn fetch_entities(&self, source: &Source, spec: &'a EntitySpec, parent: Option<&'a Parent>) -> Result<()> {
+    async fn fetch_entities(
+        &self,
+        source: &Source,
+        spec: &'a EntitySpec,
+        parent: Option<&'a ParentLink>,
+    ) -> Result<()> {
         let mut added = Vec::new();
         let outcome = take_all(source.list(self.fetch(None)).await?, |item| {
             added.push(self.job.add_entity(self.make(spec, item, None)?));
             Ok(())
         });
         if let Some(parent) = parent {
-            self.relate_to_parents(&added, &spec.kind, parent);
+            self.relate_to_parents(&added, parent);
         }
         outcome
     }
 
-    fn relate_to_parents(&self, entities: &[Arc<Entity>], kind: &str, parent: &'a Parent) {
-        let only = self.job.entities(&parent.kind).first().map(|only| only.id().1.to_owned());
+    fn relate_to_parents(&self, entities: &[Arc<Entity>], parent: &'a ParentLink) {
+        let only = self.job.entities(&parent.relating.from_type).first().map(|only| only.id().1.to_owned());
         let key_of = |entity: &Entity| match &parent.key {
             Some(path) => {
                 path.check_known(&entity.unknown_fields)?;
@@ -125,13 +127,10 @@ impl<'a> Runner<'a> {
             None => Ok(only.clone()),
         };
         for entity in entities {
-            match key_of(entity) {
-                Ok(Some(key)) => self.job.add_relationship((&parent.kind, &key), &parent.class, entity.id()),
-                Ok(None) => {}
-                Err(error) => {
-                    let unread = UnreadList::Relations(relationship_type(&parent.kind, &parent.class, kind));
-                    self.job.fail_for(entity, &unread, error);
-                }
+            let relate =
+                |key: String| parent.relating.add(self.job, &self.nulls, [&key, entity.id().1], origin(entity));
+            if let Err(error) = key_of(entity).and_then(|key| key.map_or(Ok(()), relate)) {
+                self.job.fail_for(entity, &UnreadList::Relations(parent.relating.predicate.clone()), error);
             }
         }
     }
@@ -168,27 +167,33 @@ impl<'a> Runner<'a> {
     /// If no item has the field that names the other end, that field has vanished, and not each relationship.
     fn keep_unnamed_relationships(&self, pattern: &Pattern) {
         let path = match pattern {
-            Pattern::Entities { parent: Some(Parent { key: Some(path), .. }), .. } => path,
-            Pattern::Relationships { link, .. } => &link.other.key,
+            Pattern::Entities { parent: Some(ParentLink { key: Some(path), .. }), .. } => path,
+            Pattern::Relationships { link, .. } => &link.other_key,
             _ => return,
         };
-        let Some((from, class, to)) = pattern.relationship() else { return };
+        let Some(relating) = pattern.relating() else { return };
         if !self.job.consent().removes_missing_fields && self.nulls.take_if_suspect(path) {
             let cause = format!("it got null for {} from every item. {}", quoted(path.text()), nulls::ADVICE);
-            self.job.fail_for_all(relationship_type(from, class, to), cause);
+            self.job.fail_for_all(relating.predicate.clone(), cause);
         }
     }
 
-    fn link(&self, link: &'a Link, parent: &Entity, data: &Value) -> Result<()> {
-        let named = self.nulls.evaluate(&link.other.key, &searchable(data)?)?;
+    fn link(&self, link: &'a Link, parent: &Entity, item: Origin) -> Result<()> {
+        link.other_key.check_known(item.unknown)?;
+        let named = self.nulls.evaluate(&link.other_key, &searchable(item.data)?)?;
         for key in named.as_array().map_or(std::slice::from_ref(&named), Vec::as_slice) {
-            if let Some(key) = link.other.key.scalar(key)? {
-                let (from, to) = link.ends(parent.id(), (&link.other.kind, &key));
-                self.job.add_relationship(from, &link.class, to);
+            if let Some(key) = link.other_key.scalar(key)? {
+                let ends = if link.points_to_parent { [&key, parent.id().1] } else { [parent.id().1, &key] };
+                link.relating.add(self.job, &self.nulls, ends, item)?;
             }
         }
         Ok(())
     }
+}
+
+/// The item of which an entity was made.
+fn origin(entity: &Entity) -> Origin<'_> {
+    Origin { data: entity.raw(), unknown: &entity.unknown_fields }
 }
 
 /// Takes every item that can be taken. It fails if the list may not be whole, or else with the first item that failed.

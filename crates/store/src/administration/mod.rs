@@ -3,6 +3,7 @@
 mod alerts;
 mod copy;
 pub mod erase;
+pub mod erase_edges;
 pub mod forget;
 mod layers;
 mod leases;

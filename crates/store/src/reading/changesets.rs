@@ -10,11 +10,11 @@ use sea_orm::{
 use stratigraph_entity::changeset::{Column, Entity, Model};
 use stratigraph_entity::{AnyText, history};
 use stratigraph_model::{
-    ChangeKind, Changeset, CiId, Counts, Edge, Layer, LayerKey, Page, RecordChange, Revision, Time, View, ViewLayer,
+    Changeset, CiId, Counts, Edge, Layer, LayerKey, Page, Record, RecordChange, Revision, Time, View, ViewLayer,
 };
 
-use super::edges::edge;
 use super::views::unpack;
+use crate::edge_rows::EdgeReader;
 use crate::{Reader, Result, Writer, time_of};
 
 /// A point in history.
@@ -131,30 +131,42 @@ impl Reader {
         let changes = steps.into_iter().map(|step| {
             let after = rows.remove(&(step.layer, CiId(step.ci))).unwrap_or_default();
             let before = after.undo(step.revision, &unpack(step.replaced)?);
-            Ok(RecordChange { ci: CiId(step.ci), before: before.record, after: after.record })
+            Ok(RecordChange { subject: CiId(step.ci), before: before.record, after: after.record })
         });
         changes.collect()
     }
 
-    /// A slice of the relations that the changeset added, followed by those that it removed.
+    /// A slice of the relations that the changeset added or changed, followed by those that it removed.
     pub async fn edge_changes(
         &self,
         changeset: &Changeset,
         skip: usize,
         limit: usize,
-    ) -> Result<Vec<(ChangeKind, Edge)>> {
-        let sql = "SELECT 0, from_ci, predicate, to_ci FROM relation WHERE layer = $1 AND added = $2
-            UNION ALL SELECT 0, from_ci, predicate, to_ci FROM past_relation WHERE layer = $1 AND added = $2
-            UNION ALL SELECT 1, from_ci, predicate, to_ci FROM past_relation WHERE layer = $1 AND removed = $2
-            ORDER BY 1, 2, 4, 3 LIMIT $3 OFFSET $4";
+    ) -> Result<Vec<RecordChange<Edge>>> {
+        let columns = "from_ci, name, to_ci, packed";
+        let order = "is_removal, from_ci, to_ci, name";
+        let sql = format!(
+            "SELECT page.*, (SELECT packed FROM past_relation AS earlier WHERE layer = $1 AND removed = $2
+                 AND (earlier.from_ci, earlier.name, earlier.to_ci) = (page.from_ci, page.name, page.to_ci))
+             FROM (SELECT 0 AS is_removal, {columns} FROM relation WHERE layer = $1 AND added = $2
+                 UNION ALL SELECT 0, {columns} FROM past_relation WHERE layer = $1 AND added = $2
+                 UNION ALL SELECT 1, {columns} FROM past_relation WHERE layer = $1 AND removed = $2 AND NOT is_changed
+                 ORDER BY {order} LIMIT $3 OFFSET $4) AS page
+             ORDER BY {order}"
+        );
         let values = [changeset.layer.into(), changeset.revision.into(), (limit as i64).into(), (skip as i64).into()];
-        let rows = self.query(sql, values).await?;
-        let changes = rows.iter().map(|row| {
-            let (removed, from, predicate, to): (i32, i64, String, i64) = row.try_get_many_by_index()?;
-            let kind = if removed == 1 { ChangeKind::Removed } else { ChangeKind::Added };
-            Ok((kind, edge(from, predicate, to)))
-        });
-        changes.collect()
+        let mut reader = EdgeReader::default();
+        let mut changes = Vec::new();
+        for row in self.query(&sql, values).await? {
+            let (is_removal, from, name, to, packed, earlier): (i32, _, String, _, _, Option<_>) =
+                row.try_get_many_by_index()?;
+            changes.push(RecordChange {
+                subject: reader.edge_of(from, &name, to),
+                before: earlier.map(|packed| reader.record(packed)).transpose()?.unwrap_or_default(),
+                after: if is_removal == 1 { Record::default() } else { reader.record(packed)? },
+            });
+        }
+        Ok(changes)
     }
 }
 
@@ -174,6 +186,7 @@ impl Writer {
             attributes_changed: counts.attributes_changed as i64,
             attributes_removed: counts.attributes_removed as i64,
             relations_added: counts.relations_added as i64,
+            relations_changed: counts.relations_changed as i64,
             relations_removed: counts.relations_removed as i64,
             erased: erased.clone().map(AnyText),
             cause: cause.map(|cause| <&str>::from(cause).to_owned()),
@@ -199,6 +212,7 @@ pub fn from_row(row: Model) -> Changeset {
             attributes_changed: row.attributes_changed as usize,
             attributes_removed: row.attributes_removed as usize,
             relations_added: row.relations_added as usize,
+            relations_changed: row.relations_changed as usize,
             relations_removed: row.relations_removed as usize,
         },
     }

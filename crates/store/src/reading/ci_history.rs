@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use stratigraph_entity::{PackedAttributes, history};
-use stratigraph_model::{CiId, Delta, LayerKey, RecordChange, Revision, View};
+use stratigraph_model::{CiId, Delta, Edges, LayerKey, RecordChange, Revision, View};
 
-use super::edges::edge;
 use super::views::unpack;
+use crate::edge_rows::{EdgeReader, EdgeVersion, OPEN_END, select_versions};
 use crate::{Reader, Result};
 
 /// Each may hold a large value.
@@ -47,7 +47,7 @@ impl Reader {
             for (layer, revision, replaced) in steps {
                 let row = rows.entry((layer, ci)).or_default();
                 let after = std::mem::replace(row, row.undo(revision, &unpack(replaced)?)).record;
-                visit((layer, revision), RecordChange { ci, before: row.record.clone(), after });
+                visit((layer, revision), RecordChange { subject: ci, before: row.record.clone(), after });
             }
         }
         Ok(())
@@ -55,30 +55,25 @@ impl Reader {
 
     /// What each revision of the view's layers did to the CI's relations.
     pub async fn edge_history(&self, view: &View, ci: CiId) -> Result<BTreeMap<(LayerKey, Revision), Delta>> {
-        let mut deltas = BTreeMap::<_, Delta>::new();
         if view.layers.is_empty() {
-            return Ok(deltas);
+            return Ok(BTreeMap::new());
         }
         let layers = view.keys().join(", ");
-        let mut selects = Vec::new();
-        for (table, removed) in [("relation", "0"), ("past_relation", "removed")] {
-            for end in ["from_ci = $1", "to_ci = $1 AND from_ci <> $1"] {
-                let columns = format!("layer, added, {removed}, from_ci, predicate, to_ci");
-                selects.push(format!("SELECT {columns} FROM {table} WHERE layer IN ({layers}) AND {end}"));
+        let at_each_end = ["from_ci = $1", "to_ci = $1 AND from_ci <> $1"].map(|end| {
+            let condition = format!("layer IN ({layers}) AND {end}");
+            select_versions(&condition, &condition)
+        });
+        let mut reader = EdgeReader::default();
+        // For each revision, the relations that it replaced and those that it wrote.
+        let mut sides = BTreeMap::<_, (Edges, Edges)>::new();
+        for row in self.query(&at_each_end.join(" UNION ALL "), [ci.0.into()]).await? {
+            let (layer, EdgeVersion { edge, record, lifetime }) = reader.version(&row)?;
+            if lifetime.end != OPEN_END {
+                sides.entry((layer, lifetime.end)).or_default().0.insert(edge.clone(), record.clone());
             }
+            sides.entry((layer, lifetime.start)).or_default().1.insert(edge, record);
         }
-        for row in self.query(&selects.join(" UNION ALL "), [ci.0.into()]).await? {
-            let (layer, added, removed, from, predicate, to) = row.try_get_many_by_index()?;
-            let edge = edge(from, predicate, to);
-            if removed > 0 {
-                deltas.entry((layer, removed)).or_default().removed.push(edge.clone());
-            }
-            deltas.entry((layer, added)).or_default().added.push(edge);
-        }
-        for delta in deltas.values_mut() {
-            delta.added.sort_unstable();
-            delta.removed.sort_unstable();
-        }
-        Ok(deltas)
+        let delta = |(old, new): (Edges, Edges)| Delta { edges: RecordChange::between(&old, &new), ..Delta::default() };
+        Ok(sides.into_iter().map(|(revision, sides)| (revision, delta(sides))).collect())
     }
 }

@@ -1,16 +1,15 @@
 //! Takes a layer back through many revisions, and reads each change only once.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use stratigraph_entity::{changeset, history};
-use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, Stamped};
+use stratigraph_model::{CiId, Layer, LayerStep, Revision, Stamped};
 
 use super::steps::{Span, with_relations};
 use super::views::unpack;
+use crate::edge_rows::EdgeVersion;
 use crate::{Reader, Result};
 
 /// Finding changed relations means a look at all of a layer's. So about this many changes are read ahead.
@@ -23,8 +22,8 @@ pub struct Rewind {
     earliest: Revision,
     /// The records that have changed on the way, as they are at its revision.
     records: HashMap<CiId, Stamped>,
-    /// The relations that changed after `edges_after`, each with the revisions that have it.
-    edges: Vec<(Edge, Range<Revision>)>,
+    /// The versions of relations that began or ended after `edges_after`.
+    edges: Vec<EdgeVersion>,
     edges_after: Revision,
 }
 
@@ -56,7 +55,7 @@ impl Reader {
             rewind.edges_after = self.end_of_reading_ahead(span, rewind.earliest).await?;
             rewind.edges = self.changed_edges(Span { to: rewind.edges_after, ..span }).await?;
         }
-        span.add_edges(&rewind.edges, &mut step);
+        step.edges = span.edges_at_end(&rewind.edges);
         rewind.at = to;
         Ok(Some(step))
     }
@@ -74,14 +73,14 @@ impl Reader {
 
     /// The revision down to which relations are read. It is not above the span's end.
     async fn end_of_reading_ahead(&self, span: Span<'_>, earliest: Revision) -> Result<Revision> {
-        use changeset::Column::{RelationsAdded, RelationsRemoved, Revision};
+        use changeset::Column::{RelationsAdded, RelationsChanged, RelationsRemoved, Revision};
         let earliest = earliest.min(span.to);
         let select = with_relations(Span { to: earliest, ..span }).order_by_desc(Revision);
-        let select = select.select_only().columns([Revision, RelationsAdded, RelationsRemoved]);
-        let mut changesets = select.into_tuple::<(i32, i64, i64)>().stream(&self.txn).await?;
+        let select = select.select_only().columns([Revision, RelationsAdded, RelationsChanged, RelationsRemoved]);
+        let mut changesets = select.into_tuple::<(i32, i64, i64, i64)>().stream(&self.txn).await?;
         let mut changes = 0;
-        while let Some((revision, added, removed)) = changesets.try_next().await? {
-            changes += added + removed;
+        while let Some((revision, added, changed, removed)) = changesets.try_next().await? {
+            changes += added + changed + removed;
             if changes > RELATIONS_AHEAD && revision <= span.to {
                 return Ok(revision);
             }

@@ -1,15 +1,13 @@
 //! What differs between two revisions of a layer, so that one in memory can be made into the other.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, Select, Statement, StreamTrait};
 use stratigraph_entity::{changeset, history};
-use stratigraph_model::{CiId, Edge, Layer, LayerStep, Revision, Stamped, View, ViewLayer};
+use stratigraph_model::{CiId, Edge, Layer, LayerStep, Record, Revision, Stamped, View, ViewLayer};
 
-use super::edges::edge;
+use crate::edge_rows::{EdgeReader, EdgeVersion, select_versions};
 use crate::{Reader, Result};
 
 /// How many CIs are read at a time.
@@ -29,15 +27,20 @@ impl Span<'_> {
         [self.from.min(self.to), self.from.max(self.to)]
     }
 
-    /// Adds those of the relations, each with the revisions that have it, that go or come in this span.
-    pub(super) fn add_edges(self, changed: &[(Edge, Range<Revision>)], step: &mut LayerStep) {
-        for (edge, lifetime) in changed {
+    /// The relations that differ at the span's end, as they are there. `versions` has all that begin or end in it.
+    pub(super) fn edges_at_end(self, versions: &[EdgeVersion]) -> Vec<(Edge, Record)> {
+        let mut edges = Vec::new();
+        for EdgeVersion { edge, record, lifetime } in versions {
             match (lifetime.contains(&self.from), lifetime.contains(&self.to)) {
-                (true, false) => step.gone.push(edge.clone()),
-                (false, true) => step.come.push(edge.clone()),
+                (true, false) => edges.push((edge.clone(), Record::default())),
+                (false, true) => edges.push((edge.clone(), record.clone())),
                 _ => {}
             }
         }
+        // A relation that has changed is there twice, and the version that has come counts.
+        edges.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.is_empty().cmp(&b.1.is_empty())));
+        edges.dedup_by(|a, b| a.0 == b.0);
+        edges
     }
 }
 
@@ -59,7 +62,7 @@ impl Reader {
             let mut rows = self.rows_at(span.layer, span.to, cis).await?;
             step.records.extend(cis.iter().map(|ci| (*ci, rows.remove(ci).unwrap_or_default().record)));
         }
-        span.add_edges(&self.changed_edges(span).await?, &mut step);
+        step.edges = span.edges_at_end(&self.changed_edges(span).await?);
         Ok(step)
     }
 
@@ -79,27 +82,25 @@ impl Reader {
         Ok(all)
     }
 
-    /// The relations that were added or removed between the two, each with the revisions that have it.
-    pub(super) async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<(Edge, Range<Revision>)>> {
+    /// The versions of relations that begin or end between the two.
+    pub(super) async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<EdgeVersion>> {
         let [earlier, later] = span.bounds();
         let values = [span.layer.key.into(), earlier.into(), later.into()];
         // No index finds relations by their revision, so they are sought only if there are any.
         if with_relations(span).one(&self.txn).await?.is_none() {
             return Ok(Vec::new());
         }
-        let sql = format!(
-            "SELECT from_ci, predicate, to_ci, added, {} FROM relation WHERE layer = $1 AND added > $2 AND added <= $3
-             UNION ALL SELECT from_ci, predicate, to_ci, added, removed FROM past_relation
-             WHERE layer = $1 AND (added > $2 AND added <= $3 OR removed > $2 AND removed <= $3)",
-            Revision::MAX
+        let sql = select_versions(
+            "layer = $1 AND added > $2 AND added <= $3",
+            "layer = $1 AND (added > $2 AND added <= $3 OR removed > $2 AND removed <= $3)",
         );
+        let mut reader = EdgeReader::default();
         let mut edges = Vec::new();
         // A row takes the driver many times the memory of its relation, so they are not all held at once.
         let statement = Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values);
         let mut rows = self.txn.stream_raw(statement).await?;
         while let Some(row) = rows.try_next().await? {
-            let (from, predicate, to, added, removed) = row.try_get_many_by_index()?;
-            edges.push((edge(from, predicate, to), added..removed));
+            edges.push(reader.version(&row)?.1);
         }
         Ok(edges)
     }
@@ -107,9 +108,9 @@ impl Reader {
 
 /// The span's changesets that have changed a relation.
 pub(super) fn with_relations(span: Span<'_>) -> Select<changeset::Entity> {
-    use changeset::Column::{Layer, RelationsAdded, RelationsRemoved, Revision};
+    use changeset::Column::{Layer, RelationsAdded, RelationsChanged, RelationsRemoved, Revision};
     let [earlier, later] = span.bounds();
     let select =
         changeset::Entity::find().filter(Layer.eq(span.layer.key)).filter(Revision.between(earlier + 1, later));
-    select.filter(Condition::any().add(RelationsAdded.gt(0)).add(RelationsRemoved.gt(0)))
+    select.filter(Condition::any().add(RelationsAdded.gt(0)).add(RelationsChanged.gt(0)).add(RelationsRemoved.gt(0)))
 }

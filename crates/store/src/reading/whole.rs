@@ -11,17 +11,18 @@ use std::ops::ControlFlow;
 
 use itertools::Itertools;
 use sea_orm::QueryResult;
-use stratigraph_entity::PackedAttributes;
+use stratigraph_entity::{EdgeAttributes, PackedAttributes};
 use stratigraph_model::{CiId, Content, Edge, Edges, Error, LayerKey, Record, Records, View, ViewLayer};
 
-use super::edges::read_edges;
 use super::views::unpack;
+use crate::edge_rows::{EdgeReader, number};
 use crate::{Reader, Result};
 
 const RECORDS_AT_A_TIME: usize = 4000;
 const EDGES_AT_A_TIME: usize = 40_000;
 /// Larger records are read one by one, which keeps a joined value far below the databases' limit of 1 GB.
 const MAX_JOINED_BYTES: usize = 64 << 10;
+const MAX_JOINED_EDGE_BYTES: usize = 4 << 10;
 const LARGE_RECORDS_AT_A_TIME: usize = 32;
 
 /// Whether a reading goes on.
@@ -67,9 +68,7 @@ impl Reader {
         layer: LayerKey,
         mut take: impl FnMut(Vec<(CiId, Record)>) -> Flow,
     ) -> Result<Flow> {
-        let joined = format!("string_agg(packed, '') FILTER (WHERE length(packed) <= {MAX_JOINED_BYTES})");
-        // SQLite would give the joined bytes as text.
-        let joined = if self.is_postgres() { joined } else { format!("CAST({joined} AS BLOB)") };
+        let joined = self.joined_records(MAX_JOINED_BYTES);
         let columns = format!("string_agg(ci || ' ' || length(packed), ' '), {joined}");
         let ranges = Ranges { table: "attributes", key: "ci", columns: &columns, size: RECORDS_AT_A_TIME };
         let mut large = Vec::new();
@@ -85,11 +84,29 @@ impl Reader {
     }
 
     /// As [`Self::read_records`], for its relations and masks.
-    pub async fn read_edges(&self, layer: LayerKey, mut take: impl FnMut(Vec<Edge>) -> Flow) -> Result<Flow> {
-        let columns = "string_agg(from_ci || ' ' || predicate || ' ' || to_ci, ' ')";
-        let ranges = Ranges { table: "relation", key: "from_ci", columns, size: EDGES_AT_A_TIME };
-        let read = |row: QueryResult| Ok(take(read_edges(&row.try_get_by_index::<String>(1)?).try_collect()?));
-        self.in_ranges(ranges, layer, read).await
+    pub async fn read_edges(&self, layer: LayerKey, mut take: impl FnMut(Vec<(Edge, Record)>) -> Flow) -> Result<Flow> {
+        let edge = "from_ci || ' ' || name || ' ' || to_ci";
+        let bare = format!("string_agg({edge}, ' ') FILTER (WHERE length(packed) = 0)");
+        let index = format!("string_agg({edge} || ' ' || length(packed), ' ') FILTER (WHERE length(packed) > 0)");
+        let columns = format!("{bare}, {index}, {}", self.joined_records(MAX_JOINED_EDGE_BYTES));
+        let ranges = Ranges { table: "relation", key: "from_ci", columns: &columns, size: EDGES_AT_A_TIME };
+        let mut reader = EdgeReader::default();
+        let mut large = Vec::new();
+        let read = |row: QueryResult| cut_edges(&row, &mut reader, &mut large).map(&mut take);
+        let mut flow = self.in_ranges(ranges, layer, read).await?;
+        for edges in large.chunks(LARGE_RECORDS_AT_A_TIME) {
+            if flow.is_continue() {
+                flow = take(self.stored_among(layer, edges).await?.into_iter().collect());
+            }
+        }
+        Ok(flow)
+    }
+
+    /// The aggregate of the packed records that have up to so many bytes.
+    fn joined_records(&self, max_bytes: usize) -> String {
+        let joined = format!("string_agg(packed, '') FILTER (WHERE length(packed) BETWEEN 1 AND {max_bytes})");
+        // SQLite would give the joined bytes as text.
+        if self.is_postgres() { joined } else { format!("CAST({joined} AS BLOB)") }
     }
 
     /// `read` gets the aggregates of each range from index 1 on.
@@ -134,8 +151,28 @@ fn cut_records(row: &QueryResult, large: &mut Vec<CiId>) -> Result<Vec<(CiId, Re
             large.push(ci);
             continue;
         }
-        let packed = rest.split_off(..length).and_then(PackedAttributes::from_bytes);
-        records.push((ci, unpack(packed.ok_or_else(|| Error::internal("a stored record is damaged"))?)?.record));
+        records.push((ci, unpack(take_packed(&mut rest, length)?)?.record));
     }
     Ok(records)
+}
+
+/// As [`cut_records`], for a row that first has the relations without attributes.
+fn cut_edges(row: &QueryResult, reader: &mut EdgeReader, large: &mut Vec<Edge>) -> Result<Vec<(Edge, Record)>> {
+    let text = |column: usize| row.try_get_by_index::<Option<String>>(column).map(Option::unwrap_or_default);
+    let mut edges = reader.joined_edges(&text(1)?)?.into_iter().map(|edge| (edge, Record::bare())).collect_vec();
+    let joined: Option<Vec<u8>> = row.try_get_by_index(3)?;
+    let mut rest = joined.as_deref().unwrap_or_default();
+    for (from, name, to, length) in text(2)?.split(' ').tuples() {
+        let edge = reader.edge_of(number(from)?, name, number(to)?);
+        match number(length)? {
+            length if length > MAX_JOINED_EDGE_BYTES => large.push(edge),
+            length => edges.push((edge, reader.record(EdgeAttributes(Some(take_packed(&mut rest, length)?)))?)),
+        }
+    }
+    Ok(edges)
+}
+
+fn take_packed(rest: &mut &[u8], length: usize) -> Result<PackedAttributes> {
+    let packed = rest.split_off(..length).and_then(PackedAttributes::from_bytes);
+    Ok(packed.ok_or_else(|| Error::internal("a stored record is damaged"))?)
 }

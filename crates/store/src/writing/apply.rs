@@ -2,13 +2,15 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use sea_orm::{FromQueryResult, Iterable};
 use stratigraph_entity::{attributes, ci, history, past_relation, relation};
 use stratigraph_model::{CiId, Counts, Delta, Edge, Layer, RecordChange, Stamped, View};
 
+use crate::edge_rows::{self, EdgeReader, EdgeRow, pack_edge, stamped};
 use crate::reading::views::pack;
 use crate::{Result, Writer};
 
-/// How many CIs are written at a time, which bounds the memory that their rows take.
+/// How many CIs or relations are written at a time, which bounds the memory that their rows take.
 const CHUNK: usize = 10_000;
 
 impl Writer {
@@ -30,11 +32,8 @@ impl Writer {
             Ok(())
         };
         let edges = async {
-            for edges in delta.removed.chunks(CHUNK) {
-                self.remove_edges(layer, edges).await?;
-            }
-            for edges in delta.added.chunks(CHUNK) {
-                self.add_edges(layer, edges).await?;
+            for changes in delta.edges.chunks(CHUNK) {
+                self.write_edges(layer, changes).await?;
             }
             Ok(())
         };
@@ -44,7 +43,8 @@ impl Writer {
     }
 
     async fn write_records(&self, layer: &Layer, changes: &[RecordChange]) -> Result<()> {
-        let known = changes.iter().filter(|change| !change.before.is_empty()).map(|change| change.ci).collect_vec();
+        let known =
+            changes.iter().filter(|change| !change.before.is_empty()).map(|change| change.subject).collect_vec();
         let rows = self.rows(&View::present([layer]), &known).await?;
         let stored: HashMap<CiId, Stamped> = rows.into_iter().map(|((_, ci), stamped)| (ci, stamped)).collect();
 
@@ -52,7 +52,7 @@ impl Writer {
         let mut emptied = Vec::new();
         let mut past = Vec::new();
         let nothing = Stamped::default();
-        for RecordChange { ci, after, .. } in changes {
+        for RecordChange { subject: ci, after, .. } in changes {
             let (present, replaced) = stored.get(ci).unwrap_or(&nothing).replace(after, layer.revision);
             past.push(history::Model {
                 layer: layer.key,
@@ -72,32 +72,37 @@ impl Writer {
         self.insert(past).await
     }
 
-    async fn add_edges(&self, layer: &Layer, edges: &[Edge]) -> Result<()> {
-        let rows = edges.iter().map(|edge| relation::Model {
-            layer: layer.key,
-            from_ci: edge.from.0,
-            predicate: edge.predicate.to_string(),
-            to_ci: edge.to.0,
-            added: layer.revision,
-        });
-        self.insert(rows.collect_vec()).await
+    async fn write_edges(&self, layer: &Layer, changes: &[RecordChange<Edge>]) -> Result<()> {
+        let mut stored = self.take_edges(layer, changes).await?;
+        let mut written = Vec::new();
+        let mut past = Vec::new();
+        for RecordChange { subject: edge, after, .. } in changes {
+            let (from_ci, name, to_ci) = (edge.from.0, edge.name.to_string(), edge.to.0);
+            let mut before = Stamped::default();
+            if let Some(EdgeRow { added, packed, name, .. }) = stored.remove(edge) {
+                before = stamped(packed.clone(), added)?;
+                let (layer, removed, is_changed) = (layer.key, layer.revision, !after.is_empty());
+                past.push(past_relation::Model { layer, from_ci, name, to_ci, added, removed, is_changed, packed });
+            }
+            if !after.is_empty() {
+                let packed = pack_edge(before.replace(after, layer.revision).0);
+                written.push(relation::Model { layer: layer.key, from_ci, name, to_ci, added: layer.revision, packed });
+            }
+        }
+        self.insert(written).await?;
+        self.insert(past).await
     }
 
-    async fn remove_edges(&self, layer: &Layer, edges: &[Edge]) -> Result<()> {
-        use relation::Column::{Added, FromCi, Predicate, ToCi};
-        let keys = edges.iter().map(|edge| crate::reading::edges::key(layer, edge)).collect_vec();
-        let mut past = Vec::new();
-        for row in self.delete::<relation::Entity, 4>(keys, &[FromCi, Predicate, ToCi, Added]).await? {
-            let (from_ci, predicate, to_ci, added) = row.try_get_many_by_index()?;
-            past.push(past_relation::Model {
-                layer: layer.key,
-                from_ci,
-                predicate,
-                to_ci,
-                added,
-                removed: layer.revision,
-            });
+    /// Deletes the rows that the changes replace, and gives them.
+    async fn take_edges(&self, layer: &Layer, changes: &[RecordChange<Edge>]) -> Result<HashMap<Edge, EdgeRow>> {
+        let known = changes.iter().filter(|change| !change.before.is_empty());
+        let keys = known.map(|change| edge_rows::key(layer.key, &change.subject)).collect_vec();
+        let mut reader = EdgeReader::default();
+        let mut taken = HashMap::default();
+        for row in self.delete::<relation::Entity, 4>(keys, &relation::Column::iter().collect_vec()).await? {
+            let row = EdgeRow::from_query_result(&row, "")?;
+            taken.insert(reader.edge(&row), row);
         }
-        self.insert(past).await
+        Ok(taken)
     }
 }

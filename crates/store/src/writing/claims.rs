@@ -5,10 +5,9 @@ use sea_orm::sea_query::{Expr, any};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Select};
 use stratigraph_entity::AnyText;
 use stratigraph_entity::claim::{Column, Entity, Model};
-use stratigraph_model::{CiId, Edge, Error, Layer, RecordMove, Revision, Topic};
+use stratigraph_model::{CiId, Edge, EdgeName, Error, Layer, RecordMove, Revision, Topic};
 use stratigraph_plan::{Claim, ClaimChanges, ClaimQuestions, Description, Moves, OtherClaims};
 
-use crate::reading::edges::edge;
 use crate::{Reader, Result, Writer};
 
 /// As the revision in which a claim was dropped.
@@ -43,12 +42,13 @@ impl Reader {
         let rows = self.query(&sql, [topics, layer.key.into(), label.0.into()]).await?;
         others.topics = rows.iter().map(|row| row.try_get_by_index(0).map(Topic)).try_collect()?;
 
-        let cis = questions.cis.into_iter().filter(|ci| others.topics.contains(&Topic::ci(*ci))).collect_vec();
-        if !cis.is_empty() {
-            let select = holding(layer).filter(self.any_ci(Column::Topic, &cis)).filter(Column::Label.ne(label.0));
+        let described = questions.described.iter().filter(|topic| others.topics.contains(topic));
+        let described = described.map(|topic| topic.0).collect_vec();
+        if !described.is_empty() {
+            let select = holding(layer).filter(self.any_of(Column::Topic, described)).filter(Column::Label.ne(label.0));
             let select = select.select_only().columns([Column::Topic, Column::Names, Column::ValuesHash]).distinct();
-            for (ci, names, values) in select.into_tuple::<(i64, AnyText, i64)>().all(&self.txn).await? {
-                others.descriptions.entry(CiId(ci)).or_default().push(description(&names, values)?);
+            for (topic, names, values) in select.into_tuple::<(i64, AnyText, i64)>().all(&self.txn).await? {
+                others.descriptions.entry(Topic(topic)).or_default().push(description(&names, values)?);
             }
         }
         Ok(others)
@@ -71,7 +71,7 @@ impl Writer {
         if !changes.outdated.is_empty() {
             let update = Entity::update_many().col_expr(Column::ValuesHash, Expr::value(NO_HASH));
             let update = update.filter(Column::Layer.eq(layer.key)).filter(Column::DroppedIn.eq(HOLDS));
-            let on_those = update.filter(self.any_ci(Column::Topic, &changes.outdated));
+            let on_those = update.filter(self.any_of(Column::Topic, changes.outdated.iter().map(|topic| topic.0)));
             on_those.filter(Column::ValuesHash.ne(NO_HASH)).exec(&self.txn).await?;
         }
         Ok(())
@@ -104,22 +104,27 @@ fn holding(layer: &Layer) -> Select<Entity> {
 }
 
 fn description(names: &AnyText, values: i64) -> Result<Description> {
+    if names.0.is_empty() {
+        return Ok(Description::default());
+    }
     let names = serde_json::from_str(&names.0).map_err(Error::internal)?;
     Ok(Description { names, values: (values != NO_HASH).then_some(values) })
 }
 
 fn from_row(row: Model) -> Result<(Topic, Claim)> {
-    let claim = match row.predicate.as_str() {
-        "" => Claim::Ci(CiId(row.from_ci), description(&row.names, row.values_hash)?),
-        _ => Claim::Relation(edge(row.from_ci, row.predicate, row.to_ci)),
+    let description = description(&row.names, row.values_hash)?;
+    let (from, to) = (CiId(row.from_ci), CiId(row.to_ci));
+    let claim = match row.name.as_str() {
+        "" => Claim::Ci(from, description),
+        name => Claim::Relation(Edge { from, name: EdgeName::read(name), to }, description),
     };
     Ok((Topic(row.label), claim))
 }
 
 fn to_row(layer: &Layer, dropped_in: Revision, (label, claim): &(Topic, Claim)) -> Model {
-    let (Edge { from, predicate, to }, description) = match claim {
-        Claim::Ci(ci, description) => (Edge { from: *ci, predicate: "".into(), to: *ci }, Some(description)),
-        Claim::Relation(edge) => (edge.clone(), None),
+    let (from, name, to, Description { names, values }) = match claim {
+        Claim::Ci(ci, description) => (ci, String::new(), ci, description),
+        Claim::Relation(edge, description) => (&edge.from, edge.name.to_string(), &edge.to, description),
     };
     Model {
         layer: layer.key,
@@ -127,9 +132,9 @@ fn to_row(layer: &Layer, dropped_in: Revision, (label, claim): &(Topic, Claim)) 
         label: label.0,
         topic: claim.topic().0,
         from_ci: from.0,
-        predicate: predicate.into(),
+        name,
         to_ci: to.0,
-        names: AnyText(description.map(|it| serde_json::json!(it.names).to_string()).unwrap_or_default()),
-        values_hash: description.and_then(|it| it.values).unwrap_or(NO_HASH),
+        names: AnyText(if names.is_empty() { String::new() } else { serde_json::json!(names).to_string() }),
+        values_hash: values.unwrap_or(NO_HASH),
     }
 }

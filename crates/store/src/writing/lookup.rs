@@ -172,7 +172,7 @@ impl Writer {
         let names = IndexedNames::new(&layer.indexed_names);
         let mut gone = Vec::new();
         let mut come = Vec::new();
-        for RecordChange { ci, before, after } in changes {
+        for RecordChange { subject: ci, before, after } in changes {
             let before = names.hashes(before);
             let after = names.hashes(after);
             gone.extend(before.difference(&after).map(|hash| [layer.key.into(), (*hash).into(), ci.0.into()]));

@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_entity::relation;
-use stratigraph_model::{CiId, Content, Direction, Edge, Layer, Record, Records, Scope, View};
+use stratigraph_model::{CiId, Content, Direction, Edge, Edges, Layer, LayerKey, Record, Records, Scope, View};
 use stratigraph_plan::Needs;
 
 use super::lookup;
-use crate::reading::edges::edge;
+use crate::edge_rows::{self, EdgeReader};
 use crate::{Reader, Result};
 
 impl Reader {
@@ -28,11 +28,10 @@ impl Reader {
         let cis = complete.iter().copied().collect_vec();
         let view = View::present([layer]);
         for direction in Direction::each(None) {
-            part.edges
-                .extend(self.stated_edges(&view, Some((&cis, direction))).await?.into_iter().map(|(edge, _)| edge));
+            part.edges.extend(self.edges_of_layer(&view, Some((&cis, direction))).await?);
         }
         edges.retain(|edge| !complete.contains(&edge.from) && !complete.contains(&edge.to));
-        part.edges.extend(self.stored_among(layer, &edges).await?);
+        part.edges.extend(self.stored_among(layer.key, &edges).await?);
 
         records.extend(cis);
         self.load_records(layer, records, part).await?;
@@ -52,11 +51,12 @@ impl Reader {
         part: &mut Content,
     ) -> Result<()> {
         let touching =
-            part.edges.iter().map(|edge| [edge.from, edge.to]).filter(|ends| ends.iter().any(|ci| inside.contains(ci)));
+            part.edges.keys().map(|edge| [edge.from, edge.to]).filter(|ends| ends.iter().any(|ci| inside.contains(ci)));
         let mut neighbours = touching.flatten().filter(|ci| !inside.contains(ci)).unique().collect_vec();
         self.load_records(layer, neighbours.iter().copied(), part).await?;
         neighbours.retain(|ci| part.records.get(ci).is_some_and(|record| scope.label_of(record).is_none()));
-        part.edges.extend(self.some_relations(layer, &neighbours, inside).await?);
+        let elsewhere = self.some_relations(layer, &neighbours, inside).await?;
+        part.edges.extend(self.stored_among(layer.key, &elsewhere).await?);
         Ok(())
     }
 
@@ -77,7 +77,7 @@ impl Reader {
         let bare = cis.iter().copied().filter(|ci| !described.contains(ci)).collect_vec();
         for direction in Direction::each(None) {
             let edges = self.stated_edges(view, Some((&bare, direction))).await?;
-            described.extend(edges.iter().map(|(edge, _)| edge.ends(direction).0));
+            described.extend(edges.iter().map(|stated| stated.edge.ends(direction).0));
         }
         Ok(described)
     }
@@ -95,13 +95,16 @@ impl Reader {
     }
 
     /// Those of `edges` that the layer has.
-    async fn stored_among(&self, layer: &Layer, edges: &[Edge]) -> Result<Vec<Edge>> {
-        use relation::Column::{FromCi, Predicate, ToCi};
-        let keys = edges.iter().map(|edge| crate::reading::edges::key(layer, edge)).collect_vec();
-        let rows = self.select::<relation::Entity, 4>(keys, &[FromCi, Predicate, ToCi]).await?;
-        let edges =
-            rows.iter().map(|row| row.try_get_many_by_index().map(|(from, predicate, to)| edge(from, predicate, to)));
-        Ok(edges.try_collect()?)
+    pub(crate) async fn stored_among(&self, layer: LayerKey, edges: &[Edge]) -> Result<Edges> {
+        use relation::Column::{FromCi, Name, Packed, ToCi};
+        let keys = edges.iter().map(|edge| edge_rows::key(layer, edge)).collect_vec();
+        let mut reader = EdgeReader::default();
+        let mut stored = Edges::default();
+        for row in self.select::<relation::Entity, 4>(keys, &[FromCi, Name, ToCi, Packed]).await? {
+            let (from, name, to, packed): (_, String, _, _) = row.try_get_many_by_index()?;
+            stored.insert(reader.edge_of(from, &name, to), reader.record(packed)?);
+        }
+        Ok(stored)
     }
 
     /// For each of `cis` and each direction, at most one relation whose other end is not `excluded`.
@@ -110,21 +113,20 @@ impl Reader {
         if cis.is_empty() {
             return Ok(edges);
         }
+        let mut reader = EdgeReader::default();
         let (function, cis) = self.key_list(cis.iter().map(|ci| ci.0));
         let (_, excluded) = self.key_list(excluded.iter().map(|ci| ci.0));
         // The order is that of an index. Without it, PostgreSQL may scan the table in the hope of an early hit.
-        for (own, other, order) in [("from_ci", "to_ci", "predicate, to_ci"), ("to_ci", "from_ci", "added")] {
+        for (own, other, order) in [("from_ci", "to_ci", "name, to_ci"), ("to_ci", "from_ci", "added")] {
             let sql = format!(
-                "SELECT (SELECT from_ci || ' ' || predicate || ' ' || to_ci FROM relation
+                "SELECT (SELECT from_ci || ' ' || name || ' ' || to_ci FROM relation
                          WHERE layer = $1 AND {own} = ends.value AND {other} NOT IN (SELECT value.value FROM {function}($2) AS value)
                          ORDER BY {order} LIMIT 1)
                  FROM (SELECT value.value FROM {function}($3) AS value) AS ends"
             );
             for row in self.query(&sql, [layer.key.into(), excluded.clone(), cis.clone()]).await? {
                 let text: Option<String> = row.try_get_by_index(0)?;
-                edges.extend(
-                    text.iter().flat_map(|text| crate::reading::edges::read_edges(text)).collect::<Result<Vec<_>>>()?,
-                );
+                edges.extend(reader.joined_edges(&text.unwrap_or_default())?);
             }
         }
         Ok(edges)

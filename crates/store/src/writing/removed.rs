@@ -6,8 +6,9 @@ use itertools::Itertools;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use stratigraph_entity::{history, past_relation};
-use stratigraph_model::{CiId, Content, Edge, Layer, LayerKey, Revision};
+use stratigraph_model::{CiId, Content, Edge, Edges, Layer, LayerKey, Revision};
 
+use crate::edge_rows::EdgeReader;
 use crate::reading::views::unpack;
 use crate::{Reader, Result};
 
@@ -37,7 +38,7 @@ impl Reader {
         let edges = self.last_edges(layer.key, &removed_at).await?;
 
         let cis =
-            removed_at.into_keys().chain(edges.iter().flat_map(|edge| [edge.from, edge.to])).unique().collect_vec();
+            removed_at.into_keys().chain(edges.keys().flat_map(|edge| [edge.from, edge.to])).unique().collect_vec();
         let current = self.current_ids(&cis).await?;
         let now = |ci: CiId| current.get(&ci).copied().unwrap_or(ci);
         let successors = current.iter().filter(|(old, new)| old != new).map(|(_, new)| *new);
@@ -45,21 +46,25 @@ impl Reader {
         for step in steps.into_iter().filter(|step| !stored.records.contains_key(&now(CiId(step.ci)))) {
             content.records.insert(now(CiId(step.ci)), unpack(step.replaced)?.record);
         }
-        content.edges.extend(edges.into_iter().map(|edge| Edge { from: now(edge.from), to: now(edge.to), ..edge }));
+        let moved = |edge: Edge| Edge { from: now(edge.from), to: now(edge.to), ..edge };
+        content.edges.extend(edges.into_iter().map(|(edge, record)| (moved(edge), record)));
         Ok(content)
     }
 
     /// The relations that went with each CI, or after it.
-    async fn last_edges(&self, layer: LayerKey, removed_at: &HashMap<CiId, Revision>) -> Result<Vec<Edge>> {
+    async fn last_edges(&self, layer: LayerKey, removed_at: &HashMap<CiId, Revision>) -> Result<Edges> {
         use past_relation::Column::{FromCi, Layer, ToCi};
         let cis = removed_at.keys().copied().collect_vec();
-        let mut edges = Vec::new();
+        let mut reader = EdgeReader::default();
+        let mut edges = Edges::default();
         for end in [FromCi, ToCi].into_iter().take(if cis.is_empty() { 0 } else { 2 }) {
             let select = past_relation::Entity::find().filter(Layer.eq(layer)).filter(self.any_ci(end, &cis));
             let rows = select.all(&self.txn).await?.into_iter();
             let is_last = |ci: i64, removed: Revision| removed_at.get(&CiId(ci)).is_some_and(|at| removed >= *at);
             let rows = rows.filter(|row| is_last(row.from_ci, row.removed) || is_last(row.to_ci, row.removed));
-            edges.extend(rows.map(|row| crate::reading::edges::edge(row.from_ci, row.predicate, row.to_ci)));
+            for row in rows {
+                edges.insert(reader.edge_of(row.from_ci, &row.name, row.to_ci), reader.record(row.packed)?);
+            }
         }
         Ok(edges)
     }

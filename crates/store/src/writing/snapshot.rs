@@ -9,7 +9,7 @@ use stratigraph_model::{
 use stratigraph_plan::{NamedCi, Reach, ReadLayer, Snapshot, Standing};
 
 use super::lookup;
-use crate::{Reader, Result, Span};
+use crate::{Reader, Result, Span, StatedEdge};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
 const MAX_HOPS: usize = 8;
@@ -120,10 +120,7 @@ impl Reader {
         let content = async |view: &View| -> Result<Content> {
             let records =
                 self.rows(view, &changed).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect();
-            Ok(Content {
-                records,
-                edges: self.stated_edges(view, None).await?.into_iter().map(|(edge, _)| edge).collect(),
-            })
+            Ok(Content { records, edges: self.edges_of_layer(view, None).await? })
         };
         Ok(Delta::between(&content(&now).await?, &content(&then).await?))
     }
@@ -136,8 +133,7 @@ impl Reader {
         let records = self.rows(&view, cis).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record));
         let mut part = Content { records: records.collect(), ..Content::default() };
         for direction in Direction::each(None) {
-            part.edges
-                .extend(self.stated_edges(&view, Some((cis, direction))).await?.into_iter().map(|(edge, _)| edge));
+            part.edges.extend(self.edges_of_layer(&view, Some((cis, direction))).await?);
         }
         Ok(part)
     }
@@ -168,11 +164,11 @@ impl Reader {
         for _ in 0..reach.depth {
             let known = std::mem::take(&mut frontier);
             for direction in reach.hops.iter().map(|(_, direction)| *direction).unique().collect_vec() {
-                for (edge, layer) in self.stated_edges(&view, Some((&known, direction))).await? {
-                    if reach.hops.contains(&(edge.plain_predicate(), direction)) {
+                for StatedEdge { layer, edge, record } in self.stated_edges(&view, Some((&known, direction))).await? {
+                    if reach.hops.contains(&(edge.predicate(), direction)) {
                         let (_, other) = edge.ends(direction);
                         frontier.extend(reached.insert(other).then_some(other));
-                        parts.layers.entry(layer).or_default().edges.insert(edge);
+                        parts.layers.entry(layer).or_default().edges.insert(edge, record);
                     }
                 }
             }

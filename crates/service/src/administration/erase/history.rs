@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, CiMerge, Code, Delta, Error, Layer, RecordChange, Result, Revision, Stay, Trail, Value, message,
+    CiId, CiMerge, Code, Delta, Edge, Error, Layer, Record, RecordChange, Result, Revision, Stay, Trail, Value, message,
 };
-use stratigraph_store::{Reader, Writer};
+use stratigraph_store::{EdgeTrail, Reader, Writer};
 
 use super::traces::{SHORTEST_BARE, Spellings};
 
@@ -25,6 +25,8 @@ pub struct LayerErasure {
     /// A record that was split off or unmerged has its earlier history on one of these, each with the stays that
     /// were that record's. They lose the past values of those stays, and any that are among `values`.
     relatives: HashMap<CiId, Vec<Stay>>,
+    /// These relations lose all values. They are in order.
+    edges: Vec<Edge>,
 }
 
 /// What a look at the layers has found so far.
@@ -68,7 +70,7 @@ impl<'a> Findings<'a> {
                 let values = present.into_iter().chain(past).collect_vec();
                 self.note(&trail, &values);
                 erasure.cis.extend((!values.is_empty()).then_some(trail.ci));
-                delta.records.extend(present.map(|_| removal(&trail, self.attribute)));
+                delta.records.extend(present.map(|_| removal(trail.ci, &trail.present.record, self.attribute)));
                 if self.family.is_some() {
                     erasure.values.extend(values.into_iter().map(texts_of));
                     own_stays.extend(trail.stays());
@@ -84,20 +86,69 @@ impl<'a> Findings<'a> {
                 self.note(&trail, &values);
             }
         }
+        self.examine_relations(reader, layer, &mut erasure, &mut delta).await?;
         Ok((self.value_count > count_before).then_some((erasure, delta)))
     }
 
+    /// For one CI, those that lead to it or from it. A relation that moved with a record has its earlier values at
+    /// a relative, where only the values that are erased here go too.
+    async fn examine_relations(
+        &mut self,
+        reader: &Reader,
+        layer: &Layer,
+        erasure: &mut LayerErasure,
+        delta: &mut Delta,
+    ) -> Result<()> {
+        let attribute = self.attribute;
+        let ends = self.family.map(|family| [family.same.as_slice(), &family.relatives].concat());
+        let is_at = |cis: &[CiId], edge: &Edge| cis.contains(&edge.from) || cis.contains(&edge.to);
+        let mut own_values = HashSet::default();
+        let mut of_relatives = Vec::new();
+        for starts in reader.starts_that_may_have_had(layer, attribute, ends.as_deref()).await?.chunks(CHUNK) {
+            for trail in reader.edge_trails(layer, starts).await? {
+                match self.family {
+                    Some(family) if is_at(&family.same, &trail.edge) => {
+                        own_values.extend(trail.values(attribute).into_iter().map(texts_of));
+                        self.take_from_relation(&trail, erasure, delta);
+                    }
+                    Some(family) => of_relatives.extend(is_at(&family.relatives, &trail.edge).then_some(trail)),
+                    None => self.take_from_relation(&trail, erasure, delta),
+                }
+            }
+        }
+        for trail in of_relatives.iter().filter(|trail| trail.present().is_none()) {
+            if trail.values(attribute).into_iter().any(|value| own_values.contains(&texts_of(value))) {
+                self.take_from_relation(trail, erasure, delta);
+            }
+        }
+        erasure.edges.sort();
+        Ok(())
+    }
+
+    fn take_from_relation(&mut self, trail: &EdgeTrail, erasure: &mut LayerErasure, delta: &mut Delta) {
+        let values = trail.values(self.attribute);
+        erasure.edges.extend((!values.is_empty()).then(|| trail.edge.clone()));
+        self.note_values(trail.edge.from, trail.records(), &values);
+        let present = trail.present().filter(|record| record.get(self.attribute).is_some_and(|it| !it.is_mask()));
+        delta.edges.extend(present.map(|before| removal(trail.edge.clone(), before, self.attribute)));
+    }
+
     fn note(&mut self, trail: &Trail, values: &[Value]) {
+        let records = trail.steps.iter().map(|step| &step.replaced.record).chain([&trail.present.record]);
+        self.note_values(trail.ci, records, values);
+    }
+
+    /// `records` are all that the values' holder has had.
+    fn note_values<'r>(&mut self, ci: CiId, records: impl Iterator<Item = &'r Record>, values: &[Value]) {
         if values.is_empty() {
             return;
         }
-        self.cis.insert(trail.ci);
+        self.cis.insert(ci);
         self.value_count += values.len();
         let items: HashSet<&str> = values.iter().flat_map(|value| value.items()).collect();
         items.iter().for_each(|item| self.spellings.add(item));
 
         let is_copy = |value: Value| value.items().any(|item| item.len() >= SHORTEST_BARE && items.contains(item));
-        let records = trail.steps.iter().map(|step| &step.replaced.record).chain([&trail.present.record]);
         let others = records.flat_map(|record| record.iter()).filter(|(name, _)| *name != self.attribute);
         self.copies.extend(others.filter(|(_, value)| is_copy(*value)).map(|(name, _)| name.to_owned()));
     }
@@ -114,9 +165,8 @@ fn texts_of(value: Value) -> Vec<String> {
     value.items().map(str::to_owned).collect()
 }
 
-fn removal(trail: &Trail, attribute: &str) -> RecordChange {
-    let before = trail.present.record.clone();
-    RecordChange { ci: trail.ci, after: before.only(|name, _| name != attribute), before }
+fn removal<S>(subject: S, before: &Record, attribute: &str) -> RecordChange<S> {
+    RecordChange { subject, before: before.clone(), after: before.only(|name, _| name != attribute) }
 }
 
 impl LayerErasure {
@@ -131,6 +181,11 @@ impl LayerErasure {
                 steps.extend(trail.without(&self.attribute, goes));
             }
             writer.mend_history(layer, steps).await?;
+        }
+        for starts in self.edges.iter().map(|edge| edge.from).dedup().collect_vec().chunks(CHUNK) {
+            let mut trails = writer.edge_trails(layer, starts).await?;
+            trails.retain(|trail| self.edges.binary_search(&trail.edge).is_ok());
+            writer.mend_edge_trails(layer, trails, &self.attribute).await?;
         }
         layer.erasures += 1;
         Ok(())

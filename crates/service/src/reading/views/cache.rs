@@ -91,6 +91,12 @@ impl Cache {
         Some(Arc::clone(&views.push_front_mut(used).graph))
     }
 
+    /// A view of exactly these layers, at any revisions.
+    pub fn last_used_of(&self, layers: &[LayerKey]) -> Option<Arc<Graph>> {
+        let has_them = |view: &&CachedView| view.versions.iter().map(|version| &version.layer).eq(layers);
+        self.state().views.iter().find(has_them).map(|view| Arc::clone(&view.graph))
+    }
+
     /// All states of the layer that some view has.
     pub fn versions_of(&self, layer: LayerKey) -> Vec<(Version, Arc<LayerContent>)> {
         let state = self.state();
@@ -112,7 +118,8 @@ impl Cache {
     /// Keeps what an ingest has left in its layer, if there is room.
     pub fn keep_written(&self, version: Version, content: Content) {
         let of_records: usize = content.records.values().map(LayerContent::bytes_of).sum();
-        let of_edges: usize = content.edges.iter().map(LayerContent::bytes_of_edge).sum();
+        let of_edges: usize =
+            content.edges.iter().map(|(edge, record)| LayerContent::bytes_of_edge(edge, record)).sum();
         let bytes = of_records + of_edges + (content.records.len() + content.edges.len()) * HASH_TABLE_BYTES;
         let older = self.take_any_written(version.layer);
         if bytes <= self.max_bytes {

@@ -6,7 +6,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{CiId, Edge, Layer, Result, View};
-use stratigraph_query::{Filter, Focus, Follow};
+use stratigraph_query::{Filter, Focus, Follow, Leg, Ways};
+use stratigraph_store::visible_edges;
 
 use super::Loaded;
 use super::parts::{FEW, FEW_RELATIONS, Spread, directions_of};
@@ -79,23 +80,28 @@ impl Viewer {
                     }
                     Ok(Some(all))
                 }
-                Filter::Relation(related) => {
-                    let Some(others) = self.candidates(view, layers, &related.other).await? else { return Ok(None) };
-                    let mut all = Vec::new();
-                    for direction in directions_of(&related.follow) {
-                        let edges =
-                            self.reader().await?.few_edges(view, &others, direction.reversed(), FEW_RELATIONS).await?;
-                        let Some(edges) = edges else { return Ok(None) };
-                        let is_followed =
-                            |edge: &&Edge| related.follow.iter().any(|it| it.takes(&edge.predicate, direction));
-                        all.extend(edges.iter().filter(is_followed).map(|edge| edge.ends(direction).0));
-                    }
-                    Ok(Some(all))
-                }
+                Filter::Relation(related) => match self.candidates(view, layers, &related.other).await? {
+                    // A relation stands for the CI to which it leads.
+                    Some(others) if related.leg != Leg::ToEnd => self.related_to(view, &others, &related.ways).await,
+                    others => Ok(others),
+                },
                 _ => Ok(None),
             }
             .map(|cis| cis.filter(|cis| cis.len() <= FEW))
         }
         .boxed()
+    }
+
+    /// The CIs from which those ways lead to one of the `others`, unless that takes many relations.
+    async fn related_to(&self, view: &View, others: &[CiId], ways: &Ways) -> Result<Option<Vec<CiId>>> {
+        let mut all = Vec::new();
+        for direction in directions_of(&ways.follow) {
+            let stated =
+                self.reader().await?.few_stated_edges(view, others, direction.reversed(), FEW_RELATIONS).await?;
+            let Some(stated) = stated else { return Ok(None) };
+            let is_followed = |edge: &Edge| ways.follow.iter().any(|it| it.takes(edge.predicate(), direction));
+            all.extend(visible_edges(view, &stated).into_iter().filter(is_followed).map(|edge| edge.ends(direction).0));
+        }
+        Ok(Some(all))
     }
 }

@@ -57,9 +57,9 @@ impl Viewer {
     ) -> Result<Answered<A>> {
         let needs = task.needs();
         let asks_when_seen = needs.asks_when_seen;
-        let few = match self.cached_graph(view).await? {
-            Some(_) => None,
-            None => Box::pin(self.load_few(view, task.focus(), needs.hops)).await?,
+        let few = match needs.has_no_bounds || self.cached_graph(view).await?.is_some() {
+            true => None,
+            false => Box::pin(self.load_few(view, task.focus(), needs.hops)).await?,
         };
         let run = Arc::new(move |evaluation: &Evaluation| run(&task, evaluation));
         if let Some(loaded) = few {

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{
-    Budget, CiId, CiState, Direction, Edge, LayerKey, Record, Result, View, for_each_visible_edge,
-};
+use stratigraph_model::{Budget, CiId, CiState, Direction, Edge, LayerKey, Record, Result, View};
 use stratigraph_query::{Follow, Graph, LayerContent, Needs};
+use stratigraph_store::{StatedEdge, visible_edges};
 
 use crate::Viewer;
 
@@ -30,7 +29,7 @@ pub struct Spread<'a> {
 #[derive(Default)]
 struct Gathered {
     records: HashMap<LayerKey, Vec<(CiId, Record)>>,
-    edges: HashMap<LayerKey, Vec<Edge>>,
+    edges: HashMap<LayerKey, Vec<(Edge, Record)>>,
 }
 
 impl Viewer {
@@ -53,17 +52,12 @@ impl Viewer {
             for direction in &directions {
                 let stated = self.reader().await?.few_stated_edges(view, &frontier, *direction, FEW_RELATIONS).await?;
                 let Some(stated) = stated else { return Ok(None) };
-                let mut found = Gathered::default();
-                found.add_edges(stated);
-                for_each_visible_edge(view.keys().filter_map(|key| found.edges.get(&key)), |_, edge| {
+                for edge in visible_edges(view, &stated) {
                     let (_, other) = edge.ends(*direction);
-                    let is_followed = spread.follow.iter().any(|follow| follow.takes(&edge.predicate, *direction));
+                    let is_followed = spread.follow.iter().any(|follow| follow.takes(edge.predicate(), *direction));
                     next.extend((is_followed && known.insert(other)).then_some(other));
-                });
-                found
-                    .edges
-                    .into_iter()
-                    .for_each(|(layer, edges)| gathered.edges.entry(layer).or_default().extend(edges));
+                }
+                gathered.add_edges(stated);
             }
             frontier = next;
         }
@@ -76,14 +70,9 @@ impl Viewer {
     }
 
     /// A graph that has these CIs' relations, and no attributes.
-    pub(crate) async fn relations_graph(
-        &self,
-        view: &View,
-        cis: &[CiId],
-        direction: Option<Direction>,
-    ) -> Result<Arc<Graph>> {
+    pub(crate) async fn relations_graph(&self, view: &View, cis: &[CiId], follow: &[Follow]) -> Result<Arc<Graph>> {
         let mut gathered = Gathered::default();
-        for direction in Direction::each(direction) {
+        for direction in directions_of(follow) {
             gathered.add_edges(self.reader().await?.stated_edges(view, Some((cis, direction))).await?);
         }
         Ok(gathered.into_graph(view.keys()))
@@ -170,8 +159,10 @@ impl Gathered {
         }
     }
 
-    fn add_edges(&mut self, stated: Vec<(Edge, LayerKey)>) {
-        stated.into_iter().for_each(|(edge, layer)| self.edges.entry(layer).or_default().push(edge));
+    fn add_edges(&mut self, stated: Vec<StatedEdge>) {
+        for StatedEdge { layer, edge, record } in stated {
+            self.edges.entry(layer).or_default().push((edge, record));
+        }
     }
 
     fn into_graph(mut self, layers: impl IntoIterator<Item = LayerKey>) -> Arc<Graph> {

@@ -64,7 +64,10 @@ impl Viewer {
             }
             let cache = Arc::clone(cache);
             let build = move |_: &_| {
-                let graph = Arc::new(Graph::new(contents));
+                let graph = Arc::new(match cache.last_used_of(&keys) {
+                    Some(other) => other.with_revisions(contents),
+                    None => Graph::new(contents),
+                });
                 if !cache.insert(versions, &graph) {
                     cache.note_too_large(keys, size);
                 }
@@ -139,7 +142,7 @@ impl Viewer {
         }
         let mut edges = Vec::new();
         let take_edges = |some: Vec<_>| {
-            let bytes = some.iter().map(LayerContent::bytes_of_edge).sum();
+            let bytes = some.iter().map(|(edge, record)| LayerContent::bytes_of_edge(edge, record)).sum();
             edges.extend(some);
             admit(bytes)
         };

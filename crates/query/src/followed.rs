@@ -1,0 +1,112 @@
+//! The relations that one step of a question follows, whether they are stored or derived by links.
+
+use std::sync::Arc;
+
+use itertools::{Either, Itertools};
+use stratigraph_model::{CiState, Edge, Result};
+
+use crate::graph::{NamedTie, StatedRelation, Taken};
+use crate::links::{Derivation, Derived};
+use crate::{Evaluation, Graph, Leg, Position, Ways};
+
+pub(crate) struct Followed<'a> {
+    graph: &'a Graph,
+    stored: Taken,
+    derived: Vec<(Arc<Derived>, Taken)>,
+}
+
+/// A relation as it is shown.
+#[derive(Clone)]
+pub struct FoundRelation {
+    pub edge: Edge,
+    /// What the layers say about it. It is empty if only a link gives it.
+    pub state: CiState,
+    pub derivation: Option<Derivation>,
+}
+
+impl From<StatedRelation> for FoundRelation {
+    fn from(StatedRelation { edge, state }: StatedRelation) -> Self {
+        Self { edge, state, derivation: None }
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    pub(crate) fn followed(&self, Ways { follow, links }: &Ways) -> Result<Followed<'a>> {
+        let mut derived = Vec::new();
+        for link in links {
+            let of_link = self.derive(link)?;
+            let taken = of_link.ties.taken(follow);
+            derived.push((of_link, taken));
+        }
+        Ok(Followed { graph: self.graph, stored: self.graph.ties.taken(follow), derived })
+    }
+}
+
+impl Followed<'_> {
+    /// The CI's ties, each with its other end. One that is both stored and derived comes twice.
+    pub fn ties(&self, ci: Position) -> impl Iterator<Item = (NamedTie<'_>, Position)> {
+        let derived = self.derived.iter().map(|(derived, taken)| (&derived.ties, taken));
+        let all = [(&*self.graph.ties, &self.stored)].into_iter().chain(derived);
+        all.flat_map(move |(ties, taken)| ties.exits(ci, taken).map(|exit| (ties.named(exit.place), exit.end)))
+    }
+
+    /// Where this part of the way leads from a position, perhaps with repeats.
+    pub fn ends(&self, from: Position, leg: Leg) -> impl Iterator<Item = Position> {
+        match leg {
+            Leg::Whole => Either::Left(self.other_cis(from)),
+            Leg::ToRelation => Either::Right(Either::Left(self.passages(from))),
+            Leg::ToEnd => Either::Right(Either::Right(std::iter::once(self.graph.ci_at(from)))),
+        }
+    }
+
+    /// All to which it leads from any of these, in order.
+    pub fn ends_of_all(&self, from: &[Position], leg: Leg) -> Vec<Position> {
+        let mut is_reached = vec![false; self.size(leg)];
+        from.iter().for_each(|it| self.ends(*it, leg).for_each(|end| is_reached[end as usize] = true));
+        is_reached.into_iter().positions(|is_reached| is_reached).map(|end| end as Position).collect()
+    }
+
+    /// For each position to which it could lead, whether that is one of these.
+    pub fn marks(&self, ends: &[Position], leg: Leg) -> Vec<bool> {
+        let mut marks = vec![false; self.size(leg)];
+        ends.iter().for_each(|end| marks[*end as usize] = true);
+        marks
+    }
+
+    /// The relations that make up a tie, in order of key.
+    pub fn relations(&self, tie: NamedTie) -> Vec<FoundRelation> {
+        let mut relations = self.graph.stated(tie).into_iter().map(FoundRelation::from).collect_vec();
+        if let Some(derivation) = self.derived.iter().find_map(|(derived, _)| derived.derivation(tie)) {
+            if relations.first().is_none_or(|first| first.edge.key().is_some()) {
+                let (from, predicate, to) = self.graph.triple(tie);
+                let edge = Edge::new(from, predicate, to);
+                relations.insert(0, FoundRelation { edge, state: CiState::default(), derivation: None });
+            }
+            relations[0].derivation = Some(derivation);
+        }
+        relations
+    }
+
+    /// The ties that its links derive, in order.
+    pub fn derived_ties(&self) -> impl Iterator<Item = NamedTie<'_>> {
+        self.derived.iter().map(|(derived, _)| derived.ties.iter()).kmerge().dedup()
+    }
+
+    fn other_cis(&self, ci: Position) -> impl Iterator<Item = Position> {
+        let derived = self.derived.iter().flat_map(move |(derived, taken)| derived.ties.exits(ci, taken));
+        self.graph.ties.exits(ci, &self.stored).chain(derived).map(|exit| exit.end)
+    }
+
+    fn passages(&self, ci: Position) -> impl Iterator<Item = Position> {
+        let (graph, passages) = (self.graph, self.graph.passages());
+        let stored = graph.ties.exits(ci, &self.stored).flat_map(|exit| passages.of_stored(exit));
+        stored.chain(self.derived.iter().flat_map(move |(derived, taken)| {
+            let exits = derived.ties.exits(ci, taken);
+            exits.filter_map(move |exit| passages.of_derived(graph, derived.ties.named(exit.place), exit.end))
+        }))
+    }
+
+    fn size(&self, leg: Leg) -> usize {
+        if leg == Leg::ToRelation { self.graph.passages().positions().len() } else { self.graph.ids().len() }
+    }
+}
