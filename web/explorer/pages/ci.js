@@ -176,7 +176,11 @@ export async function relationsPage(parameters) {
         { heading: "To", cell: ({ to }) => ciLink(to.id, to.name) },
         {
           heading: "Layers",
-          cell: ({ layers, link }) => [layers.map(layerTag), link && [` derived from “${link.value}” in `, layerTag(link.layer)]],
+          cell: ({ layers, link }) => [
+            ...layers.map(layerTag),
+            link && ` derived from “${link.value}” in `,
+            link && layerTag(link.layer),
+          ],
         },
         {
           heading: "Attributes",

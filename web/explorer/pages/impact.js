@@ -80,9 +80,12 @@ function guessNote(question, sides) {
     const replies = await Promise.all(sides.map((side) => impact(question, side, { first: 0 })));
     const meanings = replies
       .flatMap(({ guesses }) => guesses)
-      .map(({ predicate, dependent }) => `in “A ${predicate} B”, ${dependent === "START" ? "A" : "B"} depends on the other`);
+      .map(
+        ({ predicate, dependent }) =>
+          `in “A ${predicate} B”, ${dependent === "START" ? "A" : "B"} depends on the other`,
+      );
     const distinct = [...new Set(meanings)].join("; ");
-    return distinct && note(`No kind declares the impact of some relations, so the server guessed: ${distinct}.`);
+    return distinct ? [note(`No kind declares the impact of some relations, so the server guessed: ${distinct}.`)] : [];
   });
 }
 
@@ -133,21 +136,18 @@ async function impact({ id, depth, ways }, side, page) {
  * @param {Side} side
  */
 function section(question, side) {
-  const reached = pagedList(
-    async (/** @type {Paging} */ page) => (await impact(question, side, page)).reached,
-    {
-      name: TITLES[side],
-      columns: [
-        { heading: "CI", cell: ({ ci }) => ciLink(ci.id, ci.name) },
-        { heading: "Distance", cell: ({ depth }) => depth },
-        {
-          heading: "Through",
-          cell: ({ via }) => [ciLink(via.from.id, via.from.name), ` ${via.predicate} `, ciLink(via.to.id, via.to.name)],
-        },
-      ],
-      empty: "Nothing.",
-    },
-  );
+  const reached = pagedList(async (/** @type {Paging} */ page) => (await impact(question, side, page)).reached, {
+    name: TITLES[side],
+    columns: [
+      { heading: "CI", cell: ({ ci }) => ciLink(ci.id, ci.name) },
+      { heading: "Distance", cell: ({ depth }) => depth },
+      {
+        heading: "Through",
+        cell: ({ via }) => [ciLink(via.from.id, via.from.name), ` ${via.predicate} `, ciLink(via.to.id, via.to.name)],
+      },
+    ],
+    empty: "Nothing.",
+  });
   return [html("h2", {}, TITLES[side]), reached];
 }
 

@@ -62,7 +62,7 @@ export function difference(change) {
     const from = ciLink(change.fromID, change.fromName);
     const to = ciLink(change.toID, change.toName);
     const attributes = change.attributes.map((it) => html("div", {}, valueDifference(it)));
-    return [from, ` ${withKey(change)} `, to, change.isMask && " (masked)", attributes];
+    return [from, ` ${withKey(change)} `, to, change.isMask && " (masked)", ...attributes];
   }
   return valueDifference(change);
 }
