@@ -1,11 +1,13 @@
 """Five links among 100,000 CIs, one of them within 5,000 networks, and what a write costs the next question.
 
-Each figure is the median of seven rounds, in milliseconds. A round writes, and then asks. The questions take turns with
-those of a second server, which has the same CIs and no link, but all the relations stored that the links would give.
+Each figure is the median of seven rounds, in milliseconds. A round writes, and then asks. Three servers with the same
+CIs take turns: one with the links, one with those relations stored instead, and one with neither.
 """
 
 import json
 import random
+from contextlib import ExitStack
+from dataclasses import dataclass
 from statistics import median
 
 from harness import Bench, Json, Server, show
@@ -13,7 +15,10 @@ from questions import Fleet as PackageFleet
 from questions import candidate, kind, relation
 
 ROUNDS = 7
-TABLE = "query($input: TableInput!) { table(input: $input, first: 100) { rows { totalCount nodes { cells { values } } } } }"
+SIDES = ["links", "stored", "neither"]
+TABLE = (
+    "query($input: TableInput!) { table(input: $input, first: 100) { rows { totalCount nodes { cells { values } } } } }"
+)
 QUESTIONS: dict[str, Json] = {
     "no relation": {"kind": "Host", "where": ["load>90"], "fields": ["name", "ip"]},
     "one link, within": {"kind": "Host", "where": ["network.site=site-3"], "fields": ["name", "network"]},
@@ -73,7 +78,9 @@ class Company:
 
     def payload(self, with_relations: bool) -> Json:
         cis = [candidate(f"release-{n}", product="debian", cycle=str(9 + n)) for n in range(5)]
-        cis += [candidate(f"person-{n}", email=f"person.{n}@example.com", team=f"t{n % 40}") for n in range(self.people)]
+        cis += [
+            candidate(f"person-{n}", email=f"person.{n}@example.com", team=f"t{n % 40}") for n in range(self.people)
+        ]
         for n in range(self.networks):
             cis.append(candidate(f"network-{n}", cidr=f"10.{n // 256}.{n % 256}.0/24", site=f"site-{n % 20}"))
         relations: list[Json] = []
@@ -105,26 +112,51 @@ def ask(server: Server, question: Json) -> tuple[float, int]:
     return seconds * 1000, reply["table"]["rows"]["totalCount"]
 
 
+@dataclass
+class Side:
+    name: str
+    server: Server
+    company: Company
+
+    @property
+    def is_stored(self) -> bool:
+        return self.name == "stored"
+
+
 def after_ingests(bench: Bench) -> None:
-    with bench.server() as linked, bench.server() as stored:
-        sides = [(linked, Company(bench.size), False), (stored, Company(bench.size), True)]
-        for server, company, with_relations in sides:
-            server.ingest(company.payload(with_relations))
-            server.query("mutation($file: String!) { saveKinds(file: $file) { names } }", file=kinds(not with_relations))
-        cold = [ask(server, QUESTIONS["all five links"])[0] for server, _, _ in sides]
-        show("first question of all", links=cold[0], stored=cold[1])
+    with ExitStack() as stack:
+        sides = [Side(name, stack.enter_context(bench.server()), Company(bench.size)) for name in SIDES]
+        for side in sides:
+            side.server.ingest(side.company.payload(side.is_stored))
+            side.server.query("mutation($f: String!) { saveKinds(file: $f) { names } }", f=kinds(side.name == "links"))
+        show("first question of all", **{it.name: ask(it.server, QUESTIONS["all five links"])[0] for it in sides})
         for name, question in QUESTIONS.items():
-            first: list[list[float]] = [[], []]
+            times: dict[str, list[float]] = {side: [] for side in SIDES}
             for _ in range(ROUNDS):
-                totals = set()
-                for times, (server, company, with_relations) in zip(first, sides, strict=True):
-                    ask(server, question)
-                    server.ingest(company.changed(bench.size, with_relations))
-                    milliseconds, total = ask(server, question)
-                    times.append(milliseconds)
-                    totals.add(total)
-                assert len(totals) == 1 and totals != {0}, totals
-            show(f"after a 1% ingest: {name}", links=median(first[0]), stored=median(first[1]))
+                totals = {}
+                for side in sides:
+                    ask(side.server, question)
+                    side.server.ingest(side.company.changed(bench.size, side.is_stored))
+                    milliseconds, totals[side.name] = ask(side.server, question)
+                    times[side.name].append(milliseconds)
+                assert totals["links"] == totals["stored"] > 0, totals
+            show(f"after a 1% ingest: {name}", **{side: median(each) for side, each in times.items()})
+
+
+def growth(bench: Bench) -> None:
+    """The 1% comes as a patch here, which spares the client most of its work."""
+    for size in [bench.size, 10 * bench.size]:
+        with bench.server() as server:
+            company = Company(size)
+            server.ingest(company.payload(False))
+            server.query("mutation($f: String!) { saveKinds(file: $f) { names } }", f=kinds(True))
+            cold = ask(server, QUESTIONS["all five links"])[0]
+            times = []
+            for _ in range(ROUNDS):
+                hosts = [*company.rng.sample(range(company.hosts), size // 100), len(times) + company.hosts]
+                server.ingest({"cis": [company.host(n, False)[0][0] for n in hosts], "patch": True})
+                times.append(ask(server, QUESTIONS["all five links"])[0])
+            show(f"all five links, {size:,} CIs", cold=cold, after_one_percent=median(times))
 
 
 def after_patches(bench: Bench) -> None:
@@ -143,3 +175,4 @@ def after_patches(bench: Bench) -> None:
 def run(bench: Bench) -> None:
     after_patches(bench)
     after_ingests(bench)
+    growth(bench)

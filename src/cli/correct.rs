@@ -33,7 +33,7 @@ pub struct EditArgs {
     /// An attribute or mask to remove from this layer
     #[arg(long, value_name = "NAME")]
     unset: Vec<String>,
-    /// A relation to add, from this CI
+    /// A relation to add, from this CI; here and below, PREDICATE#KEY names one that has a key
     #[arg(long, value_name = "PREDICATE=CI", value_parser = pair)]
     relate: Vec<Pair>,
     /// A relation of lower layers to hide
@@ -69,7 +69,11 @@ pub async fn edit(mut args: EditArgs) -> anyhow::Result<()> {
     let kind = |name: &String| args.kind.or(present.get(name).copied()).unwrap_or_default();
     let values = args.set.iter().map(|(name, text)| attribute(name, kind(name), text));
     let edges = |pairs: &[Pair]| {
-        pairs.iter().map(|(predicate, to)| json!({"from": ci, "predicate": predicate, "to": to})).collect_vec()
+        let edge = |(name, to): &Pair| {
+            let (predicate, key) = name.split_once('#').map_or((name.as_str(), None), |(it, key)| (it, Some(key)));
+            json!({"from": ci, "predicate": predicate, "key": key, "to": to})
+        };
+        pairs.iter().map(edge).collect_vec()
     };
     let input = json!({
         "layer": args.layer,

@@ -27,9 +27,7 @@ pub async fn run(Args { ci, table }: Args) -> anyhow::Result<()> {
     variables["ci"] = json!(id);
     variables["first"] = json!(if table.asks_for_a_table() { 0 } else { MAX_LISTED });
     let reply = client.fetch(api::IMPACT, variables).await.inspect_err(|error| client.show_failure(error))?;
-    if !reply.value.guesses.is_empty() {
-        eprintln!("{}", describe_guesses(&reply.value.guesses));
-    }
+    doubts(&reply.value).for_each(|line| eprintln!("{line}"));
     match table.asks_for_a_table() {
         true => query::table(table, vec![("impactOf", id)]).await,
         false => client.print(reply, describe),
@@ -54,12 +52,22 @@ fn describe(api::Impact { reached, .. }: api::Impact) -> String {
     }
 }
 
-fn describe_guesses(guesses: &[api::Guess]) -> String {
-    let line = |api::Guess { predicate, dependent }: &api::Guess| {
-        format!("  A {predicate} B: {}", if dependent == "START" { "A depends on B" } else { "B depends on A" })
+/// Why the answer may be wrong or incomplete.
+fn doubts(api::Impact { reached, guesses, skipped, unlinked }: &api::Impact) -> impl Iterator<Item = String> {
+    let guess = |api::Guess { predicate, dependent }: &api::Guess| {
+        let meaning = match dependent.as_str() {
+            "START" => "A depends on B",
+            "END" => "B depends on A",
+            _ => "neither depends on the other",
+        };
+        format!("Guessed, as no kind declares it for these CIs: in \"A {predicate} B\", {meaning}.")
     };
-    format!(
-        "No kind declares the impact of these relations, so it was guessed:\n{}",
-        guesses.iter().map(line).join("\n")
-    )
+    let link = |api::UnlinkedValues { kind, relation, count }: &api::UnlinkedValues| {
+        let values = render::count(*count, "unlinked value");
+        format!("{kind}.{relation} has {values}, so CIs may be missing here. See: stratigraph check {kind}")
+    };
+    // Most CIs have some such relation, which matters only if nothing else was found.
+    let unfollowed = (reached.total_count == 0 && !skipped.is_empty())
+        .then(|| format!("Not followed, as the kinds give them no impact: {}.", skipped.iter().join(", ")));
+    guesses.iter().map(guess).chain(unlinked.iter().map(link)).chain(unfollowed)
 }

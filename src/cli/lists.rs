@@ -7,7 +7,9 @@ use stratigraph_service::no_changeset;
 
 use super::api::{self, Connection};
 use super::client::Client;
+use super::print;
 use super::render::{self, one_line};
+use super::show::relations_table;
 
 #[derive(clap::Args)]
 pub struct DuplicatesArgs {
@@ -126,7 +128,18 @@ pub async fn orphans(OrphansArgs { show, client }: OrphansArgs) -> anyhow::Resul
         vec![[id, corrections.join(" ")]]
     };
     let describe = |orphans| describe_list(orphans, "orphan", ["CI", "Corrections"], rows);
-    client.show(api::ORPHANS, json!({"first": show}), describe).await
+    client.show(api::ORPHANS, json!({"first": show}), describe).await?;
+    // The JSON is one reply of the API, which has the relations under a field of their own.
+    if client.json {
+        return Ok(());
+    }
+    let Connection { total_count, nodes } = client.ask(api::ORPHANED_RELATIONS, json!({"first": show})).await?.value;
+    if total_count == 0 {
+        return Ok(());
+    }
+    let more = render::more(total_count, nodes.len(), "relation").unwrap_or_default();
+    let heading = "No source states these relations any more, and only a manual layer keeps them:";
+    print(&format!("\n{heading}\n{}\n{more}", relations_table(nodes)))
 }
 
 /// A table in which each item has one or more rows.

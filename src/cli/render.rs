@@ -59,7 +59,7 @@ pub fn counts(counts: &Counts) -> String {
 
 /// A relation's predicate, and its key if it has one.
 pub fn with_key(predicate: &str, key: Option<&str>) -> String {
-    key.map_or(predicate.to_owned(), |key| format!("{predicate} [{key}]"))
+    key.map_or(predicate.to_owned(), |key| format!("{predicate}#{key}"))
 }
 
 /// Lists attributes under their CI, and then relations.

@@ -88,7 +88,7 @@ fn describe(api::Ci { id, name, attributes, relations }: api::Ci) -> String {
     parts.join("\n\n")
 }
 
-fn relations_table(relations: Vec<api::Relation>) -> String {
+pub fn relations_table(relations: Vec<api::Relation>) -> String {
     let row = |api::Relation { predicate, from, to, key, layers, link, attributes }| {
         let derived = link.map(|link| format!("link from {} in {}", quoted(&link.value), link.layer.id));
         let origin = layers.into_iter().map(|layer| layer.id).chain(derived).join(", ");

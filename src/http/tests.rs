@@ -37,6 +37,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("disagreements", r#"names: ["__name"]"#, true),
     ("duplicates", r#"attributes: ["hush_kind"]"#, true),
     ("orphans", "", false),
+    ("orphanedRelations", "", false),
     ("caller", "", false),
     ("table", "input: {}", true),
     ("kindsOf", r#"ci: "SHARED""#, true),

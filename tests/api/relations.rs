@@ -65,7 +65,7 @@ fn sources_in_any_order_say_whose_services_go_down() {
             command(&server, WHOSE);
         }
         assert_eq!(lines(&server, WHOSE), ["name,owner.email", "shop,ada@example.com", "wiki,grace@example.com"]);
-        assert_eq!(command(&server, WHOSE).err, "");
+        assert!(command(&server, WHOSE).err.starts_with("Service.hosts has 1 unlinked value, so CIs may be missing"));
     }
 }
 
@@ -132,7 +132,8 @@ fn impact_follows_what_kinds_declare_and_names_its_guesses() {
         json!({"cis": cis, "relations": [relation("ups", "powers", "hv-2"), relation("job", "runs_on", "hv-2")]}),
     );
     assert_eq!(impact("ups", ""), "billing db-1 hv-2 job shop powers:END runs_on:START");
-    assert_has(&command(&server, "impact ups").err, "A powers B: B depends on A");
+    assert_has(&command(&server, "impact ups").err, r#"in "A powers B", B depends on A"#);
+    assert_eq!(impact("job", ""), "runs_on:START");
 
     let query =
         format!(r#"{{ impact(ci: "{}", layers: ["people"]) {{ guesses {{ predicate }} }} }}"#, id_of(&server, "ups"));
@@ -178,7 +179,7 @@ fn a_step_keeps_the_properties_that_it_could_not_read() {
     assert_eq!(sizes(), "3,2620");
     let changesets = server.count("changesets");
     for (change, cause) in [
-        (("\"500\"", "\"large\""), r#"could not read "size_gb" of "db-1 stores_on fast""#),
+        (("\"500\"", "\"large\""), r#"could not read "size_gb" of "db-1 stores_on fast [sdb]""#),
         (("\"size\"", "\"capacity\""), r#"got null for "size" from every item"#),
         (("\"slot\": \"sdb\", ", ""), "an item has no key for its relation at slot"),
     ] {
@@ -232,7 +233,18 @@ fn an_edit_corrects_one_attribute_of_a_relation() {
         "overridden": [{"value": {"values": ["500"]}}]}]);
     assert_eq!(nodes[1]["attributes"], expected);
 
-    edit("unrelate", r#"key: "sdb""#);
+    let changes = r#"{ changesets(first: 1) { nodes { size: changes(attributes: ["size_gb"]) { totalCount }
+        other: changes(attributes: ["name"]) { totalCount } } } }"#;
+    assert_eq!(
+        server.query(changes)["changesets"]["nodes"],
+        json!([{"size": {"totalCount": 1}, "other": {"totalCount": 0}}])
+    );
+
+    assert_eq!(lines(&server, "orphans"), ["There are no orphans."]);
+    run_changed(&server, &[("sdb", "sdd")]);
+    assert_has(&lines(&server, "orphans").concat(), "stores_on#sdb");
+    lines(&server, "edit db-1 --layer fixes --unrelate stores_on#sdb=fast");
+    assert_eq!(lines(&server, "orphans"), ["There are no orphans."]);
     edit("hide", "");
     assert_eq!(read(&Value::Null)["totalCount"], 1);
 }
@@ -245,4 +257,94 @@ fn an_exported_layer_ingests_back_with_its_relations_attributes() {
     assert_eq!(server.cli(&["ingest", "-", "--layer", "hypervisor", "--strict"], &exported).err, "");
     assert_eq!(server.count("changesets"), changesets);
     assert_has(&exported, r#""key":"sdc","attributes":[{"name":"size_gb""#);
+}
+
+#[test]
+fn columns_of_a_relation_and_of_its_end_line_up() {
+    let server = company();
+    let table = lines(&server, "query Host --where name=db-1 --field stores.name,stores@sizeGB --format json").concat();
+    let [row]: [Value; 1] = serde_json::from_str(&table).unwrap();
+    let pairs = items(&row["stores.name"]).iter().zip(items(&row["stores@sizeGB"]));
+    let pairs = pairs.map(|(store, size)| format!("{} {size}", text(store))).sorted().collect_vec();
+    assert_eq!(pairs, ["archive 2000", "fast 40", "fast 500"]);
+    assert_has(&command(&server, "query Host --field stores.sizeGB").err, "write stores@sizeGB");
+}
+
+#[test]
+fn a_placeholder_links_nothing_and_an_unreadable_network_is_a_finding() {
+    let server = Server::start();
+    let kinds = r#"kinds:
+  Thing:
+    where: { inLayer: a }
+    fields: { name: { from: name }, vendor: {}, serial: {}, ip: {}, cidr: { type: IP } }
+    relations:
+      same: { kind: Thing, predicate: same, link: { all: { vendor: vendor, serial: name } } }
+      named: { kind: Thing, predicate: named, link: { from: serial, split: /, to: name } }
+      network: { kind: Thing, predicate: within, link: { from: ip, within: cidr } }"#;
+    assert_eq!(server.cli(&["kind", "save", "-"], kinds).err, "");
+    let values = ["unknown", "tbd", "123456789", "n/a", "default", "0"];
+    let targets = values.iter().chain(&["n"]).map(|name| host(name, "vendor=Dell"));
+    let seekers = values.map(|serial| host(&format!("has-{serial}"), &format!("vendor=dell serial={serial}")));
+    let networks = [
+        host("wide", "cidr=10.0.0.0/8"),
+        host("masked", "cidr=10.1.0.0/255.255.0.0"),
+        host("bad", "__name=bad cidr=10.1.1.0/33"),
+    ];
+    let cis: Value = targets.chain(seekers).chain(networks).chain([host("pc", "ip=10.1.1.1")]).collect();
+    server.ingest("a", json!({"cis": cis}));
+
+    let having =
+        |relation: &str| lines(&server, &format!("query Thing --where {relation}!= --field {relation} --format csv"));
+    assert_eq!(having("named")[1..], ["default", "0"]);
+    assert_eq!(having("same")[1..], ["default", "0"]);
+    assert_eq!(having("network")[1..], ["masked"]);
+    assert_eq!(findings(&server, "cidr"), ["bad TYPE 10.1.1.0/33 a"]);
+}
+
+#[test]
+fn two_kinds_may_not_contradict_each_other_on_impact() {
+    let kinds = std::fs::read_to_string("examples/relations/kinds.yaml").unwrap();
+    let with = |impact: &str| {
+        kinds.replace("runs_on, direction: INCOMING", &format!("runs_on, direction: INCOMING, impact: {impact}"))
+    };
+    let server = Server::start();
+    assert_has(
+        &server.cli(&["kind", "save", "-"], &with("DEPENDS")).err,
+        "line 15: Host.relations.services.impact: it contradicts that of Service.hosts",
+    );
+    assert_eq!(server.cli(&["kind", "save", "-"], &with("SUPPORTS")).err, "");
+}
+
+#[test]
+fn steps_that_share_a_predicate_lose_nothing_when_a_list_fails() {
+    let server = Server::start();
+    let folder = Folder::new();
+    let file = folder.write(
+        "cloud.yaml",
+        "id: cloud
+steps:
+  - { id: accounts, fetchEntities: { file: { path: cloud.json }, entity: { type: account, key: id, properties: {} } } }
+  - id: projects
+    fetchChildEntities:
+      { forEach: account, items: projects, predicate: has, entity: { type: project, key: id, properties: {} },
+        relation: { properties: { role: role } } }
+  - { id: vms, fetchChildEntities: { forEach: project, items: vms, predicate: has, entity: { type: vm, key: id } } }
+  - { id: buckets, fetchChildEntities: { forEach: project, items: buckets, predicate: owns, entity: { type: bucket, key: id } } }
+  - id: quotas
+    fetchRelationships:
+      { forEach: account, items: projects, predicate: has, to: { type: project, key: path },
+        relation: { properties: { quota: quota } } }",
+    );
+    let account = |id: &str| {
+        let project = json!({"id": "p", "path": format!("{id}/p"), "role": "admin", "quota": 5, "vms": [{"id": "v"}], "buckets": [{"id": "b"}]});
+        json!({"id": id, "projects": [project]})
+    };
+    folder.write("cloud.json", json!([account("a"), account("b")]));
+    lines(&server, &format!("run {file} --create-layer"));
+    assert_has(&lines(&server, "export view").concat(), r#""attributes":{"quota":5,"role":"admin"}"#);
+    assert_eq!((server.count("cis"), server.count("issues")), (8, 0));
+
+    folder.write("cloud.json", json!([{"id": "a", "projects": [{"name": "it has no key"}]}, account("b")]));
+    assert_has(&server.cli(&["run", &file], "").out, r#"What it has stored for "a" stays"#);
+    assert_eq!((server.count("cis"), server.count("changesets")), (8, 1));
 }

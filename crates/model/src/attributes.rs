@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::canonical::canonical;
 use super::record::push_text;
 use super::{Error, Name, Record, Value, ValueType, quoted};
@@ -59,6 +61,27 @@ impl Attributes {
     /// Says that the source could not read the attribute.
     pub fn keep(&mut self, name: &str) {
         self.kept.get_or_insert_default().attributes.push(name.into());
+    }
+
+    /// Adds what another report of the same thing says, and tells whether they agree. Where they do not, the greater
+    /// value counts, so that their order does not matter.
+    pub fn combine(&mut self, other: &Self) -> bool {
+        let order = |value: &Value| (value.body.to_owned(), value.kind as u8, value.is_array);
+        let mut agree = true;
+        let pairs = itertools::merge_join_by(self.valid.iter(), other.valid.iter(), |a, b| a.0.cmp(b.0));
+        self.valid = Record::from_sorted(pairs.map(|pair| {
+            pair.reduce(|ours, theirs| {
+                agree &= ours == theirs;
+                std::cmp::max_by_key(ours, theirs, |(_, value)| order(value))
+            })
+        }));
+        for name in other.unknown_names() {
+            if !self.unknown_names().any(|each| each == name) {
+                self.keep(name);
+            }
+        }
+        self.nulls = self.nulls.iter().chain(&other.nulls).cloned().sorted_unstable().dedup().collect();
+        agree
     }
 
     /// Finds the faults that refuse a whole payload.

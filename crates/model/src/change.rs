@@ -111,6 +111,12 @@ impl Delta {
         self.records.iter().filter(|change| change.after.is_empty()).map(|change| change.subject)
     }
 
+    /// What a removal limit counts: the attributes of CIs that go, and the relations that go or lose an attribute.
+    pub fn losses(&self, counts: &Counts) -> usize {
+        let changed = self.edges.iter().filter(|edge| edge.kind() == ChangeKind::Changed);
+        counts.removed() + changed.filter(|edge| edge.changes().any(|it| it.after.is_none())).count()
+    }
+
     /// The relations to which this happens.
     pub fn edges_that_are(&self, kind: ChangeKind) -> impl Iterator<Item = &Edge> {
         self.edges.iter().filter(move |change| change.kind() == kind).map(|change| &change.subject)

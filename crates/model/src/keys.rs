@@ -19,6 +19,7 @@ pub const MAX_KEYS: usize = 16;
 pub const MAX_HOLDERS: usize = 100;
 /// Windows cuts a longer host name to this length.
 const NETBIOS_LENGTH: usize = 15;
+const SHORTEST_FILLING_NUMBER: usize = 4;
 const MINUS_SIGN: char = '\u{2212}';
 
 /// Values in the form in which they are compared.
@@ -66,6 +67,13 @@ pub fn key_spellings(record: &Record, key: &str) -> KeyValues {
         values.extend(spelled(record, FQDN).iter().map(|fqdn| first_label(fqdn).into()));
     }
     values
+}
+
+/// Whether a link passes over this [`key_spelling`]. It does so with all that a key would, but for the two sorts that
+/// are common names of real things, such as VLAN 0 and the namespace `default`.
+pub fn names_nothing(spelling: &str) -> bool {
+    let is_short_number = (1..SHORTEST_FILLING_NUMBER).contains(&spelling.len()) && spelling.parse::<u32>().is_ok();
+    is_filler(spelling) && !is_short_number && spelling != "default"
 }
 
 /// The name under which a layer notes that it indexes the [`key_spellings`] of an attribute.

@@ -67,7 +67,7 @@ pub use issue::{Issue, IssueKind};
 pub use json::{text_of, with_whole_numbers};
 pub use keys::{
     KeyNote, KeyNotes, KeyRank, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, is_name_key, key_index_name,
-    key_spelling, key_spellings, key_values, ranked_keys,
+    key_spelling, key_spellings, key_values, names_nothing, ranked_keys,
 };
 pub use lease::StoredLease;
 pub use ledger::{

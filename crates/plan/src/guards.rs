@@ -38,10 +38,11 @@ impl Guards {
             return Err(Error::saying(Code::Strict, message![heading, listed]));
         }
         let whose = if payload.coverage.is_whole() { "the layer's" } else { "the covered" };
-        for limit in self.removal_limits.iter().filter(|_| plan.counts.removed() > 0) {
+        let losses = plan.delta.losses(&plan.counts);
+        for limit in self.removal_limits.iter().filter(|_| losses > 0) {
             let excess = match limit.of_layer {
                 Some(size) => size.excess(limit.rule, &plan.delta),
-                None => covered().excess(limit.rule, plan.counts.removed(), whose),
+                None => covered().excess(limit.rule, losses, whose),
             };
             if let Some(excess) = excess {
                 let refusal = message!["this ingest ", excess, ". ", self.advice(payload)];

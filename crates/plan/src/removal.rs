@@ -51,7 +51,7 @@ impl LayerSize {
         let cis_gone = delta.records.iter().filter(|it| it.after.is_empty() && counts(&it.before)).count();
         let measure =
             Measure { content: self.content, cis: self.cis, cis_gone, cis_left: self.cis + arrivals - cis_gone };
-        measure.excess(rule, delta.counts().removed(), "the layer's")
+        measure.excess(rule, delta.losses(&delta.counts()), "the layer's")
     }
 }
 

@@ -121,6 +121,11 @@ impl Field {
         self.statements(layers).sorted_by_key(|statement| self.rank(statement)).collect()
     }
 
+    /// The same, with its values as they are written. The type IP would drop a network's prefix length.
+    pub(crate) fn as_text(&self) -> Self {
+        Self { kind: FieldType::String, ..self.clone() }
+    }
+
     /// The layers that are not preferred tie, and so keep the view's order.
     fn rank(&self, statement: &Statement) -> usize {
         self.preferred.iter().position(|layer| *layer == statement.layer).unwrap_or(usize::MAX)

@@ -7,7 +7,7 @@ use stratigraph_model::{CiState, Edge, Result};
 
 use crate::graph::{NamedTie, StatedRelation, Taken};
 use crate::links::{Derivation, Derived};
-use crate::{Evaluation, Graph, Leg, Position, Ways};
+use crate::{Evaluation, Graph, Leg, Position, Unlinked, Ways};
 
 pub(crate) struct Followed<'a> {
     graph: &'a Graph,
@@ -87,9 +87,16 @@ impl Followed<'_> {
         relations
     }
 
-    /// The ties that its links derive, in order.
-    pub fn derived_ties(&self) -> impl Iterator<Item = NamedTie<'_>> {
-        self.derived.iter().map(|(derived, _)| derived.ties.iter()).kmerge().dedup()
+    /// The ties that its links derive and that are not stored, in order.
+    pub fn only_derived_ties(&self) -> impl Iterator<Item = NamedTie<'_>> {
+        let all = self.derived.iter().map(|(derived, _)| derived.ties.iter()).kmerge().dedup();
+        all.filter(|tie| self.graph.ties.find(*tie).is_none())
+    }
+
+    /// Its links that have values which make no relation.
+    pub fn unlinked(&self) -> Vec<Unlinked> {
+        let all = self.derived.iter().map(|(it, _)| Unlinked { link: Arc::clone(it.link()), count: it.miss_count() });
+        all.filter(|unlinked| unlinked.count > 0).collect()
     }
 
     fn other_cis(&self, ci: Position) -> impl Iterator<Item = Position> {

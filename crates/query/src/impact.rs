@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use stratigraph_model::Result;
 
 use crate::graph::NamedTie;
-use crate::{Evaluation, Filter, Position};
+use crate::{Evaluation, Filter, Link, Position};
 
 /// In a predicate, these say that its start holds its end up, as in `host has_interface port`.
 const HOLDING_WORDS: [&str; 10] =
@@ -49,11 +49,27 @@ pub struct Guess {
     pub dependent: Dependent,
 }
 
+/// Why an answer about impact may be wrong or incomplete.
+#[derive(Default)]
+pub struct Doubts {
+    pub guesses: Vec<Guess>,
+    /// The predicates on the way that were not followed, as kinds declare them without `impact`.
+    pub skipped: Vec<String>,
+    pub unlinked: Vec<Unlinked>,
+}
+
+/// A link along which a failure could spread, and the number of its values that make no relation.
+pub struct Unlinked {
+    pub link: Arc<Link>,
+    pub count: usize,
+}
+
 /// An [`Impact`] in one graph.
 pub(crate) struct Judge<'a> {
     impact: &'a Impact,
     declared: HashMap<&'a str, Vec<Judgement>>,
     guesses: BTreeSet<(&'a str, Dependent)>,
+    skipped: BTreeSet<&'a str>,
 }
 
 struct Judgement {
@@ -80,7 +96,7 @@ impl<'a> Judge<'a> {
             let judgement = Judgement { is_start: marks(start)?, is_end: marks(end)?, dependent: *dependent };
             declared.entry(predicate).or_default().push(judgement);
         }
-        Ok(Self { impact, declared, guesses: BTreeSet::new() })
+        Ok(Self { impact, declared, guesses: BTreeSet::new(), skipped: BTreeSet::new() })
     }
 
     /// Whether the walk goes along this tie to that one of its ends.
@@ -95,21 +111,24 @@ impl<'a> Judge<'a> {
             return guess == needed;
         };
         let fits = |it: &&Judgement| it.is_start[tie.from as usize] && it.is_end[tie.to as usize];
-        if of_predicate.iter().any(|it| fits(&it)) {
-            return of_predicate.iter().filter(fits).any(|it| it.dependent == needed);
-        }
         // Between CIs of other kinds, the predicate most likely means what it means for those that declare it.
-        let meanings = of_predicate.iter().map(|it| it.dependent).filter(|it| *it != Dependent::Neither);
-        self.guesses.extend(meanings.map(|dependent| (tie.predicate, dependent)));
-        of_predicate.iter().any(|it| it.dependent == needed)
+        let is_a_guess = !of_predicate.iter().any(|it| fits(&it));
+        let meanings = of_predicate.iter().filter(|it| is_a_guess || fits(it)).map(|it| it.dependent);
+        let mut meanings = meanings.filter(|it| *it != Dependent::Neither);
+        match (meanings.clone().next(), is_a_guess) {
+            (None, true) => _ = self.guesses.insert((tie.predicate, Dependent::Neither)),
+            (None, false) => _ = self.skipped.insert(tie.predicate),
+            (Some(_), true) => self.guesses.extend(meanings.clone().map(|it| (tie.predicate, it))),
+            (Some(_), false) => {}
+        }
+        meanings.any(|it| it == needed)
     }
 
     /// For the relations that it has been asked about, in order of predicate.
-    pub fn into_guesses(self) -> Vec<Guess> {
-        self.guesses
-            .into_iter()
-            .map(|(predicate, dependent)| Guess { predicate: predicate.into(), dependent })
-            .collect()
+    pub fn into_doubts(self, unlinked: Vec<Unlinked>) -> Doubts {
+        let guess = |(predicate, dependent): (&str, _)| Guess { predicate: predicate.into(), dependent };
+        let skipped = self.skipped.into_iter().map(str::to_owned).collect();
+        Doubts { guesses: self.guesses.into_iter().map(guess).collect(), skipped, unlinked }
     }
 }
 

@@ -46,7 +46,7 @@ pub use field::{Field, FieldType, Scale, Source, Statement};
 pub use followed::FoundRelation;
 pub use graph::{Graph, Position, StatedRelation};
 pub use groups::{Extremes, Group};
-pub use impact::{Dependent, Guess, Impact};
+pub use impact::{Dependent, Doubts, Guess, Impact, Unlinked};
 pub use layer::LayerContent;
 pub use links::{Derivation, Link};
 pub use needs::{Focus, Needs, Task};

@@ -22,7 +22,7 @@ pub struct RelationsOf {
     pub ways: Ways,
 }
 
-/// The relations that links derive, and that no layer states too.
+/// The relations that links derive, between CIs that no layer relates by the same predicate.
 pub struct AllDerived(pub Ways);
 
 impl Task for RelationsOf {
@@ -81,8 +81,7 @@ impl AllDerived {
     /// In order.
     pub fn list(&self, evaluation: &Evaluation) -> Result<Vec<FoundRelation>> {
         let followed = evaluation.followed(&self.0)?;
-        let found = followed.derived_ties().filter_map(|tie| followed.first_relation(tie));
-        let found = found.filter(|relation| relation.state.layers.is_empty()).collect_vec();
+        let found = followed.only_derived_ties().filter_map(|tie| followed.first_relation(tie)).collect_vec();
         evaluation.budget.borrow(size_of_val(found.as_slice()))?;
         Ok(found)
     }
@@ -90,7 +89,7 @@ impl AllDerived {
     /// For each predicate, the number of pairs of CIs that only a link relates by it.
     pub fn count(&self, evaluation: &Evaluation) -> Result<BTreeMap<Name, usize>> {
         let followed = evaluation.followed(&self.0)?;
-        let derived = followed.derived_ties().filter(|tie| evaluation.graph.ties.find(*tie).is_none());
+        let derived = followed.only_derived_ties();
         Ok(derived.counts_by(|tie| tie.predicate).into_iter().map(|(name, count)| (name.into(), count)).collect())
     }
 }

@@ -92,11 +92,16 @@ impl Route<'_> {
         self.steps.last().map_or(cis, |last| &last.reached)
     }
 
-    /// The CIs whose values a CI shows for the path, in order.
+    /// The CIs or relations whose values a CI shows for the path, in order.
     pub fn holders(&mut self, ci: Position) -> Vec<Position> {
-        let mut holders = self.follow(ci, Ends::First);
+        // Beside a field of the relations, a CI is listed once for each, so that the two columns line up.
+        let lists_relations = self.steps.last().is_some_and(|step| step.leg == Leg::ToEnd);
+        let mut holders = self.follow(ci, self.steps.len() - usize::from(lists_relations), Ends::First);
         holders.sort_unstable_by_key(|holder| in_order_of_ci(self.graph, *holder));
-        holders
+        match self.steps.last().filter(|_| lists_relations) {
+            Some(last) => holders.into_iter().flat_map(|relation| last.ends(relation)).collect(),
+            None => holders,
+        }
     }
 
     /// Goes on from CIs to which the first `taken` relations have led. Two hosts of one type lead to it in two ways.
@@ -117,12 +122,12 @@ impl Route<'_> {
     }
 
     pub fn count(&mut self, ci: Position) -> usize {
-        self.follow(ci, Ends::All).len()
+        self.follow(ci, self.steps.len(), Ends::All).len()
     }
 
-    fn follow(&mut self, start: Position, ends: Ends) -> Vec<Position> {
+    fn follow(&mut self, start: Position, length: usize, ends: Ends) -> Vec<Position> {
         let mut cis = vec![start];
-        for step in &self.steps {
+        for step in &self.steps[..length] {
             let mut next = Vec::new();
             let mut reach = |end: Position| {
                 if !std::mem::replace(&mut self.is_reached[end as usize], true) {

@@ -7,7 +7,7 @@ use super::{Evaluation, Filter, Focus, Needs, Position, Task};
 use crate::followed::Followed;
 use crate::graph::NamedTie;
 use crate::impact::Judge;
-use crate::{FoundRelation, Guess, Impact, Ways};
+use crate::{Doubts, FoundRelation, Impact, Ways};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Walk {
@@ -36,7 +36,7 @@ pub struct Reached {
 pub struct Walked {
     pub reached: Listing<Reached>,
     /// Only a walk for an impact has any.
-    pub guesses: Vec<Guess>,
+    pub doubts: Doubts,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,14 +64,14 @@ impl Evaluation<'_> {
     /// The walk goes on through those that do not pass.
     pub fn reach(&self, walk: &Walk, filter: &Filter, page: Page<Offset>) -> Result<Walked> {
         let followed = self.followed(&walk.ways)?;
-        let (mut arrivals, guesses) = self.arrivals(walk, &followed, None)?;
+        let (mut arrivals, doubts) = self.arrivals(walk, &followed, None)?;
         let passing = self.narrow(arrivals.iter().map(|arrival| arrival.ci).sorted().collect(), filter)?;
         arrivals.retain(|arrival| passing.binary_search(&arrival.ci).is_ok());
         let Listing { items, total } = page.of(arrivals.into_iter());
         let reached = |Arrival { depth, ci, via }| {
             Some(Reached { ci: self.graph.id(ci), depth: depth as usize, via: followed.first_relation(via)? })
         };
-        Ok(Walked { reached: Listing { items: items.into_iter().filter_map(reached).collect(), total }, guesses })
+        Ok(Walked { reached: Listing { items: items.into_iter().filter_map(reached).collect(), total }, doubts })
     }
 
     /// All CIs that the walk comes to.
@@ -103,7 +103,7 @@ impl Evaluation<'_> {
         walk: &'w Walk,
         followed: &'w Followed,
         goal: Option<Position>,
-    ) -> Result<(Vec<Arrival<'w>>, Vec<Guess>)> {
+    ) -> Result<(Vec<Arrival<'w>>, Doubts)> {
         let Some(start) = self.graph.position(walk.start) else { return Ok(Default::default()) };
         let mut judge = walk.impact.as_ref().map(|impact| Judge::new(impact, self)).transpose()?;
         let mut is_reached = self.graph.marks(&[start]);
@@ -123,6 +123,6 @@ impl Evaluation<'_> {
                 break;
             }
         }
-        Ok((arrivals, judge.map(Judge::into_guesses).unwrap_or_default()))
+        Ok((arrivals, judge.map(|judge| judge.into_doubts(followed.unlinked())).unwrap_or_default()))
     }
 }

@@ -94,9 +94,12 @@ fn with_descendants(list: &UnreadList, steps: &[Step]) -> Vec<UnreadList> {
     let UnreadList::Children(predicate) = list else { return vec![list.clone()] };
     let all = || steps.iter().filter_map(|step| step.parentage.as_ref());
     let mut open = all().filter(|it| it.predicate == *predicate).collect_vec();
+    // Steps may share a predicate, so it is the types that say where the walk has been.
+    let mut types = BTreeSet::new();
     let mut predicates = BTreeSet::new();
     while let Some(parentage) = open.pop() {
-        if predicates.insert(&parentage.predicate) {
+        predicates.insert(&parentage.predicate);
+        if types.insert(&parentage.child_type) {
             open.extend(all().filter(|it| it.parent_type == parentage.child_type));
         }
     }

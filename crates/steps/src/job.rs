@@ -278,24 +278,20 @@ impl Shared {
 }
 
 impl Found {
-    /// Tells whether it is new. Steps run at the same time, so of two that differ it is not the first that counts.
+    /// Tells whether it is new. Several steps may each know some of its properties.
     fn add_relationship(&mut self, id: RelationshipId, attributes: Option<Box<Attributes>>) -> bool {
         let Some(earlier) = self.relationships.get_mut(&id) else {
             self.relationships.insert(id, attributes);
             return true;
         };
-        let packed = |it: &Option<Box<Attributes>>| it.as_ref().map(|attributes| attributes.valid.packed());
-        if earlier.is_some() && attributes.is_some() && packed(earlier) != packed(&attributes) {
+        if attributes.is_some_and(|attributes| !earlier.get_or_insert_default().combine(&attributes)) {
             let subject = format!("{} {} {}", id.from, id.predicate, id.to);
             let message = format!(
-                "The relationship {} came more than once with different properties, and only one is stored. Give it a \
+                "The relationship {} came more than once with different values, and only one is stored. Give it a \
                  key that tells them apart.",
                 quoted(&subject)
             );
             self.issues.insert(format!("repeated {subject}"), message);
-        }
-        if packed(&attributes) > packed(earlier) {
-            *earlier = attributes;
         }
         false
     }

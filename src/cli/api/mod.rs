@@ -43,6 +43,7 @@ operations! {
     CHANGESET: "Changeset" => Option<Changeset>,
     DUPLICATES: "Duplicates" => Connection<DuplicateGroup>,
     ORPHANS: "Orphans" => Connection<Orphan>,
+    ORPHANED_RELATIONS: "OrphanedRelations" => Connection<Relation>,
     FIND_CI: "FindCi" => Connection<FoundCi>,
     SHOW_CI: "ShowCi" => Option<Ci>,
     IMPACT: "Impact" => Impact,

@@ -190,6 +190,15 @@ pub struct Link {
 pub struct Impact {
     pub reached: Connection<Reached>,
     pub guesses: Vec<Guess>,
+    pub skipped: Vec<String>,
+    pub unlinked: Vec<UnlinkedValues>,
+}
+
+#[derive(Deserialize)]
+pub struct UnlinkedValues {
+    pub kind: String,
+    pub relation: String,
+    pub count: usize,
 }
 
 #[derive(Deserialize)]

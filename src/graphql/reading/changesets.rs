@@ -214,7 +214,7 @@ impl Changeset {
     /// Its changes: attributes by CI and name, then added and changed relations, then removed ones.
     async fn changes(
         &self,
-        #[graphql(desc = "Only the changes of these attributes, and so none of relations.")] attributes: Option<
+        #[graphql(desc = "Only the changes of these attributes, on CIs and on relations.")] attributes: Option<
             Vec<String>,
         >,
         #[graphql(

@@ -76,7 +76,7 @@ impl HistoryQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The view before.")] from: ViewInput,
         #[graphql(desc = "The view after. By default all layers, now.")] to: Option<ViewInput>,
-        #[graphql(desc = "Only the changes of these attributes, and so none of relations.")] attributes: Option<
+        #[graphql(desc = "Only the changes of these attributes, on CIs and on relations.")] attributes: Option<
             Vec<String>,
         >,
         #[graphql(name = "where", desc = "Only the changes of CIs that meet this condition in either view.")]

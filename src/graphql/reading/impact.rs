@@ -2,7 +2,7 @@
 
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use stratigraph_model::{check_count, check_predicate};
-use stratigraph_query::{self as query, Guess};
+use stratigraph_query::{self as query, Doubts, Guess, Unlinked};
 use stratigraph_service::ImpactQuery as Asked;
 
 use super::cis::{AsOf, view};
@@ -21,6 +21,21 @@ struct Impact {
     reached: Connection<Reached>,
     /// What the server has guessed, for the relations on the way whose `impact` no kind declares.
     guesses: Vec<PredicateMeaning>,
+    /// The predicates of stored relations on the way that were not followed, as kinds declare them without `impact`.
+    skipped: Vec<String>,
+    /// The links that it could follow, and of which some values make no relation. So some CIs may be missing.
+    unlinked: Vec<UnlinkedValues>,
+}
+
+/// A link of which some values find no CI, or several. `findings` lists them.
+#[derive(SimpleObject)]
+struct UnlinkedValues {
+    /// The kind that has the link.
+    kind: String,
+    /// The name of that relation in the kind.
+    relation: String,
+    /// How many such values it has in the whole view.
+    count: usize,
 }
 
 /// Which end of a predicate's relations depends on the other.
@@ -90,9 +105,17 @@ impl ImpactQuery {
         };
         let walked = viewer.impact(&view(&viewer, layers, as_of).await?, asked, paging.page()).await?;
         let meaning = |Guess { predicate, dependent }| PredicateMeaning { predicate, dependent: dependent.into() };
+        let Doubts { guesses, skipped, unlinked } = walked.doubts;
+        let values = |Unlinked { link, count }| UnlinkedValues {
+            kind: link.kind.clone(),
+            relation: link.relation.clone(),
+            count,
+        };
         Ok(Impact {
             reached: paging.numbered(walked.reached.map(Reached::from)),
-            guesses: walked.guesses.into_iter().map(meaning).collect(),
+            guesses: guesses.into_iter().map(meaning).collect(),
+            skipped,
+            unlinked: unlinked.into_iter().map(values).collect(),
         })
     }
 }

@@ -7,6 +7,7 @@ use stratigraph_service::Duplicates;
 
 use super::attributes::Attribute;
 use super::cis::{AsOf, Ci, view};
+use super::relations::Relation;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::enums::ValueType;
 use crate::graphql::{FieldResult, viewer};
@@ -136,5 +137,17 @@ impl SurveyQuery {
         let paging = Paging::new(first, after)?;
         let found = viewer(ctx).orphans(paging.page()).await?;
         Ok(paging.numbered(found.map(Ci)))
+    }
+
+    /// The relations that a source once stated, and that only manual layers still do, as after a correction of an attribute.
+    async fn orphaned_relations(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
+        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
+    ) -> FieldResult<Connection<Relation>> {
+        let paging = Paging::new(first, after)?;
+        let found = viewer(ctx).orphaned_relations(paging.page()).await?;
+        Ok(paging.numbered(found.map(Relation)))
     }
 }

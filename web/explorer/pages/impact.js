@@ -31,7 +31,7 @@ const IMPACT = /* GraphQL */ `query Impact(
   $first: Int!, $after: String
 ) {
   impact(ci: $ci, side: $side, depth: $depth, assume: $assume, layers: $layers, asOf: $asOf, first: $first, after: $after) {
-    guesses { predicate dependent }
+    guesses { predicate dependent } unlinked { kind relation count }
     reached {
       totalCount pageInfo { hasNextPage endCursor }
       nodes { depth ci { id name } via { from { id name } predicate to { id name } } }
@@ -45,6 +45,7 @@ const MAX_DEPTH = 100;
 const NEAREST = 1000;
 /** How many branches a box has in the picture, at each distance from the centre. */
 const BRANCHES = [8, 3, 2];
+const DEPENDENTS = { START: "A", END: "B", NEITHER: "neither" };
 const TITLES = { dependents: "What depends on it", dependencies: "What it depends on" };
 
 /** @type {Page} */
@@ -61,31 +62,33 @@ export async function impactPage(parameters) {
 
   const only = parameters.get("only");
   if (only === "dependents" || only === "dependencies") {
-    return [...heading, guessNote(question, [only]), section(question, only)];
+    return [...heading, doubts(question, [only]), section(question, only)];
   }
   const drawing = loading(async () => {
     const [left, right] = await Promise.all([tree(question, "dependents"), tree(question, "dependencies")]);
     return [note("Each arrow leads to what its start depends on."), picture("Impact", name, { left, right })];
   });
-  const guesses = guessNote(question, ["dependents", "dependencies"]);
-  return [...heading, guesses, drawing, section(question, "dependents"), section(question, "dependencies")];
+  const notes = doubts(question, ["dependents", "dependencies"]);
+  return [...heading, notes, drawing, section(question, "dependents"), section(question, "dependencies")];
 }
 
 /**
  * @param {Question} question
  * @param {Side[]} sides
  */
-function guessNote(question, sides) {
+function doubts(question, sides) {
   return loading(async () => {
     const replies = await Promise.all(sides.map((side) => impact(question, side, { first: 0 })));
-    const meanings = replies
-      .flatMap(({ guesses }) => guesses)
-      .map(
-        ({ predicate, dependent }) =>
-          `in “A ${predicate} B”, ${dependent === "START" ? "A" : "B"} depends on the other`,
-      );
-    const distinct = [...new Set(meanings)].join("; ");
-    return distinct ? [note(`No kind declares the impact of some relations, so the server guessed: ${distinct}.`)] : [];
+    const guesses = replies.flatMap(({ guesses }) => guesses);
+    const meanings = new Set(
+      guesses.map((it) => `in “A ${it.predicate} B”, ${DEPENDENTS[it.dependent]} depends on the other`),
+    );
+    const unlinked = (replies[0]?.unlinked ?? []).map((it) => `${it.kind}.${it.relation} (${it.count})`);
+    return [
+      meanings.size > 0 && note(`Where no kind declares an impact, the server guessed: ${[...meanings].join("; ")}.`),
+      unlinked.length > 0 &&
+        note(`CIs may be missing, as some values of these links are unlinked: ${unlinked.join(", ")}.`),
+    ];
   });
 }
 

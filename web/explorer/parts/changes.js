@@ -69,7 +69,7 @@ export function difference(change) {
 
 /** @param {{predicate: string, key?: string | null}} relation */
 export function withKey({ predicate, key }) {
-  return key ? `${predicate} [${key}]` : predicate;
+  return key ? `${predicate}#${key}` : predicate;
 }
 
 /** @param {{name: string, before?: Api.ValueFragment | null, after?: Api.ValueFragment | null}} change */

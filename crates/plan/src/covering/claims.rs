@@ -166,7 +166,8 @@ impl Claims {
 
     /// `None` unless the scope reports both its ends as shared CIs. `records` are those that it has sent.
     pub fn say_on_relation(&self, edge: &Edge, sent: &Record, records: &Records) -> Option<Say> {
-        (self.label.is_some() && is_between_shared(edge, records)).then(|| self.relations.say(edge, sent))
+        let is_shared = |ci: &CiId| records.get(ci).is_some_and(Record::is_shared);
+        (self.label.is_some() && is_between(edge, is_shared)).then(|| self.relations.say(edge, sent))
     }
 
     pub fn questions(&self, assertions: &Assertions) -> ClaimQuestions {
@@ -188,8 +189,8 @@ impl Claims {
     pub fn changes(&self, assertions: &Assertions, new: &Rewritten) -> ClaimChanges {
         let mut changes = ClaimChanges::default();
         let Some(label) = self.label else { return changes };
-        let news = self.cis.news(shared_records(assertions)).chain(self.relations.news(shared_edges(assertions)));
-        changes.set.extend(news.map(|claim| (label, claim)));
+        self.cis.renew(label, shared_records(assertions), &mut changes);
+        self.relations.renew(label, shared_edges(assertions), &mut changes);
         self.cis.give_up(label, &assertions.records, &new.unread, &mut changes);
         self.relations.give_up(label, &assertions.edges, &new.unread_claims, &mut changes);
         changes
@@ -254,10 +255,20 @@ impl<S: Claimable> ClaimsOn<S> {
         all.described.extend(changed.map(|(subject, _)| self.stored_topic(subject)));
     }
 
-    /// The claims that are new, or say something new.
-    fn news<'a>(&'a self, shared: impl Iterator<Item = (&'a S, &'a Record)>) -> impl Iterator<Item = Claim> {
-        let news = shared.filter(|(subject, sent)| self.own.get(subject).is_none_or(|last| !last.is_of(sent)));
-        news.map(|(subject, sent)| subject.clone().claim(Description::of(sent)))
+    /// Sets the claims that are new, or say something new.
+    fn renew<'a>(&self, label: Topic, shared: impl Iterator<Item = (&'a S, &'a Record)>, changes: &mut ClaimChanges)
+    where
+        S: 'a,
+    {
+        for (subject, sent) in shared.filter(|(it, sent)| self.own.get(it).is_none_or(|last| !last.is_of(sent))) {
+            let news = Description::of(sent);
+            // An attribute that it no longer sends stays if another scope does, but with this scope's last value.
+            let mut withdrawn = self.own.get(subject).into_iter().flat_map(|last| last.names.difference(&news.names));
+            if withdrawn.any(|name| self.others_on(subject).iter().any(|other| other.names.contains(name))) {
+                changes.outdated.push(subject.topic());
+            }
+            changes.set.push((label, subject.clone().claim(news)));
+        }
     }
 
     /// Drops the claims on what was not sent. A scope that could not read a thing has not given it up.
@@ -288,12 +299,14 @@ fn shared_records(assertions: &Assertions) -> impl Iterator<Item = (&CiId, &Reco
 }
 
 fn shared_edges(assertions: &Assertions) -> impl Iterator<Item = (&Edge, &Record)> {
+    // Asking a record whether it is shared takes long beside a look-up, and most CIs have many relations.
     let shared: HashSet<CiId> = shared_records(assertions).map(|(ci, _)| *ci).collect();
-    assertions.edges.iter().filter(move |(edge, _)| shared.contains(&edge.from) && shared.contains(&edge.to))
+    assertions.edges.iter().filter(move |(edge, _)| is_between(edge, |ci| shared.contains(ci)))
 }
 
-fn is_between_shared(edge: &Edge, records: &Records) -> bool {
-    [edge.from, edge.to].iter().all(|ci| records.get(ci).is_some_and(Record::is_shared))
+/// A scope claims a relation if it claims both its ends.
+fn is_between(edge: &Edge, is_shared: impl Fn(&CiId) -> bool) -> bool {
+    is_shared(&edge.from) && is_shared(&edge.to)
 }
 
 fn hash_of(record: &Record) -> i64 {

@@ -76,18 +76,17 @@ impl Unmerge {
 
 /// The `originals` are the relations that the merge has made into this one. They get its attributes as CIs do.
 fn part_relation(edge: &Edge, merged: &Record, originals: &[(&Edge, &Record)]) -> Vec<(Edge, Record)> {
-    let (staying, moved): (Vec<_>, Vec<_>) = originals.iter().copied().partition(|(original, _)| *original == edge);
+    // What is new since the merge goes to the one that has not moved, or else to any one.
+    let mut originals = originals.iter().copied().sorted_by_key(|(original, _)| (*original != edge, *original));
+    let Some((keeper, of_keeper)) = originals.next() else { return Vec::new() };
+    let mut kept = merged.clone();
     let mut parts = Vec::new();
-    let mut own = merged.clone();
-    for (original, record) in moved {
-        let parted = match staying.first() {
-            Some((_, other)) => Pair { from: record.clone(), into: (*other).clone() }.divide(merged),
-            None => Pair { from: merged.clone(), into: Record::default() },
-        };
-        parts.push((original.clone(), parted.from));
-        own = parted.into;
+    for (original, record) in originals {
+        let pair = Pair { from: record.clone(), into: of_keeper.clone() };
+        parts.push((original.clone(), pair.divide(merged).from));
+        kept = pair.divide(&kept).into;
     }
-    parts.extend((!staying.is_empty()).then(|| (edge.clone(), own)));
+    parts.push((keeper.clone(), kept));
     parts
 }
 

@@ -1,9 +1,9 @@
 //! The keys and attributes of relations, by example.
 
-use stratigraph_model::{CiId, Counts, IssueKind, KeyNotes, Payload};
+use stratigraph_model::{CiId, Counts, IssueKind, KeyNotes, Payload, RemovalLimit};
 
 use crate::testing::*;
-use crate::{Merge, Side, Unmerge};
+use crate::{Guards, Limit, Merge, Side, Unmerge};
 
 fn groups(relations: &[&str]) -> Payload {
     payload([ci("a", "name=a"), ci("b", "name=b")], relations)
@@ -60,6 +60,10 @@ fn scopes_that_disagree_on_a_shared_relation_settle() {
     world.ingest(&report("n", &[]));
     world.ingest(&reports[0]);
     assert_eq!(relations(&world), ["1 has 2 own=1 path=/usr"]);
+    world.ingest(&reports[1]);
+    world.ingest(&report("n", &["a has b"]));
+    world.ingest(&reports[0]);
+    assert_eq!(relations(&world), ["1 has 2 own=1 path=/usr"]);
     world.ingest(&report("m", &["a has b"]));
     assert_eq!(relations(&world), ["1 has 2"]);
 }
@@ -68,7 +72,8 @@ fn scopes_that_disagree_on_a_shared_relation_settle() {
 fn a_merge_joins_the_attributes_of_two_relations_and_an_unmerge_parts_them() {
     let mut world = World::default();
     let cis = [ci("a", "name=a"), ci("b", "name=a id=2").by(by("id")), ci("c", "name=c")];
-    world.ingest(&payload(cis, &["a uses c port=1 from=a", "b uses c port=2 only=b"]));
+    world
+        .ingest(&payload(cis, &["a uses c port=1 from=a", "b uses c port=2 only=b", "a calls b n=1", "b calls a n=2"]));
     let (before, notes) = (world.content("a"), KeyNotes::default());
     let merge = Merge { from: CiId(2), into: CiId(1), prefer: None };
     let refusal = merge.plan("a", &before, &notes).err().unwrap().to_string();
@@ -76,8 +81,20 @@ fn a_merge_joins_the_attributes_of_two_relations_and_an_unmerge_parts_them() {
 
     let layer = world.layers.get_mut("a").unwrap();
     layer.apply(&Merge { prefer: Some(Side::From), ..merge }.plan("a", &before, &notes).unwrap().delta);
-    assert_eq!(relations(&world), ["1 uses 3 from=a only=b port=2"]);
+    assert_eq!(relations(&world), ["1 calls 1 n=2", "1 uses 3 from=a only=b port=2"]);
     let layer = world.layers.get_mut("a").unwrap();
     layer.apply(&Unmerge { from: CiId(2), into: CiId(1) }.plan(&before, layer, &notes).delta);
     assert_eq!(layer.edges, before.edges);
+}
+
+#[test]
+fn a_removal_limit_counts_the_relations_that_lose_an_attribute() {
+    let mut world = World::default();
+    world.ingest(&groups(&["a allows#1 b port=22", "a allows#2 b port=23"]));
+    let mut ingest = |relations: &[&str]| {
+        let removal_limits = vec![Limit::of_covered(RemovalLimit::Percent(30.0))];
+        world.ingest_into("a", &["a"], &groups(relations), Guards { removal_limits, ..Guards::default() }).is_ok()
+    };
+    assert!(!ingest(&["a allows#1 b", "a allows#2 b"]));
+    assert!(ingest(&["a allows#1 b port=80", "a allows#2 b"]));
 }

@@ -80,6 +80,12 @@ impl Binder {
             hops.push(Hop { relation, leg: Leg::ToRelation });
             return Ok(Meaning { hops, ..self.field_of_relation(relation, field, path, text)? });
         }
+        if let (Some(last), [name, ..]) = (hops.last(), rest)
+            && let Some(field) = last.relation.field(name).filter(|_| holder.field(name).is_none())
+        {
+            let meant = last.relation.name_of(field);
+            return Err(Error::invalid(format_args!("{} is a field of the relation; write {meant}", quoted(name))));
+        }
         let is_relation = rest.is_empty() && counted.is_none();
         let ending = match (rest, counted) {
             ([], None) => self.field(holder, "name", &[])?,

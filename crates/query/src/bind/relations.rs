@@ -8,11 +8,10 @@ use stratigraph_model::{CiId, Direction, Result};
 
 use super::{Binder, check_size};
 use crate::impact::Declared;
-use crate::kinds::spec::ImpactSpec;
 use crate::kinds::{Kind, KindLink, KindRelation};
 use crate::links::{Matching, Side};
 use crate::question::Where;
-use crate::{Dependent, Field, FieldType, Filter, Follow, Impact, Leg, Link, Related, Walk, Ways};
+use crate::{Dependent, Field, Filter, Follow, Impact, Leg, Link, Related, Walk, Ways};
 
 /// One step of a path.
 #[derive(Clone, Copy)]
@@ -117,9 +116,8 @@ impl Binder {
     }
 
     fn link(&self, kind: &Kind, relation: &KindRelation, link: &KindLink) -> Result<Link> {
-        // The type IP would drop a network's prefix length.
         let as_written = |field: Arc<Field>| match link.matching {
-            Matching::Within => Arc::new(Field { kind: FieldType::String, ..Field::clone(&field) }),
+            Matching::Within => Arc::new(field.as_text()),
             Matching::Any | Matching::All => field,
         };
         let side = |kind: &Kind, names: &[String]| -> Result<Side> {
@@ -142,7 +140,7 @@ impl Binder {
         let (own, other) = (self.members(kind)?, self.members(self.target(relation))?);
         let is_start = follow.direction == Some(Direction::Outgoing);
         let (start, end) = if is_start { (own, other) } else { (other, own) };
-        let dependent = match relation.impact.map(|impact| (impact == ImpactSpec::Depends) == is_start) {
+        let dependent = match relation.impact.map(|impact| impact.start_depends(is_start)) {
             Some(true) => Dependent::Start,
             Some(false) => Dependent::End,
             None => Dependent::Neither,

@@ -39,6 +39,10 @@ impl Graph {
         self.layers.iter().any(|(_, layer)| layer.edges().may_have_details())
     }
 
+    pub(crate) fn may_have_masks(&self) -> bool {
+        self.layers.iter().any(|(_, layer)| layer.edges().may_have_masks())
+    }
+
     /// Whether a mask would hide the relation, if this layer stated it.
     pub(crate) fn is_masked_in(&self, layer: LayerKey, tie: NamedTie) -> bool {
         let above = self.layers.iter().take_while(|(key, _)| *key != layer).map(|(_, content)| content.edges());

@@ -8,7 +8,7 @@ use regex::Regex;
 use stratigraph_model::{DISPLAY_NAME, Error, ValueType, check_layer_id};
 
 use super::names::{RESERVED_FIELDS, edge_field_name, is_graphql_name};
-use super::relations::compile_relation;
+use super::relations::{check_impacts, compile_relation};
 use super::spec::{FieldSpec, KindSpec, OneOrMany, RelationSpec, SourceSpec, Specs};
 use super::{Kind, KindField, Kinds, Names, Questions};
 use crate::bind::check_size;
@@ -55,6 +55,7 @@ impl Kinds {
             all.push(kind);
         }
         drop(takers);
+        check_impacts(&all)?;
         Ok(Self { specs, all, questions })
     }
 }

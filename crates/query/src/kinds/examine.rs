@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{CiId, Layer, LayerKey, Result, fold_case, quoted};
 
-use super::rules::{Breach, Rule, Rules, items_of};
+use super::rules::{Breach, Rule, Rules, items_of, no_networks};
 use super::{Kind, KindField, KindRelation, Kinds};
 use crate::question::Where;
 use crate::{Binder, Evaluation, Filter, Focus, Link, Needs, Position, Related, Task};
@@ -178,6 +178,7 @@ impl Examination {
     ) -> Result<(FieldHealth, Vec<(Position, Breach)>)> {
         let bound = field.bound(&self.layers);
         let rules = Rules::of(field);
+        let networks = self.kinds.has_networks(self.kind(), field).then(|| bound.as_text());
         let mut health = FieldHealth { name: field.name.clone(), ..FieldHealth::default() };
         let mut breaches = Vec::new();
         let mut holders: HashMap<String, Vec<(Position, LayerKey, String)>> = HashMap::default();
@@ -187,6 +188,9 @@ impl Examination {
             let winner = bound.winner(records());
             let (items, broken) = rules.check(&bound, winner);
             breaches.extend(broken.into_iter().map(|breach| (*ci, breach)));
+            if let Some((networks, statement)) = networks.as_ref().zip(winner.filter(|_| !items.is_empty())) {
+                breaches.extend(no_networks(networks, statement).map(|breach| (*ci, breach)));
+            }
             let Some(statement) = winner.filter(|_| !items.is_empty()) else { continue };
             health.filled += 1;
             for item in items.iter().filter(|_| field.spec.unique).unique_by(|item| fold_case(item)) {

@@ -95,6 +95,13 @@ impl Kinds {
         self.all.iter().flat_map(|kind| &kind.relations).any(|relation| relation.link.is_some())
     }
 
+    /// Whether some link seeks networks in this field.
+    fn has_networks(&self, kind: &Kind, field: &KindField) -> bool {
+        let leading_to_it = self.all.iter().flat_map(|it| &it.relations).filter(|it| it.target == kind.position);
+        let mut links = leading_to_it.filter_map(|relation| relation.link.as_ref());
+        links.any(|link| link.matching == Matching::Within && link.other_fields.contains(&field.name))
+    }
+
     /// The names of a kind's fields, and then those of its relations' ends, such as `hypervisor.name`, and of the
     /// relations themselves, such as `groups@port`.
     pub fn columns_of(&self, kind: &Kind) -> Vec<String> {
@@ -123,7 +130,7 @@ impl KindRelation {
     }
 
     /// What a table calls one of its fields.
-    fn name_of(&self, field: &KindField) -> String {
+    pub(crate) fn name_of(&self, field: &KindField) -> String {
         format!("{}{OF_RELATION}{}", self.name, field.name)
     }
 }

@@ -1,12 +1,13 @@
 //! Checks a kind's relations, with their links and their fields.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{Direction, check_predicate, quoted};
 
 use super::compile::{Checked, Patterns, check_name, compile_field, fault};
 use super::names::RESERVED_EDGE_FIELDS;
 use super::spec::{FieldSpec, KindSpec, LinkSpec, PredicateSpec, RelationSpec, Specs};
-use super::{KindField, KindLink, KindRelation};
+use super::{Kind, KindField, KindLink, KindRelation};
 use crate::bind::unknown;
 use crate::links::Matching;
 use crate::question::Way;
@@ -63,6 +64,32 @@ pub(super) fn compile_relation(
         impact: spec.impact,
         fields: spec.fields.iter().map(field).try_collect()?,
     })
+}
+
+/// Two relations that are one from both sides must not each say that their own kind depends. A failure would spread
+/// up and down, to nearly everything.
+pub(super) fn check_impacts(kinds: &[Kind]) -> Checked<()> {
+    let mut declared: HashMap<_, (bool, &Kind, &KindRelation)> = HashMap::default();
+    for (kind, relation) in kinds.iter().flat_map(|kind| kind.relations.iter().map(move |it| (kind, it))) {
+        let Some(impact) = relation.impact else { continue };
+        for Follow { predicate, direction } in &relation.follow {
+            let is_start = *direction == Some(Direction::Outgoing);
+            let ends = if is_start { [kind.position, relation.target] } else { [relation.target, kind.position] };
+            let start_depends = impact.start_depends(is_start);
+            let (said, other_kind, other) =
+                *declared.entry((predicate, ends)).or_insert((start_depends, kind, relation));
+            if said != start_depends && !std::ptr::eq(other, relation) {
+                let cause =
+                    format!("it contradicts that of {}.{}; leave one of them out", other_kind.names.kind, other.name);
+                return Err(fault(cause)
+                    .within("impact")
+                    .within(&relation.name)
+                    .within("relations")
+                    .within(&kind.names.kind));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn compile_edge_field(name: &str, spec: &FieldSpec, patterns: &mut Patterns) -> Checked<KindField> {

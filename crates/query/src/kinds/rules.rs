@@ -8,7 +8,7 @@ use stratigraph_model::{LayerKey, ValueType, quoted};
 use super::spec::FieldSpec;
 use super::{KindField, KindLink};
 use crate::compare::{Limit, TextOrder};
-use crate::links::{Matching, Miss, MissCause};
+use crate::links::{Matching, Miss, MissCause, network};
 use crate::question::Scalar;
 use crate::{Field, Statement};
 
@@ -55,7 +55,9 @@ impl Breach {
                     format!("{count} CIs of the kind {target} have {}.", has(&link.other_fields[field..=field]));
                 (Rule::AmbiguousLink, message)
             }
-            MissCause::Placeholder => (Rule::Unlinked, format!("{value} is a placeholder, and names no {target}.")),
+            MissCause::Placeholder => {
+                (Rule::Unlinked, format!("{value} is or has a placeholder, and names no {target}."))
+            }
             MissCause::NoAddress => (Rule::Unlinked, format!("{value} is no address.")),
             MissCause::Incomplete => {
                 (Rule::Unlinked, format!("It needs a value for each of {}.", link.own_fields.join(" and ")))
@@ -67,6 +69,15 @@ impl Breach {
 
 pub(super) fn items_of(field: &Field, statement: Statement) -> Result<Vec<String>, String> {
     Ok(field.read(statement, |value| value.items().map(str::to_owned).collect())?.unwrap_or_default())
+}
+
+/// For a field in which a link seeks networks. It would pass these over, and take a wider network instead.
+pub(super) fn no_networks(field: &Field, statement: Statement) -> impl Iterator<Item = Breach> {
+    let unreadable = items_of(field, statement).unwrap_or_default().into_iter().filter(|item| network(item).is_none());
+    unreadable.map(move |item| {
+        let message = format!("{} is no network, such as 10.0.1.0/24, so no link finds it.", quoted(&item));
+        Breach { rule: Rule::Type, statement: Some((statement.layer, item)), message }
+    })
 }
 
 /// The rules for a field's value.

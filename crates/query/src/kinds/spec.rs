@@ -147,6 +147,13 @@ pub enum ImpactSpec {
     Supports,
 }
 
+impl ImpactSpec {
+    /// Whether a relation's start depends on its end, given whether the kind that says so is at its start.
+    pub(crate) fn start_depends(self, is_start: bool) -> bool {
+        (self == Self::Depends) == is_start
+    }
+}
+
 /// A predicate, or one with a direction of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields, expecting = "expected a predicate, or { name, direction }")]

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use ipnet::IpNet;
 use itertools::Itertools;
 
@@ -30,7 +31,9 @@ pub(super) struct Hit {
 
 impl Index {
     pub fn new(values: Arc<SideValues>, fields: usize) -> Self {
-        let mut texts = vec![HashMap::default(); fields];
+        let text_count = values.values.iter().filter(|value| matches!(value.key, LinkKey::Text(_))).count();
+        let with_room = |_| HashMap::with_capacity_and_hasher(text_count / fields, RandomState::default());
+        let mut texts = (0..fields).map(with_room).collect_vec();
         let mut networks = HashMap::default();
         for value in &values.values {
             match value.key {

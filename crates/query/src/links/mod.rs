@@ -19,6 +19,7 @@ use stratigraph_model::{Direction, LayerKey, Result};
 use self::index::{Hit, Index};
 pub(crate) use self::kept::KeptLinks;
 use self::kept::{Earlier, Outdated};
+pub(crate) use self::side::network;
 use self::side::{LinkKey, SideValues};
 use crate::graph::{NamedTie, Tie, Ties};
 use crate::{Evaluation, Field, Filter, Position};
@@ -137,6 +138,7 @@ impl Evaluation<'_> {
 
         let mut found = Vec::with_capacity(own.values.len());
         let mut misses = Vec::new();
+        let has_masks = self.graph.may_have_masks();
         for (place, value) in (0..).zip(&own.values) {
             self.budget.check()?;
             let ci = own_cis[value.member as usize];
@@ -144,7 +146,9 @@ impl Evaluation<'_> {
                 Ok(member) => {
                     let other = other_cis[member as usize];
                     let (from, to) = if link.direction == Direction::Outgoing { (ci, other) } else { (other, ci) };
-                    if !self.graph.is_masked_in(value.layer, NamedTie { from, predicate: &link.predicate, to }) {
+                    if !has_masks
+                        || !self.graph.is_masked_in(value.layer, NamedTie { from, predicate: &link.predicate, to })
+                    {
                         found.push((Tie { from, predicate: 0, to }, place));
                     }
                 }
@@ -187,6 +191,14 @@ impl Derived {
             let value = &self.own.values[*place as usize];
             Miss { value: &value.text, layer: value.layer, cause: *cause }
         })
+    }
+
+    pub fn link(&self) -> &Arc<Link> {
+        &self.link
+    }
+
+    pub fn miss_count(&self) -> usize {
+        self.misses.len()
     }
 
     fn bytes(&self) -> usize {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use stratigraph_model::{CiId, LayerKey, Name, Result, is_meaningless, key_spelling};
+use stratigraph_model::{CiId, LayerKey, Name, Result, is_placeholder, key_spelling, names_nothing};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Link, Matching, Side};
@@ -158,6 +158,8 @@ impl Reader<'_> {
         let split = if self.is_own { self.link.split.as_slice() } else { &[] };
         for (place, field) in (0..).zip(&self.side.fields) {
             self.for_each_item(ci, field, |layer, item| {
+                // `n/a` is not `n` and `a`.
+                let split = if split.is_empty() || is_placeholder(item) { &[] } else { split };
                 let parts = item.split(split).map(str::trim).filter(|part| !part.is_empty());
                 parts.for_each(|part| add(place, layer, self.key_of(part), part));
             });
@@ -173,13 +175,14 @@ impl Reader<'_> {
         let mut layers = self.graph.layers().iter().map(|(key, _)| *key);
         let layer = layers.find(|key| items.iter().any(|(layer, _)| layer == key))?;
         let texts = || items.iter().map(|(_, text)| text);
+        let spellings = texts().map(|text| key_spelling(text)).collect_vec();
         let key = if items.len() < self.side.fields.len() {
             LinkKey::Incomplete
-        } else if texts().all(|text| is_meaningless(text)) {
+        } else if spellings.iter().any(|spelling| names_nothing(spelling)) {
             LinkKey::Placeholder
         } else {
             // No spelling has a line break.
-            text_key(&texts().map(|text| key_spelling(text)).join("\n"))
+            text_key(&spellings.join("\n"))
         };
         Some((layer, key, if self.is_own { texts().join(", ") } else { String::new() }))
     }
@@ -193,12 +196,11 @@ impl Reader<'_> {
 
     fn key_of(self, text: &str) -> LinkKey {
         if self.link.matching == Matching::Within {
-            let network =
-                if self.is_own { sought_network(text) } else { text.parse().ok().map(|it: IpNet| it.trunc()) };
+            let network = if self.is_own { sought_network(text) } else { network(text).as_ref().map(IpNet::trunc) };
             return network.map_or(LinkKey::NoAddress, LinkKey::Network);
         }
         match key_spelling(text) {
-            spelling if is_meaningless(&spelling) => LinkKey::Placeholder,
+            spelling if names_nothing(&spelling) => LinkKey::Placeholder,
             spelling => text_key(&spelling),
         }
     }
@@ -210,6 +212,15 @@ fn text_key(spelling: &str) -> LinkKey {
 
 /// `10.0.0.0/24` is a network, and `10.0.0.5/24` is an address as an interface has it.
 fn sought_network(text: &str) -> Option<IpNet> {
-    let network = text.parse().ok().filter(|network: &IpNet| *network == network.trunc());
-    network.or_else(|| address(text).map(IpNet::from))
+    network(text).filter(|network| *network == network.trunc()).or_else(|| address(text).map(IpNet::from))
+}
+
+/// With a prefix length, as in `10.0.1.0/24`, or with a netmask in its place.
+pub fn network(text: &str) -> Option<IpNet> {
+    let (start, size) = text.split_once('/')?;
+    let (start, size) = (start.trim().parse().ok()?, size.trim());
+    match size.parse() {
+        Ok(length) => IpNet::new(start, length).ok(),
+        Err(_) => IpNet::with_netmask(start, size.parse().ok()?).ok(),
+    }
 }

@@ -6,9 +6,7 @@ use std::str::FromStr;
 use chrono::TimeDelta;
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{
-    Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, RecordChange, Result, View,
-};
+use stratigraph_model::{Change, ChangeKind, Changeset, CiId, Delta, Edge, OwnedValue, Page, Result, View};
 use stratigraph_query::question::{Question, Where};
 
 use crate::{Moment, Viewer};
@@ -52,7 +50,7 @@ pub enum ChangeCursor {
 /// Narrows a list of changes. What is not given does not narrow it.
 #[derive(Clone, Default)]
 pub struct ChangeFilter {
-    /// Only the changes of these attributes, and so none of relations.
+    /// Only the changes of these attributes. A relation counts if one of them is among its changes.
     pub attributes: Option<Vec<String>>,
     /// Only the changes of CIs that pass before them or after them.
     pub cis: Option<Where>,
@@ -67,6 +65,7 @@ pub(super) struct Selection {
 /// A changeset's changes are read in batches, whose records have about this size together.
 const BATCH_BYTES: usize = 2 << 20;
 const MAX_BATCH: usize = 5000;
+const MAX_RELATIONS_BATCH: usize = 100_000;
 
 impl Viewer {
     /// Each change comes with the cursor that follows it.
@@ -128,10 +127,10 @@ impl Viewer {
             batch = (BATCH_BYTES * batch / bytes.max(1)).clamp(1, selection.batch_for(wanted));
         }
 
-        let has_relations = changeset.counts.total() > changeset.counts.of_attributes() && filter.attributes.is_none();
+        let has_relations = changeset.counts.total() > changeset.counts.of_attributes();
+        let mut batch = selection.batch_for(wanted);
         while let (ChangeCursor::Relations(done), 1.., true) = (cursor, wanted, has_relations) {
-            let batch = selection.batch_for(wanted);
-            let edges = reader.edge_changes(changeset, done, batch).await?;
+            let edges = reader.edge_changes(changeset, filter.attributes.is_some(), done, batch).await?;
             let changes = edges.iter().map(Change::Relation).zip(done + 1..);
             for (change, position) in changes.filter(|(change, _)| selection.has(change)).take(wanted) {
                 visit(ChangeCursor::Relations(position), change);
@@ -141,6 +140,8 @@ impl Viewer {
                 break;
             }
             cursor = ChangeCursor::Relations(done + batch);
+            // The database sorts all of them for each batch.
+            batch = (batch * 4).min(MAX_RELATIONS_BATCH);
         }
         Ok(())
     }
@@ -197,12 +198,14 @@ impl Viewer {
 impl Selection {
     pub(super) fn has(&self, change: &Change) -> bool {
         let has_ci = |ci: CiId| self.cis.as_ref().is_none_or(|cis| cis.contains(&ci));
+        let names = self.attributes.as_ref();
         match change {
             Change::Attribute(record, change) => {
-                has_ci(record.subject) && self.attributes.as_ref().is_none_or(|names| names.contains(change.name))
+                has_ci(record.subject) && names.is_none_or(|it| it.contains(change.name))
             }
-            Change::Relation(RecordChange { subject: edge, .. }) => {
-                self.attributes.is_none() && (has_ci(edge.from) || has_ci(edge.to))
+            Change::Relation(change) => {
+                let has_one = |names: &HashSet<String>| change.changes().any(|it| names.contains(it.name));
+                (has_ci(change.subject.from) || has_ci(change.subject.to)) && names.is_none_or(has_one)
             }
         }
     }

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{ALL_LAYERS, CiId, Error, Listing, Name, Offset, Page, Result, View, check_count};
-use stratigraph_query::{AllDerived, NameUse};
+use stratigraph_model::{
+    ALL_LAYERS, CiId, CiState, Edge, Error, Listing, Name, Offset, Page, Result, View, check_count,
+};
+use stratigraph_query::{AllDerived, FoundRelation, NameUse};
+use stratigraph_store::StatedEdge;
 
-use crate::{Ci, Viewer};
+use crate::{Ci, RelationView, Viewer};
 
 /// The attributes by which duplicates are found.
 const MAX_COMPARED: usize = 100;
@@ -91,5 +94,34 @@ impl Viewer {
         }
         let Listing { items: ids, total } = page.of(orphans.into_keys().sorted());
         Ok(Listing { items: self.batch(Arc::new(self.view(None, None).await?), ids, None), total })
+    }
+
+    /// The relations that a source once stated, and that only manual layers still do. Most often a correction of an
+    /// attribute keeps them alive.
+    pub async fn orphaned_relations(self: &Arc<Self>, page: Page<Offset>) -> Result<Listing<RelationView>> {
+        let reader = self.reader().await?;
+        let (manual, sources): (Vec<_>, Vec<_>) = self.layers().await?.iter().partition(|it| it.settings.is_manual);
+        let mut orphans: BTreeMap<Edge, CiState> = BTreeMap::new();
+        let stated = reader.stated_edges(&View::present(manual.into_iter().map(Arc::as_ref)), None).await?;
+        for StatedEdge { layer, edge, record } in stated.into_iter().filter(|it| !it.edge.is_mask()) {
+            orphans.entry(edge).or_default().layers.push((layer, record));
+        }
+
+        let starts = orphans.keys().map(|edge| edge.from).dedup().collect_vec();
+        let mut is_still_stated: HashMap<Edge, bool> = HashMap::default();
+        for source in sources {
+            for trail in reader.edge_trails(source, &starts).await?.iter().filter(|it| orphans.contains_key(&it.edge)) {
+                *is_still_stated.entry(trail.edge.clone()).or_default() |= trail.present().is_some();
+            }
+        }
+        orphans.retain(|edge, _| is_still_stated.get(edge) == Some(&false));
+
+        let view = Arc::new(self.view(None, None).await?);
+        let found = |(edge, mut state): (Edge, CiState)| {
+            state.layers.sort_by_key(|(layer, _)| view.keys().position(|key| key == *layer));
+            FoundRelation { edge, state, derivation: None }
+        };
+        let Listing { items, total } = page.of(orphans.into_iter()).map(found);
+        Ok(Listing { items: self.relation_batch(&view, items), total })
     }
 }

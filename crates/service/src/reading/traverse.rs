@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stratigraph_model::{CiId, Code, Error, Listing, Offset, Page, Result, View, message};
 use stratigraph_query::question::{Question, Where};
-use stratigraph_query::{Dependent, Evaluation, Filter, Guess, Reached, Walk, WalkTask};
+use stratigraph_query::{Dependent, Doubts, Evaluation, Filter, Reached, Walk, WalkTask};
 
 use crate::{Ci, RelationView, Viewer};
 
@@ -21,7 +21,7 @@ pub struct ImpactQuery {
 
 pub struct Walked {
     pub reached: Listing<ReachedCi>,
-    pub guesses: Vec<Guess>,
+    pub doubts: Doubts,
 }
 
 /// A CI that a walk came to.
@@ -50,7 +50,7 @@ impl Viewer {
             depth,
             via,
         });
-        Ok(Walked { reached: Listing { items: nodes.collect(), total }, guesses: walked.guesses })
+        Ok(Walked { reached: Listing { items: nodes.collect(), total }, doubts: walked.doubts })
     }
 
     pub async fn impact(self: &Arc<Self>, view: &Arc<View>, query: ImpactQuery, page: Page<Offset>) -> Result<Walked> {

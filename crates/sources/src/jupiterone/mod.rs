@@ -110,23 +110,26 @@ impl Job<'_> {
         Harvest { payload: Payload { coverage, source_issues, ..Payload::new(cis, self.relations) }, read_layers }
     }
 
-    /// Of two with the same ends and key the first counts, and that must not depend on the order of the uploads.
+    /// The payload must not depend on the order of the uploads. Those with the same ends and key become one.
     fn sort_relations(&mut self) {
         fn identity(it: &Relation) -> (&str, &str, &str, Option<&str>) {
             (&it.from, &it.predicate, &it.to, it.key())
         }
-        let by_record = |a: &Relation, b: &Relation| b.record().as_packed().cmp(a.record().as_packed());
-        self.relations.sort_by(|a, b| identity(a).cmp(&identity(b)).then_with(|| by_record(a, b)));
-        for pair in self.relations.windows(2).filter(|pair| identity(&pair[0]) == identity(&pair[1])) {
-            if pair[0].record() != pair[1].record() {
-                let subject = format!("{} {} {}", pair[0].from, pair[0].predicate, pair[0].to);
-                let message = format!(
-                    "Two relationships {} differ only in their properties, and one was dropped. Give each a _key of its own.",
-                    quoted(&subject)
-                );
-                self.issues.insert(format!("repeated relationship {subject}"), message);
+        self.relations.sort_by(|a, b| identity(a).cmp(&identity(b)));
+        self.relations.dedup_by(|later, first| {
+            let is_repeat = identity(later) == identity(first);
+            if let Some(added) = later.attributes().filter(|_| is_repeat) {
+                let mut attributes = first.attributes().cloned().unwrap_or_default();
+                if !attributes.combine(added) {
+                    let subject = format!("{} {} {}", first.from, first.predicate, first.to);
+                    let advice = "only one value is stored. Give each a _key of its own";
+                    let message = format!("Two relationships {} differ in a property, and {advice}.", quoted(&subject));
+                    self.issues.insert(format!("repeated relationship {subject}"), message);
+                }
+                *first = first.clone().with_details(later.key().unwrap_or_default(), attributes);
             }
-        }
+            is_repeat
+        });
     }
 
     /// A patch's relationships may join entities that earlier jobs have sent.

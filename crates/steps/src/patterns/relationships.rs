@@ -76,7 +76,8 @@ impl Relating {
                 Ok(())
             });
             if let Err(cause) = outcome {
-                let subject = format!("{from} {} {to}", self.predicate);
+                let key = if made.key.is_empty() { String::new() } else { format!(" [{}]", made.key) };
+                let subject = format!("{from} {} {to}{key}", self.predicate);
                 let text =
                     format!("could not read {} of {}, so its stored value stays", quoted(name), quoted(&subject));
                 job.report(&format!("{subject} {name}"), format_args!("{text}: {cause}"));

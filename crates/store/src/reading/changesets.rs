@@ -137,20 +137,25 @@ impl Reader {
     }
 
     /// A slice of the relations that the changeset added or changed, followed by those that it removed.
+    /// `with_attributes` may leave out those that had no attribute, before or after.
     pub async fn edge_changes(
         &self,
         changeset: &Changeset,
+        with_attributes: bool,
         skip: usize,
         limit: usize,
     ) -> Result<Vec<RecordChange<Edge>>> {
         let columns = "from_ci, name, to_ci, packed";
+        // A relation that has lost its last attribute looks like one that was added.
+        let skips_bare = with_attributes && changeset.counts.relations_changed == 0;
+        let own = if skips_bare { "layer = $1 AND length(packed) > 0" } else { "layer = $1" };
         let order = "is_removal, from_ci, to_ci, name";
         let sql = format!(
             "SELECT page.*, (SELECT packed FROM past_relation AS earlier WHERE layer = $1 AND removed = $2
                  AND (earlier.from_ci, earlier.name, earlier.to_ci) = (page.from_ci, page.name, page.to_ci))
-             FROM (SELECT 0 AS is_removal, {columns} FROM relation WHERE layer = $1 AND added = $2
-                 UNION ALL SELECT 0, {columns} FROM past_relation WHERE layer = $1 AND added = $2
-                 UNION ALL SELECT 1, {columns} FROM past_relation WHERE layer = $1 AND removed = $2 AND NOT is_changed
+             FROM (SELECT 0 AS is_removal, {columns} FROM relation WHERE {own} AND added = $2
+                 UNION ALL SELECT 0, {columns} FROM past_relation WHERE {own} AND added = $2
+                 UNION ALL SELECT 1, {columns} FROM past_relation WHERE {own} AND removed = $2 AND NOT is_changed
                  ORDER BY {order} LIMIT $3 OFFSET $4) AS page
              ORDER BY {order}"
         );
