@@ -151,7 +151,7 @@ def growth(bench: Bench) -> None:
             server.ingest(company.payload(False))
             server.query("mutation($f: String!) { saveKinds(file: $f) { names } }", f=kinds(True))
             cold = ask(server, QUESTIONS["all five links"])[0]
-            times = []
+            times: list[float] = []
             for _ in range(ROUNDS):
                 hosts = [*company.rng.sample(range(company.hosts), size // 100), len(times) + company.hosts]
                 server.ingest({"cis": [company.host(n, False)[0][0] for n in hosts], "patch": True})

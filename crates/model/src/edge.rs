@@ -5,9 +5,11 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use super::{CiId, Direction, Name, Result, check_length, check_predicate};
@@ -29,11 +31,13 @@ pub struct Edge {
 }
 
 /// What tells the edges between the same two CIs apart. A million edges have few names, and share them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EdgeName(Arc<NameParts>);
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 struct NameParts {
+    /// Of the other three. An ingest looks each edge up several times.
+    hash: u64,
     predicate: Name,
     /// Empty if it has none.
     key: Name,
@@ -106,30 +110,37 @@ impl PartialOrd for Edge {
 impl EdgeName {
     /// An empty key is none.
     pub fn new(predicate: &str, key: &str) -> Self {
-        Self(Arc::new(NameParts { predicate: predicate.into(), key: key.into(), is_mask: false }))
+        Self::of_parts(predicate, key, false)
     }
 
     /// Reads what [`Display`](fmt::Display) writes.
     pub fn read(text: &str) -> Self {
         let plain = text.strip_prefix(MASK_SIGN).unwrap_or(text);
         let (predicate, key) = plain.split_once(KEY_SIGN).unwrap_or((plain, ""));
-        let key = percent_decode_str(key).decode_utf8_lossy().into();
-        Self(Arc::new(NameParts { predicate: predicate.into(), key, is_mask: plain.len() < text.len() }))
-    }
-
-    pub fn predicate(&self) -> &str {
-        &self.0.predicate
+        Self::of_parts(predicate, &percent_decode_str(key).decode_utf8_lossy(), plain.len() < text.len())
     }
 
     pub fn as_mask(&self) -> Self {
-        Self(Arc::new(NameParts { predicate: self.0.predicate.clone(), key: self.0.key.clone(), is_mask: true }))
+        Self::of_parts(&self.0.predicate, &self.0.key, true)
+    }
+
+    fn of_parts(predicate: &str, key: &str, is_mask: bool) -> Self {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+        let hash = HASHER.hash_one((predicate, key, is_mask));
+        Self(Arc::new(NameParts { hash, predicate: predicate.into(), key: key.into(), is_mask }))
+    }
+}
+
+impl Hash for EdgeName {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0.hash);
     }
 }
 
 /// As in `runs_on`, `allows#rule%201` or, for a mask, `!runs_on`. This form is stored.
 impl fmt::Display for EdgeName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let NameParts { predicate, key, is_mask } = &*self.0;
+        let NameParts { predicate, key, is_mask, .. } = &*self.0;
         if *is_mask {
             write!(f, "{MASK_SIGN}")?;
         }

@@ -1,6 +1,6 @@
 //! The relations that one step of a question follows, whether they are stored or derived by links.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::{Either, Itertools};
 use stratigraph_model::{CiState, Edge, Result};
@@ -10,7 +10,7 @@ use crate::links::{Derivation, Derived};
 use crate::{Evaluation, Graph, Leg, Position, Unlinked, Ways};
 
 pub(crate) struct Followed<'a> {
-    graph: &'a Graph,
+    graph: &'a Arc<Graph>,
     stored: Taken,
     derived: Vec<(Arc<Derived>, Taken)>,
 }
@@ -19,14 +19,23 @@ pub(crate) struct Followed<'a> {
 #[derive(Clone)]
 pub struct FoundRelation {
     pub edge: Edge,
-    /// What the layers say about it. It is empty if only a link gives it.
-    pub state: CiState,
     pub derivation: Option<Derivation>,
+    state: OnceLock<CiState>,
+    /// Where its state is looked up, unless that is known already. Few ask which layers state a plain relation.
+    graph: Option<Arc<Graph>>,
+}
+
+impl FoundRelation {
+    /// What the layers say about it. It is empty if only a link gives it.
+    pub fn state(&self) -> &CiState {
+        let look_up = || self.graph.as_ref()?.stated_with(self.edge.triple()).pop();
+        self.state.get_or_init(|| look_up().map(|relation| relation.state).unwrap_or_default())
+    }
 }
 
 impl From<StatedRelation> for FoundRelation {
     fn from(StatedRelation { edge, state }: StatedRelation) -> Self {
-        Self { edge, state, derivation: None }
+        Self { edge, derivation: None, state: state.into(), graph: None }
     }
 }
 
@@ -75,14 +84,19 @@ impl Followed<'_> {
 
     /// The relations that make up a tie, in order of key.
     pub fn relations(&self, tie: NamedTie) -> Vec<FoundRelation> {
+        let derivation = self.derived.iter().find_map(|(derived, _)| derived.derivation(tie));
+        let (from, predicate, to) = self.graph.triple(tie);
+        let keyless = || Edge::new(from, predicate, to);
+        if !self.graph.may_have_details() {
+            let graph = Some(Arc::clone(self.graph));
+            return vec![FoundRelation { edge: keyless(), derivation, state: OnceLock::new(), graph }];
+        }
         let mut relations = self.graph.stated(tie).into_iter().map(FoundRelation::from).collect_vec();
-        if let Some(derivation) = self.derived.iter().find_map(|(derived, _)| derived.derivation(tie)) {
+        if derivation.is_some() {
             if relations.first().is_none_or(|first| first.edge.key().is_some()) {
-                let (from, predicate, to) = self.graph.triple(tie);
-                let edge = Edge::new(from, predicate, to);
-                relations.insert(0, FoundRelation { edge, state: CiState::default(), derivation: None });
+                relations.insert(0, StatedRelation { edge: keyless(), state: CiState::default() }.into());
             }
-            relations[0].derivation = Some(derivation);
+            relations[0].derivation = derivation;
         }
         relations
     }

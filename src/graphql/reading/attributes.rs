@@ -79,7 +79,7 @@ impl Holder {
     async fn state(&self) -> Result<&CiState> {
         match self {
             Self::Ci(ci) => ci.state().await,
-            Self::Relation(relation) => Ok(&relation.found().state),
+            Self::Relation(relation) => Ok(relation.found().state()),
         }
     }
 

@@ -55,7 +55,7 @@ impl Relation {
 
     /// The layers of the view that state it. There are none if only a link gives it.
     async fn layers(&self) -> FieldResult<Vec<Layer>> {
-        let keys = self.0.found().state.layered_records().map(|(key, _)| key);
+        let keys = self.0.found().state().layered_records().map(|(key, _)| key);
         Ok(try_join_all(keys.map(|key| Layer::by_key(&self.0.from.batch.viewer, key))).await?)
     }
 

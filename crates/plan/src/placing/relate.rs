@@ -1,5 +1,6 @@
 //! Turns the payload's relations between tempIDs into relations between CIs.
 
+use indexmap::map::Entry;
 use stratigraph_model::{Code, DuplicateRelationHandling, Edge, EdgeNames, Error, Name, Relation, Result, quoted};
 
 use super::query::{Progress, TempIdState};
@@ -33,18 +34,21 @@ pub fn relate(
         if assertions.removed_cis.contains(&edge.from) || assertions.removed_cis.contains(&edge.to) {
             continue;
         }
-        if assertions.edges.contains_key(&edge) || assertions.removed_edges.contains(&edge) {
-            handle_duplicate(position, relation, &edge, origin, issues)?;
-        } else if relation.is_removal {
-            assertions.removed_edges.insert(edge);
-        } else {
-            if let Some(attributes) = relation.attributes() {
-                issues.relation_flaws(*ends, relation, &edge);
-                note(&mut assertions.gaps.edge_attributes, &edge, attributes.unknown_names());
-                note(&mut assertions.removed_edge_attributes, &edge, attributes.nulls.iter().map(Name::as_str));
+        match assertions.edges.entry(edge) {
+            Entry::Vacant(new) if !assertions.removed_edges.contains(new.key()) && relation.is_removal => {
+                assertions.removed_edges.insert(new.into_key());
             }
-            assertions.edges.insert(edge, relation.record());
-            positions.push(position);
+            Entry::Vacant(new) if !assertions.removed_edges.contains(new.key()) => {
+                if let Some(attributes) = relation.attributes() {
+                    let edge = new.key();
+                    issues.relation_flaws(*ends, relation, edge);
+                    note(&mut assertions.gaps.edge_attributes, edge, attributes.unknown_names());
+                    note(&mut assertions.removed_edge_attributes, edge, attributes.nulls.iter().map(Name::as_str));
+                }
+                new.insert(relation.record());
+                positions.push(position);
+            }
+            repeated => handle_duplicate(position, relation, repeated.key(), origin, issues)?,
         }
     }
     Ok(positions)

@@ -17,7 +17,11 @@ pub struct StatedRelation {
 impl Graph {
     /// The stored relations that make up a tie, in order of key.
     pub(crate) fn stated(&self, tie: NamedTie) -> Vec<StatedRelation> {
-        stated(&self.layers, self.triple(tie))
+        self.stated_with(self.triple(tie))
+    }
+
+    pub(crate) fn stated_with(&self, triple: (CiId, &str, CiId)) -> Vec<StatedRelation> {
+        stated(&self.layers, triple)
     }
 
     /// The visible stored relations, in order.

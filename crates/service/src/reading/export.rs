@@ -131,7 +131,7 @@ impl Viewer {
         }
         let arrows = relations.iter().filter_map(|it| Some((node(it.edge.from)?, node(it.edge.to)?, it)));
         for (from, to, relation) in arrows.sorted_by_key(|(from, to, _)| (*from, *to)) {
-            let arrow = if relation.state.layers.is_empty() { "-.->" } else { "-->" };
+            let arrow = if relation.state().layers.is_empty() { "-.->" } else { "-->" };
             lines.push(format!("  n{from} {arrow}|{}| n{to}", mermaid_label(relation.edge.predicate())));
         }
         Ok(lines.join("\n"))
@@ -144,12 +144,15 @@ fn line(ci: CiId, record: &Record, outgoing: &[FoundRelation]) -> String {
 }
 
 /// It has only the fields that say something.
-fn relation_json(FoundRelation { edge, state, derivation }: &FoundRelation) -> Value {
+fn relation_json(relation: &FoundRelation) -> Value {
+    let FoundRelation { edge, derivation, .. } = relation;
     let mut json = json!({"predicate": edge.predicate(), "to": edge.to.to_string()});
     if let Some(key) = edge.key() {
         json["key"] = key.into();
     }
-    if let Some(attributes) = Some(attributes_json(&visible_record(state.records()))).filter(|it| !it.is_empty()) {
+    if let Some(attributes) =
+        Some(attributes_json(&visible_record(relation.state().records()))).filter(|it| !it.is_empty())
+    {
         json["attributes"] = attributes.into();
     }
     if let Some(Derivation { link, value, .. }) = derivation {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use stratigraph_model::{
     ALL_LAYERS, CiId, CiState, Edge, Error, Listing, Name, Offset, Page, Result, View, check_count,
 };
-use stratigraph_query::{AllDerived, FoundRelation, NameUse};
+use stratigraph_query::{AllDerived, FoundRelation, NameUse, StatedRelation};
 use stratigraph_store::StatedEdge;
 
 use crate::{Ci, RelationView, Viewer};
@@ -119,7 +119,7 @@ impl Viewer {
         let view = Arc::new(self.view(None, None).await?);
         let found = |(edge, mut state): (Edge, CiState)| {
             state.layers.sort_by_key(|(layer, _)| view.keys().position(|key| key == *layer));
-            FoundRelation { edge, state, derivation: None }
+            FoundRelation::from(StatedRelation { edge, state })
         };
         let Listing { items, total } = page.of(orphans.into_iter()).map(found);
         Ok(Listing { items: self.relation_batch(&view, items), total })

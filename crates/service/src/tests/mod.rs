@@ -82,7 +82,7 @@ async fn read_from(viewer: Arc<Viewer>, layers: &[&str], moment: Option<Moment>)
             let relations = ci.relations(all).await.unwrap();
             assert_eq!(relations.total, relations.items.len());
             let found = relations.items.iter().map(RelationView::found);
-            let edges = found.map(|it| (it.edge.clone(), visible_record(it.state.records()))).collect();
+            let edges = found.map(|it| (it.edge.clone(), visible_record(it.state().records()))).collect();
             picture.insert(ci.id(), (record, edges));
         }
         if cis.len() < page.limit {

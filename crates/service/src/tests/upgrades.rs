@@ -37,7 +37,8 @@ async fn of_first_release(statements: &[impl AsRef<str>]) -> TestDatabase {
     database
 }
 
-#[tokio::test]
+// `execute` blocks its thread, so another one must roll the failed migration back and free its locks.
+#[tokio::test(flavor = "multi_thread")]
 async fn an_upgrade_that_stops_halfway_leaves_all_as_it_was() {
     let mask = "INSERT INTO relation VALUES (1, 2, 3, 1, '!has')";
     // This makes the very last statement of the migration of relations fail.
