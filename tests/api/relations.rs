@@ -348,3 +348,22 @@ steps:
     assert_has(&server.cli(&["run", &file], "").out, r#"What it has stored for "a" stays"#);
     assert_eq!((server.count("cis"), server.count("changesets")), (8, 1));
 }
+
+#[test]
+fn the_attributes_of_a_relation_may_be_null_or_a_single_item() {
+    let server = Server::start();
+    let send = |attributes: Value| {
+        let relation = json!({ "from": "a", "predicate": "allows", "to": "b", "attributes": attributes });
+        let variables =
+            ingest_variables("rules", json!({ "cis": [host("a", ""), host("b", "")], "relations": [relation] }));
+        let query =
+            "mutation($input: IngestInput!) { ingest(input: $input) { counts { relationsAdded relationsChanged } } }";
+        let answer = server.graphql(query, variables);
+        ["relationsAdded", "relationsChanged"].map(|count| answer["ingest"]["counts"][count].clone())
+    };
+    let port = json!({ "name": "port", "value": { "type": "TEXT", "values": ["443"] } });
+    assert_eq!(send(Value::Null), [1, 0]);
+    assert_eq!(send(json!([])), [0, 0]);
+    assert_eq!(send(port.clone()), [0, 1]);
+    assert_eq!(send(json!([port])), [0, 0]);
+}

@@ -61,6 +61,20 @@ pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> 
     converted_list::<D, T, T, _>(deserializer)
 }
 
+/// As [`list`], where null is allowed too.
+pub fn optional_list<'de, D, T>(deserializer: D) -> Result<Option<Vec<T>>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    #[derive(Deserialize)]
+    #[serde(transparent, bound = "T: Deserialize<'de>")]
+    struct Items<T>(#[serde(deserialize_with = "list")] Vec<T>);
+
+    let given = Option::<Items<T>>::deserialize(deserializer)?;
+    Ok(given.map(|items| items.0))
+}
+
 /// As [`list`], converting each item as soon as it is read.
 pub fn converted_list<'de, D, T, U, C>(deserializer: D) -> Result<C, D::Error>
 where

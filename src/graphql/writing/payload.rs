@@ -6,7 +6,7 @@ use async_graphql::{InputObject, OneofObject};
 use serde::Deserialize;
 use stratigraph_model::{AttributesBuilder, Candidate, Comparison, Given, IdMethod, Relation};
 
-use super::input::{Text, Texts, deserialize_from_object, list};
+use super::input::{Text, Texts, deserialize_from_object, list, optional_list};
 use crate::graphql::enums::{
     Direction, DuplicateRelationHandling, NoTargetHandling, SameTargetHandling, SameTempIdHandling, ValueType,
 };
@@ -205,9 +205,8 @@ pub struct RelationInput {
     /// Tells it from other relations with the same ends and predicate. It has at most 512 bytes.
     key: Option<Text>,
     /// All that the source knows about the relation itself, such as a rule's ports.
-    #[graphql(default)]
-    #[serde(default, deserialize_with = "list")]
-    attributes: Vec<AttributeInput>,
+    #[serde(default, deserialize_with = "optional_list")]
+    attributes: Option<Vec<AttributeInput>>,
     /// The attributes that the source could not read. They stay as stored.
     keep_attributes: Option<Texts>,
     /// What happens if it repeats an earlier relation.
@@ -313,10 +312,11 @@ impl From<RelationInput> for Relation {
             is_removal: input.remove == Some(true),
             details: None,
         };
-        if input.key.is_none() && input.attributes.is_empty() && input.keep_attributes.is_none() {
+        let given = input.attributes.unwrap_or_default();
+        if input.key.is_none() && given.is_empty() && input.keep_attributes.is_none() {
             return relation;
         }
-        let attributes = AttributeInput::gather(&input.attributes, input.keep_attributes.as_ref()).finish();
+        let attributes = AttributeInput::gather(&given, input.keep_attributes.as_ref()).finish();
         relation.with_details(input.key.as_ref().map_or("", |key| &key.0), attributes)
     }
 }
