@@ -101,7 +101,10 @@ impl<'a> Judge<'a> {
 
     /// Whether the walk goes along this tie to that one of its ends.
     pub fn leads(&mut self, tie: NamedTie<'a>, to: Position) -> bool {
-        let needed = if (to == tie.from) != self.impact.seeks_dependencies { Dependent::Start } else { Dependent::End };
+        let (arrived_at, left) =
+            if to == tie.from { (Dependent::Start, Dependent::End) } else { (Dependent::End, Dependent::Start) };
+        // A failure spreads to the end that depends. A search for dependencies goes away from that end.
+        let needed = if self.impact.seeks_dependencies { left } else { arrived_at };
         if let Some(assumed) = self.impact.assumed.get(tie.predicate) {
             return *assumed == needed;
         }

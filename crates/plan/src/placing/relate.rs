@@ -34,11 +34,12 @@ pub fn relate(
         if assertions.removed_cis.contains(&edge.from) || assertions.removed_cis.contains(&edge.to) {
             continue;
         }
+        let is_removed_already = assertions.removed_edges.contains(&edge);
         match assertions.edges.entry(edge) {
-            Entry::Vacant(new) if !assertions.removed_edges.contains(new.key()) && relation.is_removal => {
+            Entry::Vacant(new) if !is_removed_already && relation.is_removal => {
                 assertions.removed_edges.insert(new.into_key());
             }
-            Entry::Vacant(new) if !assertions.removed_edges.contains(new.key()) => {
+            Entry::Vacant(new) if !is_removed_already => {
                 if let Some(attributes) = relation.attributes() {
                     let edge = new.key();
                     issues.relation_flaws(*ends, relation, edge);

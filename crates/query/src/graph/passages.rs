@@ -18,7 +18,11 @@ use super::stated::StatedRelation;
 use super::ties::{Exit, NamedTie};
 use crate::{Graph, Position};
 
+/// A relation with a key or attributes has an outgoing passage, and then an incoming one.
+const PASSAGES_PER_RELATION: Position = 2;
+
 pub(crate) struct Passages {
+    /// The number of the graph's CIs.
     cis: Position,
     /// For each stored tie, where its relations start in `detailed`. It is empty if that is.
     starts: Vec<u32>,
@@ -53,28 +57,29 @@ impl Passages {
 
     /// Those of the CIs too.
     pub fn positions(&self) -> Range<Position> {
-        0..2 * (self.cis + self.detailed.len() as Position)
+        0..self.first_detailed() + PASSAGES_PER_RELATION * self.detailed.len() as Position
     }
 
     /// One for each relation of a stored tie.
     pub fn of_stored(&self, exit: Exit) -> impl Iterator<Item = Position> + use<> {
-        let first = 2 * self.cis + Position::from(exit.direction == Direction::Incoming);
+        let first = self.first_detailed() + Position::from(exit.direction == Direction::Incoming);
         match self.of_tie(exit.place) {
-            places if places.is_empty() => Either::Left(std::iter::once(self.cis + exit.end)),
-            places => Either::Right(places.map(move |place| first + 2 * place)),
+            places if places.is_empty() => Either::Left(std::iter::once(self.plain_to(exit.end))),
+            places => Either::Right(places.map(move |place| first + PASSAGES_PER_RELATION * place)),
         }
     }
 
     /// For a link's tie. `None` if a stored relation without a key says the same.
     pub fn of_derived(&self, graph: &Graph, tie: NamedTie, end: Position) -> Option<Position> {
         let mut stored = graph.ties.find(tie).into_iter().flat_map(|place| self.of_tie(place));
-        stored.all(|place| self.detailed[place as usize].relation.edge.key().is_some()).then_some(self.cis + end)
+        let all_have_keys = stored.all(|place| self.detailed[place as usize].relation.edge.key().is_some());
+        all_have_keys.then_some(self.plain_to(end))
     }
 
     /// The CI to which a passage leads.
     pub fn end(&self, passage: Position) -> Position {
         match self.detailed(passage) {
-            Some(detailed) if passage % 2 == 1 => detailed.from,
+            Some(detailed) if self.is_incoming(passage) => detailed.from,
             Some(detailed) => detailed.to,
             None => passage - self.cis,
         }
@@ -89,8 +94,24 @@ impl Passages {
         size_of_val(&*self.starts) + size_of_val(&*self.detailed)
     }
 
+    /// The passage that all relations to this CI share, if they have neither a key nor attributes.
+    fn plain_to(&self, ci: Position) -> Position {
+        self.cis + ci
+    }
+
+    /// It comes after the CIs, and after one plain passage for each of them.
+    fn first_detailed(&self) -> Position {
+        2 * self.cis
+    }
+
+    /// For a passage of a detailed relation.
+    fn is_incoming(&self, passage: Position) -> bool {
+        (passage - self.first_detailed()) % PASSAGES_PER_RELATION == 1
+    }
+
     fn detailed(&self, passage: Position) -> Option<&Detailed> {
-        self.detailed.get(passage.checked_sub(2 * self.cis)? as usize / 2)
+        let place = passage.checked_sub(self.first_detailed())? / PASSAGES_PER_RELATION;
+        self.detailed.get(place as usize)
     }
 
     fn of_tie(&self, place: u32) -> Range<u32> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stratigraph_model::{CiId, CiState, Edge, LayerKey, Masks, for_each_visible_edge};
+use stratigraph_model::{CiId, CiState, Edge, LayerKey, Masks, Record, for_each_visible_edge};
 
 use super::ties::NamedTie;
 use crate::{Graph, LayerContent};
@@ -12,6 +12,13 @@ use crate::{Graph, LayerContent};
 pub struct StatedRelation {
     pub edge: Edge,
     pub state: CiState,
+}
+
+/// What one layer says about a relation.
+struct EdgeStatement<'a> {
+    edge: &'a Edge,
+    layer: LayerKey,
+    record: &'a Record,
 }
 
 impl Graph {
@@ -62,12 +69,15 @@ impl Graph {
 pub(super) fn stated(layers: &[(LayerKey, Arc<LayerContent>)], triple: (CiId, &str, CiId)) -> Vec<StatedRelation> {
     let mut statements = Vec::new();
     let of_layers = layers.iter().map(|(_, layer)| layer.edges().with_triple(triple));
-    for_each_visible_edge(of_layers, |layer, edge, record| statements.push((edge, layers[layer].0, record)));
+    for_each_visible_edge(of_layers, |place, edge, record| {
+        let (layer, _) = layers[place];
+        statements.push(EdgeStatement { edge, layer, record });
+    });
     // A stable sort keeps the layers' order.
-    statements.sort_by_key(|(edge, ..)| edge.key());
-    let relation = |stack: &[(&Edge, LayerKey, &_)]| StatedRelation {
-        edge: stack[0].0.clone(),
-        state: CiState { layers: stack.iter().map(|(_, layer, record)| (*layer, Clone::clone(*record))).collect() },
+    statements.sort_by_key(|statement| statement.edge.key());
+    let relation = |stack: &[EdgeStatement]| StatedRelation {
+        edge: stack[0].edge.clone(),
+        state: CiState { layers: stack.iter().map(|it| (it.layer, it.record.clone())).collect() },
     };
-    statements.chunk_by(|a, b| a.0 == b.0).map(relation).collect()
+    statements.chunk_by(|a, b| a.edge == b.edge).map(relation).collect()
 }

@@ -188,10 +188,10 @@ impl Examination {
             let winner = bound.winner(records());
             let (items, broken) = rules.check(&bound, winner);
             breaches.extend(broken.into_iter().map(|breach| (*ci, breach)));
-            if let Some((networks, statement)) = networks.as_ref().zip(winner.filter(|_| !items.is_empty())) {
+            let Some(statement) = winner.filter(|_| !items.is_empty()) else { continue };
+            if let Some(networks) = &networks {
                 breaches.extend(no_networks(networks, statement).map(|breach| (*ci, breach)));
             }
-            let Some(statement) = winner.filter(|_| !items.is_empty()) else { continue };
             health.filled += 1;
             for item in items.iter().filter(|_| field.spec.unique).unique_by(|item| fold_case(item)) {
                 holders.entry(fold_case(item)).or_default().push((*ci, statement.layer, item.clone()));

@@ -20,7 +20,7 @@ use self::index::{Hit, Index};
 pub(crate) use self::kept::KeptLinks;
 use self::kept::{Earlier, Outdated};
 pub(crate) use self::side::network;
-use self::side::{LinkKey, SideValues};
+use self::side::{LinkKey, Reader, SideValues};
 use crate::graph::{NamedTie, Tie, Ties};
 use crate::{Evaluation, Field, Filter, Position};
 
@@ -74,9 +74,17 @@ pub(crate) struct Derived {
     /// For each tie, the place of its value in `own`.
     causes: Vec<u32>,
     /// In order of CI.
-    misses: Vec<(Position, u32, MissCause)>,
+    misses: Vec<KeptMiss>,
     own: Arc<SideValues>,
     index: Arc<Index>,
+}
+
+/// A [`Miss`] without a copy of its value.
+struct KeptMiss {
+    ci: Position,
+    /// The place of its value in [`Derived::own`].
+    place: u32,
+    cause: MissCause,
 }
 
 /// A value that makes no relation.
@@ -119,12 +127,14 @@ impl Evaluation<'_> {
     fn derive_from(&self, link: &Arc<Link>, earlier: Option<(&Arc<Derived>, &Outdated)>) -> Result<Arc<Derived>> {
         let changed = earlier.map_or(&[][..], |(_, outdated)| &outdated.cis);
         let earlier_derived = earlier.map(|(derived, _)| derived);
-        let [own_cis, other_cis] =
-            [&link.own, &link.other].map(|side| self.narrow(self.graph.positions().collect(), &side.members));
-        let (own_cis, other_cis) = (own_cis?, other_cis?);
+        let members_of = |side: &Side| self.narrow(self.graph.positions().collect(), &side.members);
+        let own_cis = members_of(&link.own)?;
+        let other_cis = members_of(&link.other)?;
 
-        let own = SideValues::of_own(self, link, &own_cis, earlier_derived.map(|it| &it.own), changed)?;
-        let other = SideValues::of_other(self, link, &other_cis, earlier_derived.map(|it| &it.index.values), changed)?;
+        let earlier_own = earlier_derived.map(|derived| &derived.own);
+        let own = SideValues::read(self, Reader::of_own(self.graph, link), &own_cis, earlier_own, changed)?;
+        let earlier_other = earlier_derived.map(|derived| &derived.index.values);
+        let other = SideValues::read(self, Reader::of_other(self.graph, link), &other_cis, earlier_other, changed)?;
         let index = match earlier_derived.filter(|derived| Arc::ptr_eq(&derived.index.values, &other)) {
             Some(derived) => Arc::clone(&derived.index),
             None => Arc::new(Index::new(other, link.other.fields.len())),
@@ -152,7 +162,7 @@ impl Evaluation<'_> {
                         found.push((Tie { from, predicate: 0, to }, place));
                     }
                 }
-                Err(cause) => misses.push((ci, place, cause)),
+                Err(cause) => misses.push(KeptMiss { ci, place, cause }),
             }
         }
         found.sort();
@@ -186,8 +196,8 @@ impl Derived {
     }
 
     pub fn misses_of(&self, ci: Position) -> impl Iterator<Item = Miss<'_>> {
-        let from_it_on = &self.misses[self.misses.partition_point(|(each, ..)| *each < ci)..];
-        from_it_on.iter().take_while(move |(each, ..)| *each == ci).map(|(_, place, cause)| {
+        let from_it_on = &self.misses[self.misses.partition_point(|miss| miss.ci < ci)..];
+        from_it_on.iter().take_while(move |miss| miss.ci == ci).map(|KeptMiss { place, cause, .. }| {
             let value = &self.own.values[*place as usize];
             Miss { value: &value.text, layer: value.layer, cause: *cause }
         })

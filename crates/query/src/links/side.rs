@@ -47,7 +47,7 @@ pub(super) type TextDigest = [u8; 16];
 
 /// Reads one side's values of a CI.
 #[derive(Clone, Copy)]
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     graph: &'a Graph,
     link: &'a Link,
     side: &'a Side,
@@ -55,36 +55,13 @@ struct Reader<'a> {
 }
 
 impl SideValues {
-    /// Those of `cis`, which have the link. If `earlier` is given, only the `changed` CIs and the new ones are read,
-    /// and the result is that very list unless something differs.
-    pub fn of_own(
-        evaluation: &Evaluation,
-        link: &Link,
-        cis: &[Position],
-        earlier: Option<&Arc<Self>>,
-        changed: &[CiId],
-    ) -> Result<Arc<Self>> {
-        let reader = Reader { graph: evaluation.graph, link, side: &link.own, is_own: true };
-        Self::read(evaluation, reader, cis, earlier, changed)
-    }
-
-    /// As [`Self::of_own`], for the CIs to which it may lead.
-    pub fn of_other(
-        evaluation: &Evaluation,
-        link: &Link,
-        cis: &[Position],
-        earlier: Option<&Arc<Self>>,
-        changed: &[CiId],
-    ) -> Result<Arc<Self>> {
-        let reader = Reader { graph: evaluation.graph, link, side: &link.other, is_own: false };
-        Self::read(evaluation, reader, cis, earlier, changed)
-    }
-
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    fn read(
+    /// The values of `cis`, which are the side's members. If `earlier` is given, only the `changed` CIs and the new ones
+    /// are read, and the result is that very list unless something differs.
+    pub fn read(
         evaluation: &Evaluation,
         reader: Reader,
         cis: &[Position],
@@ -145,7 +122,17 @@ fn take_values_of<'a>(member: u32, values: &mut &'a [LinkValue]) -> &'a [LinkVal
     own
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    /// For the CIs that have the link.
+    pub fn of_own(graph: &'a Graph, link: &'a Link) -> Self {
+        Self { graph, link, side: &link.own, is_own: true }
+    }
+
+    /// For the CIs to which it may lead.
+    pub fn of_other(graph: &'a Graph, link: &'a Link) -> Self {
+        Self { graph, link, side: &link.other, is_own: false }
+    }
+
     fn read(self, ci: Position, member: u32, values: &mut Vec<LinkValue>) {
         let mut add = |field: u16, layer: LayerKey, key: LinkKey, text: &str| {
             let text = if self.is_own { text.into() } else { Name::default() };
