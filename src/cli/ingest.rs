@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 use itertools::Itertools;
 use serde_json::json;
-use stratigraph_model::{Code, Error, Extent, Scope, Time, quoted};
+use stratigraph_model::{ALL_LAYERS, Code, Error, Extent, Scope, Time, quoted};
 use stratigraph_sources::records::Syntax;
 use stratigraph_sources::{File, Format};
 use stratigraph_steps::Consent;
@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, env = "STRATIGRAPH_FORMAT", ignore_case = true)]
     format: Option<FileFormat>,
     /// A layer in which to look for CIs; repeat it for more, the first wins [default: the layer itself; with
-    /// --match, all]
+    /// --match, and for Ansible and Insight, all]
     #[arg(long, env = "STRATIGRAPH_READ_LAYER", value_delimiter = ',', value_name = "LAYER")]
     read_layer: Vec<String>,
     /// Replace only the CIs that have the files' values of the attribute NAME; or with NAME=VALUE, which may be
@@ -122,7 +122,7 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
         options.check_layer(client, layer).await?;
         query.push(("writeLayerID", layer.clone()));
     }
-    query.extend(args.read_layer.iter().map(|layer| ("readLayerIDs", layer.clone())));
+    query.extend(args.read_layers().into_iter().map(|layer| ("readLayerIDs", layer)));
     query.extend(args.context.iter().map(|id| ("context", id.clone())));
     let for_records = args.records.parameters();
     let format = args.format.map(Format::from).unwrap_or_default();
@@ -142,6 +142,13 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     };
     let what = if let [only] = args.paths.as_slice() { only.display().to_string() } else { "the input".to_owned() };
     reply.with_context(|| format!("{what} was not ingested"))
+}
+
+impl Args {
+    fn read_layers(&self) -> Vec<String> {
+        let has_keys = matches!(self.format, Some(FileFormat::Ansible | FileFormat::Insight)) && self.context.is_none();
+        if has_keys && self.read_layer.is_empty() { vec![ALL_LAYERS.to_owned()] } else { self.read_layer.clone() }
+    }
 }
 
 /// From the values of `--scope`.

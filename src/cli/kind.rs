@@ -15,11 +15,17 @@ use super::client::Client;
 use super::{files, print, print_json, render};
 use crate::graphql;
 
+pub const STANDARD_KINDS: &str = include_str!("../../connectors/standard/kinds.yaml");
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Create or replace the kinds and questions in a YAML file; others stay
     Save {
-        file: PathBuf,
+        #[arg(required_unless_present = "standard")]
+        file: Option<PathBuf>,
+        /// Save the standard kinds and questions, which fit the connectors
+        #[arg(long, conflicts_with = "file")]
+        standard: bool,
         /// Check the file and say what it would break, but store nothing
         #[arg(long, env = "STRATIGRAPH_DRY_RUN", value_parser = BoolishValueParser::new())]
         dry_run: bool,
@@ -31,6 +37,9 @@ pub enum Command {
     /// Print the saved kinds and questions, or one kind, as YAML
     Show {
         kind: Option<String>,
+        /// Print the file of the standard kinds, to extend it; this needs no server
+        #[arg(long, conflicts_with = "kind")]
+        standard: bool,
         #[command(flatten)]
         client: Client,
     },
@@ -67,17 +76,20 @@ pub struct CheckArgs {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     let as_file = |text: String| render::printable(&text);
     match command {
-        Command::Save { file, dry_run, client } => {
-            let variables = json!({"file": read(&file)?, "dryRun": dry_run});
+        Command::Save { file, dry_run, client, .. } => {
+            let text = file.as_deref().map_or(Ok(STANDARD_KINDS.to_owned()), read)?;
+            let variables = json!({"file": text, "dryRun": dry_run});
             let outcome = client.show(api::SAVE_KINDS, variables, |saved| describe_saved(saved, dry_run)).await;
-            outcome.with_context(|| format!("{} was not saved", file.display()))
+            let name = file.map_or("the file of standard kinds".to_owned(), |file| file.display().to_string());
+            outcome.with_context(|| format!("{name} was not saved"))
         }
         Command::List(client) => {
             let row = |kind: api::Kind| [kind.name, kind.plural, kind.description.unwrap_or_default()];
             let headings = ["Kind", "List", "Description"];
             client.show(api::KINDS, json!({}), |kinds| render::table(headings, kinds.into_iter().map(row))).await
         }
-        Command::Show { kind, client } => client.show(api::KINDS_FILE, json!({"kind": kind}), as_file).await,
+        Command::Show { standard: true, .. } => print(STANDARD_KINDS.trim_end()),
+        Command::Show { kind, client, .. } => client.show(api::KINDS_FILE, json!({"kind": kind}), as_file).await,
         Command::Delete { kinds, client } => {
             let describe = |names: Vec<String>| format!("Deleted {}.", names.join(", "));
             client.show(api::DELETE_KINDS, json!({"names": kinds}), describe).await
@@ -119,7 +131,7 @@ pub async fn check(CheckArgs { kind, show, client }: CheckArgs) -> anyhow::Resul
     } else {
         anyhow::ensure!(
             !health.value.is_empty(),
-            "there are no kinds to check; `stratigraph kind draft` proposes some"
+            "there are no kinds to check; `stratigraph kind save --standard` saves some, and `kind draft` proposes others"
         );
         let mut parts = health.value.iter().map(describe_health).collect_vec();
         if !nodes.is_empty() {

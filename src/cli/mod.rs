@@ -3,6 +3,7 @@
 mod api;
 mod backup;
 mod client;
+mod connectors;
 mod context;
 mod correct;
 mod demo;
@@ -13,6 +14,7 @@ mod files;
 mod identity;
 mod impact;
 mod ingest;
+mod integrations;
 mod kind;
 mod layer;
 mod lists;
@@ -62,8 +64,10 @@ enum Command {
     /// Try, save and list the JMESPath expressions that convert JSON files
     #[command(subcommand)]
     Context(context::Command),
-    /// Run an integration, and replace its layer with what it finds
+    /// Run a connector or an integration, and replace its layer with what it finds
     Run(run::FileArgs),
+    /// List the ready-made sources for `run --use`, or print the file of one
+    Connectors { name: Option<String> },
     /// Print a starting integration for an API
     Scaffold {
         /// The API's OpenAPI document, in JSON or YAML
@@ -169,6 +173,7 @@ impl Command {
             | Self::Erase(_)
             | Self::Prune(_) => false,
             Self::Serve(_)
+            | Self::Connectors { .. }
             | Self::Scaffold { .. }
             | Self::Check(_)
             | Self::Query(_)
@@ -212,6 +217,7 @@ pub fn main() -> ExitCode {
             Command::Check(args) => return kind::check(args).await,
             Command::Graphql(args) => return query::graphql(args).await,
             Command::Query(args) => query::query(args).await?,
+            Command::Connectors { name } => connectors::run(name.as_deref())?,
             Command::Show(args) => show::run(args).await?,
             Command::Impact(args) => impact::run(args).await?,
             Command::Webhook(command) => webhook::run(command).await?,

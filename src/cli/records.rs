@@ -27,6 +27,8 @@ pub enum FileFormat {
     Yaml,
     /// Records in XML
     Xml,
+    /// The entries of a directory, in LDIF
+    Ldif,
 }
 
 #[derive(clap::Args)]
@@ -41,6 +43,9 @@ pub struct RecordArgs {
     /// The records' _type [default: the layer]
     #[arg(long = "type", value_name = "NAME")]
     kind: Option<String>,
+    /// The records' _class, by which the standard kinds know them, such as Host or Service
+    #[arg(long, value_name = "NAME")]
+    class: Option<String>,
     /// An attribute by which a new record joins a CI of another layer, strongest first; with =FIELD, that field is
     /// stored under this name
     #[arg(long = "match", value_name = "NAME[=FIELD]")]
@@ -77,6 +82,7 @@ impl From<FileFormat> for Format {
             FileFormat::Jsonl => Self::Jsonl,
             FileFormat::Yaml => Self::Yaml,
             FileFormat::Xml => Self::Xml,
+            FileFormat::Ldif => Self::Ldif,
         }
     }
 }
@@ -88,6 +94,7 @@ impl RecordArgs {
             ("key", self.key.as_slice()),
             ("name", self.name.as_slice()),
             ("type", self.kind.as_slice()),
+            ("class", self.class.as_slice()),
             ("match", self.matches.as_slice()),
             ("column", self.columns.as_slice()),
             ("sheet", self.sheet.as_slice()),

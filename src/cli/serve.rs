@@ -1,7 +1,7 @@
 //! `stratigraph serve`.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -10,13 +10,13 @@ use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
 use stratigraph_service::{Limits, Service};
 use stratigraph_steps::Schedule;
-use stratigraph_steps::{self as steps, Integration};
 use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
+use super::integrations::Folder;
 use super::signals::stop_signal;
-use super::{demo, files, print};
+use super::{demo, print};
 use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Settings};
 
 pub const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
@@ -32,7 +32,7 @@ pub struct Args {
     /// Load a small inventory, into a temporary database unless --database names one
     #[arg(long, env = "STRATIGRAPH_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
-    /// Load the integrations in this folder's YAML files, and run them on their schedules
+    /// Run the integrations in this folder's YAML files on their schedules; changes need no restart
     #[arg(long, env = "STRATIGRAPH_INTEGRATIONS", value_name = "DIR")]
     integrations: Option<PathBuf>,
     /// Run `reconcile --apply` at these times, given as a cron expression in UTC
@@ -106,7 +106,7 @@ enum LogFormat {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     start_log(&args)?;
     let stop = stop_signal()?;
-    let integrations = args.integrations.as_deref().map(load_integrations).transpose()?.unwrap_or_default();
+    let integrations = args.integrations.as_deref().map(Folder::load).transpose()?;
     let settings = args.settings()?;
     let limits = args.limits()?;
     let listener = listen(&args, &settings).await?;
@@ -115,7 +115,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
         None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
     };
-    let service = Service::open(&database, integrations, limits).await?.reconciling(args.reconcile);
+    let service = Service::open(&database, limits).await?.reconciling(args.reconcile);
+    if let Some(folder) = integrations {
+        folder.keep_serving(service.clone());
+    }
     if args.demo {
         demo::load(&service).await.context("cannot load the demo")?;
     }
@@ -176,27 +179,6 @@ impl Args {
 fn origin(text: &str) -> Result<String, &'static str> {
     let origin = Url::parse(text).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
     origin.map(|origin| origin.ascii_serialization()).ok_or("expected an origin such as https://portal.example.com")
-}
-
-fn load_integrations(folder: &Path) -> anyhow::Result<Vec<Integration>> {
-    let is_yaml = |path: &PathBuf| {
-        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
-    };
-    let mut all: Vec<Integration> = Vec::new();
-    for path in files::list(folder)?.into_iter().filter(is_yaml) {
-        let new =
-            steps::file::read_for_server(files::read(&path)?, &path).with_context(|| path.display().to_string())?;
-        ensure!(
-            !all.iter().any(|other| other.id() == new.id() || other.overlaps(&new)),
-            "{}: another integration has the same ID or layer. To share a layer, each needs a scope of its own",
-            path.display()
-        );
-        if let Err(error) = new.prepared() {
-            tracing::warn!(integration.id = new.id(), %error, "its runs will fail");
-        }
-        all.push(new);
-    }
-    Ok(all)
 }
 
 async fn listen(args: &Args, settings: &Settings) -> anyhow::Result<TcpListener> {

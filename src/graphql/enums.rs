@@ -230,6 +230,8 @@ pub enum FileFormat {
     Yaml,
     /// Records in XML.
     Xml,
+    /// The entries of a directory, in LDIF.
+    Ldif,
 }
 
 /// How values are compared, whatever their type. One that cannot be read that way counts as missing.

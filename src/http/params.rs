@@ -119,6 +119,7 @@ impl Params {
             key: self.list("key"),
             name: self.one("name")?,
             kind: self.one("type")?,
+            class: self.one("class")?,
             matches: self.list("match"),
             columns: self.list("column"),
             only: self.flag("only")?,

@@ -84,6 +84,23 @@ pub struct JobCounts {
     pub num_relationships_deleted: usize,
 }
 
+impl StepResult {
+    /// What the step has done in both of two parts of a run. A failure in the earlier one stays to be seen.
+    #[must_use]
+    pub fn and(self, later: Self) -> Self {
+        let has_gone_wrong = matches!(self.status, StepStatus::Failure | StepStatus::Partial);
+        Self {
+            id: self.id,
+            status: if has_gone_wrong && later.status != StepStatus::Failure { self.status } else { later.status },
+            requests: self.requests + later.requests,
+            entities: self.entities + later.entities,
+            relationships: self.relationships + later.relationships,
+            milliseconds: self.milliseconds + later.milliseconds,
+            error: self.error.or(later.error),
+        }
+    }
+}
+
 impl StepStatus {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Pending | Self::Running)

@@ -25,6 +25,7 @@ pub enum Part {
 pub enum Setting {
     AllowEmpty,
     CachePrefix,
+    Class,
     Column,
     Delimiter,
     Encoding,

@@ -70,7 +70,7 @@ pub struct Service {
     /// The IDs of the layers that there were when a write last looked.
     seen_layers: Arc<Mutex<HashSet<String>>>,
     kinds: Arc<curation::kinds::CompiledKinds>,
-    integrations: Arc<[Arc<Integration>]>,
+    integrations: Arc<Mutex<Vec<Arc<Integration>>>>,
     reconcile_schedule: Option<Arc<Schedule>>,
     regroupings: Arc<curation::reconcile::WaitingRegroupings>,
     feed: Arc<reading::feed::Feed>,
@@ -81,7 +81,7 @@ pub struct Service {
 }
 
 impl Service {
-    pub async fn open(database: &str, integrations: Vec<Integration>, limits: Limits) -> anyhow::Result<Self> {
+    pub async fn open(database: &str, limits: Limits) -> anyhow::Result<Self> {
         let store = Store::open(database).await?;
         anyhow::ensure!(!store.is_unfinished_copy().await?, administration::backup::UNFINISHED_COPY);
         Ok(Self {
@@ -89,7 +89,7 @@ impl Service {
             cache: Arc::new(reading::views::Cache::new(limits.cache)),
             limits,
             room: Arc::new(resources::room::Room::new(&limits)),
-            integrations: integrations.into_iter().map(Arc::new).collect(),
+            integrations: Arc::default(),
             seen_layers: Arc::default(),
             kinds: Arc::default(),
             reconcile_schedule: None,

@@ -29,7 +29,8 @@ impl TestService {
 
     pub async fn with(integrations: Vec<Integration>) -> Self {
         let database = TestDatabase::new();
-        let mut service = Service::open(&database.url, integrations, Limits::default()).await.unwrap();
+        let mut service = Service::open(&database.url, Limits::default()).await.unwrap();
+        service.set_integrations(integrations.into_iter().map(Arc::new).collect());
         let test = Self { statements: service.store.count_statements(), service, database };
         for layer in LAYERS {
             test.admin().upsert_layer(layer, LayerPatch::default()).await.unwrap();
@@ -41,7 +42,7 @@ impl TestService {
         let database = TestDatabase::new();
         super::copy_database(source, &database.url).await.unwrap();
         Self {
-            service: Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap(),
+            service: Service::open(&database.url, Limits::default()).await.unwrap(),
             statements: Arc::default(),
             database,
         }
@@ -49,7 +50,7 @@ impl TestService {
 
     /// A second server on the same database, with a cache of so many bytes.
     pub async fn twin(&self, cache: usize) -> Service {
-        Service::open(&self.database.url, Vec::new(), Limits { cache, ..Limits::default() }).await.unwrap()
+        Service::open(&self.database.url, Limits { cache, ..Limits::default() }).await.unwrap()
     }
 
     pub fn let_days_pass(&self, days: i64) {

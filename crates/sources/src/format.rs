@@ -41,6 +41,8 @@ pub enum Format {
     Yaml,
     /// Records in XML.
     Xml,
+    /// The entries of a directory, in LDIF.
+    Ldif,
 }
 
 /// How files become a payload, where no context does that.
@@ -55,7 +57,7 @@ pub struct Conversion {
 
 impl Conversion {
     pub fn convert(&self, files: &[File], destination: &records::Destination, budget: &Budget) -> Result<Payload> {
-        use Format::{Ansible, Csv, Insight, Json, Jsonl, Payload, Xlsx, Xml, Yaml};
+        use Format::{Ansible, Csv, Insight, Json, Jsonl, Ldif, Payload, Xlsx, Xml, Yaml};
         match self.format {
             Ansible | Insight if self.reads_records() => Err(Error::saying(
                 Code::InvalidInput,
@@ -68,7 +70,7 @@ impl Conversion {
                 _ => Err(Error::invalid(format_args!("a payload is one file, and these are {}", files.len()))),
             },
             // With the default format, each file's extension tells its syntax.
-            Payload | Csv | Xlsx | Json | Jsonl | Yaml | Xml => {
+            Payload | Csv | Xlsx | Json | Jsonl | Yaml | Xml | Ldif => {
                 records::convert(files, self.format.syntax(), &self.records, &self.ignored_signs, destination, budget)
             }
         }
@@ -102,6 +104,7 @@ impl Format {
             Self::Jsonl => Some(Syntax::Jsonl),
             Self::Yaml => Some(Syntax::Yaml),
             Self::Xml => Some(Syntax::Xml),
+            Self::Ldif => Some(Syntax::Ldif),
         }
     }
 
@@ -110,7 +113,7 @@ impl Format {
         match self {
             Self::Payload | Self::Ansible => context::documents(files, scratch),
             Self::Insight => insight::documents(files, scratch),
-            Self::Csv | Self::Xlsx | Self::Json | Self::Jsonl | Self::Yaml | Self::Xml => {
+            Self::Csv | Self::Xlsx | Self::Json | Self::Jsonl | Self::Yaml | Self::Xml | Self::Ldif => {
                 Err(Error::invalid("a context reads JSON or Insight's XML; for records, use ")
                     .then(message![Setting::Key, " in its place"]))
             }

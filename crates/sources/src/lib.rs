@@ -15,6 +15,7 @@ pub mod secrets;
 pub mod signs;
 pub mod skim;
 mod strings;
+mod vocabulary;
 mod xml;
 
 pub use format::{Conversion, File, Format, MAX_FILES};

@@ -6,11 +6,13 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use fancy_regex::{Regex, RegexBuilder};
 use foldhash::HashMap;
 use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
+use serde::Serialize;
 use stratigraph_model::quoted;
 
 use super::expression::meter::reserve;
 use super::measure::{Tree, VALUE_BYTES};
 use super::mend::mend_json;
+use super::vocabulary::{self, OsRelease, Purl};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 /// A pattern is compiled under the first of these limits that it fits, and counts with that.
@@ -31,7 +33,7 @@ struct Function {
     call: fn(&[Cow<str>]) -> Outcome,
 }
 
-const FUNCTIONS: [Function; 8] = [
+const FUNCTIONS: [Function; 16] = [
     Function { name: "lower", arity: 1, keeps_null: true, call: |it| Ok(string(it[0].to_lowercase())) },
     Function { name: "upper", arity: 1, keeps_null: true, call: |it| Ok(string(it[0].to_uppercase())) },
     Function { name: "trim", arity: 1, keeps_null: true, call: |it| Ok(string(it[0].trim())) },
@@ -40,6 +42,19 @@ const FUNCTIONS: [Function; 8] = [
     Function { name: "from_json", arity: 1, keeps_null: true, call: |it| from_json(&it[0]) },
     Function { name: "regexIsMatch", arity: 2, keeps_null: false, call: |it| is_match(&it[0], &it[1]) },
     Function { name: "regexMatch", arity: 2, keeps_null: false, call: |it| groups(&it[0], &it[1]) },
+    Function { name: "has_flag", arity: 2, keeps_null: true, call: |it| has_flag(&it[0], &it[1]) },
+    Function { name: "hostname", arity: 1, keeps_null: true, call: |it| value(vocabulary::hostname(&it[0])) },
+    Function { name: "fqdn", arity: 1, keeps_null: true, call: |it| value(vocabulary::fqdn(&it[0])) },
+    Function { name: "image_ref", arity: 1, keeps_null: true, call: |it| value(vocabulary::image_ref(&it[0])) },
+    Function { name: "mebibytes", arity: 1, keeps_null: true, call: |it| value(vocabulary::mebibytes(&it[0])) },
+    Function { name: "os_release", arity: 2, keeps_null: true, call: |it| value(OsRelease::of(&it[0], &it[1])) },
+    Function { name: "purl", arity: 1, keeps_null: true, call: |it| purl(Purl::parse(&it[0])) },
+    Function {
+        name: "purl_of",
+        arity: 4,
+        keeps_null: true,
+        call: |it| purl(Purl::new(&it[0], &it[1], &it[2], &it[3])),
+    },
 ];
 
 #[derive(Default)]
@@ -90,6 +105,19 @@ pub fn scalar(value: &Variable) -> Outcome<Cow<'_, str>> {
 
 pub fn string(text: impl Into<String>) -> Rcvar {
     Rcvar::new(Variable::String(text.into()))
+}
+
+fn value(value: impl Serialize) -> Outcome {
+    Variable::from_serializable(value).map(Rcvar::new).map_err(|error| error.to_string())
+}
+
+fn purl(purl: Option<Purl>) -> Outcome {
+    value(purl.map(|purl| purl.to_string()))
+}
+
+fn has_flag(flags: &str, flag: &str) -> Outcome {
+    let number = |text: &str| text.parse::<i64>().map_err(|_| format!("{} is no whole number", quoted(text)));
+    value(number(flags)? & number(flag)? != 0)
 }
 
 fn strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> Outcome {

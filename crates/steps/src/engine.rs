@@ -32,7 +32,7 @@ pub struct Consent {
 impl Run {
     pub fn new(integration: Arc<Integration>, disabled: &[String]) -> Result<Self> {
         check_layer_id(&integration.layer)?;
-        if integration.scope.as_ref().is_some_and(String::is_empty) {
+        if integration.scoping.label() == Some("") {
             return Err(Error::invalid("it is empty").at("scope"));
         }
         let steps = &integration.steps;
@@ -53,6 +53,10 @@ impl Run {
         Ok(Self(Arc::new(Shared { integration, ancestors, found: Mutex::new(found), rejection: SetOnce::new() })))
     }
 
+    pub fn integration(&self) -> &Integration {
+        &self.0.integration
+    }
+
     /// How far each step has come.
     pub fn results(&self) -> Vec<StepResult> {
         self.0.found().results.clone()
@@ -71,7 +75,7 @@ impl Run {
         let Some(cause) = self.0.rejection.get() else {
             let is_nothing = |step: &StepResult| step.status == StepStatus::Success && step.entities == 0;
             if !consent.allows_empty && self.results().iter().all(is_nothing) {
-                return Err(Error::invalid("the API listed nothing at all; if that is right, run it with ")
+                return Err(Error::invalid("the source listed nothing at all; if that is right, run it with ")
                     .then(Setting::AllowEmpty));
             }
             let shared = Arc::clone(&self.0);

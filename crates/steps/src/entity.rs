@@ -1,11 +1,13 @@
 //! One thing that an integration found.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{Candidate, DISPLAY_NAME, IdMethod, Mapping, Name, SHARED, TypedValue, ValueType};
 use stratigraph_sources::entities::{CLASS, Header, SHARED_IDENTITY};
+use stratigraph_sources::records::Item;
 use stratigraph_sources::secrets::{Secrets, secret_labels};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -21,10 +23,14 @@ pub struct Entity {
     properties: Value,
     /// If it differs from the properties.
     raw: Option<Value>,
-    /// For a shared entity that came more than once, the raw data of each item, by its hash.
-    items: BTreeMap<u128, Value>,
+    /// The item of which a file's step made it.
+    pub(super) item: Option<Arc<Item>>,
+    /// For a shared entity that came more than once, each different item, by its hash.
+    items: BTreeMap<u128, Arc<Item>>,
     keys: Vec<Name>,
     pub(super) is_shared: bool,
+    /// It becomes no CI.
+    pub(super) is_transient: bool,
     /// The names of the secrets that are stored all the same.
     stored_secrets: Vec<String>,
     /// Its properties were each asked for by name.
@@ -33,8 +39,6 @@ pub struct Entity {
     pub(super) unread: Vec<Name>,
     /// The properties that were given a type.
     pub(super) typed: Vec<(Name, TypedValue)>,
-    /// The fields of its raw data whose values are unknown, each with the cause.
-    pub(super) unknown_fields: Vec<(String, String)>,
 }
 
 impl Entity {
@@ -49,14 +53,15 @@ impl Entity {
             name: None,
             properties: Value::Null,
             raw: None,
+            item: None,
             items: BTreeMap::new(),
             keys: Vec::new(),
             is_shared: false,
+            is_transient: false,
             stored_secrets: Vec::new(),
             has_chosen_properties: false,
             unread: Vec::new(),
             typed: Vec::new(),
-            unknown_fields: Vec::new(),
         }
     }
 
@@ -122,16 +127,19 @@ impl Entity {
 
     /// Its raw data, or else its properties.
     pub fn raw(&self) -> &Value {
-        self.items.values().next().or(self.raw.as_ref()).unwrap_or(&self.properties)
+        self.raw.as_ref().unwrap_or(&self.properties)
     }
 
     /// Adds what another item says about the same shared entity. Where they differ, the greater value counts, so it
     /// never matters which came first.
     pub(super) fn absorb(&mut self, other: &Self) {
-        if self.items.is_empty() {
-            self.items.insert(hash_of(self.raw()), self.raw().clone());
+        let first = self.item.take();
+        for item in first.iter().chain(&other.item) {
+            self.items.entry(xxh3_128(item.data.to_string().as_bytes())).or_insert_with(|| Arc::clone(item));
         }
-        self.items.entry(hash_of(other.raw())).or_insert_with(|| other.raw().clone());
+        if other.raw.as_ref().map(Value::to_string) > self.raw.as_ref().map(Value::to_string) {
+            self.raw.clone_from(&other.raw);
+        }
         self.name = self.name.take().max(other.name.clone());
         if let Some((ours, theirs)) = self.properties.as_object_mut().zip(other.properties.as_object()) {
             let rank = |value: &Value| (!value.is_null()).then(|| value.to_string());
@@ -147,9 +155,9 @@ impl Entity {
         self.unread = self.unread.drain(..).chain(other.unread.iter().cloned()).unique().collect();
     }
 
-    /// The raw data of each different item that has reported it.
-    pub(super) fn all_raw(&self) -> impl Iterator<Item = &Value> {
-        self.items.values().chain(self.items.is_empty().then(|| self.raw()))
+    /// Each different item of which a file's step made it.
+    pub(super) fn items(&self) -> impl Iterator<Item = &Item> {
+        self.items.values().chain(&self.item).map(Arc::as_ref)
     }
 
     /// Notes which attributes it may lack without a field having vanished.
@@ -157,8 +165,10 @@ impl Entity {
         if !mapping.takes_all {
             return;
         }
-        let fields = self.all_raw().chain([&self.properties]).filter_map(Value::as_object).flatten();
-        let empty = fields.filter(|(_, value)| value.is_null()).map(|(name, _)| name.as_str());
+        let own = self.raw.iter().chain([&self.properties]).filter_map(Value::as_object).flatten();
+        let own = own.filter(|(_, value)| value.is_null()).map(|(name, _)| name.as_str());
+        let of_items = self.items().filter_map(|item| item.data.as_object()).flatten();
+        let empty = of_items.filter(|(_, value)| value.is_null()).map(|(name, _)| name.as_str()).chain(own);
         mapping.accounted.extend(empty.chain([CLASS, DISPLAY_NAME, SHARED]).map(Name::from));
     }
 
@@ -204,8 +214,4 @@ impl Entity {
             None => candidate,
         }
     }
-}
-
-fn hash_of(value: &Value) -> u128 {
-    xxh3_128(value.to_string().as_bytes())
 }

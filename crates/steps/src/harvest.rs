@@ -47,13 +47,13 @@ impl Shared {
         for (kind, of_type) in std::mem::take(&mut found.entities) {
             // A step in Rust describes no mapping, and most often hands over its items as they came.
             let mut mapping = found.mappings.remove(&kind).unwrap_or_else(Mapping::of_all_fields);
-            for (_, entity) in of_type.into_values() {
+            for (_, entity) in of_type.into_values().filter(|(_, entity)| !entity.is_transient) {
                 let mut entity = Arc::unwrap_or_clone(entity);
                 entity.account_for_its_fields(&mut mapping);
                 entity.leave_out_secrets(secrets, &mut mapping);
                 let lists = found.unread_lists.get(&temp_id(entity.id())).into_iter().flatten();
                 let lists = lists.flat_map(|list| with_descendants(list, &integration.steps)).collect_vec();
-                candidates.push(entity.candidate(&integration.layer, integration.scope.as_deref(), &lists));
+                candidates.push(entity.candidate(&integration.layer, integration.scoping.label(), &lists));
             }
             mappings.insert(kind.into(), mapping);
         }
@@ -72,7 +72,11 @@ impl Shared {
         let declared = steps
             .flat_map(|(i, step)| step.entity_types.iter().chain(&step.relationship_types).map(move |kind| (i, kind)));
         let types = declared.chain(found.undeclared.iter().map(|(i, kind)| (*i, kind)));
-        let mut gaps = entities::gaps(types.filter(|(i, _)| is_incomplete(*i)).map(|(_, kind)| kind.as_str()));
+        let mut gaps = entities::gaps(types.clone().filter(|(i, _)| is_incomplete(*i)).map(|(_, kind)| kind.as_str()));
+        if self.integration.is_partial {
+            let all = entities::gaps(types.map(|(_, kind)| kind.as_str()));
+            gaps.extend(all.into_iter().map(|gap| Gap { is_intended: true, ..gap }));
+        }
         gaps.extend(found.unread_predicates.iter().cloned().map(Unread::Predicate).map(Gap::from));
         gaps
     }

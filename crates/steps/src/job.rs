@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 use stratigraph_model::{Attributes, Mapping, Name, StepResult, StepStatus, quoted};
 use stratigraph_sources::entities::{relation_key, relationship_type, temp_id};
+use stratigraph_sources::expression::plain;
 use stratigraph_sources::secrets::Secrets;
 use tokio::sync::SetOnce;
 
@@ -75,7 +76,7 @@ pub(super) struct Found {
 impl Job {
     /// Fetches one JSON document. `path` starts with `/`, and may have a query.
     pub async fn get(&self, api: &Api, path: &str) -> Result<Value, StepError> {
-        Ok(api.get(&Call::get(path), self).await?)
+        Ok(plain(&api.get(&Call::get(path), self).await?)?)
     }
 
     /// Fetches all pages of a list. It fails unless the list is whole.
@@ -94,7 +95,8 @@ impl Job {
         let mut found = self.shared.found();
         let (kind, key) = entity.id();
         found.check_declared(self, kind, &self.own().entity_types);
-        found.results[self.step].entities += 1;
+        let count = usize::from(!entity.is_transient);
+        found.results[self.step].entities += count;
         let of_type = found.entities.entry(kind.to_owned()).or_default();
         let Some((first_step, earlier)) = of_type.get_mut(key) else {
             of_type.insert(key.to_owned(), (self.step, Arc::clone(&entity)));
@@ -107,7 +109,7 @@ impl Job {
         } else if self.step == maker && may_repeat {
             Arc::make_mut(earlier).absorb(&entity);
         }
-        found.results[self.step.max(maker)].entities -= 1;
+        found.results[self.step.max(maker)].entities -= count;
         if !may_repeat {
             let id = temp_id(entity.id());
             let message = format!(
@@ -206,6 +208,14 @@ impl Job {
         self.note_error(cause);
     }
 
+    /// Keeps all that is stored of the step's types, unless all entities of this type were read. The failure that
+    /// explains it is an issue already.
+    pub(super) fn rely_on_all(&self, entity_type: &str) {
+        if !self.is_complete(entity_type) {
+            self.shared.found().failed_steps.insert(self.step);
+        }
+    }
+
     /// Lets the relationships with this predicate keep their stored values of a property.
     pub(super) fn keep_property(&self, predicate: &str, name: &str) {
         let mut found = self.shared.found();
@@ -224,7 +234,8 @@ impl Job {
 
     async fn whole_list(&self, api: &Api, call: Call) -> Result<Vec<Value>, StepError> {
         let listing = api.list(&call, Expectation::default(), self).await;
-        listing.doubt.map_or(Ok(listing.items), |doubt| Err(doubt.into()))
+        listing.doubt.map_or(Ok(()), Err)?;
+        Ok(listing.items.iter().map(plain).collect::<Result<_, _>>()?)
     }
 
     fn note_error(&self, cause: impl Display) {

@@ -3,6 +3,7 @@
 //! `stratigraph::steps` publishes the part of this crate with which users write integrations, and has an example.
 
 mod api;
+pub mod connectors;
 mod engine;
 mod entity;
 pub mod file;
@@ -10,6 +11,8 @@ mod graph;
 mod harvest;
 mod job;
 mod local;
+mod memo;
+mod parts;
 mod patterns;
 mod relationship;
 pub mod scaffold;
@@ -27,6 +30,7 @@ pub use entity::Entity;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 pub use job::Job;
+pub use parts::Part;
 pub use relationship::Relationship;
 use stratigraph_model::{Error, Extent, Name, Scope};
 use stratigraph_sources::entities::{SCOPE, relationship_type};
@@ -38,16 +42,32 @@ pub type StepError = Box<dyn std::error::Error + Send + Sync>;
 pub struct Integration {
     id: String,
     layer: String,
-    /// The part of the layer that it replaces, if not all.
-    scope: Option<String>,
+    scoping: Scoping,
+    /// Its source has only a part of what it covers, so it removes nothing.
+    is_partial: bool,
     /// Where entities join other CIs. All layers, if none are given.
     read_layers: Option<Vec<String>>,
     schedule: Option<Schedule>,
     max_removal_percent: Option<f64>,
     removes_missing_fields: bool,
     steps: Vec<Step>,
-    /// For one that a server has loaded. Its steps cannot run as they are.
-    definition: Option<file::Definition>,
+    /// For one that was loaded from a file. Its steps cannot run as they are: its [`Part`]s do.
+    definition: Option<Arc<file::Definition>>,
+}
+
+/// Which part of its layer an integration replaces.
+#[derive(PartialEq)]
+enum Scoping {
+    Whole,
+    Label(String),
+    /// Its inputs or its source give the label, for each part of each run.
+    Varying,
+}
+
+impl Scoping {
+    fn label(&self) -> Option<&str> {
+        if let Self::Label(label) = self { Some(label) } else { None }
+    }
 }
 
 /// A piece of work, and what it makes and needs.
@@ -84,7 +104,8 @@ impl Integration {
         Self {
             id: layer.to_owned(),
             layer: layer.to_owned(),
-            scope: None,
+            scoping: Scoping::Whole,
+            is_partial: false,
             read_layers: None,
             schedule: None,
             max_removal_percent: None,
@@ -98,7 +119,7 @@ impl Integration {
     /// `_scope`, and a run replaces only the entities that have its label.
     #[must_use]
     pub fn scope(mut self, label: &str) -> Self {
-        self.scope = Some(label.to_owned());
+        self.scoping = Scoping::Label(label.to_owned());
         self
     }
 
@@ -121,7 +142,15 @@ impl Integration {
 
     /// What its runs replace.
     pub fn extent(&self) -> Extent {
-        self.scope.as_ref().map_or(Extent::Whole, |label| Extent::Scope(Scope::new(SCOPE, Some([label]))))
+        match &self.scoping {
+            Scoping::Whole => Extent::Whole,
+            scoping => Extent::Scope(Scope::new(SCOPE, scoping.label().map(|label| [label]))),
+        }
+    }
+
+    /// Whether its source has only a part of that, so that it removes nothing.
+    pub fn is_partial(&self) -> bool {
+        self.is_partial
     }
 
     /// Its own removal limit, if it has one.
@@ -129,16 +158,21 @@ impl Integration {
         self.max_removal_percent
     }
 
-    /// For one that a server has loaded, one that can run: with the values that its variables and files have now.
-    /// `None` for any other, which can run as it is.
-    pub fn prepared(&self) -> Result<Option<Self>, Error> {
-        self.definition.as_ref().map(file::Definition::read).transpose()
+    /// Whether its file takes inputs, so that a run may have several parts.
+    pub fn has_inputs(&self) -> bool {
+        self.definition.as_ref().is_some_and(|definition| definition.has_inputs())
+    }
+
+    /// Finds what would make each run fail now, such as a variable that is not set. It reads no source.
+    pub fn check(&self) -> Result<(), Error> {
+        self.definition.as_ref().map_or(Ok(()), |definition| definition.check())
     }
 
     /// Whether each of the two would remove what the other writes.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let scopes = self.scope.as_ref().zip(other.scope.as_ref());
-        self.layer == other.layer && scopes.is_none_or(|(own, others)| own == others)
+        let is_whole = [self, other].iter().any(|it| it.scoping == Scoping::Whole);
+        let has_same_label = self.scoping.label().is_some() && self.scoping == other.scoping;
+        self.layer == other.layer && (is_whole || has_same_label)
     }
 
     /// When a server runs it.

@@ -21,6 +21,10 @@ fn maker(id: &'static str) -> Step {
     Step::new(id, move |job| async move { Ok(_ = job.add_entity(Entity::new(id, "1"))) }).entity(id)
 }
 
+fn load(bytes: &[u8]) -> Result<Integration, Error> {
+    file::load(file::Host::Command, bytes, "a.yaml".as_ref(), Default::default())
+}
+
 fn subjects(harvest: &Harvest) -> Vec<&str> {
     harvest.payload.source_issues.iter().map(|issue| issue.subject.as_str()).collect()
 }
@@ -121,7 +125,7 @@ fn a_mistake_in_a_file_has_its_line_and_cause() {
         ("ACME_TOKEN:-demo", "NO_SUCH_VARIABLE", 7, "NO_SUCH_VARIABLE is not set"),
     ] {
         let message =
-            file::read(ACME.replacen(old, new, 1).as_bytes(), "a.yaml".as_ref()).err().expect(new).to_string();
+            load(ACME.replacen(old, new, 1).as_bytes()).and_then(|it| it.check()).err().expect(new).to_string();
         assert!(message.contains(cause) && message.contains(&format!("line {line}")), "{new}: {message}");
     }
 }
@@ -130,17 +134,14 @@ fn a_mistake_in_a_file_has_its_line_and_cause() {
 fn a_file_reads_alike_as_windows_saves_it() {
     let utf16: Vec<u8> =
         format!("\u{feff}{}", ACME.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(
-        file::outline(&utf16, "a.yaml".as_ref()).unwrap().mermaid(),
-        file::outline(ACME.as_bytes(), "a.yaml".as_ref()).unwrap().mermaid()
-    );
+    assert_eq!(load(&utf16).unwrap().mermaid(), load(ACME.as_bytes()).unwrap().mermaid());
 }
 
 #[test]
 fn the_scaffold_finds_acmes_seven_steps() {
     let made = scaffold::scaffold(include_bytes!("../../../examples/openapi/acme.yaml"), &Default::default()).unwrap();
     let outline = |text: &str| {
-        let steps = file::outline(text.as_bytes(), "a.yaml".as_ref()).unwrap().steps.into_iter();
+        let steps = load(text.as_bytes()).unwrap().steps.into_iter();
         steps.map(|step| (step.id, step.entity_types, step.relationship_types)).sorted().collect_vec()
     };
     // A spec cannot tell that Acme's devices are not the account's.
@@ -154,7 +155,7 @@ fn a_specs_text_stays_text_in_the_scaffold() {
     let list = json!({"get": {"responses": {"200": {"schema": {"items": {"properties": {"id": {}, "a\nb: c": {}}}}}}}});
     let spec = json!({"info": {"title": "# x"}, "paths": {"/odd: \"things\"": list, "/a/{b}/{c}\nid: x": list}});
     let made = scaffold::scaffold(spec.to_string().as_bytes(), &Default::default()).unwrap();
-    assert_eq!(file::outline(made.as_bytes(), "a.yaml".as_ref()).unwrap().steps[0].entity_types, ["x_odd_thing"]);
+    assert_eq!(load(made.as_bytes()).unwrap().steps[0].entity_types, ["x_odd_thing"]);
     assert!(made.contains("TODO: the spec shows no paging"), "{made}");
 }
 
@@ -167,7 +168,7 @@ fn the_scaffold_leaves_out_secrets_and_other_paths() {
         let choice = scaffold::Choice { paths: paths.iter().map(|it| it.to_string()).collect(), includes_secrets };
         scaffold::scaffold(spec.to_string().as_bytes(), &choice).unwrap()
     };
-    let steps = |text: &str| file::outline(text.as_bytes(), "a.yaml".as_ref()).unwrap().steps.len();
+    let steps = |text: &str| load(text.as_bytes()).unwrap().steps.len();
     assert_eq!([draft(&[], true), draft(&[], false), draft(&["/a"], false)].map(|it| steps(&it)), [3, 2, 1]);
     assert!(draft(&[], false).contains("omit: [api_key, pin]"), "{}", draft(&[], false));
 }

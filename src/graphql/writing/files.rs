@@ -53,6 +53,8 @@ struct RecordsInput {
     /// The records' `_type`. By default the layer.
     #[graphql(name = "type")]
     kind: Option<String>,
+    /// The records' `_class`, by which the standard kinds know them, such as `Host` or `Service`.
+    class: Option<String>,
     /// The attributes by which a new record joins a CI of another layer, strongest first, as `NAME` or `NAME=FIELD`.
     #[graphql(name = "match", default)]
     matches: Vec<String>,
@@ -216,9 +218,9 @@ impl From<model::Context> for StoredContext {
 
 impl From<RecordsInput> for records::Options {
     fn from(input: RecordsInput) -> Self {
-        let RecordsInput { key, name, kind, matches, column, only, sheet, items, encoding, delimiter } = input;
+        let RecordsInput { key, name, kind, class, matches, column, only, sheet, items, encoding, delimiter } = input;
         let reading = records::Reading { sheet, items, encoding, delimiter };
-        Self { key, name, kind, matches, columns: column, only, reading }
+        Self { key, name, kind, class, matches, columns: column, only, reading }
     }
 }
 

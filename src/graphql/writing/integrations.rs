@@ -77,7 +77,7 @@ enum IntegrationRunStatus {
 impl IntegrationQuery {
     /// The integrations that this server has loaded.
     async fn integrations(&self, ctx: &Context<'_>) -> Vec<Integration> {
-        viewer(ctx).integrations().cloned().map(Integration).collect()
+        viewer(ctx).integrations().map(Integration).collect()
     }
 
     /// One of those integrations, or null if there is none with this ID.
@@ -86,7 +86,7 @@ impl IntegrationQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The integration's ID.")] id: ID,
     ) -> Option<Integration> {
-        viewer(ctx).integrations().find(|integration| integration.id() == *id).cloned().map(Integration)
+        viewer(ctx).integrations().find(|integration| integration.id() == *id).map(Integration)
     }
 }
 

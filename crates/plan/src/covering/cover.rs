@@ -145,7 +145,7 @@ impl Rules<'_> {
             () if self.is_unread(edge, records) => Fate::Unread,
             () if self.is_among_unlisted(edge) => Fate::Unlisted,
             () if self.is_claimed_by_others(edge, records) => Fate::Claimed,
-            () => Fate::Goes,
+            () => self.fates.holding(self.stored, edge).unwrap_or(Fate::Goes),
         }
     }
 

@@ -27,14 +27,31 @@ pub struct Fates<'a> {
     /// Where there is a gap for what is not listed, the values that are.
     listed: HashSet<&'a str>,
     unread_children: HashSet<CiId>,
+    /// The shared CIs that stay for a CI which the source could not read or passed over, each with that one's fate.
+    held: HashMap<CiId, Fate>,
 }
 
 impl<'a> Fates<'a> {
     pub fn new(stored: &'a Content, assertions: &'a Assertions, extent: &'a Extent) -> Self {
         let listed = listed_values(stored, assertions);
-        let mut fates = Self { extent, assertions, listed, unread_children: HashSet::default() };
+        let mut fates =
+            Self { extent, assertions, listed, unread_children: HashSet::default(), held: HashMap::default() };
         fates.unread_children = fates.find_unread_children(stored);
+        let holds = |edge: &Edge| fates.holding(stored, edge).map(|fate| (edge.to, fate));
+        fates.held = stored.edges.keys().filter_map(holds).collect();
         fates
+    }
+
+    /// If the relation leads to a shared CI from one that stays unseen, as from a host that is down to its package, that
+    /// one's fate. Nothing says that it has lost the package, so both the relation and its end stay with it.
+    pub fn holding(&self, stored: &Content, edge: &Edge) -> Option<Fate> {
+        let gaps = &self.assertions.gaps;
+        if gaps.unlisted_by.is_none() && !gaps.has_marks() || self.assertions.records.contains_key(&edge.from) {
+            return None;
+        }
+        let start = stored.records.get(&edge.from).filter(|start| !start.is_shared())?;
+        let leads_to_shared = stored.records.get(&edge.to).is_some_and(Record::is_shared);
+        leads_to_shared.then(|| self.of(edge.from, start)).filter(|fate| matches!(fate, Fate::Unread | Fate::Unlisted))
     }
 
     /// `stored` has the CI's attributes in the layer.
@@ -50,7 +67,7 @@ impl<'a> Fates<'a> {
         } else if value.is_some_and(|value| !self.listed.contains(value)) {
             Fate::Unlisted
         } else {
-            Fate::Goes
+            self.held.get(&ci).copied().unwrap_or(Fate::Goes)
         }
     }
 

@@ -92,7 +92,7 @@ async fn a_ci_of_another_layer_is_concealed_in_the_runs_of_an_integration() {
     writer.commit().await.unwrap();
 
     for (viewer, expected) in [(test.viewer(), Message::from(hidden)), (reader_of_a(&test), CONCEALED.into())] {
-        let runs = viewer.integration_runs(viewer.integrations().next().unwrap(), Page::first(1)).await.unwrap();
+        let runs = viewer.integration_runs(&viewer.integrations().next().unwrap(), Page::first(1)).await.unwrap();
         assert_eq!(runs[0].error, Some(expected));
     }
 }

@@ -61,7 +61,7 @@ async fn a_job_is_forgotten_after_two_days() {
 async fn a_silent_run_holds_its_lease_for_two_minutes_and_is_then_a_failed_run_of_its_layer() {
     let test = TestService::with(vec![Integration::new("feed").step(Step::new("s", async |_| Ok(())))]).await;
     // As a server would that then hangs.
-    let integration = Arc::clone(&test.service.integrations[0]);
+    let integration = test.service.integrations().remove(0);
     let mut silent = RunJob::on_request(&test.writer("feed"), integration, RunOptions::default());
     let lease = Lease::take(&test.service, &silent).await.unwrap().unwrap();
     silent.begin(&lease).await.unwrap();

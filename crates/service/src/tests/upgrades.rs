@@ -20,7 +20,7 @@ const VERSION_4: [&str; 8] = [
 /// Runs the statements on the tables of the first release, and then opens that database.
 async fn upgraded(statements: &[impl AsRef<str>]) -> (TestDatabase, Arc<Viewer>) {
     let database = of_first_release(statements).await;
-    let service = Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap();
+    let service = Service::open(&database.url, Limits::default()).await.unwrap();
     (database, service.session(Caller::admin("test")).viewer())
 }
 
@@ -44,12 +44,12 @@ async fn an_upgrade_that_stops_halfway_leaves_all_as_it_was() {
     // This makes the very last statement of the migration of relations fail.
     let obstacle = "ALTER TABLE changeset ADD COLUMN relations_changed INTEGER";
     let database = of_first_release(&[&VERSION_4[..], &[mask, obstacle]].concat()).await;
-    assert!(Service::open(&database.url, Vec::new(), Limits::default()).await.is_err());
+    assert!(Service::open(&database.url, Limits::default()).await.is_err());
 
     // Only the old table has this column.
     execute(&database.url, "UPDATE relation SET predicate = predicate");
     execute(&database.url, "ALTER TABLE changeset DROP COLUMN relations_changed");
-    let service = Service::open(&database.url, Vec::new(), Limits::default()).await.unwrap();
+    let service = Service::open(&database.url, Limits::default()).await.unwrap();
     let edges = service.store.read().await.unwrap().content(1).await.unwrap().edges;
     let expected = [Edge::new(CiId(1), "has", CiId(3)), Edge::new(CiId(3), "has", CiId(1)).mask()];
     assert_eq!(edges, stratigraph_model::Edges::from_iter(expected.map(|edge| (edge, Record::bare()))));

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use chrono::Utc;
 use stratigraph_model::{Code, Error, IntegrationRun, Message, Page, Result, SourceKind, StepResult, Time};
-use stratigraph_steps::{Consent, Integration, Run};
+use stratigraph_sources::entities::Harvest;
+use stratigraph_steps::{Consent, Integration, Part, Run};
 use stratigraph_store::{Reader, Writer};
 
 use crate::administration::layers::find;
@@ -64,25 +65,57 @@ impl RunJob {
         service.session(Caller::admin(&self.author))
     }
 
-    /// Leaves the steps' results in `record`.
-    async fn ingest(&self, lease: &Lease, record: &mut IntegrationRun) -> Result<Report> {
-        let service = lease.service();
-        let integration = &self.integration;
-        let prepared = integration.prepared().map(|fresh| fresh.map_or_else(|| Arc::clone(integration), Arc::new));
-        let harvest = match prepared.and_then(|prepared| Run::new(prepared, &[])) {
-            Ok(run) => {
-                let harvest = tokio::select! {
-                    harvest = run.execute(self.options.consent) => harvest,
-                    never = keep_saving_progress(lease, &run, record) => never,
-                    () = service.stopped() => Err(Error::new(Code::Unavailable, "the server was stopped")),
-                };
-                record.steps = run.results();
-                harvest
-            }
-            Err(error) => Err(error),
+    /// Leaves the outcome in `record`. It has an error only if no part was ingested.
+    async fn ingest_parts(&self, lease: &Lease, record: &mut IntegrationRun) -> Result<()> {
+        let parts = match self.integration.parts().await {
+            Ok(parts) => parts,
+            Err(error) => return self.ingest(lease.service(), &self.integration, Err(error)).await.map(drop),
         };
+        let mut first_failure = None;
+        let mut has_ingested = false;
+        for part in parts.iter().filter(|part| part.superseded_by.is_none()) {
+            match self.ingest_part(lease, part, record).await {
+                Ok(mut report) => {
+                    has_ingested = true;
+                    record.is_partial |= report.is_partial;
+                    record.changeset = report.changeset.take().or(record.changeset.take());
+                }
+                Err(error) => _ = first_failure.get_or_insert(error),
+            }
+            if lease.service().stopping.initialized() {
+                first_failure.get_or_insert_with(stopped);
+                break;
+            }
+        }
+        record.is_partial |= has_ingested && first_failure.is_some();
+        first_failure.filter(|_| !has_ingested).map_or(Ok(()), Err)
+    }
+
+    /// Adds its steps' results to those in `record`.
+    async fn ingest_part(&self, lease: &Lease, part: &Part, record: &mut IntegrationRun) -> Result<Report> {
+        let service = lease.service();
+        let in_part = |error: Error| if part.title.is_empty() { error } else { error.at(&part.title) };
+        let prepared = tokio::select! {
+            prepared = part.prepare() => prepared,
+            () = service.stopped() => Err(stopped()),
+        };
+        let run = match prepared.and_then(|prepared| Run::new(prepared, &[])) {
+            Ok(run) => run,
+            Err(error) => return self.ingest(service, &self.integration, Err(in_part(error))).await,
+        };
+        let harvest = tokio::select! {
+            harvest = run.execute(self.options.consent) => harvest,
+            never = keep_saving_progress(lease, &run, record) => never,
+            () = service.stopped() => Err(stopped()),
+        };
+        record.steps = added_up(&record.steps, &run);
         // This also makes sure that the lease is still ours.
         save(lease, record).await?;
+        self.ingest(service, run.integration(), harvest.map_err(in_part)).await
+    }
+
+    /// A harvest that is an error leaves a failed run of the layer.
+    async fn ingest(&self, service: &Service, integration: &Integration, harvest: Result<Harvest>) -> Result<Report> {
         let options = IngestOptions {
             source: SourceKind::Integration,
             read_layers: harvest.as_ref().ok().map(|harvest| harvest.read_layers.clone()),
@@ -94,6 +127,15 @@ impl RunJob {
         };
         self.operator(service).writer(integration.layer())?.ingest(options, harvest.map(|it| it.payload)).await
     }
+}
+
+fn stopped() -> Error {
+    Error::new(Code::Unavailable, "the server was stopped")
+}
+
+/// The results of the earlier parts, with those of this one.
+fn added_up(earlier: &[StepResult], run: &Run) -> Vec<StepResult> {
+    earlier.iter().zip(run.results()).map(|(earlier, own)| earlier.clone().and(own)).collect()
 }
 
 impl Job for RunJob {
@@ -111,7 +153,7 @@ impl Job for RunJob {
                 record: None,
             })
         };
-        Ok(service.integrations.iter().filter_map(scheduled).collect())
+        Ok(service.integrations().iter().filter_map(scheduled).collect())
     }
 
     fn name(&self) -> String {
@@ -129,10 +171,7 @@ impl Job for RunJob {
             Some(record) => record,
             None => self.begin(lease).await?,
         };
-        match self.ingest(lease, &mut record).await {
-            Ok(mut report) => (record.changeset, record.is_partial) = (report.changeset.take(), report.is_partial),
-            Err(error) => record.error = Some(error.message()),
-        }
+        record.error = self.ingest_parts(lease, &mut record).await.err().map(|error| error.message());
         record.finished_at = Some(Utc::now());
         self.record = Some(record);
         Ok(Duration::ZERO)
@@ -148,7 +187,7 @@ impl Job for AbandonedRun {
     const POLL: Duration = Duration::from_secs(5);
 
     async fn due(service: &Service, _: Range<Time>) -> Result<Vec<Self>> {
-        Ok(service.integrations.iter().cloned().map(Self).collect())
+        Ok(service.integrations().into_iter().map(Self).collect())
     }
 
     fn name(&self) -> String {
@@ -183,7 +222,7 @@ async fn keep_saving_progress<T>(lease: &Lease, run: &Run, record: &IntegrationR
     loop {
         tokio::time::sleep(PROGRESS).await;
         // The lease itself notices when it is lost.
-        save(lease, &IntegrationRun { steps: run.results(), ..record.clone() }).await.ok();
+        save(lease, &IntegrationRun { steps: added_up(&record.steps, run), ..record.clone() }).await.ok();
     }
 }
 

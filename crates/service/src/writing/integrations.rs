@@ -1,6 +1,6 @@
 //! Lists the server's integrations, and starts one on request.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -10,7 +10,7 @@ use stratigraph_steps::Integration;
 use super::integration_runs::RunJob;
 use crate::administration::layers::check_percent;
 use crate::jobs::Lease;
-use crate::{RunOptions, Session, Viewer};
+use crate::{RunOptions, Service, Session, Viewer};
 
 /// A run that goes on whether or not anyone waits for it.
 pub struct Started {
@@ -28,8 +28,19 @@ impl Started {
     }
 }
 
+impl Service {
+    /// Replaces the server's integrations. A run that has begun goes on as it began.
+    pub fn set_integrations(&self, integrations: Vec<Arc<Integration>>) {
+        *self.integrations.lock().unwrap_or_else(PoisonError::into_inner) = integrations;
+    }
+
+    pub(crate) fn integrations(&self) -> Vec<Arc<Integration>> {
+        self.integrations.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
 impl Viewer {
-    pub fn integrations(&self) -> impl Iterator<Item = &Arc<Integration>> {
+    pub fn integrations(&self) -> impl Iterator<Item = Arc<Integration>> {
         self.session().integrations()
     }
 
@@ -50,8 +61,8 @@ impl Viewer {
 }
 
 impl Session {
-    fn integrations(&self) -> impl Iterator<Item = &Arc<Integration>> {
-        self.service.integrations.iter().filter(|integration| self.may_read(integration.layer()))
+    fn integrations(&self) -> impl Iterator<Item = Arc<Integration>> {
+        self.service.integrations().into_iter().filter(|integration| self.may_read(integration.layer()))
     }
 
     /// Fails with `CONFLICT` while it is running on any server.
@@ -61,7 +72,7 @@ impl Session {
         let writer = self.writer(integration.layer())?;
         check_percent(options.max_removal_percent)?;
 
-        let mut job = RunJob::on_request(&writer, Arc::clone(integration), options);
+        let mut job = RunJob::on_request(&writer, integration, options);
         let running = || Error::new(Code::Conflict, format_args!("{id} is already running"));
         let lease = Lease::take(&self.service, &job).await?.ok_or_else(running)?;
         let run = match job.begin(&lease).await {

@@ -13,6 +13,8 @@ use stratigraph_model::{
 };
 
 use super::fields::Fields;
+use super::packages::{HAS_PACKAGE, Package};
+use crate::vocabulary::OsRelease;
 
 /// No facts are older than Ansible. A clock that shows an earlier year has never been set.
 const FIRST_YEAR: i32 = 2012;
@@ -20,10 +22,12 @@ const FIRST_YEAR: i32 = 2012;
 /// The inventory name, which a host's parts carry too.
 pub const HOST: &str = "ansible.host";
 pub const PACKAGE_LISTS: [&str; 3] = ["yum.installed", "yum.repos", "yum.updates"];
-/// `host`, `mount` or `interface`.
-const KIND: &str = "ansible.type";
+/// `host`, `mount`, `interface` or `package`.
+pub const KIND: &str = "ansible.type";
 const HAS_MOUNT: &str = "has_mounted_device";
 const HAS_INTERFACE: &str = "has_network_interface";
+
+const CLOUD_ID: &str = "cloud_id";
 
 const TEXT_FACTS: [&str; 9] = [
     "fqdn",
@@ -66,6 +70,8 @@ pub struct Host {
     pub gathered_at: Option<Time>,
     attributes: AttributesBuilder,
     parts: Vec<(&'static str, Candidate)>,
+    pub packages: Vec<Package>,
+    keys: Vec<Name>,
     removes_missing: bool,
     has_facts: bool,
 }
@@ -81,10 +87,18 @@ impl Host {
             gathered_at,
             attributes,
             parts: Vec::new(),
+            packages: Vec::new(),
+            keys: MACHINE_KEYS.map(Name::from).into(),
             removes_missing,
             has_facts: false,
         };
         host.add_plain_facts(facts);
+        host.add_cloud_id(facts);
+        host.add_release(facts);
+        match Package::all_of(facts) {
+            Some(packages) => host.packages = packages,
+            None => host.keep_parts(HAS_PACKAGE),
+        }
         match facts.fact("mounts").filter(|mounts| mounts.is_array() || mounts.is_null() || mounts["mount"].is_string())
         {
             Some(mounts) => all(&mounts).iter().for_each(|mount| host.add_mount(mount)),
@@ -101,7 +115,7 @@ impl Host {
             // They come from other modules, which a scan need not run.
             PACKAGE_LISTS.iter().for_each(|name| host.attributes.keep(name));
         }
-        (host.has_facts || !host.parts.is_empty()).then_some(host)
+        (host.has_facts || !host.parts.is_empty() || !host.packages.is_empty()).then_some(host)
     }
 
     pub fn add_packages(&mut self, attribute: &str, results: &[Value]) {
@@ -117,13 +131,13 @@ impl Host {
             parts.push(Candidate { seen_at: self.gathered_at, ..part });
         }
         Candidate {
-            keys: MACHINE_KEYS.map(Name::from).into(),
+            keys: self.keys.into(),
             seen_at: self.gathered_at,
             ..candidate(&temp_id, IdMethod::by(&[HOST, KIND]).in_own_layer(), self.attributes)
         }
     }
 
-    fn temp_id(&self) -> String {
+    pub fn temp_id(&self) -> String {
         format!("host {}", self.name)
     }
 
@@ -155,10 +169,7 @@ impl Host {
         for fact in TEXT_FACTS {
             self.gathered(facts, fact, fact).inspect(|value| self.attributes.add_scalar(fact, value));
         }
-        // A container sees the board of the machine that it runs on.
-        let is_container = facts.fact("virtualization_role").is_some_and(|role| role == "guest")
-            && facts.fact("virtualization_type").is_some_and(|sort| CONTAINERS.iter().any(|each| sort == *each));
-        for (fact, attribute) in HARDWARE_FACTS.into_iter().filter(|_| !is_container) {
+        for (fact, attribute) in HARDWARE_FACTS.into_iter().filter(|_| !is_container(facts)) {
             match self.gathered(facts, fact, attribute) {
                 // Only root may read these.
                 Some(value) if value == "NA" => self.keep(attribute),
@@ -181,6 +192,29 @@ impl Host {
         if let Some(addresses) = self.gathered(facts, "ip_addresses", "ip_addresses") {
             let addresses = all(&addresses).iter().map(text_of).sorted().collect_vec();
             self.attributes.add("ip_addresses", ValueType::Text, true, &addresses);
+        }
+    }
+
+    /// An instance of AWS has its ID as the asset tag of its board.
+    fn add_cloud_id(&mut self, facts: &Fields) {
+        let Some(tag) = facts.fact("ec2_instance_id").or_else(|| facts.fact("board_asset_tag")) else {
+            return self.keep(CLOUD_ID);
+        };
+        let is_id = |tag: &&str| tag.strip_prefix("i-").is_some_and(|hex| u128::from_str_radix(hex, 16).is_ok());
+        if let Some(id) = tag.as_str().filter(is_id).filter(|_| !is_container(facts)) {
+            self.attributes.add_text(CLOUD_ID, id);
+            self.keys.insert(0, CLOUD_ID.into());
+        }
+    }
+
+    fn add_release(&mut self, facts: &Fields) {
+        let [name, version] = ["distribution", "distribution_version"].map(|name| facts.fact(name));
+        let Some((name, version)) = name.zip(version) else {
+            return ["os_product", "os_cycle"].into_iter().for_each(|name| self.keep(name));
+        };
+        if let Some(OsRelease { product, cycle }) = OsRelease::of(&text_of(&name), &text_of(&version)) {
+            self.attributes.add_text("os_product", product);
+            self.attributes.add_text("os_cycle", &cycle);
         }
     }
 
@@ -245,6 +279,12 @@ impl Host {
             candidate(&temp_id, IdMethod::part_of(&self.temp_id(), predicate, &[KIND, key]), attributes),
         ));
     }
+}
+
+/// A container sees the board of the machine that it runs on.
+fn is_container(facts: &Fields) -> bool {
+    facts.fact("virtualization_role").is_some_and(|role| role == "guest")
+        && facts.fact("virtualization_type").is_some_and(|sort| CONTAINERS.iter().any(|each| sort == *each))
 }
 
 fn add_interface_details(attributes: &mut AttributesBuilder, details: &Value) {

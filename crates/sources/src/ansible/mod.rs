@@ -3,6 +3,7 @@
 mod cache;
 mod fields;
 mod host;
+mod packages;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ use stratigraph_text::read_json;
 use self::cache::{Names, inventory_name};
 use self::fields::{Fields, json_of, unwrapped};
 use self::host::{HOST, Host, PACKAGE_LISTS};
+use self::packages::Catalogue;
 use super::File;
 
 #[derive(Clone, Default)]
@@ -185,10 +187,13 @@ impl<'a> Scan<'a> {
         let mut cis = Vec::new();
         let mut parts = Vec::new();
         let mut relations = Vec::new();
-        for host in current {
+        let mut catalogue = Catalogue::default();
+        for mut host in current {
+            relations.extend(catalogue.add(&host.temp_id(), std::mem::take(&mut host.packages)));
             cis.push(host.finish(&mut parts, &mut relations));
         }
         cis.append(&mut parts);
+        cis.extend(catalogue.into_candidates());
 
         let source_issues = self.problems.into_iter().map(|(subject, cause)| SourceIssue {
             message: format!(

@@ -1,6 +1,8 @@
 //! JMESPath expressions that are safe to parse and to run.
 
+mod lists;
 pub(crate) mod meter;
+mod variables;
 
 use std::sync::LazyLock;
 
@@ -10,6 +12,7 @@ use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
 use serde_json::Value;
 use stratigraph_model::{Code, Error, Result, Scratch, quoted, with_whole_numbers};
 
+pub use self::variables::Variables;
 use super::measure::{Tree, is_tiny};
 use super::strings;
 
@@ -26,13 +29,15 @@ pub struct Expression {
     ast: Ast,
     /// The same, drawing on a budget.
     metered: Ast,
+    has_variables: bool,
 }
 
-/// The functions of the JMESPath specification, and ours for text.
+/// The functions of the JMESPath specification, and ours for text and lists.
 pub fn standard_runtime() -> Runtime {
     let mut runtime = Runtime::new();
     runtime.register_builtin_functions();
     strings::register(&mut runtime);
+    lists::register(&mut runtime);
     meter::register(&mut runtime);
     runtime.register_function("join", Box::new(join));
     // The library computes in doubles, and would write the sum of 2 and 2 as 4.0.
@@ -100,7 +105,7 @@ impl Expression {
     }
 
     fn of(text: &str, ast: Ast) -> Self {
-        Self { text: text.to_owned(), metered: meter::instrumented(&ast), ast }
+        Self { text: text.to_owned(), metered: meter::instrumented(&ast), ast, has_variables: false }
     }
 
     /// The field that it is, if it is nothing else.
@@ -117,6 +122,14 @@ impl Expression {
 
     pub fn new(text: &str) -> Result<Self> {
         Self::for_runtime(text, &STANDARD)
+    }
+
+    /// One that may use `$parent` and the other [`Variables`].
+    pub fn with_variables(text: &str) -> Result<Self> {
+        let disguised = variables::disguised(text);
+        let mut ast = Self::new(&disguised)?.ast;
+        variables::mark(&mut ast, text).map_err(|(offset, cause)| fault_at(text, offset, &cause))?;
+        Ok(Self { has_variables: disguised != text, ..Self::of(text, ast) })
     }
 
     /// Also refuses a function that `runtime` lacks.
@@ -168,7 +181,17 @@ impl Expression {
 
     /// For an expression of the server's own files, which no caller can choose.
     pub fn evaluate(&self, data: &Rcvar) -> Result<Rcvar> {
-        self.interpret(&self.ast, data, &STANDARD)
+        self.evaluate_on(data, &Variables::default())
+    }
+
+    /// As [`Self::evaluate`], with values for its variables.
+    pub fn evaluate_on(&self, item: &Rcvar, variables: &Variables) -> Result<Rcvar> {
+        if !self.has_variables {
+            return self.interpret(&self.ast, item, &STANDARD);
+        }
+        let mut bound = self.ast.clone();
+        variables::bind(&mut bound, item, variables);
+        self.interpret(&bound, item, &STANDARD)
     }
 
     /// What it makes stays counted in `scratch`. The result may still be too large to read: see [`plain_within`].

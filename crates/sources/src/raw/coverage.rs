@@ -19,6 +19,7 @@ pub struct RawScope {
 pub struct RawKeep {
     cis: Option<Vec<RawKeepCis>>,
     predicates: Option<Vec<Name>>,
+    intended: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +43,7 @@ impl RawKeep {
             attribute,
             values: values.into_iter().map(|value| value.0).collect(),
         });
-        cis.chain(self.predicates.into_iter().flatten().map(Unread::Predicate)).map(Gap::from).collect()
+        let parts = cis.chain(self.predicates.into_iter().flatten().map(Unread::Predicate));
+        parts.map(|part| Gap { part, is_intended: self.intended.unwrap_or_default() }).collect()
     }
 }

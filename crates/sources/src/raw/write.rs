@@ -28,7 +28,11 @@ pub fn write(payload: &Payload) -> serde_json::Result<Vec<u8>> {
     let cis: Vec<Json> = cis.map(|(attribute, values)| json!({"attribute": attribute, "values": values})).collect();
     let predicates: Vec<&str> = gaps.iter().filter_map(|gap| gap.part.predicate()).collect();
     if !cis.is_empty() || !predicates.is_empty() {
-        add_field("keep", json!({"cis": cis, "predicates": predicates}));
+        let mut keep = json!({"cis": cis, "predicates": predicates});
+        if gaps.iter().all(|gap| gap.is_intended) {
+            keep["intended"] = json!(true);
+        }
+        add_field("keep", keep);
     }
     if !mappings.by_type.is_empty() {
         add_field("fieldMappings", json!(mappings));

@@ -17,6 +17,7 @@ pub struct Collector<'a> {
     pub destination: &'a Destination,
     pub budget: &'a Budget,
     kind: &'a str,
+    classes: &'a [String],
     candidates: Vec<Candidate>,
     /// For each key, the record that counts.
     first_records: HashMap<Name, FirstRecord>,
@@ -65,6 +66,7 @@ impl<'a> Collector<'a> {
             destination,
             budget,
             kind: flags.kind.as_deref().unwrap_or(&destination.layer),
+            classes: flags.class.as_slice(),
             candidates: Vec::new(),
             first_records: HashMap::default(),
             origins: Vec::new(),
@@ -96,7 +98,7 @@ impl<'a> Collector<'a> {
             scope: None,
             kind: Some(self.kind),
             key: Some(key),
-            classes: &[],
+            classes: self.classes,
             name: text,
         };
         let matches = self.origins.last().map_or(&[][..], |origin| &origin.matches);

@@ -1,22 +1,29 @@
 //! A file's records as JSON objects, for the expressions of an integration.
 
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use jmespath::{Rcvar, Variable};
 use stratigraph_model::{Budget, Error, Result, SourceIssue, quoted};
 
 use super::from_table::{Clash, error_cell, no_records};
-use super::nested::{self, Nested};
+use super::nested::{self, Document, Nested, Selection};
 use super::table::{self, CellKind, Table};
-use super::{Reading, Syntax};
+use super::{Reading, Syntax, ldif};
 use crate::File;
-use crate::expression::plain;
+use crate::expression::Variables;
 use crate::signs::SavedReplies;
+use crate::strings::string;
 
+#[derive(Clone, Debug)]
 pub struct Item {
-    pub data: Value,
+    /// It shares its memory with the document that it is in.
+    pub data: Rcvar,
     /// Where a file has it.
     pub place: Option<String>,
     /// The fields whose values are unknown, each with the cause.
     pub unknown: Vec<(String, String)>,
+    pub variables: Variables,
 }
 
 #[derive(Default)]
@@ -26,9 +33,9 @@ pub struct Items {
     pub issues: Vec<SourceIssue>,
 }
 
-impl From<Value> for Item {
-    fn from(data: Value) -> Self {
-        Self { data, place: None, unknown: Vec::new() }
+impl From<Rcvar> for Item {
+    fn from(data: Rcvar) -> Self {
+        Self { data, place: None, unknown: Vec::new(), variables: Variables::default() }
     }
 }
 
@@ -41,39 +48,64 @@ pub struct Columns {
     pub others: Vec<String>,
 }
 
-/// An empty cell is null.
-pub fn read_items(
-    file: &File,
+/// A file from which several steps can each take their own list.
+///
+/// It has no budget, as an integration's files are named by the server's operator, and not by a caller.
+pub struct Parsed {
+    pub name: String,
     syntax: Syntax,
-    reading: &Reading,
-    columns: &Columns,
-    replies: &mut SavedReplies,
-) -> Result<Items> {
-    // An integration's files are named by the server's operator, and not by a caller.
-    let budget = Budget::default();
-    let read = match syntax.is_table() {
-        true => {
-            table::open(&file.bytes, syntax, reading, &columns.key, &budget, |table| rows(table, &file.name, columns))
-        }
-        false => nested_items(file, syntax, reading, replies, &budget),
-    };
-    read.map_err(|error| error.in_file(&file.name))
+    content: Content,
 }
 
-fn nested_items(
-    file: &File,
-    syntax: Syntax,
-    reading: &Reading,
-    replies: &mut SavedReplies,
-    budget: &Budget,
-) -> Result<Items> {
-    let mut items = Vec::new();
-    nested::for_each_item(file, syntax, reading, replies, budget, |Nested { number, data }| {
-        let place = format!("{}, {} {number}", quoted(&file.name), nested::unit(syntax));
-        items.push(Item { place: Some(place), ..plain(&data)?.into() });
-        Ok(())
-    })?;
-    Ok(Items { items, issues: Vec::new() })
+enum Content {
+    /// Where its header is depends on the columns that a step wants.
+    Table(Bytes),
+    Documents(Vec<Document>),
+}
+
+impl Parsed {
+    pub fn new(file: File, syntax: Syntax, reading: &Reading) -> Result<Self> {
+        if syntax.is_table() {
+            return Ok(Self { name: file.name, syntax, content: Content::Table(file.bytes) });
+        }
+        let mut documents = Vec::new();
+        let keep = |document| {
+            documents.push(document);
+            Ok(())
+        };
+        let read = nested::for_each_document(&file, syntax, reading, &Budget::default(), keep);
+        read.map_err(|error| error.in_file(&file.name))?;
+        Ok(Self { name: file.name, syntax, content: Content::Documents(documents) })
+    }
+
+    /// An empty cell is null.
+    pub fn items(&self, reading: &Reading, columns: &Columns, replies: &mut SavedReplies) -> Result<Items> {
+        let read = match &self.content {
+            Content::Table(bytes) => {
+                let read_rows = |table: Table| rows(table, &self.name, columns);
+                table::open(bytes, self.syntax, reading, &columns.key, &Budget::default(), read_rows)
+            }
+            Content::Documents(documents) => self.nested_items(documents, reading, replies),
+        };
+        let mut read = read.map_err(|error| error.in_file(&self.name))?;
+        let name = string(&self.name);
+        read.items.iter_mut().for_each(|item| item.variables.file = Some(Rcvar::clone(&name)));
+        Ok(read)
+    }
+
+    fn nested_items(&self, documents: &[Document], reading: &Reading, replies: &mut SavedReplies) -> Result<Items> {
+        let mut selection = Selection::new(&self.name, self.syntax, reading)?;
+        let mut items = Vec::new();
+        for document in documents {
+            selection.take(document, replies, &Budget::default(), |Nested { number, data }| {
+                let place = format!("{}, {} {number}", quoted(&self.name), nested::unit(self.syntax));
+                let unknown = if self.syntax == Syntax::Ldif { ldif::cut_attributes(&data) } else { Vec::new() };
+                items.push(Item { place: Some(place), unknown, ..data.into() });
+                Ok(())
+            })?;
+        }
+        Ok(Items { items, issues: Vec::new() })
+    }
 }
 
 fn rows(mut table: Table, file: &str, columns: &Columns) -> Result<Items> {
@@ -100,7 +132,7 @@ fn rows(mut table: Table, file: &str, columns: &Columns) -> Result<Items> {
             keyless.push(row.number);
             return Ok(());
         }
-        let mut fields = Map::new();
+        let mut fields = BTreeMap::new();
         let mut unknown = Vec::new();
         for (column, name) in header.names.iter().enumerate() {
             let mut text = row.text(column);
@@ -108,9 +140,10 @@ fn rows(mut table: Table, file: &str, columns: &Columns) -> Result<Items> {
                 unknown.push((name.clone(), format!("{}: {}", header.describe(column), error_cell(text))));
                 text = "";
             }
-            fields.insert(name.clone(), Some(text).filter(|text| !text.is_empty()).into());
+            fields.insert(name.clone(), if text.is_empty() { Rcvar::new(Variable::Null) } else { string(text) });
         }
-        read.items.push(Item { data: fields.into(), place: Some(format!("{origin}, {unit} {}", row.number)), unknown });
+        let place = Some(format!("{origin}, {unit} {}", row.number));
+        read.items.push(Item { place, unknown, ..Rcvar::new(Variable::Object(fields)).into() });
         Ok(())
     })?;
     if !keyless.is_empty() {

@@ -1,12 +1,13 @@
-//! Records in files: the rows of a table, or the items of a list in JSON, YAML or XML.
+//! Records in files: the rows of a table, or the items of a list in JSON, YAML, XML or LDIF.
 //!
-//! `stratigraph ingest --key` calls [`convert`], and an integration's step calls [`read_items`]. Both read a file in
+//! `stratigraph ingest --key` calls [`convert`], and an integration's step uses a [`Parsed`] file. Both read it in
 //! the same way, and make the same entity of a record.
 
 mod collector;
 mod from_items;
 mod from_table;
 mod items;
+mod ldif;
 mod nested;
 mod options;
 mod table;
@@ -19,7 +20,7 @@ use serde::Deserialize;
 use stratigraph_model::{Budget, Error, Payload, Result, Setting, message, quoted};
 
 use self::collector::Collector;
-pub use self::items::{Columns, Item, Items, read_items};
+pub use self::items::{Columns, Item, Items, Parsed};
 pub use self::nested::items_of;
 use self::options::Flags;
 pub use self::options::{Options, Reading};
@@ -27,7 +28,7 @@ use super::File;
 use super::signs::SavedReplies;
 
 /// How a file holds its records.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Syntax {
     Csv,
@@ -36,6 +37,7 @@ pub enum Syntax {
     Jsonl,
     Yaml,
     Xml,
+    Ldif,
 }
 
 /// The ingest for which records are converted.
@@ -80,8 +82,9 @@ impl Syntax {
             "jsonl" | "ndjson" => Ok(Self::Jsonl),
             "yaml" | "yml" => Ok(Self::Yaml),
             "xml" => Ok(Self::Xml),
+            "ldif" | "ldf" => Ok(Self::Ldif),
             _ => {
-                let advice = message!["give ", Setting::Format, " as csv, xlsx, json, jsonl, yaml or xml"];
+                let advice = message!["give ", Setting::Format, " as csv, xlsx, json, jsonl, yaml, xml or ldif"];
                 Err(Error::invalid(format_args!("the name {} does not show a format; ", quoted(name))).then(advice))
             }
         }

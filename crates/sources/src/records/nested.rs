@@ -1,4 +1,4 @@
-//! The items of a list in JSON, JSON Lines, YAML or XML.
+//! The items of a list in JSON, JSON Lines, YAML, XML or LDIF.
 
 use std::marker::PhantomData;
 
@@ -6,7 +6,7 @@ use jmespath::{Rcvar, Variable};
 use stratigraph_model::{Budget, Cause, Error, Result, Scratch, Setting, message, quoted};
 use stratigraph_text::{read_json, read_yaml_documents};
 
-use super::{Reading, Syntax, listed, xml};
+use super::{Reading, Syntax, ldif, listed, xml};
 use crate::File;
 use crate::expression::Expression;
 use crate::measure::{Tree, YamlMeter};
@@ -19,12 +19,54 @@ pub struct Nested {
     pub data: Rcvar,
 }
 
+pub struct Document {
+    root: Rcvar,
+    /// Where it starts in JSON Lines.
+    line: Option<u64>,
+}
+
 /// What an item's number counts.
 pub fn unit(syntax: Syntax) -> &'static str {
     if syntax == Syntax::Jsonl { "line" } else { "item" }
 }
 
-/// A document that is no list is one item, which is how PowerShell writes a list of one.
+/// Takes the items out of one file's documents.
+pub struct Selection<'a> {
+    file: &'a str,
+    list: Option<Expression>,
+    count: u64,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(file: &'a str, syntax: Syntax, reading: &Reading) -> Result<Self> {
+        reading.check(syntax)?;
+        let list = reading.items.as_deref().map(Expression::field).transpose();
+        Ok(Self { file, list: list.map_err(|error| error.in_setting(Setting::Items))?, count: 0 })
+    }
+
+    /// A document that is no list is one item, which is how PowerShell writes a list of one.
+    pub fn take(
+        &mut self,
+        Document { root, line }: &Document,
+        replies: &mut SavedReplies,
+        budget: &Budget,
+        mut visit: impl FnMut(Nested) -> Result<()>,
+    ) -> Result<()> {
+        let mut scratch = budget.scratch();
+        let found = self.list.as_ref().map(|list| list.evaluate_within(root, &mut scratch)).transpose()?;
+        let items = items_in(found.as_ref().unwrap_or(root), root, self.list.as_ref())?;
+        // Without `items` there is nothing around the records.
+        if let Some(list) = &self.list {
+            replies.add(self.file, root, &list.fields_on_the_way(), &items);
+        }
+        for data in items {
+            self.count += 1;
+            visit(Nested { number: line.unwrap_or(self.count), data })?;
+        }
+        Ok(())
+    }
+}
+
 pub fn for_each_item(
     file: &File,
     syntax: Syntax,
@@ -33,35 +75,25 @@ pub fn for_each_item(
     budget: &Budget,
     mut visit: impl FnMut(Nested) -> Result<()>,
 ) -> Result<()> {
-    reading.check(syntax)?;
-    let list = reading
-        .items
-        .as_deref()
-        .map(Expression::field)
-        .transpose()
-        .map_err(|error| error.in_setting(Setting::Items))?;
+    let mut selection = Selection::new(&file.name, syntax, reading)?;
+    for_each_document(file, syntax, reading, budget, |document| selection.take(&document, replies, budget, &mut visit))
+}
+
+pub fn for_each_document(
+    file: &File,
+    syntax: Syntax,
+    reading: &Reading,
+    budget: &Budget,
+    mut visit: impl FnMut(Document) -> Result<()>,
+) -> Result<()> {
     let text = reading.decode(&file.bytes)?;
     if syntax != Syntax::Jsonl && text.trim().is_empty() {
         return Err(Error::invalid("it is empty"));
     }
-    let mut count = 0;
-    let mut take = |document: Rcvar, line: Option<u64>| {
-        let mut scratch = budget.scratch();
-        let found = list.as_ref().map(|list| list.evaluate_within(&document, &mut scratch)).transpose()?;
-        let items = items_in(found.as_ref().unwrap_or(&document), &document, list.as_ref())?;
-        // Without `items` there is nothing around the records.
-        if let Some(list) = &list {
-            replies.add(&file.name, &document, &list.fields_on_the_way(), &items);
-        }
-        for data in items {
-            count += 1;
-            visit(Nested { number: line.unwrap_or(count), data })?;
-        }
-        Ok(())
-    };
+    let mut take = |root: Rcvar, line: Option<u64>| visit(Document { root, line });
     let reserve = |tree: Tree| {
         // Each record is copied while it is read. For a document that is one record, that is known in advance.
-        let copy = if list.is_none() && !tree.is_list { tree.plain_bytes() } else { 0 };
+        let copy = if reading.items.is_none() && !tree.is_list { tree.plain_bytes() } else { 0 };
         budget.check_room(tree.bytes() + copy)?;
         budget.scratch_of(tree.bytes())
     };
@@ -76,6 +108,10 @@ pub fn for_each_item(
         Syntax::Xml => {
             let _memory = reserve(Tree::of_xml(&text))?;
             take(xml::read(&text)?, None)
+        }
+        Syntax::Ldif => {
+            let _memory = budget.scratch_of(ldif::memory_for(&text))?;
+            take(ldif::read(&text)?, None)
         }
         _ => {
             let _memory = reserve(Tree::of_json(&text))?;

@@ -24,6 +24,8 @@ pub struct Options {
     pub name: Option<String>,
     /// The records' `_type`.
     pub kind: Option<String>,
+    /// The records' `_class`.
+    pub class: Option<String>,
     /// Each is `NAME` or `NAME=FIELD`.
     pub matches: Vec<String>,
     /// Each is `FIELD=NAME`, `FIELD=NAME:TYPE` or `FIELD:TYPE`.
@@ -48,6 +50,7 @@ pub struct Flags {
     pub key: Vec<String>,
     pub name: Option<String>,
     pub kind: Option<String>,
+    pub class: Option<String>,
     /// The attributes by which records join, each by its name or its column's heading.
     pub matches: Vec<String>,
     pub columns: Vec<Column>,
@@ -66,7 +69,7 @@ impl Options {
         check_count(self.key.len(), MAX_KEY_PARTS).map_err(|error| error.in_setting(Setting::Key))?;
         check_count(self.columns.len(), MAX_NAMED_COLUMNS).map_err(|error| error.in_setting(Setting::Column))?;
         let Reading { sheet, items, encoding, delimiter } = &self.reading;
-        let single = [&self.name, &self.kind, sheet, items, encoding, delimiter].into_iter().flatten();
+        let single = [&self.name, &self.kind, &self.class, sheet, items, encoding, delimiter].into_iter().flatten();
         let texts = self.key.iter().chain(&self.matches).chain(&self.columns).chain(single);
         if texts.map(String::len).sum::<usize>() > MAX_OPTION_BYTES {
             return Err(Error::new(Code::LimitExceeded, "the options for records are longer than 256 KiB together"));
@@ -132,6 +135,9 @@ impl Flags {
         if options.kind.as_ref().is_some_and(String::is_empty) {
             return Err(Error::invalid("it is empty").in_setting(Setting::Type));
         }
+        if options.class.as_ref().is_some_and(String::is_empty) {
+            return Err(Error::invalid("it is empty").in_setting(Setting::Class));
+        }
         options.check_size()?;
         if options.matches.len() > MAX_KEYS {
             return Err(
@@ -158,8 +164,8 @@ impl Flags {
             matches.push(name.trim().to_owned());
         }
         check_names(&columns)?;
-        let Options { key, name, kind, only, .. } = options.clone();
-        Ok(Self { key, name, kind, matches, columns, only })
+        let Options { key, name, kind, class, only, .. } = options.clone();
+        Ok(Self { key, name, kind, class, matches, columns, only })
     }
 }
 

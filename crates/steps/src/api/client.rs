@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use jmespath::{Rcvar, Variable};
 use reqwest::header::{ACCEPT, LOCATION};
 use reqwest::{StatusCode, Url};
-use stratigraph_model::{Code, Error, Result, quoted};
+use stratigraph_model::{Code, Error, Result};
 use stratigraph_sources::mend::mend_json;
 use stratigraph_text::{decode, read_json};
 
@@ -14,7 +14,7 @@ use super::auth::Credentials;
 use super::request::{Call, Reply, Request, method};
 use super::settings::Settings;
 use super::transport::{RawReply, Transport, refusal};
-use super::urls::web_url;
+use super::urls::{under, web_url};
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -27,20 +27,17 @@ pub struct Client {
 
 impl Client {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let base = web_url(&settings.base_url, &settings.folder).map_err(|error| error.at("baseUrl"))?;
+        let base = web_url(&settings.base_url, &settings.values).map_err(|error| error.at("baseUrl"))?;
         Ok(Self {
             transport: Transport::new(settings, &base)?,
+            credentials: Credentials::new(settings, &base)?,
             base,
             is_behind_proxy: settings.behind_proxy,
-            credentials: Credentials::new(settings)?,
         })
     }
 
     pub fn request(&self, Call { path, body }: &Call) -> Result<Request> {
-        let url = Url::parse(&format!("{}{path}", self.base.as_str().trim_end_matches('/'))).ok();
-        let url = url.filter(|_| path.starts_with('/'));
-        let url = url.ok_or_else(|| Error::invalid(format_args!("the path {} does not start with /", quoted(path))))?;
-        Ok(Request { url, body: body.clone() })
+        Ok(Request { url: under(&self.base, path)?, body: body.clone() })
     }
 
     /// Moves a link to the origin of `baseUrl`, if the API is said to be behind a proxy.
@@ -113,18 +110,18 @@ impl Client {
             let request = body.iter().fold(request, |request, body| request.json(body));
             request.header(ACCEPT, "application/json").headers(self.credentials.headers.clone())
         };
-        let Some(oauth) = &self.credentials.oauth else { return self.transport.send(request, meter).await };
+        let Some(login) = &self.credentials.login else { return self.transport.send(request, meter).await };
         let hide = |text: &str| self.without_secrets(text);
-        let token = oauth.token(&self.transport, &hide, None, meter).await?;
-        let reply = self.transport.send(|| request().bearer_auth(&token), meter).await?;
+        let token = login.token(&self.transport, &hide, None, meter).await?;
+        let reply = self.transport.send(|| login.sign(request(), &token), meter).await?;
         if reply.status != StatusCode::UNAUTHORIZED {
             return Ok(reply);
         }
-        let token = oauth.token(&self.transport, &hide, Some(&token), meter).await?;
-        self.transport.send(|| request().bearer_auth(&token), meter).await
+        let token = login.token(&self.transport, &hide, Some(&token), meter).await?;
+        self.transport.send(|| login.sign(request(), &token), meter).await
     }
 }
 
-fn read_body(bytes: &[u8]) -> Result<Rcvar> {
+pub fn read_body(bytes: &[u8]) -> Result<Rcvar> {
     read_json(&mend_json(&decode(bytes)?), PhantomData)
 }

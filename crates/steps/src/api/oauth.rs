@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use reqwest::{RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use stratigraph_model::{Code, Error, Result, quoted};
-use tokio::sync::Mutex;
 
 use super::Meter;
 use super::settings::ClientAuth;
@@ -22,7 +21,6 @@ pub struct OAuth {
     pub client_auth: Option<ClientAuth>,
     /// The scope, and whatever else the endpoint wants.
     pub parameters: BTreeMap<String, String>,
-    pub token: Mutex<Option<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,18 +31,7 @@ struct TokenReply {
 }
 
 impl OAuth {
-    /// The token in use, unless that is the one that was `rejected`.
-    pub async fn token(
-        &self,
-        transport: &Transport,
-        hide: Hide<'_>,
-        rejected: Option<&str>,
-        meter: &dyn Meter,
-    ) -> Result<String> {
-        let mut current = self.token.lock().await;
-        if let Some(token) = current.as_ref().filter(|token| Some(token.as_str()) != rejected) {
-            return Ok(token.clone());
-        }
+    pub async fn new_token(&self, transport: &Transport, hide: Hide<'_>, meter: &dyn Meter) -> Result<String> {
         let ask = async |way: ClientAuth| {
             let reply = transport.send(|| self.request(transport, way), meter).await?;
             read_token(&reply, hide)
@@ -61,7 +48,7 @@ impl OAuth {
                 false => Error::new(first.code, format_args!("{first}; with Basic authentication, {second}")),
             });
         }
-        Ok(current.insert(token.map_err(|error| error.at("tokenUrl"))?).clone())
+        token.map_err(|error| error.at("tokenUrl"))
     }
 
     fn request(&self, transport: &Transport, way: ClientAuth) -> RequestBuilder {

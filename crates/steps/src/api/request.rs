@@ -22,6 +22,7 @@ pub struct Request {
     pub body: Option<Value>,
 }
 
+#[derive(Clone)]
 pub struct Reply {
     /// After redirects.
     pub url: Url,

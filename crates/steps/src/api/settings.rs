@@ -4,15 +4,16 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
-use std::path::PathBuf;
 
 use jmespath::{Rcvar, Variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::expression::{Expression, scalar_text};
+use stratigraph_sources::records::Item;
 
-use crate::template::Template;
+use crate::local::Environment;
+use crate::template::{Template, Values};
 
 /// The API that the steps call.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -22,7 +23,7 @@ pub struct Settings {
     pub base_url: Template,
     /// How to log in.
     pub auth: Option<Auth>,
-    /// Headers for every request.
+    /// Headers for every request. One with an input that was left out is not sent.
     #[serde(default)]
     pub headers: BTreeMap<String, Template>,
     /// Where the list is in a reply. By default the reply itself.
@@ -45,9 +46,11 @@ pub struct Settings {
     /// Takes only the path and query of a link to a next page, for an API that writes its inner address there.
     #[serde(default)]
     pub behind_proxy: bool,
-    /// That of the integration's file.
     #[serde(skip)]
-    pub folder: PathBuf,
+    pub values: Values,
+    /// For a command that prints the token.
+    #[serde(skip)]
+    pub environment: Environment,
 }
 
 /// One way to log in.
@@ -74,6 +77,23 @@ pub enum Auth {
         #[serde(default)]
         params: BTreeMap<String, Template>,
     },
+    /// Logs in for a session's token, and again when that is rejected.
+    Session {
+        /// The path under `baseUrl` to which the login is posted.
+        post: String,
+        /// With `password`, for a login by Basic authentication.
+        username: Option<Template>,
+        password: Option<Template>,
+        /// The fields of the JSON that the login sends.
+        #[serde(default)]
+        body: BTreeMap<String, Template>,
+        /// Where the token is in the reply. By default it is the reply itself.
+        token: Option<Box<Path>>,
+        /// The header that takes the token. By default it goes as `Authorization: Bearer`.
+        header: Option<String>,
+    },
+    /// Runs this program, with these arguments, for a bearer token, and again when that is rejected.
+    Command(Vec<Template>),
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -179,6 +199,18 @@ impl Path {
         self.0.evaluate(data).map_err(|error| error.at(self.text()))
     }
 
+    /// Fails if it uses a field whose value is unknown.
+    pub fn of_item(&self, item: &Item) -> Result<Rcvar> {
+        if let Some((_, cause)) = item.unknown.iter().find(|(name, _)| self.top_fields().contains(&name.as_str())) {
+            return Err(Error::invalid(cause));
+        }
+        self.0.evaluate_on(&item.data, &item.variables).map_err(|error| error.at(self.text()))
+    }
+
+    pub fn holds_for(&self, item: &Item) -> Result<bool> {
+        Ok(self.of_item(item)?.is_truthy())
+    }
+
     /// A string or a number as text, or `None` for null and the empty string.
     pub fn scalar_of(&self, data: &Rcvar) -> Result<Option<String>> {
         self.scalar(&*self.of(data)?)
@@ -190,14 +222,6 @@ impl Path {
 
     pub fn top_fields(&self) -> Vec<&str> {
         self.0.top_fields()
-    }
-
-    /// Fails if it uses one of these fields, each of which comes with why its value is unknown.
-    pub fn check_known(&self, unknown: &[(String, String)]) -> Result<()> {
-        match unknown.iter().find(|(name, _)| self.top_fields().contains(&name.as_str())) {
-            Some((_, cause)) => Err(Error::invalid(cause)),
-            None => Ok(()),
-        }
     }
 
     pub fn fields_on_the_way(&self) -> Vec<&str> {
@@ -225,6 +249,6 @@ impl TryFrom<String> for Path {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
-        Expression::new(&text).map(Self)
+        Expression::with_variables(&text).map(Self)
     }
 }

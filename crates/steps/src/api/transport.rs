@@ -44,8 +44,8 @@ impl Transport {
             Some(_) => return Err(Error::invalid("it must be at least 0.001").at("requestsPerSecond")),
             None => Duration::ZERO,
         };
-        let ca_file =
-            settings.ca_file.as_ref().map(|file| file.fill(&settings.folder)).transpose()?.map(|path| path.text.into());
+        let ca_file = settings.ca_file.as_ref().map(|file| file.fill_if_given(&settings.values)).transpose()?.flatten();
+        let ca_file = ca_file.map(|path| path.text.into());
         let trust = Trust { ca_file, is_insecure: settings.insecure };
         let http = trust
             .apply(client_for(base))

@@ -1,20 +1,25 @@
 //! Checks and changes the URLs of an API.
 
-use std::path::Path;
-
 use reqwest::Url;
-use stratigraph_model::{Error, Result};
+use stratigraph_model::{Error, Result, quoted};
 
-use crate::template::Template;
+use crate::template::{Template, Values};
 
-pub fn web_url(template: &Template, folder: &Path) -> Result<Url> {
-    match Url::parse(&template.fill(folder)?.text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+pub fn web_url(template: &Template, values: &Values) -> Result<Url> {
+    match Url::parse(&template.fill(values)?.text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
         None => Err(Error::invalid("expected a URL that starts with https:// or http://")),
         Some(url) if !url.username().is_empty() || url.password().is_some() || url.query().is_some() => {
             Err(Error::invalid("it must have no user name, password or query; credentials go under auth"))
         }
         Some(url) => Ok(url),
     }
+}
+
+/// `path` starts with `/`, and may have a query.
+pub fn under(base: &Url, path: &str) -> Result<Url> {
+    let url = Url::parse(&format!("{}{path}", base.as_str().trim_end_matches('/'))).ok();
+    let url = url.filter(|_| path.starts_with('/'));
+    url.ok_or_else(|| Error::invalid(format_args!("the path {} does not start with /", quoted(path))))
 }
 
 /// Sets or removes a query parameter. The others stay as they are written.

@@ -1,8 +1,15 @@
-//! Reads an integration from YAML. Every mistake is found here, before any request.
+//! Reads an integration from YAML.
+//!
+//! What is loaded is an outline: it shows the steps, and cannot run. Each run reads the [`Definition`] anew, with the
+//! values that its variables and files have then. So a missing secret fails only that run, and a rotated one needs no
+//! restart.
 
+mod build;
 pub(super) mod endpoint;
 pub(super) mod format;
+pub(super) mod inputs;
 pub(super) mod route;
+pub(super) mod scope;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,77 +17,53 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_saphyr::Spanned;
-use stratigraph_model::{Cause, Error, Result, check_layer_id, quoted};
+use stratigraph_model::{Error, Result, check_layer_id};
 use stratigraph_text::{decode, read_yaml};
 
-use self::format::{File, StepSpec};
+use self::build::{Built, build, header};
+use self::format::File;
+use self::inputs::{Assignment, Inputs, Supplied};
+use self::scope::Label;
 use super::api::settings::Settings;
-use super::graph::{self, StepFault};
-use super::local::{Environment, Host};
-use super::patterns::{Pattern, Surroundings};
-use super::template::Template;
-use super::{Api, Integration, Step};
+use super::connectors::Connector;
+use super::local::Environment;
+pub use super::local::Host;
+use super::patterns::Surroundings;
+use super::template::{Template, Values};
+use super::{Api, Integration, Scoping};
 
-const MAX_STEPS: usize = 1000;
+/// What the command line adds to a file.
+#[derive(Default)]
+pub struct Overrides {
+    pub layer: Option<String>,
+    /// These take the place of the file's own values for the same inputs.
+    pub with: BTreeMap<String, Vec<String>>,
+}
 
-/// An integration's file, for a server to read anew at each run.
 pub(super) struct Definition {
-    bytes: Vec<u8>,
-    path: PathBuf,
+    host: Host,
+    text: String,
+    /// The file's own.
+    folder: PathBuf,
+    overrides: Overrides,
 }
 
-/// An integration that is ready to run, with the values from outside filled in. `path` is where the file is.
-pub fn read(bytes: &[u8], path: &Path) -> Result<Integration> {
-    read_on(Host::Command, bytes, path)
+pub(super) struct Prepared {
+    pub integration: Integration,
+    /// If its source has named its scope.
+    pub label: Option<Label>,
 }
 
-/// An integration whose values from outside are filled in at each run, by [`Integration::prepared`]. So a secret
-/// that is missing fails only its runs, and one that is rotated needs no restart.
-pub fn read_for_server(bytes: Vec<u8>, path: &Path) -> Result<Integration> {
-    let outline = outline(&bytes, path)?;
-    let definition = Definition { bytes, path: path.to_owned() };
-    match definition.read() {
-        Err(error) if error.cause != Cause::MissingValue => Err(error),
-        _ => Ok(Integration { definition: Some(definition), ..outline }),
-    }
+/// `path` is where the file is.
+pub fn load(host: Host, bytes: &[u8], path: &Path, overrides: Overrides) -> Result<Integration> {
+    let folder = std::path::absolute(path).map_err(Error::invalid)?.parent().map(Path::to_owned).unwrap_or_default();
+    Definition { host, text: decode(bytes)?.into_owned(), folder, overrides }.outline()
 }
 
-impl Definition {
-    pub fn read(&self) -> Result<Integration> {
-        read_on(Host::Server, &self.bytes, &self.path)
-    }
-}
-
-fn read_on(host: Host, bytes: &[u8], path: &Path) -> Result<Integration> {
-    let file = read_yaml::<File>(&decode(bytes)?)?;
-    let folder = folder_of(path)?;
-    let connect = |api: &Spanned<Settings>| {
-        Api::of(&Settings { folder: folder.clone(), ..api.value.clone() })
-            .map_err(|error| on_line(api, error.at("api")))
-    };
-    let api = file.api.as_ref().map(connect).transpose()?;
-    let environment = match &file.env {
-        Some(env) => Environment::new(host, &env.value, &folder).map_err(|error| on_line(env, error.at("env")))?,
-        None => Environment::new(host, &BTreeMap::new(), &folder)?,
-    };
-    let fill = |scope: &Spanned<Template>| scope.value.fill(&folder).map_err(|error| on_line(scope, error.at("scope")));
-    let scope = file.scope.as_ref().map(fill).transpose()?.map(|label| label.text);
-    Ok(Integration { scope, ..integration(file, Surroundings { api, folder, environment })? })
-}
-
-fn folder_of(path: &Path) -> Result<PathBuf> {
-    Ok(std::path::absolute(path).map_err(Error::invalid)?.parent().map(Path::to_owned).unwrap_or_default())
-}
-
-/// An integration that can only be looked at, and so needs no environment. A scope that cannot be filled in stays
-/// as it is written.
-pub fn outline(bytes: &[u8], path: &Path) -> Result<Integration> {
-    let file = read_yaml::<File>(&decode(bytes)?)?;
-    let folder = folder_of(path)?;
-    let label =
-        |scope: &Template| scope.fill(&folder).map_or_else(|_| scope.as_written().to_owned(), |label| label.text);
-    let scope = file.scope.as_ref().map(|scope| label(&scope.value));
-    Ok(Integration { scope, ..integration(file, Surroundings::default())? })
+/// As [`load`], for a file in the working folder that only says `use: NAME`.
+pub fn load_connector(name: &str, overrides: Overrides) -> Result<Integration> {
+    let name = Connector::named(name)?.name;
+    load(Host::Command, format!("id: {name}\nuse: {name}").as_bytes(), Path::new(name), overrides)
 }
 
 /// The text of `integration.schema.json`.
@@ -88,95 +71,101 @@ pub fn json_schema() -> String {
     format!("{:#}", schemars::schema_for!(File).as_value())
 }
 
-fn integration(file: File, surroundings: Surroundings) -> Result<Integration> {
-    let default_layer = file.id.value.replace('-', "_");
-    let bad_id = |_| on_line(&file.id, Error::invalid("it may have only a-z, 0-9, _ and -").at("id"));
-    check_layer_id(&default_layer).map_err(bad_id)?;
-    if let Some(layer) = &file.layer {
-        check_layer_id(&layer.value).map_err(|error| on_line(layer, error))?;
+impl Definition {
+    fn outline(self) -> Result<Integration> {
+        let file = self.file()?;
+        let scoping = match &file.scope {
+            _ if file.scope_from.is_some() => Scoping::Varying,
+            Some(scope) if scope.value.places().any(|place| file.has_input(place.name)) => Scoping::Varying,
+            Some(scope) => Scoping::Label(self.label_so_far(&scope.value)),
+            None => Scoping::Whole,
+        };
+        let Built { integration, .. } = build(file, Surroundings::default())?;
+        Ok(Integration { scoping, definition: Some(Arc::new(self)), ..integration })
     }
-    if let Some(api) = &file.api {
-        api.value.paging.iter().try_for_each(|paging| paging.check().map_err(|error| on_line(api, error)))?;
-    }
-    if !(1..=MAX_STEPS).contains(&file.steps.len()) {
-        return Err(Error::invalid(format_args!("there must be from 1 to {MAX_STEPS}")).at("steps"));
-    }
-    if let Some(percent) = file.max_removal_percent.as_ref().filter(|it| !(0.0..=100.0).contains(&it.value)) {
-        return Err(on_line(percent, Error::invalid("it must be between 0 and 100").at("maxRemovalPercent")));
-    }
-    let schedule =
-        file.schedule.map(|text| text.value.parse().map_err(|error: Error| on_line(&text, error.at("schedule"))));
-    Ok(Integration {
-        id: file.id.value,
-        layer: file.layer.map_or(default_layer, |layer| layer.value),
-        scope: None,
-        read_layers: file.read_layers,
-        schedule: schedule.transpose()?,
-        max_removal_percent: file.max_removal_percent.map(|percent| percent.value),
-        removes_missing_fields: file.remove_missing_fields,
-        definition: None,
-        steps: steps(file.steps, file.api.is_some(), &Arc::new(surroundings))?,
-    })
-}
 
-fn steps(specs: Vec<Spanned<StepSpec>>, has_api: bool, surroundings: &Arc<Surroundings>) -> Result<Vec<Step>> {
-    let lines = specs.iter().map(|spec| spec.referenced.line()).collect_vec();
-    let mut specs = specs.into_iter().map(|spec| spec.value).collect_vec();
-    let at = |i: usize, id: &str, error: Error| error.at(format_args!("line {}: step {}", lines[i], quoted(id)));
-    let patterns =
-        specs.iter_mut().enumerate().map(|(i, spec)| Pattern::take(spec).map_err(|error| at(i, &spec.id, error)));
-    let patterns: Vec<Arc<Pattern>> = patterns.map_ok(Arc::new).try_collect()?;
+    /// A scope that cannot be filled in stays as it is written.
+    fn label_so_far(&self, scope: &Template) -> String {
+        let filled = scope.fill(&Values::in_folder(self.folder.clone()));
+        filled.map_or_else(|_| scope.as_written().to_owned(), |label| label.text)
+    }
 
-    let mut steps = Vec::new();
-    for (i, (spec, pattern)) in specs.iter().zip(&patterns).enumerate() {
-        if pattern.calls_api() && !has_api {
-            return Err(at(i, &spec.id, Error::invalid("it has get or post, so the file needs api")));
+    /// With the connector that it uses, if any.
+    fn file(&self) -> Result<File> {
+        let mut file = read_yaml::<File>(&self.text)?;
+        if let Some(name) = file.connector.clone() {
+            header(&file)?;
+            file = file.on_top_of(Connector::named(&name)?.file()?)?;
         }
-        let makers = makers_of_needs(i, &patterns).map_err(|error| at(i, &spec.id, error))?;
-        let step =
-            Arc::clone(pattern).step(&spec.id, Arc::clone(surroundings)).name(spec.name.as_ref().unwrap_or(&spec.id));
-        let needs = makers.into_iter().map(|maker| &specs[maker].id).chain(&spec.depends_on);
-        steps.push(needs.fold(step, |step, id| step.depends_on(id)));
+        if let Some(layer) = &self.overrides.layer {
+            check_layer_id(layer)?;
+            file.layer = Some(Spanned { value: layer.clone(), ..file.id.clone() });
+        }
+        Ok(file)
     }
-    graph::ancestors(&steps)
-        .map_err(|StepFault(i, message)| Error::invalid(message).at(format_args!("line {}", lines[i])))?;
-    Ok(steps)
-}
 
-/// The steps that make the types which the step at `position` uses.
-fn makers_of_needs(position: usize, patterns: &[Arc<Pattern>]) -> Result<Vec<usize>> {
-    let pattern = &patterns[position];
-    let makers = |kind: &str| (0..patterns.len()).filter(|i| patterns[*i].made_type() == Some(kind)).collect_vec();
-    if let Some(kind) = pattern.made_type()
-        && makers(kind).into_iter().any(|i| patterns[i].key_scope() != pattern.key_scope())
-    {
-        return Err(Error::invalid(format_args!(
-            "{} is made under different parents, so its keys may collide",
-            quoted(kind)
-        )));
+    pub fn has_inputs(&self) -> bool {
+        self.file().is_ok_and(|file| !file.inputs.is_empty())
     }
-    let mut all = Vec::new();
-    for kind in pattern.used_types() {
-        let makers = makers(kind);
-        if makers.is_empty() {
-            let known = patterns.iter().filter_map(|each| each.made_type()).unique().join(", ");
-            return Err(Error::invalid(format_args!(
-                "no step makes {}; the types are {known}. To relate to the CIs of another source, keep the value as a \
-                 property and give its kind a link, as docs/relations.md shows",
-                quoted(kind)
-            )));
-        }
-        let is_singleton = matches!(makers[..], [only] if matches!(*patterns[only], Pattern::Singleton { .. }));
-        if pattern.sole_parent() == Some(kind) && !is_singleton {
-            return Err(Error::invalid(format_args!(
-                "parent: {} is no singleton, so a key must say which",
-                quoted(kind)
-            )));
-        }
-        // Items may have their parents in the same list.
-        all.extend(makers.into_iter().filter(|i| *i != position || !matches!(**pattern, Pattern::Entities { .. })));
+
+    /// Finds what would make every run fail, and reads no source.
+    pub fn check(&self) -> Result<()> {
+        self.assignments()?.into_iter().take(1).try_for_each(|first| self.build(first.values).map(drop))
     }
-    Ok(all)
+
+    pub fn assignments(&self) -> Result<Vec<Assignment>> {
+        let file = self.file()?;
+        let inputs = Inputs { specs: &file.inputs, derived: &file.derived, folder: &self.folder };
+        let own = file.with.iter().filter(|(name, _)| !self.overrides.with.contains_key(*name)).collect_vec();
+        let own_counts = own.iter().map(|(name, values)| (*name, values.all().len()));
+        inputs.check(own_counts.chain(self.overrides.with.iter().map(|(name, values)| (name, values.len()))))?;
+
+        let typed_in = std::env::current_dir().map_err(Error::invalid)?;
+        let typed = |(name, values): (&String, &Vec<String>)| {
+            (name.clone(), Supplied { values: values.clone(), origin: &typed_in })
+        };
+        let mut supplied: BTreeMap<String, Supplied> = self.overrides.with.iter().map(typed).collect();
+        let outside = Values::in_folder(self.folder.clone());
+        for (name, templates) in own {
+            let filled = templates.all().iter().map(|template| template.fill(&outside).map(|filled| filled.text));
+            let values = filled.try_collect().map_err(|error: Error| error.at(format_args!("with.{name}")))?;
+            supplied.insert(name.clone(), Supplied { values, origin: &self.folder });
+        }
+        inputs.assign(&supplied)
+    }
+
+    /// One part of a run, ready to run. Its scope may take a first look at its source.
+    pub async fn prepare(&self, values: Values) -> Result<Prepared> {
+        let Built { mut integration, labelling, surroundings } = self.build(values)?;
+        let Some(labelling) = labelling else { return Ok(Prepared { integration, label: None }) };
+        let label = labelling.label(&surroundings).await?;
+        integration.scoping = Scoping::Label(label.text.clone());
+        integration.is_partial = label.is_partial;
+        Ok(Prepared { integration, label: Some(label) })
+    }
+
+    /// Whether several parts of a run may turn out to have one scope.
+    pub fn takes_scopes_from_files(&self) -> bool {
+        self.file().is_ok_and(|file| file.scope_from.is_some() && file.inputs.values().any(|it| it.each && it.path))
+    }
+
+    fn build(&self, values: Values) -> Result<Built> {
+        let file = self.file()?;
+        let environment = match &file.env {
+            Some(env) => Environment::new(self.host, &env.value, &values).map_err(|it| on_line(env, it.at("env")))?,
+            None => Environment::new(self.host, &BTreeMap::new(), &values)?,
+        };
+        let connect = |api: &Spanned<Settings>| {
+            let settings = Settings { values: values.clone(), environment: environment.clone(), ..api.value.clone() };
+            Api::of(&settings).map_err(|error| on_line(api, error.at("api")))
+        };
+        let api = file.api.as_ref().map(connect).transpose()?;
+        let fill = |scope: &Spanned<Template>| scope.value.fill(&values).map_err(|it| on_line(scope, it.at("scope")));
+        let label = file.scope.as_ref().map(fill).transpose()?;
+        let mut built = build(file, Surroundings::new(api, values, environment)?)?;
+        built.integration.scoping = label.map_or(Scoping::Whole, |label| Scoping::Label(label.text));
+        Ok(built)
+    }
 }
 
 fn on_line<T>(place: &Spanned<T>, error: Error) -> Error {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
 
 use stratigraph_model::{Error, Result, quoted};
 
-use crate::template::{Filled, Template, hide};
+use crate::template::{Filled, Template, Values};
 
 const OUR_PREFIX: &str = "STRATIGRAPH_";
 
@@ -20,7 +19,7 @@ pub enum Host {
     Server,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Environment {
     host: Host,
     given: BTreeMap<String, String>,
@@ -28,16 +27,16 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// `given` is the `env` of the integration's file, which is in `folder`.
-    pub fn new(host: Host, given: &BTreeMap<String, Template>, folder: &Path) -> Result<Self> {
+    /// `given` is the `env` of the integration's file.
+    pub fn new(host: Host, given: &BTreeMap<String, Template>, values: &Values) -> Result<Self> {
         let mut environment = Self { host, ..Self::default() };
         for (name, template) in given {
             if name.is_empty() || name.contains(['=', '\0']) || is_ours(name) {
                 return Err(Error::invalid(format_args!("a command cannot be given a variable {}", quoted(name))));
             }
-            let Filled { text, values } = template.fill(folder)?;
+            let Some(Filled { text, secrets }) = template.fill_if_given(values)? else { continue };
             environment.given.insert(name.clone(), text);
-            environment.secrets.extend(values);
+            environment.secrets.extend(secrets);
         }
         Ok(environment)
     }
@@ -48,8 +47,8 @@ impl Environment {
         inherited.chain(self.given.iter().map(|(name, value)| (name.into(), value.into())))
     }
 
-    pub fn without_secrets(&self, text: &str) -> String {
-        hide(text, &self.secrets)
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
     }
 
     fn passes_on(&self, name: &str) -> bool {

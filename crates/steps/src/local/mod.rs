@@ -7,26 +7,30 @@ mod environment;
 mod files;
 mod places;
 
-use std::path::Path;
+use std::sync::Arc;
 
+use jmespath::Rcvar;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 use stratigraph_model::{Error, Result};
 use stratigraph_sources::File;
-use stratigraph_sources::records::{Columns, Items, Reading, Syntax, read_items};
+use stratigraph_sources::records::{Columns, Items, Parsed, Reading, Syntax};
 use stratigraph_sources::signs::{Doubt, SavedReplies};
 
-use self::command::Program;
+use self::command::Invocation;
+pub use self::command::Program;
 pub use self::environment::{Environment, Host};
-use self::files::Files;
+pub use self::files::paths_of;
+use crate::memo::Memo;
+use crate::template::{Template, Values, hide};
 
 /// Reads records from files, in place of `get`.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct FileSpec {
-    /// A path or a glob, relative to this file. With `forEach`, {id} stands for that value of the parent.
-    path: String,
+    /// A path or a glob, relative to this file. With `forEach`, {id} stands for that value of the parent, and
+    /// ${name} for an input.
+    path: Template,
     /// By default, what each file's extension says.
     format: Option<Syntax>,
     /// The sheet of a workbook. By default the only one with the key's column.
@@ -46,11 +50,14 @@ pub struct FileSpec {
 }
 
 /// Reads records from what a program prints, in place of `get`.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct CommandSpec {
-    /// The program and its arguments, with no shell. With `forEach`, {id} stands for that value of the parent.
-    run: Vec<String>,
+    /// The program and its arguments, with no shell. With `forEach`, {id} stands for that value of the parent. An
+    /// argument with an input that was left out is left out too.
+    run: Vec<Template>,
+    /// What the program reads, such as a password that other users should not see among its arguments.
+    stdin: Option<Template>,
     /// What it prints. By default JSON.
     format: Option<Syntax>,
     /// The sheet of a workbook. By default the only one with the key's column.
@@ -92,19 +99,23 @@ pub struct Records {
 }
 
 enum Origin {
-    Files(Files),
+    Files(Template),
     Program(Program),
 }
 
+/// What an origin gave, by its [`Local::identity`] and the values that were filled in.
+pub type Outputs = Memo<(String, Vec<String>), Result<Arc<[Parsed]>>>;
+
 /// What a step asks of its files or its command.
 pub struct Demand<'a> {
-    /// The folder of the integration's file.
-    pub folder: &'a Path,
+    pub values: &'a Values,
     pub environment: &'a Environment,
     /// Its raw data.
-    pub parent: Option<&'a Value>,
+    pub parent: Option<&'a Rcvar>,
     pub columns: Columns,
     pub allows_empty: bool,
+    /// For an origin that several steps read.
+    pub outputs: Option<&'a Outputs>,
 }
 
 impl Local {
@@ -112,19 +123,29 @@ impl Local {
         let FileSpec { path, format, sheet, items, encoding, delimiter, allow_empty, ignore_sign } = spec;
         let reading = Reading { sheet, items, encoding, delimiter };
         let format = Format { syntax: format, reading, ignored_signs: ignore_sign, allows_empty: allow_empty };
-        Self { origin: Origin::Files(Files::new(path)), format }
+        Self { origin: Origin::Files(path), format }
     }
 
     pub fn of_command(spec: CommandSpec) -> Result<Self> {
-        let CommandSpec { run, format, sheet, items, encoding, delimiter, allow_empty, ignore_sign, timeout_seconds } =
-            spec;
+        let CommandSpec {
+            run,
+            stdin,
+            format,
+            sheet,
+            items,
+            encoding,
+            delimiter,
+            allow_empty,
+            ignore_sign,
+            timeout_seconds,
+        } = spec;
         let format = Format {
             syntax: format.or(Some(Syntax::Json)),
             reading: Reading { sheet, items, encoding, delimiter },
             ignored_signs: ignore_sign,
             allows_empty: allow_empty,
         };
-        Ok(Self { origin: Origin::Program(Program::new(run, timeout_seconds)?), format })
+        Ok(Self { origin: Origin::Program(Program::new(run, stdin, timeout_seconds)?), format })
     }
 
     /// Takes the `items` that the step has beside its `file` or `command`.
@@ -137,36 +158,79 @@ impl Local {
         Ok(self)
     }
 
+    /// Two steps with the same one get the same documents, whichever lists they take from those.
+    pub fn identity(&self) -> String {
+        let origin = match &self.origin {
+            Origin::Files(path) => path.as_written().to_owned(),
+            Origin::Program(program) => program.identity(),
+        };
+        format!("{:?}", (origin, self.format.syntax, &self.format.reading.encoding))
+    }
+
+    pub fn allows_empty(&self) -> bool {
+        self.format.allows_empty
+    }
+
     /// A file that cannot be read gives no records at all, as a part of them must not pass for the whole.
     pub async fn read(&self, demand: Demand<'_>) -> Result<Records> {
-        let Demand { folder, environment, parent, columns, allows_empty } = demand;
-        let files = match &self.origin {
-            Origin::Files(files) => files.read(folder, parent).await?,
-            Origin::Program(program) => vec![program.output(folder, environment, parent).await?],
+        let Demand { values, environment, parent, .. } = demand;
+        let program = match &self.origin {
+            Origin::Program(program) => program,
+            Origin::Files(path) => {
+                let patterns = files::patterns(path, values, parent)?;
+                return self.records(patterns.clone(), files::read_all(&values.folder, patterns), demand).await;
+            }
         };
-        let mut format = self.format.clone();
-        // Many a parent has no children.
-        format.allows_empty |= allows_empty || parent.is_some();
-        let parsed =
-            tokio::task::spawn_blocking(move || format.parse(&files, &columns)).await.map_err(Error::internal)?;
+        let invocation = program.invocation(values, environment, parent)?;
+        let Invocation { arguments, secrets, .. } = &invocation;
+        let output = async { Ok(vec![program.output(&invocation, &values.folder, environment).await?]) };
         // A message may quote what a command has printed, and so its credential.
-        let hide = |text: &str| environment.without_secrets(text);
-        let mut records = parsed.map_err(|error| error.map_text(hide))?;
+        let hide = |text: &str| hide(text, secrets);
+        let mut records = self.records(arguments.clone(), output, demand).await.map_err(|it| it.map_text(hide))?;
         for issue in &mut records.read.issues {
             issue.subject = hide(&issue.subject);
             issue.message = hide(&issue.message);
         }
         Ok(records)
     }
+
+    /// `filled` tells these files from those that the same origin gives for another parent.
+    async fn records(
+        &self,
+        filled: Vec<String>,
+        files: impl Future<Output = Result<Vec<File>>>,
+        demand: Demand<'_>,
+    ) -> Result<Records> {
+        let parse = async {
+            let (format, files) = (self.format.clone(), files.await?);
+            off_thread(move || files.into_iter().map(|file| format.parse(file)).collect()).await
+        };
+        let parsed = match demand.outputs {
+            Some(outputs) => outputs.get((self.identity(), filled), parse).await?,
+            None => parse.await?,
+        };
+        let mut format = self.format.clone();
+        // Many a parent has no children.
+        format.allows_empty |= demand.allows_empty || demand.parent.is_some();
+        off_thread(move || format.records(&parsed, &demand.columns)).await
+    }
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }
 
 impl Format {
-    fn parse(&self, files: &[File], columns: &Columns) -> Result<Records> {
+    fn parse(&self, file: File) -> Result<Parsed> {
+        let syntax = self.syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
+        Parsed::new(file, syntax, &self.reading)
+    }
+
+    fn records(&self, files: &[Parsed], columns: &Columns) -> Result<Records> {
         let mut all = Items::default();
         let mut replies = SavedReplies::new(&self.ignored_signs);
         for file in files {
-            let syntax = self.syntax.map_or_else(|| Syntax::of_file(&file.name), Ok)?;
-            let read = read_items(file, syntax, &self.reading, columns, &mut replies)?;
+            let read = file.items(&self.reading, columns, &mut replies)?;
             if read.items.is_empty() && !self.allows_empty {
                 return Err(
                     Error::invalid("it has no records; if that may be right, set allowEmpty").in_file(&file.name)

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jmespath::Rcvar;
 use stratigraph_model::{Result, quoted};
+use stratigraph_sources::records::Item;
 
 use crate::Job;
 use crate::api::settings::Path;
@@ -16,10 +17,10 @@ pub const ADVICE: &str = "Check its spelling; if the field is only rare, add || 
 pub struct NullWatch<'a>(Mutex<BTreeMap<&'a str, bool>>);
 
 impl<'a> NullWatch<'a> {
-    pub fn evaluate(&self, path: &'a Path, item: &Rcvar) -> Result<Rcvar> {
-        let value = path.of(item)?;
+    pub fn evaluate(&self, path: &'a Path, item: &Item) -> Result<Rcvar> {
+        let value = path.of_item(item)?;
         // An API that writes `"rack": null` has the field.
-        let has_field = !value.is_null() || path.meets_null(item);
+        let has_field = !value.is_null() || path.meets_null(&item.data);
         *self.watched().entry(path.text()).or_default() |= has_field;
         Ok(value)
     }

@@ -1,10 +1,9 @@
 //! Makes a relationship of an item, as a step's `predicate` or `class`, and its `relation`, say.
 
-use itertools::Itertools;
-use serde_json::Value;
 use stratigraph_model::{Error, Name, Result, check_predicate, quoted};
-use stratigraph_sources::entities::{joined_key, relationship_type};
-use stratigraph_sources::expression::{plain, searchable};
+use stratigraph_sources::entities::relationship_type;
+use stratigraph_sources::expression::plain;
+use stratigraph_sources::records::Item;
 
 use super::nulls::{self, NullWatch};
 use crate::api::settings::Path;
@@ -26,14 +25,6 @@ pub struct Naming {
     pub relation: Option<RelationSpec>,
 }
 
-/// The item of which a relationship is made.
-#[derive(Clone, Copy)]
-pub struct Origin<'a> {
-    pub data: &'a Value,
-    /// Its fields whose values are unknown, each with the cause.
-    pub unknown: &'a [(String, String)],
-}
-
 impl Relating {
     pub fn new(from_type: &str, Naming { class, predicate, relation }: Naming, to_type: &str) -> Result<Self> {
         let derived = class.map(|class| relationship_type(from_type, &class, to_type));
@@ -52,22 +43,18 @@ impl Relating {
 
     /// Relates the entities with these keys. Only an item without the relation's key is an error. Any other value that
     /// cannot be had costs only itself.
-    pub fn add<'a>(&'a self, job: &Job, nulls: &NullWatch<'a>, [from, to]: [&str; 2], item: Origin) -> Result<()> {
+    pub fn add<'a>(&'a self, job: &Job, nulls: &NullWatch<'a>, [from, to]: [&str; 2], item: &Item) -> Result<()> {
         let mut made = Relationship::new((&self.from_type, from), &self.predicate, (&self.to_type, to));
         let Some(spec) = &self.details else {
             job.relate(made);
             return Ok(());
         };
-        let data = searchable(item.data)?;
-        if !self.key().is_empty() {
-            let part = |path: &Path| path.check_known(item.unknown).and_then(|()| path.scalar_of(&data));
-            let parts: Vec<Option<String>> = self.key().iter().map(part).try_collect()?;
-            let paths = || self.key().iter().map(Path::text).join(", ");
-            let missing = || Error::invalid(format_args!("an item has no key for its relation at {}", paths()));
-            made.key = joined_key(parts.iter().map(|it| it.as_deref().unwrap_or_default())).ok_or_else(missing)?.into();
+        if let Some(key) = &spec.key {
+            let missing = || Error::invalid(format_args!("an item has no key for its relation at {key}"));
+            made.key = key.of(item)?.ok_or_else(missing)?;
         }
         for (name, path) in &spec.properties {
-            let value = path.check_known(item.unknown).and_then(|()| plain(&nulls.evaluate(path, &data)?));
+            let value = nulls.evaluate(path, item).and_then(|value| plain(&value));
             let outcome = value.map_err(|error| error.to_string()).and_then(|value| {
                 match spec.types.get(name) {
                     Some(kind) => made.typed.extend(kind.convert_json(&value)?.map(|typed| (name.into(), typed))),

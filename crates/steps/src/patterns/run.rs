@@ -1,19 +1,18 @@
 //! Carries a pattern out: fetches its lists, and makes entities and relationships of their items.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
 use stratigraph_model::{Error, Result, quoted};
-use stratigraph_sources::expression::searchable;
 use stratigraph_sources::records::{Columns, Item};
 
 use super::entities::Maker;
+use super::links::{Link, Linker};
 use super::nulls::{self, NullWatch};
-use super::relationships::Origin;
-use super::source::{Fetch, Fetched, Source, Surroundings};
-use super::{Link, ParentLink, Pattern};
+use super::source::{Fetch, Fetched, Source};
+use super::{ParentLink, Pattern, Surroundings};
 use crate::api::Expectation;
+use crate::api::settings::Path;
 use crate::file::format::EntitySpec;
 use crate::job::UnreadList;
 use crate::{Consent, Entity, Job};
@@ -27,6 +26,14 @@ struct Runner<'a> {
     columns: Columns,
     expectation: Expectation<'a>,
     nulls: NullWatch<'a>,
+}
+
+/// The entities for each of which a step reads some data.
+struct Parents<'a> {
+    kind: &'a str,
+    /// What stays of a parent whose data cannot be read. Without it, nothing stored shows which parent it came from,
+    /// so all that the step makes stays.
+    unread: Option<UnreadList>,
 }
 
 impl Pattern {
@@ -51,160 +58,184 @@ impl Pattern {
 
 impl<'a> Runner<'a> {
     async fn run(&self, pattern: &'a Pattern) -> Result<()> {
-        let job = self.job;
         match pattern {
             Pattern::Singleton { source, entity } => {
-                let take = |item| self.make(entity, item, None).map(|made| drop(job.add_entity(made)));
-                take_all(source.one(self.fetch(None)).await?, take)?;
+                let fetched = source.records(self.fetch()).await?;
+                match fetched.items.len() {
+                    1 => self.take_all(fetched, |item| self.add(entity, item, None).map(drop)),
+                    count => Err(Error::invalid(format_args!("a singleton is one record, and it got {count}"))),
+                }
             }
-            Pattern::Entities { source, entity, parent } => {
-                self.fetch_entities(source, entity, parent.as_ref()).await?
+            Pattern::Entities { source, for_each, entity, parent, .. } => {
+                self.fetch_entities(source, for_each.as_deref(), entity, parent.as_ref()).await
             }
             Pattern::Children { source, relating, entity, .. } => {
                 let add_child = |parent: &Entity, item: Item| {
-                    let child = job.add_entity(self.make(entity, item, Some(parent))?);
-                    relating.add(job, &self.nulls, [parent.id().1, child.id().1], origin(&child))
+                    let Some(child) = self.add(entity, item, Some(parent))? else { return Ok(()) };
+                    let ends = [parent.id().1, child.id().1];
+                    child.items().try_for_each(|item| relating.add(self.job, &self.nulls, ends, item))
                 };
-                let unread = UnreadList::Children(relating.predicate.clone());
-                self.for_each_item(source, &relating.from_type, &unread, add_child).await?;
+                let unread = Some(UnreadList::Children(relating.predicate.clone()));
+                self.for_each_item(source, &Parents { kind: &relating.from_type, unread }, add_child).await
             }
-            Pattern::Relationships { source: Some(source), link, .. } => {
-                let add_link = |parent: &Entity, item: Item| {
-                    self.link(link, parent, Origin { data: &item.data, unknown: &item.unknown })
-                };
-                self.for_each_item(source, link.parent_type(), &link.unread(), add_link).await?;
-            }
-            Pattern::Relationships { source: None, link, .. } => {
-                for parent in job.entities(link.parent_type()) {
-                    let mut items = parent.all_raw().map(|data| Origin { data, ..origin(&parent) });
-                    if let Err(error) = items.try_for_each(|item| self.link(link, &parent, item)) {
-                        job.fail_for(&parent, &link.unread(), error);
-                    }
-                }
-            }
+            Pattern::Relationships { source, link, .. } => self.relate(source.as_ref(), link).await,
         }
-        Ok(())
     }
 
-    fn fetch<'b>(&'b self, parent: Option<&'b Value>) -> Fetch<'b> {
+    fn fetch(&self) -> Fetch<'_> {
         Fetch {
-            job: self.job,
+            meter: self.job,
             surroundings: self.surroundings,
-            parent,
+            parent: None,
             columns: &self.columns,
             expectation: self.expectation,
+            allows_empty: self.job.consent().allows_empty || self.expectation.may_be_missing,
         }
     }
 
-    fn make(&self, spec: &'a EntitySpec, item: Item, parent: Option<&Entity>) -> Result<Entity> {
-        Maker::make(self.job, &self.nulls, spec, item, parent)
+    /// `None` for an item that the entity's `where` leaves out.
+    fn add(&self, spec: &'a EntitySpec, item: Item, parent: Option<&Entity>) -> Result<Option<Arc<Entity>>> {
+        if !spec.condition.as_ref().map_or(Ok(true), |condition| condition.holds_for(&item))? {
+            return Ok(None);
+        }
+        Ok(Some(self.job.add_entity(Maker::make(self.job, &self.nulls, spec, item, parent)?)))
     }
 
     async fn fetch_entities(
         &self,
         source: &Source,
+        for_each: Option<&str>,
         spec: &'a EntitySpec,
         parent: Option<&'a ParentLink>,
     ) -> Result<()> {
-        let mut added = Vec::new();
-        let outcome = take_all(source.list(self.fetch(None)).await?, |item| {
-            added.push(self.job.add_entity(self.make(spec, item, None)?));
+        let added = Mutex::new(Vec::new());
+        let add = |item: Item| {
+            let entity = self.add(spec, item, None)?;
+            added.lock().unwrap_or_else(PoisonError::into_inner).extend(entity);
             Ok(())
-        });
+        };
+        let outcome = match for_each {
+            Some(kind) => self.for_each_item(source, &Parents { kind, unread: None }, |_, item| add(item)).await,
+            None => self.take_all(source.list(self.fetch()).await?, add),
+        };
+        let added = added.into_inner().unwrap_or_else(PoisonError::into_inner);
         if let Some(parent) = parent {
             self.relate_to_parents(&added, parent);
         }
-        outcome
+        outcome?;
+        match &spec.condition {
+            Some(condition) if added.is_empty() && source.must_have_records() && !self.fetch().allows_empty => {
+                Err(Error::invalid(format_args!(
+                    "no record has {}; if that may be right, set allowEmpty",
+                    condition.text()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn relate_to_parents(&self, entities: &[Arc<Entity>], parent: &'a ParentLink) {
         let only = self.job.entities(&parent.relating.from_type).first().map(|only| only.id().1.to_owned());
-        let key_of = |entity: &Entity| match &parent.key {
-            Some(path) => {
-                path.check_known(&entity.unknown_fields)?;
-                path.scalar(&*self.nulls.evaluate(path, &searchable(entity.raw())?)?)
-            }
+        let key_in = |item: &Item| match &parent.key {
+            Some(path) => path.scalar(&*self.nulls.evaluate(path, item)?),
             None => Ok(only.clone()),
         };
         for entity in entities {
-            let relate =
-                |key: String| parent.relating.add(self.job, &self.nulls, [&key, entity.id().1], origin(entity));
-            if let Err(error) = key_of(entity).and_then(|key| key.map_or(Ok(()), relate)) {
+            let relate = |item: &Item| match key_in(item)? {
+                Some(key) => parent.relating.add(self.job, &self.nulls, [&key, entity.id().1], item),
+                None => Ok(()),
+            };
+            if let Err(error) = entity.items().try_for_each(relate) {
                 self.job.fail_for(entity, &UnreadList::Relations(parent.relating.predicate.clone()), error);
             }
         }
     }
 
-    /// Fetches each parent's list. One that fails costs only what is under that parent.
+    async fn relate(&self, source: Option<&Source>, link: &'a Link) -> Result<()> {
+        let linker = Linker::new(self.job, &self.nulls, link)?;
+        let unread = link.has_parent_at_an_end().then(|| UnreadList::Relations(link.relating.predicate.clone()));
+        let parents = Parents { kind: &link.parent_type, unread };
+        if let Some(source) = source {
+            return self.for_each_item(source, &parents, |parent, item| linker.link(parent, &item)).await;
+        }
+        for parent in parents.all(self.job) {
+            if let Err(error) = parent.items().try_for_each(|item| linker.link(&parent, item)) {
+                parents.fail_for(self.job, &parent, error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches each parent's list. One that fails does not stop the others.
     async fn for_each_item(
         &self,
         source: &Source,
-        parent_type: &str,
-        unread: &UnreadList,
+        parents: &Parents<'_>,
         take: impl Fn(&Entity, Item) -> Result<()>,
     ) -> Result<()> {
-        let parents = self.job.entities(parent_type);
+        let all = parents.all(self.job);
         let Consent { allows_empty, removes_missing_fields } = self.job.consent();
         let may_be_missing = self.expectation.may_be_missing || allows_empty || removes_missing_fields;
-        if let Some(path) = source.missing_in_all(&parents).filter(|_| !may_be_missing) {
+        if !may_be_missing && let Some(path) = source.missing_in_all(&all) {
             return Err(Error::invalid(format_args!(
-                "no {parent_type} has a list at {}, not even an empty one. If that means that there is nothing, set allowEmpty",
+                "no {} has a list at {}, not even an empty one. If that means that there is nothing, set allowEmpty",
+                parents.kind,
                 path.text()
             )));
         }
         let take = &take;
         let each = |parent: Arc<Entity>| async move {
-            let fetched = source.list_for(&parent, self.fetch(Some(parent.raw()))).await;
+            let fetched = source.list_for(&parent, self.fetch()).await;
             let fetched = fetched.map_err(|error| error.at(quoted(parent.id().1)));
-            if let Err(error) = fetched.and_then(|fetched| take_all(fetched, |item| take(&parent, item))) {
-                self.job.fail_for(&parent, unread, error);
+            if let Err(error) = fetched.and_then(|fetched| self.take_all(fetched, |item| take(&parent, item))) {
+                parents.fail_for(self.job, &parent, error);
             }
         };
-        stream::iter(parents).for_each_concurrent(PARENTS_IN_FLIGHT, each).await;
+        stream::iter(all).for_each_concurrent(PARENTS_IN_FLIGHT, each).await;
         Ok(())
+    }
+
+    /// Takes every item that can be taken. It fails if the list may not be whole, or else with the first item that failed.
+    fn take_all(&self, fetched: Fetched, mut take: impl FnMut(Item) -> Result<()>) -> Result<()> {
+        let Fetched { items, doubt, issues, request } = fetched;
+        issues.iter().for_each(|issue| self.job.report(&issue.subject, &issue.message));
+        let mut first_fault: Option<Error> = doubt;
+        for item in items {
+            let place = item.place.clone();
+            if let Err(error) = take(item) {
+                first_fault.get_or_insert_with(|| error.at(place.as_ref().unwrap_or(&request)));
+            }
+        }
+        first_fault.map_or(Ok(()), Err)
     }
 
     /// If no item has the field that names the other end, that field has vanished, and not each relationship.
     fn keep_unnamed_relationships(&self, pattern: &Pattern) {
-        let path = match pattern {
-            Pattern::Entities { parent: Some(ParentLink { key: Some(path), .. }), .. } => path,
-            Pattern::Relationships { link, .. } => &link.other_key,
-            _ => return,
+        let Some(relating) = pattern.relating().filter(|_| !self.job.consent().removes_missing_fields) else { return };
+        let paths: Vec<&Path> = match pattern {
+            Pattern::Entities { parent: Some(parent), .. } => parent.key.iter().collect(),
+            Pattern::Relationships { link, .. } => link.references().map(|other| &other.key).collect(),
+            _ => Vec::new(),
         };
-        let Some(relating) = pattern.relating() else { return };
-        if !self.job.consent().removes_missing_fields && self.nulls.take_if_suspect(path) {
+        for path in paths.into_iter().filter(|path| self.nulls.take_if_suspect(path)) {
             let cause = format!("it got null for {} from every item. {}", quoted(path.text()), nulls::ADVICE);
             self.job.fail_for_all(relating.predicate.clone(), cause);
         }
     }
-
-    fn link(&self, link: &'a Link, parent: &Entity, item: Origin) -> Result<()> {
-        link.other_key.check_known(item.unknown)?;
-        let named = self.nulls.evaluate(&link.other_key, &searchable(item.data)?)?;
-        for key in named.as_array().map_or(std::slice::from_ref(&named), Vec::as_slice) {
-            if let Some(key) = link.other_key.scalar(key)? {
-                let ends = if link.points_to_parent { [&key, parent.id().1] } else { [parent.id().1, &key] };
-                link.relating.add(self.job, &self.nulls, ends, item)?;
-            }
-        }
-        Ok(())
-    }
 }
 
-/// The item of which an entity was made.
-fn origin(entity: &Entity) -> Origin<'_> {
-    Origin { data: entity.raw(), unknown: &entity.unknown_fields }
-}
+impl Parents<'_> {
+    fn all(&self, job: &Job) -> Vec<Arc<Entity>> {
+        if self.unread.is_none() {
+            job.rely_on_all(self.kind);
+        }
+        job.entities(self.kind)
+    }
 
-/// Takes every item that can be taken. It fails if the list may not be whole, or else with the first item that failed.
-fn take_all(fetched: Fetched, mut take: impl FnMut(Item) -> Result<()>) -> Result<()> {
-    let Fetched { items, doubt, request } = fetched;
-    let mut first_fault: Option<Error> = doubt;
-    for item in items {
-        let place = item.place.clone();
-        if let Err(error) = take(item) {
-            first_fault.get_or_insert_with(|| error.at(place.as_ref().unwrap_or(&request)));
+    fn fail_for(&self, job: &Job, parent: &Entity, error: Error) {
+        match &self.unread {
+            Some(unread) => job.fail_for(parent, unread, error),
+            None => job.fail(parent.id().1, error),
         }
     }
-    first_fault.map_or(Ok(()), Err)
 }

@@ -46,7 +46,8 @@ impl<'a> Traces<'a> {
 
     /// Gives their number.
     pub async fn erase_messages(&self, service: &Service, write: &Write<'_>, layers: &[Layer]) -> Result<usize> {
-        let of_others = service.integrations.iter().filter(|it| layers.iter().all(|layer| layer.id != it.layer()));
+        let of_others =
+            service.integrations().into_iter().filter(|it| layers.iter().all(|layer| layer.id != it.layer()));
         let sought = Sought {
             layers: layers.iter().map(|layer| layer.key).collect(),
             other_integrations: of_others.map(|it| it.id().to_owned()).collect(),

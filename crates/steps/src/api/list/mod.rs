@@ -37,18 +37,19 @@ impl Api {
 
     async fn read_pages(&self, first: &Request, reading: &mut Reading<'_>, meter: &dyn Meter) -> Result<()> {
         let mut request = first.clone();
-        loop {
-            let reply = self.client.fetch(&request, meter, |status| reading.ends_with(status)).await?;
+        for page in 0.. {
+            let reply = self.fetch(&request, page, meter, |status| reading.ends_with(status)).await?;
             if !reply.status.is_success() {
-                return Ok(());
+                break;
             }
             let next =
                 reading.take(&reply).and_then(|next| next.map(|it| self.request_for(it, first, &reply)).transpose());
             match next.map_err(|error| self.client.fault(&request, error))? {
                 Some(next) => request = next,
-                None => return Ok(()),
+                None => break,
             }
         }
+        Ok(())
     }
 
     fn first_request(&self, call: &Call, reading: &Reading) -> Result<Request> {

@@ -35,7 +35,7 @@ pub enum Next {
 }
 
 pub struct Listing {
-    pub items: Vec<Value>,
+    pub items: Vec<Rcvar>,
     /// Why the list may not be whole. If there is a doubt, nothing that it lacks may be removed.
     pub doubt: Option<Error>,
 }
@@ -51,7 +51,7 @@ pub struct Expectation<'a> {
 pub struct Reading<'a> {
     paging: &'a Paging,
     items_at: Option<&'a Path>,
-    items: Vec<Value>,
+    items: Vec<Rcvar>,
     pages: usize,
     empty_pages: usize,
     /// The rows of all pages, before the `items` expression; and the most on one page.
@@ -133,7 +133,7 @@ impl<'a> Reading<'a> {
             let is_past_the_end = self.is_checking_end && (signs.more.is_none() || self.pages > 1);
             return if is_past_the_end { Ok(None) } else { Err(self.repeats_itself()) };
         }
-        self.items.extend(items.iter().map(plain).collect::<Result<Vec<_>>>()?);
+        self.items.extend(items);
         self.count_page(rows);
         self.doubt = self.doubt.take().or_else(|| self.lack_in(&signs));
         self.note_counts(reply, &signs, rows)?;
