@@ -146,8 +146,8 @@ steps:
           engine: Engine
           version: EngineVersion
           endpoint: Endpoint.Address || `null`
-          encrypted: StorageEncrypted
-          public: PubliclyAccessible
+          encrypted: StorageEncrypted || `false`
+          public: PubliclyAccessible || `false`
 
   - id: load-balancers
     fetchEntities:

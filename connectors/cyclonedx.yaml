@@ -28,7 +28,7 @@ scopeFrom:
   latest: time
   refuse:
     - { if: format != 'CycloneDX', because: it is no SBOM in CycloneDX's JSON }
-    - if: "!$inputs.name && regexIsMatch('^[./]*$', name)"
+    - if: "!($inputs.name) && regexIsMatch('^[./]*$', name)"
       because: the SBOM does not say what it describes, so give the input name
 steps:
   - id: subject

@@ -11,7 +11,7 @@ scopeFrom:
   latest: content.accesslog.logdate
   partial: partial
   refuse:
-    - { if: "!deviceid || !content.hardware && !partial", because: it is no inventory of a computer in GLPI's JSON }
+    - { if: "!deviceid || !(content.hardware) && !partial", because: it is no inventory of a computer in GLPI's JSON }
 steps:
   - id: host
     singleton:

@@ -37,7 +37,7 @@ steps:
       entity:
         type: ldap_entry
         class: Person
-        where: objectclass[?regexIsMatch('(?i)person$|^user$|^posixAccount$', @)] && !objectclass[?lower(@) == 'computer']
+        where: objectclass[?regexIsMatch('(?i)person$|^user$|^posixAccount$', @)] && !(objectclass[?lower(@) == 'computer'])
         key: &id objectguid[0] || entryuuid[0] || lower(dn)
         name: displayname[0] || cn[0] || uid[0]
         match: [email]

@@ -39,8 +39,8 @@ steps:
           ip: "!hostname(host) && host || `null`"
           os_name: "'VMware ESXi'"
           os_version: regexMatch('\d[\d.]*', esx_version)[0] || `null`
-          cpus: number_cores || `null`
-          ram_mb: number_memory || `null`
+          cpus: cores || `null`
+          ram_mb: memory || `null`
           manufacturer: vendor || `null`
           model: model || `null`
           provider: "'vsphere'"
@@ -53,7 +53,8 @@ steps:
         type: rvtools_vm
         class: Host
         where: lower(template || 'false') != 'true'
-        key: vm_uuid
+        # A machine that vCenter cannot reach has no UUID.
+        key: vm_uuid || vm
         name: vm
         match: [uuid, fqdn, hostname]
         properties:

@@ -11,7 +11,7 @@ scopeFrom:
   source: state
   key: lineage || $inputs.name || 'unnamed'
   latest: serial
-  partial: "!lineage && !$inputs.name"
+  partial: "!lineage && !($inputs.name)"
   refuse:
     - { if: encrypted_data, because: "the state is encrypted; give the output of tofu state pull" }
     - { if: planned_values, because: "it is a plan, which says what would be; give the state" }

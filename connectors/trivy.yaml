@@ -27,7 +27,7 @@ scopeFrom:
   latest: time
   refuse:
     - { if: "version != `2` || !name", because: "it is no report of trivy --format json on one image, host or folder" }
-    - if: "!is_image && !$inputs.name && regexIsMatch('^[./]*$', name)"
+    - if: "!is_image && !($inputs.name) && regexIsMatch('^[./]*$', name)"
       because: the report does not say what was scanned, so give the input name
 steps:
   - id: artifact

@@ -29,6 +29,7 @@ kinds:
       state: {}
       provider: {}
       region: {}
+      address: { description: Its address in Terraform }
       monitored: { description: Monitoring has it as a target, type: Boolean }
       <<: &common
         ownerName: { from: owner }
@@ -135,7 +136,7 @@ kinds:
 
   Network:
     where: { attribute: { name: _class, equals: Network } }
-    fields: { cloudId: { from: cloud_id }, cidr: {}, vlan: { type: Int }, provider: {}, region: {}, <<: *common }
+    fields: { cloudId: { from: cloud_id }, cidr: {}, vlan: { type: Int }, address: {}, provider: {}, region: {}, <<: *common }
     relations:
       hosts: { predicate: located_in, direction: INCOMING, kind: Host }
       parent: { predicate: part_of, kind: Network, one: true, impact: DEPENDS }

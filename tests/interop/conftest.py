@@ -2,9 +2,11 @@
 
 STRATIGRAPH_BIN names the program. A test that needs something from outside the project is skipped
 unless its variable is set: ACME_API (a mock of the Acme API), ACME_JUPITERONE (an installed
-JupiterOne integration for it) and SAMPLE_DATA (a folder of real exports).
+JupiterOne integration for it), SAMPLE_DATA (a folder of real exports) and CONDA_TOOLS (a conda
+environment with the programs that `.ci/run` installs there).
 """
 
+import csv
 import json
 import os
 import socket
@@ -55,6 +57,27 @@ class Server:
             [BINARY, *arguments], env=environment, cwd=ROOT, capture_output=True, text=True, check=False
         )
 
+    def table(self, *arguments):
+        """The rows of `stratigraph query`, each as its cells with bars between them."""
+        result = self.cli("query", *arguments, "--format", "csv", "--raw")
+        assert result.returncode == 0, result.stderr
+        return sorted("|".join(row) for row in list(csv.reader(result.stdout.splitlines()))[1:])
+
+    def run(self, connector, *inputs, **variables):
+        flags = [f"--with={each}" for each in inputs]
+        return self.cli("run", "--use", connector, "--create-layer", *flags, **variables)
+
+    def settle(self, connector, *inputs, **variables):
+        """Runs a connector, and then again with its inputs in the opposite order, which must change nothing."""
+        first = self.run(connector, *inputs, **variables)
+        assert first.returncode == 0, first.stdout + first.stderr
+        changesets = self.count("changesets")
+        second = self.run(connector, *reversed(inputs), **variables)
+        assert (second.returncode, self.count("changesets"), self.issues()) == (0, changesets, []), second.stdout
+
+    def has_stored(self, text):
+        return text in self.cli("export", "view").stdout + self.cli("issues").stdout
+
 
 @pytest.fixture
 def spawn():
@@ -75,6 +98,13 @@ def spawn():
 def server(spawn, tmp_path):
     url = spawn(BINARY, "serve", "--listen", "127.0.0.1:0", "--database", f"sqlite://{tmp_path}/test.db")
     return Server(url.removesuffix("/graphql"))
+
+
+@pytest.fixture
+def company(server):
+    """A server with the standard kinds."""
+    assert server.cli("kind", "save", "--standard").returncode == 0
+    return server
 
 
 def outside(variable):
@@ -101,9 +131,9 @@ def wait_for(result):
 
 
 @contextmanager
-def running(*command):
+def running(*command, **options):
     """Kills the program at the end, without a warning."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
         try:
             yield
         finally:

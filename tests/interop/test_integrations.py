@@ -142,36 +142,3 @@ def test_two_rules_of_a_jupiterone_integration_keep_their_ports(server, tmp_path
     rules = {relation["key"]: relation["attributes"] for line in lines for relation in line["relations"]}
     assert rules == {f"rule-{port}": {"fromPort": port, "protocol": "tcp"} for port in [22, 5432]}
     assert (server.count("changesets"), server.issues()) == (1, [])
-
-
-def test_the_netbox_example_reads_a_real_reply(server):
-    reply = json.loads((outside("SAMPLE_DATA") / "api-replies/netbox-devices.json").read_text())
-    sites = list(
-        {device["site"]["id"]: device["site"] | {"status": device["status"]} for device in reply["results"]}.values()
-    )
-    port = {"id": 1, "name": "eth0", "device": reply["results"][0], "type": {"value": "virtual"}}
-    port |= {"enabled": True, "mtu": None, "mac_address": None}
-    pages = {
-        "devices": reply,
-        "sites": {"count": len(sites), "results": sites},
-        "interfaces": {"count": 1, "results": [port]},
-    }
-
-    class NetBox(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if self.headers["Authorization"] == "Token abcd" else 401)
-            self.end_headers()
-            self.wfile.write(json.dumps(pages[self.path.split("/")[3]]).encode())
-
-    with HTTPServer(("127.0.0.1", 0), NetBox) as netbox:
-        threading.Thread(target=netbox.serve_forever, daemon=True).start()
-        variables = {"NETBOX_URL": f"http://127.0.0.1:{netbox.server_port}", "NETBOX_TOKEN": "abcd"}
-        codes = [server.cli("run", "examples/netbox.yaml", "--create-layer", **variables).returncode for _ in range(2)]
-        netbox.shutdown()
-    cis = server.cis()
-    assert (codes, server.count("changesets"), server.issues()) == ([0, 0], 1, [])
-    assert Counter(it for ci in cis for it in ci["->"]) == {
-        "netbox_site_has_device": 21,
-        "netbox_device_has_interface": 1,
-    }
-    assert any(ci.get("serial") == "92FLOEX1LZFKOTZIXCF0A" and ci["manufacturer"] == "Cisco" for ci in cis)

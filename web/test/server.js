@@ -20,7 +20,7 @@ export async function startServer(test, flags = []) {
   await once(probe.close(), "close");
 
   const url = `http://${address}`;
-  const env = { ...process.env, ACME_BASE_URL: `${url}/demo/acme`, NETBOX_URL: url, NETBOX_TOKEN: "none" };
+  const env = { ...process.env, ACME_BASE_URL: `${url}/demo/acme` };
   const program = process.env.STRATIGRAPH_BIN ?? `${root}/target/debug/stratigraph`;
   const server = spawn(program, ["serve", "--demo", "--log", "error", "--listen", address, ...flags], {
     cwd: root,
