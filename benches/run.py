@@ -19,6 +19,7 @@ SUITES = [
     "queries",
     "questions",
     "links",
+    "connectors",
     "files",
     "tables",
     "export",

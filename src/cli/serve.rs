@@ -29,7 +29,7 @@ pub struct Args {
     /// sqlite://FILE or postgres://USER@HOST/NAME [default: sqlite://stratigraph.db]
     #[arg(long, env = "STRATIGRAPH_DATABASE", hide_env_values = true, value_name = "URL")]
     database: Option<String>,
-    /// Load a small inventory, into a temporary database unless --database names one
+    /// Load a small company with a month of history, into a temporary database unless --database names one
     #[arg(long, env = "STRATIGRAPH_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
     /// Run the integrations in this folder's YAML files on their schedules; changes need no restart

@@ -1,9 +1,9 @@
-//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. Three start from an empty one.
+//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. Five start from an empty one.
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
 //! A `graphql` block that starts with `# /graphql/kinds` goes to that endpoint.
-//! A `yaml` block must be part of a file in `examples`. `ID-OF-db-1` is the ID of the demo's CI of that name.
+//! A `yaml` block must be part of a file in `examples` or `connectors`. `ID-OF-db-1` is the ID of the demo's CI of that name.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -48,15 +48,23 @@ fn run_console(server: &Server, block: &str, page: &Path) {
 #[cfg(unix)]
 fn the_examples_in_the_docs_do_what_they_say() {
     let blocks = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
-    let examples = ["", "/demo", "/kinds", "/relations"].map(|it| files(&format!("examples{it}"), "yaml")).concat();
+    let examples =
+        ["examples", "examples/connectors", "examples/demo", "examples/kinds", "examples/relations", "connectors"]
+            .map(|it| files(it, "yaml"))
+            .concat();
     let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
     for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
         let (server, markdown) = (
-            Server::with(if ["tutorial.md", "questions.md", "relations.md"].iter().any(|it| page.ends_with(it)) {
-                &[]
-            } else {
-                &["--demo"]
-            }),
+            Server::with(
+                if ["tutorial.md", "questions.md", "relations.md", "kinds.md", "connectors.md"]
+                    .iter()
+                    .any(|it| page.ends_with(it))
+                {
+                    &[]
+                } else {
+                    &["--demo"]
+                },
+            ),
             std::fs::read_to_string(&page).unwrap(),
         );
         let cis = server.query("{ cis(orderBy: { attribute: \"__name\", descending: true }) { nodes { id name } } }");

@@ -8,6 +8,7 @@ mod alerts;
 mod cli;
 mod clients;
 mod conditions;
+mod connectors;
 mod corrections;
 mod docs;
 mod endpoints;

@@ -66,7 +66,10 @@ def test_cyclonedx(company, data):
 def test_glpi_loses_nothing_by_a_partial_inventory(company, data):
     company.settle("glpi", *files(data / "glpi", "*.json"))
     company.settle("glpi", f"file={data}/glpi/computer_1_partial_softs.json")
-    assert company.table("Host", "--field=name,serial,cpus,count(packages)") == ["COMP1|2FAGP34||0", "glpixps|640HP72|2|7"]
+    assert company.table("Host", "--field=name,serial,cpus,count(packages)") == [
+        "COMP1|2FAGP34||0",
+        "glpixps|640HP72|2|7",
+    ]
 
 
 def test_nmap(company, data):

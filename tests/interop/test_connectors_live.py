@@ -132,7 +132,9 @@ def cluster(cloud, tmp_path_factory):
     flags += [f"--service-account-{name}-file={folder}/key.pem" for name in ["key", "signing-key"]]
     flags += [f"--token-auth-file={folder}/tokens.csv", "--disable-admission-plugins=ServiceAccount"]
     config = {
-        "clusters": [{"name": "c", "cluster": {"server": f"https://127.0.0.1:{port}", "insecure-skip-tls-verify": True}}],
+        "clusters": [
+            {"name": "c", "cluster": {"server": f"https://127.0.0.1:{port}", "insecure-skip-tls-verify": True}}
+        ],
         "users": [{"name": "u", "user": {"token": "test-token"}}],
         "contexts": [{"name": "prod", "context": {"cluster": "c", "user": "u"}}],
     }
@@ -217,7 +219,9 @@ def test_a_machine_that_four_sources_know_is_one_ci(company, cloud, cluster, tmp
 def test_a_region_that_fails_costs_the_other_nothing(company, cloud, tmp_path):
     assert company.run("aws", *cloud.inputs).returncode == 0
     before = company.count("cis")
-    failing = f'[ "$AWS_REGION" != eu-west-1 ] || {{ echo AccessDenied >&2; exit 254; }}\nexec {shutil.which("aws")} "$@"'
+    failing = (
+        f'[ "$AWS_REGION" != eu-west-1 ] || {{ echo AccessDenied >&2; exit 254; }}\nexec {shutil.which("aws")} "$@"'
+    )
     (tmp_path / "aws").write_text(f"#!/bin/sh\n{failing}\n")
     (tmp_path / "aws").chmod(0o755)
     result = company.run("aws", *cloud.inputs, PATH=f"{tmp_path}:{os.environ['PATH']}")
@@ -311,7 +315,9 @@ def test_prometheus_names_the_hosts_that_it_monitors(company, tmp_path):
             return len(json.load(reply)["data"]["result"]) == len(targets)
 
     with ExitStack() as stack:
-        stack.enter_context(serving(exporter, "python3", "-m", "http.server", "-b127.0.0.1", "-d", tmp_path, str(exporter)))
+        stack.enter_context(
+            serving(exporter, "python3", "-m", "http.server", "-b127.0.0.1", "-d", tmp_path, str(exporter))
+        )
         flags = [f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data"]
         stack.enter_context(serving(port, "prometheus", f"--web.listen-address=127.0.0.1:{port}", *flags))
         wait_for(has_scraped_all)

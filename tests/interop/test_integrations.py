@@ -4,10 +4,8 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import urllib.request
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from conftest import ROOT, outside

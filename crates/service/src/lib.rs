@@ -107,6 +107,13 @@ impl Service {
         Self { reconcile_schedule: schedule.map(Arc::new), ..self }
     }
 
+    /// The same service, whose changesets get a time that is so much earlier, though never one before the latest
+    /// changeset's. That gives a new database a past.
+    #[must_use]
+    pub fn backdated(&self, by: chrono::TimeDelta) -> Self {
+        Self { store: self.store.backdated(by), ..self.clone() }
+    }
+
     /// Ends the work that would otherwise go on for long. Running ingests finish.
     pub fn stop(&self) {
         self.stopping.set(Instant::now()).ok();

@@ -124,8 +124,7 @@ fn a_mistake_in_a_file_has_its_line_and_cause() {
         (r#""${ACME_TOKEN:-demo}""#, "${ACME_TOKEN}", 8, "needs quotes"),
         ("ACME_TOKEN:-demo", "NO_SUCH_VARIABLE", 7, "NO_SUCH_VARIABLE is not set"),
     ] {
-        let message =
-            load(ACME.replacen(old, new, 1).as_bytes()).and_then(|it| it.check()).err().expect(new).to_string();
+        let message = load(ACME.replacen(old, new, 1).as_bytes()).and_then(|it| it.check()).expect_err(new).to_string();
         assert!(message.contains(cause) && message.contains(&format!("line {line}")), "{new}: {message}");
     }
 }

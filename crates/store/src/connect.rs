@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use chrono::TimeDelta;
 use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
     ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr, Statement, TransactionTrait,
@@ -100,6 +101,7 @@ impl Store {
             readers: for_reading(READERS).await?,
             checks: for_reading(CHECKERS).await?,
             log: Some(Arc::new(wal::Log::of(&writers).await?)),
+            lag: TimeDelta::zero(),
             writers,
             turns: Arc::new(Semaphore::new(1)),
             keys: None,
@@ -115,6 +117,7 @@ impl Store {
             readers,
             checks: postgres_pool(options(url, CHECKERS)).await?,
             log: None,
+            lag: TimeDelta::zero(),
             writers: postgres_pool(options(url, POSTGRES_WRITERS)).await?,
             turns: Arc::new(Semaphore::new(POSTGRES_WRITERS as usize)),
             keys: Some(keys),

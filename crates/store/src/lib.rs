@@ -25,6 +25,7 @@ use std::sync::Arc;
 pub use administration::erase::{Quotations, Sought};
 pub use administration::erase_edges::EdgeTrail;
 pub use administration::forget::Pruned;
+use chrono::TimeDelta;
 pub use curation::kinds::Definition;
 pub use error::{Result, StoreError};
 pub use reading::changesets::Moment;
@@ -57,6 +58,8 @@ pub struct Store {
     queues: Option<Arc<locks::Queues>>,
     /// On SQLite.
     log: Option<Arc<wal::Log>>,
+    /// How far the times of changesets are behind the clock.
+    lag: TimeDelta,
 }
 
 pub struct Reader {
@@ -68,11 +71,17 @@ pub struct Writer {
     reader: Reader,
     keys: Option<DatabaseConnection>,
     log: Option<Arc<wal::Log>>,
+    lag: TimeDelta,
     turn: OwnedSemaphorePermit,
     _local_locks: Vec<locks::LocalLock>,
 }
 
 impl Store {
+    #[must_use]
+    pub fn backdated(&self, lag: TimeDelta) -> Self {
+        Self { lag, ..self.clone() }
+    }
+
     pub async fn read(&self) -> Result<Reader> {
         let txn = match self.readers.get_database_backend() {
             DbBackend::Postgres => {

@@ -115,7 +115,14 @@ impl Store {
         };
         let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::internal)?;
         let reader = Reader { txn: self.writers.begin_with_options(options).await? };
-        Ok(Writer { reader, keys: self.keys.clone(), log: self.log.clone(), turn, _local_locks: Vec::new() })
+        Ok(Writer {
+            reader,
+            keys: self.keys.clone(),
+            log: self.log.clone(),
+            lag: self.lag,
+            turn,
+            _local_locks: Vec::new(),
+        })
     }
 }
 

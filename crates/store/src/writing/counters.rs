@@ -45,7 +45,7 @@ impl Writer {
     /// Other writers wait from here until this one commits, so numbers and times ascend with commits.
     pub async fn next_changesets(&self, count: usize) -> Result<(i64, Time)> {
         let last = advance(&self.txn, "changeset", 0, count as i64).await?;
-        let time = advance(&self.txn, "time", Utc::now().timestamp_micros() - 1, 1).await?;
+        let time = advance(&self.txn, "time", (Utc::now() - self.lag).timestamp_micros() - 1, 1).await?;
         Ok((last + 1 - count as i64, time_of(time)))
     }
 }

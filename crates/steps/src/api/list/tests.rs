@@ -237,7 +237,8 @@ impl Mock {
     fn outcome(&self, rng: &mut StdRng) -> (bool, BTreeSet<usize>) {
         let mut numbers = 0..;
         let listing = read(self.paging(rng), "items", |asked| self.answer(numbers.next().unwrap(), asked));
-        let got: BTreeSet<usize> = listing.items.iter().map(|item| item.get_field("id").as_number().unwrap() as usize).collect();
+        let got: BTreeSet<usize> =
+            listing.items.iter().map(|item| item.get_field("id").as_number().unwrap() as usize).collect();
         (listing.doubt.is_none(), (0..self.size).filter(|id| !got.contains(id)).collect())
     }
 }
