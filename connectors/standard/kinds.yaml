@@ -16,6 +16,7 @@ kinds:
       # A machine knows its own names better than its cloud does.
       fqdn: { layers: &agents [ansible, fleet, glpi] }
       hostname: { layers: *agents }
+      nameTag: { description: Its tag Name in a cloud, from: { name: tags, path: Name } }
       ip: { type: IP, list: true, from: [ip, { name: default_ipv4, path: address }, ip_addresses] }
       publicIp: { type: IP, from: public_ip }
       osName: { from: [os_name, distribution, insight_discovery.os.name, guest_os], layers: *agents }
@@ -66,7 +67,7 @@ kinds:
         predicate: runs_on
         kind: Host
         impact: DEPENDS
-        link: { from: runsOn, split: ",;\n", to: [fqdn, name, hostname, cloudId] }
+        link: { from: runsOn, split: ",;\n", to: [fqdn, name, hostname, nameTag, cloudId] }
       needs: { predicate: depends_on, kind: Service, impact: DEPENDS, link: { from: dependsOn, split: ",;\n", to: name } }
 
   Workload:

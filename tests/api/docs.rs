@@ -106,8 +106,12 @@ fn graphiqls_tabs_run_in_order() {
 }
 
 #[test]
-fn the_demo_joins_its_sources_and_loads_again_without_a_change() {
+fn the_demo_joins_its_sources_has_a_past_and_loads_again_without_a_change() {
     let mut server = Server::with(&["--demo"]);
     server.restart(&["--demo"]);
-    assert_eq!((server.count("cis"), server.count("changesets"), server.count("issues")), (9, 3, 1));
+    assert_eq!((server.count("cis"), server.count("changesets"), server.count("issues")), (19, 13, 1));
+    let series = server
+        .cli(&["query", "--question", "critical_hosts", "--since", "30d", "--every", "15d", "--format", "csv"], "");
+    let counts: Vec<_> = series.out.lines().skip(1).map(|row| row.rsplit(',').next().unwrap()).collect();
+    assert_eq!(counts, ["0", "3", "2"], "{series:?}");
 }

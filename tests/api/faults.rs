@@ -160,6 +160,6 @@ fn a_backup_of_a_running_server_opens() {
     let backup =
         |from: &str| run(program().args(["backup", copy.url.trim_start_matches("sqlite://"), "--database", from]), "");
     assert_has(&backup("sqlite://no-such.db").err, "cannot open");
-    assert_eq!(backup(&server.database.url).out, "Copied 3 layers, 9 CIs and 3 changesets.\n");
+    assert_eq!(backup(&server.database.url).out, "Copied 7 layers, 20 CIs and 13 changesets.\n");
     assert_eq!(Server::on(Arc::clone(&copy), &[]).rows(&["demo_monitoring"]), server.rows(&["demo_monitoring"]));
 }

@@ -2,7 +2,15 @@
 
 use serde_json::{Value, json};
 
+use crate::folder::command;
 use crate::support::*;
+
+fn delete_the_demos_kinds(server: &Server) {
+    let questions = "question delete exposed_services critical_hosts unowned unmonitored end_of_life";
+    for line in [questions, "kind delete Host Service Person Package Vulnerability Release"] {
+        assert_eq!(command(server, line, "").err, "");
+    }
+}
 
 fn demo() -> Server {
     Server::with(&["--demo"])
@@ -41,13 +49,13 @@ fn another_server_follows_at_once_and_a_bad_file_changes_nothing() {
 fn a_kind_that_another_leads_to_is_not_deleted() {
     let server = demo();
     assert_has(&server.cli(&["kind", "delete", "Service"], "").err, "Host.relations.services leads to it");
-    assert_eq!(server.cli(&["kind", "delete", "Service", "Host"], "").code, 0);
+    delete_the_demos_kinds(&server);
 }
 
 #[test]
 fn a_correction_reads_back_and_can_be_taken_away() {
     let server = demo();
-    let id = id_of(&server, "db-1");
+    let (id, changesets) = (id_of(&server, "db-1"), server.count("changesets"));
     let fields = "{ ramMB cores addresses origin(field: ramMB) { layer } }";
     let update = |arguments: &str| format!(r#"mutation {{ updateHost(id: "{id}", {arguments}) {fields} }}"#);
     let before = server.typed(&format!(r#"{{ host(id: "{id}") {fields} }}"#))["host"].take();
@@ -68,7 +76,7 @@ fn a_correction_reads_back_and_can_be_taken_away() {
     for (arguments, cause) in refusals {
         assert_has(text(&server.typed_reply(&update(arguments))["errors"][0]["message"]), cause);
     }
-    assert_eq!(server.count("changesets"), 5);
+    assert_eq!(server.count("changesets"), changesets + 2);
 }
 
 #[test]
@@ -121,8 +129,12 @@ fn each_rule_gives_its_finding() {
 #[test]
 fn a_draft_saves_unchanged_and_has_no_misfits() {
     let server = demo();
-    server.cli(&["kind", "delete", "Host", "Service"], "");
-    server.cli(&["ingest", "examples/ansible", "--format", "ansible", "--layer", "ansible", "--create-layer"], "");
+    delete_the_demos_kinds(&server);
+    command(
+        &server,
+        "ingest examples/ansible --format ansible --layer ansible --read-layer ansible --create-layer",
+        "",
+    );
     let draft = server.cli(&["kind", "draft"], "").out;
     assert_has(&draft, "memtotalMb: { type: Int, from: [memtotal_mb] }");
     assert_eq!(save(&server, &draft).err, "");

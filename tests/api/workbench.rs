@@ -35,7 +35,7 @@ fn previews_store_nothing_and_show_what_the_write_then_does() {
     let ci = id_of(&server, "db-1");
     let edit = format!(r#"input: {{ layer: "demo_manual", unset: {{ ci: "{ci}", name: "owner" }} }}"#);
     let counts = "counts { attributesAdded attributesRemoved }";
-    for (preview, write, arguments) in [("previewEdit", "edit", &*edit), ("previewRevert", "revert", "changeset: 4")] {
+    for (preview, write, arguments) in [("previewEdit", "edit", &*edit), ("previewRevert", "revert", "changeset: 14")] {
         let before = server.count("changesets");
         let shown = server.query(&format!("mutation {{ it: {preview}({arguments}) {{ {counts} }} }}"));
         assert_eq!(server.count("changesets"), before);

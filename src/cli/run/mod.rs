@@ -136,7 +136,8 @@ impl Runner {
         let outcome = self.run_part(part).await;
         let (steps, is_whole) = (outcome.steps(), outcome.is_whole());
         if !self.args.client.json && !steps.is_empty() {
-            print(&format!("{}\n", table(&steps)))?;
+            print(&table(&steps))?;
+            print("")?;
         }
         let report = outcome.report.inspect_err(|error| self.args.client.show_failure(error))?;
         match self.args.client.json {

@@ -46,7 +46,8 @@ impl Outcome {
             print(&render::one_line(&format!("Scope {scope}{origin}{remark}")))?;
         }
         if self.has_failed_steps() {
-            print(&format!("{}\n", table(&self.steps())))?;
+            print(&table(&self.steps()))?;
+            print("")?;
         }
         match &self.report {
             Ok(report) => print(render::report(report).trim_end()),

@@ -25,14 +25,11 @@ struct TableInput {
     #[graphql(name = "where", default)]
     conditions: Vec<String>,
     /// Conditions of which none may hold.
-    #[graphql(default)]
-    not: Vec<String>,
+    not: Option<Vec<String>>,
     /// Layers that must all know a CI.
-    #[graphql(default)]
-    in_layer: Vec<ID>,
+    in_layer: Option<Vec<ID>>,
     /// Layers of which none may know a CI.
-    #[graphql(default)]
-    not_in_layer: Vec<ID>,
+    not_in_layer: Option<Vec<ID>>,
     /// Words that must each be in some value of a CI, in any letter case.
     #[graphql(default)]
     text: String,
@@ -133,9 +130,9 @@ impl From<TableInput> for TableRequest {
         Self {
             kind: input.kind,
             conditions: input.conditions,
-            not: input.not,
-            in_layer: ids(input.in_layer),
-            not_in_layer: ids(input.not_in_layer),
+            not: input.not.unwrap_or_default(),
+            in_layer: ids(input.in_layer.unwrap_or_default()),
+            not_in_layer: ids(input.not_in_layer.unwrap_or_default()),
             text: input.text,
             fields: input.fields,
             sort: input.sort,
