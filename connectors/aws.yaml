@@ -54,6 +54,7 @@ steps:
           model: InstanceType
           state: State.Name
 
+  # A network may be shared between accounts.
   - id: vpcs
     fetchEntities:
       command: { run: [aws, ec2, describe-vpcs, --output=json, "--profile=${profile}", "--endpoint-url=${endpoint}"] }
@@ -64,6 +65,7 @@ steps:
         class: Network
         key: VpcId
         name: from_items(Tags[].[Key, Value]).Name || VpcId
+        shared: true
         match: [cloud_id]
         properties: { <<: *common, cloud_id: VpcId, cidr: CidrBlock }
 
@@ -77,6 +79,7 @@ steps:
         class: Network
         key: SubnetId
         name: from_items(Tags[].[Key, Value]).Name || SubnetId
+        shared: true
         match: [cloud_id]
         properties: { <<: *common, cloud_id: SubnetId, cidr: "CidrBlock || `null`" }
 
@@ -127,6 +130,7 @@ steps:
           from_port: IpProtocol == '-1' && `0` || FromPort
           to_port: IpProtocol == '-1' && `65535` || ToPort
           peer: CidrIpv4 || CidrIpv6 || PrefixListId || ReferencedGroupInfo.GroupId
+          public: "!IsEgress && (CidrIpv4 == '0.0.0.0/0' || CidrIpv6 == '::/0')"
 
   - id: databases
     fetchEntities:

@@ -6,6 +6,7 @@ inputs:
   name: { description: "What it describes, if it does not say so itself" }
 sources:
   # Of an image, syft gives the tag or a manifest's digest as the version. Trivy gives the registry's digest in the purl.
+  # An archive's name says nothing of its image, and a repository's URL may have a token.
   bom:
     - file:
         path: "${file}"
@@ -13,12 +14,13 @@ sources:
         items: >-
           [@][].{
             format: bomFormat, time: metadata.timestamp, components: [components, metadata.component.components][],
-            name: join('/', [metadata.component.group, metadata.component.name][?@]),
+            name: regexMatch('^(?:\w+://(?:[^/]*@)?)?(.*)', join('/', [metadata.component.group, metadata.component.name][?@]))[1],
+            is_image: metadata.component.type == 'container',
             version: metadata.component.version,
             image_digest: metadata.component.type == 'container'
               && replace(regexMatch('sha256(:|%3A)[0-9a-f]+', metadata.component.purl || metadata.component.name)[0], '%3A', ':')
               || `null`,
-            image_ref: metadata.component | (type == 'container'
+            image_ref: metadata.component | (type == 'container' && !regexIsMatch('\.(tar|tgz|gz)$|^[./]', name)
               && image_ref(regexIsMatch('^\w[\w.-]*$', version) && !regexIsMatch('[:@][^/]*$', name) && join(':', [name, version]) || name)
               || `null`)
           }
@@ -28,7 +30,7 @@ scopeFrom:
   latest: time
   refuse:
     - { if: format != 'CycloneDX', because: it is no SBOM in CycloneDX's JSON }
-    - if: "!($inputs.name) && regexIsMatch('^[./]*$', name)"
+    - if: "!($inputs.name) && !image_digest && regexIsMatch('^[./]*$|[.](tar|tgz|gz)$', name)"
       because: the SBOM does not say what it describes, so give the input name
 steps:
   - id: subject
@@ -40,10 +42,10 @@ steps:
         name: image_ref || $inputs.name || name
         match: [image_digest, image_ref]
         properties:
-          _class: image_ref && 'Image' || 'Application'
+          _class: is_image && 'Image' || 'Application'
           image_digest: image_digest
           image_ref: image_ref
-          version: "!image_ref && version || `null`"
+          version: "!is_image && version || `null`"
 
   - id: packages
     fetchChildEntities:

@@ -23,6 +23,8 @@ scopeFrom:
   key: cluster || context
   refuse:
     - { if: "!cluster && !context", because: "a file does not say which cluster it is of, so give the input cluster" }
+    - if: "!cluster && regexIsMatch('^(default|admin|local|kubernetes-admin@.*|microk8s|minikube|kind-kind|.*-desktop)$', context)"
+      because: many clusters have a context of this name, so give the input cluster
 steps:
   - id: cluster
     singleton:

@@ -3,19 +3,28 @@ id: nmap
 description: The hosts that answer a scan, with their open ports
 inputs:
   file: { description: The output of nmap -oX, required: true, each: true, path: true }
+  name: { description: "What tells this scan from others with the same targets, such as its site" }
 sources:
   # Its totals count the addresses that it tried.
   scan: [file: { path: "${file}", format: xml, ignoreSign: [runstats] }]
 scopeFrom:
   source: scan
-  # The scan's command, without the files that it writes.
-  key: trim(join('', map(&regexMatch('^(?:[XANGS] ?\S+)?(.*)', @)[1], split(args, ' -o'))))
+  # The addresses in the command, such as 192.0.2.0/24, or else the names that were scanned. The rest of a command may
+  # have a password.
+  key: >-
+    join(' ', distinct([
+      $inputs.name,
+      split(args, ' ')[?regexIsMatch('^(\d+(\.[\d,*-]+){3}|[\da-f]*(:[\da-f]*){2,7})(/\d+)?$', @)]
+        || !($inputs.name) && (host[].hostnames[].hostname[] | [?type == 'user'].name) || `null`
+    ][]))
   latest: to_number(start)
   refuse:
     - { if: "!args || !runstats", because: it is not the XML of a scan that has ended }
     - { if: "runstats[0].finished[0].exit == 'error'", because: the scan has failed }
+    - if: "!($inputs.name) && regexIsMatch(' -i[LR]', args)"
+      because: the scan does not say what its targets were, so give the input name
 steps:
-  # Scans may overlap. A host has a MAC address only where it is in the scanner's own network.
+  # A host has a MAC address only where it is in the scanner's own network.
   - id: hosts
     fetchEntities:
       source: scan
@@ -26,9 +35,9 @@ steps:
         class: Host
         # With -Pn, every address counts as up.
         where: status[0].state == 'up' && (status[0].reason != 'user-set' || ports[0].port[?state[0].state != 'filtered'])
-        key: (address[?addrtype != 'mac'].addr)[0]
+        # An address may go to another machine, and a router may answer for several.
+        key: join(' ', address[].addr)
         name: hostnames[0].hostname[0].name || address[0].addr
-        shared: true
         match: [mac, fqdn]
         properties:
           ip: (address[?addrtype != 'mac'].addr)[0]

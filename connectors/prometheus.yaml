@@ -22,16 +22,21 @@ steps:
   - id: hosts
     fetchEntities:
       get: /api/v1/query?query=${query}
-      items: data.result[].metric
+      # A target such as localhost or node-exporter is not the name of its machine.
+      items: >-
+        data.result[].metric.{
+          host: host,
+          name: hostname(host) && !regexIsMatch('^(localhost|.*exporter)([.]|$)', host) && host || nodename || host
+        }
       entity:
         type: prometheus_host
         class: Host
         where: host
         key: host
-        name: hostname(host) || hostname(nodename) || host
+        name: hostname(name) || name
         match: [fqdn, hostname]
         properties:
           monitored: "`true`"
-          fqdn: fqdn(hostname(host) && host || nodename)
-          hostname: hostname(host) || hostname(nodename)
+          fqdn: fqdn(name) || `null`
+          hostname: hostname(name) || `null`
           ip: "!hostname(host) && replace(replace(host, '[', ''), ']', '') || `null`"

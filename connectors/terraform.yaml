@@ -3,13 +3,13 @@ id: terraform
 description: The managed resources of Terraform or OpenTofu
 inputs:
   file: { description: "A state, or the output of show -json", required: true, each: true, path: true }
-  name: { description: "What tells the output of show -json from others, as it has no lineage" }
+  name: { description: "What tells it from others, if it has no lineage or shares one" }
 sources:
   # An output may have any name, such as node_count.
   state: [file: { path: "${file}", format: json, ignoreSign: [outputs, values, checks, check_results] }]
 scopeFrom:
   source: state
-  key: lineage || $inputs.name || 'unnamed'
+  key: join(' ', [lineage, $inputs.name][?@]) || 'unnamed'
   latest: serial
   partial: "!lineage && !($inputs.name)"
   refuse:
@@ -30,13 +30,13 @@ steps:
             address: join('', [join('.', [module, type, name][?@]), index_key != `null` && to_string([index_key]) || '']),
             type: type,
             values: attributes,
-            has_secret_tags: contains(sensitive_attributes[][].value || `[]`, 'tags')
+            has_secret_tags: (sensitive_attributes[][] | [?contains(['tags', 'tags_all', 'labels'], value)])
           },
           descendants([values.root_module], 'child_modules')[].resources[] | [?mode == 'managed' && !deposed_key].{
             address: address,
             type: type,
             values: values,
-            has_secret_tags: contains(to_string(sensitive_values.tags), 'true')
+            has_secret_tags: contains(to_string(sensitive_values.[tags, tags_all, labels]), 'true')
           }
         )
         | [].merge(@, {
@@ -44,13 +44,14 @@ steps:
             regexIsMatch('^(aws_instance|google_compute_instance|(azurerm(_linux|_windows)?|vsphere)_virtual_machine)$', type) && 'Host'
             || regexIsMatch('^(aws(_default)?_(vpc|subnet)|google_compute_(sub)?network|azurerm_(virtual_network|subnet))$', type) && 'Network'
             || 'Resource',
-          tags: !has_secret_tags && (values.tags_all || values.tags || values.labels) || `null`
+          tags: !has_secret_tags && ([values.labels, values.tags_all, values.tags] | [?type(@) == 'object' && @])[0] || `null`
         })
         | [].merge(@, {
           cloud_id:
             (class != 'Resource' && type != 'vsphere_virtual_machine'
               || regexIsMatch('^aws_(ebs_volume|(default_)?security_group|vpc_security_group_(in|e)gress_rule)$', type)) && values.id
-            || (type == 'aws_db_instance' || type(values.arn) == 'string' && ends_with(values.arn, to_string(values.id))) && values.arn
+            || (type == 'aws_db_instance' || type(values.arn) == 'string' && ends_with(values.arn, to_string(values.id)))
+              && !ends_with(type, '_policy') && values.arn
             || `null`
         })
       entity:

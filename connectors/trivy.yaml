@@ -5,7 +5,8 @@ inputs:
   file: { description: A report of trivy --format json, required: true, each: true, path: true }
   name: { description: "What was scanned, if the report only has a folder such as ." }
 sources:
-  # A tag moves, so an image from a registry is known by its digest. A scan of / has the host's name.
+  # A tag moves, so an image from a registry is known by its digest. An archive's name says nothing of its image.
+  # A scan of / has the host's name, and a repository's URL may have a token.
   report:
     - file:
         path: "${file}"
@@ -14,16 +15,17 @@ sources:
           [@][].{
             version: SchemaVersion, time: CreatedAt, os: Metadata.OS, results: Results,
             is_image: ArtifactType == 'container_image',
-            name: Metadata.RepoURL || ArtifactName,
+            name: regexMatch('^(?:\w+://(?:[^/]*@)?)?(.*)', Metadata.RepoURL || ArtifactName)[1],
+            image_id: Metadata.ImageID,
             image_digest: split(Metadata.RepoDigests[0], '@')[1],
             image_ref: ArtifactType == 'container_image'
-              && image_ref(regexIsMatch('\.(tar|tgz|gz)$|^[./]|^sha256:|^[0-9a-f]{12,}$', ArtifactName) && Metadata.RepoTags[0] || ArtifactName)
+              && image_ref((regexIsMatch('\.(tar|tgz|gz)$|^[./]|^sha256:|^[0-9a-f]{12,}$', ArtifactName) && [Metadata.RepoTags[0]] || [ArtifactName])[0])
               || `null`,
             is_host: ArtifactType == 'filesystem' && Metadata.OS.Family && Metadata.OS.Family != 'none'
           }
 scopeFrom:
   source: report
-  key: &artifact image_digest || image_ref || $inputs.name || name
+  key: &artifact image_digest || image_ref || $inputs.name || image_id || name
   latest: time
   refuse:
     - { if: "version != `2` || !name", because: "it is no report of trivy --format json on one image, host or folder" }

@@ -5,7 +5,7 @@ kinds:
     description: A machine, physical or virtual
     where:
       or:
-        - attribute: { name: _class, equals: Host }
+        - attribute: { name: _class, equals: Host, caseInsensitive: true }
         - attribute: { name: ansible.type, equals: host }
         - attribute: { name: insight_discovery.type, equals: host }
     fields:
@@ -45,17 +45,18 @@ kinds:
       vulnerabilities: &vulnerabilities
         predicate: affected_by
         kind: Vulnerability
+        impact: DEPENDS
         fields: &finding { severity: {}, package: {}, installed: {}, fixed: {} }
       resources: { predicate: uses, kind: Resource, impact: DEPENDS }
       cluster: { predicate: part_of, kind: Cluster, one: true }
       site: { predicate: located_in, kind: Site, one: true, impact: DEPENDS }
-      owner: &owner { predicate: owned_by, kind: Person, one: true, link: { from: ownerName, to: [email, username, name] } }
+      owner: &owner { predicate: owned_by, kind: Owner, one: true, link: { from: ownerName, to: [email, username, name] } }
       networks: { predicate: located_in, kind: Network, impact: DEPENDS, link: { from: ip, within: cidr } }
       release: { predicate: runs_release, kind: Release, one: true, link: { all: { osProduct: product, osCycle: cycle } } }
 
   Service:
     description: Something that the company runs for its users, from a list of its own
-    where: { attribute: { name: _class, equals: Service } }
+    where: { attribute: { name: _class, equals: Service, caseInsensitive: true } }
     fields:
       runsOn: { from: runs_on, list: true }
       dependsOn: { from: depends_on, list: true }
@@ -67,23 +68,24 @@ kinds:
         predicate: runs_on
         kind: Host
         impact: DEPENDS
-        link: { from: runsOn, split: ",;\n", to: [fqdn, name, hostname, nameTag, cloudId] }
+        link: { from: runsOn, split: ",;\n", to: [fqdn, hostname, name, nameTag, cloudId, ip] }
       needs: { predicate: depends_on, kind: Service, impact: DEPENDS, link: { from: dependsOn, split: ",;\n", to: name } }
 
   Workload:
     description: A pod, or what controls or serves pods
-    where: { attribute: { name: _class, equals: Workload } }
+    where: { attribute: { name: _class, equals: Workload, caseInsensitive: true } }
     fields: { workloadType: { from: workload_type }, namespace: {}, state: {}, <<: *common }
     relations:
       host: { predicate: runs_on, kind: Host, one: true, impact: DEPENDS }
       images: { predicate: uses, kind: Image, impact: DEPENDS }
       controller: { predicate: part_of, kind: Workload, one: true, impact: SUPPORTS }
       parts: { description: What it controls, predicate: part_of, direction: INCOMING, kind: Workload }
+      owner: *owner
       pods: { description: The pods of a Kubernetes service, predicate: uses, kind: Workload, impact: DEPENDS }
 
   Image:
     description: An image of a container
-    where: { attribute: { name: _class, equals: Image } }
+    where: { attribute: { name: _class, equals: Image, caseInsensitive: true } }
     fields: { imageDigest: { from: image_digest }, imageRef: { from: image_ref }, <<: *common }
     relations:
       workloads: { predicate: uses, direction: INCOMING, kind: Workload }
@@ -92,13 +94,13 @@ kinds:
 
   Application:
     description: A program that was scanned outside of an image
-    where: { attribute: { name: _class, equals: Application } }
+    where: { attribute: { name: _class, equals: Application, caseInsensitive: true } }
     fields: { version: {}, <<: *common }
     relations: { packages: *packages, vulnerabilities: *vulnerabilities }
 
   Package:
     description: One version of a package
-    where: { attribute: { name: _class, equals: Package } }
+    where: { attribute: { name: _class, equals: Package, caseInsensitive: true } }
     fields: { purl: {}, version: { type: Version } }
     relations:
       hosts: { predicate: has_package, direction: INCOMING, kind: Host }
@@ -107,7 +109,7 @@ kinds:
 
   Vulnerability:
     description: A known flaw. How severe it is depends on where it is found, and so stands on its relations
-    where: { attribute: { name: _class, equals: Vulnerability } }
+    where: { attribute: { name: _class, equals: Vulnerability, caseInsensitive: true } }
     fields: { vulnId: { from: vuln_id }, url: {} }
     relations:
       hosts: { predicate: affected_by, direction: INCOMING, kind: Host, fields: *finding }
@@ -116,14 +118,14 @@ kinds:
 
   Resource:
     description: Whatever else a cloud or Terraform has
-    where: { attribute: { name: _class, equals: Resource } }
+    where: { attribute: { name: _class, equals: Resource, caseInsensitive: true } }
     fields:
       cloudId: { from: cloud_id }
       resourceType: { from: resource_type }
       address: { description: Its address in Terraform }
       provider: {}
       region: {}
-      public: { type: Boolean }
+      public: { description: It is open to the internet, type: Boolean }
       encrypted: { type: Boolean }
       direction: { description: "Of a firewall's rule: ingress or egress" }
       peer: { description: The addresses or the group that a firewall's rule lets through }
@@ -136,7 +138,7 @@ kinds:
       owner: *owner
 
   Network:
-    where: { attribute: { name: _class, equals: Network } }
+    where: { attribute: { name: _class, equals: Network, caseInsensitive: true } }
     fields: { cloudId: { from: cloud_id }, cidr: {}, vlan: { type: Int }, address: {}, provider: {}, region: {}, <<: *common }
     relations:
       hosts: { predicate: located_in, direction: INCOMING, kind: Host }
@@ -144,7 +146,7 @@ kinds:
 
   Person:
     plural: people
-    where: { attribute: { name: _class, equals: Person } }
+    where: { attribute: { name: _class, equals: Person, caseInsensitive: true } }
     fields: { email: { unique: true }, username: {}, department: {}, active: { type: Boolean } }
     relations:
       groups: { predicate: member_of, kind: Group }
@@ -152,34 +154,42 @@ kinds:
       services: { predicate: owned_by, direction: INCOMING, kind: Service }
 
   Group:
-    where: { attribute: { name: _class, equals: Group } }
+    where: { attribute: { name: _class, equals: Group, caseInsensitive: true } }
     fields: { email: {}, username: {}, department: {}, active: { type: Boolean } }
     relations:
       members: { predicate: member_of, direction: INCOMING, kind: Person }
       groups: { predicate: member_of, kind: Group }
 
+  Owner:
+    description: A person or a group, as whom an owner is found
+    where: { attribute: { name: _class, in: [Person, Group], caseInsensitive: true } }
+    fields: { email: {}, username: {}, department: {}, active: { type: Boolean } }
+    relations:
+      groups: { predicate: member_of, kind: Group }
+      members: { predicate: member_of, direction: INCOMING, kind: Person }
+
   Site:
-    where: { attribute: { name: _class, equals: Site } }
+    where: { attribute: { name: _class, equals: Site, caseInsensitive: true } }
     fields: { region: {}, <<: *common }
     relations:
       hosts: { predicate: located_in, direction: INCOMING, kind: Host }
       networks: { predicate: located_in, direction: INCOMING, kind: Network }
 
   Cluster:
-    where: { attribute: { name: _class, equals: Cluster } }
+    where: { attribute: { name: _class, equals: Cluster, caseInsensitive: true } }
     fields: *common
     relations:
       hosts: { predicate: part_of, direction: INCOMING, kind: Host }
 
   Account:
-    where: { attribute: { name: _class, equals: Account } }
+    where: { attribute: { name: _class, equals: Account, caseInsensitive: true } }
     fields: { cloudId: { from: cloud_id }, provider: {}, <<: *common }
     relations:
       networks: { predicate: part_of, direction: INCOMING, kind: Network }
 
   Release:
     description: A release of an operating system or of another product
-    where: { attribute: { name: _class, equals: Release } }
+    where: { attribute: { name: _class, equals: Release, caseInsensitive: true } }
     fields: { product: {}, cycle: {}, eol: { description: The last day of its support, type: Date } }
     relations:
       hosts: { predicate: runs_release, direction: INCOMING, kind: Host }
@@ -201,7 +211,7 @@ questions:
     title: Pods whose image has a critical vulnerability
     kind: Workload
     where: [images.vulnerabilities@severity=CRITICAL]
-    fields: [namespace, name, host, images, images.vulnerabilities]
+    fields: [namespace, name, ownerName, host, images, images.vulnerabilities]
     sort: [namespace, name]
   unowned:
     title: Hosts without an owner
@@ -210,20 +220,20 @@ questions:
     fields: [name, environment, provider]
     sort: [name]
   unmonitored:
-    title: Hosts that are not monitored
+    title: Hosts that the connector prometheus does not know as monitored
     kind: Host
     not: [monitored=true]
     fields: [name, ownerName, state]
     sort: [name]
   end_of_life:
-    title: Hosts whose system is past its end of life
+    title: Hosts whose system is past its end of life, as the connector endoflife has it
     kind: Host
     where: [release.eol<now]
     fields: [name, ownerName, release, release.eol]
     sort: [release.eol, name]
   open_to_the_internet:
-    title: Hosts whose firewall lets any address in
+    title: Hosts whose security group lets any address in, as the connector aws has it
     kind: Host
-    where: [resources.parts.direction=ingress, 'resources.parts.peer=="0.0.0.0/0"']
+    where: [resources.parts.public=true]
     fields: [name, publicIp, resources, resources.parts.fromPort, resources.parts.toPort]
     sort: [name]

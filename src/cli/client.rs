@@ -11,12 +11,14 @@ use stratigraph_net::{Trust, client_for};
 
 use super::api::{self, Operation};
 use super::refusal::Refusal;
-use super::{print, print_json};
+use super::{print, print_json, render};
+use crate::http::UNLINKED_HEADER;
 
 /// The names and values in a URL's query.
 pub type Query<'a> = &'a [(&'a str, String)];
 
-/// The options of every command that is a client.
+/// The options of every command that is a client.use crate::http::UNLINKED_HEADER;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection and output")]
 pub struct Client {
@@ -101,12 +103,25 @@ impl Client {
     }
 
     pub async fn download(&self, route: &str, query: Query<'_>) -> anyhow::Result<String> {
-        Ok(self.answer(self.request(Method::GET, route)?.query(query)).await?.text().await?)
+        Ok(self.start_download(route, query).await?.text().await?)
+    }
+
+    /// Says on standard error why a table may lack rows.
+    async fn start_download(&self, route: &str, query: Query<'_>) -> anyhow::Result<Response> {
+        let response = self.answer(self.request(Method::GET, route)?.query(query)).await?;
+        for header in response.headers().get_all(UNLINKED_HEADER) {
+            if let Some((link, count)) = header.to_str()?.split_once('=')
+                && let Some((kind, relation)) = link.split_once('.')
+            {
+                eprintln!("{}", render::unlinked(kind, relation, count.parse()?));
+            }
+        }
+        Ok(response)
     }
 
     /// Writes a download to a file or to standard output as it arrives. A reader that has seen enough is no error.
     pub async fn save(&self, route: &str, query: Query<'_>, file: Option<&Path>) -> anyhow::Result<()> {
-        let mut response = self.answer(self.request(Method::GET, route)?.query(query)).await?;
+        let mut response = self.start_download(route, query).await?;
         let mut target: Box<dyn Write + Send> = match file {
             Some(path) => {
                 Box::new(std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()))?)

@@ -62,10 +62,8 @@ fn doubts(api::Impact { reached, guesses, skipped, unlinked }: &api::Impact) -> 
         };
         format!("Guessed, as no kind declares it for these CIs: in \"A {predicate} B\", {meaning}.")
     };
-    let link = |api::UnlinkedValues { kind, relation, count }: &api::UnlinkedValues| {
-        let values = render::count(*count, "unlinked value");
-        format!("{kind}.{relation} has {values}, so CIs may be missing here. See: stratigraph check {kind}")
-    };
+    let link =
+        |api::UnlinkedValues { kind, relation, count }: &api::UnlinkedValues| render::unlinked(kind, relation, *count);
     // Most CIs have some such relation, which matters only if nothing else was found.
     let unfollowed = (reached.total_count == 0 && !skipped.is_empty())
         .then(|| format!("Not followed, as the kinds give them no impact: {}.", skipped.iter().join(", ")));

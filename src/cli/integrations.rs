@@ -58,7 +58,7 @@ impl Folder {
 
     fn reload(&mut self, contents: Contents, service: &Service) {
         for error in self.take(contents) {
-            tracing::error!(error = format!("{error:#}"), "this file is not loaded; its earlier version stays in use");
+            tracing::error!(error = format!("{error:#}"), "this file is not loaded; any earlier version stays in use");
         }
         tracing::info!(count = self.integrations.len(), "the integrations have changed");
         service.set_integrations(self.integrations.values().cloned().collect());

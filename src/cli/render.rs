@@ -57,6 +57,12 @@ pub fn counts(counts: &Counts) -> String {
     )
 }
 
+/// For an answer that follows a link with values which find no CI, or several.
+pub fn unlinked(kind: &str, relation: &str, values: usize) -> String {
+    let values = count(values, "unlinked value");
+    format!("{kind}.{relation} has {values}, so CIs may be missing here. See: stratigraph check {kind}")
+}
+
 /// A relation's predicate, and its key if it has one.
 pub fn with_key(predicate: &str, key: Option<&str>) -> String {
     key.map_or(predicate.to_owned(), |key| format!("{predicate}#{key}"))

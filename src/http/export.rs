@@ -6,11 +6,12 @@ use axum::body::Body;
 use axum::extract::Path;
 use axum::http::Uri;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::response::IntoResponse;
+use axum::response::{AppendHeaders, IntoResponse};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
 use futures_util::{StreamExt, stream};
 use stratigraph_model::{Error, Result};
+use stratigraph_query::Unlinked;
 use stratigraph_query::output::ansible::Inventory;
 use stratigraph_query::output::prometheus::Discovery;
 use stratigraph_query::output::{Chunks, Format, Table};
@@ -22,6 +23,8 @@ use super::params::Params;
 use super::{App, Caller};
 
 pub const EXPORT_ROUTE: &str = "/api/v1/export";
+/// A table has one for each link whose unlinked values may hide rows, such as `Service.hosts=4`.
+pub const UNLINKED_HEADER: &str = "stratigraph-unlinked";
 
 pub fn routes() -> Router<Arc<App>> {
     let exports = Router::new()
@@ -64,6 +67,8 @@ async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespons
         ..TableRequest::default()
     };
     let table = ask(session.viewer(), params, request).await?;
+    let counted = |it: &Unlinked| format!("{}.{}={}", it.link.kind, it.link.relation, it.count);
+    let unlinked = AppendHeaders(table.unlinked.iter().map(|it| (UNLINKED_HEADER, counted(it))).collect::<Vec<_>>());
     // The first chunk comes before the status, so that a workbook's faults are still an error.
     let (first, rest) = next_chunk(format.write(table, is_raw, session.budget().clone())).await?;
     let others = stream::try_unfold(rest, async |rest| {
@@ -75,7 +80,8 @@ async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespons
         _ => "inline".to_owned(),
     };
     let headers = [(CONTENT_TYPE, format.media_type()), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    Ok((headers, [(CONTENT_DISPOSITION, disposition)], Body::from_stream(stream::iter(first.map(Ok)).chain(others))))
+    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(others));
+    Ok((headers, [(CONTENT_DISPOSITION, disposition)], unlinked, body))
 }
 
 /// Each is made when the client has taken the one before, so a slow client holds no thread.

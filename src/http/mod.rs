@@ -33,7 +33,7 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Extension, Json, Router, middleware};
 pub use connections::serve;
-pub use export::EXPORT_ROUTE;
+pub use export::{EXPORT_ROUTE, UNLINKED_HEADER};
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
 pub use oidc::{Issuer, IssuerSettings, RoleMapping};
 use serde_json::json;

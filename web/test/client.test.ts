@@ -23,7 +23,7 @@ test("a typed client ingests, queries and subscribes", async (context) => {
     return ((await response.json()) as { data: Result }).data;
   }
   const socket = createClient({ url: url.replace("http", "ws"), webSocketImpl: WebSocket });
-  const events = socket.iterate({ query: print(Follow), variables: { after: "3" } });
+  const events = socket.iterate({ query: print(Follow), variables: { after: "13" } });
 
   const attributes = [{ name: "cores", value: { type: ValueType.Integer, values: ["512"] } }];
   const cis = [{ tempID: "a", idMethod: { byAttribute: { names: ["cores"] } }, attributes }];

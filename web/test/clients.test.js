@@ -49,7 +49,7 @@ for (const path of ["/graphql", "/graphql/kinds"]) {
 test("Apollo Client queries, pages and subscribes", async (context) => {
   const uri = `${await startServer(context)}/graphql`;
   const client = new ApolloClient({ link: new HttpLink({ uri }), cache: new InMemoryCache() });
-  assert.equal(await countByPages((variables) => client.query({ query: Page, variables })), 9);
+  assert.equal(await countByPages((variables) => client.query({ query: Page, variables })), 19);
   const live = new ApolloClient({ link: new GraphQLWsLink(openSocket(context, uri)), cache: new InMemoryCache() });
   assert.equal((await firstValueFrom(live.subscribe({ query: Follow }))).data.changesets.id, "3");
 });
@@ -80,7 +80,7 @@ test("urql queries by GET, pages and subscribes", async (context) => {
   });
   const exchanges = [cacheExchange, fetchExchange, subscriptionExchange({ forwardSubscription })];
   const client = new Client({ url, exchanges });
-  assert.equal(await countByPages((variables) => client.query(Page, variables)), 9);
+  assert.equal(await countByPages((variables) => client.query(Page, variables)), 19);
   const event = await new Promise((resolve) => client.subscription(Follow, {}).subscribe(resolve));
   assert.equal(event.data.changesets.id, "3");
 });

@@ -34,16 +34,16 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.follow("web-1");
     assert.match(
       (await tab.rows("Fields of Host")).join("\n"),
-      /^ramMB 1234 overrides \d+ demo_hypervisor #1 as memory_gb demo_manual #4/m,
+      /^ramMB 1234 overrides \d+ demo_hypervisor #1 as memory_gb demo_manual #14/m,
     );
 
     await tab.follow("Correct memory_gb");
     await tab.type("action", "Mask");
     await mend(scene, "Store the correction", /memory_gb: masked/);
     await tab.follow("web-1");
-    assert.match((await tab.rows("Attributes")).at(-1), /^memory_gb masked hides \d+ demo_hypervisor/);
+    assert.match((await tab.rows("Attributes")).join("\n"), /^memory_gb masked hides \d+ demo_hypervisor/m);
 
-    await open("changeset?id=4");
+    await open("changeset?id=14");
     await tab.follow("Revert");
     await tab.tick("Undo the layer's later changesets too");
     await mend(scene, "Revert", /0 added, 0 changed, 2 removed/);
@@ -106,7 +106,7 @@ inEachSetting("the explorer mends", (setting) => {
     const boxes = (size) => numbers(120).map((n) => ci(n, `box-${n}`, { size }));
     await ingest("boxes", boxes("1"));
     await ingest("boxes", [...boxes("2"), ci("new", "crate")]);
-    await open("revert?id=5");
+    await open("revert?id=15");
     await tab.tick("Undo the layer's later changesets too");
     await tab.press("Show what would change");
     assert.match(await tab.text("section"), /CIs that lose their name here \(1\): crate .*? removed crate/);

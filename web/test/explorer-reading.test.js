@@ -37,11 +37,11 @@ inEachSetting("the explorer reads", (setting) => {
 
     await open("changeset?id=3");
     await tab.follow("The CIs just before");
-    await tab.search("database team");
+    await tab.search("grace@example.com");
     assert.deepEqual(await tab.rows("Hits"), []);
     await open("changeset?id=3");
     await tab.follow("The CIs just after");
-    await tab.search("database team");
+    await tab.search("grace@example.com");
     await tab.follow("db-1");
     assert.equal(await tab.text(".view"), "View: all layers · just after changeset 3");
     assert.doesNotMatch(await tab.text(), /Correct /);
@@ -121,7 +121,7 @@ inEachSetting("the explorer reads", (setting) => {
     await tab.follow("Changesets");
     await ingest("boxes", boxes);
     await tab.follow("Changesets");
-    assert.match((await tab.rows("Changesets"))[0], /^#6 /);
+    assert.match((await tab.rows("Changesets"))[0], /^#16 /);
   });
 
   test("hits are told apart, and CIs keep their names", async (context) => {
@@ -212,10 +212,10 @@ inEachSetting("the explorer reads", (setting) => {
   test("health leads to findings, and a CI shows its own", async (context) => {
     const { tab, open } = await startScene(context, setting);
     await open("health");
-    await tab.activate(tab.page.getByRole("row", { name: /^owner/ }).getByRole("link"));
-    assert.equal(await tab.text("h1"), "Findings of Host, in owner");
+    await tab.activate(tab.page.getByRole("row", { name: /^ownerName/ }).getByRole("link"));
+    assert.equal(await tab.text("h1"), "Findings of Host, in ownerName");
     await tab.follow("web-1");
-    assert.deepEqual(await tab.rows("Findings of Host"), ["web-1 Host.owner required It has no value."]);
+    assert.deepEqual(await tab.rows("Findings of Host"), ["web-1 Host.ownerName required It has no value."]);
   });
 
   if (setting.browser === "Chromium") {

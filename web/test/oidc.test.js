@@ -52,5 +52,5 @@ test("only the groups that the operator maps give rights", async (context) => {
     const headers = { Authorization: `Bearer ${token.access_token}` };
     return (await (await fetch(`${url}/graphql?query={layers{id}}`, { headers })).json()).data.layers.length;
   }
-  assert.deepEqual(await Promise.all(Object.keys(GROUPS).map(countLayers)), [3, 1, 0]);
+  assert.deepEqual(await Promise.all(Object.keys(GROUPS).map(countLayers)), [7, 1, 0]);
 });

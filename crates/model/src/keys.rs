@@ -11,6 +11,8 @@ use super::{CiId, Name, Record, Time, fold_case};
 
 /// The keys of a machine, strongest first.
 pub const MACHINE_KEYS: [&str; 5] = ["uuid", "serial", "mac", FQDN, HOSTNAME];
+/// A provider's own ID of a machine or a resource. It is never copied, moved or given again.
+pub const CLOUD_ID: &str = "cloud_id";
 const FQDN: &str = "fqdn";
 const HOSTNAME: &str = "hostname";
 

@@ -66,7 +66,7 @@ pub use integration::{IntegrationRun, JobCounts, JobStatus, StepResult, StepStat
 pub use issue::{Issue, IssueKind};
 pub use json::{text_of, with_whole_numbers};
 pub use keys::{
-    KeyNote, KeyNotes, KeyRank, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, is_name_key, key_index_name,
+    CLOUD_ID, KeyNote, KeyNotes, KeyRank, KeyValues, MACHINE_KEYS, MAX_HOLDERS, MAX_KEYS, is_name_key, key_index_name,
     key_spelling, key_spellings, key_values, names_nothing, ranked_keys,
 };
 pub use lease::StoredLease;

@@ -13,7 +13,7 @@
 use std::fmt;
 
 use itertools::Itertools;
-use stratigraph_model::{Name, is_name_key};
+use stratigraph_model::{CLOUD_ID, Name, is_name_key};
 
 /// A key that both sides have, other than the one by which they found each other.
 pub struct Compared<'a> {
@@ -42,6 +42,10 @@ pub fn contradiction(found_by: &str, others: &[Compared], has_rival: impl Fn(&st
     let differing = || others.iter().filter(|other| !other.agrees);
     if let Some(stronger) = differing().find(|other| other.is_stronger) {
         return Some(Contradiction::Veto(stronger.key.into()));
+    }
+    // A cloud gives a machine a name of its own, which is rarely the one that the machine goes by.
+    if found_by == CLOUD_ID {
+        return None;
     }
     if let Some(weaker) = differing().find(|other| has_rival(other.key)) {
         return Some(Contradiction::Rival(weaker.key.into()));

@@ -7,7 +7,7 @@ use stratigraph_model::{CiState, Edge, Result};
 
 use crate::graph::{NamedTie, StatedRelation, Taken};
 use crate::links::{Derivation, Derived};
-use crate::{Evaluation, Graph, Leg, Position, Unlinked, Ways};
+use crate::{Evaluation, Filter, Graph, Leg, Position, Unlinked, Ways};
 
 pub(crate) struct Followed<'a> {
     graph: &'a Arc<Graph>,
@@ -48,6 +48,22 @@ impl<'a> Evaluation<'a> {
             derived.push((of_link, taken));
         }
         Ok(Followed { graph: self.graph, stored: self.graph.ties.taken(follow), derived })
+    }
+
+    /// The links that a filter follows and that have values which make no relation, so that CIs may be missing.
+    pub(crate) fn unlinked_in(&self, filter: &Filter) -> Result<Vec<Unlinked>> {
+        let mut all = Vec::new();
+        let mut open = vec![filter];
+        while let Some(filter) = open.pop() {
+            if let Filter::Relation(related) = filter
+                && !related.ways.links.is_empty()
+            {
+                all.extend(self.followed(&related.ways)?.unlinked());
+            }
+            // A kind's own filter is shared, and follows no link.
+            open.extend(filter.inner().iter().filter(|inner| !matches!(inner, Filter::Shared(_))));
+        }
+        Ok(all.into_iter().unique_by(|unlinked| Arc::as_ptr(&unlinked.link)).collect())
     }
 }
 

@@ -64,9 +64,19 @@ impl Part {
 /// The files are read here one at a time and forgotten, so that memory does not grow with their number.
 async fn supersede(parts: &mut [Part]) {
     let mut labelled = Vec::new();
+    let mut unreadable = Vec::new();
     for (position, part) in parts.iter().enumerate() {
-        labelled.extend(part.label().await.map(|label| (position, label)));
+        match part.label().await {
+            Some(label) => labelled.push((position, label)),
+            None => unreadable.push(part.title.clone()),
+        }
     }
+    // A file that cannot be read has no known scope, but its name tells its backup, which would undo its last run.
+    for part in parts.iter_mut() {
+        let is_backup_of = |title: &&String| part.title.strip_prefix(*title).is_some_and(|rest| rest.starts_with('.'));
+        part.superseded_by = unreadable.iter().find(is_backup_of).cloned();
+    }
+    labelled.retain(|(position, _)| parts[*position].superseded_by.is_none());
     for rivals in labelled.into_iter().into_group_map_by(|(_, label)| label.text.clone()).into_values() {
         let whole = rivals.iter().filter(|(_, label)| !label.is_partial);
         let Some((latest, _)) = whole.max_by_key(|(_, label)| &label.age) else { continue };

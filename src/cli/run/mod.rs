@@ -15,6 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use serde_json::json;
 use stratigraph_sources::raw;
+use stratigraph_steps::connectors::Connector;
 use stratigraph_steps::file::{self, Host, Overrides};
 use stratigraph_steps::{Integration, Part, Run};
 
@@ -79,8 +80,11 @@ pub async fn run_file(FileArgs { file, connector, with, layer, args }: FileArgs)
     let overrides = Overrides { layer, with: with.into_iter().into_group_map().into_iter().collect() };
     let (name, integration) = match file {
         Some(path) => {
+            let name = path.display().to_string();
+            let is_connector = !path.is_file() && Connector::named(&name).is_ok();
+            anyhow::ensure!(!is_connector, "there is no file {name}; for the connector, write --use {name}");
             let bytes = files::read(&path).inspect_err(|error| args.client.show_failure(error))?;
-            (path.display().to_string(), file::load(Host::Command, &bytes, &path, overrides))
+            (name, file::load(Host::Command, &bytes, &path, overrides))
         }
         None => {
             let name = connector.unwrap_or_default();
@@ -153,7 +157,8 @@ impl Runner {
         let (mut ingested, mut failed, mut is_whole) = (0, 0, true);
         for part in parts.iter().take_while(|_| self.stop.peek().is_none()) {
             if let Some(other) = &part.superseded_by {
-                let sentence = format!("{} is passed over for {other}, which has the same scope.", part.title);
+                let sentence =
+                    format!("{} is passed over for {other}, as the two are about the same thing.", part.title);
                 match self.args.client.json {
                     true => described.push(json!({"inputs": part.title, "supersededBy": other})),
                     false => print(&render::one_line(&sentence))?,

@@ -268,7 +268,7 @@ fn a_spreadsheets_hosts_meet_their_releases_and_their_monitoring() {
             )
         }
         "/api/v1/query" if call.header("authorization").is_empty() => {
-            ok(json!({"status": "success", "data": {"result": [{"metric": {"host": "192.0.2.1", "nodename": "new"}}]}}))
+            ok(json!({"status": "success", "data": {"result": [{"metric": {"host": "localhost", "nodename": "new"}}]}}))
         }
         _ => status(404, []),
     });

@@ -75,7 +75,6 @@ fn a_cut_file_or_one_of_another_sort_changes_nothing() {
             let outcome = connect(&server, &format!("{start} file={}", folder.write("file", content)));
             assert_ne!(outcome.code, 0, "{line}: {content}");
         }
-        // A file that has no objects of Kubernetes is the only one whose scope is known, and its failure an issue.
         assert_eq!(server.count("changesets"), changesets, "{line}");
         settle(&server, line);
     }
@@ -119,6 +118,9 @@ fn of_a_state_and_its_backup_the_later_counts() {
     folder.write("other.tfstate", sample("prod.tfstate").replace("0b6f", "1111").replace("i-0a", "i-0b"));
     settle(&server, &format!("terraform file={}", folder.path("")));
     assert_eq!(table(&server, "Host --field cloudId"), ["i-0a01", "i-0a03", "i-0b01", "i-0b02"]);
+    folder.write("a.tfstate", "");
+    let outcome = connect(&server, &format!("terraform file={}", folder.path("")));
+    assert_eq!((outcome.code, server.count("changesets")), (2, 2), "its backup does not undo a broken state");
 }
 
 #[test]
@@ -226,4 +228,94 @@ fn ansible_joins_other_layers_and_a_host_that_is_down_keeps_its_packages() {
     assert_eq!(packages(), expected);
     ingest(&format!("{} --remove-missing-hosts", folder.path("a")));
     assert_eq!(packages(), [""; 0]);
+}
+
+#[test]
+fn an_equal_cloud_id_joins_whatever_the_names_say() {
+    let (server, folder) = (company(), Folder::new());
+    settle(&server, SOURCES[0]);
+    // The cloud calls the machine ip-10-0-1-11, and its scan has another record under its own name.
+    settle(
+        &server,
+        &format!(
+            "trivy file={}",
+            folder.write("scan.json", sample("scans/web-1.json").replace("ip-10-0-1-11", "web-1"))
+        ),
+    );
+    let facts =
+        json!({"ansible_hostname": "web-1", "ansible_fqdn": "web-1.example.com", "ansible_board_asset_tag": "i-0a01"});
+    command(
+        &server,
+        &format!("ingest {} --format ansible --layer ansible --create-layer", folder.write("web-1", facts)),
+        "",
+    );
+    assert_eq!(table(&server, "Host --in-layer ansible --in-layer terraform --field cloudId"), ["i-0a01"]);
+    command(&server, "reconcile --apply", "");
+    assert_eq!(table(&server, "--question critical_hosts --field cloudId,fqdn"), ["i-0a01|web-1.example.com"]);
+}
+
+#[test]
+fn an_answer_says_that_a_service_names_an_unknown_host_and_a_group_can_own() {
+    let server = company();
+    [0, 2, 4].into_iter().for_each(|source| settle(&server, SOURCES[source]));
+    let list = "Service,Owner,Runs on\nshop,Staff,10.0.1.11\nbooks,ada,mainframe\n";
+    command(&server, "ingest - --format csv --key Service --class service --layer services --create-layer", list);
+    let answer = command(&server, "query --question exposed_services --field name,owner.members --format csv", "");
+    assert_eq!(answer.out.lines().nth(1), Some(r#"shop,"Ada, Grace""#));
+    assert_has(&answer.err, "Service.hosts has 1 unlinked value");
+}
+
+#[test]
+fn what_a_scanner_was_given_is_not_stored() {
+    let (server, folder) = (company(), Folder::new());
+    let scan = sample("nmap.xml").replace("nmap -oX", &format!("nmap --script-args smbpassword={SECRET} -oX"));
+    settle(&server, &format!("nmap file={}", folder.write("a.xml", scan)));
+    let url = format!("https://ci:{SECRET}@git.example.com/shop.git");
+    let report =
+        json!({"SchemaVersion": 2, "ArtifactName": ".", "ArtifactType": "repository", "Metadata": {"RepoURL": url}});
+    settle(&server, &format!("trivy file={}", folder.write("a.json", report)));
+    let bom = json!({"bomFormat": "CycloneDX", "metadata": {"component": {"type": "application", "name": url}}});
+    settle(&server, &format!("cyclonedx file={}", folder.write("a.json", bom)));
+    let state = sample("prod.tfstate")
+        .replace(r#""tags":"#, r#""labels":"#)
+        .replace(r#""value": "tags""#, r#""value": "labels""#);
+    settle(&server, &format!("terraform file={}", folder.write("a.json", state)));
+    assert_eq!(
+        table(&server, "--not-in-layer terraform --field _scope"),
+        ["192.0.2.0/24", "git.example.com/shop.git", "git.example.com/shop.git"]
+    );
+}
+
+#[test]
+fn different_things_with_the_same_label_do_not_replace_each_other() {
+    let (server, folder) = (company(), Folder::new());
+    for id in ["a", "b"] {
+        let report = json!({"SchemaVersion": 2, "ArtifactName": "image.tar", "ArtifactType": "container_image", "Metadata": {"ImageID": id}});
+        settle(&server, &format!("trivy file={}", folder.write("a.json", report)));
+        let state = sample("prod.tfstate").replace("i-0a", &format!("i-{id}"));
+        settle(&server, &format!("terraform name={id} file={}", folder.write("a.json", state)));
+        settle(&server, &format!("nmap name={id} file=examples/connectors/nmap.xml"));
+    }
+    assert_eq!(
+        (table(&server, "Image --field name,imageRef"), table(&server, "Host").len()),
+        (vec!["image.tar|".to_owned(); 2], 6)
+    );
+    let bom = json!({"bomFormat": "CycloneDX", "metadata": {"component": {"type": "container", "name": "image.tar"}}});
+    let from_list = sample("nmap.xml").replace("192.0.2.0/24", "-iL -");
+    for line in [
+        format!("cyclonedx file={}", folder.write("a.json", bom)),
+        format!("nmap file={}", folder.write("a.xml", from_list)),
+        "kubernetes context=default".to_owned(),
+    ] {
+        assert_has(&connect(&server, &line).err, "so give the input");
+    }
+}
+
+#[test]
+fn the_latest_report_counts_in_whichever_zone_it_was_made() {
+    let (server, folder) = (company(), Folder::new());
+    folder.write("a.json", sample("scans/web-1.json"));
+    folder.write("b.json", sample("scans/web-1.json").replace("03:00:00Z", "08:00:00+09:00").replace("45491", "1"));
+    settle(&server, &format!("trivy file={}", folder.path("")));
+    assert_eq!(table(&server, "Vulnerability --field name"), ["CVE-2024-45491"]);
 }

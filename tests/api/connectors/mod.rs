@@ -40,7 +40,7 @@ fn settle(server: &Server, line: &str) {
 #[track_caller]
 fn table(server: &Server, line: &str) -> Vec<String> {
     let outcome = command(server, &format!("query {line} --format csv --raw"), "");
-    assert_eq!(outcome.err, "");
+    assert_eq!(outcome.code, 0, "{outcome:?}");
     let rows = csv::Reader::from_reader(outcome.out.as_bytes()).into_records();
     rows.map(|row| row.unwrap().iter().join("|")).sorted().collect()
 }

@@ -21,7 +21,9 @@ const MAX_STORED_BYTES: usize = 64 << 10;
 impl Kinds {
     pub fn question(&self, name: &str) -> Result<&TableRequest> {
         let names = self.questions.keys().map(String::as_str);
-        self.questions.get(name).ok_or_else(|| Error::new(Code::NotFound, unknown("question", name, names)))
+        let advice = if self.questions.is_empty() { ". `stratigraph kind save --standard` saves some" } else { "" };
+        let missing = || Error::new(Code::NotFound, format_args!("{}{advice}", unknown("question", name, names)));
+        self.questions.get(name).ok_or_else(missing)
     }
 
     /// Finds each mistake that does not depend on the CIs. Layers and attributes may come later, so any will do.

@@ -40,6 +40,13 @@ impl SeriesTable {
         }
         let Listing { items, total } = page.of(self.by_time.into_iter().flatten().collect_vec().into_iter());
         let keys = Some(1..1 + self.keys);
-        Table { headings: self.headings, rows: Box::new(items.into_iter()), cis: Vec::new(), keys, total }
+        Table {
+            headings: self.headings,
+            rows: Box::new(items.into_iter()),
+            cis: Vec::new(),
+            keys,
+            total,
+            unlinked: Vec::new(),
+        }
     }
 }

@@ -8,7 +8,7 @@ use stratigraph_model::{Budget, CiId, Listing, Offset, OwnedValue, Page, Result,
 
 use crate::column::Column;
 use crate::question::{Clause, Groups};
-use crate::{Evaluation, Graph, Group, Plan, Position, Reading, Stored, Term};
+use crate::{Evaluation, Graph, Group, Plan, Position, Reading, Stored, Term, Unlinked};
 
 pub type Row = Vec<Option<OwnedValue>>;
 
@@ -26,6 +26,8 @@ pub struct Table {
     pub(super) keys: Option<std::ops::Range<usize>>,
     /// The number of rows, with those that were not wanted.
     pub total: usize,
+    /// Why rows may be missing.
+    pub unlinked: Vec<Unlinked>,
 }
 
 /// What the cells of one column are made from.
@@ -53,10 +55,11 @@ struct Holders {
 impl Table {
     /// The table keeps the evaluation's graph, and so needs no database any more.
     pub fn new(plan: &Plan, evaluation: &Evaluation, page: Page<Offset>) -> Result<Self> {
-        match &plan.groups {
+        let table = match &plan.groups {
             Some(groups) => Self::of_groups(groups, evaluation.groups(&plan.search.filter, groups, page)?),
             None => Self::of_cis(&plan.columns, evaluation, page.of(evaluation.sorted(&plan.search)?.iter().copied())),
-        }
+        }?;
+        Ok(Self { unlinked: evaluation.unlinked_in(&plan.search.filter)?, ..table })
     }
 
     fn of_cis(
@@ -77,7 +80,14 @@ impl Table {
         let ids = cis.iter().map(|ci| graph.id(*ci)).collect_vec();
         let row = move |row: usize| columns.iter().map(|column| column.cell(&graph, row, cis[row])).collect();
         let headings = terms.iter().map(|term| term.selector.name.clone()).collect();
-        Ok(Self { headings, rows: Box::new((0..ids.len()).map(row)), cis: ids, keys: None, total })
+        Ok(Self {
+            headings,
+            rows: Box::new((0..ids.len()).map(row)),
+            cis: ids,
+            keys: None,
+            total,
+            unlinked: Vec::new(),
+        })
     }
 
     fn of_groups(groups: &Groups<Term>, Listing { items, total }: Listing<Group>) -> Result<Self> {
@@ -86,7 +96,14 @@ impl Table {
         headings.push(COUNT_HEADINGS[usize::from(is_taken)].to_owned());
         headings.extend(groups.sums.iter().map(|term| sum_heading(&term.selector.name)));
         let rows: Vec<Row> = items.into_iter().map(group_row).try_collect()?;
-        Ok(Self { headings, rows: Box::new(rows.into_iter()), cis: Vec::new(), keys: Some(0..groups.by.len()), total })
+        Ok(Self {
+            headings,
+            rows: Box::new(rows.into_iter()),
+            cis: Vec::new(),
+            keys: Some(0..groups.by.len()),
+            total,
+            unlinked: Vec::new(),
+        })
     }
 
     /// The next row, for a reader that holds all its rows in memory, in some form, until the request ends.

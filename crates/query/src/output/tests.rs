@@ -11,7 +11,14 @@ fn table(headings: &[&str], rows: &[&[&str]]) -> Table {
     };
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(cell).collect()).collect();
     let headings = headings.iter().map(|it| it.to_string()).collect();
-    Table { headings, cis: Vec::new(), keys: None, total: rows.len(), rows: Box::new(rows.into_iter()) }
+    Table {
+        headings,
+        cis: Vec::new(),
+        keys: None,
+        unlinked: Vec::new(),
+        total: rows.len(),
+        rows: Box::new(rows.into_iter()),
+    }
 }
 
 fn written(format: Format, table: Table, is_raw: bool) -> String {

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use serde_json::Value;
 use stratigraph_model::{
-    AttributesBuilder, Candidate, DISPLAY_NAME, IdMethod, MACHINE_KEYS, Name, Relation, SameTargetHandling, Time,
-    ValueType, text_of,
+    AttributesBuilder, CLOUD_ID, Candidate, DISPLAY_NAME, IdMethod, MACHINE_KEYS, Name, Relation, SameTargetHandling,
+    Time, ValueType, text_of,
 };
 
 use super::fields::Fields;
@@ -26,8 +26,6 @@ pub const PACKAGE_LISTS: [&str; 3] = ["yum.installed", "yum.repos", "yum.updates
 pub const KIND: &str = "ansible.type";
 const HAS_MOUNT: &str = "has_mounted_device";
 const HAS_INTERFACE: &str = "has_network_interface";
-
-const CLOUD_ID: &str = "cloud_id";
 
 const TEXT_FACTS: [&str; 9] = [
     "fqdn",

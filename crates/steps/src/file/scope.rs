@@ -1,7 +1,8 @@
 //! Names a run's scope by what its source has, such as the account or the scanned image.
 
+use chrono::DateTime;
 use itertools::Itertools;
-use jmespath::Rcvar;
+use jmespath::{Rcvar, Variable};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use stratigraph_model::{Error, Result};
@@ -89,7 +90,14 @@ impl Labelling {
             }
         }
         let is_partial = partial.as_ref().map_or(Ok(false), |partial| partial.holds_for(record))?;
-        let age = latest.as_ref().map(|latest| latest.of_item(record)).transpose()?.filter(|age| !age.is_null());
+        let age = latest.as_ref().map(|latest| latest.of_item(record)).transpose()?;
+        let age = age.filter(|age| !age.is_null()).map(comparable);
         Ok(key.of(record)?.map(|text| Label { text, is_partial, age }))
     }
+}
+
+/// Times in different zones do not compare as text.
+fn comparable(age: Rcvar) -> Rcvar {
+    let time = age.as_string().and_then(|text| DateTime::parse_from_rfc3339(text).ok());
+    time.map_or(age, |time| Rcvar::new(Variable::Number(time.timestamp_micros().into())))
 }
