@@ -24,6 +24,7 @@ mod m0018_moves;
 mod m0019_claims;
 mod m0020_questions;
 mod m0021_relation_attributes;
+mod m0022_covering_targets;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -56,6 +57,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0019_claims::Migration),
             Box::new(m0020_questions::Migration),
             Box::new(m0021_relation_attributes::Migration),
+            Box::new(m0022_covering_targets::Migration),
         ]
     }
 }
