@@ -9,13 +9,13 @@ sources:
   scan: [file: { path: "${file}", format: xml, ignoreSign: [runstats] }]
 scopeFrom:
   source: scan
-  # The addresses in the command, such as 192.0.2.0/24, or else the names that were scanned. The rest of a command may
-  # have a password.
+  # The addresses in the command, such as 192.0.2.0/24, and the names that were scanned. The rest of a command may have
+  # a password.
   key: >-
     join(' ', distinct([
       $inputs.name,
-      split(args, ' ')[?regexIsMatch('^(\d+(\.[\d,*-]+){3}|[\da-f]*(:[\da-f]*){2,7})(/\d+)?$', @)]
-        || !($inputs.name) && (host[].hostnames[].hostname[] | [?type == 'user'].name) || `null`
+      split(args, ' ')[?regexIsMatch('^(\d+(\.[\d,*-]+){3}|[\da-f]*(:[\da-f]*){2,7})(/\d+)?$', @)],
+      !($inputs.name) && (host[].hostnames[].hostname[] | [?type == 'user'].name) || `null`
     ][]))
   latest: to_number(start)
   refuse:
