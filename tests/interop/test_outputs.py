@@ -113,6 +113,8 @@ def test_prometheus_finds_the_demos_targets_and_keeps_them_through_an_error(spaw
     with running("prometheus", *flags, f"--web.listen-address={address}"):
         found = wait_for(targets)
         assert found["web-1"] == "192.0.2.11:9100"
+        questions = ["exposed_services", "critical_hosts", "unowned", "unmonitored", "end_of_life"]
+        assert server.cli("question", "delete", *questions).returncode == 0
         assert server.cli("kind", "delete", "Host", "Service").returncode == 0
         # Prometheus passes a new list on after up to five seconds.
         wait_for(lambda: failures() > 6)

@@ -51,4 +51,4 @@ def test_the_server_names_the_setting_that_it_needs(settings, advice):
 def test_it_works_in_session_mode(spawn):
     with pooled("pool_mode = session", IGNORE) as database:
         url = spawn(BINARY, "serve", "--demo", "--listen", "127.0.0.1:0", "--database", database)
-        assert Server(url.removesuffix("/graphql")).count("cis") == 9
+        assert Server(url.removesuffix("/graphql")).count("cis") == 19
