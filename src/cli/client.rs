@@ -17,8 +17,7 @@ use crate::http::UNLINKED_HEADER;
 /// The names and values in a URL's query.
 pub type Query<'a> = &'a [(&'a str, String)];
 
-/// The options of every command that is a client.use crate::http::UNLINKED_HEADER;
-
+/// The options of every command that is a client.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection and output")]
 pub struct Client {
