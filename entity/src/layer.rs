@@ -36,6 +36,8 @@ pub struct Model {
     pub job_scope: Option<String>,
     /// A JSON list of the hashes of the names that mappings have given to fields.
     pub coined_names: String,
+    /// The settings of its last ingest of records, as JSON.
+    pub record_settings: Option<String>,
     /// The latest cutoff of an expiry that removed something.
     pub expired_before: Option<i64>,
     /// How often values were erased from its history.

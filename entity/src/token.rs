@@ -15,6 +15,8 @@ pub struct Model {
     /// Layer IDs or `*`, with spaces between them.
     pub read: String,
     pub write: String,
+    /// For a team's token, a JSON list of the conditions to which its writes are limited.
+    pub conditions: Option<String>,
     pub created_at: i64,
     pub expires_at: Option<i64>,
 }

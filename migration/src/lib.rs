@@ -25,6 +25,7 @@ mod m0019_claims;
 mod m0020_questions;
 mod m0021_relation_attributes;
 mod m0022_covering_targets;
+mod m0023_teams;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -58,6 +59,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0020_questions::Migration),
             Box::new(m0021_relation_attributes::Migration),
             Box::new(m0022_covering_targets::Migration),
+            Box::new(m0023_teams::Migration),
         ]
     }
 }

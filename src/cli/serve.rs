@@ -17,7 +17,7 @@ use url::Url;
 use super::integrations::Folder;
 use super::signals::stop_signal;
 use super::{demo, print};
-use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Settings};
+use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Roles, Settings, SignInSettings};
 
 pub const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
 
@@ -53,7 +53,7 @@ pub struct Args {
     /// The claim that holds the roles, such as groups [default: roles, or Keycloak's]
     #[arg(long, env = "STRATIGRAPH_OIDC_ROLES_CLAIM", requires = "oidc_issuer", value_name = "NAME")]
     oidc_roles_claim: Option<String>,
-    /// Give a role a right: admin, read:LAYER or write:LAYER. Repeat it for more; only these then count
+    /// Give a role a right: admin, read:LAYER, write:LAYER or only:KIND:CONDITION. Repeat it for more; only these then count
     #[arg(
         long,
         env = "STRATIGRAPH_OIDC_ROLE",
@@ -62,6 +62,27 @@ pub struct Args {
         value_name = "ROLE=RIGHT"
     )]
     oidc_role: Vec<RoleMapping>,
+    /// Let the explorer's users sign in at the issuer, which knows the explorer as this client
+    #[arg(long, env = "STRATIGRAPH_OIDC_CLIENT_ID", requires = "oidc_issuer", value_name = "NAME")]
+    oidc_client_id: Option<String>,
+    /// That client's secret, if it has one. Prefer the variable, which others cannot see
+    #[arg(
+        long,
+        env = "STRATIGRAPH_OIDC_CLIENT_SECRET",
+        hide_env_values = true,
+        requires = "oidc_client_id",
+        value_name = "SECRET"
+    )]
+    oidc_client_secret: Option<String>,
+    /// A scope that the sign-in asks for, besides openid, profile and offline_access
+    #[arg(
+        long,
+        env = "STRATIGRAPH_OIDC_SCOPE",
+        requires = "oidc_client_id",
+        value_delimiter = ',',
+        value_name = "SCOPE"
+    )]
+    oidc_scope: Vec<String>,
     /// A site whose pages may call this server, such as https://portal.example.com
     #[arg(long, env = "STRATIGRAPH_CORS_ORIGIN", value_delimiter = ',', value_name = "ORIGIN", value_parser = origin)]
     cors_origin: Vec<String>,
@@ -154,13 +175,20 @@ impl Args {
 
     fn settings(&self) -> anyhow::Result<Settings> {
         ensure!(self.admin_token.as_ref().is_none_or(|token| !token.trim().is_empty()), "the admin token is empty");
+        let roles = Roles::new(&self.oidc_role)?;
+        let sign_in = self.oidc_client_id.clone().map(|client_id| SignInSettings {
+            client_id,
+            client_secret: self.oidc_client_secret.clone(),
+            scopes: self.oidc_scope.clone(),
+        });
         let issuer = |(url, audience)| {
             Issuer::new(IssuerSettings {
                 url,
                 audience,
                 inner_url: self.oidc_inner_url.clone(),
                 roles_claim: self.oidc_roles_claim.clone(),
-                mappings: self.oidc_role.clone(),
+                roles,
+                sign_in,
             })
         };
         Ok(Settings {

@@ -19,6 +19,9 @@ pub enum Command {
         /// A layer that it may write and read, or '*' for all
         #[arg(long, value_delimiter = ',', value_name = "LAYER")]
         write: Vec<String>,
+        /// For a team: it changes only the CIs that pass this, such as 'Host:team=shop'. Repeat it to allow more
+        #[arg(long, value_name = "KIND:CONDITION")]
+        only: Vec<String>,
         /// When it stops working: 2030-01-31 (in UTC), or 2030-01-31T12:00:00+01:00
         #[arg(long, value_name = "DATE", value_parser = date_or_time)]
         expires: Option<Time>,
@@ -37,15 +40,16 @@ pub enum Command {
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Create { name, read, write, expires, client } => {
-            let input = json!({"name": name, "read": read, "write": write, "expiresAt": expires});
+        Command::Create { name, read, write, only, expires, client } => {
+            let input = json!({"name": name, "read": read, "write": write, "only": only, "expiresAt": expires});
             client.show(api::CREATE_TOKEN, json!({"input": input}), |token| render::one_line(&token.secret)).await
         }
         Command::List(client) => {
-            let row = |api::Token { id, name, read, write, expires_at }| {
-                [id, name, read.join(", "), write.join(", "), expires_at.map(render::time).unwrap_or_default()]
+            let row = |api::Token { id, name, read, write, only, expires_at }| {
+                let expiry = expires_at.map(render::time).unwrap_or_default();
+                [id, name, read.join(", "), write.join(", "), expiry, only.join(", ")]
             };
-            let headings = ["ID", "Name", "Reads", "Writes", "Expires (UTC)"];
+            let headings = ["ID", "Name", "Reads", "Writes", "Expires (UTC)", "Only"];
             client.show(api::TOKENS, json!({}), |tokens| render::table(headings, tokens.into_iter().map(row))).await
         }
         Command::Revoke { id, client } => {

@@ -12,7 +12,7 @@ use stratigraph_model::{Code, Error, Listing, Offset, Page, Result, quoted};
 use crate::graphql::metering::foresee;
 use crate::graphql::{FieldResult, session};
 
-const MAX_PAGE: usize = 10_000;
+pub const MAX_PAGE: usize = 10_000;
 
 /// The arguments `first` and `after`, checked.
 pub struct Paging<C> {

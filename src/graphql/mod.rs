@@ -32,7 +32,7 @@ use futures_util::{FutureExt, StreamExt};
 use handles::{Handles, session, viewer};
 use reading::subscription::Subscription;
 pub use request::{Request, RequestBody};
-use stratigraph_model::{Budget, Code, Error, LOAN_STEP, Result};
+use stratigraph_model::{Budget, CiId, Code, Error, LOAN_STEP, PreviewId, Result};
 use stratigraph_query::kinds::Kinds;
 use stratigraph_service::{Session, Viewer, compute, off_workers};
 use tokio::sync::Mutex;
@@ -48,6 +48,8 @@ struct Query(
     reading::impact::ImpactQuery,
     reading::survey::SurveyQuery,
     curation::kinds::KindQuery,
+    curation::health::HealthQuery,
+    curation::merge::MergeQuery,
     curation::reconcile::ReconcileQuery,
     reading::kind_values::KindValueQuery,
     reading::history::HistoryQuery,
@@ -68,6 +70,7 @@ struct Mutation(
     writing::ingest::IngestMutation,
     reading::runs::RunMutation,
     curation::edit::EditMutation,
+    curation::correct::CorrectionMutation,
     curation::merge::MergeMutation,
     curation::reconcile::ReconcileMutation,
     curation::seen::ExpiryMutation,
@@ -214,8 +217,17 @@ fn with_codes(mut response: Response) -> Response {
     response
 }
 
+fn ci_ids(ids: &[ID]) -> Result<Vec<CiId>> {
+    ids.iter().map(|id| id.parse()).collect()
+}
+
 fn ids(ids: Vec<ID>) -> Vec<String> {
     ids.into_iter().map(|id| id.0).collect()
+}
+
+/// For the argument `previewID`.
+fn preview_id(given: Option<ID>) -> Result<Option<PreviewId>> {
+    given.map(|id| id.parse()).transpose()
 }
 
 /// The layers that a list's arguments `layer` and `layers` name, or `None` for all.

@@ -60,12 +60,12 @@ async fn ingest_body<B: Send + 'static>(
     // A client that is refused in mid-send may see only a broken connection, so mistakes wait for the body.
     let body = body.await;
     let layer = params.write_layer()?;
-    let (options, first) = params.into_options(format)?;
+    let (options, excerpt) = params.into_options(format)?;
     let body = body::unless_busy(body)?;
     let writer = session.named_writer(&layer)?;
     let report =
         writer.ingest_converted(options, move |conversion, budget| convert(body?, &conversion.ansible, budget)).await?;
-    Ok(Json(ReportBody::of(&session.viewer(), &report, first).await?))
+    Ok(Json(ReportBody::of(&session.viewer(), &report, excerpt).await?))
 }
 
 async fn ingest_parts(
@@ -80,8 +80,8 @@ async fn ingest_parts(
     let target = FileTarget { context: params.one("context")?, layer: params.write_layer()? };
     let format = params.parsed("format")?.unwrap_or(format);
     let records = params.records()?;
-    let (mut options, first) = params.into_options(format)?;
+    let (mut options, excerpt) = params.into_options(format)?;
     options.conversion.records = records;
     let report = session.ingest_files(target, options, body::unless_busy(files)?).await?;
-    Ok(Json(ReportBody::of(&session.viewer(), &report, first).await?))
+    Ok(Json(ReportBody::of(&session.viewer(), &report, excerpt).await?))
 }

@@ -35,7 +35,7 @@ use axum::{Extension, Json, Router, middleware};
 pub use connections::serve;
 pub use export::{EXPORT_ROUTE, UNLINKED_HEADER};
 pub use ingest::{FILES_ROUTE, RAW_JSON_ROUTE};
-pub use oidc::{Issuer, IssuerSettings, RoleMapping};
+pub use oidc::{Issuer, IssuerSettings, RoleMapping, Roles, SignInSettings};
 use serde_json::json;
 use stratigraph_model::{Code, Error, quoted};
 use stratigraph_service::{Service, Session};
@@ -101,6 +101,7 @@ fn routes(service: Service, settings: Settings) -> Router {
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), websocket::divert))
         // The guard covers only the routes above.
         .route("/health", get(health))
+        .merge(oidc::sign_in::routes())
         .merge(explorer::routes())
         .merge(graphiql::routes())
         .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })

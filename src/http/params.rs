@@ -8,7 +8,7 @@ use axum::http::Uri;
 use axum::middleware::Next;
 use axum::response::Response;
 use stratigraph_model::{Error, Extent, REQUEST_GUARDS, Result, Scope, SourceKind, Time, quoted, refuse_ignored_guard};
-use stratigraph_service::{FileOptions, IngestOptions, Session};
+use stratigraph_service::{Excerpt, FileOptions, IngestOptions, Session};
 use stratigraph_sources::{Conversion, Format, records};
 
 use super::media_type::refusal_for;
@@ -84,8 +84,8 @@ impl Params {
         Ok(self.one("writeLayerID")?.unwrap_or_default())
     }
 
-    /// Gives an ingest's options, and how many issues and changes its report lists.
-    pub fn into_options(mut self, format: Format) -> Result<(FileOptions, usize)> {
+    /// Gives an ingest's options, and the part of each list that its report is to have.
+    pub fn into_options(mut self, format: Format) -> Result<(FileOptions, Excerpt)> {
         let read_layers = [self.list("readLayerIDs"), self.list("searchLayerIDs")].concat();
         let ingest = IngestOptions {
             // `stratigraph run` sends its payload as raw JSON, and we answer for that all the same.
@@ -95,10 +95,12 @@ impl Params {
             remember_days: self.parsed("rememberDays")?,
             layer_removal_percent: self.parsed("layerRemovalPercent")?,
             dry_run: self.flag("dryRun")?,
+            preview: self.one("previewID")?.map(|id| id.parse()).transpose()?,
             strict: self.flag("strict")?,
             allow_empty: self.flag("allowEmpty")?,
             remove_missing_fields: self.flag("removeMissingFields")?,
             job_scope: None,
+            record_settings: None,
             max_removal_percent: self.parsed("maxRemovalPercent")?,
             extent: Extent::new(self.scope()?, self.flag("patch")?)?,
             observed_at: self.time("observedAt")?,
@@ -110,8 +112,12 @@ impl Params {
             conversion.ansible.remove_missing_hosts = self.flag("removeMissingHosts")?;
         }
         let options = FileOptions { conversion, ingest };
-        let first = self.parsed("first")?.unwrap_or(LISTED);
-        self.finish().map(|()| (options, first))
+        let excerpt = Excerpt {
+            skip: self.parsed("skip")?.unwrap_or(0),
+            first: self.parsed("first")?.unwrap_or(LISTED),
+            removals_first: self.flag("removalsFirst")?,
+        };
+        self.finish().map(|()| (options, excerpt))
     }
 
     pub fn records(&mut self) -> Result<records::Options> {

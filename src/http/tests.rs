@@ -1,4 +1,5 @@
-//! Walks every field and every route as a stranger, and as the holder of a token for another layer.
+//! Walks every field and every route as a stranger, as the holder of a token for another layer, and as a team that
+//! may write all layers but owns no CI.
 //!
 //! All that belongs to the hidden layer has the word `hush` in it. A field or a route that is not
 //! listed here fails the test.
@@ -11,8 +12,9 @@ use futures_util::StreamExt;
 use itertools::Itertools;
 use regex::Regex;
 use serde_json::Value;
-use stratigraph_model::{Context, Grants, WebhookEvent, WebhookOrder};
+use stratigraph_model::{CiId, Context, Edge, Given, Grants, ValueType, WebhookEvent, WebhookOrder};
 use stratigraph_plan::testing::{ci, payload};
+use stratigraph_plan::{Edit, Merge};
 use stratigraph_service::LayerPatch;
 use stratigraph_service::testing::TestService;
 use stratigraph_steps::{Integration, Step};
@@ -43,8 +45,27 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ("kindsOf", r#"ci: "SHARED""#, true),
     ("lastNames", r#"cis: ["SHARED", "HIDDEN"]"#, true),
     ("previewEdit", r#"input: {layer: "a", relate: [{from: "SHARED", predicate: "p", to: "HIDDEN"}]}"#, true),
-    ("previewRevert", r#"changeset: "2""#, true),
-    ("correctField", r#"input: {layer: "hush", ci: "SHARED", kind: "Thing", field: "sort", action: MASK}"#, false),
+    ("previewRevert", r#"changeset: "2", includeLater: true"#, true),
+    (
+        "correctField",
+        r#"input: {layer: "hush_fixes", ci: "SHARED", kind: "Thing", field: "sort", action: MASK}"#,
+        false,
+    ),
+    (
+        "createCI",
+        r#"input: {layer: "hush_fixes", kind: "Thing", fields: {name: "sort", values: "x"}}, dryRun: true"#,
+        true,
+    ),
+    (
+        "updateCIs",
+        r#"cis: "SHARED", input: {layer: "hush_fixes", kind: "Thing", relations: {name: "links", cis: []}}, dryRun: true"#,
+        true,
+    ),
+    ("removeCI", r#"id: "SHARED", layer: "hush_fixes", dryRun: true"#, true),
+    ("editableLayers", r#"ci: "HIDDEN""#, true),
+    ("mergedCIs", r#"into: "SHARED""#, true),
+    ("relationMasks", r#"cis: ["SHARED", "HIDDEN"]"#, true),
+    ("healthCIs", r#"kind: "Thing", field: "name", standing: FILLED"#, true),
     ("history", r#"ci: "SHARED""#, true),
     ("diff", r#"from: {layers: ["a"]}"#, true),
     ("changesets", "", true),
@@ -64,7 +85,7 @@ const FIELDS: &[(&str, &str, bool)] = &[
     ),
     ("ingestFiles", r#"input: {context: "c", files: [], allowEmpty: true, dryRun: true}"#, true),
     ("edit", r#"input: {layer: "a", relate: [{from: "SHARED", predicate: "p", to: "HIDDEN"}]}"#, false),
-    ("revert", r#"changeset: "2""#, false),
+    ("revert", r#"changeset: "2", includeLater: true"#, false),
     ("mergeCIs", r#"from: "HIDDEN", into: "SHARED", prefer: INTO, dryRun: true"#, true),
     ("splitCI", r#"id: "SHARED", layer: "hush", dryRun: true"#, true),
     ("unmergeCI", r#"id: "HIDDEN", dryRun: true"#, false),
@@ -102,7 +123,8 @@ const TYPED_FIELDS: &[(&str, &str, bool)] = &[
     ("thing", r#"id: "SHARED""#, true),
     ("things", r#"where: {or: [{name: {isNull: false}}, {links: {some: {}}}]}, orderBy: {field: name}"#, true),
     ("thingGroups", "by: [name, link_name]", true),
-    ("updateThing", r#"id: "SHARED", layer: "hush", set: {sort: "x"}"#, false),
+    ("updateThing", r#"id: "SHARED", layer: "hush_fixes", set: {sort: "x"}"#, false),
+    ("createThing", r#"layer: "hush_fixes", set: {sort: "x"}"#, false),
 ];
 
 const KINDS: &str = "kinds: { Thing: { where: { and: [] },
@@ -149,12 +171,13 @@ const GUARDED: &[(&str, &str, &str, u16)] = &[
 ];
 
 /// These serve no data.
-const OPEN: &str = r"^/(health|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/[\w/-]+\.(js|css)|)$";
+const OPEN: &str = r"^/(health|sign-in/(offer|start|finish|renew|end)|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/[\w/-]+\.(js|css)|)$";
 
 struct Scene {
     test: TestService,
     router: Router,
     token: String,
+    teams_token: String,
     job: String,
     names: [(&'static str, String); 3],
 }
@@ -171,6 +194,7 @@ impl Scene {
         ];
         let report = test.ingest("hush", &["hush", "a"], &payload(cis, &["t hush_link u"])).await.unwrap();
         let [shared, hidden] = [0, 1].map(|i| report.placements[i].ci.unwrap().to_string());
+        add_corrections(&test, report.placements[0].ci.unwrap()).await;
         let context = Context {
             id: "c".into(),
             expression: "{cis: `[]`}".into(),
@@ -192,6 +216,8 @@ impl Scene {
         let grants = |layer: &str| Grants { write: vec![layer.to_owned()], ..Grants::default() };
         let (id, _) = admin.create_token("hush".into(), grants("hush"), None).await.unwrap();
         let (_, token) = admin.create_token("other".into(), grants("a"), None).await.unwrap();
+        let of_team = Grants { only: vec!["Thing:name=nobody".into()], ..grants("*") };
+        let (_, teams_token) = admin.create_token("team".into(), of_team, None).await.unwrap();
         let settings = Settings {
             admin_token: Some("admin".into()),
             oidc: None,
@@ -203,7 +229,7 @@ impl Scene {
         };
         let router = routes(test.service.clone(), settings);
         let job = test.session().start_job("hush", false).await.unwrap().id;
-        Self { test, router, token, job, names: [("SHARED", shared), ("HIDDEN", hidden), ("TOKEN", id)] }
+        Self { test, router, token, teams_token, job, names: [("SHARED", shared), ("HIDDEN", hidden), ("TOKEN", id)] }
     }
 
     async fn call(&self, method: &str, target: &str, token: &str, body: Value) -> (u16, String) {
@@ -221,6 +247,18 @@ impl Scene {
     }
 }
 
+/// Gives the shared CI a mask on a relation, and another CI that was merged into it, in a hidden manual layer.
+async fn add_corrections(test: &TestService, shared: CiId) {
+    let manual = LayerPatch { is_manual: Some(Some(true)), ..LayerPatch::default() };
+    test.admin().upsert_layer("hush_fixes", manual).await.unwrap();
+    let twin = CiId(-1);
+    let name = Given::new("__name", ValueType::Text, false, &["hush3"]);
+    let hide = vec![Edge::new(shared, "hush_mask", shared)];
+    let edit = Edit { create: vec![twin], set: vec![(twin, "__name".into(), name)], hide, ..Edit::default() };
+    let twin = test.editor("hush_fixes").edit(edit, false).await.unwrap().delta.created[0];
+    test.admin().merge(Merge { from: twin, into: shared, prefer: None }, false).await.unwrap();
+}
+
 fn named(kind: &Value) -> &str {
     kind["name"].as_str().unwrap_or_else(|| named(&kind["ofType"]))
 }
@@ -235,7 +273,9 @@ fn select_all<'a>(types: &'a [Value], name: &'a str, within: &mut Vec<&'a str>) 
     if !["OBJECT", "UNION"].contains(&kind["kind"].as_str().unwrap()) {
         return Some(String::new());
     }
-    if within.contains(&name) {
+    // A layer and a changeset stand in many places, and a query may select only so many fields.
+    let is_far_detail = within.len() > 1 && ["RecordSettings", "ChangeTally"].contains(&name);
+    if within.contains(&name) || is_far_detail {
         return Some("{ __typename }".to_owned());
     }
     within.push(name);
@@ -273,7 +313,7 @@ async fn no_field_and_no_route_shows_or_changes_another_layer() {
     assert_eq!(*data, json!({"all": {"totalCount": 1}, "hidden": {"totalCount": 0}}));
     let health = scene.graphql("/graphql", &scene.token, "{ health { count findings } }").await;
     assert_eq!(health["data"]["health"], json!([{"count": 1, "findings": 0}]));
-    for (token, expected) in [(scene.token.as_str(), [1, 1, 0, 1]), ("admin", [2, 2, 1, 2])] {
+    for (token, expected) in [(scene.token.as_str(), [1, 1, 0, 1]), ("admin", [2, 4, 1, 2])] {
         let data = &scene.graphql("/graphql", token, counts).await["data"];
         assert_eq!(["cis", "changesets", "issues", "ingestRuns"].map(|it| data[it]["totalCount"].clone()), expected);
     }
@@ -311,6 +351,12 @@ async fn check_fields(scene: &Scene, endpoint: &str, fields: &[(&str, &str, bool
         let code = reply["errors"][0]["extensions"]["code"].as_str();
         assert!(code.is_none_or(|code| ["FORBIDDEN", "NOT_FOUND"].contains(&code)), "{name}: {reply}");
         assert!(root == "Query" || code.is_some() || name == ALLOWED, "{name}: {reply}");
+        if root == "Mutation" {
+            let refused = scene.graphql(endpoint, &scene.teams_token, &query).await;
+            let code = refused["errors"][0]["extensions"]["code"].as_str();
+            // A context that cannot be used does not exist.
+            assert_eq!(code, Some(if name == "ingestFiles" { "NOT_FOUND" } else { "FORBIDDEN" }), "{name}: {refused}");
+        }
         // An error may repeat what the caller wrote.
         let shown = if arguments.contains("hush") || ["edit", "previewEdit"].contains(&name) {
             reply["data"].to_string()
@@ -333,7 +379,7 @@ async fn check_subscription(selection: &str) {
     let query = json!({"query": format!(r#"subscription {{ changesets(after: "1") {selection} }}"#)});
     let request = graphql::Request::read(query.to_string().as_bytes(), session.budget()).unwrap();
     let event = Api::default().stream(session, request).next().await.unwrap().data.into_json().unwrap();
-    assert!(event["changesets"]["id"] == "3" && !event.to_string().contains("hush"), "{event}");
+    assert!(event["changesets"]["id"] == "5" && !event.to_string().contains("hush"), "{event}");
 }
 
 async fn check_routes(scene: &Scene) {
@@ -366,6 +412,10 @@ async fn check_routes(scene: &Scene) {
                     (*expected, 401),
                     "{method} {target}"
                 );
+                if method != "GET" && !path.starts_with("/graphql") {
+                    let of_team = scene.call(method, &target, &scene.teams_token, context.clone()).await;
+                    assert_eq!(of_team.0, *expected, "a team: {method} {target}");
+                }
                 assert!(status != 200 || !body.contains("hush"), "{target}: {body}");
             }
             None => assert_eq!(status, 405, "{method} {path} is not covered"),

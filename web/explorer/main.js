@@ -9,30 +9,37 @@ import { abortQueries } from "./core/api.js";
 import { allLoaded, loading } from "./core/load.js";
 import { leavePlace, restorePlace } from "./core/place.js";
 import { loadServer } from "./core/server.js";
+import { finishSignIn } from "./core/session.js";
 import { attentionPage } from "./pages/attention.js";
 import { changesetPage, changesetsPage, revertPage } from "./pages/changesets.js";
-import { ciPage, relationsPage } from "./pages/ci.js";
+import { ciPage } from "./pages/ci.js";
 import { correctPage } from "./pages/correct.js";
-import { findingsPage, healthPage } from "./pages/health.js";
+import { changePage, createPage } from "./pages/edit.js";
+import { findingsPage, healthPage, standingPage } from "./pages/health.js";
+import { homePage } from "./pages/home.js";
 import { impactPage } from "./pages/impact.js";
 import { integrationsPage } from "./pages/integrations.js";
 import { issuesPage } from "./pages/issues.js";
-import { mergePage, splitPage } from "./pages/merge.js";
+import { mergePage, splitPage, unmergePage } from "./pages/merge.js";
 import { reconcilePage } from "./pages/reconcile.js";
+import { relationPage, relationsPage } from "./pages/relations.js";
+import { removePage } from "./pages/remove.js";
 import { searchPage } from "./pages/search.js";
 import { runsPage, sourcesPage } from "./pages/sources.js";
 import { tablePage } from "./pages/table.js";
 import { uploadPage } from "./pages/upload.js";
-import { showAddress, showServer } from "./parts/header.js";
+import { announce, showAddress, showServer } from "./parts/header.js";
 
 /** @type {Map<string, import("./core/server.js").Page>} */
 const PAGES = new Map([
-  ["", sourcesPage],
+  ["", homePage],
   ["attention", attentionPage],
+  ["change", changePage],
   ["changeset", changesetPage],
   ["changesets", changesetsPage],
   ["ci", ciPage],
   ["correct", correctPage],
+  ["create", createPage],
   ["findings", findingsPage],
   ["health", healthPage],
   ["impact", impactPage],
@@ -40,12 +47,17 @@ const PAGES = new Map([
   ["issues", issuesPage],
   ["merge", mergePage],
   ["reconcile", reconcilePage],
+  ["relation", relationPage],
   ["relations", relationsPage],
+  ["remove", removePage],
   ["revert", revertPage],
   ["runs", runsPage],
   ["search", searchPage],
+  ["sources", sourcesPage],
   ["split", splitPage],
+  ["standing", standingPage],
   ["table", tablePage],
+  ["unmerge", unmergePage],
   ["upload", uploadPage],
 ]);
 
@@ -56,14 +68,11 @@ async function show() {
   abortQueries();
   showAddress();
   const { page, parameters } = currentAddress();
-  const render = PAGES.get(page) ?? sourcesPage;
+  const render = PAGES.get(page) ?? homePage;
   const content = loading(async () => {
     const server = await loadServer();
     showServer(server);
-    const elements = await render(parameters, server);
-    const heading = elements.find((element) => element instanceof HTMLHeadingElement);
-    document.title = `${heading?.textContent ?? "Explorer"} · Stratigraph`;
-    return elements;
+    return render(parameters, server);
   });
   main.replaceChildren(content);
   main.setAttribute("aria-busy", "true");
@@ -71,10 +80,12 @@ async function show() {
 
   await allLoaded();
   if (content.isConnected) {
+    document.title = `${main.querySelector("h1")?.textContent ?? "Explorer"} · Stratigraph`;
     restorePlace();
     main.setAttribute("aria-busy", "false");
   }
 }
 
+await finishSignIn().catch((error) => announce(error.message));
 onNavigation(show);
 show();

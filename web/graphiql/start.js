@@ -1,6 +1,6 @@
 // Starts GraphiQL, or says how to get it.
 
-import { token } from "../explorer/core/api.js";
+import { fetchAsCaller, offersSignIn, token } from "../explorer/core/session.js";
 
 /** @type {Record<string, any>} */
 const { React, ReactDOM, GraphiQL } = window;
@@ -24,8 +24,7 @@ function authorization() {
 }
 
 async function isAdmitted() {
-  const headers = authorization();
-  return (await fetch("graphql", { method: "POST", headers, body: '{"query": "{__typename}"}' })).status !== 401;
+  return (await fetchAsCaller("graphql", { method: "POST", body: '{"query": "{__typename}"}' })).status !== 401;
 }
 
 async function signIn() {
@@ -34,7 +33,8 @@ async function signIn() {
   form.addEventListener("submit", (event) => event.preventDefault());
   while (!(await isAdmitted())) {
     form.hidden = false;
-    form.querySelector("[role=alert]")?.toggleAttribute("hidden", !token.get());
+    document.getElementById("at-issuer")?.toggleAttribute("hidden", !(await offersSignIn()));
+    form.querySelector("[role=alert]")?.toggleAttribute("hidden", !token.isPasted());
     secret.focus();
     await new Promise((resolve) => form.addEventListener("submit", resolve, { once: true }));
     token.set(secret.value);
@@ -47,13 +47,12 @@ function startEditor() {
   const isTyped = new URLSearchParams(location.search).has("kinds");
   /** @type {string[]} */
   const queries = isTyped ? [KINDS_QUERY] : JSON.parse(document.getElementById("tabs")?.textContent ?? "[]");
-  const headers = authorization();
   const editor = React.createElement(GraphiQL, {
     fetcher: GraphiQL.createFetcher({
       url: isTyped ? "graphql/kinds" : "graphql",
-      headers,
+      fetch: fetchAsCaller,
       subscriptionUrl: new URL("graphql", location.href).href.replace(/^http/, "ws"),
-      wsConnectionParams: headers,
+      wsConnectionParams: authorization,
       enableIncrementalDelivery: false,
     }),
     defaultTabs: queries.map((query) => ({ query })),

@@ -2,12 +2,15 @@
 
 use super::{ALL_LAYERS, Time};
 
+/// What one token may do, or one role.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grants {
     pub is_admin: bool,
     /// Layer IDs, or [`ALL_LAYERS`].
     pub read: Vec<String>,
     pub write: Vec<String>,
+    /// Conditions such as `Host:team=shop`. With any, it changes only the CIs that pass one, and cannot ingest.
+    pub only: Vec<String>,
 }
 
 /// All but the secret, of which only a hash is kept.
@@ -21,6 +24,7 @@ pub struct Token {
 }
 
 impl Grants {
+    /// Whether it may change the layer at all. `only` may still limit that to some CIs.
     pub fn may_write(&self, layer: &str) -> bool {
         self.is_admin || covers(&self.write, layer)
     }

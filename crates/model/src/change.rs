@@ -37,7 +37,7 @@ pub struct Delta {
 
 /// What leads from one revision of a layer to another, forward or back. Both lists are sorted, and an empty record
 /// means that the layer then has none.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LayerStep {
     pub records: Vec<(CiId, Record)>,
     pub edges: Vec<(Edge, Record)>,
@@ -75,7 +75,7 @@ pub struct AttributeChange<'a> {
     pub after: Option<Value<'a>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ChangeKind {
     Added,
@@ -109,6 +109,19 @@ impl Delta {
     /// The CIs that lose their last attribute in the layer.
     pub fn departures(&self) -> impl Iterator<Item = CiId> {
         self.records.iter().filter(|change| change.after.is_empty()).map(|change| change.subject)
+    }
+
+    /// The CIs whose attributes change, and those at which a changed relation starts. It has repeats.
+    pub fn subjects(&self) -> impl Iterator<Item = CiId> {
+        self.records.iter().map(|change| change.subject).chain(self.edges.iter().map(|change| change.subject.from))
+    }
+
+    /// What leads from the layer as it was to the layer after this.
+    pub fn to_step(&self) -> LayerStep {
+        LayerStep {
+            records: self.records.iter().map(|change| (change.subject, change.after.clone())).collect(),
+            edges: self.edges.iter().map(|change| (change.subject.clone(), change.after.clone())).collect(),
+        }
     }
 
     /// What a removal limit counts: the attributes of CIs that go, and the relations that go or lose an attribute.
@@ -214,6 +227,15 @@ impl<S: Recorded> RecordChange<S> {
     fn apply(&self, records: &mut Records<S>) {
         records.swap_remove(&self.subject);
         records.extend((!self.after.is_empty()).then(|| (self.subject.clone(), self.after.clone())));
+    }
+}
+
+impl Change<'_> {
+    pub fn kind(&self) -> ChangeKind {
+        match self {
+            Self::Attribute(_, change) => change.kind(),
+            Self::Relation(change) => change.kind(),
+        }
     }
 }
 

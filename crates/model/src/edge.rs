@@ -54,6 +54,12 @@ impl Edge {
         Self { from, name: EdgeName::new(predicate, ""), to }
     }
 
+    /// The relation that a mask hides. Any other edge is that itself.
+    #[must_use]
+    pub fn unmasked(&self) -> Self {
+        Self { name: EdgeName::new(self.predicate(), self.key().unwrap_or_default()), ..*self }
+    }
+
     pub fn predicate(&self) -> &str {
         &self.name.0.predicate
     }

@@ -44,6 +44,8 @@ pub enum Cause {
     NeedsWholeView,
     /// A request's body is not JSON at all.
     NotJson,
+    /// A write would do something other than its dry run has shown.
+    OutdatedPreview,
     /// More follows the one JSON document that was expected.
     TextAfterJson,
     Other,

@@ -22,6 +22,7 @@ pub const REQUEST_GUARDS: &[&str] = &[
     "patch",
     "observedAt",
     "partialDatasets",
+    "previewID",
 ];
 
 /// Those that cannot be somebody's own field of a candidate or of a stored definition, as `scope` can.

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::{CiId, Code, CoinedNames, Counts, Error, Issue, Name, Result};
+use super::{CiId, Code, CoinedNames, Counts, Error, Issue, Name, RecordSettings, Result};
 use crate::Message;
 
 const MANUAL_PRIORITY: i32 = 1_000_000;
@@ -39,6 +40,8 @@ pub struct Layer {
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
     pub job_scope: Option<String>,
     pub coined_names: CoinedNames,
+    /// Those of its last ingest of records.
+    pub record_settings: Option<Arc<RecordSettings>>,
     /// An expiry has removed what was last seen before this time.
     pub expired_before: Option<Time>,
     /// How often values were erased from it. That changes even the revisions that it had already.

@@ -37,7 +37,9 @@ mod payload;
 mod placeholder;
 mod policy;
 mod precedence;
+mod preview;
 mod record;
+mod record_settings;
 mod secret;
 mod sightings;
 mod spelling;
@@ -91,7 +93,9 @@ pub use policy::{Policy, RemovalLimit, SourceKind};
 pub use precedence::{
     Masks, for_each_visible_edge, has_visible_attribute, unmasked_values, visible_record, visible_stacks, visible_value,
 };
+pub use preview::PreviewId;
 pub use record::Record;
+pub use record_settings::RecordSettings;
 pub use secret::is_secret_name;
 pub use sightings::{Sightings, topics_of};
 pub use spelling::{letters, parse_variant, snake_case};

@@ -7,7 +7,9 @@
 use std::cell::OnceCell;
 
 use itertools::{EitherOrBoth, Itertools};
-use stratigraph_model::{CLASS, Error, Record, Result, TYPE, Value, fold_case, unmasked_values, visible_record};
+use stratigraph_model::{
+    CLASS, Error, Record, Result, TYPE, Value, ValueType, fold_case, unmasked_values, visible_record,
+};
 
 use crate::compare::TextOrder;
 use crate::evaluation::needs_whole_view;
@@ -167,9 +169,10 @@ fn name_of_all_layers(filter: &ValueFilter) -> Option<&str> {
     filter.of.plain_attribute().filter(|name| [TYPE, CLASS].contains(name) && !is_for_a_group)
 }
 
-/// The attributes in which some item contains the folded text.
+/// The attributes in which some item contains the folded text. The bytes of an image are no text to a reader.
 pub(super) fn names_with_text<'a>(record: &'a Record, part: &str) -> impl Iterator<Item = &'a str> {
-    let with_text = record.iter().filter(move |(_, value)| value.items().any(|item| fold_case(item).contains(part)));
+    let texts = record.iter().filter(|(_, value)| value.kind != ValueType::Image);
+    let with_text = texts.filter(move |(_, value)| value.items().any(|item| fold_case(item).contains(part)));
     with_text.map(|(name, _)| name)
 }
 

@@ -29,12 +29,14 @@ mod needs;
 mod order;
 pub mod output;
 mod plan;
+mod probe;
 pub mod question;
 mod relations;
 mod route;
 mod stored;
 mod sum;
 mod survey;
+mod suspects;
 mod walk;
 mod weight;
 
@@ -53,8 +55,10 @@ pub use needs::{Focus, Needs, Task};
 pub use plan::{
     Filter, Follow, Leg, Origin, Plan, Reading, Related, Search, Selector, Stored, Term, ValueFilter, Ways,
 };
+pub use probe::{Probe, Test};
 pub use relations::{AllDerived, RelationQuery, RelationsOf};
 pub use route::{End, EndsOf};
 pub use sum::Sum;
 pub use survey::NameUse;
+pub use suspects::{Namesake, suspects};
 pub use walk::{Reached, Walk, WalkTask, Walked};

@@ -46,7 +46,7 @@ enum Test<'a> {
 
 impl Filter {
     /// Finds a pattern, a network or a bound that cannot be read.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         match self {
             Self::Value(filter) => Matcher::new(filter).map(drop),
             _ => self.inner().iter().try_for_each(Self::check),

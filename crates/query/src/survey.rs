@@ -9,7 +9,7 @@ use stratigraph_model::{
     visible_stacks, visible_value,
 };
 
-use super::Graph;
+use super::{Graph, Namesake};
 
 #[derive(Default)]
 pub struct NameUse {
@@ -66,7 +66,7 @@ impl Graph {
     pub fn file_by_values(
         &self,
         names: &[String],
-        groups: &mut HashMap<Vec<String>, Vec<CiId>>,
+        groups: &mut HashMap<Vec<String>, Vec<Namesake>>,
         budget: &Budget,
     ) -> Result<()> {
         for ci in self.positions() {
@@ -77,7 +77,7 @@ impl Graph {
                 is_usable.then(|| fold_case(&value.items().map(str::trim).join(", ")))
             };
             if let Some(texts) = names.iter().map(text).collect() {
-                groups.entry(texts).or_default().push(self.id(ci));
+                groups.entry(texts).or_default().push(Namesake::of(self, ci));
             }
         }
         Ok(())

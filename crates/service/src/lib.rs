@@ -1,6 +1,6 @@
 //! What callers can do: authorize, lock, load, plan, apply.
 //!
-//! Every route opens a [`Session`] for its [`Caller`]. That hands out a [`Viewer`], a [`LayerWriter`] or an
+//! Every route opens a [`Session`] for its [`Caller`]. That hands out handles such as a [`Viewer`] or an
 //! [`Admin`], and the store is private to this crate, so there is no way around them.
 //!
 //! An `async fn` is compiled in each crate that polls it. So the largest ones here, such as the ingest, return a
@@ -21,21 +21,21 @@ mod writing;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use access::{Admin, Caller, LayerWriter, Monitor, Session, Viewer};
+pub use access::{Admin, Caller, LayerEditor, LayerWriter, Monitor, Session, Viewer};
 pub use administration::backup::copy_database;
 pub use administration::erase::{Erased, Erasure};
 pub use administration::layers::{LayerPatch, no_changeset};
 pub use administration::webhooks::WebhookStatus;
 pub use curation::checks::FindingQuery;
-pub use curation::correct::Correction;
+pub use curation::correct::{Correction, Corrections, RelationCorrection, Target};
 pub use curation::expiry::{Expired, Expiry};
 pub use curation::seen::Source;
 use foldhash::HashSet;
 pub use reading::change_body::ChangeBody;
-pub use reading::changes::{ChangeCursor, ChangeFilter, ChangeItem, ValueChange};
+pub use reading::changes::{ChangeCursor, ChangeFilter, ChangeItem, ChangeSubject, Departure, Excerpt, ValueChange};
 pub use reading::cis::Ci;
 pub use reading::ends::RelatedCi;
-pub use reading::history::{HistoryCursor, HistoryEntry};
+pub use reading::history::{HistoryCursor, HistoryEntry, MergedCi};
 pub use reading::relations::RelationView;
 pub use reading::silence::Silence;
 pub use reading::survey::Duplicates;
@@ -48,7 +48,7 @@ pub use resources::threads::{compute, off_workers};
 use stratigraph_model::{Error, Result};
 use stratigraph_steps::{Integration, Schedule};
 use stratigraph_store::Store;
-pub use stratigraph_store::{IssueFilter, Moment, Pruned, RunFilter};
+pub use stratigraph_store::{IssueFilter, Moment, Pruned, RunFilter, StatedEdge};
 use tokio::sync::{RwLock, SetOnce};
 use tokio::time::Instant;
 pub use writing::files::{FileOptions, FileTarget};

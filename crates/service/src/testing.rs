@@ -12,7 +12,8 @@ use stratigraph_store::testing::{TestDatabase, execute};
 
 use super::administration::layers::find;
 use super::{
-    Admin, Caller, IngestOptions, LayerChange, LayerPatch, LayerWriter, Limits, Report, Service, Session, Viewer,
+    Admin, Caller, IngestOptions, LayerChange, LayerEditor, LayerPatch, LayerWriter, Limits, Report, Service, Session,
+    Viewer,
 };
 
 pub struct TestService {
@@ -70,6 +71,10 @@ impl TestService {
         self.session().writer(layer).unwrap()
     }
 
+    pub fn editor(&self, layer: &str) -> LayerEditor {
+        self.session().editor(layer).unwrap()
+    }
+
     pub fn admin(&self) -> Admin {
         self.session().admin().unwrap()
     }
@@ -80,7 +85,7 @@ impl TestService {
     }
 
     pub async fn revert(&self, changeset: i64, include_later: bool) -> Result<LayerChange> {
-        self.session().writer_of_changeset(changeset).await?.revert(changeset, include_later, false).await
+        self.session().editor_of_changeset(changeset).await?.revert(changeset, include_later, false).await
     }
 
     pub async fn ingest(&self, layer: &str, reads: &[&str], payload: &Payload) -> Result<Report> {

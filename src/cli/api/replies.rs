@@ -350,6 +350,7 @@ pub struct Token {
     pub name: String,
     pub read: Vec<String>,
     pub write: Vec<String>,
+    pub only: Vec<String>,
     pub expires_at: Option<Time>,
 }
 

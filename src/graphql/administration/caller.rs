@@ -21,6 +21,6 @@ impl CallerQuery {
     /// Who the server takes the caller to be. `Layer.writable` says what it may write.
     async fn caller(&self, ctx: &Context<'_>) -> Caller {
         let caller = session(ctx).caller();
-        Caller { name: caller.name.clone(), is_admin: caller.grants.is_admin }
+        Caller { name: caller.name.clone(), is_admin: caller.is_admin() }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_model::{Pace, SourcePart};
+use stratigraph_model::{self as model, Pace, SourcePart};
 use stratigraph_service::LayerPatch;
 
 use crate::graphql::connection::count;
@@ -48,6 +48,39 @@ struct SilentScope {
     last_run_at: DateTime<Utc>,
 }
 
+/// How records were last ingested into a layer. Each field is as in `RecordsInput`.
+#[derive(SimpleObject)]
+struct RecordSettings {
+    /// What identifies a record.
+    key: Vec<String>,
+    /// The field with the display name.
+    name: Option<String>,
+    /// The records' `_type`.
+    #[graphql(name = "type")]
+    record_type: Option<String>,
+    /// The records' `_class`.
+    class: Option<String>,
+    /// The attributes by which they join other layers' CIs.
+    #[graphql(name = "match")]
+    matches: Vec<String>,
+    /// Names and types for fields.
+    column: Vec<String>,
+    /// Whether only the named fields were stored.
+    only: bool,
+    /// The sheet of the workbook.
+    sheet: Option<String>,
+    /// Where the list was.
+    items: Option<String>,
+    /// The file's encoding.
+    encoding: Option<String>,
+    /// The file's delimiter.
+    delimiter: Option<String>,
+    /// The attribute or column of the ingest's scope.
+    scope: Option<String>,
+    /// Whether the ingest was a patch.
+    patch: bool,
+}
+
 #[Object]
 impl LayerQuery {
     /// All layers in the order of the default view: by priority, highest first, then by ID.
@@ -64,6 +97,16 @@ impl LayerQuery {
             Ok(found.map(|layer| Layer::new(&viewer, Arc::clone(layer))))
         })
         .await
+    }
+
+    /// The layers in which the caller may change a CI. For a team's token there are none unless the CI is the team's.
+    async fn editable_layers(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CI's ID.")] ci: ID,
+    ) -> FieldResult<Vec<Layer>> {
+        let viewer = viewer(ctx);
+        Ok(viewer.layers_to_edit(ci.parse()?).await?.into_iter().map(|layer| Layer::new(&viewer, layer)).collect())
     }
 }
 
@@ -118,7 +161,18 @@ impl Layer {
 
     /// Whether the caller may write it.
     async fn writable(&self) -> bool {
-        self.viewer.session().writer(&self.layer.id).is_ok()
+        self.viewer.session().editor(&self.layer.id).is_ok()
+    }
+
+    /// If there are any, the caller changes only the CIs that pass one of these conditions here, and cannot ingest.
+    async fn only(&self) -> Vec<String> {
+        self.viewer.session().caller().conditions_for(&self.layer.id).unwrap_or_default()
+    }
+
+    /// The settings of its last ingest of records. Null if it had none, or if the caller may not ingest.
+    async fn record_settings(&self) -> Option<RecordSettings> {
+        self.viewer.session().writer(&self.layer.id).ok()?;
+        self.layer.record_settings.as_deref().cloned().map(RecordSettings::from)
     }
 
     /// For how many days a CI that it removed may come back under its old ID. 0 if that is not set.
@@ -189,5 +243,25 @@ impl SilentScope {
     fn of(pace: Pace) -> Option<Self> {
         let SourcePart::Label { attribute, value } = pace.part else { return None };
         Some(Self { attribute: attribute.into(), label: value.into(), last_run_at: pace.last_run_at })
+    }
+}
+
+impl From<model::RecordSettings> for RecordSettings {
+    fn from(settings: model::RecordSettings) -> Self {
+        Self {
+            key: settings.key,
+            name: settings.name,
+            record_type: settings.record_type,
+            class: settings.class,
+            matches: settings.matches,
+            column: settings.columns,
+            only: settings.only,
+            sheet: settings.sheet,
+            items: settings.items,
+            encoding: settings.encoding,
+            delimiter: settings.delimiter,
+            scope: settings.scope,
+            patch: settings.is_patch,
+        }
     }
 }

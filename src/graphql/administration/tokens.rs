@@ -23,6 +23,8 @@ struct TokenInput {
     /// The IDs of the layers that it may write and read, or `*`.
     #[graphql(default)]
     write: Vec<String>,
+    /// For a team: conditions such as `Host:team=shop`. It then changes only the CIs that pass one, and cannot ingest.
+    only: Option<Vec<String>>,
     /// When it stops working. By default never.
     expires_at: Option<DateTime<Utc>>,
 }
@@ -47,6 +49,8 @@ struct Token {
     read: Vec<String>,
     /// The layers that it may write and read.
     write: Vec<String>,
+    /// If there are any, it changes only the CIs that pass one of these conditions.
+    only: Vec<String>,
     /// When it was made.
     created_at: DateTime<Utc>,
     /// When it stops working.
@@ -62,6 +66,7 @@ impl TokenQuery {
             name,
             read: grants.read,
             write: grants.write,
+            only: grants.only,
             created_at,
             expires_at,
         };
@@ -77,7 +82,8 @@ impl TokenMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "Its name and grants.")] input: TokenInput,
     ) -> FieldResult<NewToken> {
-        let grants = Grants { is_admin: false, read: input.read, write: input.write };
+        let grants =
+            Grants { is_admin: false, read: input.read, write: input.write, only: input.only.unwrap_or_default() };
         let (id, secret) = session(ctx).admin()?.create_token(input.name, grants, input.expires_at).await?;
         Ok(NewToken { id: ID(id), secret })
     }

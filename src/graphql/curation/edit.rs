@@ -1,15 +1,14 @@
 //! Changes by hand.
 
-use async_graphql::{Context, Enum, ID, InputObject, Object};
+use async_graphql::{Context, ID, InputObject, Object};
 use foldhash::HashMap;
-use stratigraph_model::{CiId, Code, Edge, EdgeName, Error, Result, quoted};
+use stratigraph_model::{CiId, Edge, EdgeName, Error, Result};
 use stratigraph_plan::Edit;
-use stratigraph_service::{self as service, Correction};
 
 use super::merge::LayerChange;
 use crate::graphql::objects::{Changeset, changeset_number};
 use crate::graphql::writing::payload::{AttributeInput, ValueInput};
-use crate::graphql::{FieldResult, Nullable, nullable, session, viewer};
+use crate::graphql::{FieldResult, Nullable, nullable, preview_id, session, viewer};
 
 #[derive(Default)]
 pub struct EditMutation;
@@ -72,34 +71,6 @@ struct EdgeInput {
     attributes: Option<Vec<AttributeInput>>,
 }
 
-/// A correction of one field of a kind.
-#[derive(InputObject)]
-struct CorrectionInput {
-    /// The manual layer that gets it.
-    layer: ID,
-    /// The CI's ID.
-    ci: ID,
-    /// The kind's name.
-    kind: String,
-    /// The field's name.
-    field: String,
-    /// What to do.
-    action: CorrectionAction,
-    /// For `SET`: one text, or any number for a list.
-    values: Option<Vec<String>>,
-}
-
-/// What a correction does to a field.
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-enum CorrectionAction {
-    /// Gives it a value.
-    Set,
-    /// Hides what the sources say.
-    Mask,
-    /// Takes the layer's correction away.
-    Unset,
-}
-
 #[Object]
 impl EditMutation {
     /// Makes small changes by hand, as one changeset. Null when nothing differs.
@@ -107,9 +78,12 @@ impl EditMutation {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
+        #[graphql(name = "previewID", desc = "Fails with `CONFLICT` unless it does what that dry run has shown.")]
+        preview: Option<ID>,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let change = session(ctx).writer(&input.layer)?.edit(input.to_edit()?, false).await?;
+            let editor = session(ctx).editor(&input.layer)?.held_to(preview_id(preview)?);
+            let change = editor.edit(input.to_edit()?, false).await?;
             Ok(change.changeset.map(|changeset| Changeset::new(&viewer(ctx), changeset)))
         })
         .await
@@ -122,9 +96,13 @@ impl EditMutation {
         #[graphql(desc = "The changeset to undo.")] changeset: ID,
         #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
         include_later: bool,
+        #[graphql(name = "previewID", desc = "Fails with `CONFLICT` unless it does what that dry run has shown.")]
+        preview: Option<ID>,
     ) -> Nullable<Changeset> {
         nullable(async {
-            let change = revert(ctx, &changeset, include_later, false).await?;
+            let number = changeset_number(&changeset)?;
+            let editor = session(ctx).editor_of_changeset(number).await?.held_to(preview_id(preview)?);
+            let change = editor.revert(number, include_later, false).await?;
             Ok(change.changeset.map(|changeset| Changeset::new(&viewer(ctx), changeset)))
         })
         .await
@@ -136,7 +114,7 @@ impl EditMutation {
         ctx: &Context<'_>,
         #[graphql(desc = "The layer and the changes.")] input: EditInput,
     ) -> FieldResult<LayerChange> {
-        let part = session(ctx).writer(&input.layer)?.edit(input.to_edit()?, true).await?;
+        let part = session(ctx).editor(&input.layer)?.edit(input.to_edit()?, true).await?;
         Ok(LayerChange { viewer: viewer(ctx), part })
     }
 
@@ -148,42 +126,9 @@ impl EditMutation {
         #[graphql(desc = "Undoes the layer's later changesets too. Without it, they are a `CONFLICT`.", default)]
         include_later: bool,
     ) -> FieldResult<LayerChange> {
-        let part = revert(ctx, &changeset, include_later, true).await?;
+        let number = changeset_number(&changeset)?;
+        let part = session(ctx).editor_of_changeset(number).await?.revert(number, include_later, true).await?;
         Ok(LayerChange { viewer: viewer(ctx), part })
-    }
-
-    /// Corrects one field of a kind in a manual layer, as the typed API's updates do.
-    async fn correct_field(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "The field and its correction.")] input: CorrectionInput,
-        #[graphql(desc = "Reports what would happen, and stores nothing.", default)] dry_run: bool,
-    ) -> FieldResult<LayerChange> {
-        let correction = input.to_correction()?;
-        let kinds = viewer(ctx).kinds().await?;
-        let Some(field) = kinds.find(&input.kind).and_then(|kind| kind.field(&input.field)) else {
-            let message = format!("there is no kind {} with a field {}", quoted(&input.kind), quoted(&input.field));
-            return Err(Error::new(Code::NotFound, message).into());
-        };
-        let part =
-            session(ctx).writer(&input.layer)?.correct(input.ci.parse()?, vec![(field, correction)], dry_run).await?;
-        Ok(LayerChange { viewer: viewer(ctx), part })
-    }
-}
-
-async fn revert(ctx: &Context<'_>, changeset: &ID, include_later: bool, dry_run: bool) -> Result<service::LayerChange> {
-    let number = changeset_number(changeset)?;
-    session(ctx).writer_of_changeset(number).await?.revert(number, include_later, dry_run).await
-}
-
-impl CorrectionInput {
-    fn to_correction(&self) -> Result<Correction> {
-        match (self.action, &self.values) {
-            (CorrectionAction::Set, Some(values)) => Ok(Correction::Set(values.clone())),
-            (CorrectionAction::Mask, None) => Ok(Correction::Mask),
-            (CorrectionAction::Unset, None) => Ok(Correction::Unset),
-            _ => Err(Error::invalid("the action SET needs them, and the others take none").at("values")),
-        }
     }
 }
 
@@ -213,7 +158,8 @@ impl EditInput {
     }
 }
 
-fn each<T, U>(list: &str, items: &[T], convert: impl Fn(&T) -> Result<U>) -> Result<Vec<U>> {
+/// An error names the item of the list.
+pub(super) fn each<'a, T, U>(list: &str, items: &'a [T], convert: impl Fn(&'a T) -> Result<U>) -> Result<Vec<U>> {
     items
         .iter()
         .enumerate()

@@ -1,13 +1,10 @@
-//! Saving kinds, and their checks. Their CIs are read at `/graphql/kinds`.
+//! Saving kinds, and what they declare. Their CIs are read at `/graphql/kinds`.
 
-use async_graphql::{Context, Enum, ID, Object, SimpleObject};
-use stratigraph_model::Listing;
+use async_graphql::{Context, ID, Object, SimpleObject};
 use stratigraph_query::kinds;
-use stratigraph_service::FindingQuery;
+use stratigraph_query::question::Scalar;
 
-use crate::graphql::connection::{Connection, Paging};
-use crate::graphql::objects::Layer;
-use crate::graphql::reading::cis::{AsOf, Ci, view};
+use crate::graphql::reading::cis::view;
 use crate::graphql::{FieldResult, session, viewer};
 
 #[derive(Default)]
@@ -32,6 +29,45 @@ struct Kind {
     /// All that a table of it can show: its fields, and then those of related CIs, such as `hypervisor.name`, and of
     /// relations, such as `groups@port`.
     columns: Vec<String>,
+    /// What it declares of each field.
+    field_definitions: Vec<FieldDefinition>,
+    /// What it declares of each relation.
+    relation_definitions: Vec<RelationDefinition>,
+}
+
+/// What a form must know of a field.
+#[derive(SimpleObject)]
+struct FieldDefinition {
+    /// Its name.
+    name: String,
+    /// What it is.
+    description: Option<String>,
+    /// Its type as a file of kinds spells it, such as `Int` or `IP`.
+    #[graphql(name = "type")]
+    field_type: &'static str,
+    /// Whether it has several values.
+    is_list: bool,
+    /// Whether a CI without a value is a finding.
+    required: bool,
+    /// The values that are no finding, if it names them.
+    one_of: Option<Vec<String>>,
+}
+
+/// What a form must know of a relation.
+#[derive(SimpleObject)]
+struct RelationDefinition {
+    /// Its name.
+    name: String,
+    /// What it is.
+    description: Option<String>,
+    /// The kind to which it leads.
+    kind: String,
+    /// Whether it leads to one CI, and not to a list.
+    one: bool,
+    /// The fields of this kind from which a link derives it. It has none unless it is a link.
+    link_fields: Vec<String>,
+    /// The fields of the relation itself.
+    fields: Vec<FieldDefinition>,
 }
 
 /// What saving a file of kinds did, or in a dry run would do.
@@ -43,83 +79,6 @@ struct SavedKinds {
     questions: Vec<String>,
     /// What clients that were written for the earlier kinds lose.
     breaks: Vec<String>,
-}
-
-/// A CI that breaks a rule of its kind.
-#[derive(SimpleObject)]
-struct Finding {
-    /// The CI.
-    ci: Ci,
-    /// The kind's name.
-    kind: String,
-    /// The field or relation. Null for a stale CI.
-    field: Option<String>,
-    /// The rule.
-    rule: Rule,
-    /// The value that breaks it, if there is one.
-    value: Option<String>,
-    /// The layer of that value.
-    layer: Option<Layer>,
-    /// What is wrong, in a sentence.
-    message: String,
-}
-
-/// A rule of a kind.
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "kinds::Rule")]
-enum Rule {
-    /// A required field or relation is missing.
-    Required,
-    /// Another CI of the kind has the same value, in any letter case.
-    Unique,
-    /// The value is not among those in `oneOf`.
-    OneOf,
-    /// The value does not match `pattern`.
-    Pattern,
-    /// The value is less than `min`.
-    Min,
-    /// The value is greater than `max`.
-    Max,
-    /// The value does not fit the field's type.
-    Type,
-    /// A `one` relation leads to several CIs.
-    One,
-    /// The value of a link finds no CI.
-    Unlinked,
-    /// The value of a link finds several CIs, and so makes no relation.
-    AmbiguousLink,
-    /// No source has seen the CI for `staleAfterDays`.
-    Stale,
-}
-
-/// How complete, consistent and fresh a kind's CIs are.
-#[derive(SimpleObject)]
-struct KindHealth {
-    /// The kind's name.
-    kind: String,
-    /// How many CIs it has.
-    count: usize,
-    /// How many of them are stale. Null without `staleAfterDays`, and under `asOf`.
-    stale: Option<usize>,
-    /// How many findings they have.
-    findings: usize,
-    /// Its fields, and then its relations.
-    fields: Vec<FieldHealth>,
-}
-
-/// The counts for one field or relation.
-#[derive(SimpleObject)]
-struct FieldHealth {
-    /// Its name.
-    name: String,
-    /// How many CIs have a value.
-    filled: usize,
-    /// How many have it from several layers, which all say the same.
-    agreed: usize,
-    /// How many have it from several layers that differ.
-    disputed: usize,
-    /// How many findings it has.
-    findings: usize,
 }
 
 #[Object]
@@ -148,47 +107,6 @@ impl KindQuery {
         let viewer = viewer(ctx);
         let view = view(&viewer, layers, None).await?;
         Ok(viewer.draft_kinds(&view).await?)
-    }
-
-    /// The counts for each kind.
-    async fn health(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "Only for this kind.")] kind: Option<String>,
-        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
-        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-    ) -> FieldResult<Vec<KindHealth>> {
-        let viewer = viewer(ctx);
-        let view = view(&viewer, layers, as_of).await?;
-        Ok(viewer.health(&view, kind.as_deref()).await?.into_iter().map(KindHealth::from).collect())
-    }
-
-    /// What breaks the kinds' rules: by kind, then by field, then by CI. Findings are computed now, and block nothing.
-    async fn findings(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(desc = "Only those of this kind.")] kind: Option<String>,
-        #[graphql(desc = "Only those of this field or relation.")] field: Option<String>,
-        #[graphql(desc = "Only those of this CI.")] ci: Option<ID>,
-        #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
-        #[graphql(desc = "Reads the view as it was then.")] as_of: Option<AsOf>,
-        #[graphql(desc = "The size of the page.", default = 100)] first: i32,
-        #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> FieldResult<Connection<Finding>> {
-        let viewer = viewer(ctx);
-        let paging = Paging::new(first, after)?;
-        let ci = ci.map(|id| id.parse()).transpose()?;
-        let query = FindingQuery { kind, field, ci, page: paging.page() };
-        let found = viewer.findings(view(&viewer, layers, as_of).await?, query).await?;
-        let mut findings = Vec::new();
-        for (kinds::Finding { kind, field, rule, value, layer, message, .. }, ci) in found.items {
-            let layer = match layer {
-                Some(key) => Some(Layer::by_key(&viewer, key).await?),
-                None => None,
-            };
-            findings.push(Finding { ci: Ci(ci), kind, field, rule: rule.into(), value, layer, message });
-        }
-        Ok(paging.numbered(Listing { items: findings, total: found.total }))
     }
 }
 
@@ -227,6 +145,8 @@ impl KindMutation {
 impl Kind {
     fn new(kind: &kinds::Kind, all: &kinds::Kinds) -> Self {
         Self {
+            field_definitions: kind.fields.iter().map(FieldDefinition::new).collect(),
+            relation_definitions: kind.relations.iter().map(|it| RelationDefinition::new(kind, it)).collect(),
             columns: all.columns_of(kind),
             name: kind.names.kind.clone(),
             plural: kind.names.list.clone(),
@@ -237,15 +157,28 @@ impl Kind {
     }
 }
 
-impl From<kinds::KindHealth> for KindHealth {
-    fn from(kinds::KindHealth { kind, count, stale, findings, fields }: kinds::KindHealth) -> Self {
-        let field = |kinds::FieldHealth { name, filled, agreed, disputed, findings }| FieldHealth {
-            name,
-            filled,
-            agreed,
-            disputed,
-            findings,
-        };
-        Self { kind, count, stale, findings, fields: fields.into_iter().map(field).collect() }
+impl FieldDefinition {
+    fn new(kinds::KindField { name, spec, .. }: &kinds::KindField) -> Self {
+        Self {
+            name: name.clone(),
+            description: spec.description.clone(),
+            field_type: spec.kind.into(),
+            is_list: spec.list,
+            required: spec.required,
+            one_of: spec.one_of.as_ref().map(|values| values.iter().map(|Scalar(text)| text.clone()).collect()),
+        }
+    }
+}
+
+impl RelationDefinition {
+    fn new(kind: &kinds::Kind, relation: &kinds::KindRelation) -> Self {
+        Self {
+            name: relation.name.clone(),
+            description: relation.description.clone(),
+            kind: kind.target_of(relation).to_owned(),
+            one: relation.is_one,
+            link_fields: relation.link.as_ref().map(|link| link.own_fields.clone()).unwrap_or_default(),
+            fields: relation.fields.iter().map(FieldDefinition::new).collect(),
+        }
     }
 }

@@ -7,7 +7,7 @@ use stratigraph_plan as plan;
 
 use super::merge::LayerChange;
 use crate::graphql::connection::count;
-use crate::graphql::{FieldResult, session, viewer};
+use crate::graphql::{FieldResult, preview_id, session, viewer};
 
 #[derive(Default)]
 pub struct ReconcileQuery;
@@ -77,8 +77,10 @@ impl ReconcileMutation {
             default
         )]
         apply: bool,
+        #[graphql(name = "previewID", desc = "Fails with `CONFLICT` unless it does what that dry run has shown.")]
+        preview: Option<ID>,
     ) -> FieldResult<ReconcileReport> {
-        let done = session(ctx).admin()?.reconcile(!apply).await?;
+        let done = session(ctx).admin()?.held_to(preview_id(preview)?).reconcile(!apply).await?;
         let viewer = viewer(ctx);
         let layers = done.layers.into_iter().map(|part| LayerChange { viewer: Arc::clone(&viewer), part }).collect();
         Ok(ReconcileReport { is_applied: apply, regroupings: done.regroupings, doubts: done.doubts, layers })

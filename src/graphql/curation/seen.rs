@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 use chrono::{DateTime, Utc};
-use stratigraph_service::{Expired, Expiry, Viewer};
+use stratigraph_service::{Excerpt, Expired, Expiry, Viewer};
 
 use crate::graphql::connection::count;
 use crate::graphql::objects::{Changeset, Layer};
@@ -78,6 +78,6 @@ impl ExpiryReport {
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
     ) -> FieldResult<Vec<Change>> {
-        Ok(Change::first_of(&self.viewer, &self.expired.change.delta, count(first)?).await)
+        Ok(Change::listed(&self.viewer, &self.expired.change.delta, Excerpt::first(count(first)?)).await)
     }
 }

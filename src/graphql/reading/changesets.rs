@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, Object, SimpleObject, Union};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{self as model, Counts};
-use stratigraph_service::{self as service, ChangeCursor, ChangeFilter, ChangeItem, Viewer};
+use stratigraph_service::{self as service, ChangeCursor, ChangeFilter, ChangeItem, ChangeSubject, Excerpt, Viewer};
 
 use super::filter::CiFilter;
 use super::values::Value;
@@ -34,6 +34,19 @@ pub struct ChangeCounts {
     relations_changed: usize,
     /// Relations that the layer no longer has.
     relations_removed: usize,
+}
+
+/// How often one thing happened in a changeset.
+#[derive(SimpleObject)]
+struct ChangeTally {
+    /// The attribute of CIs. Null for relations.
+    attribute: Option<String>,
+    /// The predicate of relations. Null for an attribute.
+    predicate: Option<String>,
+    /// What happened.
+    kind: ChangeKind,
+    /// How often.
+    count: usize,
 }
 
 /// One difference that a write made.
@@ -196,8 +209,10 @@ impl Changeset {
     async fn moves(
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
+        #[graphql(desc = "Only those that left this CI, or came to it.")] ci: Option<ID>,
     ) -> FieldResult<Vec<RecordMove>> {
-        Ok(self.viewer.moves(&self.changeset, count(first)?).await?.into_iter().map(RecordMove::from).collect())
+        let ci = ci.map(|id| id.parse()).transpose()?;
+        Ok(self.viewer.moves(&self.changeset, ci, count(first)?).await?.into_iter().map(RecordMove::from).collect())
     }
 
     /// For the record of an erasure, the attribute that it took out of the layer and its history. Such a changeset
@@ -211,6 +226,18 @@ impl Changeset {
         self.changeset.counts.into()
     }
 
+    /// How many changes it has of each kind, for each attribute and then each predicate.
+    async fn tallies(&self) -> FieldResult<Vec<ChangeTally>> {
+        let tally = |((subject, kind), count): ((ChangeSubject, model::ChangeKind), usize)| {
+            let (attribute, predicate) = match subject {
+                ChangeSubject::Attribute(name) => (Some(name), None),
+                ChangeSubject::Predicate(name) => (None, Some(name)),
+            };
+            ChangeTally { attribute, predicate, kind: kind.into(), count }
+        };
+        Ok(self.viewer.tally_changes(&self.changeset).await?.into_iter().map(tally).collect())
+    }
+
     /// Its changes: attributes by CI and name, then added and changed relations, then removed ones.
     async fn changes(
         &self,
@@ -222,11 +249,14 @@ impl Changeset {
             desc = "Only those of CIs that meet this in the default view, just before or just after."
         )]
         filter: Option<CiFilter>,
+        #[graphql(desc = "Only the changes of these kinds.")] kinds: Option<Vec<ChangeKind>>,
+        #[graphql(desc = "Only the changes of relations with these predicates.")] predicates: Option<Vec<String>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
     ) -> FieldResult<Connection<Change>> {
         let paging = Paging::<ChangeCursor>::new(first, after)?;
-        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::parse).transpose()? };
+        let kinds = kinds.map(|kinds| kinds.into_iter().map(Into::into).collect());
+        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::parse).transpose()?, kinds, predicates };
         let changes = self.viewer.changes(&self.changeset, &filter, paging.page()).await?;
         let nodes = changes.into_iter().map(|(cursor, item)| (cursor, item.into()));
         let viewer = Arc::clone(&self.viewer);
@@ -276,8 +306,8 @@ impl From<ChangeItem> for Change {
 }
 
 impl Change {
-    /// The first changes of a delta, which need not be stored.
-    pub async fn first_of(viewer: &Viewer, delta: &model::Delta, limit: usize) -> Vec<Self> {
-        viewer.listed_changes(delta, limit).await.into_iter().map(Self::from).collect()
+    /// Some changes of a delta, which need not be stored.
+    pub async fn listed(viewer: &Viewer, delta: &model::Delta, excerpt: Excerpt) -> Vec<Self> {
+        viewer.listed_changes(delta, excerpt).await.into_iter().map(Self::from).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! A CI's history, and differences between views.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
-use stratigraph_model::{Code, Error, Result};
+use stratigraph_model::{Code, Error};
 use stratigraph_service::{self as service, ChangeFilter};
 
 use super::changesets::Change;
@@ -9,7 +9,7 @@ use super::cis::{AsOf, view};
 use super::filter::CiFilter;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::objects::Changeset;
-use crate::graphql::{FieldResult, viewer};
+use crate::graphql::{FieldResult, ci_ids, viewer};
 
 /// A removed CI costs several statements.
 const MAX_NAMES: usize = 200;
@@ -48,7 +48,7 @@ impl HistoryQuery {
                 .at("cis")
                 .into());
         }
-        Ok(viewer(ctx).last_names(cis.iter().map(|id| id.parse()).collect::<Result<_>>()?).await?)
+        Ok(viewer(ctx).last_names(ci_ids(&cis)?).await?)
     }
 
     /// The changes of one CI's attributes and relations, newest first.
@@ -89,7 +89,8 @@ impl HistoryQuery {
         let to = to.unwrap_or_default();
         let from = view(&viewer, from.layers, from.as_of).await?;
         let to = view(&viewer, to.layers, to.as_of).await?;
-        let filter = ChangeFilter { attributes, cis: filter.map(CiFilter::parse).transpose()? };
+        let filter =
+            ChangeFilter { attributes, cis: filter.map(CiFilter::parse).transpose()?, ..ChangeFilter::default() };
         let found = viewer.diff([&from, &to], &filter, paging.page()).await?;
         Ok(paging.numbered(found.map(Change::from)))
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 use stratigraph_model::{CiState, Layer, OwnedValue};
+use stratigraph_query::Statement;
 use stratigraph_query::kinds::KindField;
 use stratigraph_service::Ci;
 
@@ -26,7 +27,7 @@ struct KindValues {
 
 /// What one field of a kind is for one CI.
 #[derive(SimpleObject)]
-struct FieldValue {
+pub struct FieldValue {
     /// The field's name.
     name: String,
     /// Whether the field has several values.
@@ -35,6 +36,8 @@ struct FieldValue {
     value: Option<Value>,
     /// What each layer says for the field, as it is stored. The first wins.
     origins: Vec<Attribute>,
+    /// For each of `origins`, its value in the field's own type and unit. Null for a mask, and for one that does not fit.
+    origin_values: Vec<Option<Value>>,
 }
 
 #[Object]
@@ -64,13 +67,17 @@ impl KindValueQuery {
 }
 
 impl FieldValue {
-    fn new(field: &KindField, ci: &Ci, state: &CiState, layers: &[Arc<Layer>]) -> Self {
+    pub fn new(field: &KindField, ci: &Ci, state: &CiState, layers: &[Arc<Layer>]) -> Self {
         let bound = field.bound(layers);
-        let winner = bound.winner(state.layered_records());
-        let value = winner.and_then(|winner| bound.read(winner, |value| OwnedValue::from(value)).ok()?);
-        let origins = bound.ranked(state.layered_records()).into_iter().filter_map(|statement| {
-            Holder::Ci(ci.clone()).in_layer(state, &bound.sources[statement.source].name, statement.layer)
-        });
-        Self { name: field.name.clone(), is_list: field.spec.list, value: value.map(Value), origins: origins.collect() }
+        let read = |statement: Statement| bound.read(statement, |value| Value(OwnedValue::from(value))).ok()?;
+        let with_origin = |statement: Statement| {
+            let origin =
+                Holder::Ci(ci.clone()).in_layer(state, &bound.sources[statement.source].name, statement.layer)?;
+            Some((origin, Some(statement).filter(|it| !it.value.is_mask()).and_then(read)))
+        };
+        let (origins, origin_values) =
+            bound.ranked(state.layered_records()).into_iter().filter_map(with_origin).unzip();
+        let value = bound.winner(state.layered_records()).and_then(read);
+        Self { name: field.name.clone(), is_list: field.spec.list, value, origins, origin_values }
     }
 }

@@ -1,16 +1,17 @@
 //! Questions about a whole view.
 
 use async_graphql::{Context, ID, Object, SimpleObject};
-use stratigraph_model::Listing;
+use stratigraph_model::{Listing, check_count};
 use stratigraph_query::NameUse;
-use stratigraph_service::Duplicates;
+use stratigraph_service::{Duplicates, StatedEdge};
 
 use super::attributes::Attribute;
 use super::cis::{AsOf, Ci, view};
 use super::relations::Relation;
-use crate::graphql::connection::{Connection, Paging};
+use crate::graphql::connection::{Connection, MAX_PAGE, Paging};
 use crate::graphql::enums::ValueType;
-use crate::graphql::{FieldResult, viewer};
+use crate::graphql::objects::Layer;
+use crate::graphql::{FieldResult, ci_ids, viewer};
 
 #[derive(Default)]
 pub struct SurveyQuery;
@@ -51,6 +52,23 @@ struct DuplicateGroup {
     values: Vec<String>,
     /// The CIs, oldest first.
     cis: Vec<Ci>,
+}
+
+/// A manual layer's mask, which hides a relation in the layers below.
+#[derive(SimpleObject)]
+struct RelationMask {
+    /// The CI at which that relation starts.
+    #[graphql(name = "fromID")]
+    from: ID,
+    /// What it says.
+    predicate: String,
+    /// The CI at which it ends.
+    #[graphql(name = "toID")]
+    to: ID,
+    /// A mask without one hides the relations of all keys.
+    key: Option<String>,
+    /// The layer that has the mask.
+    layer: Layer,
 }
 
 #[Object]
@@ -115,6 +133,11 @@ impl SurveyQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(desc = "The attributes that must all agree.")] attributes: Vec<String>,
+        #[graphql(
+            desc = "Leaves out the CIs to which one source gives the same values, and those that differ from all the others in `_class`, `cloud_id`, `purl` or `version`.",
+            default
+        )]
+        only_suspects: bool,
         #[graphql(desc = "The view's layers; the first wins. By default all, by priority.")] layers: Option<Vec<ID>>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
@@ -122,7 +145,7 @@ impl SurveyQuery {
         let viewer = viewer(ctx);
         let view = view(&viewer, layers, None).await?;
         let paging = Paging::new(first, after)?;
-        let found = viewer.duplicates(view, attributes, paging.page()).await?;
+        let found = viewer.duplicates(view, attributes, only_suspects, paging.page()).await?;
         let group = |Duplicates { values, cis }| DuplicateGroup { values, cis: cis.into_iter().map(Ci).collect() };
         Ok(paging.numbered(found.map(group)))
     }
@@ -137,6 +160,27 @@ impl SurveyQuery {
         let paging = Paging::new(first, after)?;
         let found = viewer(ctx).orphans(paging.page()).await?;
         Ok(paging.numbered(found.map(Ci)))
+    }
+
+    /// The masks of manual layers that hide relations to some CIs or from them.
+    async fn relation_masks(
+        &self,
+        ctx: &Context<'_>,
+        #[graphql(desc = "The CIs' IDs, up to 10,000.")] cis: Vec<ID>,
+    ) -> FieldResult<Vec<RelationMask>> {
+        check_count(cis.len(), MAX_PAGE).map_err(|error| error.at("cis"))?;
+        let viewer = viewer(ctx);
+        let mut masks = Vec::new();
+        for StatedEdge { layer, edge, .. } in viewer.relation_masks(&ci_ids(&cis)?).await? {
+            masks.push(RelationMask {
+                from: edge.from.into(),
+                predicate: edge.predicate().to_owned(),
+                to: edge.to.into(),
+                key: edge.key().map(str::to_owned),
+                layer: Layer::by_key(&viewer, layer).await?,
+            });
+        }
+        Ok(masks)
     }
 
     /// The relations that a source once stated, and that only manual layers still do, as after a correction of an attribute.

@@ -1,7 +1,7 @@
 //! Pages of the tables that `stratigraph query` prints.
 
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
-use stratigraph_model::Listing;
+use stratigraph_model::{Error, Listing, Result};
 use stratigraph_query::output::row_bytes;
 use stratigraph_query::question::TableRequest;
 use stratigraph_service::TableQuestion;
@@ -9,7 +9,7 @@ use stratigraph_service::TableQuestion;
 use super::cis::AsOf;
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
-use crate::graphql::{FieldResult, ids, viewer};
+use crate::graphql::{FieldResult, ci_ids, ids, viewer};
 
 #[derive(Default)]
 pub struct TableQuery;
@@ -30,6 +30,8 @@ struct TableInput {
     in_layer: Option<Vec<ID>>,
     /// Layers of which none may know a CI.
     not_in_layer: Option<Vec<ID>>,
+    /// Only the CIs with these IDs.
+    cis: Option<Vec<ID>>,
     /// Words that must each be in some value of a CI, in any letter case.
     #[graphql(default)]
     text: String,
@@ -60,6 +62,36 @@ struct SavedQuestion {
     title: Option<String>,
     /// The kind of its CIs.
     kind: Option<String>,
+    /// What it asks. Null if it names a layer that the caller may not read.
+    table: Option<SavedTable>,
+}
+
+/// A saved question's table. Each field is as in `TableInput`.
+#[derive(SimpleObject)]
+struct SavedTable {
+    /// Conditions that must all hold.
+    #[graphql(name = "where")]
+    conditions: Vec<String>,
+    /// Conditions of which none may hold.
+    not: Vec<String>,
+    /// Layers that must all know a CI.
+    in_layer: Vec<String>,
+    /// Layers of which none may know a CI.
+    not_in_layer: Vec<String>,
+    /// Words that must each be in some value.
+    text: String,
+    /// Its columns.
+    fields: Vec<String>,
+    /// Its order.
+    sort: Vec<String>,
+    /// The fields by which it groups.
+    group_by: Vec<String>,
+    /// The fields that it sums up.
+    sums: Vec<String>,
+    /// How much of the past it covers.
+    since: Option<String>,
+    /// The step between those times.
+    every: Option<String>,
 }
 
 /// A page of a table.
@@ -99,8 +131,12 @@ impl TableQuery {
         let viewer = viewer(ctx);
         let paging = Paging::new(first, after)?;
         let moment = as_of.map(AsOf::moment).transpose()?;
-        let asked =
-            TableQuestion { layers: layers.map(ids), moment, saved: input.question.clone(), request: input.into() };
+        let asked = TableQuestion {
+            layers: layers.map(ids),
+            moment,
+            saved: input.question.clone(),
+            request: input.try_into()?,
+        };
         let mut table = viewer.table(&asked, paging.page()).await?;
         let scratch = viewer.budget().scratch();
         let mut rows = Vec::new();
@@ -116,18 +152,47 @@ impl TableQuery {
 
     /// The saved questions, in order of name.
     async fn questions(&self, ctx: &Context<'_>) -> FieldResult<Vec<SavedQuestion>> {
-        let describe = |(name, request): (&String, &TableRequest)| SavedQuestion {
-            name: name.clone(),
-            title: request.title.clone(),
-            kind: request.kind.clone(),
-        };
-        Ok(viewer(ctx).kinds().await?.questions.iter().map(describe).collect())
+        let viewer = viewer(ctx);
+        let mut questions = Vec::new();
+        for (name, request) in &viewer.kinds().await?.questions {
+            let table = viewer.saved_question(name).await.ok().map(SavedTable::from);
+            questions.push(SavedQuestion {
+                name: name.clone(),
+                title: request.title.clone(),
+                kind: request.kind.clone(),
+                table,
+            });
+        }
+        Ok(questions)
     }
 }
 
-impl From<TableInput> for TableRequest {
-    fn from(input: TableInput) -> Self {
-        Self {
+impl From<TableRequest> for SavedTable {
+    fn from(request: TableRequest) -> Self {
+        let TableRequest {
+            conditions,
+            not,
+            in_layer,
+            not_in_layer,
+            text,
+            fields,
+            sort,
+            group_by,
+            sums,
+            since,
+            every,
+            ..
+        } = request;
+        Self { conditions, not, in_layer, not_in_layer, text, fields, sort, group_by, sums, since, every }
+    }
+}
+
+impl TryFrom<TableInput> for TableRequest {
+    type Error = Error;
+
+    fn try_from(input: TableInput) -> Result<Self> {
+        Ok(Self {
+            cis: input.cis.as_deref().map(ci_ids).transpose()?,
             kind: input.kind,
             conditions: input.conditions,
             not: input.not.unwrap_or_default(),
@@ -141,6 +206,6 @@ impl From<TableInput> for TableRequest {
             since: input.since,
             every: input.every,
             ..Self::default()
-        }
+        })
     }
 }

@@ -92,5 +92,9 @@ fn order(kind: &KindRef) -> Type {
 fn changes(kind: &KindRef) -> Type {
     let object = InputObject::new(kind.names.with("Input")).description("New values. Null hides what the sources say.");
     let fields = kind.fields.iter().map(|field| described(&field.name, scalars::type_of(field), "Its new value."));
-    fields.fold(object, InputObject::field).into()
+    let relations = kind.relations.iter().map(|relation| match relation.is_one {
+        true => described(&relation.name, TypeRef::named(TypeRef::ID), "The CI to which it is to lead."),
+        false => described(&relation.name, TypeRef::named_nn_list(TypeRef::ID), "All the CIs to which it is to lead."),
+    });
+    fields.chain(relations).fold(object, InputObject::field).into()
 }

@@ -8,6 +8,7 @@ mod connection;
 mod edges;
 mod groups;
 mod inputs;
+mod mutations;
 mod node;
 mod roots;
 mod scalars;
@@ -58,7 +59,7 @@ pub fn schema(kinds: &Arc<Kinds>) -> Result<Schema> {
     for position in 0..kinds.all.len() {
         let kind = KindRef { kinds: Arc::clone(kinds), position };
         query = query.field(roots::one(&kind)).field(roots::list(&kind)).field(groups::root(&kind));
-        mutation = mutation.field(roots::update(&kind));
+        mutation = mutation.field(mutations::create(&kind)).field(mutations::update(&kind));
         types.push(node::object(&kind));
         types.extend((0..kind.relations.len()).flat_map(|relation| edges::types(&kind, relation)));
         types.extend(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use chrono::{DateTime, Utc};
 use stratigraph_model::{Coverage, Extent, Gap, Payload, Result, Scope, SourceIssue, Unread};
-use stratigraph_service::{IngestOptions, Report, Viewer};
+use stratigraph_service::{Excerpt, IngestOptions, Report, Viewer};
 
 use super::input::{Text, Texts};
 use super::payload::{CandidateInput, RelationInput};
@@ -200,7 +200,7 @@ impl IngestReport {
         &self,
         #[graphql(desc = "How many at most.", default = 100)] first: i32,
     ) -> FieldResult<Vec<Change>> {
-        Ok(Change::first_of(&self.viewer, &self.report.delta, count(first)?).await)
+        Ok(Change::listed(&self.viewer, &self.report.delta, Excerpt::first(count(first)?)).await)
     }
 
     /// How many issues it raised.

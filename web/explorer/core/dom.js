@@ -73,3 +73,37 @@ export function button(label, act) {
 export function card(label, ...children) {
   return html("div", { class: "card", role: "group", "aria-label": label, tabindex: 0 }, ...children);
 }
+
+/**
+ * The top of a page: its heading, and what can be done with it.
+ * @param {Child} title
+ * @param {...Child} actions
+ */
+export function pageTitle(title, ...actions) {
+  return html("div", { class: "title" }, html("h1", {}, title), html("div", { class: "bar" }, ...actions));
+}
+
+/**
+ * A box with a heading.
+ * @param {Child} title
+ * @param {...Child} children
+ */
+export function panel(title, ...children) {
+  return html("div", { class: "panel" }, html("h2", {}, title), ...children);
+}
+
+/**
+ * Something that the reader must know, and that is no failure.
+ * @param {...Child} children
+ */
+export function warning(...children) {
+  return html("p", { class: "warning" }, ...children);
+}
+
+/**
+ * @param {number} count
+ * @param {string} one
+ */
+export function counted(count, one, many = `${one}s`) {
+  return `${count.toLocaleString()} ${count === 1 ? one : many}`;
+}

@@ -1,36 +1,57 @@
-// The one way to wait for the server: a sign while it loads, and a message with a way on if it fails.
+// The one way to wait for the server: a sign while it loads, and a way on if it fails or never answers.
 
-import { go } from "./address.js";
-import { Failure, token } from "./api.js";
+import { abortQueries } from "./api.js";
 import { button, html, replace } from "./dom.js";
+import { Failure } from "./failure.js";
+import { signIn } from "./sign-in.js";
 
 /** @import { Child } from "./dom.js" */
 
-/** @type {Set<Promise<void>>} */
+/** After so many milliseconds without an answer, the user is told so. */
+const PATIENCE = 8000;
+
+/** @type {Set<Promise<unknown>>} */
 const pending = new Set();
 
 /**
  * Gives an element at once, and fills it with what `load` makes.
  * @param {() => Promise<Child[]>} load
+ * @param {string} activity
  */
-export function loading(load) {
+export function loading(load, activity = "Loading…") {
   const region = html("div", { tabindex: -1 });
+  let giveUp = () => {};
   const attempt = () => {
-    replace(region, html("p", { class: "loading", role: "status" }, "Loading…"));
-    const done = load().then(
-      (content) => replace(region, ...content),
-      (error) => {
-        replace(region, ...(error.code === "UNAUTHENTICATED" ? signIn() : [failure(error), retry]));
-        region.querySelector("input")?.focus();
+    giveUp();
+    let isCurrent = true;
+    const givenUp = new Promise((resolve) => {
+      giveUp = () => {
+        isCurrent = false;
+        resolve(null);
+      };
+    });
+    replace(region, waiting(activity, "The server has not answered yet. ", button("Try again", afterHang)));
+    const shown = load().then(
+      (content) => isCurrent && replace(region, ...content),
+      async (error) => {
+        const content = await wayOn(error, retry, region.parentElement?.tagName === "MAIN");
+        if (!isCurrent) return;
+        replace(region, ...content);
+        region.querySelector(/** @type {"input"} */ (".sign-in :is(input, button)"))?.focus();
       },
     );
+    const done = Promise.race([shown, givenUp]);
     pending.add(done);
     done.finally(() => pending.delete(done));
   };
-  const retry = button("Try again", () => {
+  const retry = () => {
     attempt();
     region.focus();
-  });
+  };
+  const afterHang = () => {
+    abortQueries();
+    retry();
+  };
   attempt();
   return region;
 }
@@ -40,24 +61,47 @@ export async function allLoaded() {
   while (pending.size) await Promise.all(pending);
 }
 
-/** @param {Error} error */
-export function failure(error) {
-  if (!(error instanceof Failure)) reportError(error);
-  return html("p", { class: "alert", role: "alert" }, error.message);
+/**
+ * A sign that something is under way.
+ * @param {string} activity
+ * @param {...Child} ifLong What it gains if that takes long.
+ */
+export function waiting(activity, ...ifLong) {
+  const sign = html("p", { class: "loading", role: "status" }, activity);
+  setTimeout(() => replace(sign, `${activity} `, ...ifLong), PATIENCE);
+  return sign;
 }
 
-function signIn() {
-  const refused = "The server did not accept this token. It is wrong, has expired or was revoked.";
-  const secret = html("input", { type: "password", required: true, autocomplete: "off" });
-  const form = html("form", { class: "bar" }, html("label", {}, "Token", secret), html("button", {}, "Sign in"));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    token.set(secret.value);
-    go(location.hash || "#/");
-  });
-  return [
-    html("h1", {}, "This server asks for a token"),
-    token.get() && html("p", { class: "alert", role: "alert" }, refused),
-    form,
-  ];
+/**
+ * What went wrong, and how to go on.
+ * @param {unknown} error
+ * @param {() => void} retry
+ * @returns {Promise<Child[]>}
+ */
+export async function wayOn(error, retry, isPage = false) {
+  if (error instanceof Failure && error.code === "UNAUTHENTICATED") return [await signIn(retry, isPage)];
+  return [failure(error), button("Try again", retry)];
+}
+
+/** @param {unknown} error */
+export function failure(error) {
+  if (!(error instanceof Failure)) reportError(error);
+  return html("p", { class: "alert", role: "alert" }, error instanceof Error ? error.message : String(error));
+}
+
+/**
+ * A button for something that takes a while. How that is going, or what went wrong, stands beside it.
+ * @param {string} label
+ * @param {() => Promise<unknown>} act
+ */
+export function taskButton(label, act) {
+  const progress = html("div", { class: "progress" });
+  const run = async () => {
+    await act();
+    return [];
+  };
+  const start = () => {
+    if (!progress.querySelector(".loading")) replace(progress, loading(run));
+  };
+  return [button(label, start), progress];
 }

@@ -5,20 +5,43 @@ import { ask } from "./api.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { ServerQuery } from "../../test/generated/explorer.js" */
+/** @import { LatestChangesetQuery, ServerQuery } from "../../test/generated/explorer.js" */
 
 /** @typedef {ServerQuery} Server */
+/** @typedef {Server["kinds"][number]} Kind */
 /** @typedef {(parameters: URLSearchParams, server: Server) => Promise<Child[]>} Page */
 
 /** @type {Query<ServerQuery>} */
 const SERVER = /* GraphQL */ `query Server {
   caller { name isAdmin }
-  layers { id manual writable }
-  kinds { name description fields columns }
-}`;
+  layers { id manual writable only }
+  kinds {
+    name description fieldDefinitions { ...FieldDefinition }
+    relationDefinitions { name description kind one linkFields fields { ...FieldDefinition } }
+  }
+  changesets(first: 1) { nodes { id } }
+}
+fragment FieldDefinition on FieldDefinition { name description type isList required oneOf }`;
 
-export function loadServer() {
-  return ask(SERVER);
+/** @type {Query<LatestChangesetQuery>} */
+const LATEST_CHANGESET = /* GraphQL */ `query LatestChangeset { changesets(first: 1) { nodes { id } } }`;
+
+/** @type {string | undefined} */
+let lastKnown;
+
+export async function loadServer() {
+  const server = await ask(SERVER);
+  lastKnown = server.changesets.nodes[0]?.id;
+  return server;
+}
+
+/** The latest changeset when the page began to load. */
+export function lastKnownChangeset() {
+  return lastKnown;
+}
+
+export async function latestChangeset() {
+  return (await ask(LATEST_CHANGESET)).changesets.nodes[0]?.id;
 }
 
 /**
@@ -29,11 +52,19 @@ export function rights({ caller, layers }) {
   const isPresent = !view().asOf;
   const writable = isPresent ? layers.filter((layer) => layer.writable) : [];
   const isAdmin = isPresent && caller.isAdmin;
+  const manual = writable.filter((layer) => layer.manual);
   return {
     isAdmin,
-    mayCorrect: isAdmin || writable.some((layer) => layer.manual),
-    mayUpload: isAdmin || writable.some((layer) => !layer.manual),
+    /** The admin can make a manual layer if there is none. */
+    mayCorrect: isAdmin || manual.length > 0,
+    mayUpload: isAdmin || writable.some((layer) => !layer.manual && layer.only.length === 0),
     /** @param {string} id */
     mayWrite: (id) => writable.some((layer) => layer.id === id),
+    /**
+     * The manual layers in which some CIs of a kind may be the caller's.
+     * @param {string} kind
+     */
+    layersFor: (kind) =>
+      manual.filter(({ only }) => only.length === 0 || only.some((text) => text.split(":")[0]?.trim() === kind)),
   };
 }

@@ -1,16 +1,27 @@
-// The page of one CI, and the list of its relations.
+// The page of one CI.
 
-import { address, view } from "../core/address.js";
+import { address, changedAddress, view } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { html, note } from "../core/dom.js";
-import { EMPTY_PAGE, list, pagedList } from "../core/list.js";
+import { html, note, pageTitle, warning } from "../core/dom.js";
+import { list, pagedList } from "../core/list.js";
 import { rights } from "../core/server.js";
-import { attributeList, fieldList } from "../parts/attributes.js";
-import { CHANGE, difference, withKey } from "../parts/changes.js";
+import { editableLayers } from "../forms/layers.js";
+import { attributeList, FIELD, fieldList } from "../parts/attributes.js";
+import { CHANGE, difference } from "../parts/changes.js";
 import { presentNote } from "../parts/header.js";
-import { action, age, changesetLink, ciLink, lastName, lastNames, layerTag, status, time } from "../parts/links.js";
+import {
+  action,
+  age,
+  changesetLink,
+  justBefore,
+  lastName,
+  lastNames,
+  layerTag,
+  mainAction,
+  status,
+  time,
+} from "../parts/links.js";
 import { picture } from "../parts/picture.js";
-import { VALUE, value } from "../parts/values.js";
 import { findingList } from "./health.js";
 import { issueList } from "./issues.js";
 
@@ -27,32 +38,27 @@ export const CI = /* GraphQL */ `query Ci($id: ID!, $layers: [ID!], $asOf: AsOf)
     id name
     attributes { ...Origin overridden { ...Origin } }
     masks { ...Origin overridden { ...Origin } }
-    sources { layer { id } lastSeen }
+    sources { layer { id manual } lastSeen }
     incoming: relations(direction: INCOMING, first: 10) { totalCount nodes { predicate other: from { id name } } }
     outgoing: relations(direction: OUTGOING, first: 10) { totalCount nodes { predicate other: to { id name } } }
   }
-  kindsOf(ci: $id, layers: $layers, asOf: $asOf) { kind fields { name isList value { ...Value } origins { ...Origin } } }
-}
-fragment Origin on Attribute { name value { ...Value } layer { id } changeset { id } } ${VALUE}`;
+  kindsOf(ci: $id, layers: $layers, asOf: $asOf) { kind fields { ...Field } }
+} ${FIELD}`;
 
-/** @type {Query<Api.RelationsQuery>} */
-const RELATIONS = /* GraphQL */ `query Relations(
-  $id: ID!, $direction: Direction, $layers: [ID!], $asOf: AsOf, $first: Int!, $after: String
-) {
-  ci(id: $id, layers: $layers, asOf: $asOf) { relations(direction: $direction, first: $first, after: $after) {
-    totalCount pageInfo { hasNextPage endCursor }
-    nodes {
-      from { id name } predicate key to { id name } layers { id } link { value layer { id } }
-      attributes { name value { ...Value } }
-    }
-  } }
-} ${VALUE}`;
+/** @type {Query<Api.WhereaboutsQuery>} */
+const WHEREABOUTS = /* GraphQL */ `query Whereabouts($id: ID!) { ci(id: $id) { sources { layer { id } } } }`;
+
+/** @type {Query<Api.MergedQuery>} */
+export const MERGED = /* GraphQL */ `query Merged($id: ID!) { mergedCIs(into: $id) { id name mergedAt } }`;
 
 /** @type {Query<Api.HistoryQuery>} */
 const HISTORY = /* GraphQL */ `query History($id: ID!, $layers: [ID!], $first: Int!, $after: String) {
   history(ci: $id, layers: $layers, first: $first, after: $after) {
     totalCount pageInfo { hasNextPage endCursor }
-    nodes { changeset { id layer { id } createdAt author } change { ...Change } }
+    nodes {
+      changeset { id layer { id } createdAt author cause moves(ci: $id, first: 5) { fromID toID } }
+      change { ...Change }
+    }
   }
 } ${CHANGE}`;
 
@@ -61,37 +67,80 @@ export async function ciPage(parameters, server) {
   const asked = parameters.get("id") ?? "";
   const { ci, kindsOf } = await ask(CI, { id: asked, ...view() });
   const id = ci?.id ?? asked;
-  const name = ci?.name || (await lastName(id));
-  const heading = [html("h1", {}, name), html("p", { class: "muted value" }, id)];
-  const past = [html("h2", {}, "History"), presentNote(), history(id)];
-  if (!ci) return [...heading, html("p", { class: "alert" }, "No layer of this view has this CI at this time."), past];
-
-  const { isAdmin, mayCorrect } = rights(server);
-  const kinds = kindsOf.flatMap(({ kind, fields }) => [
-    html("h2", {}, html("a", { href: address("table", { kind }) }, kind)),
-    fieldList({ id, kind, mayCorrect }, fields),
-    html("h3", {}, "Findings"),
-    findingList({ kind, ci: id }),
+  const [name, { mergedCIs }, layers] = await Promise.all([
+    ci?.name || lastName(id),
+    ask(MERGED, { id }),
+    editableLayers(id),
   ]);
+  const kindTags = kindsOf.map(({ kind }) => html("a", { class: "tag", href: address("table", { kind }) }, kind));
+  const subtitle = html("p", { class: "line" }, kindTags, html("span", { class: "muted value" }, id));
+  const past = [html("h2", {}, "History"), presentNote(), history(id, mergedCIs)];
+  if (!ci) return [pageTitle(name), subtitle, ...(await notInView(id)), past];
+
+  const { isAdmin } = rights(server);
+  const mayCorrect = isAdmin || (!view().asOf && layers.length > 0);
+  const isByHand = ci.sources.every(({ layer }) => layer.manual) && !view().layers;
+  const hasCorrections = ci.sources.some(({ layer }) => layers.includes(layer.id));
+  const changes = kindsOf.map(({ kind }) =>
+    mainAction(kindsOf.length > 1 ? `Change as ${kind}` : "Change", address("change", { kind, ci: id })),
+  );
+  const title = pageTitle(
+    name,
+    action("Impact", address("impact", { id })),
+    mayCorrect && action("Add a value", address("correct", { id })),
+    isAdmin && action("Merge into another CI", address("merge", { from: id })),
+    mayCorrect && hasCorrections && action(isByHand ? "Remove" : "Remove the corrections", address("remove", { id })),
+    mayCorrect && changes,
+  );
+  const values = [
+    ...kindsOf.flatMap(({ kind, fields }) => [
+      html("h2", {}, `Fields of ${kind}`),
+      fieldList({ id, kind, mayCorrect }, fields),
+    ]),
+    html("h2", {}, "Attributes"),
+    attributeList({ id, mayCorrect }, [...ci.attributes, ...ci.masks]),
+  ];
+  const standing = [
+    html("h2", {}, "Sources"),
+    sources(ci, server),
+    ...(mergedCIs.length ? [html("h2", {}, "Merged from"), merges(id, mergedCIs, isAdmin)] : []),
+    ...(kindsOf.length ? [html("h2", {}, "Findings"), findingList({ ci: id })] : []),
+    html("h2", {}, "Open issues"),
+    issueList({ state: "OPEN", ci: id }),
+  ];
   return [
-    ...heading,
+    title,
+    subtitle,
+    html("div", { class: "columns" }, html("div", {}, values), html("div", { class: "side" }, standing)),
+    html("h2", {}, "Neighbours"),
+    await neighbours(ci, name),
+    past,
+  ];
+}
+
+/**
+ * Says so, and leads to the view that has it.
+ * @param {string} id
+ */
+export async function notInView(id) {
+  const { layers, asOf } = view();
+  const present = layers || asOf ? (await ask(WHEREABOUTS, { id })).ci : null;
+  if (!present)
+    return [
+      warning(layers || asOf ? "This CI is not in this view, and no layer has it now." : "No layer has this CI now."),
+    ];
+  const holders = html(
+    "span",
+    { class: "line" },
+    present.sources.map(({ layer }) => layerTag(layer)),
+  );
+  return [
+    warning("This CI is not in this view. These layers have it now: ", holders),
     html(
       "div",
       { class: "bar" },
-      action("Impact", address("impact", { id })),
-      mayCorrect && action("Add a value", address("correct", { id })),
-      isAdmin && action("Merge into another CI", address("merge", { from: id })),
+      mainAction("Show it in all layers, now", changedAddress({ layer: null, asOf: null })),
     ),
-    kinds,
-    html("h2", {}, "Attributes"),
-    attributeList({ id, mayCorrect }, [...ci.attributes, ...ci.masks]),
-    html("h2", {}, "Neighbours"),
-    await neighbours(ci, name),
-    html("h2", {}, "Sources"),
-    sources(ci, server),
-    html("h2", {}, "Open issues"),
-    issueList({ state: "OPEN", ci: id }),
-    past,
   ];
 }
 
@@ -101,7 +150,8 @@ export async function ciPage(parameters, server) {
  */
 async function neighbours({ id, incoming, outgoing }, name) {
   const count = incoming.totalCount + outgoing.totalCount;
-  if (count === 0) return note("None.");
+  const all = html("div", { class: "bar" }, action("All relations as a list", address("relations", { id })));
+  if (count === 0) return [note("None."), all];
   const unnamed = [...incoming.nodes, ...outgoing.nodes].filter(({ other }) => !other.name);
   const names = await lastNames(unnamed.map(({ other }) => other.id));
   /**
@@ -116,10 +166,7 @@ async function neighbours({ id, incoming, outgoing }, name) {
     });
     return { branches, more: rest > 0 ? more : undefined };
   };
-  return [
-    picture("Neighbours", name, { left: tree(incoming, "INCOMING"), right: tree(outgoing, "OUTGOING") }),
-    html("div", { class: "bar" }, action("All relations as a list", address("relations", { id }))),
-  ];
+  return [picture("Neighbours", name, { left: tree(incoming, "INCOMING"), right: tree(outgoing, "OUTGOING") }), all];
 }
 
 /**
@@ -130,7 +177,7 @@ function sources({ id, sources }, server) {
   const maySplit = rights(server).isAdmin && sources.length > 1;
   /** @type {import("../core/list.js").Column<Ci["sources"][number]>} */
   const split = {
-    heading: "Wrongly joined?",
+    heading: "Mend",
     cell: ({ layer }) => {
       const href = address("split", { id, source: layer.id });
       return html("a", { href, "aria-label": `Split off ${layer.id}` }, "Split off");
@@ -143,8 +190,55 @@ function sources({ id, sources }, server) {
   ]);
 }
 
-/** @param {string} id */
-function history(id) {
+/**
+ * @param {string} into
+ * @param {Api.MergedQuery["mergedCIs"]} merged
+ * @param {boolean} mayUnmerge
+ */
+function merges(into, merged, mayUnmerge) {
+  const unmerge = (/** @type {(typeof merged)[number]} */ { id, name }) =>
+    html("a", { href: address("unmerge", { id, into }), "aria-label": `Unmerge ${name ?? id}` }, "Unmerge");
+  return list("Merged from", merged, [
+    { heading: "CI", cell: ({ id, name, mergedAt }) => formerCi(id, name ?? "one without a name", mergedAt) },
+    { heading: "When", cell: ({ mergedAt }) => age(mergedAt) },
+    ...(mayUnmerge ? [{ heading: "Mend", cell: unmerge }] : []),
+  ]);
+}
+
+/**
+ * A link to a CI as it was just before a merge. Today its ID leads to the one that stayed.
+ * @param {string} id
+ * @param {string} text
+ * @param {string} mergedAt
+ */
+function formerCi(id, text, mergedAt) {
+  return html("a", { class: "name", href: address("ci", { id, asOf: justBefore(mergedAt) }) }, text);
+}
+
+/**
+ * Why a change came about, if it was part of a record's move.
+ * @param {string} id
+ * @param {Api.HistoryQuery["history"]["nodes"][number]["changeset"]} changeset
+ * @param {Api.MergedQuery["mergedCIs"]} merged
+ */
+function moves(id, { moves, cause, createdAt }, merged) {
+  const isMerge = cause === "MERGE" || cause === "RECONCILE";
+  return moves.map(({ fromID, toID }) => {
+    const former = formerCi(fromID, merged.find((it) => it.id === fromID)?.name ?? "another CI", createdAt);
+    const later = html("a", { href: address("ci", { id: toID, asOf: null }) }, "another CI");
+    const words =
+      toID === id
+        ? [isMerge ? "merged from " : "moved here from ", former]
+        : [isMerge ? "merged into " : "moved to ", later];
+    return html("div", { class: "below" }, words);
+  });
+}
+
+/**
+ * @param {string} id
+ * @param {Api.MergedQuery["mergedCIs"]} merged
+ */
+function history(id, merged) {
   return pagedList(
     async (/** @type {Paging} */ page) => (await ask(HISTORY, { id, layers: view().layers, ...page })).history,
     {
@@ -154,41 +248,9 @@ function history(id) {
         { heading: "Time", cell: ({ changeset }) => time(changeset.createdAt) },
         { heading: "Layer", cell: ({ changeset }) => layerTag(changeset.layer) },
         { heading: "Author", cell: ({ changeset }) => changeset.author },
-        { heading: "Change", cell: ({ change }) => status(change.kind) },
+        { heading: "Change", cell: ({ change, changeset }) => [status(change.kind), ...moves(id, changeset, merged)] },
         { heading: "Difference", cell: ({ change }) => difference(change) },
       ],
     },
   );
-}
-
-/** @type {Page} */
-export async function relationsPage(parameters) {
-  const id = parameters.get("id") ?? "";
-  const direction = parameters.get("direction");
-  const relations = pagedList(
-    async (/** @type {Paging} */ page) =>
-      (await ask(RELATIONS, { id, direction, ...view(), ...page })).ci?.relations ?? EMPTY_PAGE,
-    {
-      name: "Relations",
-      columns: [
-        { heading: "From", cell: ({ from }) => ciLink(from.id, from.name) },
-        { heading: "Predicate", cell: withKey },
-        { heading: "To", cell: ({ to }) => ciLink(to.id, to.name) },
-        {
-          heading: "Layers",
-          cell: ({ layers, link }) => [
-            ...layers.map(layerTag),
-            link && ` derived from “${link.value}” in `,
-            link && layerTag(link.layer),
-          ],
-        },
-        {
-          heading: "Attributes",
-          cell: ({ attributes }) => attributes.map((it) => html("div", {}, `${it.name}: `, value(it.value))),
-        },
-      ],
-    },
-  );
-  const way = direction === "INCOMING" ? "to" : direction === "OUTGOING" ? "from" : "of";
-  return [html("h1", {}, `Relations ${way} `, ciLink(id, await lastName(id))), relations];
 }

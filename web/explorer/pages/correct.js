@@ -1,37 +1,26 @@
 // Corrects or masks one attribute or field, in a manual layer.
 
-import { go } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { button, html, note, replace } from "../core/dom.js";
-import { failure } from "../core/load.js";
-import { changeCount, LAYER_CHANGE, layerChange, STORED, storedChange } from "../parts/changes.js";
+import { html, note, pageTitle } from "../core/dom.js";
+import { sendEdit } from "../forms/edit.js";
+import { editableLayers, layerChoice, noLayer } from "../forms/layers.js";
 import { input, select } from "../parts/forms.js";
 import { ciLink, lastName } from "../parts/links.js";
-import { mendingForm } from "../parts/mend.js";
+import { changeForm, LAYER_CHANGE } from "../parts/report.js";
 import { value } from "../parts/values.js";
 import { CI } from "./ci.js";
 
 /** @import { Query } from "../core/api.js" */
-/** @import { Page, Server } from "../core/server.js" */
+/** @import { Page } from "../core/server.js" */
 /** @import { Entries } from "../parts/forms.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
-/** @type {Query<Api.PreviewEditMutation>} */
-const PREVIEW_EDIT = /* GraphQL */ `mutation PreviewEdit($input: EditInput!) {
-  previewEdit(input: $input) { ...LayerChange }
-} ${LAYER_CHANGE}`;
-
-/** @type {Query<Api.EditMutation>} */
-const EDIT = /* GraphQL */ `mutation Edit($input: EditInput!) { edit(input: $input) { ...Stored } } ${STORED}`;
-
 /** @type {Query<Api.CorrectFieldMutation>} */
-const CORRECT_FIELD = /* GraphQL */ `mutation CorrectField($input: CorrectionInput!, $dryRun: Boolean!) {
-  correctField(input: $input, dryRun: $dryRun) { ...LayerChange }
+const CORRECT_FIELD = /* GraphQL */ `mutation CorrectField(
+  $input: CorrectionInput!, $dryRun: Boolean!, $previewID: ID, $skip: Int!, $first: Int!
+) {
+  correctField(input: $input, dryRun: $dryRun, previewID: $previewID) { ...LayerChange }
 } ${LAYER_CHANGE}`;
-
-const CREATE_LAYER = /* GraphQL */ `mutation CreateManualLayer($id: ID!) {
-  upsertLayer(input: { id: $id, manual: true, description: "Corrections by hand" }) { id }
-}`;
 
 const ACTIONS = [
   { value: "SET", text: "Set this value" },
@@ -51,14 +40,9 @@ export async function correctPage(parameters, server) {
   const field = kindsOf.find((it) => it.kind === kind)?.fields.find(({ name }) => name === parameters.get("field"));
   const attribute = [...ci.attributes, ...ci.masks].find(({ name }) => name === parameters.get("attribute"));
   const name = field?.name ?? parameters.get("attribute");
-  const heading = html(
-    "h1",
-    {},
-    name ? `Correct ${name} of ` : "Add a value to ",
-    ciLink(ci.id, await lastName(ci.id)),
-  );
-  const layers = server.layers.filter((layer) => layer.manual && layer.writable).map((layer) => layer.id);
-  if (layers.length === 0) return [heading, ...noManualLayer(server)];
+  const heading = pageTitle([name ? `Correct ${name} of ` : "Add a value to ", ciLink(ci.id, await lastName(ci.id))]);
+  const layers = await editableLayers(ci.id);
+  if (layers.length === 0) return [heading, ...noLayer(server)];
 
   const current = field ? field.value : attribute?.value;
   // Under a mask, the hidden value tells the type.
@@ -70,26 +54,24 @@ export async function correctPage(parameters, server) {
   const isByLines = isList && !items.some((item) => item.includes("\n"));
   const texts = isByLines ? [items.join("\n")] : isList ? [...items, ""] : [items[0] ?? ""];
   const boxes = texts.map((text) => html("textarea", { name: "value", rows: isByLines ? 4 : 2 }, text));
-  const form = mendingForm({
+  const form = changeForm({
     controls: [
       !name && input("Attribute", { name: "attribute", required: true }),
       select("Action", "action", ACTIONS, parameters.get("action")),
       boxes.map((box) => html("label", {}, isByLines ? "Values, one on each line" : "Value", box)),
       !field && select("Type", "type", TYPES, model?.type),
-      select("Manual layer", "layer", layers, holder),
+      layerChoice(layers, holder),
     ],
-    send: async (entries, dryRun) => {
+    send: async (entries, run) => {
       const entered = entries.all("value").map(withoutStrayLineEnds);
       const values = isByLines ? entered[0].split("\n").filter(Boolean) : entered.filter((text) => text || !isList);
-      if (!field)
-        return edit({ ci: ci.id, name: name ?? entries.text("attribute").trim(), isList, values }, entries, dryRun);
+      const attributeName = name ?? entries.text("attribute").trim();
+      if (!field) return sendEdit(editOf({ ci: ci.id, name: attributeName, isList, values }, entries), run);
       const action = entries.text("action");
       const target = { layer: entries.text("layer"), ci: ci.id, kind, field: field.name };
       const input = { ...target, action, values: action === "SET" ? values : null };
-      return (await ask(CORRECT_FIELD, { input, dryRun })).correctField;
+      return [(await ask(CORRECT_FIELD, { input, ...run })).correctField];
     },
-    show: (change) => [layerChange(change)],
-    changesSomething: (change) => changeCount(change) > 0,
     action: "Store the correction",
   });
   return [
@@ -108,30 +90,11 @@ function withoutStrayLineEnds(text) {
 /**
  * @param {{ci: string, name: string, isList: boolean, values: string[]}} attribute
  * @param {Entries} entries
- * @param {boolean} dryRun
  */
-async function edit({ ci, name, isList, values }, entries, dryRun) {
+function editOf({ ci, name, isList, values }, entries) {
   const layer = entries.text("layer");
   const action = entries.text("action");
   const value =
     action === "MASK" ? { type: "MASK", values: [] } : { type: entries.text("type"), isArray: isList, values };
-  const input = action === "UNSET" ? { layer, unset: [{ ci, name }] } : { layer, set: [{ ci, name, value }] };
-  if (dryRun) return (await ask(PREVIEW_EDIT, { input })).previewEdit;
-  return storedChange(layer, (await ask(EDIT, { input })).edit);
-}
-
-/** @param {Server} server */
-function noManualLayer({ caller, layers }) {
-  if (!caller.isAdmin) return [note("This token may write no manual layer.")];
-  // An existing layer must not be turned into a manual one.
-  let id = "corrections";
-  while (layers.some((layer) => layer.id === id)) id += "_by_hand";
-  const outcome = html("div", {});
-  const create = button(`Create the manual layer “${id}”`, () =>
-    ask(CREATE_LAYER, { id }).then(
-      () => go(location.hash),
-      (error) => replace(outcome, failure(error)),
-    ),
-  );
-  return [note("Corrections go into a manual layer, and there is none yet."), create, outcome];
+  return action === "UNSET" ? { layer, unset: [{ ci, name }] } : { layer, set: [{ ci, name, value }] };
 }

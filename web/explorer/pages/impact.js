@@ -2,12 +2,13 @@
 
 import { address, changedAddress, view } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { html, note } from "../core/dom.js";
+import { html, note, pageTitle } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { loading } from "../core/load.js";
 import { addressForm, input, select } from "../parts/forms.js";
-import { ciLink, lastName } from "../parts/links.js";
-import { picture } from "../parts/picture.js";
+import { ciLink, figure, lastName, lastNames } from "../parts/links.js";
+import { leaves, picture } from "../parts/picture.js";
+import { notInView } from "./ci.js";
 
 /** @import { Query } from "../core/api.js" */
 /** @import { Paging } from "../core/list.js" */
@@ -21,7 +22,8 @@ import { picture } from "../parts/picture.js";
 /** @typedef {{id: string, depth: number, ways: Way[]}} Question */
 
 /** @type {Query<Api.PredicatesQuery>} */
-const PREDICATES = /* GraphQL */ `query Predicates($layers: [ID!], $asOf: AsOf) {
+const PREDICATES = /* GraphQL */ `query Predicates($id: ID!, $layers: [ID!], $asOf: AsOf) {
+  ci(id: $id, layers: $layers, asOf: $asOf) { id }
   predicates(layers: $layers, asOf: $asOf) { name }
 }`;
 
@@ -43,48 +45,61 @@ const IMPACT = /* GraphQL */ `query Impact(
 const MAX_DEPTH = 100;
 /** How many of the nearest CIs the picture is chosen from. */
 const NEAREST = 1000;
-/** How many branches a box has in the picture, at each distance from the centre. */
-const BRANCHES = [8, 3, 2];
+/** How many branches a box has in the picture, at each distance from the centre. The first plan that fits is taken. */
+const PLANS = [
+  [8, 3, 2],
+  [8, 2, 1],
+  [6, 1, 1],
+];
+const MAX_ROWS = 12;
 const DEPENDENTS = { START: "A", END: "B", NEITHER: "neither" };
 const TITLES = { dependents: "What depends on it", dependencies: "What it depends on" };
 
 /** @type {Page} */
 export async function impactPage(parameters) {
   const id = parameters.get("id") ?? "";
-  const [name, { predicates }] = await Promise.all([lastName(id), ask(PREDICATES, view())]);
+  const [name, { ci, predicates }] = await Promise.all([lastName(id), ask(PREDICATES, { id, ...view() })]);
+  const title = pageTitle(["Impact of ", ciLink(id, name)]);
+  if (!ci) return [title, ...(await notInView(id)), note("So this view cannot tell what depends on it.")];
   const ways = predicates.map(({ name: predicate }) => ({
     predicate,
     dependent: parameters.get(`way.${predicate}`) ?? "",
   }));
   const question = { id, depth: Number(parameters.get("depth") ?? MAX_DEPTH), ways };
-  const heading = [html("h1", {}, "Impact of ", ciLink(id, name)), settings(question)];
-  if (ways.every((way) => way.dependent === "neither")) return [...heading, note("There is no relation to follow.")];
+  if (ways.every((way) => way.dependent === "neither"))
+    return [title, note("There is no relation to follow."), settings(question)];
 
   const only = parameters.get("only");
-  if (only === "dependents" || only === "dependencies") {
-    return [...heading, doubts(question, [only]), section(question, only)];
-  }
+  const top = [title, overview(question, only)];
+  if (only === "dependents" || only === "dependencies") return [...top, settings(question), section(question, only)];
   const drawing = loading(async () => {
     const [left, right] = await Promise.all([tree(question, "dependents"), tree(question, "dependencies")]);
-    return [note("Each arrow leads to what its start depends on."), picture("Impact", name, { left, right })];
+    return [picture("Impact", name, { left, right }), note("Each arrow leads to what its start depends on.")];
   });
-  const notes = doubts(question, ["dependents", "dependencies"]);
-  return [...heading, notes, drawing, section(question, "dependents"), section(question, "dependencies")];
+  return [...top, drawing, settings(question), section(question, "dependents"), section(question, "dependencies")];
 }
 
 /**
+ * The totals, and what makes them uncertain.
  * @param {Question} question
- * @param {Side[]} sides
+ * @param {string | null} only The side that is shown, if not both.
  */
-function doubts(question, sides) {
+function overview(question, only) {
   return loading(async () => {
+    const sides = /** @type {const} */ (["dependents", "dependencies"]);
     const replies = await Promise.all(sides.map((side) => impact(question, side, { first: 0 })));
+    const figures = sides.map((side, position) => {
+      const count = replies[position]?.reached.totalCount ?? 0;
+      const label = side === "dependents" ? `${count === 1 ? "depends" : "depend"} on it` : "that it depends on";
+      return figure(count, label, changedAddress({ only: side === only ? null : side }), side === only);
+    });
     const guesses = replies.flatMap(({ guesses }) => guesses);
     const meanings = new Set(
       guesses.map((it) => `in “A ${it.predicate} B”, ${DEPENDENTS[it.dependent]} depends on the other`),
     );
     const unlinked = (replies[0]?.unlinked ?? []).map((it) => `${it.kind}.${it.relation} (${it.count})`);
     return [
+      html("div", { class: "tiles small" }, figures),
       meanings.size > 0 && note(`Where no kind declares an impact, the server guessed: ${[...meanings].join("; ")}.`),
       unlinked.length > 0 &&
         note(`CIs may be missing, as some values of these links are unlinked: ${unlinked.join(", ")}.`),
@@ -109,17 +124,17 @@ function settings({ depth, ways }) {
     { value: "neither", text: "neither" },
   ];
   const selects = ways.map((way) => select(`A ${way.predicate} B`, way.predicate, choices, way.dependent));
-  const summary = html("summary", {}, "What each relation means");
-  return addressForm(
+  const form = addressForm(
     "Show",
     (entries) => {
       const chosen = ways.map(({ predicate }) => ({ predicate, dependent: entries.text(predicate) }));
       return changedAddress({ depth: entries.text("Depth"), ...wayParameters(chosen) });
     },
-    html("details", { class: "wide" }, summary, html("div", { class: "bar" }, selects)),
+    selects,
     // No predicate has a capital letter, so this name is free.
     input("Depth", { name: "Depth", type: "number", min: 1, max: MAX_DEPTH, required: true, value: depth }),
   );
+  return html("details", { class: "panel" }, html("summary", {}, "The depth, and what each relation means"), form);
 }
 
 /**
@@ -164,6 +179,7 @@ async function tree(question, side) {
     impact(question, side, { first: NEAREST }),
     impact({ ...question, depth: 1 }, side, { first: 0 }),
   ]);
+  const names = await lastNames(reach.nodes.flatMap(({ ci }) => (ci.name ? [] : ci.id)));
   /** @type {Map<string, Reached[]>} */
   const children = new Map();
   for (const node of reach.nodes) {
@@ -178,13 +194,15 @@ async function tree(question, side) {
   /**
    * @param {string} id
    * @param {number} distance
+   * @param {number[]} plan
    * @returns {Tree}
    */
-  const grow = (id, distance) => {
+  const grow = (id, distance, plan) => {
     const all = children.get(distance ? id : "") ?? [];
-    const drawn = all.sort((a, b) => childCount(b) - childCount(a)).slice(0, BRANCHES[distance] ?? 0);
+    const drawn = all.sort((a, b) => childCount(b) - childCount(a)).slice(0, plan[distance] ?? 0);
     const branches = drawn.map(({ ci, via }) => {
-      return { id: ci.id, name: ci.name || ci.id, predicate: via.predicate, tree: grow(ci.id, distance + 1) };
+      const name = ci.name || names.get(ci.id) || "(no name)";
+      return { id: ci.id, name, predicate: via.predicate, tree: grow(ci.id, distance + 1, plan) };
     });
     const rest = (distance ? all.length : direct.reached.totalCount) - drawn.length;
     const isUncertain = distance > 0 && reach.pageInfo.hasNextPage;
@@ -193,5 +211,6 @@ async function tree(question, side) {
     const href = address("impact", { id, depth, only: side, ...wayParameters(question.ways) });
     return { branches, more: rest > 0 ? { text, href } : undefined };
   };
-  return grow(question.id, 0);
+  const trees = PLANS.map((plan) => grow(question.id, 0, plan));
+  return trees.find((it) => leaves(it) <= MAX_ROWS) ?? grow(question.id, 0, [MAX_ROWS - 1]);
 }

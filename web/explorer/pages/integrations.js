@@ -1,7 +1,7 @@
 // The server's integrations, and the steps of their runs.
 
 import { ask } from "../core/api.js";
-import { html, note } from "../core/dom.js";
+import { html, note, pageTitle } from "../core/dom.js";
 import { EMPTY_PAGE, list, pagedList } from "../core/list.js";
 import { presentNote } from "../parts/header.js";
 import { changesetLink, layerTag, status, time } from "../parts/links.js";
@@ -24,15 +24,17 @@ const RUNS = /* GraphQL */ `query IntegrationRuns($id: ID!, $first: Int!, $after
 fragment Step on StepResult { step status requests entities relationships seconds error }`;
 
 /** @type {Page} */
-export async function integrationsPage() {
+export async function integrationsPage(_, { caller }) {
   const { integrations } = await ask(INTEGRATIONS);
   const sections = integrations.flatMap(({ id, layerID, nextRunAt }) => [
     html("h2", {}, id, " ", layerTag({ id: layerID })),
     note(nextRunAt ? ["Next run: ", time(nextRunAt)] : "It has no schedule."),
     runs(id),
   ]);
-  const none = note("This server has none. It loads them with --integrations DIR.");
-  return [html("h1", {}, "Integrations"), presentNote(), sections.length ? sections : none];
+  const none = caller.isAdmin
+    ? note("This server has none. It loads them with --integrations DIR.")
+    : note("None of this server's integrations, if it has any, writes a layer that you may read.");
+  return [pageTitle("Integrations"), presentNote(), sections.length ? sections : none];
 }
 
 /** @param {string} id */
@@ -48,11 +50,20 @@ function runs(id) {
         { heading: "Started", cell: (run) => time(run.startedAt) },
         { heading: "Status", cell: (run) => status(run.status) },
         { heading: "Changeset", cell: (run) => run.changeset && changesetLink(run.changeset) },
-        { heading: "Steps", cell: (run) => [html("div", { class: "cause" }, run.error), steps(run.steps)] },
+        { heading: "Steps", cell: (run) => [...causes(run), steps(run.steps)] },
       ],
       empty: "It has not run yet.",
     },
   );
+}
+
+/**
+ * They stand above the steps' figures, where they have room.
+ * @param {{error?: string | null, steps: Api.StepFragment[]}} run
+ */
+function causes({ error, steps }) {
+  const ofSteps = steps.flatMap(({ step, error: own }) => (own && !error?.includes(own) ? `${step}: ${own}` : []));
+  return [error, ...ofSteps].map((text) => text && html("p", { class: "cause" }, text));
 }
 
 /** @param {Api.StepFragment[]} results */
@@ -65,7 +76,6 @@ function steps(results) {
     { heading: "Entities", cell: (it) => it.entities },
     { heading: "Relationships", cell: (it) => it.relationships },
     { heading: "Seconds", cell: (it) => it.seconds },
-    { heading: "Cause", cell: (it) => it.error && html("div", { class: "cause" }, it.error) },
   ]);
   const summary = html("summary", {}, results.length, " steps", failed > 0 && `, ${failed} failed`);
   return html("details", {}, summary, table);

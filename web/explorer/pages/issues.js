@@ -2,7 +2,7 @@
 
 import { changedAddress, view } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { html } from "../core/dom.js";
+import { html, pageTitle } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { presentNote } from "../parts/header.js";
 import { action, ciLink, layerTag, status, time } from "../parts/links.js";
@@ -27,9 +27,8 @@ export async function issuesPage(parameters) {
     ? action("Open issues", changedAddress({ state: null }))
     : action("Resolved issues", changedAddress({ state: "resolved" }));
   return [
-    html("h1", {}, isResolved ? "Resolved issues" : "Open issues"),
+    pageTitle(isResolved ? "Resolved issues" : "Open issues", other),
     presentNote(),
-    html("div", { class: "bar" }, other),
     issueList({ state: isResolved ? "RESOLVED" : "OPEN" }),
   ];
 }

@@ -1,26 +1,40 @@
-// Merges two CIs, and splits one.
+// Merges two CIs, undoes that, and splits one.
 
 import { address, changedAddress } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { html, note } from "../core/dom.js";
-import { LAYER_CHANGE, layerChange } from "../parts/changes.js";
+import { html, note, pageTitle, warning } from "../core/dom.js";
+import { list } from "../core/list.js";
 import { addressForm, input, select } from "../parts/forms.js";
 import { hitList } from "../parts/hits.js";
-import { action, ciLink, lastName, layerTag } from "../parts/links.js";
-import { mendingForm } from "../parts/mend.js";
+import { action, ciLink, lastName, layerTag, sourceAges } from "../parts/links.js";
+import { changeForm, LAYER_CHANGE } from "../parts/report.js";
+import { value } from "../parts/values.js";
+import { CI, MERGED } from "./ci.js";
 
 /** @import { Query } from "../core/api.js" */
+/** @import { Child } from "../core/dom.js" */
 /** @import { Page } from "../core/server.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
+/** @typedef {NonNullable<Api.CiQuery["ci"]>} Ci */
+
 /** @type {Query<Api.MergeMutation>} */
-const MERGE = /* GraphQL */ `mutation Merge($from: ID!, $into: ID!, $prefer: MergeSide, $dryRun: Boolean!) {
-  mergeCIs(from: $from, into: $into, prefer: $prefer, dryRun: $dryRun) { ...LayerChange }
+const MERGE = /* GraphQL */ `mutation Merge(
+  $from: ID!, $into: ID!, $prefer: MergeSide, $dryRun: Boolean!, $previewID: ID, $skip: Int!, $first: Int!
+) {
+  mergeCIs(from: $from, into: $into, prefer: $prefer, dryRun: $dryRun, previewID: $previewID) { ...LayerChange }
+} ${LAYER_CHANGE}`;
+
+/** @type {Query<Api.UnmergeMutation>} */
+const UNMERGE = /* GraphQL */ `mutation Unmerge($id: ID!, $dryRun: Boolean!, $previewID: ID, $skip: Int!, $first: Int!) {
+  unmergeCI(id: $id, dryRun: $dryRun, previewID: $previewID) { ...LayerChange }
 } ${LAYER_CHANGE}`;
 
 /** @type {Query<Api.SplitMutation>} */
-const SPLIT = /* GraphQL */ `mutation Split($id: ID!, $layer: ID!, $dryRun: Boolean!) {
-  splitCI(id: $id, layer: $layer, dryRun: $dryRun) { ciID change { ...LayerChange } }
+const SPLIT = /* GraphQL */ `mutation Split(
+  $id: ID!, $layer: ID!, $dryRun: Boolean!, $previewID: ID, $skip: Int!, $first: Int!
+) {
+  splitCI(id: $id, layer: $layer, dryRun: $dryRun, previewID: $previewID) { change { ...LayerChange } }
 } ${LAYER_CHANGE}`;
 
 const PREFERENCES = [
@@ -33,37 +47,74 @@ const PREFERENCES = [
 export async function mergePage(parameters) {
   const from = parameters.get("from") ?? "";
   const into = parameters.get("into");
-  const fromName = await lastName(from);
-  if (!into) return partnerChoice(from, fromName, parameters.get("text") ?? fromName);
+  if (!into) return partnerChoice(from, parameters.get("text"));
 
-  const form = mendingForm({
+  // A merge concerns all layers as they are now, whatever the view.
+  const [{ ci: going }, { ci: staying }] = await Promise.all([ask(CI, { id: from }), ask(CI, { id: into })]);
+  const title = pageTitle("Merge two CIs", action("Swap the two", changedAddress({ from: into, into: from })));
+  if (going && going.id === staying?.id)
+    return [title, warning("These two are one CI already: ", ciLink(going.id, going.name))];
+  const form = changeForm({
     controls: [select("If one layer has two values for an attribute", "prefer", PREFERENCES)],
-    send: async (entries, dryRun) => {
-      const prefer = entries.text("prefer") || null;
-      return (await ask(MERGE, { from, into, prefer, dryRun })).mergeCIs;
-    },
-    show: (changes) => changes.map(layerChange),
-    changesSomething: (changes) => changes.length > 0,
+    send: async (entries, run) =>
+      (await ask(MERGE, { from, into, prefer: entries.text("prefer") || null, ...run })).mergeCIs,
     action: "Merge",
   });
   return [
-    html("h1", {}, "Merge ", ciLink(from, fromName), " into ", ciLink(into, await lastName(into))),
+    title,
     note(
-      "All that any layer says about the first CI moves to the second. To undo it, run “stratigraph unmerge ",
-      from,
-      "”.",
+      "All that any layer says about the CI that goes moves to the one that stays. The page of that one can undo it.",
     ),
-    html("div", { class: "bar" }, action("Swap the two", changedAddress({ from: into, into: from }))),
+    sideBySide({ id: from, ci: going }, { id: into, ci: staying }),
     form,
   ];
 }
 
 /**
- * @param {string} from
- * @param {string} name
- * @param {string} text
+ * One that no layer shows any more may still have masks, and has only its ID here.
+ * @param {{id: string, ci?: Ci | null}} going
+ * @param {{id: string, ci?: Ci | null}} staying
  */
-function partnerChoice(from, name, text) {
+function sideBySide(going, staying) {
+  /** @typedef {{label: string, show: (side: typeof going) => Child, verdict?: "differs" | "same"}} Line */
+  const valueIn = (/** @type {typeof going} */ { ci }, /** @type {string} */ name) =>
+    ci?.attributes.find((it) => it.name === name)?.value;
+  const names = new Set([going, staying].flatMap(({ ci }) => ci?.attributes.map(({ name }) => name) ?? []));
+  /** @type {Line[]} */
+  const attributes = [...names].sort().map((label) => {
+    const [ours, theirs] = [going, staying].map((side) => valueIn(side, label)?.values);
+    const verdict = ours && theirs && (String(ours) === String(theirs) ? "same" : "differs");
+    const show = (/** @type {typeof going} */ side) => {
+      const own = valueIn(side, label);
+      return own && value(own);
+    };
+    return { label, show, verdict };
+  });
+  /** @type {Line[]} */
+  const lines = [
+    { label: "CI", show: ({ id, ci }) => [ciLink(id, ci?.name), html("div", { class: "muted value" }, id)] },
+    { label: "Sources", show: ({ ci }) => sourceAges(ci?.sources ?? []) },
+    { label: "Relations", show: ({ ci }) => (ci ? ci.incoming.totalCount + ci.outgoing.totalCount : 0) },
+    ...attributes,
+  ];
+  return list("Both CIs", lines, [
+    { heading: "What", cell: ({ label }) => html("span", { class: "name" }, label) },
+    { heading: "The CI that goes", cell: ({ show }) => show(going) },
+    { heading: "The CI that stays", cell: ({ show }) => show(staying) },
+    {
+      heading: "Compared",
+      cell: ({ verdict }) => verdict && html("span", { class: `status ${verdict === "same" ? "OK" : ""}` }, verdict),
+    },
+  ]);
+}
+
+/**
+ * @param {string} from
+ * @param {string | null} sought
+ */
+async function partnerChoice(from, sought) {
+  const name = await lastName(from);
+  const text = sought ?? name;
   const find = addressForm(
     "Find",
     (entries) => changedAddress({ text: entries.text("text").trim() }),
@@ -75,23 +126,37 @@ function partnerChoice(from, name, text) {
       cell: ({ id }) => (id === from ? "this CI" : html("a", { href: address("merge", { from, into: id }) }, "Choose")),
     },
   ]);
-  return [html("h1", {}, "Merge ", ciLink(from, name), " into another CI"), find, hits];
+  return [pageTitle(["Merge ", ciLink(from, name), " into another CI"]), find, hits];
+}
+
+/** @type {Page} */
+export async function unmergePage(parameters) {
+  const id = parameters.get("id") ?? "";
+  const into = parameters.get("into") ?? "";
+  const [{ mergedCIs }, name] = await Promise.all([ask(MERGED, { id: into }), lastName(into)]);
+  const former = mergedCIs.find((it) => it.id === id)?.name ?? "a CI";
+  return [
+    pageTitle([`Unmerge ${former} from `, ciLink(into, name)]),
+    note("Each layer's record goes back as it now is. Reconciling then leaves the two apart."),
+    changeForm({
+      controls: [],
+      send: async (_, run) => (await ask(UNMERGE, { id, ...run })).unmergeCI,
+      action: "Unmerge",
+    }),
+  ];
 }
 
 /** @type {Page} */
 export async function splitPage(parameters) {
   const id = parameters.get("id") ?? "";
   const layer = parameters.get("source") ?? "";
-  const form = mendingForm({
-    controls: [],
-    send: async (_, dryRun) => (await ask(SPLIT, { id, layer, dryRun })).splitCI,
-    show: ({ ciID, change }) => [ciID && html("p", {}, "The new CI is ", ciLink(ciID), "."), layerChange(change)],
-    changesSomething: () => true,
-    action: "Split",
-  });
   return [
-    html("h1", {}, "Split ", ciLink(id, await lastName(id))),
+    pageTitle(["Split ", ciLink(id, await lastName(id))]),
     note("All that ", layerTag({ id: layer }), " says about it moves to a new CI. Reconciling leaves the two apart."),
-    form,
+    changeForm({
+      controls: [],
+      send: async (_, run) => [(await ask(SPLIT, { id, layer, ...run })).splitCI.change],
+      action: "Split",
+    }),
   ];
 }

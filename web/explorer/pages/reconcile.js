@@ -2,11 +2,11 @@
 
 import { address } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { html, note } from "../core/dom.js";
+import { html, note, pageTitle } from "../core/dom.js";
 import { list } from "../core/list.js";
-import { LAYER_CHANGE, layerChange } from "../parts/changes.js";
 import { ciLink, layerTag } from "../parts/links.js";
 import { mendingForm } from "../parts/mend.js";
+import { LAYER_CHANGE, layerChanges, previewOf } from "../parts/report.js";
 
 /** @import { Query } from "../core/api.js" */
 /** @import { ReconcileMutation } from "../../test/generated/explorer.js" */
@@ -14,7 +14,8 @@ import { mendingForm } from "../parts/mend.js";
 /** @typedef {ReconcileMutation["reconcile"]} Report */
 
 /** @type {Query<ReconcileMutation>} */
-const RECONCILE = /* GraphQL */ `mutation Reconcile($apply: Boolean!) { reconcile(apply: $apply) {
+const RECONCILE = /* GraphQL */ `mutation Reconcile($apply: Boolean!, $previewID: ID, $skip: Int!, $first: Int!) {
+reconcile(apply: $apply, previewID: $previewID) {
   regroupingCount regroupings(first: 500) { evidence records { layerID name formerCIID } }
   doubtCount doubts(first: 500) { message ciIDs }
   layers { ...LayerChange }
@@ -23,21 +24,25 @@ const RECONCILE = /* GraphQL */ `mutation Reconcile($apply: Boolean!) { reconcil
 /** @type {import("../core/server.js").Page} */
 export async function reconcilePage() {
   return [
-    html("h1", {}, "Reconcile"),
+    pageTitle("Reconcile"),
     note("This looks at all layers together, and joins or parts their records by the keys that they were sent with."),
     mendingForm({
       controls: [],
-      send: async (_, dryRun) => (await ask(RECONCILE, { apply: !dryRun })).reconcile,
+      send: async (_, { dryRun, ...run }) => (await ask(RECONCILE, { apply: !dryRun, ...run })).reconcile,
       show,
-      changesSomething: (report) => report.regroupingCount > 0,
+      previewOf: (report) => previewOf(report.layers),
       action: "Apply",
     }),
   ];
 }
 
-/** @param {Report} report */
-function show({ regroupingCount, regroupings, doubtCount, doubts, layers }) {
-  return [
+/**
+ * @param {Report} report
+ * @param {(excerpt: import("../parts/mend.js").Excerpt) => Promise<Report>} more
+ */
+function show({ regroupingCount, regroupings, doubtCount, doubts, layers }, more) {
+  const ofLayers = layerChanges(layers, async (excerpt) => (await more(excerpt)).layers);
+  const details = [
     html("h3", {}, "CIs that gain records, or are new: ", regroupingCount),
     list("Regroupings", regroupings, [
       { heading: "Records", cell: ({ records }) => records.map(record) },
@@ -54,8 +59,9 @@ function show({ regroupingCount, regroupings, doubtCount, doubts, layers }) {
       },
     ]),
     doubts.length < doubtCount && note("These are the first ", doubts.length, "."),
-    layers.length > 0 && html("details", {}, html("summary", {}, "The changes of each layer"), layers.map(layerChange)),
+    ...ofLayers.details,
   ];
+  return { totals: ofLayers.totals, details };
 }
 
 /** @param {Report["regroupings"][number]["records"][number]} record */

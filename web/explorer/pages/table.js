@@ -1,28 +1,36 @@
-// A table of one kind or of all CIs. Its parameters are those of `/api/v1/export/table`, so a download has the same rows.
+// A table of one kind or of all CIs, or the answer to a saved question.
 
-import { address, changedAddress, searchParameters, view } from "../core/address.js";
+import { address, searchParameters, view } from "../core/address.js";
 import { ask, request } from "../core/api.js";
-import { button, html, note, replace } from "../core/dom.js";
+import { counted, html, note, pageTitle } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
-import { failure, loading } from "../core/load.js";
-import { ciLink } from "../parts/links.js";
-import { tableControls } from "../parts/table-controls.js";
-import { VALUE, value } from "../parts/values.js";
+import { loading, taskButton } from "../core/load.js";
+import { rights } from "../core/server.js";
+import { ciLink, mainAction, time } from "../parts/links.js";
+import { value } from "../parts/values.js";
+import { chart } from "../tables/charts.js";
+import { tableControls } from "../tables/controls.js";
+import { deletingFold, savingFold } from "../tables/saving.js";
+import { rowSelection } from "../tables/selection.js";
+import {
+  groupAddress,
+  groupHeadings,
+  isGrouped,
+  parametersOf,
+  rememberTable,
+  rowsOf,
+  savedQuestions,
+  shownPart,
+  tableAddress,
+  tableIn,
+  totalsOf,
+} from "../tables/table.js";
 
 /** @import { Query } from "../core/api.js" */
 /** @import { Column, Paging } from "../core/list.js" */
-/** @import { Page, Server } from "../core/server.js" */
-/** @import { Choices, Table } from "../parts/table-controls.js" */
+/** @import { Kind, Page, Server } from "../core/server.js" */
+/** @import { Row, Table } from "../tables/table.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
-
-/** @typedef {Api.TableQuery["table"]["rows"]["nodes"][number]} Row */
-
-/** @type {Query<Api.TableQuery>} */
-const TABLE = /* GraphQL */ `query Table($input: TableInput!, $layers: [ID!], $asOf: AsOf, $first: Int!, $after: String) {
-  table(input: $input, layers: $layers, asOf: $asOf, first: $first, after: $after) {
-    rows { totalCount pageInfo { hasNextPage endCursor } nodes { ciID where cells { ...Value } } }
-  }
-} ${VALUE}`;
 
 /** @type {Query<Api.AttributeNamesQuery>} */
 const ATTRIBUTE_NAMES = /* GraphQL */ `query AttributeNames($layers: [ID!], $asOf: AsOf) {
@@ -31,42 +39,58 @@ const ATTRIBUTE_NAMES = /* GraphQL */ `query AttributeNames($layers: [ID!], $asO
 
 const DEFAULT_COLUMNS = 7;
 const BULKY_TYPES = ["IMAGE", "JSON", "YAML", "MULTILINE_TEXT"];
+const MOST_BARS = 20;
 
 /** @type {Page} */
 export async function tablePage(parameters, server) {
-  const kind = server.kinds.find(({ name }) => name === parameters.get("kind"));
-  if (parameters.has("kind") && !kind) return [html("h1", {}, "There is no such kind"), tabs(server)];
-  const choices = kind ? { name: "name", all: kind.columns, usual: kind.fields } : await attributeChoices();
-  const chosen = parameters.has("field") ? parameters.getAll("field") : choices.usual;
-  /** @type {Table} */
-  const table = {
-    kind: kind?.name,
-    text: parameters.get("text") ?? "",
-    where: parameters.getAll("where"),
-    fields: [...new Set([choices.name, ...chosen])],
-    sort: parameters.getAll("sort"),
-    groupBy: parameters.getAll("groupBy"),
-    sums: parameters.getAll("sum"),
-  };
+  const name = parameters.get("question");
+  const question = name ? (await savedQuestions()).find((it) => it.name === name) : undefined;
+  if (name && !question) return [pageTitle("There is no such question"), tabs(server)];
+  const table = question?.table ?? tableIn(parameters);
+  const kind = server.kinds.find((it) => it.name === table.kind);
+  if (table.kind && !kind) return [pageTitle("There is no such kind"), tabs(server)];
+  rememberTable(question ? { question: name } : parametersOf(table));
+
+  const choices = kind ? fieldChoices(kind) : await attributeChoices();
+  const fields = [...new Set([choices.name, ...(table.fields.length ? table.fields : choices.usual)])];
+  const { isAdmin, layersFor } = rights(server);
+  const mayEdit = kind && (isAdmin || layersFor(kind.name).length > 0);
+  const selection = mayEdit && !isGrouped(table) ? rowSelection(table) : undefined;
+  const columns = isGrouped(table) ? groupColumns(table) : ciColumns(table, fields);
+  const shown = shownPart({ ...table, fields });
+  const ofAdmin =
+    isAdmin &&
+    (question ? deletingFold(question.name) : savingFold({ ...table, fields: kind ? table.fields : fields }));
   return [
-    html("h1", {}, kind?.name ?? "All CIs"),
-    kind?.description && note(kind.description),
-    tabs(server, kind?.name),
-    tableControls(table, choices),
-    html("div", { class: "bar" }, totals(table), downloads(table)),
-    pagedList(
-      async (/** @type {Paging} */ page) =>
-        (await ask(TABLE, { input: shownPart(table), ...view(), ...page })).table.rows,
-      {
-        name: "CIs",
-        columns: table.groupBy.length ? groupColumns(table) : ciColumns(table),
-        empty: "No CI fits.",
-      },
+    pageTitle(
+      question?.title ?? kind?.name ?? "All CIs",
+      mayEdit && mainAction(`New ${kind.name}`, address("create", { kind: kind.name })),
     ),
+    !question && kind?.description && note(kind.description),
+    tabs(server, kind?.name),
+    tableControls(table, { kinds: server.kinds, kind, own: choices.all }, fields, ofAdmin),
+    isGrouped(table) &&
+      html(
+        "div",
+        { class: "panel" },
+        loading(() => chart(table, MOST_BARS)),
+      ),
+    html("div", { class: "bar toolbar" }, totals(table), selection?.link, downloads(shown)),
+    pagedList((/** @type {Paging} */ page) => rowsOf(shown, page), {
+      name: "CIs",
+      columns: selection ? [selection.column, ...columns] : columns,
+      empty: "No CI fits.",
+    }),
   ];
 }
 
-/** @returns {Promise<Choices>} */
+/** @param {Kind} kind */
+function fieldChoices({ fieldDefinitions }) {
+  const all = fieldDefinitions.map(({ name }) => name);
+  return { name: "name", all, usual: all };
+}
+
+/** `name` is the column that names a row's CI, and `usual` those that are shown until the user chooses. */
 async function attributeChoices() {
   const { attributeNames } = await ask(ATTRIBUTE_NAMES, view());
   const all = attributeNames.map(({ name }) => name);
@@ -86,101 +110,78 @@ function tabs({ kinds }, current) {
   return kinds.length > 0 && html("nav", { class: "tabs", "aria-label": "Kinds" }, links);
 }
 
-/**
- * The server makes either rows of CIs or rows of groups.
- * @param {Table} table
- * @returns {Table}
- */
-function shownPart(table) {
-  return table.groupBy.length ? { ...table, fields: [], sort: [] } : { ...table, sums: [] };
-}
-
 /** @param {Table} table */
 function totals(table) {
   return loading(async () => {
-    // With sums, all CIs are one group, whose first cell is the count.
-    const input = { ...table, fields: table.sums.length ? [] : table.fields.slice(0, 1), sort: [], groupBy: [] };
-    const { rows } = (await ask(TABLE, { input, ...view(), first: 1 })).table;
-    const [ofGroup, ...sums] = rows.nodes[0]?.cells ?? [];
-    const count = table.sums.length ? Number(ofGroup?.values[0] ?? 0) : rows.totalCount;
-    const sumTexts = table.sums.map((name, position) => ` · sum of ${name}: ${sums[position]?.values[0] ?? "none"}`);
-    return [html("strong", {}, count, count === 1 ? " CI" : " CIs"), sumTexts];
+    const { count, sums } = await totalsOf(table);
+    return [html("strong", {}, counted(count, "CI")), sums.map(({ name, text }) => ` · sum of ${name}: ${text}`)];
   });
 }
 
 /**
+ * A heading that sorts by its column, and on a second click the other way.
  * @param {Table} table
+ * @param {{name: string, title: string, position: number}} column
+ * @returns {Omit<Column<Row>, "cell">}
+ */
+function sorting(table, { name, title, position }) {
+  const [order] = table.sort;
+  const sorted = order === name ? "ascending" : order === `${name}:desc` ? "descending" : undefined;
+  const href = tableAddress(table, { sort: [sorted === "ascending" ? `${name}:desc` : name] });
+  return { heading: html("a", { href, id: `sort-${position}` }, title), sorted };
+}
+
+/**
+ * @param {Table} table
+ * @param {string[]} fields
  * @returns {Column<Row>[]}
  */
-function ciColumns({ kind, fields, sort }) {
-  return fields.map((field, position) => {
-    const sorted = sort[0] === field ? "ascending" : sort[0] === `${field}:desc` ? "descending" : undefined;
-    const title = position === 0 && !kind ? "CI" : field;
-    const href = changedAddress({ sort: sorted === "ascending" ? `${field}:desc` : field });
-    const isSortable = field !== "ciID";
+function ciColumns(table, fields) {
+  return fields.map((name, position) => {
+    const title = position === 0 && !table.kind ? "CI" : name;
     return {
-      heading: isSortable ? html("a", { href, id: `sort-${position}` }, title) : html("span", {}, title),
-      sorted,
+      ...(name === "ciID" ? { heading: html("span", {}, title) } : sorting(table, { name, title, position })),
       cell: ({ ciID, cells }) => {
         const shown = cells[position];
         if (position > 0 || !ciID) return shown && value(shown);
-        return ciLink(ciID, field === "ciID" ? null : shown?.values[0]);
+        return ciLink(ciID, name === "ciID" ? null : shown?.values[0]);
       },
     };
   });
 }
 
 /**
- * A group's cells are its key, its count and its sums.
+ * A group's cells are its time in a series, its key, its count and its sums.
  * @param {Table} table
  * @returns {Column<Row>[]}
  */
 function groupColumns(table) {
-  const headings = [...table.groupBy, "count", ...table.sums.map((name) => `sum of ${name}`)];
   /** @type {Column<Row>[]} */
-  const columns = headings.map((heading, position) => ({
-    heading,
-    cell: ({ cells }) => (cells[position] ? value(cells[position]) : html("em", { class: "muted" }, "none")),
+  const columns = groupHeadings(table).map((name, position) => ({
+    ...sorting(table, { name, title: name, position }),
+    cell: ({ cells }) => {
+      const shown = cells[position];
+      if (!shown) return html("em", { class: "muted" }, "none");
+      return table.since && position === 0 ? time(shown.values[0] ?? "") : value(shown);
+    },
   }));
-  return [...columns, { heading: "Filter", cell: (row) => groupFilter(table, row) }];
-}
-
-/**
- * @param {Table} table
- * @param {Row} group
- */
-function groupFilter(table, group) {
-  const where = [...table.where, ...(group.where ?? [])];
-  return html("a", { href: changedAddress({ groupBy: null, where }) }, "CIs with this value");
+  return [...columns, { heading: "Rows", cell: (row) => html("a", { href: groupAddress(table, row) }, "Its CIs") }];
 }
 
 /** @param {Table} table */
 function downloads(table) {
-  const progress = html("span", {});
   /** @param {string} format */
   const download = async (format) => {
-    replace(progress, html("span", { class: "loading", role: "status" }, "Loading…"));
-    try {
-      // A plain link could not send the token.
-      const response = await request(`api/v1/export/table?${exportParameters(shownPart(table), format)}`);
-      const href = URL.createObjectURL(await response.blob());
-      html("a", { href, download: `${table.kind ?? "cis"}.${format}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-      replace(progress);
-    } catch (error) {
-      replace(progress, failure(/** @type {Error} */ (error)));
-    }
+    const { layers, asOf } = view();
+    const all = { format, ...parametersOf(table), layerIDs: layers, asOf: asOf?.changeset ?? asOf?.time };
+    // A plain link could not send the token.
+    const response = await request(`api/v1/export/table?${searchParameters(all)}`);
+    const href = URL.createObjectURL(await response.blob());
+    html("a", { href, download: `${table.kind ?? "cis"}.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
-  return [button("Download CSV", () => download("csv")), button("Download workbook", () => download("xlsx")), progress];
-}
-
-/**
- * @param {Table} table
- * @param {string} format
- */
-function exportParameters({ kind, text, where, fields, sort, groupBy, sums }, format) {
-  const { layers, asOf } = view();
-  const moment = asOf?.changeset ?? asOf?.time;
-  const all = { format, kind, text, where, field: fields, sort, groupBy, sum: sums, layerIDs: layers, asOf: moment };
-  return searchParameters(all);
+  return [
+    ...taskButton("Download CSV", () => download("csv")),
+    ...taskButton("Download workbook", () => download("xlsx")),
+  ];
 }

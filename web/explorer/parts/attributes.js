@@ -3,11 +3,17 @@
 import { address } from "../core/address.js";
 import { html } from "../core/dom.js";
 import { list } from "../core/list.js";
+import { markedDifference } from "./difference.js";
 import { changesetLink, layerTag } from "./links.js";
-import { comparedValue, value } from "./values.js";
+import { comparedValue, VALUE, value } from "./values.js";
 
 /** @import { Column } from "../core/list.js" */
-/** @import { CiQuery, OriginFragment as Origin } from "../../test/generated/explorer.js" */
+/** @import { FieldFragment as Field, OriginFragment as Origin } from "../../test/generated/explorer.js" */
+
+export const FIELD = /* GraphQL */ `fragment Field on FieldValue {
+  name isList value { ...Value } origins { ...Origin } originValues { ...Value }
+}
+fragment Origin on Attribute { name value { ...Value } layer { id } changeset { id } } ${VALUE}`;
 
 /**
  * @param {{id: string, mayCorrect: boolean}} ci
@@ -24,22 +30,29 @@ export function attributeList({ id, mayCorrect }, attributes) {
 
 /**
  * @param {{id: string, kind: string, mayCorrect: boolean}} ci
- * @param {CiQuery["kindsOf"][number]["fields"]} fields
+ * @param {Field[]} fields
  */
 export function fieldList({ id, kind, mayCorrect }, fields) {
   return list(`Fields of ${kind}`, fields, [
     { heading: "Field", cell: ({ name }) => html("span", { class: "name" }, name) },
-    {
-      heading: "Value",
-      cell: ({ name, value: own, origins: [winner, ...lower] }) => {
-        const why = !winner ? "no value" : winner.value.type === "MASK" ? "masked" : "does not fit the field's type";
-        const others = winner ? lower.map((each) => below(winner, each, name)) : [];
-        return [own ? value(own) : html("em", { class: "muted" }, why), ...others];
-      },
-    },
-    { heading: "Origin", cell: ({ name, origins: [winner] }) => winner && origin(winner, name) },
+    { heading: "Value", cell: fieldValue },
+    { heading: "Origin", cell: fieldOrigin },
     ...(mayCorrect ? [correction((field) => address("correct", { id, kind, field }))] : []),
   ]);
+}
+
+/** @param {Field} field */
+export function fieldValue({ name, value: own, origins, originValues }) {
+  // Layers may have a field in different units, and can only be compared in its own.
+  const [winner, ...lower] = origins.map((it, position) => ({ ...it, value: originValues[position] ?? it.value }));
+  const why = !winner ? "no value" : winner.value.type === "MASK" ? "masked" : "does not fit the field's type";
+  const others = winner ? lower.map((each) => below(winner, each, name)) : [];
+  return [own ? value(own) : html("em", { class: "muted" }, why), ...others];
+}
+
+/** @param {Field} field */
+export function fieldOrigin({ name, origins: [winner] }) {
+  return winner && origin(winner, name);
 }
 
 /**
@@ -58,10 +71,13 @@ function origin({ name, layer, changeset }, shownAs) {
  * @param {string} shownAs
  */
 function below(winner, lower, shownAs) {
-  const agrees = winner.name === lower.name && JSON.stringify(winner.value) === JSON.stringify(lower.value);
+  const line = (/** @type {import("../core/dom.js").Child[]} */ ...words) => html("div", { class: "below" }, ...words);
+  const source = origin(lower, shownAs);
+  if (JSON.stringify(winner.value) === JSON.stringify(lower.value)) return line("agrees with ", source);
+  const marked = markedDifference(lower.value, winner.value);
+  if (marked) return line("overrides ", source, " ", marked);
   const verb = winner.value.type === "MASK" ? "hides " : "overrides ";
-  const said = agrees ? "agrees with" : [verb, html("del", {}, comparedValue(lower.value, winner.value))];
-  return html("div", { class: "below" }, said, " ", origin(lower, shownAs));
+  return line(verb, html("del", {}, comparedValue(lower.value, winner.value)), " ", source);
 }
 
 /**

@@ -1,11 +1,14 @@
-// Shows changes: those of a changeset, of a CI's history, and of a dry run.
+// Shows single changes: those of a changeset, of a CI's history, and of a dry run.
 
-import { html, note } from "../core/dom.js";
-import { list } from "../core/list.js";
-import { changesetLink, ciLink, layerTag, status } from "./links.js";
-import { comparedValue, VALUE } from "./values.js";
+import { ask } from "../core/api.js";
+import { html } from "../core/dom.js";
+import { EMPTY_PAGE, pagedList } from "../core/list.js";
+import { valueDifference } from "./difference.js";
+import { ciLink, status } from "./links.js";
+import { VALUE } from "./values.js";
 
-/** @import { Column } from "../core/list.js" */
+/** @import { Query } from "../core/api.js" */
+/** @import { Column, Paging } from "../core/list.js" */
 /** @import * as Api from "../../test/generated/explorer.js" */
 
 export const CHANGE = /* GraphQL */ `fragment Change on Change {
@@ -19,52 +22,50 @@ export const COUNTS = /* GraphQL */ `fragment Counts on ChangeCounts {
   cisCreated attributesAdded attributesChanged attributesRemoved relationsAdded relationsChanged relationsRemoved
 }`;
 
-export const LAYER_CHANGE = /* GraphQL */ `fragment LayerChange on LayerMerge {
-  layer { id latestChangeset { id } } changeset { id } counts { ...Counts } changes(first: 5000) { ...Change }
-} ${COUNTS} ${CHANGE}`;
-
-export const STORED = /* GraphQL */ `fragment Stored on Changeset {
-  id counts { ...Counts } changes { nodes { ...Change } }
-} ${COUNTS} ${CHANGE}`;
-
-const SHOWN_CHANGES = 100;
-const NO_COUNTS = {
-  cisCreated: 0,
-  attributesAdded: 0,
-  attributesChanged: 0,
-  attributesRemoved: 0,
-  relationsAdded: 0,
-  relationsChanged: 0,
-  relationsRemoved: 0,
-};
+/** @type {Query<Api.ChangesQuery>} */
+const CHANGES = /* GraphQL */ `query Changes(
+  $id: ID!, $kinds: [ChangeKind!], $attributes: [String!], $predicates: [String!], $first: Int!, $after: String
+) {
+  changeset(id: $id) {
+    changes(kinds: $kinds, attributes: $attributes, predicates: $predicates, first: $first, after: $after) {
+      totalCount pageInfo { hasNextPage endCursor } nodes { ...Change }
+    }
+  }
+} ${CHANGE}`;
 
 /**
- * The reply of `edit` or `revert`, in the form that their dry runs have.
- * @param {string} layer
- * @param {Api.StoredFragment | null | undefined} changeset
- * @returns {Api.LayerChangeFragment}
+ * @param {string} name
+ * @param {{id: string, kinds?: string[], attributes?: string[], predicates?: string[]}} changeset
  */
-export function storedChange(layer, changeset) {
-  const counts = changeset?.counts ?? NO_COUNTS;
-  return { layer: { id: layer }, changeset: changeset ?? null, counts, changes: changeset?.changes.nodes ?? [] };
+export function changeList(name, changeset) {
+  return pagedList(
+    async (/** @type {Paging} */ page) =>
+      (await ask(CHANGES, { ...changeset, ...page })).changeset?.changes ?? EMPTY_PAGE,
+    { name, columns: changeColumns(ciLink), isFixed: true },
+  );
 }
 
-/** @type {Column<Api.ChangeFragment>[]} */
-export const CHANGE_COLUMNS = [
-  { heading: "Change", cell: (change) => status(change.kind) },
-  { heading: "CI", cell: (change) => "ciID" in change && ciLink(change.ciID, change.ciName) },
-  { heading: "Difference", cell: difference },
-];
+/**
+ * @param {typeof ciLink} showCi
+ * @returns {Column<Api.ChangeFragment>[]}
+ */
+export function changeColumns(showCi) {
+  return [
+    { heading: "Change", cell: (change) => status(change.kind) },
+    { heading: "CI", cell: (change) => "ciID" in change && showCi(change.ciID, change.ciName) },
+    { heading: "Difference", cell: (change) => difference(change, showCi) },
+  ];
+}
 
 /** @param {Api.ChangeFragment} change */
-export function difference(change) {
+export function difference(change, showCi = ciLink) {
   if ("predicate" in change) {
-    const from = ciLink(change.fromID, change.fromName);
-    const to = ciLink(change.toID, change.toName);
-    const attributes = change.attributes.map((it) => html("div", {}, valueDifference(it)));
+    const from = showCi(change.fromID, change.fromName);
+    const to = showCi(change.toID, change.toName);
+    const attributes = change.attributes.map((it) => html("div", {}, attributeDifference(it)));
     return [from, ` ${withKey(change)} `, to, change.isMask && " (masked)", ...attributes];
   }
-  return valueDifference(change);
+  return attributeDifference(change);
 }
 
 /** @param {{predicate: string, key?: string | null}} relation */
@@ -73,13 +74,8 @@ export function withKey({ predicate, key }) {
 }
 
 /** @param {{name: string, before?: Api.ValueFragment | null, after?: Api.ValueFragment | null}} change */
-function valueDifference({ name, before, after }) {
-  return [
-    html("span", { class: "name" }, `${name}: `),
-    before && html("del", {}, comparedValue(before, after)),
-    before && after && " → ",
-    ...(after ? comparedValue(after, before) : []),
-  ];
+function attributeDifference({ name, before, after }) {
+  return [html("span", { class: "name" }, `${name}: `), ...valueDifference(before, after)];
 }
 
 /** @param {Api.CountsFragment} counts */
@@ -91,52 +87,8 @@ export function totals(counts) {
   };
 }
 
-/** @param {Api.LayerChangeFragment} change */
-export function changeCount({ counts }) {
+/** @param {Api.CountsFragment} counts */
+export function changeCount(counts) {
   const { added, changed, removed } = totals(counts);
   return added + changed + removed;
-}
-
-/**
- * What a write did to one layer, or would do.
- * @param {Api.LayerChangeFragment} change
- */
-export function layerChange(change) {
-  const { layer, changeset, counts, changes } = change;
-  const all = changeCount(change);
-  if (all === 0) return html("p", {}, layerTag(layer), " Nothing differs.");
-  const { added, changed, removed } = totals(counts);
-  const summary = [
-    counts.cisCreated > 0 && `${counts.cisCreated.toLocaleString()} new ${counts.cisCreated === 1 ? "CI" : "CIs"}; `,
-    `${added.toLocaleString()} added, ${changed.toLocaleString()} changed, `,
-    html("span", { class: removed > 0 && "status REMOVED" }, removed, " removed"),
-  ];
-  const removals = changes.filter(({ kind }) => kind === "REMOVED");
-  const shown = [...removals, ...changes.filter(({ kind }) => kind !== "REMOVED")].slice(0, SHOWN_CHANGES);
-  const table = list(`Changes of ${layer.id}`, shown, CHANGE_COLUMNS);
-  if (!changeset) {
-    // A new CI does not exist yet, and to leave the page would lose the form.
-    for (const link of table.querySelectorAll("a")) link.removeAttribute("href");
-  }
-  return html(
-    "div",
-    {},
-    html("p", {}, layerTag(layer), " ", summary, changeset && [", as changeset ", changesetLink(changeset)], "."),
-    departures(removals),
-    table,
-    shown.length < all && note("These are ", shown.length, " of ", all, " changes, with removals first."),
-    removals.length < removed && note(removed - removals.length, " removals are too far down to be listed here."),
-  );
-}
-
-/**
- * A CI that loses its name is nearly always one that leaves the layer.
- * @param {Api.ChangeFragment[]} removals
- */
-function departures(removals) {
-  const names = removals.flatMap((it) => ("name" in it && it.name === "__name" ? (it.before?.values ?? []) : []));
-  const listed = names.slice(0, 20).join(", ") + (names.length > 20 ? ", …" : "");
-  return (
-    names.length > 0 && html("p", { class: "alert" }, "CIs that lose their name here (", names.length, "): ", listed)
-  );
 }

@@ -1,7 +1,6 @@
 // Labelled controls, and forms that lead to an address.
 
 import { go } from "../core/address.js";
-import { Failure } from "../core/api.js";
 import { html } from "../core/dom.js";
 
 /** @import { Attributes, Child } from "../core/dom.js" */
@@ -26,6 +25,15 @@ export function select(label, name, choices, chosen) {
     return html("option", { value, selected: value === chosen }, text);
   });
   return html("label", {}, label, html("select", { name, "aria-label": label }, options));
+}
+
+/**
+ * A box for several texts, one on each line.
+ * @param {string} label
+ * @param {Attributes} attributes
+ */
+export function lines(label, attributes, text = "") {
+  return html("label", {}, label, html("textarea", { rows: 2, ...attributes }, text));
 }
 
 /**
@@ -54,19 +62,13 @@ export function addressForm(action, target, ...controls) {
 }
 
 /**
- * The failure in the form's own words: where it names a setting, it names the label of that control.
- * @param {HTMLFormElement} form
- * @param {unknown} error
+ * As a `datetime-local` control writes it.
+ * @param {string} moment
  */
-export function inWordsOf(form, error) {
-  if (!(error instanceof Failure)) return error;
-  const words = error.parts.map(({ text, setting }) => {
-    const control = setting && form.querySelector(`[name="${CSS.escape(setting)}"]`);
-    const label = control ? control.closest("label")?.childNodes : undefined;
-    const caption = [...(label ?? [])].find((node) => node instanceof Text)?.textContent;
-    return caption ? `“${caption}”` : text;
-  });
-  return new Failure(words.join(""), error.code);
+export function localTime(moment) {
+  const date = new Date(moment);
+  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return shifted.toJSON()?.slice(0, 19) ?? "";
 }
 
 /** What a form held at one moment. */

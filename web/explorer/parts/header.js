@@ -1,29 +1,34 @@
 // What stands above every page: the links, the search, the caller and the view.
 
 import { address, changedAddress, currentAddress, go, view } from "../core/address.js";
-import { token } from "../core/api.js";
 import { button, html, note, replace } from "../core/dom.js";
-import { addressForm, checkbox, input } from "./forms.js";
-import { time } from "./links.js";
+import { signOut, token } from "../core/session.js";
+import { addressForm, checkbox, input, localTime } from "./forms.js";
+import { icon } from "./icons.js";
+import { action, time } from "./links.js";
 
 /** @import { Server } from "../core/server.js" */
 
-const PAGES = [
-  { page: "", title: "Sources" },
-  { page: "table", title: "CIs" },
-  { page: "health", title: "Health" },
-  { page: "changesets", title: "Changesets" },
-  { page: "issues", title: "Issues" },
-  { page: "attention", title: "Needs a hand" },
-  { page: "integrations", title: "Integrations" },
+/** @type {{page: string, title: string, sign: import("./icons.js").Icon, below?: string[]}[]} */
+const MENU = [
+  { page: "", title: "Home", sign: "home" },
+  { page: "table", title: "CIs", sign: "table", below: ["ci", "change", "create", "impact", "relations", "search"] },
+  { page: "health", title: "Health", sign: "health", below: ["findings", "standing"] },
+  { page: "attention", title: "Needs a hand", sign: "attention", below: ["merge", "reconcile"] },
+  { page: "sources", title: "Sources", sign: "sources", below: ["runs", "upload"] },
+  { page: "changesets", title: "Changesets", sign: "changesets", below: ["changeset", "revert"] },
+  { page: "issues", title: "Issues", sign: "issues" },
+  { page: "integrations", title: "Integrations", sign: "integrations" },
 ];
 
-const links = html("nav", { "aria-label": "Pages" });
+const menu = /** @type {HTMLElement} */ (document.querySelector("nav"));
 const searchBox = html("input", { type: "search", "aria-label": "Search CIs", placeholder: "Search any value ( / )" });
 const search = html("form", { role: "search" }, searchBox);
 const account = html("div", { class: "account" });
 const viewBar = html("details", { class: "view" });
-document.querySelector("header")?.append(html("div", { class: "top" }, links, search, account), viewBar);
+const waysBack = html("div", { class: "bar" });
+const viewLine = html("div", { class: "view-line" }, viewBar, waysBack);
+document.querySelector("header")?.append(html("div", { class: "top" }, search, account), viewLine);
 
 search.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -41,30 +46,63 @@ addEventListener("keydown", (event) => {
 /** Shows what the address alone tells, so that it is right even while the server does not answer. */
 export function showAddress() {
   const current = currentAddress();
-  const pageLinks = PAGES.map(({ page, title }) =>
-    html("a", { href: address(page), "aria-current": page === current.page && "page" }, title),
-  );
-  replace(links, html("strong", {}, "Stratigraph"), pageLinks, html("a", { href: "graphiql" }, "GraphiQL"));
+  const links = MENU.map(({ page, title, sign, below = [] }) => {
+    const isCurrent = page === current.page ? "page" : below.includes(current.page) && "true";
+    return html("a", { href: address(page), "aria-current": isCurrent }, icon(sign), title);
+  });
+  const brand = html("strong", {}, icon("logo"), "Stratigraph");
+  replace(menu, brand, links, html("a", { href: "graphiql" }, icon("code"), "GraphiQL"));
   searchBox.value = current.page === "search" ? (current.parameters.get("text") ?? "") : "";
-  replace(account, token.get() && button("Sign out", signOut));
+  replace(account, token.get() && button("Sign out", leave));
 
   const { layers, asOf } = view();
   const moment = asOf && (asOf.time ? ["as of ", time(asOf.time)] : `just after changeset ${asOf.changeset}`);
   const summary = html("summary", {}, "View: ", layers?.join(", ") ?? "all layers", " · ", moment ?? "now");
-  viewBar.classList.toggle("narrowed", Boolean(layers || asOf));
+  viewLine.classList.toggle("narrowed", Boolean(layers || asOf));
   viewBar.open = false;
   replace(viewBar, summary);
+  replace(
+    waysBack,
+    layers && action("All layers", changedAddress({ layer: null })),
+    asOf && action("Back to now", changedAddress({ asOf: null })),
+  );
 }
 
 /** @param {Server} server */
 export function showServer({ caller, layers }) {
-  replace(account, token.get() && [html("span", { class: "muted" }, caller.name), button("Sign out", signOut)]);
+  replace(account, token.get() && [html("span", { class: "muted" }, caller.name), button("Sign out", leave)]);
   replace(viewBar, viewBar.querySelector("summary"), viewForm(layers.map((layer) => layer.id)));
 }
 
-function signOut() {
-  token.forget();
-  go("#/");
+async function leave() {
+  try {
+    const atIssuer = await signOut();
+    if (atIssuer) location.assign(atIssuer);
+    else go("#/");
+  } catch (error) {
+    announce(`You are still signed in. ${/** @type {Error} */ (error).message}`);
+  }
+}
+
+/**
+ * Tells of a failure that belongs to no page, or to one that the user has left.
+ * @param {string} text
+ */
+export function announce(text) {
+  const banner = html("p", { class: "alert", role: "alert" }, `${text} `);
+  banner.append(button("Dismiss", () => banner.remove()));
+  document.querySelector("header")?.append(banner);
+}
+
+/**
+ * The first layer of a view wins, so an order that the address has chosen stays. Otherwise that of priority holds.
+ * @param {string[]} ticked In order of priority.
+ * @param {string[]} before
+ */
+function orderedLayers(ticked, before) {
+  const kept = before.filter((id) => ticked.includes(id));
+  const isByPriority = String(kept) === String(ticked.filter((id) => before.includes(id)));
+  return isByPriority ? ticked : [...kept, ...ticked.filter((id) => !before.includes(id))];
 }
 
 /** @param {string[]} layers */
@@ -72,7 +110,7 @@ function viewForm(layers) {
   const current = view();
   const shownTime = current.asOf?.time ? localTime(current.asOf.time) : "";
   const boxes = layers.map((id) => checkbox("layer", id, current.layers?.includes(id) ?? false));
-  const form = addressForm(
+  return addressForm(
     "Change the view",
     (entries) => {
       const given = entries.text("time");
@@ -82,7 +120,7 @@ function viewForm(layers) {
       const changeset = entries.text("changeset");
       const isNewChangeset = changeset && changeset !== current.asOf?.changeset;
       return changedAddress({
-        layer: entries.all("layer"),
+        layer: orderedLayers(entries.all("layer"), current.layers ?? []),
         asOf: isNewChangeset ? changeset : chosenTime || changeset,
       });
     },
@@ -90,18 +128,6 @@ function viewForm(layers) {
     input("At this time", { name: "time", type: "datetime-local", step: 1, value: shownTime }),
     input("Or after changeset", { name: "changeset", type: "number", min: 1, value: current.asOf?.changeset }),
   );
-  form.append(html("a", { href: changedAddress({ layer: null, asOf: null }) }, "All layers, now"));
-  return form;
-}
-
-/**
- * As a `datetime-local` control writes it.
- * @param {string} moment
- */
-function localTime(moment) {
-  const date = new Date(moment);
-  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
-  return shifted.toJSON()?.slice(0, 19) ?? "";
 }
 
 /** For a list that has no past of its own. */

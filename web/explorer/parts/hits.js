@@ -5,12 +5,12 @@ import { ask } from "../core/api.js";
 import { html, note } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { loading } from "../core/load.js";
-import { holdsItsEnd } from "./dependence.js";
-import { ciLink } from "./links.js";
+import { parentAmong } from "./dependence.js";
+import { ciLink, layerTag } from "./links.js";
 import { excerpt } from "./text.js";
 
 /** @import { Query } from "../core/api.js" */
-/** @import { Column, Paging } from "../core/list.js" */
+/** @import { Column } from "../core/list.js" */
 /** @import { HitFragment as Hit, SearchQuery } from "../../test/generated/explorer.js" */
 
 /** @type {Query<SearchQuery>} */
@@ -20,13 +20,13 @@ const SEARCH = /* GraphQL */ `query Search($where: CIFilter, $layers: [ID!], $as
   }
 }
 fragment Hit on CI {
-  id name attributes { name value { values } }
-  incoming: relations(direction: INCOMING, first: 5) { nodes { predicate from { id name } } }
-  outgoing: relations(direction: OUTGOING, first: 5) { nodes { predicate to { id name } } }
+  id name attributes { name value { type values } } sources { layer { id } }
+  incoming: relations(direction: INCOMING, first: 20) { nodes { predicate from { id name } } }
+  outgoing: relations(direction: OUTGOING, first: 20) { nodes { predicate to { id name } } }
 }`;
 
 /** The attributes in which sources say what a CI is. */
-const TYPE_ATTRIBUTES = ["_type", "ansible.type", "insight_discovery.type", "type", "kind"];
+const TYPE_ATTRIBUTES = ["_class", "_type", "ansible.type", "insight_discovery.type", "type", "kind"];
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 /**
@@ -42,23 +42,60 @@ export function hitList(text, moreColumns = []) {
   return loading(async () => {
     const isLoose =
       words.length > 1 && (await ask(SEARCH, { where: strict, ...view(), first: 0 })).cis.totalCount === 0;
-    const hits = pagedList(
-      async (/** @type {Paging} */ page) =>
-        (await ask(SEARCH, { where: isLoose ? loose : strict, ...view(), ...page })).cis,
-      {
-        name: "Hits",
-        columns: [
-          { heading: "CI", cell: (hit) => ciLink(hit.id, hit.name) },
-          { heading: "Type", cell: typeOf },
-          { heading: "Belongs to", cell: parentOf },
-          { heading: "Match", cell: (hit) => matches(hit, words) },
-          ...moreColumns,
-        ],
-        empty: "No CI fits.",
-      },
-    );
+    const hits = pagedList(inRanks(isLoose ? loose : strict, words.join(" ")), {
+      name: "Hits",
+      columns: [
+        { heading: "CI", cell: (hit) => ciLink(hit.id, hit.name) },
+        { heading: "Type", cell: typeOf },
+        { heading: "Belongs to", cell: parentOf },
+        { heading: "Match", cell: (hit) => matches(hit, words) },
+        {
+          heading: "Layers",
+          cell: (hit) =>
+            html(
+              "div",
+              { class: "line" },
+              hit.sources.map((it) => layerTag(it.layer)),
+            ),
+        },
+        ...moreColumns,
+      ],
+      empty: "No CI fits.",
+    });
     return [isLoose && note("No CI has all these words, so those of related CIs count too."), hits];
   });
+}
+
+/**
+ * Lists first the hits that have exactly this name, then those whose name has it, and then the others.
+ * @param {object} filter
+ * @param {string} name
+ * @returns {import("../core/pages.js").Fetch<Hit>}
+ */
+function inRanks(filter, name) {
+  const named = (/** @type {object} */ test) => ({ attribute: { name: "__name", caseInsensitive: true, ...test } });
+  const exact = named({ equals: name });
+  const partial = named({ contains: name });
+  const ranks = [exact, { and: [partial, { not: exact }] }, { not: partial }];
+  // A cursor has the rank at which to go on, and the place within that.
+  return async ({ first, after }) => {
+    const start = after ? JSON.parse(after) : { rank: 0, after: null };
+    /** @type {Hit[]} */
+    const nodes = [];
+    let totalCount = 0;
+    let next = null;
+    for (const [rank, condition] of ranks.entries()) {
+      const page = {
+        first: rank < start.rank ? 0 : first - nodes.length,
+        after: rank === start.rank ? start.after : null,
+      };
+      const { cis } = await ask(SEARCH, { where: { and: [filter, condition] }, ...view(), ...page });
+      totalCount += cis.totalCount;
+      nodes.push(...cis.nodes);
+      if (rank >= start.rank && cis.pageInfo.hasNextPage) next ??= { rank, after: cis.pageInfo.endCursor };
+    }
+    return { nodes, totalCount, pageInfo: { hasNextPage: next !== null, endCursor: JSON.stringify(next) } };
+  };
 }
 
 /** @param {Hit} hit */
@@ -69,8 +106,7 @@ function typeOf({ attributes }) {
 
 /** @param {Hit} hit */
 function parentOf({ incoming, outgoing }) {
-  const holder = incoming.nodes.find(({ predicate }) => holdsItsEnd(predicate))?.from;
-  const parent = holder ?? outgoing.nodes.find(({ predicate }) => !holdsItsEnd(predicate))?.to;
+  const parent = parentAmong(incoming.nodes, outgoing.nodes);
   return parent && ciLink(parent.id, parent.name);
 }
 
@@ -80,7 +116,8 @@ function parentOf({ incoming, outgoing }) {
  * @param {string[]} words
  */
 function matches({ attributes }, words) {
-  const items = attributes.flatMap(({ name, value }) => value.values.map((text) => ({ name, text })));
+  const texts = attributes.filter(({ value }) => value.type !== "IMAGE");
+  const items = texts.flatMap(({ name, value }) => value.values.map((text) => ({ name, text })));
   return words.map((word) => {
     const pattern = new RegExp(`(${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "iu");
     const found = items.find(({ text }) => pattern.test(text));

@@ -54,6 +54,17 @@ export async function lastName(id) {
   return (await lastNames([id])).get(id) || id;
 }
 
+/**
+ * One microsecond earlier, which is the server's finest step. A `Date` has only milliseconds.
+ * @param {string} moment
+ */
+export function justBefore(moment) {
+  const fraction = /\.(\d+)/.exec(moment)?.[1] ?? "";
+  const microseconds = Number(fraction.padEnd(6, "0").slice(3, 6));
+  const date = new Date(Date.parse(moment.replace(/(\.\d{3})\d+/, "$1")) - (microseconds === 0 ? 1 : 0));
+  return date.toISOString().replace("Z", `${String((microseconds + 999) % 1000).padStart(3, "0")}Z`);
+}
+
 /** @param {{id: string}} changeset */
 export function changesetLink({ id }) {
   return html("a", { href: address("changeset", { id }) }, `#${id}`);
@@ -71,6 +82,38 @@ export function layerTag({ id }) {
  */
 export function action(text, href) {
   return html("a", { class: "action", href }, text);
+}
+
+/**
+ * The link to what a page is mainly for.
+ * @param {string} text
+ * @param {string} href
+ */
+export function mainAction(text, href) {
+  return html("a", { class: "action primary", href }, text);
+}
+
+/**
+ * A large figure that leads to what it counts.
+ * @param {number} count
+ * @param {string} label
+ * @param {string} href
+ */
+export function figure(count, label, href, isCurrent = false) {
+  return html(
+    "a",
+    { class: "figure", href, "aria-current": isCurrent && "true" },
+    html("strong", {}, count),
+    " ",
+    label,
+  );
+}
+
+/** @param {{layer: {id: string}, lastSeen?: string | null}[]} sources */
+export function sourceAges(sources) {
+  return sources.map(({ layer, lastSeen }) =>
+    html("div", { class: "line" }, layerTag(layer), " ", lastSeen && age(lastSeen)),
+  );
 }
 
 /** @param {string} word A status or a kind of change, as the schema spells it. */

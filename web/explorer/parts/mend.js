@@ -1,74 +1,90 @@
-// The one way to write: a dry run first, and then the same request for real.
+// The one way to write: a dry run first, and then the same request for real, which the server holds to that dry run.
 
+import { address } from "../core/address.js";
 import { button, html, note, replace } from "../core/dom.js";
-import { failure, loading } from "../core/load.js";
-import { Entries, inWordsOf } from "./forms.js";
+import { Failure } from "../core/failure.js";
+import { loading, waiting, wayOn } from "../core/load.js";
+import { Entries } from "./forms.js";
+import { announce } from "./header.js";
+import { inWordsOf } from "./wording.js";
 
 /** @import { Child } from "../core/dom.js" */
 
-const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
+/** @typedef {{skip: number, first: number}} Excerpt The part of each of a report's lists that is wanted. */
+/** @typedef {Excerpt & {dryRun: boolean, previewID: string | null}} Run */
+/** @typedef {{totals: Child[], details: Child[]}} Outcome The button that stores stands between the two. */
+
+/** @type {Excerpt} */
+const FIRST_EXCERPT = { skip: 0, first: 200 };
 
 /**
  * @template Report
  * @param {object} mending
  * @param {Child[]} mending.controls Without any, the dry run starts at once.
- * @param {(entries: Entries, dryRun: boolean) => Promise<Report>} mending.send
- * @param {(report: Report) => Child[]} mending.show
- * @param {(report: Report) => boolean} mending.changesSomething
+ * @param {(entries: Entries, run: Run) => Promise<Report>} mending.send
+ * @param {(report: Report, more: (excerpt: Excerpt) => Promise<Report>, form: HTMLFormElement) => Outcome} mending.show
+ * @param {(report: Report) => string | null | undefined} mending.previewOf Nothing if there is nothing to store.
  * @param {string} mending.action The text of the button that stores.
  */
-export function mendingForm({ controls, send, show, changesSomething, action }) {
-  const form = html("form", { class: "stack" }, ...controls, html("button", {}, "Show what would change"));
+export function mendingForm({ controls, send, show, previewOf, action }) {
+  const submit = html("div", { class: "bar" }, html("button", { class: "primary" }, "Show what would change"));
+  const form = html("form", { class: "stack panel" }, ...controls, submit);
   const outcome = html("section", { tabindex: -1, "aria-label": "Outcome" });
 
   /** @type {typeof send} */
-  const attempt = (entries, dryRun) =>
-    send(entries, dryRun).catch((error) => {
-      throw inWordsOf(form, error);
+  const attempt = (entries, run) =>
+    send(entries, run).catch(async (error) => {
+      throw await inWordsOf(form, error);
     });
 
-  const startDryRun = () => {
+  /** @param {string} [warning] */
+  const startDryRun = (warning) => {
     const entries = new Entries(form);
-    replace(
-      outcome,
-      loading(async () => preview(entries, await attempt(entries, true))),
-    );
+    const dryRun = (/** @type {Excerpt} */ excerpt) => attempt(entries, { ...excerpt, dryRun: true, previewID: null });
+    const load = async () => {
+      const report = await dryRun(FIRST_EXCERPT);
+      const previewID = previewOf(report);
+      const more = async (/** @type {Excerpt} */ excerpt) => {
+        const again = await dryRun(excerpt);
+        if (previewOf(again) === previewID) return again;
+        throw new Failure("The data has changed since this dry run. Start a new one.", { code: "CONFLICT" });
+      };
+      const { totals, details } = show(report, more, form);
+      const confirm = previewID && button(action, () => store(entries, previewID));
+      if (confirm) confirm.classList.add("primary");
+      const bar = html("div", { class: "bar" }, confirm, note("Nothing has been stored."));
+      return [html("h2", {}, "Dry run"), ...totals, bar, ...details];
+    };
+    replace(outcome, warning && html("p", { class: "alert", role: "alert" }, warning), loading(load));
   };
 
   /**
    * @param {Entries} entries
-   * @param {Report} report
-   * @returns {Child[]}
+   * @param {string} previewID
    */
-  const preview = (entries, report) => [
-    html("h2", {}, "Dry run"),
-    note("Nothing has been stored."),
-    ...show(report),
-    changesSomething(report) && primary(button(action, () => store(entries, report))),
-  ];
-
-  /**
-   * @param {Entries} entries
-   * @param {Report} approved
-   */
-  const store = async (entries, approved) => {
-    replace(outcome, html("p", { class: "loading", role: "status" }, "Storing…"));
+  const store = async (entries, previewID) => {
+    // A write that hangs may still be stored, so it is not offered again.
+    const changesets = html("a", { href: address("changesets") }, "the changesets");
+    replace(
+      outcome,
+      waiting("Storing…", "The server has not answered yet. Whether it has stored this shows in ", changesets, "."),
+    );
     outcome.focus();
     form.inert = true;
     try {
-      // The dry run may have stood on the screen for an hour.
-      const current = await attempt(entries, true);
-      if (essence(current) === essence(approved)) {
-        replace(outcome, html("h2", {}, "Stored"), ...show(await attempt(entries, false)));
-      } else {
-        const warning = "The data has changed since the dry run, so nothing was stored. This is what would happen now.";
-        replace(outcome, html("p", { class: "alert", role: "alert" }, warning), ...preview(entries, current));
-        if (!outcome.isConnected) warnElsewhere(action, "The data had changed since the dry run.");
-      }
+      const report = await attempt(entries, { ...FIRST_EXCERPT, dryRun: false, previewID });
+      const { totals, details } = show(report, async () => report, form);
+      replace(outcome, html("h2", { class: "stored" }, "Stored"), ...totals, ...details);
     } catch (error) {
-      const advice = note("A new dry run shows what is left to do.");
-      replace(outcome, failure(/** @type {Error} */ (error)), advice, button("Repeat the dry run", startDryRun));
-      if (!outcome.isConnected) warnElsewhere(action, /** @type {Error} */ (error).message);
+      const isOutdated = error instanceof Failure && error.place[0] === "previewID";
+      const outdated = "The data has changed since the dry run, so nothing was stored.";
+      if (!outcome.isConnected) {
+        announce(`“${action}” did not succeed. ${isOutdated ? outdated : /** @type {Error} */ (error).message}`);
+      } else if (isOutdated) {
+        startDryRun(`${outdated} This is what would happen now.`);
+      } else {
+        replace(outcome, ...(await wayOn(error, () => startDryRun())), note("A new dry run shows what is left to do."));
+      }
     } finally {
       form.inert = false;
     }
@@ -77,47 +93,11 @@ export function mendingForm({ controls, send, show, changesSomething, action }) 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     startDryRun();
-    outcome.focus();
+    outcome.focus({ preventScroll: true });
+    outcome.scrollIntoView();
   });
   // A dry run holds only for what was entered then.
   form.addEventListener("input", () => replace(outcome));
   if (controls.length === 0) startDryRun();
   return html("div", {}, controls.length > 0 && form, outcome);
-}
-
-/** @param {HTMLElement} element */
-function primary(element) {
-  element.classList.add("primary");
-  return element;
-}
-
-/**
- * A report without the IDs of its CIs, as those of new ones differ in each dry run. A report has the latest changeset
- * of each of its layers, so it also differs if a change that is not listed does.
- * @param {unknown} report
- */
-function essence(report) {
-  return JSON.stringify(withoutIds(report));
-}
-
-/**
- * @param {unknown} part
- * @returns {unknown}
- */
-function withoutIds(part) {
-  if (typeof part === "string") return part.replace(UUID, "");
-  if (typeof part !== "object" || part === null) return part;
-  // An attribute's values stay as they are: a UUID among them is data, and a change of it must be noticed.
-  return Object.entries(part).map(([key, inner]) => [key, key === "values" ? inner : withoutIds(inner)]);
-}
-
-/**
- * Tells of a write that did not succeed, after the user has left its page.
- * @param {string} action
- * @param {string} cause
- */
-function warnElsewhere(action, cause) {
-  const banner = html("p", { class: "alert", role: "alert" }, `“${action}” did not succeed. ${cause} `);
-  banner.append(button("Dismiss", () => banner.remove()));
-  document.querySelector("header")?.append(banner);
 }

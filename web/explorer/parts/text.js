@@ -60,10 +60,12 @@ export function distinctLabels(names, length) {
 }
 
 /**
- * @param {string[]} a
- * @param {string[]} b
+ * How long the start is that both have.
+ * @param {string | string[]} a
+ * @param {string | string[]} b
  */
-function sharedStart(a, b) {
-  const difference = a.findIndex((character, position) => character !== b[position]);
-  return difference < 0 ? a.length : difference;
+export function sharedStart(a, b) {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length += 1;
+  return length;
 }

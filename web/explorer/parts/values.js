@@ -45,17 +45,29 @@ function absent(why) {
  * @param {string} type
  * @param {string} stored
  */
-function item(type, stored) {
+export function item(type, stored) {
   if (type === "IMAGE") {
     // A browser goes by the bytes, so one media type serves all that are stored as bare base64.
     const src = stored.startsWith("data:image/") ? stored : `data:image/png;base64,${stored}`;
     return html("img", { src, alt: "A stored image" });
   }
   if (stored === "") return absent("empty text");
-  const text = type === "JSON" ? indentJson(stored) : stored;
-  const whole = html("span", { class: "value" }, text);
-  if (text.length <= LONG_TEXT && text.split("\n").length <= MANY_LINES) return whole;
-  return html("details", {}, html("summary", {}, shorten(stored, 60)), whole);
+  const text = shownText(type, stored);
+  const whole = html("span", { class: `value ${type}` }, text);
+  return isLong(text) ? html("details", {}, html("summary", {}, shorten(stored, 60)), whole) : whole;
+}
+
+/**
+ * @param {string} type
+ * @param {string} stored
+ */
+export function shownText(type, stored) {
+  return type === "JSON" ? indentJson(stored) : stored;
+}
+
+/** @param {string} text */
+export function isLong(text) {
+  return text.length > LONG_TEXT || text.split("\n").length > MANY_LINES;
 }
 
 /**

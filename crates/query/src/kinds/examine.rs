@@ -10,7 +10,7 @@ use stratigraph_model::{CiId, Layer, LayerKey, Result, fold_case, quoted};
 use super::rules::{Breach, Rule, Rules, items_of, no_networks};
 use super::{Kind, KindField, KindRelation, Kinds};
 use crate::question::Where;
-use crate::{Binder, Evaluation, Filter, Focus, Link, Needs, Position, Related, Task};
+use crate::{Binder, Evaluation, Field, Filter, Focus, Graph, Link, Needs, Position, Related, Setting, Task};
 
 pub struct Finding {
     pub ci: CiId,
@@ -43,6 +43,16 @@ pub struct FieldHealth {
     /// Those for which they differ.
     pub disputed: usize,
     pub findings: usize,
+}
+
+/// Where a CI stands with one field or relation. [`FieldHealth`] counts these.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Missing,
+    /// It has a value, whether or not other layers have one too.
+    Filled,
+    Agreed,
+    Disputed,
 }
 
 /// One kind, in one view.
@@ -95,7 +105,7 @@ impl Examination {
             layers: setting.layers.clone(),
             members: binder.members(kind)?,
             relations: kind.relations.iter().map(bind).try_collect()?,
-            staleness: days.map(|days| Filter::NotSeenSince(setting.time - TimeDelta::days(days.into()))),
+            staleness: days.map(|days| staleness(setting, days)),
         })
     }
 
@@ -125,6 +135,33 @@ impl Examination {
             }
         };
         self.examine(evaluation, &own, &rivals, &mut report_own).map(drop)
+    }
+
+    /// The CIs behind one figure of a field's or a relation's health, in order of ID.
+    pub fn cis_that_are(&self, wanted: Standing, name: &str, evaluation: &Evaluation) -> Result<Vec<CiId>> {
+        let members = self.members(evaluation)?;
+        let standings = self.standings(&members, name, evaluation)?;
+        let counts =
+            |standing: Standing| standing == wanted || wanted == Standing::Filled && standing != Standing::Missing;
+        let found = members.into_iter().zip(standings).filter(|(_, standing)| counts(*standing));
+        Ok(found.map(|(ci, _)| evaluation.graph.id(ci)).collect())
+    }
+
+    fn standings(&self, cis: &[Position], name: &str, evaluation: &Evaluation) -> Result<Vec<Standing>> {
+        if let Some(field) = self.kind().field(name) {
+            let bound = field.bound(&self.layers);
+            let of_field = |ci: &Position| {
+                evaluation.budget.check()?;
+                let winner = bound.winner(evaluation.graph.layered_records(*ci));
+                let items = winner.and_then(|statement| items_of(&bound, statement).ok()).unwrap_or_default();
+                Ok(winner.map_or(Standing::Missing, |it| standing(&bound, it.layer, &items, evaluation.graph, *ci)))
+            };
+            return cis.iter().map(of_field).collect();
+        }
+        let Some(position) = self.kind().spec.relations.get_index_of(name) else { return Ok(Vec::new()) };
+        let to_ends = evaluation.step(cis, &self.relations[position].to_ends)?;
+        let of_relation = |ci: &Position| to_ends.ends(*ci).next().map_or(Standing::Missing, |_| Standing::Filled);
+        Ok(cis.iter().map(of_relation).collect())
     }
 
     fn members(&self, evaluation: &Evaluation) -> Result<Vec<Position>> {
@@ -184,8 +221,7 @@ impl Examination {
         let mut holders: HashMap<String, Vec<(Position, LayerKey, String)>> = HashMap::default();
         for ci in cis {
             evaluation.budget.check()?;
-            let records = || evaluation.graph.layered_records(*ci);
-            let winner = bound.winner(records());
+            let winner = bound.winner(evaluation.graph.layered_records(*ci));
             let (items, broken) = rules.check(&bound, winner);
             breaches.extend(broken.into_iter().map(|breach| (*ci, breach)));
             let Some(statement) = winner.filter(|_| !items.is_empty()) else { continue };
@@ -196,12 +232,10 @@ impl Examination {
             for item in items.iter().filter(|_| field.spec.unique).unique_by(|item| fold_case(item)) {
                 holders.entry(fold_case(item)).or_default().push((*ci, statement.layer, item.clone()));
             }
-            let others = bound.statements(records()).filter(|it| it.layer != statement.layer && !it.value.is_mask());
-            let mut theirs = others.filter_map(|it| items_of(&bound, it).ok()).filter(|it| !it.is_empty()).peekable();
-            match theirs.peek().is_some().then(|| theirs.all(|theirs| theirs == items)) {
-                Some(true) => health.agreed += 1,
-                Some(false) => health.disputed += 1,
-                None => {}
+            match standing(&bound, statement.layer, &items, evaluation.graph, *ci) {
+                Standing::Agreed => health.agreed += 1,
+                Standing::Disputed => health.disputed += 1,
+                Standing::Missing | Standing::Filled => {}
             }
         }
         for sharing in holders.into_values().filter(|sharing| sharing.len() > 1) {
@@ -261,5 +295,27 @@ impl Examination {
 
     fn kind(&self) -> &Kind {
         &self.kinds.all[self.kind]
+    }
+}
+
+/// What only people have entered is never stale, as no source was ever meant to see it.
+fn staleness(setting: &Setting, days: u16) -> Filter {
+    let sources = setting.layers.iter().positions(|layer| !layer.settings.is_manual);
+    let has_a_source = Filter::Or(sources.map(Filter::InLayer).collect());
+    Filter::And(vec![has_a_source, Filter::NotSeenSince(setting.time - TimeDelta::days(days.into()))])
+}
+
+/// `items` are those of the value that wins, which is the `winner` layer's.
+fn standing(field: &Field, winner: LayerKey, items: &[String], graph: &Graph, ci: Position) -> Standing {
+    let others = field.statements(graph.layered_records(ci)).filter(|it| it.layer != winner && !it.value.is_mask());
+    let mut theirs = others.filter_map(|it| items_of(field, it).ok()).filter(|it| !it.is_empty()).peekable();
+    if items.is_empty() {
+        Standing::Missing
+    } else if theirs.peek().is_none() {
+        Standing::Filled
+    } else if theirs.all(|theirs| theirs == items) {
+        Standing::Agreed
+    } else {
+        Standing::Disputed
     }
 }

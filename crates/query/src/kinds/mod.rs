@@ -15,6 +15,7 @@ mod rules;
 mod size;
 mod sorts;
 pub mod spec;
+mod team;
 #[cfg(test)]
 mod tests;
 
@@ -25,14 +26,15 @@ use stratigraph_model::{Direction, Layer, LayerKey};
 
 pub use self::breaks::breaks;
 pub use self::draft::draft;
-pub use self::examine::{Examination, FieldHealth, Finding, KindHealth};
+pub use self::examine::{Examination, FieldHealth, Finding, KindHealth, Standing};
 pub use self::file::{KindsFile, json_schema, to_yaml};
 pub use self::names::{Names, edge_field_name};
 pub use self::questions::Questions;
 pub use self::rules::Rule;
 use self::spec::{FieldSpec, ImpactSpec, KindSpec, Specs};
+pub use self::team::TeamCondition;
 use crate::links::Matching;
-use crate::question::OF_RELATION;
+use crate::question::{OF_RELATION, Where};
 use crate::{Field, Follow};
 
 /// A set of kinds that fit together, and the questions that are saved with them.
@@ -69,7 +71,7 @@ pub struct KindRelation {
     /// The position of the kind to which it leads.
     pub target: usize,
     pub is_one: bool,
-    is_required: bool,
+    pub is_required: bool,
     pub link: Option<KindLink>,
     pub impact: Option<ImpactSpec>,
     /// Those of the relation itself.
@@ -121,6 +123,35 @@ impl Kind {
 
     pub fn relation(&self, name: &str) -> Option<&KindRelation> {
         self.relations.iter().find(|relation| relation.name == name)
+    }
+
+    /// The name of the kind to which one of its relations leads.
+    pub fn target_of(&self, relation: &KindRelation) -> &str {
+        &self.spec.relations[&relation.name].kind
+    }
+
+    /// What a new CI needs in order to be of this kind, as far as its `where` spells that out: `_class = Host`.
+    pub fn markers(&self) -> Vec<Marker<'_>> {
+        markers_of(&self.spec.filter)
+    }
+}
+
+/// An attribute that a kind's `where` asks for.
+pub struct Marker<'a> {
+    pub attribute: &'a str,
+    pub text: &'a str,
+}
+
+/// Of several ways to pass, it takes the first that a fixed value gives.
+fn markers_of(filter: &Where) -> Vec<Marker<'_>> {
+    match filter {
+        Where::And(parts) => parts.iter().flat_map(markers_of).collect(),
+        Where::Or(parts) => parts.iter().map(markers_of).find(|markers| !markers.is_empty()).unwrap_or_default(),
+        Where::Attribute(condition) if condition.path.is_none() => {
+            let value = condition.equals.as_ref().or_else(|| condition.one_of.as_ref()?.first());
+            Vec::from_iter(value.map(|value| Marker { attribute: &condition.name, text: &value.0 }))
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Names {
     pub list: String,
     /// `hostGroups`
     pub groups: String,
+    /// `createHost`
+    pub create: String,
     /// `updateHost`
     pub update: String,
 }
@@ -58,6 +60,7 @@ impl Names {
             kind: kind.to_owned(),
             list: plural.map_or_else(|| plural_of(&one), str::to_owned),
             groups: format!("{one}Groups"),
+            create: format!("create{kind}"),
             update: format!("update{kind}"),
             one,
         }

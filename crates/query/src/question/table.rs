@@ -42,6 +42,9 @@ pub struct TableRequest {
     /// Only the CIs that go down with this one. It cannot be saved.
     #[serde(skip)]
     pub impact_of: Option<CiId>,
+    /// Only these CIs. It cannot be saved.
+    #[serde(skip)]
+    pub cis: Option<Vec<CiId>>,
     /// Words that must each be in some value of a CI, in any letter case.
     #[serde(skip_serializing_if = "is_default")]
     pub text: String,
@@ -71,6 +74,7 @@ impl TableRequest {
         let words = self.text.split_whitespace().take(MAX_CONDITIONS + 1);
         let mut parts = words.map(|word| Where::Text(word.to_owned())).collect_vec();
         parts.extend(self.impact_of.map(Where::ImpactOf));
+        parts.extend(self.cis.clone().map(Where::Ids));
         parts.extend(self.in_layer.iter().cloned().map(Where::InLayer));
         parts.extend(self.not_in_layer.iter().cloned().map(Where::InLayer).map(Where::negated));
         parts.extend(clauses(&self.not, "not")?.into_iter().map(|clause| Where::Clauses(vec![clause]).negated()));
@@ -129,6 +133,7 @@ impl TableRequest {
             in_layer: [&self.in_layer[..], &added.in_layer].concat(),
             not_in_layer: [&self.not_in_layer[..], &added.not_in_layer].concat(),
             impact_of: added.impact_of,
+            cis: added.cis.clone(),
             text: format!("{} {}", self.text, added.text),
             fields: either(&shape.fields, &added.fields),
             sort: if keeps_columns { either(&shape.sort, &added.sort) } else { added.sort.clone() },

@@ -6,13 +6,15 @@
 //! |---|---|
 //! | [`Viewer`] | Read one moment of the layers that it may read |
 //! | [`Monitor`] | Read all layers |
-//! | [`LayerWriter`] | Write one layer |
+//! | [`LayerEditor`] | Change one layer by hand, perhaps only for its team's CIs |
+//! | [`LayerWriter`] | Write all of one layer |
 //! | [`Admin`] | Do everything |
 //!
 //! All data belongs to layers, and a handle learns of layers only here. One that the caller may not read is never
 //! among them, so to all other code it does not exist.
 
 mod caller;
+pub(crate) mod team;
 mod viewer;
 mod writers;
 
@@ -25,7 +27,7 @@ use stratigraph_store::Reader;
 
 pub use self::caller::Caller;
 pub use self::viewer::{Monitor, Viewer};
-pub use self::writers::{Admin, LayerWriter};
+pub use self::writers::{Admin, LayerEditor, LayerWriter};
 use crate::Service;
 use crate::resources::Allotment;
 
@@ -67,22 +69,35 @@ impl Session {
 
     /// The answer is the same whether or not the layer exists.
     pub fn writer(self: &Arc<Self>, layer: &str) -> Result<LayerWriter> {
-        if !self.caller.grants.may_write(layer) {
-            let message = format!("this token may not write the layer {}", quoted(layer));
+        let only = self.conditions_for(layer)?;
+        if !only.is_empty() {
+            let limit = "so it cannot ingest or expire";
+            let message = format!("this token changes only the CIs that pass {}, {limit}", team::listed(&only));
             return Err(Error::new(Code::Forbidden, message));
         }
         Ok(LayerWriter::new(Arc::clone(self), layer))
     }
 
+    /// The answer is the same whether or not the layer exists.
+    pub fn editor(self: &Arc<Self>, layer: &str) -> Result<LayerEditor> {
+        Ok(LayerEditor::new(LayerWriter::new(Arc::clone(self), layer), self.conditions_for(layer)?))
+    }
+
+    fn conditions_for(&self, layer: &str) -> Result<Vec<String>> {
+        let refusal =
+            || Error::new(Code::Forbidden, format_args!("this token may not write the layer {}", quoted(layer)));
+        self.caller.conditions_for(layer).ok_or_else(refusal)
+    }
+
     pub fn admin(self: &Arc<Self>) -> Result<Admin> {
-        if !self.caller.grants.is_admin {
+        if !self.caller.is_admin() {
             return Err(Error::new(Code::Forbidden, "only the admin may do this"));
         }
         Ok(Admin::new(Arc::clone(self)))
     }
 
     pub fn may_write_any(&self) -> bool {
-        self.caller.grants.is_admin || !self.caller.grants.write.is_empty()
+        self.caller.grants.iter().any(|grants| grants.is_admin || !grants.write.is_empty())
     }
 
     /// For a connection that outlives the check of its first request.
@@ -98,7 +113,7 @@ impl Session {
     }
 
     pub(crate) fn may_read(&self, layer: &str) -> bool {
-        self.caller.grants.may_read(layer)
+        self.caller.grants.iter().any(|grants| grants.may_read(layer))
     }
 
     async fn readable_layers(&self, reader: &Reader) -> Result<Vec<Layer>> {

@@ -15,7 +15,7 @@ use crate::reading::AtHand;
 /// Reads the layers that its caller may read. All its reads see the moment of its first.
 pub struct Viewer {
     session: Arc<Session>,
-    reader: OnceCell<Reader>,
+    reader: OnceCell<Arc<Reader>>,
     layers: OnceCell<Vec<Arc<Layer>>>,
     pub(crate) at_hand: AtHand,
 }
@@ -26,6 +26,18 @@ pub struct Monitor(Arc<Viewer>);
 impl Viewer {
     pub(super) fn new(session: Arc<Session>) -> Self {
         Self { session, reader: OnceCell::new(), layers: OnceCell::new(), at_hand: AtHand::default() }
+    }
+
+    /// One that reads in a dry run's snapshot.
+    pub(crate) fn within(session: Arc<Session>, reader: Arc<Reader>) -> Self {
+        Self { reader: OnceCell::new_with(Some(reader)), ..Self::new(session) }
+    }
+
+    /// One of the same moment that reads all layers, whatever its caller may. Only a verdict may come out of it.
+    pub(super) async fn of_all_layers(&self) -> Result<Self> {
+        let reader = Arc::clone(self.shared_reader().await?);
+        let layers = reader.layers().await?.into_iter().map(Arc::new).collect();
+        Ok(Self { layers: OnceCell::new_with(Some(layers)), ..Self::within(Arc::clone(&self.session), reader) })
     }
 
     pub fn session(&self) -> &Arc<Session> {
@@ -50,7 +62,11 @@ impl Viewer {
     }
 
     pub(crate) async fn reader(&self) -> Result<&Reader> {
-        Ok(self.reader.get_or_try_init(|| self.service().store.read()).await?)
+        Ok(self.shared_reader().await?)
+    }
+
+    async fn shared_reader(&self) -> Result<&Arc<Reader>> {
+        Ok(self.reader.get_or_try_init(async || self.service().store.read().await.map(Arc::new)).await?)
     }
 
     pub(crate) async fn may_know(&self, ci: Option<CiId>) -> Result<bool> {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{Layer, Result};
+use stratigraph_model::{Code, Error, Layer, PreviewId, Result};
 use stratigraph_store::Writer;
 
 use super::Session;
+use super::team::Team;
 use crate::Service;
 use crate::administration::layers::find;
 use crate::resources::locked;
-use crate::writing::write::{Access, Write};
+use crate::writing::write::{Access, LayerPlan, Write};
 
 /// A lock that writes to all layers hold alone, and all other writes share. So it also keeps out a write to a layer
 /// that does not exist yet.
@@ -21,16 +22,32 @@ const EVERY_LAYER: &str = "(every layer)";
 pub struct LayerWriter {
     session: Arc<Session>,
     layer: String,
+    preview: Option<PreviewId>,
+}
+
+/// Proves that its caller may change one layer by hand, at least for the CIs of its team.
+pub struct LayerEditor {
+    /// It never leaves this handle, as it would allow more.
+    writer: LayerWriter,
+    /// The conditions of the team. Without any, all CIs are its own.
+    only: Vec<String>,
 }
 
 /// Proves that its caller may do everything.
 pub struct Admin {
     session: Arc<Session>,
+    preview: Option<PreviewId>,
 }
 
 impl LayerWriter {
     pub(super) fn new(session: Arc<Session>, layer: &str) -> Self {
-        Self { session, layer: layer.to_owned() }
+        Self { session, layer: layer.to_owned(), preview: None }
+    }
+
+    /// Its write is refused unless it does exactly what the dry run with this ID has shown.
+    #[must_use]
+    pub(crate) fn held_to(self, preview: Option<PreviewId>) -> Self {
+        Self { preview, ..self }
     }
 
     /// The layer's ID.
@@ -49,14 +66,18 @@ impl LayerWriter {
     /// Starts a write to its layer, during which the layers to `read` stay as they are.
     pub(crate) async fn begin(&self, read: &[&str], dry_run: bool) -> Result<Write<'_>> {
         if dry_run {
-            return begin_dry_run(&self.session).await;
+            return begin_dry_run(&self.session, self.preview).await;
         }
         let others = read.iter().copied().filter(|id| *id != self.layer).collect_vec();
         self.check_exist(&others).await?;
+        self.lock(others).await
+    }
+
+    async fn lock(&self, others: Vec<&str>) -> Result<Write<'_>> {
         let read = others.into_iter().chain([EVERY_LAYER]).collect_vec();
         let writer = self.service().store.write(&[&self.layer], &read).await?;
         let layers = self.session.readable_layers(&writer).await?;
-        Ok(Write::new(&self.session, Access::Locked(writer), layers))
+        Ok(Write::new(&self.session, Access::Locked(writer), layers, self.preview))
     }
 
     /// PostgreSQL has room for some thousands of locks, for all its clients together, so none is taken for a made-up
@@ -74,9 +95,63 @@ impl LayerWriter {
     }
 }
 
+impl LayerEditor {
+    pub(super) fn new(writer: LayerWriter, only: Vec<String>) -> Self {
+        Self { writer, only }
+    }
+
+    /// Its write is refused unless it does exactly what the dry run with this ID has shown.
+    #[must_use]
+    pub fn held_to(self, preview: Option<PreviewId>) -> Self {
+        Self { writer: self.writer.held_to(preview), ..self }
+    }
+
+    /// The layer's ID.
+    pub fn layer(&self) -> &str {
+        self.writer.layer()
+    }
+
+    pub(crate) fn session(&self) -> &Arc<Session> {
+        self.writer.session()
+    }
+
+    /// For a write that turns out to concern all layers.
+    pub(crate) fn admin(&self) -> Result<Admin> {
+        Ok(self.session().admin()?.held_to(self.writer.preview))
+    }
+
+    /// Starts a write to its layer. Its plan must go through [`Self::permit`].
+    pub(crate) async fn begin(&self, dry_run: bool) -> Result<Write<'_>> {
+        if dry_run || self.only.is_empty() {
+            return self.writer.begin(&[], dry_run).await;
+        }
+        // Any layer may say whose a CI is, so none may change between the verdict and the write.
+        let layers = self.writer.service().store.read().await?.layers().await?;
+        self.writer.lock(layers.iter().map(|layer| layer.id.as_str()).collect()).await
+    }
+
+    /// Refuses a plan that changes a CI of another team.
+    pub(crate) async fn permit(&self, write: &Write<'_>, plan: &LayerPlan) -> Result<()> {
+        if self.only.is_empty() {
+            return Ok(());
+        }
+        let team = Team::new(&self.only, &write.viewer()).await;
+        let is_unfit = |error: &Error| error.code == Code::InvalidInput;
+        let forbidden =
+            |error: Error| Error::saying(Code::Forbidden, error.message()).at("this token can change nothing");
+        team.map_err(|error| if is_unfit(&error) { forbidden(error) } else { error })?.check(plan).await
+    }
+}
+
 impl Admin {
     pub(super) fn new(session: Arc<Session>) -> Self {
-        Self { session }
+        Self { session, preview: None }
+    }
+
+    /// Its write is refused unless it does exactly what the dry run with this ID has shown.
+    #[must_use]
+    pub fn held_to(self, preview: Option<PreviewId>) -> Self {
+        Self { preview, ..self }
     }
 
     pub(crate) fn session(&self) -> &Arc<Session> {
@@ -90,10 +165,10 @@ impl Admin {
     /// Starts a write to all layers.
     pub(crate) async fn begin(&self, dry_run: bool) -> Result<Write<'_>> {
         if dry_run {
-            return begin_dry_run(&self.session).await;
+            return begin_dry_run(&self.session, self.preview).await;
         }
         let (writer, layers) = self.lock_all().await?;
-        Ok(Write::new(&self.session, Access::Locked(writer), layers))
+        Ok(Write::new(&self.session, Access::Locked(writer), layers, self.preview))
     }
 
     /// Gives the layers as they are under their locks.
@@ -116,8 +191,8 @@ impl Admin {
     }
 }
 
-async fn begin_dry_run(session: &Session) -> Result<Write<'_>> {
+async fn begin_dry_run(session: &Arc<Session>, preview: Option<PreviewId>) -> Result<Write<'_>> {
     let reader = session.service.store.read().await?;
     let layers = session.readable_layers(&reader).await?;
-    Ok(Write::new(session, Access::DryRun(reader), layers))
+    Ok(Write::new(session, Access::DryRun(Arc::new(reader)), layers, preview))
 }

@@ -1,14 +1,17 @@
 //! Makes, finds and revokes tokens.
 
 use chrono::Utc;
-use stratigraph_model::{ALL_LAYERS, Error, Grants, Result, Time, Token, check_count, check_layer_id};
+use stratigraph_model::{ALL_LAYERS, Error, Grants, Result, Time, Token, check_count, check_layer_id, check_length};
 use uuid::Uuid;
 
 use super::MAX_LISTED;
+use crate::access::team::Team;
 use crate::{Admin, Caller, Service, Viewer};
 
 const PREFIX: &str = "sg_";
 const MAX_AUTHOR_BYTES: usize = 200;
+const MAX_CONDITIONS: usize = 100;
+const MAX_CONDITION_BYTES: usize = 1000;
 
 impl Service {
     /// Who has this secret, if anyone still does.
@@ -33,6 +36,7 @@ impl Admin {
         grants: Grants,
         expires_at: Option<Time>,
     ) -> Result<(String, String)> {
+        self.check_team(&grants).await.map_err(|error| error.at("only"))?;
         let writer = self.lock(&[]).await?;
         if name.trim().is_empty() || name.len() > MAX_AUTHOR_BYTES {
             return Err(Error::invalid(format_args!("it must have from 1 to {MAX_AUTHOR_BYTES} bytes")).at("name"));
@@ -45,6 +49,18 @@ impl Admin {
         writer.add_token(&token, &secret).await?;
         writer.commit().await?;
         Ok((token.id, secret))
+    }
+
+    async fn check_team(&self, Grants { write, only, .. }: &Grants) -> Result<()> {
+        if only.is_empty() {
+            return Ok(());
+        }
+        if write.is_empty() {
+            return Err(Error::invalid("it limits what a token writes, so name a layer to write too"));
+        }
+        check_count(only.len(), MAX_CONDITIONS)?;
+        only.iter().try_for_each(|text| check_length(text, MAX_CONDITION_BYTES))?;
+        Team::new(only, &self.session().viewer()).await.map(drop)
     }
 
     /// False if there is no such token.

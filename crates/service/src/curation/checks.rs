@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stratigraph_model::{CiId, Code, Error, Listing, Offset, Page, Result, View, quoted};
 use stratigraph_query::Evaluation;
-use stratigraph_query::kinds::{Examination, Finding, KindHealth};
+use stratigraph_query::kinds::{Examination, Finding, KindHealth, Rule, Standing};
 
 use super::kinds::no_kind;
 use crate::{Ci, Viewer};
@@ -15,6 +15,7 @@ pub struct FindingQuery {
     pub kind: Option<String>,
     pub field: Option<String>,
     pub ci: Option<CiId>,
+    pub rule: Option<Rule>,
     pub page: Page<Offset>,
 }
 
@@ -32,7 +33,7 @@ impl Viewer {
     pub async fn findings(self: &Arc<Self>, view: Arc<View>, query: FindingQuery) -> Result<Listing<(Finding, Ci)>> {
         let examinations = self.examinations(&view, query.kind.as_deref()).await?;
         if let Some(unknown) = query.field.as_ref().filter(|field| !examinations.iter().any(|it| it.covers(field))) {
-            return Err(Error::new(Code::NotFound, format_args!("there is no field {}", quoted(unknown))));
+            return Err(no_field(unknown));
         }
         let mut found = Listing { items: Vec::new(), total: 0 };
         for examination in examinations {
@@ -50,6 +51,22 @@ impl Viewer {
         Ok(found.map(with_ci))
     }
 
+    /// The CIs behind one figure of a kind's health, in order of ID. `field` may be a relation too.
+    pub async fn cis_that_are(
+        self: &Arc<Self>,
+        view: Arc<View>,
+        kind: &str,
+        field: String,
+        standing: Standing,
+        page: Page<Offset>,
+    ) -> Result<Listing<Ci>> {
+        let examination = self.examinations(&view, Some(kind)).await?.pop().filter(|it| it.covers(&field));
+        let examination = examination.ok_or_else(|| no_field(&field))?;
+        let find = move |it: &Examination, evaluation: &Evaluation| it.cis_that_are(standing, &field, evaluation);
+        let Listing { items: ids, total } = page.of(self.answer(&view, examination, find).await?.value.into_iter());
+        Ok(Listing { items: self.batch(view, ids, None), total })
+    }
+
     async fn examinations(&self, view: &View, name: Option<&str>) -> Result<Vec<Examination>> {
         let kinds = self.kinds().await?;
         name.map(|name| kinds.find(name).ok_or_else(|| no_kind(name))).transpose()?;
@@ -64,7 +81,8 @@ impl FindingQuery {
     fn gather(&self, examination: &Examination, evaluation: &Evaluation, earlier: usize) -> Result<Listing<Finding>> {
         let mut found = Listing { items: Vec::new(), total: 0 };
         let report = |finding: Finding| {
-            if self.field.is_none() || finding.field == self.field {
+            let is_of_field = self.field.is_none() || finding.field == self.field;
+            if is_of_field && self.rule.is_none_or(|rule| finding.rule == rule) {
                 found.items.extend(self.page.contains(earlier + found.total).then_some(finding));
                 found.total += 1;
             }
@@ -75,4 +93,8 @@ impl FindingQuery {
         }
         Ok(found)
     }
+}
+
+fn no_field(name: &str) -> Error {
+    Error::new(Code::NotFound, format_args!("there is no field {}", quoted(name)))
 }

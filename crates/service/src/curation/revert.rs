@@ -8,14 +8,14 @@ use stratigraph_plan::{ClaimChanges, Claimable, later_moves, moves_back};
 use stratigraph_store::Reader;
 
 use crate::writing::write::{LayerChange, LayerPlan, Purpose, Write};
-use crate::{LayerWriter, Session, no_changeset};
+use crate::{LayerEditor, Session, no_changeset};
 
 impl Session {
-    /// The writer of the layer that has this changeset.
-    pub async fn writer_of_changeset(self: &Arc<Self>, number: i64) -> Result<LayerWriter> {
+    /// The editor of the layer that has this changeset.
+    pub async fn editor_of_changeset(self: &Arc<Self>, number: i64) -> Result<LayerEditor> {
         let viewer = self.viewer();
         let changeset = viewer.changeset(number).await?.ok_or_else(|| no_changeset(&number.to_string()))?;
-        self.writer(&viewer.layer(changeset.layer).await?.id)
+        self.editor(&viewer.layer(changeset.layer).await?.id)
     }
 }
 
@@ -29,16 +29,17 @@ struct Undone {
     moves: Vec<RecordMove>,
 }
 
-impl LayerWriter {
+impl LayerEditor {
     /// Puts the layer back as it was before one of its changesets. If the write that made it changed other layers
     /// too, as a merge does, those go back with it. Gives the change of this layer.
     pub async fn revert(&self, number: i64, include_later: bool, dry_run: bool) -> Result<LayerChange> {
-        let Undone { changeset, others, moves } = Undone::load(&self.service().store.read().await?, number).await?;
+        let Undone { changeset, others, moves } =
+            Undone::load(&self.session().service.store.read().await?, number).await?;
         let changed_identities = !others.is_empty() || !moves.is_empty();
-        let admin = changed_identities.then(|| self.session().admin().map_err(|_| admins_alone(number))).transpose()?;
+        let admin = changed_identities.then(|| self.admin().map_err(|_| admins_alone(number))).transpose()?;
         let write = match &admin {
             Some(admin) => admin.begin(dry_run).await?,
-            None => self.begin(&[], dry_run).await?,
+            None => self.begin(dry_run).await?,
         };
         let layer = write.layer_of(&changeset)?;
         if layer.id != self.layer() {
@@ -50,6 +51,7 @@ impl LayerWriter {
             return Err(Error::saying(Code::Conflict, message![fault, Setting::IncludeLater, " undoes those too"]));
         }
         let mut plans = vec![write.plan_revert(&changeset, &moves).await?];
+        self.permit(&write, &plans[0]).await?;
         for other in &others {
             // Whoever names one layer's changeset has not agreed to lose the later work in another.
             if write.layer_of(other)?.revision > other.revision {

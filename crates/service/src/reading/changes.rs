@@ -1,5 +1,6 @@
 //! Single changes, for showing: those of a stored changeset, and those of a report.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -54,12 +55,40 @@ pub struct ChangeFilter {
     pub attributes: Option<Vec<String>>,
     /// Only the changes of CIs that pass before them or after them.
     pub cis: Option<Where>,
+    pub kinds: Option<Vec<ChangeKind>>,
+    /// Only the changes of relations with these predicates.
+    pub predicates: Option<Vec<String>>,
+}
+
+/// The part of a report's lists that is wanted. A dry run is stored nowhere, so it has no cursors.
+#[derive(Clone, Copy)]
+pub struct Excerpt {
+    pub skip: usize,
+    pub first: usize,
+    /// Among the changes, what is removed comes before all else.
+    pub removals_first: bool,
+}
+
+/// What a change is about.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChangeSubject {
+    /// An attribute of CIs, by its name.
+    Attribute(String),
+    Predicate(String),
+}
+
+/// A CI that loses its last attribute in a layer.
+pub struct Departure {
+    pub ci: CiId,
+    pub name: Option<String>,
 }
 
 /// A [`ChangeFilter`] whose CIs have been found.
 pub(super) struct Selection {
     attributes: Option<HashSet<String>>,
     cis: Option<HashSet<CiId>>,
+    kinds: Option<BTreeSet<ChangeKind>>,
+    predicates: Option<HashSet<String>>,
 }
 
 /// A changeset's changes are read in batches, whose records have about this size together.
@@ -87,12 +116,26 @@ impl Viewer {
     }
 
     pub async fn count_changes(&self, changeset: &Changeset, filter: &ChangeFilter) -> Result<usize> {
-        if filter.attributes.is_none() && filter.cis.is_none() {
+        if filter.is_empty() {
             return Ok(changeset.counts.total());
         }
         let mut count = 0;
         self.for_each_change(changeset, filter, Page::ALL, |_, _| count += 1).await?;
         Ok(count)
+    }
+
+    /// How many changes of each kind the changeset has, for each attribute and each predicate.
+    pub async fn tally_changes(&self, changeset: &Changeset) -> Result<BTreeMap<(ChangeSubject, ChangeKind), usize>> {
+        let mut counts = BTreeMap::new();
+        let count = |_, change: Change| {
+            let subject = match &change {
+                Change::Attribute(_, change) => ChangeSubject::Attribute(change.name.to_owned()),
+                Change::Relation(change) => ChangeSubject::Predicate(change.subject.predicate().to_owned()),
+            };
+            *counts.entry((subject, change.kind())).or_default() += 1;
+        };
+        self.for_each_change(changeset, &ChangeFilter::default(), Page::ALL, count).await?;
+        Ok(counts)
     }
 
     async fn for_each_change(
@@ -162,7 +205,12 @@ impl Viewer {
         filter: &ChangeFilter,
         views: [&View; N],
     ) -> Result<Selection> {
-        let mut selection = Selection { attributes: filter.attributes.clone().map(HashSet::from_iter), cis: None };
+        let mut selection = Selection {
+            attributes: filter.attributes.clone().map(HashSet::from_iter),
+            cis: None,
+            kinds: filter.kinds.clone().map(BTreeSet::from_iter),
+            predicates: filter.predicates.clone().map(HashSet::from_iter),
+        };
         for view in views.into_iter().rev() {
             if let Some(condition) = filter.cis.clone() {
                 let passing = self.passing(view, self.plan(view, &Question::of(condition)).await?).await?;
@@ -172,10 +220,13 @@ impl Viewer {
         Ok(selection)
     }
 
-    /// The first changes of a write, which need not be stored. If it is, no failure here may hide that, so the names
+    /// Some changes of a write, which need not be stored. If it is, no failure here may hide that, so the names
     /// that other layers have for its CIs are left out if they cannot be read.
-    pub async fn listed_changes(&self, delta: &Delta, limit: usize) -> Vec<ChangeItem> {
-        let mut items = named_items(delta, delta.changes().take(limit));
+    pub async fn listed_changes(&self, delta: &Delta, excerpt: Excerpt) -> Vec<ChangeItem> {
+        let goes_first = |change: &Change| excerpt.removals_first && change.kind() == ChangeKind::Removed;
+        let removals = excerpt.removals_first.then(|| delta.changes().filter(goes_first)).into_iter().flatten();
+        let all = removals.chain(delta.changes().filter(|change| !goes_first(change)));
+        let mut items = named_items(delta, excerpt.of(all));
         self.add_names(items.iter_mut().collect()).await.ok();
         items
     }
@@ -195,24 +246,54 @@ impl Viewer {
     }
 }
 
+impl ChangeFilter {
+    fn is_empty(&self) -> bool {
+        self.attributes.is_none() && self.cis.is_none() && self.kinds.is_none() && self.predicates.is_none()
+    }
+}
+
+impl Excerpt {
+    pub fn first(first: usize) -> Self {
+        Self { skip: 0, first, removals_first: false }
+    }
+
+    pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        all.into_iter().skip(self.skip).take(self.first)
+    }
+}
+
+impl Departure {
+    pub fn all_in(delta: &Delta) -> impl Iterator<Item = Self> {
+        let emptied = delta.records.iter().filter(|change| change.kind() == ChangeKind::Removed);
+        emptied.map(|change| Self { ci: change.subject, name: change.display_name().map(label) })
+    }
+}
+
 impl Selection {
     pub(super) fn has(&self, change: &Change) -> bool {
         let has_ci = |ci: CiId| self.cis.as_ref().is_none_or(|cis| cis.contains(&ci));
         let names = self.attributes.as_ref();
+        let predicates = self.predicates.as_ref();
+        if self.kinds.as_ref().is_some_and(|kinds| !kinds.contains(&change.kind())) {
+            return false;
+        }
         match change {
             Change::Attribute(record, change) => {
-                has_ci(record.subject) && names.is_none_or(|it| it.contains(change.name))
+                predicates.is_none() && has_ci(record.subject) && names.is_none_or(|it| it.contains(change.name))
             }
             Change::Relation(change) => {
                 let has_one = |names: &HashSet<String>| change.changes().any(|it| names.contains(it.name));
-                (has_ci(change.subject.from) || has_ci(change.subject.to)) && names.is_none_or(has_one)
+                let has_predicate = predicates.is_none_or(|it| it.contains(change.subject.predicate()));
+                has_predicate && (has_ci(change.subject.from) || has_ci(change.subject.to)) && names.is_none_or(has_one)
             }
         }
     }
 
     /// The most rows that it is worth reading at a time to find so many changes.
     fn batch_for(&self, wanted: usize) -> usize {
-        if self.attributes.is_none() && self.cis.is_none() { wanted.clamp(1, MAX_BATCH) } else { MAX_BATCH }
+        let has_all =
+            self.attributes.is_none() && self.cis.is_none() && self.kinds.is_none() && self.predicates.is_none();
+        if has_all { wanted.clamp(1, MAX_BATCH) } else { MAX_BATCH }
     }
 }
 

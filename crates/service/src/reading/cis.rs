@@ -113,7 +113,7 @@ impl Viewer {
     }
 
     /// `ids` has no repeats.
-    pub(super) fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
+    pub(crate) fn batch(self: &Arc<Self>, view: Arc<View>, ids: Vec<CiId>, states: Option<Vec<CiState>>) -> Vec<Ci> {
         let batch = Arc::new(Batch {
             viewer: Arc::clone(self),
             view,

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{
-    Change, Changeset, CiId, DISPLAY_NAME, Delta, LayerKey, Listing, Offset, Page, RecordChange, Result, Revision, View,
+    Change, Changeset, CiId, DISPLAY_NAME, Delta, LayerKey, Listing, Offset, Page, RecordChange, Result, Revision,
+    Time, View,
 };
 
 use super::changes::{ChangeFilter, Selection, named_items};
@@ -29,6 +30,14 @@ pub struct HistoryEntry {
     pub cursor: HistoryCursor,
     pub changeset: Changeset,
     pub change: ChangeItem,
+}
+
+/// A CI whose ID now leads to another.
+pub struct MergedCi {
+    pub id: CiId,
+    /// The last that it had.
+    pub name: Option<String>,
+    pub merged_at: Time,
 }
 
 /// Counts a CI's changes, which come in any order, and keeps only those of one page.
@@ -90,6 +99,21 @@ impl Viewer {
             names.insert(ci, name);
         }
         Ok(cis.iter().map(|ci| names[ci].clone()).collect())
+    }
+
+    /// The CIs that were merged into this one and still are, oldest first.
+    pub async fn merged_cis(&self, into: CiId) -> Result<Vec<MergedCi>> {
+        let view = self.view(None, None).await?;
+        let mut merged = Vec::new();
+        for merge in self.reader().await?.merges_into(into).await? {
+            self.budget().check()?;
+            // To a caller who may read none of its layers, that CI never was.
+            if self.history(&view, merge.from, None, Page::first(1)).await?.total > 0 {
+                let name = self.former_name(&view, merge.from).await?;
+                merged.push(MergedCi { id: merge.from, name, merged_at: merge.merged_at });
+            }
+        }
+        Ok(merged)
     }
 
     async fn former_name(&self, view: &View, ci: CiId) -> Result<Option<String>> {

@@ -1,7 +1,9 @@
 //! Lists changesets, issues and runs. Their layers come from [`Viewer::scope`].
 
 use itertools::Itertools;
-use stratigraph_model::{Changeset, Error, Layer, LayerKey, LayerStatus, Page, RecordMove, Result, Run, StoredIssue};
+use stratigraph_model::{
+    Changeset, CiId, Error, Layer, LayerKey, LayerStatus, Page, RecordMove, Result, Run, StoredIssue,
+};
 
 use crate::{IssueFilter, RunFilter, Viewer};
 
@@ -12,8 +14,8 @@ impl Viewer {
         Ok(found.remove(&number).filter(|changeset| scope.contains(&changeset.layer)))
     }
 
-    pub async fn moves(&self, changeset: &Changeset, limit: usize) -> Result<Vec<RecordMove>> {
-        Ok(self.reader().await?.moves(changeset, limit).await?)
+    pub async fn moves(&self, changeset: &Changeset, ci: Option<CiId>, limit: usize) -> Result<Vec<RecordMove>> {
+        Ok(self.reader().await?.moves(changeset, ci, limit).await?)
     }
 
     pub async fn count_moves(&self, changeset: &Changeset) -> Result<usize> {

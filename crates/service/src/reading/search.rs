@@ -7,7 +7,7 @@ use itertools::Itertools;
 use stratigraph_model::{CiId, Error, Listing, Offset, Page, Result, Time, View};
 use stratigraph_query::kinds::Kinds;
 use stratigraph_query::question::Question;
-use stratigraph_query::{CiCursor, Evaluation, Group, Plan, Setting};
+use stratigraph_query::{CiCursor, Evaluation, Group, Plan, Probe, Setting};
 
 use super::views::Answered;
 use crate::{Ci, Viewer};
@@ -48,6 +48,11 @@ impl Viewer {
             Ok(evaluation.passing(&plan.search.filter)?.into_iter().map(|ci| evaluation.graph.id(ci)).collect())
         };
         Ok(self.answer(view, plan, ids).await?.value)
+    }
+
+    /// For each of the probe's tests, the CIs that pass, in order of ID.
+    pub(crate) async fn probe(&self, view: &View, probe: Probe) -> Result<Vec<Vec<CiId>>> {
+        Ok(self.answer(view, probe, Probe::run).await?.value)
     }
 
     /// Binds a question of either API, and follows merged CIs' IDs.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    ALL_LAYERS, CiId, CiState, Edge, Error, Listing, Name, Offset, Page, Result, View, check_count,
+    ALL_LAYERS, CiId, CiState, Direction, Edge, Error, Listing, Name, Offset, Page, Result, View, check_count,
 };
-use stratigraph_query::{AllDerived, FoundRelation, NameUse, StatedRelation};
+use stratigraph_query::{AllDerived, FoundRelation, NameUse, StatedRelation, suspects};
 use stratigraph_store::StatedEdge;
 
 use crate::{Ci, RelationView, Viewer};
@@ -56,11 +56,13 @@ impl Viewer {
         Ok(wanted.map(|(ci, name)| (cis[&ci].clone(), name)))
     }
 
-    /// The groups of CIs that share their values of all `names`.
+    /// The groups of CIs that share their values of all `names`. `only_suspects` leaves out those that are plainly
+    /// different things.
     pub async fn duplicates(
         self: &Arc<Self>,
         view: Arc<View>,
         names: Vec<String>,
+        only_suspects: bool,
         page: Page<Offset>,
     ) -> Result<Listing<Duplicates>> {
         if names.is_empty() {
@@ -70,7 +72,21 @@ impl Viewer {
         let groups = self.fold_graphs([&view], HashMap::default(), move |graphs, groups, budget| {
             graphs[0].file_by_values(&names, groups, budget)
         });
-        let wanted = page.of(groups.await?.into_iter().filter(|(_, cis)| cis.len() > 1).sorted());
+        let groups = groups.await?.into_iter().filter(|(_, namesakes)| namesakes.len() > 1);
+        let layers = self.layers().await?.iter();
+        let sources = layers.filter(|layer| !layer.settings.is_manual).map(|layer| layer.key).collect_vec();
+        let wanted = self.work(move |budget| {
+            let mut found = Vec::new();
+            for (values, namesakes) in groups {
+                let cis = match only_suspects {
+                    true => suspects(&namesakes, &sources, budget)?,
+                    false => namesakes.iter().map(|it| it.ci).collect(),
+                };
+                found.extend((!cis.is_empty()).then_some((values, cis)));
+            }
+            Ok(page.of(found.into_iter().sorted()))
+        });
+        let wanted = wanted.await?;
         let cis = self.batch_by_id(view, wanted.items.iter().flat_map(|(_, ids)| ids.iter().copied()));
         Ok(wanted.map(|(values, ids)| Duplicates { values, cis: ids.iter().map(|id| cis[id].clone()).collect() }))
     }
@@ -94,6 +110,20 @@ impl Viewer {
         }
         let Listing { items: ids, total } = page.of(orphans.into_keys().sorted());
         Ok(Listing { items: self.batch(Arc::new(self.view(None, None).await?), ids, None), total })
+    }
+
+    /// The masks that hide relations to these CIs or from them, in manual layers.
+    pub async fn relation_masks(&self, cis: &[CiId]) -> Result<Vec<StatedEdge>> {
+        let layers = self.layers().await?.iter().map(Arc::as_ref);
+        let manual = View::present(layers.filter(|layer| layer.settings.is_manual));
+        let mut masks = Vec::new();
+        for direction in [Direction::Outgoing, Direction::Incoming] {
+            let stated = self.reader().await?.stated_edges(&manual, Some((cis, direction))).await?;
+            masks.extend(stated.into_iter().filter(|it| it.edge.is_mask()));
+        }
+        masks.sort_by(|a, b| (&a.edge, a.layer).cmp(&(&b.edge, b.layer)));
+        masks.dedup_by(|a, b| a.edge == b.edge && a.layer == b.layer);
+        Ok(masks)
     }
 
     /// The relations that a source once stated, and that only manual layers still do. Most often a correction of an

@@ -46,7 +46,11 @@ impl Viewer {
             Some(ci) => Some(self.failing_ci(&view, ci).await?),
             None => None,
         };
-        let question = TableRequest { impact_of, ..request.clone() }.question()?;
+        let cis = match request.cis.clone() {
+            Some(cis) => Some(self.current_ids(&view, cis).await?),
+            None => None,
+        };
+        let question = TableRequest { impact_of, cis, ..request.clone() }.question()?;
         let series = request.series()?;
         let setting = self.table_setting(&view, &question).await?;
         if let Some(series) = series {
@@ -77,7 +81,7 @@ impl Viewer {
     }
 
     /// The binder would name a layer of which the caller may not know.
-    async fn saved_question(&self, name: &str) -> Result<TableRequest> {
+    pub async fn saved_question(&self, name: &str) -> Result<TableRequest> {
         let saved = self.kinds().await?.question(name)?.clone();
         if saved.in_layer.iter().chain(&saved.not_in_layer).any(|id| !self.session().may_read(id)) {
             let message = format!("the question {} is about a layer that this token may not read", quoted(name));

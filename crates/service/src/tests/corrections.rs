@@ -113,7 +113,7 @@ async fn a_hidden_relation_matches_nothing() {
         [ci("h", "name=h"), ci("x", "").by(related("h", "has", Direction::Incoming)).missing(NoTargetHandling::Drop)];
     let found =
         async |reads: &[&str]| test.ingest("c", reads, &payload(finder.clone(), &[])).await.unwrap().placements[1].ci;
-    test.writer("b")
+    test.editor("b")
         .edit(
             Edit { hide: report.delta.edges_that_are(ChangeKind::Added).cloned().collect(), ..Edit::default() },
             false,

@@ -191,7 +191,7 @@ async fn corrections_follow_the_id_unless_they_clash() {
         send(&test, "b", &["serial=p"]).await;
         for (ci, name) in cis.into_iter().zip(["owner", second]) {
             let value = Given::new(name, ValueType::Text, false, &[ci.to_string()]);
-            test.writer("c")
+            test.editor("c")
                 .edit(Edit { set: vec![(ci, name.into(), value)], ..Edit::default() }, false)
                 .await
                 .unwrap();
@@ -284,7 +284,7 @@ async fn the_changesets_of_a_merge_are_undone_together() {
         let before = contents(&test).await;
         let merge = random_merge(&test, rng).await;
         let changeset = test.admin().merge(merge, false).await.unwrap().pop().unwrap().changeset.unwrap();
-        let moves = test.viewer().moves(&changeset, 9).await.unwrap();
+        let moves = test.viewer().moves(&changeset, None, 9).await.unwrap();
         assert_eq!(
             (changeset.cause, moves),
             (Some(ChangeCause::Merge), vec![RecordMove::whole(merge.from, merge.into)])

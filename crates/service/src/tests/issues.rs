@@ -29,7 +29,7 @@ async fn issue_ci_rows(test: &TestService) -> usize {
 
 fn reader_of_a(test: &TestService) -> Arc<Viewer> {
     let grants = Grants { read: vec!["a".to_owned()], ..Grants::default() };
-    test.service.session(Caller { grants, ..Caller::admin("reader") }).viewer()
+    test.service.session(Caller { grants: vec![grants], ..Caller::admin("reader") }).viewer()
 }
 
 #[tokio::test]

@@ -110,6 +110,7 @@ impl LayerWriter {
 impl FileOptions {
     fn prepare_for_records(&mut self, files: &[File]) {
         let Self { conversion, ingest } = self;
+        ingest.record_settings = Some(Arc::new(conversion.records.to_settings(&ingest.extent)));
         if !conversion.records.matches.is_empty() {
             ingest.read_layers.get_or_insert_with(|| vec![ALL_LAYERS.to_owned()]);
         }

@@ -7,8 +7,8 @@ use chrono::{SubsecRound, Utc};
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{
-    ALL_LAYERS, Candidate, Cause, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, Result,
-    Scope, StoredIssue, Time,
+    ALL_LAYERS, Candidate, Cause, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, PreviewId,
+    Result, Scope, StoredIssue, Time,
 };
 use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Move, Placement, Plan};
 use stratigraph_store::{Indexer, is_worth_looking_up, names_to_index};
@@ -25,6 +25,8 @@ pub struct Report {
     /// Its source was not read in full.
     pub is_partial: bool,
     pub changeset: Option<Changeset>,
+    /// Only for a dry run.
+    pub preview: Option<PreviewId>,
     pub counts: Counts,
     pub delta: Delta,
     pub issues: Vec<StoredIssue>,
@@ -45,12 +47,13 @@ impl Report {
     fn new(ingest: Ingest, plan: Plan, stored: Stored) -> Self {
         let candidates = Arc::clone(&ingest.payload.cis);
         drop_later(ingest.payload);
-        let LayerPlan { layer, delta, counts, issues, changeset, .. } = stored.layer_plan;
+        let LayerPlan { layer, delta, counts, issues, changeset, preview, .. } = stored.layer_plan;
         Self {
             layer: Arc::new(layer),
             dry_run: ingest.options.dry_run,
             is_partial: stored.is_partial,
             changeset,
+            preview,
             counts,
             delta,
             issues: issues.raised,
@@ -73,7 +76,7 @@ impl LayerWriter {
     /// its error, so that the failed run is recorded like any other.
     pub async fn ingest(&self, mut options: IngestOptions, payload: Result<Payload>) -> Result<Report> {
         self.spell_out_read_layers(&mut options).await?;
-        let writer = self.clone();
+        let writer = self.clone().held_to(options.preview);
         // As a task of its own it ends, and is recorded, even if the client hangs up.
         let task = tokio::spawn(off_workers(async move {
             let started_at = Utc::now();
@@ -165,7 +168,8 @@ impl LayerWriter {
             }
             Err(error) => {
                 tracing::warn!(layer, dry_run, seconds, error = error.to_string(), "ingest failed");
-                if !dry_run {
+                // An outdated dry run is no failure of the source.
+                if !dry_run && error.cause != Cause::OutdatedPreview {
                     // One that came too late is older than the run that overtook it, and must not pass for the latest.
                     let time = options
                         .observed_at
@@ -213,6 +217,7 @@ async fn store(
     let Ingest { options, payload, read_layers, .. } = ingest;
     let mut layer = ingest.layer.clone();
     layer.job_scope = options.job_scope.clone().or(layer.job_scope);
+    layer.record_settings = options.record_settings.clone().or(layer.record_settings);
     let mut layer_plan = write.plan_layer(layer, payload, plan).await?;
     let identity_names = identity_names(payload, &layer_plan.layer, read_layers);
     let shortfall = plan.shortfall.as_deref().map(Message::of_foreign_text);

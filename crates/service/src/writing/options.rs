@@ -1,7 +1,11 @@
 //! What a request says about an ingest, beside its payload.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
-use stratigraph_model::{Error, Extent, Payload, Result, SourceKind, Time, check_layer_id, quoted};
+use stratigraph_model::{
+    Error, Extent, Payload, PreviewId, RecordSettings, Result, SourceKind, Time, check_layer_id, quoted,
+};
 
 use crate::administration::layers::check_percent;
 
@@ -15,6 +19,8 @@ pub struct IngestOptions {
     pub remember_days: Option<u16>,
     pub layer_removal_percent: Option<f64>,
     pub dry_run: bool,
+    /// The ID of a dry run. The ingest is refused unless it does exactly what that has shown.
+    pub preview: Option<PreviewId>,
     pub strict: bool,
     /// The source may have nothing, and then empties what it covers.
     pub allow_empty: bool,
@@ -23,6 +29,8 @@ pub struct IngestOptions {
     pub max_removal_percent: Option<f64>,
     /// For a JupiterOne job, its scope or instance ID.
     pub job_scope: Option<String>,
+    /// For an ingest of records, what the layer is to remember of it.
+    pub record_settings: Option<Arc<RecordSettings>>,
     /// A payload may give these two as well.
     pub extent: Extent,
     pub observed_at: Option<Time>,

@@ -11,8 +11,8 @@ use foldhash::HashSet;
 use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use stratigraph_model::{
-    ChangeCause, Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Message, Payload, RecordMove,
-    Result, Time, Topic,
+    ChangeCause, Changeset, CiId, Content, Counts, Delta, Examined, Extent, Issue, Layer, Message, Payload, PreviewId,
+    RecordMove, Result, Time, Topic,
 };
 use stratigraph_plan::{
     self as plan, ClaimChanges, Fingerprint, IssueChanges, KeyChanges, Moves, Needs, NewIssues, Observed, Placement,
@@ -22,14 +22,16 @@ use stratigraph_store::{Indexer, Reader, Writer};
 
 use super::paces;
 use crate::administration::erase::LayerErasure;
-use crate::{Admin, Session};
+use crate::{Admin, Session, Viewer};
 
 /// So many new rows change what the database should expect of its tables.
 const BULK: usize = 5000;
 
 pub struct Write<'a> {
-    session: &'a Session,
+    session: &'a Arc<Session>,
     access: Access,
+    /// The ID of the dry run to which it is held.
+    expected: Option<PreviewId>,
     /// The layers that the caller may read, as they are under the locks.
     pub layers: Vec<Layer>,
     /// To the microsecond, as times are stored.
@@ -38,7 +40,7 @@ pub struct Write<'a> {
 
 pub enum Access {
     Locked(Writer),
-    DryRun(Reader),
+    DryRun(Arc<Reader>),
 }
 
 /// All that a write does to one layer.
@@ -60,6 +62,8 @@ pub struct LayerPlan {
     pub undoes: Option<i64>,
     /// Set by [`Write::finish`], unless nothing differs or it is a dry run.
     pub changeset: Option<Changeset>,
+    /// Set by [`Write::finish`] in a dry run. All plans of one write have the same.
+    pub preview: Option<PreviewId>,
 }
 
 /// What a write did to one layer, or in a dry run would do.
@@ -68,6 +72,7 @@ pub struct LayerChange {
     pub layer: Arc<Layer>,
     pub delta: Delta,
     pub changeset: Option<Changeset>,
+    pub preview: Option<PreviewId>,
 }
 
 /// What kind of write it is, with what is recorded beside its changesets.
@@ -129,14 +134,23 @@ impl Purpose<'_> {
 }
 
 impl<'a> Write<'a> {
-    pub fn new(session: &'a Session, access: Access, layers: Vec<Layer>) -> Self {
-        Self { session, access, layers, now: Utc::now().trunc_subsecs(6) }
+    pub fn new(session: &'a Arc<Session>, access: Access, layers: Vec<Layer>, expected: Option<PreviewId>) -> Self {
+        Self { session, access, expected, layers, now: Utc::now().trunc_subsecs(6) }
     }
 
     pub fn reader(&self) -> &Reader {
         match &self.access {
             Access::Locked(writer) => writer,
             Access::DryRun(reader) => reader,
+        }
+    }
+
+    /// For questions about the view as it is before this write.
+    pub fn viewer(&self) -> Arc<Viewer> {
+        match &self.access {
+            // Nothing has been written yet, and the locks keep what they cover as it is.
+            Access::Locked(_) => self.session.viewer(),
+            Access::DryRun(reader) => Arc::new(Viewer::within(Arc::clone(self.session), Arc::clone(reader))),
         }
     }
 
@@ -242,7 +256,12 @@ impl<'a> Write<'a> {
     /// Stores the plans, all or none, with a changeset for each that changes its layer. A dry run stores nothing.
     pub fn finish(self, plans: &'a mut [LayerPlan], purpose: Purpose<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let Access::Locked(writer) = self.access else { return Ok(()) };
+            self.expected.map_or(Ok(()), |expected| expected.check(preview_of(plans)))?;
+            let Access::Locked(writer) = self.access else {
+                let preview = self.expected.unwrap_or_else(|| preview_of(plans));
+                plans.iter_mut().for_each(|plan| plan.preview = Some(preview));
+                return Ok(());
+            };
             for plan in plans.iter_mut() {
                 apply(&writer, plan, &purpose, self.now).await?;
             }
@@ -276,6 +295,7 @@ impl LayerPlan {
             claims: ClaimChanges::default(),
             undoes: None,
             changeset: None,
+            preview: None,
         }
     }
 
@@ -294,8 +314,12 @@ impl LayerPlan {
 
 impl From<LayerPlan> for LayerChange {
     fn from(plan: LayerPlan) -> Self {
-        Self { layer: Arc::new(plan.layer), delta: plan.delta, changeset: plan.changeset }
+        Self { layer: Arc::new(plan.layer), delta: plan.delta, changeset: plan.changeset, preview: plan.preview }
     }
+}
+
+fn preview_of(plans: &[LayerPlan]) -> PreviewId {
+    PreviewId::of(plans.iter().map(|plan| (plan.layer.id.as_str(), &plan.delta)))
 }
 
 async fn apply(writer: &Writer, plan: &mut LayerPlan, purpose: &Purpose<'_>, now: Time) -> Result<()> {

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 use itertools::Itertools;
-use stratigraph_model::{Code, DISPLAY_NAME, Error, MAX_KEYS, Notation, Result, Setting, check_count, message, quoted};
+use stratigraph_model::{
+    Code, DISPLAY_NAME, Error, Extent, MAX_KEYS, Notation, RecordSettings, Result, Setting, check_count, message,
+    quoted,
+};
 use stratigraph_text::decode_as;
 
 use super::Syntax;
@@ -75,6 +78,29 @@ impl Options {
             return Err(Error::new(Code::LimitExceeded, "the options for records are longer than 256 KiB together"));
         }
         Ok(())
+    }
+
+    /// What a layer remembers of an ingest with these options.
+    pub fn to_settings(&self, extent: &Extent) -> RecordSettings {
+        let Self { key, name, kind, class, matches, columns, only, reading } = self.clone();
+        let Reading { sheet, items, encoding, delimiter } = reading;
+        let scope = extent.scope().map(|scope| scope.attribute.to_string());
+        let is_patch = *extent == Extent::Patch;
+        RecordSettings {
+            key,
+            name,
+            record_type: kind,
+            class,
+            matches,
+            columns,
+            only,
+            sheet,
+            items,
+            encoding,
+            delimiter,
+            scope,
+            is_patch,
+        }
     }
 
     /// The attribute that a table's column is stored as. A user may name a scope by the heading.

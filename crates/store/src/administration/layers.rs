@@ -47,6 +47,7 @@ impl Writer {
 }
 
 fn from_row(row: layer::Model) -> Result<Layer> {
+    let record_settings = row.record_settings.as_deref().map(serde_json::from_str).transpose();
     Ok(Layer {
         key: row.key,
         id: row.id,
@@ -68,6 +69,7 @@ fn from_row(row: layer::Model) -> Result<Layer> {
         key_lists: serde_json::from_str(&row.key_lists).map_err(Error::internal)?,
         job_scope: row.job_scope,
         coined_names: serde_json::from_str(&row.coined_names).map_err(Error::internal)?,
+        record_settings: record_settings.map_err(Error::internal)?,
         expired_before: row.expired_before.map(time_of),
         erasures: row.erasures,
         last_ingest: row.last_ingest.and_then(|bytes| bytes.try_into().ok()).map(u128::from_le_bytes),
@@ -94,6 +96,7 @@ fn to_row(layer: &Layer) -> layer::ActiveModel {
         key_lists: Set(serde_json::json!(layer.key_lists).to_string()),
         job_scope: Set(layer.job_scope.clone()),
         coined_names: Set(serde_json::json!(layer.coined_names).to_string()),
+        record_settings: Set(layer.record_settings.as_ref().map(|settings| serde_json::json!(settings).to_string())),
         expired_before: Set(layer.expired_before.map(|time| time.timestamp_micros())),
         erasures: Set(layer.erasures),
         last_ingest: Set(layer.last_ingest.map(|hash| hash.to_le_bytes().to_vec())),

@@ -87,6 +87,13 @@ impl Reader {
         Ok(self.merges_of(&[from]).await?.into_iter().rfind(|row| row.undone_at.is_none()).map(from_row))
     }
 
+    /// The merges by which other IDs now lead straight to this one, oldest first.
+    pub async fn merges_into(&self, ci: CiId) -> Result<Vec<CiMerge>> {
+        use merged_ci::Column::{IntoCi, MergedAt, UndoneAt};
+        let select = merged_ci::Entity::find().filter(IntoCi.eq(ci.0)).filter(UndoneAt.is_null());
+        Ok(select.order_by_asc(MergedAt).all(&self.txn).await?.into_iter().map(from_row).collect())
+    }
+
     /// The times that these CIs went into others, oldest first.
     async fn merges_of(&self, cis: &[CiId]) -> Result<Vec<merged_ci::Model>> {
         use merged_ci::Column::{FromCi, MergedAt};

@@ -1,7 +1,8 @@
 //! The records that changesets have moved from one CI to another.
 
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, Select};
+use sea_orm::sea_query::any;
+use sea_orm::{ColumnTrait, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use stratigraph_entity::record_move::{Column, Entity, Model};
 use stratigraph_entity::{AnyText, changeset};
 use stratigraph_model::{ChangeCause, Changeset, CiId, Layer, RecordMove};
@@ -11,9 +12,11 @@ use crate::reading::changesets;
 use crate::{Reader, Result, Writer};
 
 impl Reader {
-    /// The first, by the CIs that they left.
-    pub async fn moves(&self, changeset: &Changeset, limit: usize) -> Result<Vec<RecordMove>> {
-        let select = moves_of(changeset).order_by_asc(Column::FromCi).limit(limit as u64);
+    /// The first, by the CIs that they left. With `ci`, only those that left it or came to it.
+    pub async fn moves(&self, changeset: &Changeset, ci: Option<CiId>, limit: usize) -> Result<Vec<RecordMove>> {
+        let concerns_it = ci.map(|ci| any![Column::FromCi.eq(ci.0), Column::ToCi.eq(ci.0)]);
+        let select = moves_of(changeset).apply_if(concerns_it, QueryFilter::filter);
+        let select = select.order_by_asc(Column::FromCi).limit(limit as u64);
         Ok(select.all(&self.txn).await?.into_iter().map(from_row).collect())
     }
 

@@ -76,7 +76,8 @@ impl Event {
 }
 
 async fn changeset_body(viewer: &Viewer, changeset: &Changeset, attributes: &[String]) -> Result<Option<Value>> {
-    let filter = ChangeFilter { attributes: (!attributes.is_empty()).then(|| attributes.to_vec()), cis: None };
+    let filter =
+        ChangeFilter { attributes: (!attributes.is_empty()).then(|| attributes.to_vec()), ..ChangeFilter::default() };
     let erases_one = changeset.erased.as_ref().is_some_and(|name| attributes.contains(name));
     let found = match viewer.changes(changeset, &filter, Page::first(MAX_CHANGES + 1)).await {
         Ok(found) if found.is_empty() && filter.attributes.is_some() && !erases_one => return Ok(None),

@@ -1,17 +1,23 @@
-//! Accepts the JWTs of an OpenID Connect issuer.
+//! Accepts the JWTs of an OpenID Connect issuer, and signs the explorer's users in there.
+
+mod roles;
+pub(super) mod sign_in;
 
 use std::fmt::Display;
-use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use reqwest::Url;
 use serde_json::Value;
-use stratigraph_model::{Code, Error, Grants, Result, Time};
+use stratigraph_model::{Code, Error, Result, Time};
 use stratigraph_service::Caller;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
+
+pub use self::roles::{RoleMapping, Roles};
+pub use self::sign_in::SignInSettings;
 
 /// A key that the issuer withdraws works for at most this long.
 const KEY_LIFETIME: Duration = Duration::from_secs(600);
@@ -26,15 +32,9 @@ pub struct IssuerSettings {
     pub audience: String,
     /// The only claim that holds roles. By default, the usual ones do.
     pub roles_claim: Option<String>,
-    /// If there are any, only these give rights.
-    pub mappings: Vec<RoleMapping>,
-}
-
-/// A role or group of the issuer's, and a right that it gives.
-#[derive(Clone)]
-pub struct RoleMapping {
-    role: String,
-    right: String,
+    pub roles: Roles,
+    /// Without these, the explorer asks for a token.
+    pub sign_in: Option<SignInSettings>,
 }
 
 pub struct Issuer {
@@ -48,30 +48,9 @@ struct Keys {
     /// As the issuer writes it in its tokens.
     name: String,
     keys: Vec<Jwk>,
+    /// Its discovery document.
+    discovery: Arc<Value>,
     fetched_at: Instant,
-}
-
-impl FromStr for RoleMapping {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // A group from LDAP has = in its name.
-        let parts = text.rsplit_once('=').filter(|(role, _)| !role.is_empty());
-        let mapping = parts.filter(|(_, right)| add_right(&mut Grants::default(), right));
-        let (role, right) = mapping.ok_or("expected ROLE=admin, ROLE=read:LAYER or ROLE=write:LAYER")?;
-        Ok(Self { role: role.to_owned(), right: right.to_owned() })
-    }
-}
-
-/// Gives `false` if the text is no right.
-fn add_right(grants: &mut Grants, right: &str) -> bool {
-    match right.split_once(':') {
-        None if right == "admin" => grants.is_admin = true,
-        Some(("read", layer)) if !layer.is_empty() => grants.read.push(layer.to_owned()),
-        Some(("write", layer)) if !layer.is_empty() => grants.write.push(layer.to_owned()),
-        _ => return false,
-    }
-    true
 }
 
 /// The person if there is one, and otherwise the application. All users of one application have the same `azp`.
@@ -86,6 +65,17 @@ fn author_of(claims: &Value) -> Option<&str> {
         || claims["appid"].is_string() && claims["unique_name"].is_null();
     let person = first_of(&["sub"]).filter(|_| !is_its_own || application.is_none());
     first_of(&["preferred_username", "upn"]).or(person).or(application)
+}
+
+fn unreachable() -> Error {
+    Error::new(Code::Unavailable, "the OIDC issuer cannot be reached")
+}
+
+/// The same URL below another base, if it is below the first.
+fn rebased(url: &str, from: &Url, to: &Url) -> String {
+    let [from, to] = [from, to].map(|base| base.as_str().trim_end_matches('/'));
+    let path = url.strip_prefix(from).filter(|path| path.starts_with('/'));
+    path.map_or(url.to_owned(), |path| format!("{to}{path}"))
 }
 
 /// The caller learns only that its token is not valid. The operator needs to know why.
@@ -146,19 +136,7 @@ impl Issuer {
     }
 
     fn caller_of(&self, claims: &Value) -> Caller {
-        let roles = self.roles_in(claims);
-        let mappings = &self.settings.mappings;
-        // Users can often create groups, and so must gain nothing by a group's name alone.
-        let rights: Vec<&str> = match mappings.is_empty() {
-            true => roles.iter().filter_map(|role| role.strip_prefix("stratigraph:")).collect(),
-            false => {
-                mappings.iter().filter(|it| roles.contains(&it.role.as_str())).map(|it| it.right.as_str()).collect()
-            }
-        };
-        let mut grants = Grants::default();
-        for right in rights {
-            add_right(&mut grants, right);
-        }
+        let grants = self.settings.roles.grants_of(&self.roles_in(claims));
         let expires_at = claims["exp"].as_f64().and_then(|seconds| Time::from_timestamp(seconds as i64, 0));
         Caller { name: author_of(claims).unwrap_or("oidc").to_owned(), grants, expires_at, token: None }
     }
@@ -166,10 +144,34 @@ impl Issuer {
     async fn key(&self, id: Option<&str>) -> Result<Option<(String, DecodingKey)>> {
         let known = self.known.lock().await;
         let current = known.as_ref().filter(|known| known.fetched_at.elapsed() < KEY_LIFETIME);
-        let Keys { name, keys, .. } =
-            current.ok_or_else(|| Error::new(Code::Unavailable, "the OIDC issuer cannot be reached"))?;
+        let Keys { name, keys, .. } = current.ok_or_else(unreachable)?;
         let key = keys.iter().find(|key| id.is_none() || key.common.key_id.as_deref() == id);
         Ok(key.and_then(|key| Some((name.clone(), DecodingKey::from_jwk(key).ok()?))))
+    }
+
+    async fn discovery(&self) -> Result<Arc<Value>> {
+        let current = async || {
+            let known = self.known.lock().await;
+            known.as_ref().filter(|it| it.fetched_at.elapsed() < KEY_LIFETIME).map(|it| Arc::clone(&it.discovery))
+        };
+        if current().await.is_none() {
+            self.refresh().await;
+        }
+        current().await.ok_or_else(unreachable)
+    }
+
+    fn inner_url(&self) -> &Url {
+        self.settings.inner_url.as_ref().unwrap_or(&self.settings.url)
+    }
+
+    /// Where this server reaches one of the issuer's endpoints.
+    fn for_server(&self, endpoint: &str) -> String {
+        rebased(endpoint, &self.settings.url, self.inner_url())
+    }
+
+    /// Where a browser does. Some issuers name their endpoints by the address under which they were asked.
+    fn for_browser(&self, endpoint: &str) -> String {
+        rebased(endpoint, self.inner_url(), &self.settings.url)
     }
 
     /// Ends when a fetch that began after the call has ended.
@@ -190,20 +192,19 @@ impl Issuer {
     }
 
     async fn fetch(&self) -> anyhow::Result<Keys> {
-        let inner_url = self.settings.inner_url.as_ref().unwrap_or(&self.settings.url);
+        let inner_url = self.inner_url();
         let client = stratigraph_net::client_for(inner_url).timeout(PATIENCE).build()?;
         let get = async |url: &str| client.get(url).send().await?.error_for_status()?.json::<Value>().await;
         let [public, inner] = [&self.settings.url, inner_url].map(|url| url.as_str().trim_end_matches('/'));
         let discovery = get(&format!("{inner}/.well-known/openid-configuration")).await?;
         let name = discovery["issuer"].as_str().unwrap_or_default().to_owned();
         anyhow::ensure!(name.trim_end_matches('/') == public, "it calls itself {name:?}");
-        let keys_url = discovery["jwks_uri"].as_str().unwrap_or_default();
-        let path = keys_url.strip_prefix(public).filter(|path| path.starts_with('/'));
-        let set = get(&path.map_or(keys_url.to_owned(), |path| format!("{inner}{path}"))).await?;
+        let set = get(&self.for_server(discovery["jwks_uri"].as_str().unwrap_or_default())).await?;
         let signing = set["keys"].as_array().into_iter().flatten().filter(|key| key["use"] != "enc");
         Ok(Keys {
             name,
             keys: signing.filter_map(|key| serde_json::from_value(key.clone()).ok()).collect(),
+            discovery: Arc::new(discovery),
             fetched_at: Instant::now(),
         })
     }
