@@ -104,6 +104,21 @@ class Tab {
     await this.page.keyboard.type(text);
   }
 
+  /** Picks a name that follows relations. Each step brings up the list for the next. */
+  async pickPath(name, path) {
+    for (const [position, step] of path.split(".").entries()) {
+      await this.reach(this.page.locator(`[name="${name}"]`).nth(position));
+      await this.page.keyboard.type(step);
+    }
+  }
+
+  /** Finds a CI for a relation, and chooses it. */
+  async pick(relation, name) {
+    await this.type(`find.${relation}`, name);
+    await this.page.keyboard.press("Enter");
+    await this.press(name);
+  }
+
   async tick(label) {
     await this.reach(this.page.getByRole("checkbox", { name: label, exact: true }));
     await this.page.keyboard.press("Space");
@@ -125,6 +140,11 @@ class Tab {
   async rows(list) {
     const rows = await this.page.locator(`.card[aria-label="${list}"] > table > tbody > tr`).allInnerTexts();
     return rows.map((row) => row.replace(/\s+/g, " ").trim());
+  }
+
+  /** How far down the page an element starts. */
+  top(locator) {
+    return locator.first().evaluate((element) => element.getBoundingClientRect().top + scrollY);
   }
 
   /** Checks the page against WCAG 2.2 AA, and that nothing is off the screen. */

@@ -7,6 +7,7 @@ import { ci, MARKUP, numbers, startScene } from "./scene.js";
 
 const LONG_NAME = "ansible_facts.default_ipv4.interface_configuration.link_settings";
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const SIZELESS = btoa('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 2"><circle cx="1" cy="1" r="1"/></svg>');
 const LOOKS = [
   { name: "light-wide", colorScheme: "light", width: 1280 },
   { name: "dark-narrow", colorScheme: "dark", width: 375 },
@@ -14,11 +15,13 @@ const LOOKS = [
   { name: "light-narrow", colorScheme: "light", width: 375 },
 ];
 
-function awkward(memory) {
+function awkward(memory, lastPort) {
   return ci("odd", MARKUP, {
     [MARKUP]: { type: "INTEGER", values: [MARKUP] },
     [LONG_NAME]: "a value of ordinary length",
     logo: { type: "IMAGE", values: [PIXEL] },
+    sign: { type: "IMAGE", values: [`data:image/svg+xml;base64,${SIZELESS}`] },
+    ports: { isArray: true, values: [...numbers(59), lastPort] },
     disks: { type: "JSON", values: ['{"a,b": [12345678901234567890, {}]}'] },
     one: { isArray: true, values: ["a, b"] },
     two: { isArray: true, values: ["a", "b"] },
@@ -33,8 +36,8 @@ inEachSetting("the explorer shows", (setting) => {
     });
     const machines = numbers(40).map((n) => ci(n, `virtual-machine-in-the-west-${n}`));
     const relations = numbers(40).map((n) => (n < 30 ? [n, "runs_on", "odd"] : [n, "depends_on", `00${n % 2}`]));
-    await ingest("odd", [awkward("96"), ...machines], relations);
-    await ingest("odd", [awkward({ type: "INTEGER", values: ["96"] }), ...machines], relations);
+    await ingest("odd", [awkward("96", "telnet"), ...machines], relations);
+    await ingest("odd", [awkward({ type: "INTEGER", values: ["96"] }, "ssh"), ...machines], relations);
     await graphql(
       `mutation($text: String!) {
       reportFailedRun(layer: "odd", error: $text) runIntegration(id: "acme", wait: true) { id } }`,
@@ -54,13 +57,19 @@ inEachSetting("the explorer shows", (setting) => {
     assert.equal(await cell("disks").textContent(), '{\n  "a,b": [\n    12345678901234567890,\n    {}\n  ]\n}');
     assert.deepEqual(await cell("one").locator("li").allInnerTexts(), ["a, b"]);
     assert.deepEqual(await cell("two").locator("li").allInnerTexts(), ["a", "b"]);
-    assert.match((await tab.rows("History"))[0], /memory: 96 \(text\) → 96 \(integer\)$/);
+    assert.ok((await cell("sign").locator("img").boundingBox()).width > 50);
+    const history = (await tab.rows("History")).join("\n");
+    assert.match(history, /memory: 96 \(text\) → 96 \(integer\)$/m);
+    assert.match(history, /ports: − telnet \+ ssh and 59 items in both$/m);
 
     const pages = {
-      sources: "",
+      home: "",
+      sources: "sources",
       runs: "runs",
       table: "table",
       hosts: "table?kind=Host&where=cores>1&sum=ramMB&sort=ramMB:desc",
+      groups: "table?kind=Host&groupBy=os",
+      trend: "table?question=critical_trend",
       search: "search?text=onerror",
       host: `ci?id=${db}`,
       awkward: `ci?id=${odd}`,
@@ -68,13 +77,20 @@ inEachSetting("the explorer shows", (setting) => {
       impact: `impact?id=${odd}`,
       health: "health",
       findings: "findings",
+      standing: "standing?kind=Host&field=os&standing=DISPUTED",
       changesets: "changesets",
       changeset: "changeset?id=3&asOf=3&layer=demo_manual",
       issues: "issues",
       attention: "attention",
       integrations: "integrations",
       correct: `correct?id=${odd}&attribute=two`,
-      merge: `merge?from=${web}&text=web`,
+      create: "create?kind=Host",
+      change: `change?kind=Host&ci=${db}`,
+      "change-many": "change?kind=Host",
+      remove: `remove?id=${db}`,
+      relation: `relation?from=${web}&predicate=runs_on&to=${db}`,
+      partner: `merge?from=${web}&text=web`,
+      merge: `merge?from=${web}&into=${db}`,
       split: `split?id=${web}&source=demo_monitoring`,
       revert: "revert?id=5",
       reconcile: "reconcile",

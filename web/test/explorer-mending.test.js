@@ -3,21 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inEachSetting } from "./browser.js";
-import { ADMIN_TOKEN, ci, numbers, startScene } from "./scene.js";
+import { ADMIN_TOKEN, ci, mend, numbers, startScene } from "./scene.js";
 import { root } from "./server.js";
-
-/** Asks for the dry run, checks that it stores nothing, and then stores. */
-async function mend({ tab, graphql }, action, expected) {
-  const count = async () => (await graphql("{ changesets { totalCount } }")).changesets.totalCount;
-  const before = await count();
-  if (await tab.page.getByRole("button", { name: "Show what would change" }).count())
-    await tab.press("Show what would change");
-  assert.match(await tab.text("section"), expected);
-  assert.equal(await count(), before);
-  await tab.press(action);
-  assert.match(await tab.text("section"), /^Stored/);
-  assert.ok((await count()) > before);
-}
 
 inEachSetting("the explorer mends", (setting) => {
   test("values are corrected, masked and reverted", async (context) => {
@@ -49,21 +36,30 @@ inEachSetting("the explorer mends", (setting) => {
     await mend(scene, "Revert", /0 added, 0 changed, 2 removed/);
   });
 
-  test("duplicates lead to a merge, which a split undoes, and orphans lead to their corrections", async (context) => {
+  test("duplicates lead to a merge, which an unmerge or a split undoes, and orphans lead to their corrections", async (context) => {
     const scene = await startScene(context, setting);
-    const { tab, open, ingest, graphql, idOf } = scene;
+    const { tab, open, ingest, edit, idOf } = scene;
     await ingest("a", [ci("a", "twin"), ci("gone", "gone")]);
     await ingest("b", [ci("b", "Twin")]);
-    const set = [{ ci: await idOf("gone"), name: "note", value: { values: ["keep me"] } }];
-    await graphql('mutation($set: [SetAttributeInput!]!) { edit(input: {layer: "demo_manual", set: $set}) { id } }', {
-      set,
-    });
+    await edit({ set: [{ ci: await idOf("gone"), name: "note", value: { values: ["keep me"] } }] });
     await ingest("a", [ci("a", "twin")]);
 
     await open("attention?layer=a&layer=b");
     await tab.follow("Merge into the first");
+    assert.ok((await tab.rows("Both CIs")).includes("key b a differs"));
+    await tab.audit("merge-side-by-side");
     await mend(scene, "Merge", /removed Twin key: b/);
-    await tab.follow("twin");
+    await open(`ci?id=${await idOf("twin")}`);
+    assert.match((await tab.rows("History"))[0], /merged from Twin/);
+    await tab.follow("Twin");
+    assert.equal(await tab.text("h1"), "Twin");
+    await tab.follow("Back to now");
+    await tab.follow("Unmerge Twin");
+    await mend(scene, "Unmerge", /added Twin key: b/);
+    await open("attention?layer=a&layer=b");
+    await tab.follow("Merge into the first");
+    await mend(scene, "Merge", /removed Twin key: b/);
+    await open(`ci?id=${await idOf("twin")}`);
     await tab.follow("Split off b");
     await mend(scene, "Split", /1 new CI/);
 
@@ -76,7 +72,7 @@ inEachSetting("the explorer mends", (setting) => {
   test("a table is uploaded, and reconcile is reviewed", async (context) => {
     const scene = await startScene(context, setting);
     const { tab, open, ingest } = scene;
-    await open("");
+    await open("sources");
     await tab.follow("Upload a table");
     await tab.page.locator("[type=file]").setInputFiles(`${root}/examples/assets.csv`);
     await tab.type("writeLayerID", "assets");
@@ -85,7 +81,7 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.press("Show what would change");
     assert.match(await tab.text("[role=alert]"), /“Join the CIs of other layers by.*”: there is no column "colour"/);
     await tab.type("match", " ");
-    await mend(scene, "Ingest", /Rows: 3\. .* 3 new CIs/);
+    await mend(scene, "Ingest", /3 rows, .* 3 new CIs/);
 
     const sendApart = (layer) => {
       const candidate = { ...ci(layer, layer, { serial: "SN-4711" }), match: ["serial"] };
@@ -109,7 +105,7 @@ inEachSetting("the explorer mends", (setting) => {
     await open("revert?id=15");
     await tab.tick("Undo the layer's later changesets too");
     await tab.press("Show what would change");
-    assert.match(await tab.text("section"), /CIs that lose their name here \(1\): crate .*? removed crate/);
+    assert.match(await tab.text("section"), /1 CI leaves the layer boxes\. .* CI crate .*? Difference removed crate/);
 
     // The change is beyond the rows that are shown, and leaves the counts as they were.
     await ingest("boxes", [ci("119", "box-119", { size: "3" })], [], { patch: true });
@@ -119,12 +115,9 @@ inEachSetting("the explorer mends", (setting) => {
 
   test("a mask outlives its CI and can still go, and a write that fails after leaving says so", async (context) => {
     const scene = await startScene(context, setting);
-    const { tab, open, ingest, graphql, idOf, proxy } = scene;
+    const { tab, open, ingest, edit, idOf, proxy } = scene;
     await ingest("a", [ci("gone", "gone")]);
-    const set = [{ ci: await idOf("gone"), name: "key", value: { type: "MASK", values: [] } }];
-    await graphql('mutation($set: [SetAttributeInput!]!) { edit(input: {layer: "demo_manual", set: $set}) { id } }', {
-      set,
-    });
+    await edit({ set: [{ ci: await idOf("gone"), name: "key", value: { type: "MASK", values: [] } }] });
     await ingest("a", []);
     await open("attention");
     await tab.follow("Remove key");
@@ -140,6 +133,25 @@ inEachSetting("the explorer mends", (setting) => {
     assert.match(await tab.text("header [role=alert]"), /did not succeed/);
     await tab.follow("Remove key");
     await mend(scene, "Store the correction", /removed gone key: masked/);
+  });
+
+  test("only real suspects need a hand, all of a group is reached, and a relation's correction is named", async (context) => {
+    const scene = await startScene(context, setting);
+    const { tab, open, ingest, edit, idOf } = scene;
+    const packages = ["1.0", "1.1"].map((version) => ci(version, "libssl", { version }));
+    await ingest("packages", packages);
+    for (const n of numbers(12)) await ingest(`site_${n}`, [ci(n, "gateway")]);
+    await ingest("a", [ci("gone", "gone")]);
+    await edit({ relate: [{ from: await idOf("gone"), predicate: "backs_up", to: await idOf("db-1") }] });
+    await ingest("a", []);
+
+    await open("attention");
+    assert.doesNotMatch(await tab.text(), /libssl/);
+    await tab.unfold("and 2 more");
+    await tab.page.getByRole("main").getByRole("link", { name: "site_011" }).waitFor();
+    assert.match((await tab.rows("Orphans"))[0], /gone backs_up db-1/);
+    await tab.activate(tab.page.getByRole("group", { name: "Orphans" }).getByRole("link").last());
+    await mend(scene, "Store the correction", /removed gone backs_up db-1/);
   });
 
   test("a slow, lost or foreign answer is said plainly, and can be retried", async (context) => {
@@ -164,6 +176,14 @@ inEachSetting("the explorer mends", (setting) => {
     proxy.fault = null;
     await tab.press("Try again");
     assert.equal(await tab.text("h1"), "Health");
+
+    proxy.fault = () => {};
+    await tab.reach(tab.page.getByRole("link", { name: "Issues" }));
+    await tab.page.keyboard.press("Enter");
+    await tab.page.getByText("The server has not answered yet").waitFor();
+    proxy.fault = null;
+    await tab.press("Try again");
+    assert.equal(await tab.text("h1"), "Issues");
   });
 
   test("a token is asked for, refused in words and given up, and a reader is offered no mending", async (context) => {
@@ -180,7 +200,10 @@ inEachSetting("the explorer mends", (setting) => {
     assert.match(await tab.text("[role=alert]"), /did not accept this token/);
     await signIn(createToken.secret);
     assert.equal(await tab.text("h1"), "web-1");
-    assert.doesNotMatch(await tab.text(), /Correct |Merge|Split|Add a value/);
+    assert.doesNotMatch(await tab.text(), /Correct |Merge|Split|Add a value|Change as|Remove/);
+
+    await tab.follow("Integrations");
+    assert.doesNotMatch(await tab.text(), /This server has none/);
 
     await graphql("mutation($id: ID!) { revokeToken(id: $id) }", { id: createToken.id });
     await tab.follow("Health");

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { holdsItsEnd } from "../explorer/parts/dependence.js";
+import { parentAmong } from "../explorer/parts/dependence.js";
 import { distinctLabels, shorten } from "../explorer/parts/text.js";
 import { inEachSetting } from "./browser.js";
 import { ci, numbers, startScene } from "./scene.js";
@@ -15,15 +15,18 @@ test("shortened names keep their characters whole, and still differ", () => {
   assert.deepEqual(distinctLabels(names, 18), ["datac…-rack-01-top", "datac…-rack-02-top", "eth0", "eth0 (2)"]);
 });
 
-test("a predicate's words tell which end depends on the other", () => {
-  const holding = ["has", "has_port", "ansible.has_interface", "runs", "runs_instance", "hosts_vm"];
-  assert.deepEqual([...holding, "runs_on", "runs_in_pod", "uses", "phase_of"].filter(holdsItsEnd), holding);
+test("a CI belongs to what holds it, and never to its cable", () => {
+  const incoming = (...predicates) => predicates.map((predicate) => ({ predicate, from: predicate }));
+  const outgoing = (...predicates) => predicates.map((predicate) => ({ predicate, to: predicate }));
+  assert.equal(parentAmong(incoming("has_termination", "ansible.has_interface"), []), "ansible.has_interface");
+  assert.equal(parentAmong(incoming("has_termination", "uses", "runs_on"), outgoing("cable")), undefined);
+  assert.equal(parentAmong([], outgoing("site", "cable", "device")), "device");
 });
 
 inEachSetting("the explorer reads", (setting) => {
   test("the view follows every link and search, and a changeset leads to both of its sides", async (context) => {
     const { tab, open } = await startScene(context, setting);
-    await open("");
+    await open("sources");
     await tab.follow("demo_hypervisor");
     await tab.search("web-1");
     await tab.follow("web-1");
@@ -47,6 +50,55 @@ inEachSetting("the explorer reads", (setting) => {
     assert.doesNotMatch(await tab.text(), /Correct /);
   });
 
+  test("the past keeps the table and has a way back, and another view has a way on", async (context) => {
+    const { tab, open, idOf } = await startScene(context, setting);
+    await open("table?kind=Host&where=cores>1&field=name&field=cores");
+    await tab.follow("Changesets");
+    await tab.follow("#3");
+    await tab.follow("The CIs just before");
+    assert.equal(await tab.text("h1"), "Host");
+    await tab.page.getByRole("link", { name: "Remove cores>1" }).waitFor();
+    await tab.follow("Health");
+    assert.match(await tab.text(".warning"), /nothing counts as stale in the past/);
+    await tab.follow("Back to now");
+    assert.equal(await tab.text(".view"), "View: all layers · now");
+
+    for (const layers of [
+      "layer=demo_hypervisor&layer=demo_monitoring",
+      "layer=demo_monitoring&layer=demo_hypervisor",
+    ]) {
+      await open(`table?${layers}`);
+      await tab.unfold("View:");
+      await tab.press("Change the view");
+      assert.equal(new URL(tab.page.url()).hash, `#/table?${layers}`);
+    }
+
+    await open(`impact?id=${await idOf("web-1")}&layer=demo_manual&asOf=1`);
+    assert.match(await tab.text(), /This CI is not in this view\. These layers have it now: .*demo_hypervisor/);
+    assert.doesNotMatch(await tab.text(), /Nothing/);
+    await tab.follow("Show it in all layers, now");
+    await tab.page.getByRole("heading", { name: "What depends on it" }).waitFor();
+  });
+
+  test("a group opens the rows that it has counted", async (context) => {
+    const { tab, open, ingest } = await startScene(context, setting);
+    const list = (...values) => ({ isArray: true, values });
+    const rooms = ["a", "a ", "A", list("a", "b"), "10.0.0.0/8", "10.1.2.3", "<none>", "a", null];
+    await ingest(
+      "rooms",
+      rooms.map((room, n) => ci(String(n), `box-${n}`, room ? { room } : {})),
+    );
+    await open("table?layer=rooms&groupBy=room");
+    const links = tab.page.getByRole("link", { name: "Its CIs" });
+    const targets = await links.evaluateAll((all) => all.map((link) => link.hash));
+    const counts = (await tab.rows("CIs")).map((row) => Number(/(\d+) Its CIs$/.exec(row)[1]));
+    assert.ok(counts.length >= 6);
+    for (const [position, target] of targets.entries()) {
+      await open(target.slice(2));
+      assert.equal((await tab.rows("CIs")).length, counts[position], target);
+    }
+  });
+
   test("a kind's table sorts, filters, groups, sums and downloads", async (context) => {
     const { tab, open, server } = await startScene(context, setting);
     const exported = async (query) => (await fetch(`${server}/api/v1/export/table?kind=Host&${query}`)).text();
@@ -64,17 +116,17 @@ inEachSetting("the explorer reads", (setting) => {
     const expected = await exported("where=ramMB>=8192&sort=ramMB:desc");
     assert.deepEqual(firstCells(await tab.rows("CIs")), firstCells(csvRows(expected)));
 
-    await tab.unfold("Columns, groups and sums");
-    await tab.type("groupBy", "hypervisor.name");
+    await tab.unfold("Groups and charts");
+    await tab.pickPath("groupBy", "hypervisor.name");
     await tab.type("sum", "ramMB");
-    await tab.press("Apply");
+    await tab.press("Draw");
     const groups = csvRows(await exported("where=ramMB>=8192&groupBy=hypervisor.name&sum=ramMB"));
     assert.deepEqual(
       await tab.rows("CIs"),
-      groups.map((row) => `${row.replace(/^,/, "none,").replaceAll(",", " ")} CIs with this value`),
+      groups.map((row) => `${row.replace(/^,/, "none,").replaceAll(",", " ")} Its CIs`),
     );
     const [name, count, sum] = groups[0].split(",");
-    await tab.activate(tab.page.getByRole("row", { name }).getByRole("link"));
+    await tab.activate(tab.page.getByRole("row", { name }).getByRole("link", { name: "Its CIs" }));
     assert.ok((await tab.text()).includes(` CIs · sum of ramMB: ${sum}`));
     assert.equal((await tab.rows("CIs")).length, Number(count));
 
@@ -93,37 +145,6 @@ inEachSetting("the explorer reads", (setting) => {
     if (download) assert.equal((await download).suggestedFilename(), "Host.csv");
   });
 
-  test("Back and a reload return to the same place, and the current link loads afresh", async (context) => {
-    const { tab, open, ingest } = await startScene(context, setting);
-    const boxes = numbers(120).map((n) => ci(n, `box-${n}`));
-    await ingest("boxes", boxes);
-    await open("");
-    await tab.search("box-");
-    await tab.press("Show more");
-    await tab.page.getByText("100 of 120").waitFor();
-    await tab.reach(tab.page.getByRole("link", { name: "box-080" }));
-    const place = () => tab.page.evaluate(() => [scrollY, document.activeElement.textContent]);
-    const before = await place();
-    await tab.follow("box-080");
-    for (const step of ["back", "reload"]) {
-      await tab.page.evaluate((step) => setTimeout(() => (step === "back" ? history.back() : location.reload())), step);
-      await tab.page.waitForTimeout(500);
-      await tab.settled();
-      assert.deepEqual(await place(), before);
-      assert.equal((await tab.rows("Hits")).length, 100);
-      assert.equal(await tab.page.getByRole("searchbox").inputValue(), "box-");
-    }
-
-    await tab.search("crate");
-    await ingest("boxes", [...boxes, ci("new", "crate")]);
-    await tab.search("crate");
-    assert.equal((await tab.rows("Hits")).length, 1);
-    await tab.follow("Changesets");
-    await ingest("boxes", boxes);
-    await tab.follow("Changesets");
-    assert.match((await tab.rows("Changesets"))[0], /^#16 /);
-  });
-
   test("hits are told apart, and CIs keep their names", async (context) => {
     const { tab, open, ingest, idOf } = await startScene(context, setting);
     const switches = ["north", "south"].flatMap((it) => [ci(it, it), ci(`${it}-port`, "ge-0", { _type: "port" })]);
@@ -134,11 +155,14 @@ inEachSetting("the explorer reads", (setting) => {
     await ingest("notes", [ci("north", null, { note: "noisy fan" })], [], { readLayers: ["network"] });
 
     await open("search?text=ge-0");
-    assert.deepEqual(await tab.rows("Hits"), ["ge-0 port north name: ge-0", "ge-0 port south name: ge-0"]);
+    assert.deepEqual(await tab.rows("Hits"), [
+      "ge-0 port north name: ge-0 network",
+      "ge-0 port south name: ge-0 network",
+    ]);
     await tab.search("FAN  noisy");
     assert.deepEqual(await tab.page.locator("mark").allInnerTexts(), ["fan", "noisy"]);
     await tab.search("ge-0 noisy");
-    assert.ok((await tab.rows("Hits")).includes("ge-0 port north name: ge-0"));
+    assert.ok((await tab.rows("Hits")).includes("ge-0 port north name: ge-0 network"));
     assert.doesNotMatch(await tab.text(), /south/);
 
     await open(`ci?id=${retired}`);
@@ -160,7 +184,7 @@ inEachSetting("the explorer reads", (setting) => {
     await ingest("site", [...others, ...machines], [...relations, ...numbers(300).map((n) => [n, "uses", "port"])]);
 
     await open(`ci?id=${await idOf("port")}`);
-    const labels = await tab.page.locator("svg a .label").allTextContents();
+    const labels = await tab.page.locator(".picture a .label").allTextContents();
     assert.equal(new Set(labels).size, 11);
     await tab.follow("291 more");
     assert.match(await tab.text(), /50 of 301/);
@@ -170,10 +194,12 @@ inEachSetting("the explorer reads", (setting) => {
     assert.match(await tab.text(), /50 of 302/);
     await tab.page.getByText("in “A has_port B”, B depends on the other").waitFor();
     assert.deepEqual(await tab.rows("What it depends on"), ["ups 1 switch powered_by ups"]);
-    assert.ok((await tab.page.locator("svg a .label").allTextContents()).includes("app"));
+    assert.ok((await tab.page.locator(".picture a .label").allTextContents()).includes("app"));
     await tab.page.getByRole("link", { name: "297 more" }).waitFor();
+    assert.ok((await tab.top(tab.page.getByRole("link", { name: "302 depend on it" }))) < 250);
+    assert.ok((await tab.page.locator(".picture").boundingBox()).height < 800);
+    await tab.unfold("The depth, and what each relation means");
     await tab.type("Depth", "1");
-    await tab.unfold("What each relation means");
     await tab.type("powered_by", "B");
     await tab.press("Show");
     assert.deepEqual(await tab.rows("What depends on it"), [
@@ -188,6 +214,8 @@ inEachSetting("the explorer reads", (setting) => {
     await ingest("feed", [ci("a", "a")]);
     await graphql(`mutation { reportFailedRun(layer: "feed", error: "the API answered 401") }`);
     await open("");
+    assert.match(await tab.text(), /feed failed just now the API answered 401/);
+    await tab.follow("Sources");
     assert.match(await state(), /^feed failed just now the API answered 401/);
 
     await ingest("feed", [ci("b", "b")], [], { patch: true });
@@ -204,29 +232,33 @@ inEachSetting("the explorer reads", (setting) => {
 
     const observedAt = new Date(Date.now() - 3.5 * 86_400_000).toISOString();
     await ingest("agents", [ci("c", "c")], [], { scope: { attribute: "__name" }, observedAt });
-    await open("");
+    await open("sources");
     const agents = (await tab.rows("Sources")).find((row) => row.startsWith("agents"));
     assert.match(agents, /^agents silent Overdue, longest first: c\./);
   });
 
-  test("health leads to findings, and a CI shows its own", async (context) => {
-    const { tab, open } = await startScene(context, setting);
+  test("each figure of health opens its rows, with their sources and ages", async (context) => {
+    const { tab, open, ingest } = await startScene(context, setting);
+    const observedAt = new Date(Date.now() - 30.5 * 86_400_000).toISOString();
+    await ingest("old", [ci("relic", "relic", { _class: "Host" })], [], { observedAt });
     await open("health");
-    await tab.activate(tab.page.getByRole("row", { name: /^ownerName/ }).getByRole("link"));
+    await tab.follow("1 stale");
+    assert.match((await tab.rows("Findings")).join("\n"), /^relic Host stale .* old 30 days ago$/);
+
+    for (const column of ["that lack ownerName", "whose layers differ on os"]) {
+      await tab.follow("Health");
+      const figure = tab.page.getByRole("group", { name: "Fields of Host" }).getByRole("link", { name: column });
+      const count = Number(await figure.first().innerText());
+      await tab.activate(figure);
+      assert.equal(await tab.text("h1"), `Host: CIs ${column}`);
+      assert.equal((await tab.rows("CIs")).length, count);
+    }
+    assert.match((await tab.rows("CIs"))[0], /overrides .* demo_hypervisor just now/);
+
+    await tab.follow("Health");
+    await tab.activate(tab.page.getByRole("link", { name: "findings in ownerName" }));
     assert.equal(await tab.text("h1"), "Findings of Host, in ownerName");
     await tab.follow("web-1");
-    assert.deepEqual(await tab.rows("Findings of Host"), ["web-1 Host.ownerName required It has no value."]);
+    assert.deepEqual(await tab.rows("Findings"), ["Host.ownerName required It has no value."]);
   });
-
-  if (setting.browser === "Chromium") {
-    test("a list of 100,000 CIs opens without loading them all", async (context) => {
-      const { tab, open, proxy, graphql } = await startScene(context, setting);
-      const files = [{ name: "many.csv", content: `tag\n${numbers(100_000).join("\n")}\n` }];
-      const input = { files, records: { key: ["tag"] }, writeLayer: "many", createLayer: true };
-      await graphql("mutation($input: IngestFilesInput!) { ingestFiles(input: $input) { issueCount } }", { input });
-      await open("table?layer=many");
-      assert.match(await tab.text(), /50 of 100,000/);
-      assert.ok(proxy.apiBytes < 50_000, `${proxy.apiBytes} bytes`);
-    });
-  }
 });

@@ -34,7 +34,25 @@ export async function startScene(context, { browser, database }, { flags = [] } 
     const query = `query($name: String) { cis(where: {attribute: {name: "__name", equals: $name}}) { nodes { id } } }`;
     return (await graphql(query, { name })).cis.nodes[0].id;
   };
-  return { tab, proxy, server, graphql, ingest, idOf, open: (address) => tab.open(`${proxy.url}/#/${address}`) };
+  const edit = (input) =>
+    graphql("mutation($input: EditInput!) { edit(input: $input) { id } }", {
+      input: { layer: "demo_manual", ...input },
+    });
+  const open = (address) => tab.open(`${proxy.url}/#/${address}`);
+  return { tab, proxy, server, graphql, ingest, edit, idOf, open };
+}
+
+/** Asks for the dry run, checks that it stores nothing, and then stores. */
+export async function mend({ tab, graphql }, action, expected) {
+  const count = async () => (await graphql("{ changesets { totalCount } }")).changesets.totalCount;
+  const before = await count();
+  if (await tab.page.getByRole("button", { name: "Show what would change" }).count())
+    await tab.press("Show what would change");
+  assert.match(await tab.text("section"), expected);
+  assert.equal(await count(), before);
+  await tab.press(action);
+  assert.match(await tab.text("section"), /^Stored/);
+  assert.ok((await count()) > before);
 }
 
 /** A candidate that is found by its `key`. Each value is a text, or a `ValueInput`. */

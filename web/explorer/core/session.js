@@ -15,6 +15,7 @@ export const token = {
   forget: () => {
     sessionStorage.removeItem("token");
     sessionStorage.removeItem("idToken");
+    sessionStorage.removeItem("wasAccepted");
   },
   isPasted: () => token.get() !== null && sessionStorage.getItem("idToken") === null,
 };
@@ -43,6 +44,7 @@ export async function fetchAsCaller(path, options = {}) {
   };
   const sent = token.get();
   const response = await send();
+  if (response.ok && sent !== null && !token.isPasted()) sessionStorage.setItem("wasAccepted", sent);
   if (response.status !== 401 || token.isPasted()) return response;
   // The server refuses a caller before it does anything, so even a write can be sent again.
   const hasNewToken = token.get() !== sent || (await renewOnce());
@@ -67,9 +69,18 @@ export async function offersSignIn() {
   return Boolean((await readJson(await successful(fetch("sign-in/offer")))).isOffered);
 }
 
+/**
+ * Whether the token is from a sign-in that once worked here. An issuer that gives no refresh tokens still knows the
+ * user, and leads straight back. A token that is refused at once would make that a loop.
+ */
+export function hasRunOut() {
+  return token.get() !== null && !token.isPasted() && sessionStorage.getItem("wasAccepted") === token.get();
+}
+
 /** Leaves for the issuer. */
 export async function startSignIn() {
   const { url, state, verifier } = await post("start", { page: ownUrl() });
+  sessionStorage.removeItem("wasAccepted");
   sessionStorage.setItem("signIn", JSON.stringify({ state, verifier, address: location.hash }));
   location.assign(url);
 }

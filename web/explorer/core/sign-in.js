@@ -1,7 +1,7 @@
 // What stands in the place of an answer while the server does not know the caller.
 
 import { button, html, note, replace } from "./dom.js";
-import { offersSignIn, startSignIn, token } from "./session.js";
+import { hasRunOut, offersSignIn, startSignIn, token } from "./session.js";
 
 /**
  * @param {() => void} retry
@@ -22,9 +22,10 @@ export async function signIn(retry, isPage) {
   const title = (/** @type {string} */ text) => html(isPage ? "h1" : "h2", {}, text);
   if (!isOffered) return html("div", { class: "panel sign-in" }, title("This server asks for a token"), warning, form);
 
-  const atIssuer = button("Sign in", () =>
-    startSignIn().catch((error) => replace(warning, html("p", { class: "alert", role: "alert" }, error.message))),
-  );
+  const leave = () =>
+    startSignIn().catch((error) => replace(warning, html("p", { class: "alert", role: "alert" }, error.message)));
+  if (isPage && hasRunOut()) leave();
+  const atIssuer = button("Sign in", leave);
   atIssuer.classList.add("primary");
   return html(
     "div",

@@ -11,7 +11,7 @@ use stratigraph_model::{
 use super::assertions::Assertions;
 use crate::Patch;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Edit {
     /// New CIs. Until the write has its keys, they have stand-ins below [`CiId::MIN`].
     pub create: Vec<CiId>,

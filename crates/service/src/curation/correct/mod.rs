@@ -80,7 +80,10 @@ impl LayerEditor {
                 draft.create();
             }
 
-            let plan = self.plan_edit(&write, std::mem::take(&mut draft.edit)).await?;
+            let mut plan = self.plan_edit(&write, draft.edit.clone()).await?;
+            if draft.mask_linked_ends(&plan).await? {
+                plan = self.plan_edit(&write, draft.edit.clone()).await?;
+            }
             draft.check_new_ci(&plan).await?;
             draft.check_relations(&plan).await?;
             drop(draft);

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{Attributes, CiId, Code, Direction, Edge, Error, Result, check_count, message};
 use stratigraph_query::kinds::KindRelation;
@@ -117,20 +117,27 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// Masks the ends that are to go and that the plan would leave, as a link gives them. Tells whether there are any.
+    pub(super) async fn mask_linked_ends(&mut self, plan: &LayerPlan) -> Result<bool> {
+        let going = self.expected.iter().filter(|it| !it.leads_there).collect_vec();
+        let mut masks = Vec::new();
+        for (Expected { relation, end, .. }, staying) in going.iter().zip(self.leading_after(plan, &going).await?) {
+            let all_ways = ways(relation).collect_vec();
+            masks.extend(staying.into_iter().flat_map(|ci| Pair { ci, end: *end }.edges(&all_ways)));
+        }
+        // A mask takes the place of the layer's own relation of that name.
+        let masked: HashSet<&Edge> = masks.iter().collect();
+        self.edit.unrelate.retain(|edge| !masked.contains(edge));
+        self.edit.hide.retain(|edge| !masked.contains(edge));
+        let has_any = !masks.is_empty();
+        self.edit.hide.extend(masks);
+        Ok(has_any)
+    }
+
     /// Refuses a plan after which some relation would not read as it was set.
     pub(super) async fn check_relations(&self, plan: &LayerPlan) -> Result<()> {
-        if self.expected.is_empty() {
-            return Ok(());
-        }
-        let mut tests = Vec::new();
-        for Expected { relation, end, cis, .. } in &self.expected {
-            let leads_there =
-                Where::Related { relation: relation.name.clone(), other: Box::new(Where::Ids(vec![*end])) };
-            let cis = if cis == &[NEW_CI] { &plan.delta.created } else { cis };
-            tests.push(self.test(&self.kind.names.kind, leads_there, cis.clone()).await?);
-        }
-        let leading = self.viewer.probe(&self.view, Probe::after(tests, self.layer.key, &plan.delta)).await?;
-        for (expected, leading) in self.expected.iter().zip(leading) {
+        let all = self.expected.iter().collect_vec();
+        for (expected, leading) in all.iter().zip(self.leading_after(plan, &all).await?) {
             let fault = match expected.leads_there {
                 true if leading.len() < expected.cis.len() => {
                     message!["it would not lead to ", expected.end, ", as a layer with a higher priority hides that"]
@@ -146,18 +153,31 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// For each expectation, those of its CIs whose relation would lead to its end.
+    async fn leading_after(&self, plan: &LayerPlan, expected: &[&Expected<'_>]) -> Result<Vec<Vec<CiId>>> {
+        if expected.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut tests = Vec::new();
+        for Expected { relation, end, cis, .. } in expected {
+            let leads_there =
+                Where::Related { relation: relation.name.clone(), other: Box::new(Where::Ids(vec![*end])) };
+            let cis = if cis == &[NEW_CI] { &plan.delta.created } else { cis };
+            tests.push(self.test(&self.kind.names.kind, leads_there, cis.clone()).await?);
+        }
+        self.viewer.probe(&self.view, Probe::after(tests, self.layer.key, &plan.delta)).await
+    }
+
+    /// Takes away what the layers state about these pairs.
     async fn part(&mut self, relation: &KindRelation, going: &[Pair]) -> Result<()> {
         let cis = going.iter().map(|pair| pair.ci).dedup().collect_vec();
         let stated = self.stated(relation, &cis).await?;
-        let all_ways = ways(relation).collect_vec();
         for pair in going {
             let statements = stated.get(pair).into_iter().flatten().filter(|it| !it.edge.is_mask());
             let (own, others): (Vec<_>, Vec<_>) = statements.partition(|it| it.layer == self.layer.key);
             // A mask without a key hides the relations of all keys.
             let without_key = |it: &&StatedEdge| Edge::new(it.edge.from, it.edge.predicate(), it.edge.to);
-            let is_derived = own.is_empty() && others.is_empty();
-            let hidden =
-                if is_derived { pair.edges(&all_ways).collect_vec() } else { others.iter().map(without_key).collect() };
+            let hidden = others.iter().map(without_key).collect_vec();
             // A mask takes the place of the layer's own relation of that name.
             let own = own.into_iter().map(|it| it.edge.clone());
             self.edit.unrelate.extend(own.filter(|edge| !hidden.contains(edge)));
