@@ -94,6 +94,25 @@ fn a_new_ci_must_be_the_teams_afterwards() {
 }
 
 #[test]
+fn a_namesake_cannot_take_a_link_from_another_teams_ci() {
+    with_and_without_cache(|company| {
+        let flags = ["--read", "*", "--write", "fixes", "--only", "Person:name~a"];
+        let token = create_token(&company, &flags).out.trim().to_owned();
+        let create = |name: &str| {
+            let set = format!(r#"{{name: "{name}"}}"#);
+            company.ask_typed(&token, &format!(r#"mutation {{ createPerson(layer: "fixes", set: {set}) {{ id }} }}"#))
+        };
+        assert_has(&create("Ada").unwrap_err(), "would lose a relation");
+        assert_forbidden(edit(&company, &token, &format!("set: {}", set("@grace", "name", "ada"))));
+        create("alan").unwrap();
+        assert_eq!(company.table(r#"kind: "Host", cis: @web, fields: "owner""#), ["ada"]);
+
+        // The end of a link is its own team's to rename.
+        edit(&company, &token, &format!("set: {}", set("@ada", "name", "ada.l"))).unwrap();
+    });
+}
+
+#[test]
 fn a_revert_cannot_take_another_teams_later_work_along() {
     let company = Company::start(&[]);
     let token = shops_token(&company, "*");

@@ -183,7 +183,7 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.page.getByText("The server has not answered yet").waitFor();
     proxy.fault = null;
     await tab.press("Try again");
-    assert.equal(await tab.text("h1"), "Issues");
+    assert.equal(await tab.text("h1"), "Open issues");
   });
 
   test("a token is asked for, refused in words and given up, and a reader is offered no mending", async (context) => {

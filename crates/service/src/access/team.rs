@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{CiId, Code, Error, Layer, Result, View, message, quoted};
 use stratigraph_query::kinds::TeamCondition;
-use stratigraph_query::{Filter, Probe, Test};
+use stratigraph_query::{Filter, Follow, Probe, Severing, Test};
 
 use super::Viewer;
 use crate::writing::write::LayerPlan;
@@ -56,7 +56,25 @@ impl<'a> Team<'a> {
             let fault = format!("a new CI of this token must pass {conditions}, and this one would not");
             return Err(Error::new(Code::Forbidden, fault));
         }
-        Ok(())
+        self.check_links(plan).await
+    }
+
+    /// If a team named its host like another's, the services that run on that one would no longer find it.
+    async fn check_links(&self, plan: &LayerPlan) -> Result<()> {
+        let ways = self.viewer.ways(&self.view, vec![Follow::default()]).await?;
+        if ways.links.is_empty() || plan.delta.records.is_empty() {
+            return Ok(());
+        }
+        let severing = Severing::new(ways, plan.layer.key, &plan.delta);
+        let starts = self.viewer.answer(&self.view, severing, Severing::starts).await?.value;
+        match self.others_among(starts, Probe::before).await?.first() {
+            Some(ci) => {
+                let cause = " is not this token's, and would lose a relation: its link finds another CI by a value \
+                             that this write gives to a second one";
+                Err(Error::saying(Code::Forbidden, message!["the CI ", *ci, cause]))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Those that are not the team's.
