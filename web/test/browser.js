@@ -161,5 +161,11 @@ class Tab {
     assert.deepEqual(violations, [], name);
     const overflow = await this.page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
     assert.ok(overflow <= 0, `${name} is ${overflow} pixels too wide`);
+    // Only a picture and a table of CIs may have more than there is room for.
+    const lists = this.page.locator(".card:not(:has(.picture, th > *))");
+    const clipped = await lists.evaluateAll((all) =>
+      all.filter((list) => list.scrollWidth > list.clientWidth).map((list) => list.ariaLabel),
+    );
+    assert.deepEqual(clipped, [], `${name} has lists that are cut off`);
   }
 }

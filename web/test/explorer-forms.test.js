@@ -22,9 +22,12 @@ inEachSetting("the explorer's forms", (setting) => {
     await tab.pick("hosts", "db-1");
     await tab.audit("form-filled");
     await mend(scene, "Create", /1 new CI; .* mail runs_on web-1/);
+    await tab.follow("Needs a hand");
+    assert.doesNotMatch(await tab.text(), /mail/);
     assert.match((await services())[0], /^mail 25 (web-1 db-1|db-1 web-1)$/);
 
     await tab.follow("mail");
+    assert.doesNotMatch(await tab.text(), /stale/);
     await tab.follow("Change");
     await tab.type("field.port", "587");
     await tab.press("Drop web-1");

@@ -21,7 +21,7 @@ inEachSetting("the explorer mends", (setting) => {
     await tab.follow("web-1");
     assert.match(
       (await tab.rows("Fields of Host")).join("\n"),
-      /^ramMB 1234 overrides \d+ demo_hypervisor #1 as memory_gb demo_manual #14/m,
+      /^ramMB 1234 overrides 8192 demo_hypervisor #1 as memory_gb demo_manual #14/m,
     );
 
     await tab.follow("Correct memory_gb");

@@ -1,6 +1,8 @@
 // Looks things up in the explorer.
 
 import assert from "node:assert/strict";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { parentAmong } from "../explorer/parts/dependence.js";
 import { distinctLabels, shorten } from "../explorer/parts/text.js";
@@ -235,6 +237,19 @@ inEachSetting("the explorer reads", (setting) => {
     await open("sources");
     const agents = (await tab.rows("Sources")).find((row) => row.startsWith("agents"));
     assert.match(agents, /^agents silent Overdue, longest first: c\./);
+  });
+
+  test("the cause of an integration's failure is in sight", async (context) => {
+    const folder = await mkdtemp(`${tmpdir()}/integrations-`);
+    context.after(() => rm(folder, { recursive: true }));
+    const fetchEntities = { path: `${"a-long-way/".repeat(20)}racks.csv`, entity: { type: "rack", key: "id" } };
+    await writeFile(`${folder}/racks.yaml`, JSON.stringify({ id: "racks", steps: [{ id: "racks", fetchEntities }] }));
+    const { tab, open, graphql } = await startScene(context, setting, { flags: ["--integrations", folder] });
+    await graphql('mutation { runIntegration(id: "racks", wait: true) { id } }');
+    await open("integrations");
+    assert.match(await tab.text(".cause"), /racks\.csv/);
+    await tab.unfold("1 step");
+    await tab.audit("failed-integration");
   });
 
   test("each figure of health opens its rows, with their sources and ages", async (context) => {

@@ -38,7 +38,9 @@ export function fieldControl(field, items, isRequired = false) {
   const hints = [field.description, field.isList && "One on each line", field.type === "JSON" && "As JSON"].filter(
     Boolean,
   );
-  const caption = html("span", {}, field.name, field.required && html("span", { class: "muted" }, " (required)"));
+  // A field that its kind requires may stay empty, which is then a finding.
+  const need = isRequired ? " (required)" : field.required && " (expected)";
+  const caption = html("span", {}, field.name, html("span", { class: "muted" }, need));
   const element = html(
     "label",
     {},

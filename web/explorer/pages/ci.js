@@ -92,14 +92,14 @@ export async function ciPage(parameters, server) {
     mayCorrect && hasCorrections && action(isByHand ? "Remove" : "Remove the corrections", address("remove", { id })),
     mayCorrect && changes,
   );
-  const values = [
-    ...kindsOf.flatMap(({ kind, fields }) => [
-      html("h2", {}, `Fields of ${kind}`),
-      fieldList({ id, kind, mayCorrect }, fields),
-    ]),
-    html("h2", {}, "Attributes"),
-    attributeList({ id, mayCorrect }, [...ci.attributes, ...ci.masks]),
-  ];
+  const fieldLists = kindsOf.flatMap(({ kind, fields }) => [
+    html("h2", {}, `Fields of ${kind}`),
+    fieldList({ id, kind, mayCorrect }, fields),
+  ]);
+  const attributes = [html("h2", {}, "Attributes"), attributeList({ id, mayCorrect }, [...ci.attributes, ...ci.masks])];
+  const around = [html("h2", {}, "Neighbours"), ...(await neighbours(ci, name))];
+  // The fields say what matters, and the attributes behind them may be hundreds.
+  const values = kindsOf.length ? [...fieldLists, ...around, ...attributes] : [...attributes, ...around];
   const standing = [
     html("h2", {}, "Sources"),
     sources(ci, server),
@@ -112,8 +112,6 @@ export async function ciPage(parameters, server) {
     title,
     subtitle,
     html("div", { class: "columns" }, html("div", {}, values), html("div", { class: "side" }, standing)),
-    html("h2", {}, "Neighbours"),
-    await neighbours(ci, name),
     past,
   ];
 }

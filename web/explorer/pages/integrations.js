@@ -1,7 +1,7 @@
 // The server's integrations, and the steps of their runs.
 
 import { ask } from "../core/api.js";
-import { html, note, pageTitle } from "../core/dom.js";
+import { counted, html, note, pageTitle } from "../core/dom.js";
 import { EMPTY_PAGE, list, pagedList } from "../core/list.js";
 import { presentNote } from "../parts/header.js";
 import { changesetLink, layerTag, status, time } from "../parts/links.js";
@@ -77,6 +77,6 @@ function steps(results) {
     { heading: "Relationships", cell: (it) => it.relationships },
     { heading: "Seconds", cell: (it) => it.seconds },
   ]);
-  const summary = html("summary", {}, results.length, " steps", failed > 0 && `, ${failed} failed`);
+  const summary = html("summary", {}, counted(results.length, "step"), failed > 0 && `, ${failed} failed`);
   return html("details", {}, summary, table);
 }

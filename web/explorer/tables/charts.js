@@ -84,7 +84,8 @@ async function trend(table) {
   const allLines = linesOf(table, rows.nodes);
   const lines = allLines.slice(0, MAX_LINES);
   const amounts = lines.flatMap(({ points }) => [...points.values()].map(({ amount }) => amount));
-  const scale = { low: -roundedUp(-Math.min(0, ...amounts)), high: roundedUp(Math.max(1, ...amounts)) };
+  // A plain minus sign would make -0, which is shown so.
+  const scale = { low: 0 - roundedUp(-Math.min(0, ...amounts)), high: roundedUp(Math.max(1, ...amounts)) };
   const [start, end] = [Date.parse(times[0] ?? ""), Date.parse(times.at(-1) ?? "")];
   const x = (/** @type {string} */ time) => (end > start ? (100 * (Date.parse(time) - start)) / (end - start) : 50);
   const y = (/** @type {number} */ amount) => (100 * (scale.high - amount)) / (scale.high - scale.low);
