@@ -242,12 +242,15 @@ inEachSetting("the explorer reads", (setting) => {
   test("the cause of an integration's failure is in sight", async (context) => {
     const folder = await mkdtemp(`${tmpdir()}/integrations-`);
     context.after(() => rm(folder, { recursive: true }));
-    const fetchEntities = { path: `${"a-long-way/".repeat(20)}racks.csv`, entity: { type: "rack", key: "id" } };
+    const fetchEntities = {
+      file: { path: `${"a-long-way/".repeat(20)}racks.csv` },
+      entity: { type: "rack", key: "id" },
+    };
     await writeFile(`${folder}/racks.yaml`, JSON.stringify({ id: "racks", steps: [{ id: "racks", fetchEntities }] }));
     const { tab, open, graphql } = await startScene(context, setting, { flags: ["--integrations", folder] });
     await graphql('mutation { runIntegration(id: "racks", wait: true) { id } }');
     await open("integrations");
-    assert.match(await tab.text(".cause"), /racks\.csv/);
+    assert.match(await tab.text(".cause"), /there is no such file$/);
     await tab.unfold("1 step");
     await tab.audit("failed-integration");
   });
