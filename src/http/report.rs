@@ -14,7 +14,7 @@ pub struct ReportBody {
     pub candidates: usize,
     pub changeset: Option<ChangesetBody>,
     /// Only for a dry run. As the parameter `previewID`, it holds the real ingest to what this has shown.
-    #[serde(rename = "previewID")]
+    #[serde(rename = "previewID", skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,
     pub counts: Counts,
     pub issue_count: usize,

@@ -62,6 +62,29 @@ fn a_relation_reads_as_it_was_set_whether_a_source_a_link_or_a_correction_gave_i
 }
 
 #[test]
+fn a_relation_is_set_against_the_fields_of_the_same_write() {
+    with_and_without_cache(|company| {
+        let other_owner = r#"set: {name: "x", ownerName: "grace", owner: @ada}"#;
+        assert_has(&update(&company, other_owner).unwrap_err(), "set.owner: it would still lead to");
+        let create = format!(r#"mutation {{ createHost(layer: "fixes", {other_owner}) {{ id }} }}"#);
+        assert_has(&company.ask_typed(Company::ADMIN, &create).unwrap_err(), "set.owner: it would still lead to");
+
+        update(&company, r#"set: {ownerName: "grace", owner: @grace}"#).unwrap();
+        assert_eq!(company.admin("{ relationMasks(cis: @web) { predicate } }"), json!([]));
+        update(&company, "set: {ownerName: null, owner: @grace}").unwrap();
+        assert_eq!(company.table(WEB), ["hv1 reports grace"]);
+    });
+}
+
+#[test]
+fn a_fault_is_named_by_its_field() {
+    let company = Company::start(&[]);
+    assert_has(&update(&company, r#"set: {team: "a"}, unset: team"#).unwrap_err(), "set.team: it is named twice");
+    let two_values = update_all(&company, "@web", r#"fields: {name: "team", values: ["a", "b"]}"#);
+    assert_has(&two_values.unwrap_err(), "set.team: it takes one value, and has 2");
+}
+
+#[test]
 fn a_relation_that_would_not_read_as_it_was_set_is_refused() {
     with_and_without_cache(|company| {
         assert_has(&update(&company, "set: {hypervisor: @ada}").unwrap_err(), "set.hypervisor: there is no Host");

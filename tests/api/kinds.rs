@@ -6,7 +6,7 @@ use crate::folder::command;
 use crate::support::*;
 
 fn delete_the_demos_kinds(server: &Server) {
-    let questions = "question delete exposed_services critical_hosts unowned unmonitored end_of_life";
+    let questions = "question delete exposed_services critical_hosts critical_trend unowned unmonitored end_of_life hosts_by_system";
     for line in [questions, "kind delete Host Service Person Package Vulnerability Release"] {
         assert_eq!(command(server, line, "").err, "");
     }

@@ -102,13 +102,43 @@ fn a_namesake_cannot_take_a_link_from_another_teams_ci() {
             let set = format!(r#"{{name: "{name}"}}"#);
             company.ask_typed(&token, &format!(r#"mutation {{ createPerson(layer: "fixes", set: {set}) {{ id }} }}"#))
         };
-        assert_has(&create("Ada").unwrap_err(), "would lose a relation");
+        assert_has(&create("Ada").unwrap_err(), "FORBIDDEN: a CI that is not this token's would lose a relation");
         assert_forbidden(edit(&company, &token, &format!("set: {}", set("@grace", "name", "ada"))));
         create("alan").unwrap();
         assert_eq!(company.table(r#"kind: "Host", cis: @web, fields: "owner""#), ["ada"]);
 
         // The end of a link is its own team's to rename.
         edit(&company, &token, &format!("set: {}", set("@ada", "name", "ada.l"))).unwrap();
+    });
+}
+
+#[test]
+fn no_ci_gets_the_value_by_which_sources_find_another_teams() {
+    with_and_without_cache(|company| {
+        let token = shops_token(&company, "*");
+        let rename = |name: &str| edit(&company, &token, &format!("set: {}", set("@web", "name", name)));
+        assert_has(&rename(" DB").unwrap_err(), r#"FORBIDDEN: sources find CIs by "name", and "db" is that of"#);
+        rename("cart").unwrap();
+        rename("www").unwrap();
+        edit(&company, &token, &format!("set: {}", set("@web", "ram_gb", "64"))).unwrap();
+    });
+}
+
+#[test]
+fn a_relation_neither_hides_nor_takes_over_the_ci_at_its_end() {
+    with_and_without_cache(|company| {
+        let kinds = "kinds:
+  Current: {where: {not: {relation: {predicate: replaces, direction: INCOMING}}}}
+  Backup: {where: {relation: {predicate: saves_to, direction: INCOMING}}, fields: {team: {}}}";
+        company.admin(&format!("mutation {{ saveKinds(file: {}) {{ names }} }}", json!(kinds)));
+        let flags = ["--read", "*", "--write", "fixes", "--only", "Host:team=shop", "--only", "Backup:team!="];
+        let token = create_token(&company, &flags).out.trim().to_owned();
+        let relate = |predicate: &str| {
+            edit(&company, &token, &format!(r#"relate: {{from: @web, predicate: "{predicate}", to: @db}}"#))
+        };
+        assert_has(&relate("replaces").unwrap_err(), "would be no Current any more");
+        assert_has(&relate("saves_to").unwrap_err(), "would make the CI at its other end this token's");
+        relate("uses").unwrap();
     });
 }
 
@@ -157,7 +187,10 @@ fn a_condition_is_on_a_field_of_a_kind_and_allows_nothing_once_that_is_gone() {
         "Host:team=shop, Service:team=shop",
     );
     company.admin(r#"mutation { saveKinds(file: "kinds: {Host: {where: {and: []}}}") { names } }"#);
-    let refusal = edit(&company, &token, &format!("set: {}", set("@web", "note", "ours"))).unwrap_err();
+    assert_forbidden(edit(&company, &token, &format!("set: {}", set("@web", "note", "ours"))));
+    edit(&company, &token, &format!("set: {}", set("@cart", "note", "ours"))).unwrap();
+    company.admin(r#"mutation { saveKinds(file: "kinds: {Service: {where: {and: []}}}") { names } }"#);
+    let refusal = edit(&company, &token, &format!("set: {}", set("@cart", "note", "still ours"))).unwrap_err();
     assert_has(
         &refusal,
         r#"FORBIDDEN: this token can change nothing: the condition "Host:team=shop": Host: there is no field"#,

@@ -114,6 +114,7 @@ def test_prometheus_finds_the_demos_targets_and_keeps_them_through_an_error(spaw
         found = wait_for(targets)
         assert found["web-1"] == "192.0.2.11:9100"
         questions = ["exposed_services", "critical_hosts", "unowned", "unmonitored", "end_of_life"]
+        questions += ["critical_trend", "hosts_by_system"]
         assert server.cli("question", "delete", *questions).returncode == 0
         assert server.cli("kind", "delete", "Host", "Service").returncode == 0
         # Prometheus passes a new list on after up to five seconds.

@@ -29,7 +29,7 @@ mod needs;
 mod order;
 pub mod output;
 mod plan;
-mod probe;
+mod planned;
 pub mod question;
 mod relations;
 mod route;
@@ -55,7 +55,7 @@ pub use needs::{Focus, Needs, Task};
 pub use plan::{
     Filter, Follow, Leg, Origin, Plan, Reading, Related, Search, Selector, Stored, Term, ValueFilter, Ways,
 };
-pub use probe::{Probe, Severing, Test};
+pub use planned::{EndsAfter, Namesakes, Probe, Severing, TakenValue, Test};
 pub use relations::{AllDerived, RelationQuery, RelationsOf};
 pub use route::{End, EndsOf};
 pub use sum::Sum;

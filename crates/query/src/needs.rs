@@ -46,6 +46,13 @@ pub struct Needs {
     shared: HashSet<(usize, usize)>,
 }
 
+impl Filter {
+    /// Whether a CI's relations can decide if it passes.
+    pub fn follows_relations(&self) -> bool {
+        Needs::of(self).hops > 0
+    }
+}
+
 impl Task for Plan {
     fn focus(&self) -> Focus<'_> {
         Focus::Passing(&self.search.filter)
@@ -75,6 +82,11 @@ impl Needs {
         let mut needs = Self::default();
         needs.add_links(ways);
         needs
+    }
+
+    /// Whether more can change its answer than the values of [`Self::attributes`].
+    pub(crate) fn is_beyond_attributes(&self) -> bool {
+        self.hops > 0 || !self.texts.is_empty()
     }
 
     pub(crate) fn add_walk(&mut self, Walk { ways, impact, .. }: &Walk) {

@@ -286,11 +286,13 @@ fn refusal(error: RequestTokenError<reqwest::Error, BasicErrorResponse>) -> Erro
             Error::new(Code::Unauthenticated, format_args!("the issuer refused: {}", quoted(&reply.to_string())))
         }
         other => {
+            let has_answered = !matches!(other, RequestTokenError::Request(_));
             tracing::error!(
                 error = format!("{:#}", anyhow::Error::from(other)),
                 "cannot get tokens from the OIDC issuer"
             );
-            unreachable()
+            let unreadable = "the OIDC issuer's answer cannot be read; the server's log says why";
+            if has_answered { Error::new(Code::Unavailable, unreadable) } else { unreachable() }
         }
     }
 }

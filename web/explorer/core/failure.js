@@ -24,7 +24,8 @@ export class Failure extends Error {
  * @param {Promise<Response>} fetching
  */
 export async function successful(fetching) {
-  const response = await fetching.catch(() => {
+  const response = await fetching.catch((error) => {
+    if (error instanceof Failure) throw error;
     throw new Failure("The server cannot be reached.", { code: "NO_ANSWER" });
   });
   if (!response.ok) throw refusal(await readJson(response), response);

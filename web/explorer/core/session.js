@@ -2,7 +2,7 @@
 //
 // The server does the talking with the issuer, and src/http/oidc/sign_in.rs explains the steps.
 
-import { Failure, readJson, successful } from "./failure.js";
+import { Failure, readJson, refusal, successful } from "./failure.js";
 
 /** The token is kept until the tab is closed. */
 export const token = {
@@ -55,6 +55,8 @@ export async function fetchAsCaller(path, options = {}) {
 function renewOnce() {
   const renew = async () => {
     const response = await fetch("sign-in/renew", { method: "POST" });
+    // An issuer that is down has signed nobody out.
+    if (response.status >= 500 && token.get()) throw refusal(await readJson(response), response);
     if (response.ok) keep(await readJson(response));
     return response.ok;
   };

@@ -72,7 +72,7 @@ questions:
 fn only_what_clients_lose_is_a_break() {
     let breaks_of = |old: &str, new: &str| breaks(&compile(DEMO).unwrap(), &compile(&DEMO.replace(old, new)).unwrap());
     assert_eq!(breaks_of("os: {}", "os: { from: system }\n      more: {}"), [""; 0]);
-    assert_eq!(breaks_of("os: {}", "system: {}"), ["Host.os goes."]);
+    assert_eq!(breaks_of("criticality: {}", "weight: {}"), ["Service.criticality goes."]);
     assert_eq!(breaks_of("os: {}", "os: { list: true }"), ["Host.os was String, and becomes a list of String."]);
     assert_eq!(breaks_of("  Host:", "  Host:\n    plural: machines"), ["The list hosts becomes machines."]);
 }

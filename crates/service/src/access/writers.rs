@@ -70,10 +70,6 @@ impl LayerWriter {
         }
         let others = read.iter().copied().filter(|id| *id != self.layer).collect_vec();
         self.check_exist(&others).await?;
-        self.lock(others).await
-    }
-
-    async fn lock(&self, others: Vec<&str>) -> Result<Write<'_>> {
         let read = others.into_iter().chain([EVERY_LAYER]).collect_vec();
         let writer = self.service().store.write(&[&self.layer], &read).await?;
         let layers = self.session.readable_layers(&writer).await?;
@@ -122,12 +118,8 @@ impl LayerEditor {
 
     /// Starts a write to its layer. Its plan must go through [`Self::permit`].
     pub(crate) async fn begin(&self, dry_run: bool) -> Result<Write<'_>> {
-        if dry_run || self.only.is_empty() {
-            return self.writer.begin(&[], dry_run).await;
-        }
-        // Any layer may say whose a CI is, so none may change between the verdict and the write.
-        let layers = self.writer.service().store.read().await?.layers().await?;
-        self.writer.lock(layers.iter().map(|layer| layer.id.as_str()).collect()).await
+        // A team is judged on a snapshot of the other layers. An ingest that is under way counts as coming later.
+        self.writer.begin(&[], dry_run).await
     }
 
     /// Refuses a plan that changes a CI of another team.

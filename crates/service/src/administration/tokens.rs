@@ -60,7 +60,12 @@ impl Admin {
         }
         check_count(only.len(), MAX_CONDITIONS)?;
         only.iter().try_for_each(|text| check_length(text, MAX_CONDITION_BYTES))?;
-        Team::new(only, &self.session().viewer()).await.map(drop)
+        // Each is tried alone, as a team makes do with those of its conditions that fit.
+        let viewer = self.session().viewer();
+        for condition in only.chunks(1) {
+            Team::new(condition, &viewer).await?;
+        }
+        Ok(())
     }
 
     /// False if there is no such token.

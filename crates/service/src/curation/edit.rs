@@ -34,7 +34,14 @@ impl LayerEditor {
     }
 
     /// Every edit is planned here, and so none gets past its team's limit.
-    pub(super) async fn plan_edit(&self, write: &Write<'_>, mut edit: Edit) -> Result<LayerPlan> {
+    pub(super) async fn plan_edit(&self, write: &Write<'_>, edit: Edit) -> Result<LayerPlan> {
+        let delta = self.delta_of(write, edit).await?;
+        let plan = write.plan_delta(find(&write.layers, self.layer())?, delta).await?;
+        self.permit(write, &plan).await?;
+        Ok(plan)
+    }
+
+    pub(super) async fn delta_of(&self, write: &Write<'_>, mut edit: Edit) -> Result<Delta> {
         let layer = find(&write.layers, self.layer())?;
         let named = edit.cis().map(|ci| *ci).unique().collect_vec();
         let mut current = self.session().known_cis(write.reader(), &write.layers, &named).await?;
@@ -46,10 +53,7 @@ impl LayerEditor {
             *ci = *current.get(ci).ok_or_else(|| no_ci(*ci))?;
         }
         let patch = edit.to_patch()?;
-        let delta = patch.plan(&write.load(layer, patch.needs()).await?);
-        let plan = write.plan_delta(layer, delta).await?;
-        self.permit(write, &plan).await?;
-        Ok(plan)
+        Ok(patch.plan(&write.load(layer, patch.needs()).await?))
     }
 
     pub(super) fn manual_layer<'a>(&self, write: &'a Write<'_>) -> Result<&'a Layer> {

@@ -39,7 +39,11 @@ impl Draft<'_> {
                     return Err(would_not_show(field));
                 }
             }
-            let gone = if given.is_some() { &sources[..written] } else { sources };
+            let gone = match given {
+                _ if self.is_new() => &[][..],
+                Some(_) => &sources[..written],
+                None => sources,
+            };
             let gone = gone.iter().filter(|source| given.is_none() || source.name != name);
             for ci in &self.cis {
                 self.edit.unset.extend(gone.clone().map(|source| (*ci, Name::from(&source.name))));
@@ -64,9 +68,13 @@ fn would_not_show(field: &KindField) -> Error {
 }
 
 fn typed_value(field: &KindField, attribute: &str, items: &[String]) -> Result<Given> {
+    let in_field = |cause: String| Error::invalid(cause).at(format_args!("set.{}", field.name));
+    if !field.spec.list && items.len() != 1 {
+        return Err(in_field(format!("it takes one value, and has {}", items.len())));
+    }
     let kind = field.spec.kind;
     let items: Result<Vec<String>, String> =
         items.iter().map(|item| kind.convert(ValueType::Double, item, None)).collect();
-    let items = items.map_err(|cause| Error::invalid(cause).at(format_args!("set.{}", field.name)))?;
+    let items = items.map_err(in_field)?;
     Ok(Given::new(attribute, kind.stored_as(), field.spec.list, &items))
 }

@@ -9,6 +9,7 @@ mod relations;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use itertools::Itertools;
 use stratigraph_model::{CiId, Code, Error, Given, Layer, Result, ValueType, View, check_count, message};
 use stratigraph_plan::Edit;
 use stratigraph_query::kinds::{Kind, KindField, KindRelation};
@@ -54,6 +55,7 @@ impl LayerEditor {
     /// Makes one changeset, or none if nothing differs.
     pub fn correct<'a>(&'a self, corrections: Corrections<'a>, dry_run: bool) -> BoxFuture<'a, Result<LayerChange>> {
         Box::pin(async move {
+            corrections.check_names()?;
             let write = self.begin(dry_run).await?;
             let layer = self.manual_layer(&write)?;
             let cis = match &corrections.target {
@@ -69,23 +71,25 @@ impl LayerEditor {
             }
 
             draft.correct_fields(corrections.fields).await?;
-            for (relation, mut correction) in corrections.relations {
-                correction.check(relation, draft.cis.len())?;
-                if let Some(ends) = correction.ends_mut() {
-                    *ends = self.current_ids(&write, ends).await?;
-                }
-                draft.correct_relation(relation, correction).await?;
-            }
             if draft.is_new() {
                 draft.create();
             }
-
-            let mut plan = self.plan_edit(&write, draft.edit.clone()).await?;
-            if draft.mask_linked_ends(&plan).await? {
-                plan = self.plan_edit(&write, draft.edit.clone()).await?;
+            if !corrections.relations.is_empty() {
+                // The new fields may change what a link derives.
+                let of_fields = self.delta_of(&write, draft.edit.clone()).await?;
+                for (relation, mut correction) in corrections.relations {
+                    correction.check(relation, draft.cis.len())?;
+                    if let Some(ends) = correction.ends_mut() {
+                        *ends = self.current_ids(&write, ends).await?;
+                    }
+                    draft.correct_relation(relation, correction, &of_fields).await?;
+                }
+                draft.mask_linked_ends(&self.delta_of(&write, draft.edit.clone()).await?).await?;
             }
+
+            let plan = self.plan_edit(&write, std::mem::take(&mut draft.edit)).await?;
             draft.check_new_ci(&plan).await?;
-            draft.check_relations(&plan).await?;
+            draft.check_relations(&plan.delta).await?;
             drop(draft);
             write.finish_edit(plan).await
         })
@@ -93,6 +97,12 @@ impl LayerEditor {
 }
 
 impl Corrections<'_> {
+    fn check_names(&self) -> Result<()> {
+        let fields = self.fields.iter().map(|(field, _)| &field.name);
+        let mut repeated = fields.chain(self.relations.iter().map(|(relation, _)| &relation.name)).duplicates();
+        repeated.next().map_or(Ok(()), |name| Err(Error::invalid("it is named twice").at(format_args!("set.{name}"))))
+    }
+
     /// A correction may have taken a CI out of its kind, and must still be able to go.
     fn needs_kind(&self) -> bool {
         let only_unsets = self.fields.iter().all(|(_, it)| matches!(it, Correction::Unset))

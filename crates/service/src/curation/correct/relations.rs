@@ -8,14 +8,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{Attributes, CiId, Code, Direction, Edge, Error, Result, check_count, message};
+use stratigraph_model::{Attributes, CiId, Code, Delta, Direction, Edge, Error, Result, check_count, message};
 use stratigraph_query::kinds::KindRelation;
 use stratigraph_query::question::Where;
-use stratigraph_query::{EndsOf, Probe};
+use stratigraph_query::{EndsAfter, EndsOf, Probe};
 use stratigraph_store::StatedEdge;
 
 use super::{Draft, NEW_CI};
-use crate::writing::write::LayerPlan;
 
 /// The most ends that one correction names, or changes.
 const MAX_ENDS: usize = 1000;
@@ -80,10 +79,12 @@ impl RelationCorrection {
 }
 
 impl<'a> Draft<'a> {
+    /// `of_fields` is what the same write does to the fields.
     pub(super) async fn correct_relation(
         &mut self,
         relation: &'a KindRelation,
         correction: RelationCorrection,
+        of_fields: &Delta,
     ) -> Result<()> {
         let wanted = match &correction {
             RelationCorrection::Set(ends) | RelationCorrection::Add(ends) => ends.as_slice(),
@@ -99,14 +100,15 @@ impl<'a> Draft<'a> {
 
         let mut coming = Vec::new();
         let mut going = Vec::new();
-        for (ci, present) in self.cis.iter().copied().zip(self.present_ends(relation).await?) {
+        for (ci, present) in self.cis.iter().copied().zip(self.present_ends(relation, of_fields).await?) {
             coming.extend(
                 wanted.iter().filter(|end| present.binary_search(end).is_err()).map(|end| Pair { ci, end: *end }),
             );
             going.extend(present.into_iter().filter(|end| correction.drops(*end)).map(|end| Pair { ci, end }));
         }
         let going_ends = going.iter().map(|pair| pair.end).unique().count();
-        check_size(going_ends, going.len()).map_err(|error| in_relation(error, relation))?;
+        let too_many = |error: Error| in_relation(error.at("the list of the ends that would go"), relation);
+        check_size(going_ends, going.len()).map_err(too_many)?;
 
         let first_way = ways(relation).take(1).collect_vec();
         let edges = coming.iter().flat_map(|pair| pair.edges(&first_way));
@@ -117,27 +119,27 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Masks the ends that are to go and that the plan would leave, as a link gives them. Tells whether there are any.
-    pub(super) async fn mask_linked_ends(&mut self, plan: &LayerPlan) -> Result<bool> {
+    /// Masks the ends that are to go and that the delta would leave, as a link gives them.
+    pub(super) async fn mask_linked_ends(&mut self, delta: &Delta) -> Result<()> {
         let going = self.expected.iter().filter(|it| !it.leads_there).collect_vec();
         let mut masks = Vec::new();
-        for (Expected { relation, end, .. }, staying) in going.iter().zip(self.leading_after(plan, &going).await?) {
+        for (Expected { relation, end, .. }, staying) in going.iter().zip(self.leading_after(delta, &going).await?) {
             let all_ways = ways(relation).collect_vec();
-            masks.extend(staying.into_iter().flat_map(|ci| Pair { ci, end: *end }.edges(&all_ways)));
+            let staying = staying.into_iter().map(|ci| if self.is_new() { NEW_CI } else { ci });
+            masks.extend(staying.flat_map(|ci| Pair { ci, end: *end }.edges(&all_ways)));
         }
         // A mask takes the place of the layer's own relation of that name.
         let masked: HashSet<&Edge> = masks.iter().collect();
         self.edit.unrelate.retain(|edge| !masked.contains(edge));
         self.edit.hide.retain(|edge| !masked.contains(edge));
-        let has_any = !masks.is_empty();
         self.edit.hide.extend(masks);
-        Ok(has_any)
+        Ok(())
     }
 
-    /// Refuses a plan after which some relation would not read as it was set.
-    pub(super) async fn check_relations(&self, plan: &LayerPlan) -> Result<()> {
+    /// Refuses a delta after which some relation would not read as it was set.
+    pub(super) async fn check_relations(&self, delta: &Delta) -> Result<()> {
         let all = self.expected.iter().collect_vec();
-        for (expected, leading) in all.iter().zip(self.leading_after(plan, &all).await?) {
+        for (expected, leading) in all.iter().zip(self.leading_after(delta, &all).await?) {
             let fault = match expected.leads_there {
                 true if leading.len() < expected.cis.len() => {
                     message!["it would not lead to ", expected.end, ", as a layer with a higher priority hides that"]
@@ -154,7 +156,7 @@ impl<'a> Draft<'a> {
     }
 
     /// For each expectation, those of its CIs whose relation would lead to its end.
-    async fn leading_after(&self, plan: &LayerPlan, expected: &[&Expected<'_>]) -> Result<Vec<Vec<CiId>>> {
+    async fn leading_after(&self, delta: &Delta, expected: &[&Expected<'_>]) -> Result<Vec<Vec<CiId>>> {
         if expected.is_empty() {
             return Ok(Vec::new());
         }
@@ -162,10 +164,10 @@ impl<'a> Draft<'a> {
         for Expected { relation, end, cis, .. } in expected {
             let leads_there =
                 Where::Related { relation: relation.name.clone(), other: Box::new(Where::Ids(vec![*end])) };
-            let cis = if cis == &[NEW_CI] { &plan.delta.created } else { cis };
+            let cis = if self.is_new() { &delta.created } else { cis };
             tests.push(self.test(&self.kind.names.kind, leads_there, cis.clone()).await?);
         }
-        self.viewer.probe(&self.view, Probe::after(tests, self.layer.key, &plan.delta)).await
+        self.viewer.probe(&self.view, Probe::after(tests, self.layer.key, delta)).await
     }
 
     /// Takes away what the layers state about these pairs.
@@ -198,11 +200,17 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// For each of its CIs, those to which the relation leads now, in order.
-    async fn present_ends(&self, relation: &KindRelation) -> Result<Vec<Vec<CiId>>> {
+    /// For each of its CIs, those to which the relation leads once the fields have changed, in order.
+    async fn present_ends(&self, relation: &KindRelation, of_fields: &Delta) -> Result<Vec<Vec<CiId>>> {
         let binder = self.viewer.binder(&self.view, self.viewer.kinds().await?).await?;
         let related = Arc::new(binder.bind_relation(relation, &Where::default())?);
-        let ends = self.viewer.answer(&self.view, EndsOf { cis: self.cis.clone(), related }, EndsOf::run).await?.value;
+        let ends = if related.ways.links.is_empty() || of_fields.records.is_empty() {
+            self.viewer.answer(&self.view, EndsOf { cis: self.cis.clone(), related }, EndsOf::run).await?.value
+        } else {
+            let cis = if self.is_new() { of_fields.created.clone() } else { self.cis.clone() };
+            let task = EndsAfter::new(EndsOf { cis, related }, self.layer.key, of_fields);
+            self.viewer.answer(&self.view, task, EndsAfter::run).await?.value
+        };
         Ok(ends.into_iter().map(|of_one| of_one.into_iter().map(|end| end.ci).collect()).collect())
     }
 

@@ -1,14 +1,12 @@
 //! Asks which of some CIs pass some filters: in a view as it is, or as a planned write would leave it.
-//!
-//! So a write is judged by the same evaluator that will answer questions about it afterwards.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
-use stratigraph_model::{CiId, Delta, LayerKey, LayerStep, Result};
+use stratigraph_model::{CiId, Delta, LayerKey, Result};
 
-use crate::graph::NamedTie;
-use crate::{Evaluation, Filter, Focus, Graph, Needs, Position, Task, Ways};
+use super::PlannedStep;
+use crate::{Evaluation, Filter, Focus, Graph, Needs, Position, Task};
 
 /// CIs, and a filter that each of them is tried against.
 pub struct Test {
@@ -22,21 +20,6 @@ pub struct Probe {
     named: Vec<CiId>,
     focus: Filter,
     planned: Option<PlannedStep>,
-}
-
-/// Seeks the derived relations that a write would end although it changes neither of their ends.
-///
-/// That happens when it gives a third CI the value by which a link finds its end.
-pub struct Severing {
-    ways: Ways,
-    /// Sorted.
-    changed: Vec<CiId>,
-    planned: PlannedStep,
-}
-
-struct PlannedStep {
-    layer: LayerKey,
-    step: LayerStep,
 }
 
 impl Probe {
@@ -81,55 +64,6 @@ impl Task for Probe {
         let mut needs = Needs::default();
         self.tests.iter().for_each(|test| needs.add_filter(&test.filter, 0));
         needs
-    }
-}
-
-impl Severing {
-    pub fn new(ways: Ways, layer: LayerKey, delta: &Delta) -> Self {
-        let changed = delta.subjects().sorted_unstable().dedup().collect();
-        Self { ways, changed, planned: PlannedStep::new(layer, delta) }
-    }
-
-    /// The CIs at which those relations start, in order.
-    pub fn starts(&self, before: &Evaluation) -> Result<Vec<CiId>> {
-        let graph = Arc::new(self.planned.applied_to(before.graph));
-        let after = Evaluation { graph: &graph, among: None, ..*before };
-        let mut starts = Vec::new();
-        for link in &self.ways.links {
-            let remaining = after.derive(link)?;
-            for tie in before.derive(link)?.ties.iter() {
-                let [start, end] = [tie.from, tie.to].map(|position| before.graph.id(position));
-                let is_changed = |ci| self.changed.binary_search(&ci).is_ok();
-                let ends = graph.position(start).zip(graph.position(end));
-                let remains =
-                    ends.is_some_and(|(from, to)| remaining.ties.find(NamedTie { from, to, ..tie }).is_some());
-                if !remains && !is_changed(start) && !is_changed(end) {
-                    starts.push(start);
-                }
-            }
-        }
-        Ok(starts.into_iter().sorted_unstable().dedup().collect())
-    }
-}
-
-impl Task for Severing {
-    fn focus(&self) -> Focus<'_> {
-        Focus::All
-    }
-
-    fn needs(&self) -> Needs {
-        Needs::of_links(&self.ways)
-    }
-}
-
-impl PlannedStep {
-    fn new(layer: LayerKey, delta: &Delta) -> Self {
-        Self { layer, step: delta.to_step() }
-    }
-
-    fn applied_to(&self, graph: &Graph) -> Graph {
-        let steps = graph.layers().iter().map(|(key, _)| (*key == self.layer).then(|| self.step.clone()));
-        graph.after(steps.collect())
     }
 }
 

@@ -3,13 +3,15 @@
 //! A team is some conditions such as `Host:team=shop`. They are judged in the view of all layers, so that no CI
 //! becomes the team's by being seen without the layer that says whose it is.
 
+mod side_effects;
+
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{CiId, Code, Error, Layer, Result, View, message, quoted};
 use stratigraph_query::kinds::TeamCondition;
-use stratigraph_query::{Filter, Follow, Probe, Severing, Test};
+use stratigraph_query::{Filter, Probe, Test};
 
 use super::Viewer;
 use crate::writing::write::LayerPlan;
@@ -30,15 +32,26 @@ impl<'a> Team<'a> {
         let view = viewer.view(None, None).await?;
         let kinds = viewer.kinds().await?;
         let mut filters = Vec::new();
+        let mut unfit = None;
         for text in only {
             let bind = async || {
                 let question = text.parse::<TeamCondition>()?.question(&kinds)?;
                 let filter = viewer.plan(&view, &question).await?.search.filter;
                 filter.check().map(|()| filter)
             };
-            filters.push(bind().await.map_err(|error| error.at(format_args!("the condition {}", quoted(text))))?);
+            match bind().await {
+                Ok(filter) => filters.push(filter),
+                // A condition that the kinds no longer fit allows nothing, and the others still hold.
+                Err(error) if error.code == Code::InvalidInput => {
+                    unfit = unfit.or(Some(error.at(format_args!("the condition {}", quoted(text)))));
+                }
+                Err(error) => return Err(error),
+            }
         }
-        Ok(Self { only, viewer, view, filter: Filter::Or(filters) })
+        match unfit {
+            Some(error) if filters.is_empty() => Err(error),
+            _ => Ok(Self { only, viewer, view, filter: Filter::Or(filters) }),
+        }
     }
 
     /// Each CI that the plan changes must be the team's before it. A new one must be the team's afterwards.
@@ -49,32 +62,16 @@ impl<'a> Team<'a> {
         let conditions = listed(self.only);
         if let Some(ci) = others.iter().find(|ci| !new.contains(ci)) {
             let fault = format!("this token changes only the CIs that pass {conditions}, and the CI ");
-            return Err(Error::saying(Code::Forbidden, message![fault, *ci, " does not"]));
+            let has_own_change = plan.delta.records.iter().any(|record| record.subject == *ci);
+            let rule = if has_own_change { "" } else { "; a relation belongs to the CI at which it starts" };
+            return Err(Error::saying(Code::Forbidden, message![fault, *ci, " does not", rule]));
         }
         let after_it = |tests| Probe::after(tests, plan.layer.key, &plan.delta);
         if !self.others_among(others, after_it).await?.is_empty() {
             let fault = format!("a new CI of this token must pass {conditions}, and this one would not");
             return Err(Error::new(Code::Forbidden, fault));
         }
-        self.check_links(plan).await
-    }
-
-    /// If a team named its host like another's, the services that run on that one would no longer find it.
-    async fn check_links(&self, plan: &LayerPlan) -> Result<()> {
-        let ways = self.viewer.ways(&self.view, vec![Follow::default()]).await?;
-        if ways.links.is_empty() || plan.delta.records.is_empty() {
-            return Ok(());
-        }
-        let severing = Severing::new(ways, plan.layer.key, &plan.delta);
-        let starts = self.viewer.answer(&self.view, severing, Severing::starts).await?.value;
-        match self.others_among(starts, Probe::before).await?.first() {
-            Some(ci) => {
-                let cause = " is not this token's, and would lose a relation: its link finds another CI by a value \
-                             that this write gives to a second one";
-                Err(Error::saying(Code::Forbidden, message!["the CI ", *ci, cause]))
-            }
-            None => Ok(()),
-        }
+        self.check_side_effects(plan).await
     }
 
     /// Those that are not the team's.

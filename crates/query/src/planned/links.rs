@@ -1,0 +1,92 @@
+//! What a planned write does to the relations that links derive.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use stratigraph_model::{CiId, Delta, LayerKey, Result};
+
+use super::PlannedStep;
+use crate::graph::NamedTie;
+use crate::{End, EndsOf, Evaluation, Focus, Needs, Task, Ways};
+
+/// As [`EndsOf`], once a layer has taken a delta.
+pub struct EndsAfter {
+    ends: EndsOf,
+    planned: PlannedStep,
+}
+
+/// Seeks the derived relations that a write would end although it changes neither of their ends.
+///
+/// That happens when it gives a third CI the value by which a link finds its end.
+pub struct Severing {
+    ways: Ways,
+    /// Sorted.
+    changed: Vec<CiId>,
+    planned: PlannedStep,
+}
+
+impl EndsAfter {
+    pub fn new(ends: EndsOf, layer: LayerKey, delta: &Delta) -> Self {
+        Self { ends, planned: PlannedStep::new(layer, delta) }
+    }
+
+    pub fn run(&self, before: &Evaluation) -> Result<Vec<Vec<End>>> {
+        let graph = Arc::new(self.planned.applied_to(before.graph));
+        self.ends.run(&Evaluation { graph: &graph, among: None, ..*before })
+    }
+}
+
+impl Task for EndsAfter {
+    fn focus(&self) -> Focus<'_> {
+        Focus::All
+    }
+
+    fn needs(&self) -> Needs {
+        self.ends.needs()
+    }
+}
+
+impl Severing {
+    /// `None` if no link reads what the delta changes. That spares most writes a look at the whole view.
+    pub fn new(mut ways: Ways, layer: LayerKey, delta: &Delta) -> Option<Self> {
+        let names = delta.records.iter().flat_map(|record| record.changes()).map(|change| change.name);
+        let names = names.unique().collect_vec();
+        ways.links.retain(|link| {
+            let needs = Needs::of_links(&Ways { follow: Vec::new(), links: vec![Arc::clone(link)] });
+            needs.is_beyond_attributes() || names.iter().any(|name| needs.attributes.contains(*name))
+        });
+        let changed = delta.subjects().sorted_unstable().dedup().collect();
+        (!ways.links.is_empty()).then(|| Self { ways, changed, planned: PlannedStep::new(layer, delta) })
+    }
+
+    /// The CIs at which those relations start, in order.
+    pub fn starts(&self, before: &Evaluation) -> Result<Vec<CiId>> {
+        let graph = Arc::new(self.planned.applied_to(before.graph));
+        let after = Evaluation { graph: &graph, among: None, ..*before };
+        let is_changed = |ci| self.changed.binary_search(&ci).is_ok();
+        let mut starts = Vec::new();
+        for link in &self.ways.links {
+            let remaining = after.derive(link)?;
+            for tie in before.derive(link)?.ties.iter() {
+                let [start, end] = [tie.from, tie.to].map(|position| before.graph.id(position));
+                let ends = graph.position(start).zip(graph.position(end));
+                let remains =
+                    ends.is_some_and(|(from, to)| remaining.ties.find(NamedTie { from, to, ..tie }).is_some());
+                if !remains && !is_changed(start) && !is_changed(end) {
+                    starts.push(start);
+                }
+            }
+        }
+        Ok(starts.into_iter().sorted_unstable().dedup().collect())
+    }
+}
+
+impl Task for Severing {
+    fn focus(&self) -> Focus<'_> {
+        Focus::All
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::of_links(&self.ways)
+    }
+}
