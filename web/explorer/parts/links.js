@@ -67,7 +67,7 @@ export function justBefore(moment) {
 
 /** @param {{id: string}} changeset */
 export function changesetLink({ id }) {
-  return html("a", { href: address("changeset", { id }) }, `#${id}`);
+  return html("a", { class: "short", href: address("changeset", { id }) }, `#${id}`);
 }
 
 /** @param {{id: string}} layer */
