@@ -77,6 +77,38 @@ fn a_relation_is_set_against_the_fields_of_the_same_write() {
 }
 
 #[test]
+fn a_dry_run_warns_of_new_findings_and_of_cis_that_leave_their_kind_or_team() {
+    with_and_without_cache(|company| {
+        let kinds = "kinds: {Big: {where: {attribute: {name: ram_gb, gt: 4}}, fields: {ram_gb: {type: Int, max: 32}}}}";
+        company.admin(&format!("mutation {{ saveKinds(file: {}) {{ names }} }}", json!(kinds)));
+        let warnings = |token: &str, kind: &str, cis: &str, field: &str| {
+            let input = format!(r#"{{layer: "fixes", kind: "{kind}", fields: {{{field}}}}}"#);
+            let query = format!("mutation {{ updateCIs(cis: {cis}, input: {input}, dryRun: true) {{ warnings }} }}");
+            texts(&company.ask(token, &query).unwrap()["warnings"], "").join(" ")
+        };
+        let with_ram =
+            |cis: &str, ram: u32| warnings(Company::ADMIN, "Big", cis, &format!(r#"name: "ram_gb", values: "{ram}""#));
+        assert_eq!(with_ram("[@web, @db]", 16), "");
+        assert_eq!(with_ram("[@web, @db]", 2), "2 CIs would be no Big afterwards.");
+        // One of the two has this finding already.
+        assert_has(&with_ram("[@web, @db]", 64), "1 CI would get a finding in ram_gb: ");
+
+        let team = r#"{name: "shop", read: "*", write: "fixes", only: "Host:team=shop"}"#;
+        let token = company.admin(&format!("mutation {{ createToken(input: {team}) {{ secret }} }}"));
+        let mistyped = warnings(text(&token["secret"]), "Host", "@web", r#"name: "team", values: "shpo""#);
+        assert_has(&mistyped, "1 CI would no longer be your team's");
+    });
+}
+
+#[test]
+fn one_write_adds_an_end_and_removes_another() {
+    let company = Company::start(&[]);
+    let both = r#"[{name: "services", action: ADD, cis: @cart}, {name: "services", action: REMOVE, cis: @reports}]"#;
+    update_all(&company, "@web", &format!("relations: {both}")).unwrap();
+    assert_eq!(company.table(WEB), ["hv1 cart ada"]);
+}
+
+#[test]
 fn a_fault_is_named_by_its_field() {
     let company = Company::start(&[]);
     assert_has(&update(&company, r#"set: {team: "a"}, unset: team"#).unwrap_err(), "set.team: it is named twice");
@@ -89,7 +121,7 @@ fn a_relation_that_would_not_read_as_it_was_set_is_refused() {
     with_and_without_cache(|company| {
         assert_has(&update(&company, "set: {hypervisor: @ada}").unwrap_err(), "set.hypervisor: there is no Host");
         update(&company, r#"set: {ownerName: "grace"}"#).unwrap();
-        assert_has(&update(&company, "set: {owner: @ada}").unwrap_err(), "CONFLICT: set.owner: it would still lead to");
+        assert_has(&update(&company, "set: {owner: @ada}").unwrap_err(), "; change or empty ownerName too");
 
         company.admin(r#"mutation { upsertLayer(input: {id: "scan", priority: 2000000}) { id } }"#);
         assert_has(&update(&company, "set: {hypervisor: @hv2}").unwrap_err(), "a layer with a higher priority");

@@ -1,6 +1,8 @@
 // Starts GraphiQL, or says how to get it.
 
-import { fetchAsCaller, offersSignIn, token } from "../explorer/core/session.js";
+import { html } from "../explorer/core/dom.js";
+import { fetchAsCaller, token } from "../explorer/core/session.js";
+import { signIn } from "../explorer/core/sign-in.js";
 
 /** @type {Record<string, any>} */
 const { React, ReactDOM, GraphiQL } = window;
@@ -12,7 +14,7 @@ const KINDS_QUERY = `# This editor has the schema of the saved kinds. Press Ctrl
 `;
 
 if (React && ReactDOM && GraphiQL) {
-  await signIn();
+  await getAdmitted();
   startEditor();
 } else {
   document.getElementById("help")?.removeAttribute("hidden");
@@ -27,19 +29,18 @@ async function isAdmitted() {
   return (await fetchAsCaller("graphql", { method: "POST", body: '{"query": "{__typename}"}' })).status !== 401;
 }
 
-async function signIn() {
-  const form = /** @type {HTMLFormElement} */ (document.getElementById("sign-in"));
-  const secret = /** @type {HTMLInputElement} */ (form.querySelector("input"));
-  form.addEventListener("submit", (event) => event.preventDefault());
+/** It borrows the explorer's form, and for as long as that is shown, its style. */
+async function getAdmitted() {
+  const place = /** @type {HTMLElement} */ (document.getElementById("sign-in"));
   while (!(await isAdmitted())) {
-    form.hidden = false;
-    document.getElementById("at-issuer")?.toggleAttribute("hidden", !(await offersSignIn()));
-    form.querySelector("[role=alert]")?.toggleAttribute("hidden", !token.isPasted());
-    secret.focus();
-    await new Promise((resolve) => form.addEventListener("submit", resolve, { once: true }));
-    token.set(secret.value);
+    await new Promise((resolve) => {
+      signIn(() => resolve(null), true).then((form) => {
+        place.replaceChildren(html("link", { rel: "stylesheet", href: "explorer/style.css" }), form);
+        place.querySelector(/** @type {"input"} */ (":is(input, button)"))?.focus();
+      });
+    });
   }
-  form.remove();
+  place.remove();
 }
 
 function startEditor() {

@@ -18,10 +18,14 @@ inEachSetting("the explorer's forms", (setting) => {
     assert.equal(await tab.page.locator('[name="field.port"]').getAttribute("type"), "number");
     await tab.type("field.name", "mail");
     await tab.type("field.port", "25");
+    await tab.type("find.hosts", "web");
+    await tab.press("Show what would change");
+    assert.equal(await tab.text("section"), "", "a name that is only typed holds the form back");
     await tab.pick("hosts", "web-1");
     await tab.pick("hosts", "db-1");
     await tab.audit("form-filled");
     await mend(scene, "Create", /1 new CI; .* mail runs_on web-1/);
+    assert.equal(await tab.page.locator("main form").count(), 0);
     await tab.follow("Needs a hand");
     assert.doesNotMatch(await tab.text(), /mail/);
     assert.match((await services())[0], /^mail 25 (web-1 db-1|db-1 web-1)$/);
@@ -31,9 +35,17 @@ inEachSetting("the explorer's forms", (setting) => {
     await tab.follow("Change");
     await tab.type("field.port", "587");
     await tab.press("Drop web-1");
-    await mend(scene, "Store the changes", /0 added, 1 changed, 1 removed/);
-    assert.deepEqual(await services(), ["mail 587 db-1"]);
+    await tab.pick("hosts", "web-2");
+    await tab.press("Show what would change");
+    const store = await tab.page.getByRole("button", { name: "Store the changes" }).boundingBox();
+    assert.ok(store.y + store.height <= 800, "the button that stores is in sight");
+    await mend(scene, "Store the changes", /port 25 → 587 hosts no longer web-1 hosts also web-2/);
+    await tab.page.getByRole("link", { name: "Back to mail" }).waitFor();
+    assert.match((await services())[0], /^mail 587 (web-2 db-1|db-1 web-2)$/);
+    await tab.follow("db-1");
+    assert.equal(await tab.text("h1"), "db-1");
 
+    await services();
     await tab.follow("mail");
     await tab.follow("Remove");
     await mend(scene, "Remove", /1 CI leaves the layer demo_manual/);
@@ -80,8 +92,15 @@ inEachSetting("the explorer's forms", (setting) => {
     await tab.press("Show what would change");
     assert.match(await tab.text("[role=alert]"), /only the CIs that pass "Host:ownerName=shop", and the CI “[\w-]+”/);
 
-    await open(`ci?id=${await idOf("web-1")}`);
+    await open("table?kind=Host&field=name");
+    await tab.follow("Only your team's");
+    assert.deepEqual(await tab.rows("CIs"), ["web-1"]);
+    await tab.follow("web-1");
     await tab.follow("Change");
+    await tab.type("field.ownerName", "shpo");
+    await tab.press("Show what would change");
+    assert.match(await tab.text("section .warning"), /would no longer be your team's/);
+    await tab.type("field.ownerName", "shop");
     await tab.type("field.cores", "3");
     await mend(scene, "Store the changes", /web-1 cores: 3/);
 

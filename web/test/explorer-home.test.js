@@ -19,6 +19,7 @@ inEachSetting("the explorer's home page", (setting) => {
       assert.ok(count > 0);
       await tab.activate(figure);
       assert.equal((await tab.rows("CIs")).length, count);
+      assert.equal(await tab.text(".view"), "View: all layers · now");
     }
   });
 

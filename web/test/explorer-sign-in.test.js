@@ -76,6 +76,18 @@ inEachSetting("the explorer signs in", (setting) => {
     assert.match(await tab.text(), /You may read no layer/);
   });
 
+  if (setting.browser === "Chromium") {
+    test("a sign-in that begins in GraphiQL ends there", async (context) => {
+      const { tab, proxy, pressAndLeave } = await startCompany(context, setting, { givesRefreshTokens: true });
+      await tab.page.goto(`${proxy.url}/graphiql?kinds`);
+      await pressAndLeave("Sign in");
+      await tab.type("account", "shop");
+      await pressAndLeave("Go on");
+      await tab.page.locator(".graphiql-execute-button").click();
+      await tab.page.locator(".result-window", { hasText: "Service" }).waitFor();
+    });
+  }
+
   test("a refusal and a foreign code are told, and without refresh tokens the issuer is asked again", async (context) => {
     const { tab, open, proxy, issuer, signIn, expire } = await startCompany(context, setting, {
       givesRefreshTokens: false,

@@ -55,7 +55,7 @@ pub use needs::{Focus, Needs, Task};
 pub use plan::{
     Filter, Follow, Leg, Origin, Plan, Reading, Related, Search, Selector, Stored, Term, ValueFilter, Ways,
 };
-pub use planned::{EndsAfter, Namesakes, Probe, Severing, TakenValue, Test};
+pub use planned::{After, Namesakes, Probe, Severing, TakenValue, Test};
 pub use relations::{AllDerived, RelationQuery, RelationsOf};
 pub use route::{End, EndsOf};
 pub use sum::Sum;

@@ -1,7 +1,6 @@
 //! Creating, changing and removing CIs by their kinds, for clients that do not know the kinds in advance.
 
 use async_graphql::{Context, Enum, ID, InputObject, Object};
-use itertools::Itertools;
 use stratigraph_model::{Code, Error, Result, quoted};
 use stratigraph_query::kinds::{Kind, KindField, KindRelation};
 use stratigraph_service::{self as service, Correction, Corrections, RelationCorrection, Target};
@@ -51,7 +50,7 @@ struct KindChangeInput {
     /// What happens to its fields. Those that are not named stay.
     #[graphql(default)]
     fields: Vec<FieldChangeInput>,
-    /// What happens to its relations. Those that are not named stay.
+    /// What happens to its relations. Those that are not named stay, and one may have both `ADD` and `REMOVE`.
     #[graphql(default)]
     relations: Vec<RelationChangeInput>,
 }
@@ -168,10 +167,6 @@ impl KindChangeInput {
         let editor = session(ctx).editor(&self.layer)?.held_to(preview_id(preview)?);
         let kinds = viewer(ctx).kinds().await?;
         let kind = kinds.find(&self.kind).ok_or_else(|| missing("kind", &self.kind))?;
-        let names = self.fields.iter().map(|it| &it.name).chain(self.relations.iter().map(|it| &it.name));
-        if let Some(repeated) = names.duplicates().next() {
-            return Err(Error::invalid(format_args!("{} is named more than once", quoted(repeated))));
-        }
         let fields = each("fields", &self.fields, |field| field.to_correction(kind))?;
         let relations = each("relations", &self.relations, |relation| relation.to_correction(kind))?;
         editor.correct(Corrections { kind, target, fields, relations }, dry_run).await

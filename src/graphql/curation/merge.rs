@@ -161,6 +161,11 @@ impl LayerChange {
         self.part.preview.map(ID::from)
     }
 
+    /// For a dry run of `createCI`, `updateCIs` or `correctField`: new findings, and CIs that leave their kind or team.
+    async fn warnings(&self) -> &[String] {
+        &self.part.warnings
+    }
+
     /// The CIs that it creates. In a dry run, their IDs are provisional.
     #[graphql(name = "createdIDs")]
     async fn created_ids(&self) -> Vec<ID> {

@@ -80,13 +80,17 @@ export function waiting(activity, ...ifLong) {
  */
 export async function wayOn(error, retry, isPage = false) {
   if (error instanceof Failure && error.code === "UNAUTHENTICATED") return [await signIn(retry, isPage)];
-  return [failure(error), button("Try again", retry)];
+  const isLasting = error instanceof Failure && ["INVALID_INPUT", "FORBIDDEN"].includes(error.code);
+  return [failure(error), !isLasting && button("Try again", retry)];
 }
 
 /** @param {unknown} error */
 export function failure(error) {
   if (!(error instanceof Failure)) reportError(error);
-  return html("p", { class: "alert", role: "alert" }, error instanceof Error ? error.message : String(error));
+  const message = error instanceof Error ? error.message : String(error);
+  // The server's messages start in lower case. One that starts with a name must keep its spelling.
+  const sentence = message.replace(/^(the|this|there|it|an?|no) /, (word) => word[0].toUpperCase() + word.slice(1));
+  return html("p", { class: "alert", role: "alert" }, sentence);
 }
 
 /**

@@ -64,7 +64,18 @@ export function rights({ caller, layers }) {
      * The manual layers in which some CIs of a kind may be the caller's.
      * @param {string} kind
      */
-    layersFor: (kind) =>
-      manual.filter(({ only }) => only.length === 0 || only.some((text) => text.split(":")[0]?.trim() === kind)),
+    layersFor: (kind) => manual.filter((layer) => layer.only.length === 0 || teamConditions(layer, kind).length > 0),
   };
+}
+
+/**
+ * The conditions on one kind to which the caller's writes are limited, such as `team=shop`.
+ * @param {{only: string[]}} layer
+ * @param {string} kind
+ */
+export function teamConditions({ only }, kind) {
+  return only.flatMap((text) => {
+    const [ofKind = "", ...condition] = text.split(":");
+    return ofKind.trim() === kind ? condition.join(":").trim() : [];
+  });
 }

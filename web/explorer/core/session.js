@@ -83,7 +83,7 @@ export function hasRunOut() {
 export async function startSignIn() {
   const { url, state, verifier } = await post("start", { page: ownUrl() });
   sessionStorage.removeItem("wasAccepted");
-  sessionStorage.setItem("signIn", JSON.stringify({ state, verifier, address: location.hash }));
+  sessionStorage.setItem("signIn", JSON.stringify({ state, verifier, address: location.href }));
   location.assign(url);
 }
 
@@ -93,7 +93,8 @@ export async function finishSignIn() {
   if (!answer.has("state")) return;
   const begun = JSON.parse(sessionStorage.getItem("signIn") ?? "{}");
   sessionStorage.removeItem("signIn");
-  history.replaceState(null, "", ownUrl() + (begun.address ?? ""));
+  const target = new URL(begun.address ?? ownUrl());
+  history.replaceState(null, "", ownUrl() + target.hash);
 
   const failed = (/** @type {string} */ cause) => new Failure(`The sign-in failed: ${cause}`, { code: "SIGN_IN" });
   // Anyone can make a link with a code of their own.
@@ -103,6 +104,8 @@ export async function finishSignIn() {
     (error) => Promise.reject(failed(error.message)),
   );
   keep(tokens);
+  // The issuer knows only the explorer's URL, even if the sign-in began in GraphiQL.
+  if (target.pathname !== location.pathname) location.replace(target);
 }
 
 /** Gives the URL at which the issuer signs the user out too, if there is one. */

@@ -35,9 +35,12 @@ export function fieldControl(field, items, isRequired = false) {
   control.required = isRequired;
   // A browser rewrites what it is given, so only its own first value tells whether the user has changed anything.
   const untouched = control.value;
-  const hints = [field.description, field.isList && "One on each line", field.type === "JSON" && "As JSON"].filter(
-    Boolean,
-  );
+  const hints = [
+    field.description,
+    field.isList && "One on each line",
+    field.type === "JSON" && "As JSON",
+    control.type === "datetime-local" && "In your local time",
+  ].filter(Boolean);
   // A field that its kind requires may stay empty, which is then a finding.
   const need = isRequired ? " (required)" : field.required && " (expected)";
   const caption = html("span", {}, field.name, html("span", { class: "muted" }, need));

@@ -2,7 +2,7 @@
 
 import { button, html, note, replace } from "../core/dom.js";
 import { loading } from "../core/load.js";
-import { ciLink } from "../parts/links.js";
+import { ciName } from "../parts/links.js";
 import { rowsOf } from "../tables/table.js";
 
 /** @import { Kind } from "../core/server.js" */
@@ -17,9 +17,9 @@ const PAUSE = 250;
 /**
  * @param {{name: string, one: boolean}} relation
  * @param {Kind} kind The one to which it leads.
- * @param {string[]} present The IDs of those that are chosen at first.
+ * @param {{own?: string, present: string[]}} ci The ID of the CI that is changed, and those that are chosen at first.
  */
-export function picker({ name, one }, kind, present) {
+export function picker({ name, one }, kind, { own, present }) {
   /** @type {Map<string, string | undefined>} The name of each, if it is known. */
   const chosen = new Map(present.map((id) => [id, undefined]));
   const chips = html("ul", { class: "chosen", "aria-label": `Chosen for ${name}` });
@@ -34,9 +34,7 @@ export function picker({ name, one }, kind, present) {
 
   const showChosen = () => {
     const items = [...chosen].map(([id, known]) => {
-      const label = ciLink(id, known);
-      // To leave the page would lose the form.
-      label.removeAttribute("href");
+      const label = ciName(id, known);
       const drop = button("", () => change(() => chosen.delete(id)));
       replace(drop, html("span", { class: "unseen" }, "Drop "), label, html("span", { "aria-hidden": "true" }, " ×"));
       drop.classList.add("chip");
@@ -49,6 +47,7 @@ export function picker({ name, one }, kind, present) {
     edit();
     showChosen();
     search.value = "";
+    search.setCustomValidity("");
     replace(hits);
     search.focus();
     chips.dispatchEvent(new Event("input", { bubbles: true }));
@@ -73,12 +72,14 @@ export function picker({ name, one }, kind, present) {
       const { rows, total } = await candidates(kind, text);
       if (total === 0) return [note(`No ${kind.name} fits.`)];
       const rest = total > rows.length && note("These are ", rows.length, " of ", total, ". Type more to narrow them.");
-      return [html("ul", { class: "hits" }, rows.map(hit)), rest];
+      return [html("ul", { class: "hits" }, rows.filter(({ ciID }) => ciID !== own).map(hit)), rest];
     };
     replace(hits, loading(load));
   };
   search.addEventListener("input", () => {
     clearTimeout(timer);
+    // A name that is only typed would be ignored without a word.
+    search.setCustomValidity(search.value.trim() ? "Choose one of the hits, or empty this box." : "");
     if (search.value) timer = window.setTimeout(find, PAUSE);
     else replace(hits);
   });

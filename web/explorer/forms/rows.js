@@ -2,6 +2,7 @@
 
 import { counted, html } from "../core/dom.js";
 import { checkbox } from "../parts/forms.js";
+import { ciName } from "../parts/links.js";
 import { fieldControl } from "./fields.js";
 import { picker } from "./picker.js";
 
@@ -11,8 +12,13 @@ import { picker } from "./picker.js";
 /** @import * as Api from "../../test/generated/explorer.js" */
 
 /** @typedef {Kind["relationDefinitions"][number]} Relation */
-/** @typedef {{element: HTMLElement, change: (entries: Entries) => Api.FieldChangeInput | undefined}} FieldRow */
-/** @typedef {{element: HTMLElement, change: (entries: Entries) => Api.RelationChangeInput | undefined}} RelationRow */
+/**
+ * What is to happen to one field or relation, with the words in which the dry run says so.
+ * @template Input
+ * @typedef {{input: Input, words: Child[]}} Wish
+ */
+/** @typedef {{element: HTMLElement, wishes: (entries: Entries) => Wish<Api.FieldChangeInput>[]}} FieldRow */
+/** @typedef {{element: HTMLElement, wishes: (entries: Entries) => Wish<Api.RelationChangeInput>[]}} RelationRow */
 
 const UNSET = { value: "UNSET", text: "Take the corrections away" };
 
@@ -23,7 +29,7 @@ const UNSET = { value: "UNSET", text: "Take the corrections away" };
  */
 export function newField(field, preset) {
   const { element, read } = fieldControl(field, preset, field.name === "name");
-  return { element, change: () => (read().length ? { name: field.name, values: read() } : undefined) };
+  return { element, wishes: () => setting(field.name, read()) };
 }
 
 /**
@@ -39,14 +45,20 @@ export function fieldOfOne(field, current, manualLayers) {
   const hasSource = layers.some((id) => !manualLayers.includes(id));
   const isCorrected = hasSource && layers.some((id) => manualLayers.includes(id));
   const undo = isCorrected && checkbox("unset", name, false, `Take the correction of ${name} away`);
+  if (undo) disableWhile(control.element, undo, () => Boolean(undo.querySelector(":checked")));
+  const stated = current?.origins[0]?.value;
+  const isMisfit = !current?.value && stated && stated.type !== "MASK";
+  const misfit = isMisfit && html("small", { class: "muted" }, `“${stated.values.join(", ")}” does not fit its type.`);
+  const old = current?.value && [html("del", {}, current.value.values.join(", ")), " → "];
   return {
-    element: html("div", {}, control.element, undo),
-    change: (entries) => {
-      if (entries.all("unset").includes(name)) return { name, action: "UNSET" };
-      if (!control.isChanged()) return undefined;
-      if (control.read().length) return { name, values: control.read() };
+    element: html("div", {}, control.element, misfit, undo),
+    wishes: (entries) => {
+      if (entries.all("unset").includes(name)) return [unsetting(name)];
+      if (!control.isChanged()) return [];
+      if (control.read().length) return setting(name, control.read(), old);
       // An emptied field is to read as empty, which takes a mask if another layer has a value.
-      return { name, action: layers.every((id) => id === entries.text("layer")) ? "UNSET" : "MASK" };
+      const action = layers.every((id) => id === entries.text("layer")) ? "UNSET" : "MASK";
+      return [{ input: { name, action }, words: [old, "no value"] }];
     },
   };
 }
@@ -59,12 +71,13 @@ export function fieldOfMany(field) {
   const { name } = field;
   const control = fieldControl(field, []);
   const choices = [{ value: "SET", text: "Set, if it is filled in" }, { value: "MASK", text: "Hide the value" }, UNSET];
+  const choice = actionChoice(name, choices);
+  disableWhile(control.element, choice, () => choice.value !== "SET");
   return {
-    element: html("div", {}, control.element, actionChoice(name, choices)),
-    change: (entries) => {
-      const action = /** @type {Api.CorrectionAction} */ (entries.text(`action.${name}`));
-      if (action !== "SET") return { name, action };
-      return control.read().length ? { name, values: control.read() } : undefined;
+    element: html("div", {}, control.element, choice),
+    wishes: () => {
+      if (choice.value === "SET") return setting(name, control.read());
+      return [choice.value === "UNSET" ? unsetting(name) : { input: { name, action: "MASK" }, words: ["no value"] }];
     },
   };
 }
@@ -73,21 +86,25 @@ export function fieldOfMany(field) {
  * For a relation whose ends are all at hand.
  * @param {Relation} relation
  * @param {Kind} target
- * @param {string[]} present
+ * @param {{own?: string, present: string[]}} ci A new one has no ID.
  * @returns {RelationRow}
  */
-export function relationOfOne(relation, target, present) {
+export function relationOfOne(relation, target, { own, present }) {
   const { name } = relation;
-  const { element, read } = picker(relation, target, present);
+  const { element, read } = picker(relation, target, { own, present });
+  // An end that was once picked by hand outlasts a change of the field.
+  const mayUnset = Boolean(own) && relation.linkFields.length > 0;
+  const choice = actionChoice(name, [{ value: "SET", text: "As chosen" }, UNSET]);
+  disableWhile(element, choice, () => choice.value === "UNSET");
   return {
-    element: group(relation, element),
-    change: () => {
+    element: group(relation, element, mayUnset && choice),
+    wishes: () => {
+      if (choice.value === "UNSET") return [unsetting(name)];
       const added = read().filter((id) => !present.includes(id));
       const dropped = present.filter((id) => !read().includes(id));
-      // An end that someone else has added meanwhile is to stay, where that can be said.
-      if (dropped.length === 0 && added.length === 0) return undefined;
-      if (added.length === 0) return { name, action: "REMOVE", cis: dropped };
-      return dropped.length === 0 && !relation.one ? { name, action: "ADD", cis: added } : { name, cis: read() };
+      if (relation.one && added.length > 0) return relating(name, "SET", added);
+      // An end that someone else has added meanwhile is to stay.
+      return [...relating(name, "REMOVE", dropped), ...relating(name, "ADD", added)];
     },
   };
 }
@@ -101,20 +118,61 @@ export function relationOfOne(relation, target, present) {
  */
 export function relationOfMany(relation, target, count) {
   const { name } = relation;
-  const { element, read } = picker(relation, target, []);
+  const { element, read } = picker(relation, target, { present: [] });
   const adding = relation.one
     ? { value: "SET", text: "Set, if one is chosen" }
     : { value: "ADD", text: "Add the chosen" };
-  const choices = [adding, { value: "REMOVE", text: "Remove the chosen" }, UNSET];
+  const choice = actionChoice(name, [adding, { value: "REMOVE", text: "Remove the chosen" }, UNSET]);
+  disableWhile(element, choice, () => choice.value === "UNSET");
   const size = count !== undefined && html("small", { class: "muted" }, `It leads to ${counted(count, "CI")}.`);
   return {
-    element: group(relation, size, element, actionChoice(name, choices)),
-    change: (entries) => {
-      const action = /** @type {Api.RelationAction} */ (entries.text(`action.${name}`));
-      if (action === "UNSET") return { name, action };
-      return read().length ? { name, action, cis: read() } : undefined;
+    element: group(relation, size, element, choice),
+    wishes: () => {
+      const action = /** @type {Api.RelationAction} */ (choice.value);
+      return action === "UNSET" ? [unsetting(name)] : relating(name, action, read());
     },
   };
+}
+
+/**
+ * Nothing if there is no value.
+ * @param {string} name
+ * @param {string[]} values
+ * @param {Child} [old]
+ */
+function setting(name, values, old) {
+  return values.length ? [{ input: { name, values }, words: [old, values.join(", ")] }] : [];
+}
+
+/** @param {string} name */
+function unsetting(name) {
+  return { input: { name, action: /** @type {const} */ ("UNSET") }, words: ["what the sources say"] };
+}
+
+/**
+ * Nothing if there is no CI.
+ * @param {string} name
+ * @param {Exclude<Api.RelationAction, "UNSET">} action
+ * @param {string[]} cis
+ */
+function relating(name, action, cis) {
+  const start = { SET: "", ADD: "also ", REMOVE: "no longer " }[action];
+  const names = cis.flatMap((id, position) => [position > 0 && ", ", ciName(id)]);
+  return cis.length ? [{ input: { name, action, cis }, words: [start, names] }] : [];
+}
+
+/**
+ * What would be ignored cannot be entered.
+ * @param {HTMLElement} element
+ * @param {HTMLElement} switcher
+ * @param {() => boolean} isIgnored
+ */
+function disableWhile(element, switcher, isIgnored) {
+  switcher.addEventListener("change", () => {
+    for (const control of element.querySelectorAll("input, select, textarea, button")) {
+      control.toggleAttribute("disabled", isIgnored());
+    }
+  });
 }
 
 /**

@@ -1,15 +1,17 @@
 // The forms that a kind gives: for a new CI, for one CI, and for many rows of a table.
 
-import { view } from "../core/address.js";
+import { address, view } from "../core/address.js";
 import { ask } from "../core/api.js";
 import { counted, html, note, pageTitle, warning } from "../core/dom.js";
-import { rights } from "../core/server.js";
+import { list } from "../core/list.js";
+import { rights, teamConditions } from "../core/server.js";
 import { editableLayers, layerChoice, noLayer } from "../forms/layers.js";
 import { fieldOfMany, fieldOfOne, newField, relationOfMany, relationOfOne } from "../forms/rows.js";
 import { FIELD } from "../parts/attributes.js";
-import { ciLink, lastName } from "../parts/links.js";
-import { changeForm, LAYER_CHANGE } from "../parts/report.js";
-import { rowsOf, tableIn } from "../tables/table.js";
+import { action, lastName, mainAction } from "../parts/links.js";
+import { mendingForm } from "../parts/mend.js";
+import { LAYER_CHANGE, layerChanges, previewOf } from "../parts/report.js";
+import { lastTable, rowsOf, tableIn } from "../tables/table.js";
 
 /** @import { Query } from "../core/api.js" */
 /** @import { Kind, Page, Server } from "../core/server.js" */
@@ -50,13 +52,15 @@ export async function createPage(parameters, server) {
   if (layers.length === 0) return [title, ...noForm(server)];
 
   // A team's new CI must pass its condition, so the form starts with that.
-  const conditions = layers[0]?.only.map((text) => /^\s*(\w+)\s*:\s*(\w+)\s*=([^=].*)$/.exec(text) ?? []) ?? [];
+  const conditions = layers.flatMap((layer) => teamConditions(layer, kind.name));
+  const equalities = conditions.map((text) => /^(\w+)\s*=([^=].*)$/.exec(text) ?? []);
   const preset = (/** @type {string} */ field) =>
-    conditions.filter(([, of, name]) => of === kind.name && name === field).map(([, , , text = ""]) => text.trim());
+    equalities.filter(([, name]) => name === field).map(([, , text = ""]) => text.trim());
   const form = kindForm(kind, {
+    onward: action("Create another", address("create", { kind: kind.name })),
     layers: layers.map(({ id }) => id),
     fields: kind.fieldDefinitions.map((field) => newField(field, preset(field.name).slice(0, 1))),
-    relations: relationRows(server, kind, (relation, target) => relationOfOne(relation, target, [])),
+    relations: relationRows(server, kind, (relation, target) => relationOfOne(relation, target, { present: [] })),
   });
   return [title, note("It goes into a manual layer, which no source overwrites."), form];
 }
@@ -76,7 +80,7 @@ export async function changePage(parameters, server) {
  */
 async function changeOne(id, kind, server) {
   const [name, layers, { kindsOf }] = await Promise.all([lastName(id), editableLayers(id), ask(FIELDS, { id })]);
-  const title = pageTitle(["Change ", ciLink(id, name)]);
+  const title = pageTitle(`Change ${name}`);
   const values = kindsOf.find((it) => it.kind === kind.name)?.fields;
   if (!values) return [title, warning(`It is no ${kind.name} now.`)];
   if (layers.length === 0 || view().asOf) return [title, ...noForm(server)];
@@ -85,6 +89,7 @@ async function changeOne(id, kind, server) {
   const manual = server.layers.filter((layer) => layer.manual).map((layer) => layer.id);
   const form = kindForm(kind, {
     cis: [id],
+    onward: mainAction(`Back to ${name}`, address("ci", { id })),
     layers,
     holder: values.flatMap(({ origins }) => origins).find(({ layer }) => layers.includes(layer.id))?.layer.id,
     fields: kind.fieldDefinitions.map((field) =>
@@ -96,7 +101,7 @@ async function changeOne(id, kind, server) {
     ),
     relations: relationRows(server, kind, (relation, target) => {
       const { count = 0, ids } = ends.get(relation.name) ?? {};
-      return ids ? relationOfOne(relation, target, ids) : relationOfMany(relation, target, count);
+      return ids ? relationOfOne(relation, target, { own: id, present: ids }) : relationOfMany(relation, target, count);
     }),
   });
   return [
@@ -125,6 +130,7 @@ async function changeMany(parameters, kind, server) {
   };
   const { nodes, totalCount } = await rowsOf(table, { first: MAX_CIS });
   const title = pageTitle(`Change ${counted(totalCount, "CI")} of the kind ${kind.name}`);
+  if (totalCount === 0) return [title, note("The table has no row.")];
   if (totalCount > MAX_CIS)
     return [title, warning(`At most ${counted(MAX_CIS, "CI")} can be changed at once. Add a filter.`)];
   const layers = rights(server)
@@ -134,6 +140,7 @@ async function changeMany(parameters, kind, server) {
 
   const names = nodes.slice(0, NAMED_CIS).map(({ ciID, cells }) => cells[0]?.values[0] ?? ciID);
   const form = kindForm(kind, {
+    onward: mainAction("Back to the table", address("table", lastTable())),
     cis: nodes.flatMap(({ ciID }) => ciID ?? []),
     layers,
     fields: kind.fieldDefinitions.map(fieldOfMany),
@@ -145,16 +152,22 @@ async function changeMany(parameters, kind, server) {
 
 /**
  * @param {Kind} kind
- * @param {{cis?: string[], layers: string[], holder?: string, fields: FieldRow[], relations: RelationRow[]}} form Without `cis`, it creates one.
+ * @param {object} form
+ * @param {string[]} [form.cis] Without them, it creates one.
+ * @param {string[]} form.layers
+ * @param {string} [form.holder] The layer that is chosen at first.
+ * @param {FieldRow[]} form.fields
+ * @param {RelationRow[]} form.relations
+ * @param {HTMLElement} form.onward
  */
-function kindForm(kind, { cis, layers, holder, fields, relations }) {
+function kindForm(kind, { cis, layers, holder, fields, relations, onward }) {
   const grid = (/** @type {{element: HTMLElement}[]} */ rows) =>
     html(
       "div",
       { class: "form-grid" },
       rows.map((row) => row.element),
     );
-  return changeForm({
+  return mendingForm({
     controls: [
       html("h2", {}, "Fields"),
       grid(fields),
@@ -162,16 +175,30 @@ function kindForm(kind, { cis, layers, holder, fields, relations }) {
       layerChoice(layers, holder),
     ],
     send: async (entries, run) => {
+      const ofFields = fields.flatMap((row) => row.wishes(entries));
+      const ofRelations = relations.flatMap((row) => row.wishes(entries));
       const input = {
         layer: entries.text("layer"),
         kind: kind.name,
-        fields: fields.flatMap((row) => row.change(entries) ?? []),
-        relations: relations.flatMap((row) => row.change(entries) ?? []),
+        fields: ofFields.map((wish) => wish.input),
+        relations: ofRelations.map((wish) => wish.input),
       };
-      return [
-        cis ? (await ask(UPDATE, { cis, input, ...run })).updateCIs : (await ask(CREATE, { input, ...run })).createCI,
-      ];
+      const change = cis
+        ? (await ask(UPDATE, { cis, input, ...run })).updateCIs
+        : (await ask(CREATE, { input, ...run })).createCI;
+      return { wishes: [...ofFields, ...ofRelations], changes: [change] };
     },
+    // The layer's own changes speak of attributes and masks, so the form's words come before them.
+    show: ({ wishes, changes }, more) => {
+      const { totals, details } = layerChanges(changes, async (excerpt) => (await more(excerpt)).changes);
+      const asRead = list("How it reads afterwards", wishes, [
+        { heading: "Field", cell: ({ input }) => input.name },
+        { heading: "Afterwards", cell: ({ words }) => html("span", { class: "value" }, ...words) },
+      ]);
+      return { totals: [details.length > 0 && asRead, ...totals], details };
+    },
+    previewOf: ({ changes }) => previewOf(changes),
+    onward,
     action: cis ? "Store the changes" : "Create",
   });
 }

@@ -58,9 +58,9 @@ function numberTile({ name, title, table }) {
       throw error;
     });
     const [sum] = sums;
-    const amount = sum ? (Number.isNaN(Number(sum.text)) ? sum.text : Number(sum.text)) : count;
-    const unit = sum && html("span", { class: "muted" }, ` Sum of ${sum.name} in ${counted(count, "CI")}`);
-    return [html("a", { class: "figure", href }, html("strong", {}, amount), " ", title, unit)];
+    const unit = sum && html("span", { class: "muted" }, ` Sum of ${sum.name} in ${counted(count, "CI")}: ${sum.text}`);
+    const amount = html("strong", {}, sum ? rounded(sum.text) : count);
+    return [html("a", { class: "figure", href }, amount, " ", title, unit)];
   });
 }
 
@@ -71,6 +71,13 @@ function chartPanel({ name, title, table }) {
     heading,
     loading(() => chart(table, MOST_BARS)),
   );
+}
+
+/** @param {string} sum */
+function rounded(sum) {
+  if (Number.isNaN(Number(sum))) return sum;
+  const notation = Math.abs(Number(sum)) < 1e15 ? "compact" : "scientific";
+  return Number(sum).toLocaleString([], { notation, maximumSignificantDigits: 3 });
 }
 
 async function sources() {

@@ -5,11 +5,12 @@ import { ask, request } from "../core/api.js";
 import { counted, html, note, pageTitle } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { loading, taskButton } from "../core/load.js";
-import { rights } from "../core/server.js";
-import { ciLink, mainAction, time } from "../parts/links.js";
+import { rights, teamConditions } from "../core/server.js";
+import { action, ciLink, mainAction, time } from "../parts/links.js";
 import { value } from "../parts/values.js";
 import { chart } from "../tables/charts.js";
 import { tableControls } from "../tables/controls.js";
+import { leadsToCis } from "../tables/paths.js";
 import { deletingFold, savingFold } from "../tables/saving.js";
 import { rowSelection } from "../tables/selection.js";
 import {
@@ -56,8 +57,11 @@ export async function tablePage(parameters, server) {
   const { isAdmin, layersFor } = rights(server);
   const mayEdit = kind && (isAdmin || layersFor(kind.name).length > 0);
   const selection = mayEdit && !isGrouped(table) ? rowSelection(table) : undefined;
-  const columns = isGrouped(table) ? groupColumns(table) : ciColumns(table, fields);
+  const related = fields.filter((field) => kind && leadsToCis(field, kind, server.kinds));
+  const idFields = new Map(related.map((field) => [field, `${field.replace(/\.name$/, "")}.ciID`]));
+  const columns = isGrouped(table) ? groupColumns(table) : ciColumns(table, fields, idFields);
   const shown = shownPart({ ...table, fields });
+  const withIds = shownPart({ ...table, fields: [...fields, ...new Set(idFields.values())] });
   const ofAdmin =
     isAdmin &&
     (question ? deletingFold(question.name) : savingFold({ ...table, fields: kind ? table.fields : fields }));
@@ -75,13 +79,32 @@ export async function tablePage(parameters, server) {
         { class: "panel" },
         loading(() => chart(table, MOST_BARS)),
       ),
-    html("div", { class: "bar toolbar" }, totals(table), selection?.link, downloads(shown)),
-    pagedList((/** @type {Paging} */ page) => rowsOf(shown, page), {
+    html(
+      "div",
+      { class: "bar toolbar" },
+      totals(table),
+      kind && teamFilter(table, layersFor(kind.name)),
+      selection?.link,
+      downloads(shown),
+    ),
+    pagedList((/** @type {Paging} */ page) => rowsOf(withIds, page), {
       name: "CIs",
       columns: selection ? [selection.column, ...columns] : columns,
       empty: "No CI fits.",
     }),
   ];
+}
+
+/**
+ * Leads to the rows that the caller may change, if one condition says which those are.
+ * @param {Table} table
+ * @param {Server["layers"]} layers
+ */
+function teamFilter(table, layers) {
+  const conditions = new Set(layers.flatMap((layer) => teamConditions(layer, table.kind ?? "")));
+  const [condition = ""] = conditions;
+  const isUseful = conditions.size === 1 && !table.where.includes(condition);
+  return isUseful && action("Only your team's", tableAddress(table, { where: [...table.where, condition] }));
 }
 
 /** @param {Kind} kind */
@@ -134,16 +157,28 @@ function sorting(table, { name, title, position }) {
 /**
  * @param {Table} table
  * @param {string[]} fields
+ * @param {Map<string, string>} idFields For each that names other CIs, the one with their IDs. Those cells come last.
  * @returns {Column<Row>[]}
  */
-function ciColumns(table, fields) {
+function ciColumns(table, fields, idFields) {
+  const unshown = [...new Set(idFields.values())];
   return fields.map((name, position) => {
     const title = position === 0 && !table.kind ? "CI" : name;
     return {
       ...(name === "ciID" ? { heading: html("span", {}, title) } : sorting(table, { name, title, position })),
       cell: ({ ciID, cells }) => {
         const shown = cells[position];
-        if (position > 0 || !ciID) return shown && value(shown);
+        const idField = idFields.get(name);
+        const ids = idField ? cells[fields.length + unshown.indexOf(idField)]?.values : undefined;
+        // If some have no name, the names and the IDs cannot be paired.
+        if (ids && ids.length === shown?.values.length) {
+          return html(
+            "div",
+            { class: "line" },
+            ids.map((id, place) => ciLink(id, shown.values[place])),
+          );
+        }
+        if (position > 0 || !ciID) return shown && value(shown.type === "JSON" ? { ...shown, type: "TEXT" } : shown);
         return ciLink(ciID, name === "ciID" ? null : shown?.values[0]);
       },
     };

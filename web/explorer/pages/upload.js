@@ -1,11 +1,12 @@
 // Ingests a spreadsheet, as `stratigraph ingest FILE --key …` does.
 
+import { address } from "../core/address.js";
 import { ask, request } from "../core/api.js";
 import { counted, html, note, pageTitle, replace, warning } from "../core/dom.js";
 import { Failure, readJson } from "../core/failure.js";
 import { latestChangeset } from "../core/server.js";
 import { checkbox, input, lines, select } from "../parts/forms.js";
-import { status } from "../parts/links.js";
+import { action, status } from "../parts/links.js";
 import { mendingForm } from "../parts/mend.js";
 import { excerptList, layerChanges } from "../parts/report.js";
 import { issueInWordsOf } from "../parts/wording.js";
@@ -83,6 +84,7 @@ export async function uploadPage(_, server) {
     // Even without a change, the run tells that the source is alive.
     previewOf: (report) => report.change.previewID,
     action: "Ingest",
+    onward: action("Upload another table", address("upload")),
   });
 
   /** @type {Record<string, unknown> | null | undefined} The settings that were last put into the form. */
@@ -157,7 +159,7 @@ async function upload(entries, options) {
   // A caller who is refused in the middle of a large upload sees only a broken connection. This renews the sign-in first.
   await latestChangeset();
   const reply = await readJson(await request(`api/v1/ingest/files?${parameters}`, { method: "POST", body }));
-  return { ...reply, change: { ...reply, layer: { id: reply.layer }, createdIDs: [] } };
+  return { ...reply, change: { ...reply, layer: { id: reply.layer }, warnings: [], createdIDs: [] } };
 }
 
 /** @param {File} file */

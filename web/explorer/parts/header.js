@@ -57,7 +57,14 @@ export function showAddress() {
 
   const { layers, asOf } = view();
   const moment = asOf && (asOf.time ? ["as of ", time(asOf.time)] : `just after changeset ${asOf.changeset}`);
-  const summary = html("summary", {}, "View: ", layers?.join(", ") ?? "all layers", " · ", moment ?? "now");
+  const summary = html(
+    "summary",
+    {},
+    "View: ",
+    html("span", {}, layers?.join(", ") ?? "all layers"),
+    " · ",
+    moment ?? "now",
+  );
   viewLine.classList.toggle("narrowed", Boolean(layers || asOf));
   viewBar.open = false;
   replace(viewBar, summary);
@@ -71,6 +78,9 @@ export function showAddress() {
 /** @param {Server} server */
 export function showServer({ caller, layers }) {
   replace(account, token.get() && [html("span", { class: "muted" }, caller.name), button("Sign out", leave)]);
+  // A count of 0 may only mean that its layer is hidden from the caller.
+  const shownLayers = viewBar.querySelector("summary span");
+  if (shownLayers && !caller.isAdmin && !view().layers) replace(shownLayers, "all layers that you may read");
   replace(viewBar, viewBar.querySelector("summary"), viewForm(layers.map((layer) => layer.id)));
 }
 

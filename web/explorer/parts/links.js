@@ -26,6 +26,16 @@ export function ciLink(id, name) {
   return link;
 }
 
+/**
+ * For a form, which would be lost by following a link. A new CI does not even exist yet.
+ * @type {typeof ciLink}
+ */
+export function ciName(id, name) {
+  const link = ciLink(id, name);
+  link.removeAttribute("href");
+  return link;
+}
+
 async function nameLinks() {
   const links = unnamed.splice(0);
   // A link works with its ID too, so a failure needs no message.

@@ -3,7 +3,7 @@
 import { address } from "../core/address.js";
 import { button, html, note, replace } from "../core/dom.js";
 import { Failure } from "../core/failure.js";
-import { loading, waiting, wayOn } from "../core/load.js";
+import { allLoaded, loading, waiting, wayOn } from "../core/load.js";
 import { Entries } from "./forms.js";
 import { announce } from "./header.js";
 import { inWordsOf } from "./wording.js";
@@ -25,8 +25,9 @@ const FIRST_EXCERPT = { skip: 0, first: 200 };
  * @param {(report: Report, more: (excerpt: Excerpt) => Promise<Report>, form: HTMLFormElement) => Outcome} mending.show
  * @param {(report: Report) => string | null | undefined} mending.previewOf Nothing if there is nothing to store.
  * @param {string} mending.action The text of the button that stores.
+ * @param {Child} [mending.onward] Where to go once it is stored.
  */
-export function mendingForm({ controls, send, show, previewOf, action }) {
+export function mendingForm({ controls, send, show, previewOf, action, onward }) {
   const submit = html("div", { class: "bar" }, html("button", { class: "primary" }, "Show what would change"));
   const form = html("form", { class: "stack panel" }, ...controls, submit);
   const outcome = html("section", { tabindex: -1, "aria-label": "Outcome" });
@@ -56,6 +57,8 @@ export function mendingForm({ controls, send, show, previewOf, action }) {
       return [html("h2", {}, "Dry run"), ...totals, bar, ...details];
     };
     replace(outcome, warning && html("p", { class: "alert", role: "alert" }, warning), loading(load));
+    // The page is long enough for that only once the answer is in it.
+    if (controls.length > 0) allLoaded().then(() => document.activeElement === outcome && outcome.scrollIntoView());
   };
 
   /**
@@ -74,7 +77,10 @@ export function mendingForm({ controls, send, show, previewOf, action }) {
     try {
       const report = await attempt(entries, { ...FIRST_EXCERPT, dryRun: false, previewID });
       const { totals, details } = show(report, async () => report, form);
-      replace(outcome, html("h2", { class: "stored" }, "Stored"), ...totals, ...details);
+      const bar = html("div", { class: "bar" }, onward);
+      replace(outcome, html("h2", { class: "stored" }, "Stored"), ...totals, bar, ...details);
+      // It knows the values from before, and would create a CI a second time.
+      form.remove();
     } catch (error) {
       const isOutdated = error instanceof Failure && error.place[0] === "previewID";
       const outdated = "The data has changed since the dry run, so nothing was stored.";

@@ -3,7 +3,7 @@
 import { counted, html, warning } from "../core/dom.js";
 import { pagedList } from "../core/list.js";
 import { CHANGE, COUNTS, changeColumns, changeCount, changeList, totals } from "./changes.js";
-import { changesetLink, ciLink, layerTag } from "./links.js";
+import { changesetLink, ciLink, ciName, layerTag } from "./links.js";
 import { mendingForm } from "./mend.js";
 
 /** @import { Child } from "../core/dom.js" */
@@ -16,7 +16,7 @@ import { mendingForm } from "./mend.js";
 
 /** Its operation has the variables $skip and $first. */
 export const LAYER_CHANGE = /* GraphQL */ `fragment LayerChange on LayerMerge {
-  layer { id } changeset { id } previewID createdIDs counts { ...Counts }
+  layer { id } changeset { id } previewID warnings createdIDs counts { ...Counts }
   changes(removalsFirst: true, skip: $skip, first: $first) { ...Change }
   departureCount departures(skip: $skip, first: $first) { ciID name }
 } ${COUNTS} ${CHANGE}`;
@@ -31,7 +31,7 @@ export const STORED = /* GraphQL */ `fragment Stored on Changeset { id layer { i
 export function storedChange(changeset) {
   if (!changeset) return [];
   const { layer, counts } = changeset;
-  return [{ layer, changeset, counts, createdIDs: [], changes: [], departureCount: 0, departures: [] }];
+  return [{ layer, changeset, counts, warnings: [], createdIDs: [], changes: [], departureCount: 0, departures: [] }];
 }
 
 /**
@@ -69,7 +69,7 @@ export function layerChanges(changes, more) {
 }
 
 /** @param {LayerChange} change */
-function summary({ layer, changeset, counts, createdIDs, departureCount }) {
+function summary({ layer, changeset, counts, warnings, createdIDs, departureCount }) {
   const { added, changed, removed } = totals(counts);
   const figures = html(
     "p",
@@ -86,8 +86,11 @@ function summary({ layer, changeset, counts, createdIDs, departureCount }) {
   const leave = departureCount === 1 ? "leaves" : "leave";
   return [
     figures,
+    warnings.map((text) => warning(text)),
     created && others.length === 0 && html("p", {}, "The new CI is ", ciLink(created), "."),
-    departureCount > 0 && !changeset && warning(`${counted(departureCount, "CI")} ${leave} the layer ${layer.id}.`),
+    departureCount > 0 &&
+      !changeset &&
+      warning(`${counted(departureCount, "CI")} ${leave} the layer ${layer.id}.`, " What other layers say stays."),
   ];
 }
 
@@ -129,14 +132,4 @@ export function excerptList(name, { total, start, more, columns }) {
     return { nodes, totalCount: total, pageInfo: { hasNextPage: end < total, endCursor: String(end) } };
   };
   return pagedList(fetch, { name, columns, isFixed: true });
-}
-
-/**
- * It is no link, as a new CI does not exist yet, and to leave the page would lose the form.
- * @type {typeof ciLink}
- */
-function ciName(id, name) {
-  const link = ciLink(id, name);
-  link.removeAttribute("href");
-  return link;
 }

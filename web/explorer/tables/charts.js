@@ -36,7 +36,9 @@ function measureOf(table) {
  */
 function pointOf(table, row) {
   const start = table.since ? 1 : 0;
-  const keys = row.cells.slice(start, start + table.groupBy.length).map((cell) => cell?.values.join(", ") ?? "none");
+  const keys = row.cells
+    .slice(start, start + table.groupBy.length)
+    .map((cell) => cell?.values.join(", ") ?? "(no value)");
   const amount = Number(row.cells[measureOf(table).position]?.values[0] ?? 0);
   return { label: keys.join(" · "), amount, href: groupAddress(table, row) };
 }
@@ -81,7 +83,7 @@ async function trend(table) {
   if (rows.pageInfo.hasNextPage) return [note("There are too many groups to draw. Add a filter.")];
   const times = [...new Set(rows.nodes.map(timeOf))];
   if (times.length === 0) return [note("No CI fits.")];
-  const allLines = linesOf(table, rows.nodes);
+  const allLines = linesOf(table, rows.nodes, times.at(-1));
   const lines = allLines.slice(0, MAX_LINES);
   const amounts = lines.flatMap(({ points }) => [...points.values()].map(({ amount }) => amount));
   // A plain minus sign would make -0, which is shown so.
@@ -141,12 +143,14 @@ async function trend(table) {
  * One for each group, with its points by their times. That with the greatest peak comes first.
  * @param {Table} table
  * @param {Row[]} rows
+ * @param {string | undefined} end The time of the view itself.
  */
-function linesOf(table, rows) {
+function linesOf(table, rows, end) {
   /** @type {Map<string, {label: string, peak: number, points: Map<string, Point>}>} */
   const lines = new Map();
   for (const row of rows) {
     const point = pointOf(table, row);
+    if (timeOf(row) === end) point.href = groupAddress({ ...table, since: null }, row);
     const key = JSON.stringify(row.where);
     const line = lines.get(key) ?? { label: point.label, peak: 0, points: new Map() };
     line.points.set(timeOf(row), point);

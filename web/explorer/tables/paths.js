@@ -71,3 +71,20 @@ export function pathIn(entries, name) {
   if (steps.at(-1) === COUNT) return `count(${steps.slice(0, -1).join(".")})`;
   return steps.map((step, position) => (position === 0 || step.startsWith("@") ? step : `.${step}`)).join("");
 }
+
+/**
+ * Whether a name's last step is a relation, so that its values are the names of CIs.
+ * @param {string} name
+ * @param {Kind} start
+ * @param {Kind[]} kinds
+ */
+export function leadsToCis(name, start, kinds) {
+  /** @type {Kind | undefined} */
+  let kind = start;
+  for (const step of name.replace(/\.name$/, "").split(".")) {
+    /** @type {string | undefined} */
+    const target = kind?.relationDefinitions.find((relation) => relation.name === step)?.kind;
+    kind = kinds.find((it) => it.name === target);
+  }
+  return kind !== undefined;
+}

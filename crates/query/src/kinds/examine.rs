@@ -109,6 +109,12 @@ impl Examination {
         })
     }
 
+    /// Leaves out the rule that depends on when CIs were seen.
+    #[must_use]
+    pub fn without_staleness(self) -> Self {
+        Self { staleness: None, ..self }
+    }
+
     /// Whether its kind has a field or a relation of this name.
     pub fn covers(&self, name: &str) -> bool {
         self.kind().field(name).is_some() || self.kind().spec.relations.contains_key(name)
@@ -120,17 +126,17 @@ impl Examination {
         self.examine(evaluation, &members, &members, &mut report)
     }
 
-    /// As [`Self::run`], for one CI. The others are looked at only in the fields that must be unique.
-    pub fn run_on(&self, ci: CiId, evaluation: &Evaluation, mut report: impl FnMut(Finding)) -> Result<()> {
-        let position = evaluation.graph.position(ci);
-        let own = evaluation.narrow(Vec::from_iter(position), &self.members)?;
+    /// As [`Self::run`], for some CIs, which are sorted. The others are looked at only in the fields that must be unique.
+    pub fn run_on(&self, cis: &[CiId], evaluation: &Evaluation, mut report: impl FnMut(Finding)) -> Result<()> {
+        let positions = cis.iter().filter_map(|ci| evaluation.graph.position(*ci)).collect();
+        let own = evaluation.narrow(positions, &self.members)?;
         if own.is_empty() {
             return Ok(());
         }
         let has_unique_field = self.kind().fields.iter().any(|field| field.spec.unique);
         let rivals = if has_unique_field { self.members(evaluation)? } else { Vec::new() };
         let mut report_own = |finding: Finding| {
-            if finding.ci == ci {
+            if cis.binary_search(&finding.ci).is_ok() {
                 report(finding);
             }
         };

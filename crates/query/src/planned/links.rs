@@ -1,4 +1,4 @@
-//! What a planned write does to the relations that links derive.
+//! Finds the relations that links would no longer derive after a planned write.
 
 use std::sync::Arc;
 
@@ -7,13 +7,7 @@ use stratigraph_model::{CiId, Delta, LayerKey, Result};
 
 use super::PlannedStep;
 use crate::graph::NamedTie;
-use crate::{End, EndsOf, Evaluation, Focus, Needs, Task, Ways};
-
-/// As [`EndsOf`], once a layer has taken a delta.
-pub struct EndsAfter {
-    ends: EndsOf,
-    planned: PlannedStep,
-}
+use crate::{Evaluation, Focus, Needs, Task, Ways};
 
 /// Seeks the derived relations that a write would end although it changes neither of their ends.
 ///
@@ -23,27 +17,6 @@ pub struct Severing {
     /// Sorted.
     changed: Vec<CiId>,
     planned: PlannedStep,
-}
-
-impl EndsAfter {
-    pub fn new(ends: EndsOf, layer: LayerKey, delta: &Delta) -> Self {
-        Self { ends, planned: PlannedStep::new(layer, delta) }
-    }
-
-    pub fn run(&self, before: &Evaluation) -> Result<Vec<Vec<End>>> {
-        let graph = Arc::new(self.planned.applied_to(before.graph));
-        self.ends.run(&Evaluation { graph: &graph, among: None, ..*before })
-    }
-}
-
-impl Task for EndsAfter {
-    fn focus(&self) -> Focus<'_> {
-        Focus::All
-    }
-
-    fn needs(&self) -> Needs {
-        self.ends.needs()
-    }
 }
 
 impl Severing {

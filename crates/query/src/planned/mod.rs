@@ -7,16 +7,45 @@ mod links;
 mod namesakes;
 mod probe;
 
-use stratigraph_model::{Delta, LayerKey, LayerStep};
+use std::sync::Arc;
 
-pub use self::links::{EndsAfter, Severing};
+use stratigraph_model::{Delta, LayerKey, LayerStep, Result};
+
+pub use self::links::Severing;
 pub use self::namesakes::{Namesakes, TakenValue};
 pub use self::probe::{Probe, Test};
-use crate::Graph;
+use crate::{Evaluation, Focus, Graph, Needs, Task};
+
+/// A task for the whole view, once one of its layers has taken a delta.
+pub struct After<T> {
+    pub task: T,
+    planned: PlannedStep,
+}
 
 struct PlannedStep {
     layer: LayerKey,
     step: LayerStep,
+}
+
+impl<T: Task> After<T> {
+    pub fn new(task: T, layer: LayerKey, delta: &Delta) -> Self {
+        Self { task, planned: PlannedStep::new(layer, delta) }
+    }
+
+    pub fn run<A>(&self, before: &Evaluation, run: impl FnOnce(&T, &Evaluation) -> Result<A>) -> Result<A> {
+        let graph = Arc::new(self.planned.applied_to(before.graph));
+        run(&self.task, &Evaluation { graph: &graph, among: None, ..*before })
+    }
+}
+
+impl<T: Task> Task for After<T> {
+    fn focus(&self) -> Focus<'_> {
+        Focus::All
+    }
+
+    fn needs(&self) -> Needs {
+        self.task.needs()
+    }
 }
 
 impl PlannedStep {

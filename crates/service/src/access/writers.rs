@@ -122,6 +122,14 @@ impl LayerEditor {
         self.writer.begin(&[], dry_run).await
     }
 
+    /// How many of its team's CIs a plan that is permitted would give away.
+    pub(crate) async fn count_handed_over(&self, write: &Write<'_>, plan: &LayerPlan) -> Result<usize> {
+        if self.only.is_empty() {
+            return Ok(0);
+        }
+        Team::new(&self.only, &write.viewer()).await?.count_handed_over(plan).await
+    }
+
     /// Refuses a plan that changes a CI of another team.
     pub(crate) async fn permit(&self, write: &Write<'_>, plan: &LayerPlan) -> Result<()> {
         if self.only.is_empty() {

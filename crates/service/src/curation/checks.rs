@@ -88,7 +88,7 @@ impl FindingQuery {
             }
         };
         match self.ci {
-            Some(ci) => examination.run_on(ci, evaluation, report)?,
+            Some(ci) => examination.run_on(&[ci], evaluation, report)?,
             None => _ = examination.run(evaluation, report)?,
         }
         Ok(found)

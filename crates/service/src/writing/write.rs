@@ -73,6 +73,8 @@ pub struct LayerChange {
     pub delta: Delta,
     pub changeset: Option<Changeset>,
     pub preview: Option<PreviewId>,
+    /// Only for the dry run of a correction: what follows from it that may not be meant.
+    pub warnings: Vec<String>,
 }
 
 /// What kind of write it is, with what is recorded beside its changesets.
@@ -314,7 +316,8 @@ impl LayerPlan {
 
 impl From<LayerPlan> for LayerChange {
     fn from(plan: LayerPlan) -> Self {
-        Self { layer: Arc::new(plan.layer), delta: plan.delta, changeset: plan.changeset, preview: plan.preview }
+        let LayerPlan { layer, delta, changeset, preview, .. } = plan;
+        Self { layer: Arc::new(layer), delta, changeset, preview, warnings: Vec::new() }
     }
 }
 

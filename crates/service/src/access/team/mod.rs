@@ -74,6 +74,12 @@ impl<'a> Team<'a> {
         self.check_side_effects(plan).await
     }
 
+    /// How many of the CIs that the plan changes are not the team's afterwards.
+    pub async fn count_handed_over(&self, plan: &LayerPlan) -> Result<usize> {
+        let after_it = |tests| Probe::after(tests, plan.layer.key, &plan.delta);
+        Ok(self.others_among(plan.delta.subjects().unique().collect(), after_it).await?.len())
+    }
+
     /// Those that are not the team's.
     async fn others_among(&self, mut cis: Vec<CiId>, probe: impl FnOnce(Vec<Test>) -> Probe) -> Result<Vec<CiId>> {
         if !cis.is_empty() {

@@ -5,6 +5,7 @@
 
 mod fields;
 mod relations;
+mod warnings;
 
 use std::sync::Arc;
 
@@ -90,16 +91,25 @@ impl LayerEditor {
             let plan = self.plan_edit(&write, std::mem::take(&mut draft.edit)).await?;
             draft.check_new_ci(&plan).await?;
             draft.check_relations(&plan.delta).await?;
+            let mut warnings = Vec::new();
+            if dry_run {
+                warnings.extend(warnings::handing_over(self.count_handed_over(&write, &plan).await?));
+                warnings.extend(draft.warnings(&plan.delta).await?);
+            }
             drop(draft);
-            write.finish_edit(plan).await
+            Ok(LayerChange { warnings, ..write.finish_edit(plan).await? })
         })
     }
 }
 
-impl Corrections<'_> {
+impl<'a> Corrections<'a> {
     fn check_names(&self) -> Result<()> {
-        let fields = self.fields.iter().map(|(field, _)| &field.name);
-        let mut repeated = fields.chain(self.relations.iter().map(|(relation, _)| &relation.name)).duplicates();
+        let fields = self.fields.iter().map(|(field, _)| &field.name).duplicates();
+        // One relation may be named twice, to gain some ends and to lose others.
+        let adding = self.relations.iter().filter(|(_, it)| !matches!(it, RelationCorrection::Remove(_)));
+        let removing = self.relations.iter().filter(|(_, it)| !matches!(it, RelationCorrection::Add(_)));
+        let name_of = |(relation, _): &(&'a KindRelation, _)| &relation.name;
+        let mut repeated = fields.chain(adding.map(name_of).duplicates()).chain(removing.map(name_of).duplicates());
         repeated.next().map_or(Ok(()), |name| Err(Error::invalid("it is named twice").at(format_args!("set.{name}"))))
     }
 

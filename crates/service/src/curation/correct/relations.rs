@@ -11,7 +11,7 @@ use itertools::Itertools;
 use stratigraph_model::{Attributes, CiId, Code, Delta, Direction, Edge, Error, Result, check_count, message};
 use stratigraph_query::kinds::KindRelation;
 use stratigraph_query::question::Where;
-use stratigraph_query::{EndsAfter, EndsOf, Probe};
+use stratigraph_query::{After, EndsOf, Probe};
 use stratigraph_store::StatedEdge;
 
 use super::{Draft, NEW_CI};
@@ -145,7 +145,10 @@ impl<'a> Draft<'a> {
                     message!["it would not lead to ", expected.end, ", as a layer with a higher priority hides that"]
                 }
                 false if !leading.is_empty() => {
-                    let cause = ", as a layer with a higher priority says so, or a corrected field links to it";
+                    let cause = match &expected.relation.link {
+                        Some(link) => format!("; change or empty {} too", link.own_fields.join(" and ")),
+                        None => ", as a layer with a higher priority says so, or a corrected field links to it".into(),
+                    };
                     message!["it would still lead to ", expected.end, cause]
                 }
                 _ => continue,
@@ -208,8 +211,8 @@ impl<'a> Draft<'a> {
             self.viewer.answer(&self.view, EndsOf { cis: self.cis.clone(), related }, EndsOf::run).await?.value
         } else {
             let cis = if self.is_new() { of_fields.created.clone() } else { self.cis.clone() };
-            let task = EndsAfter::new(EndsOf { cis, related }, self.layer.key, of_fields);
-            self.viewer.answer(&self.view, task, EndsAfter::run).await?.value
+            let task = After::new(EndsOf { cis, related }, self.layer.key, of_fields);
+            self.viewer.answer(&self.view, task, |task, before| task.run(before, EndsOf::run)).await?.value
         };
         Ok(ends.into_iter().map(|of_one| of_one.into_iter().map(|end| end.ci).collect()).collect())
     }
