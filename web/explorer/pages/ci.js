@@ -111,7 +111,7 @@ export async function ciPage(parameters, server) {
   return [
     title,
     subtitle,
-    html("div", { class: "columns" }, html("div", {}, values), html("div", { class: "side" }, standing)),
+    html("div", { class: "columns" }, html("div", {}, values), html("div", {}, standing)),
     past,
   ];
 }
