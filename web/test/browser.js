@@ -149,6 +149,8 @@ class Tab {
 
   /** Checks the page against WCAG 2.2 AA, and that nothing is off the screen. */
   async audit(name) {
+    // Further down, axe would take a control that is half under the header for too small.
+    await this.page.evaluate(() => scrollTo(0, 0));
     if (process.env.SCREENSHOTS)
       await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
     if (await this.page.evaluate(() => !window.axe)) await this.page.evaluate(`${axe.source}; null`);
