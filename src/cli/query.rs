@@ -78,7 +78,7 @@ pub struct QueryArgs {
     /// Write to this file
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// In a CSV, put no apostrophe before text that a spreadsheet would run as a formula
+    /// For a program: a CSV gets no byte order mark, and no apostrophe before text that looks like a formula
     #[arg(long)]
     raw: bool,
     #[command(flatten)]
@@ -168,6 +168,7 @@ pub async fn table(args: QueryArgs, mut query: Vec<(&'static str, String)>) -> a
     query.extend(args.question());
     query.extend(args.view.parameters());
     query.extend([("format", <&str>::from(format).to_owned()), ("raw", args.raw.to_string())]);
+    query.push(("bom", (args.output.is_some() && !args.raw).to_string()));
 
     let is_on_screen = args.output.is_none() && std::io::stdout().is_terminal();
     ensure!(!(is_on_screen && format == Format::Xlsx), "a workbook needs --output FILE");

@@ -9,9 +9,9 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextResolve, ResolveInfo};
+use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextExecute, NextResolve, ResolveInfo};
 use async_graphql::parser::types::{Field, OperationType, Selection, SelectionSet};
-use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, ServerError, ServerResult, Value};
+use async_graphql::{PathSegment, QueryPathNode, QueryPathSegment, Response, ServerError, ServerResult, Value};
 use stratigraph_model::{Budget, Code, Error, Result};
 use stratigraph_service::Session;
 use tokio::sync::{Mutex, MutexGuard};
@@ -33,6 +33,8 @@ struct Meter {
     turns: [Mutex<()>; MAX_DEPTH],
     /// When the first field of a mutation began.
     first_write: OnceLock<Instant>,
+    /// One for each list in the answer to a write that was left empty.
+    cut_lists: Mutex<Vec<ServerError>>,
 }
 
 /// Refuses a page at once if its items could not even have the fields that `list` is sure to ask of them.
@@ -45,13 +47,53 @@ pub fn foresee(budget: &Budget, list: &Field, items: usize) -> Result<()> {
 
 impl ExtensionFactory for Metering {
     fn create(&self) -> Arc<dyn Extension> {
-        Arc::new(Meter { turns: std::array::from_fn(|_| Mutex::default()), first_write: OnceLock::new() })
+        Arc::new(Meter { turns: std::array::from_fn(|_| Mutex::default()), first_write: OnceLock::new(), cut_lists: Mutex::default() })
     }
 }
 
 #[async_graphql::async_trait::async_trait]
 impl Extension for Meter {
+    async fn execute(&self, ctx: &ExtensionContext<'_>, operation: Option<&str>, next: NextExecute<'_>) -> Response {
+        let mut response = next.run(ctx, operation).await;
+        response.errors.append(&mut *self.cut_lists.lock().await);
+        response
+    }
+
+    /// An error in a list that cannot be null would null all of `data`, and a write that was stored would look as if it
+    /// had failed. So such a list is left empty, with its error. The rest gets a new budget, and so no further list.
     async fn resolve(
+        &self,
+        ctx: &ExtensionContext<'_>,
+        info: ResolveInfo<'_>,
+        next: NextResolve<'_>,
+    ) -> ServerResult<Option<Value>> {
+        let handles = ctx.data_unchecked::<Handles>();
+        let place = *info.path_node;
+        let is_outermost_list = || {
+            let mut steps = place.parents().chain([&place]);
+            info.return_type.starts_with('[') && steps.all(|it| matches!(it.segment, QueryPathSegment::Name(_)))
+        };
+        if handles.kind != OperationType::Mutation || place.parent.is_none() || !is_outermost_list() {
+            return self.metered(ctx, info, next).await;
+        }
+        let earlier = self.cut_lists.lock().await.first().cloned();
+        let error = match earlier {
+            Some(error) => with_path(ServerError { path: Vec::new(), ..error }, place),
+            None => match Box::pin(self.metered(ctx, info, next)).await {
+                Err(error) if handles.session().budget().check().is_err() => {
+                    handles.session().restart();
+                    error
+                }
+                outcome => return outcome,
+            },
+        };
+        self.cut_lists.lock().await.push(error);
+        Ok(Some(Value::List(Vec::new())))
+    }
+}
+
+impl Meter {
+    async fn metered(
         &self,
         ctx: &ExtensionContext<'_>,
         info: ResolveInfo<'_>,
@@ -94,9 +136,7 @@ impl Extension for Meter {
         }
         Ok(value)
     }
-}
 
-impl Meter {
     /// A write that has begun is never stopped, but no further one begins once the request's time is up.
     fn begin_write(&self, session: &Session) -> Result<()> {
         let is_first = self.first_write.set(Instant::now()).is_ok();
@@ -132,7 +172,7 @@ fn typename_bytes(set: &SelectionSet) -> usize {
 
 /// Its caller must not take this for a write that has failed.
 fn after_write(refusal: &Error) -> Error {
-    Error::new(Code::LimitExceeded, format_args!("the mutation was carried out, but not its answer, as {refusal}"))
+    Error::new(Code::LimitExceeded, format_args!("the mutation was carried out, but not all of its answer, as {refusal}"))
 }
 
 /// The library gives none to the errors of a dynamic schema.

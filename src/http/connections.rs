@@ -15,7 +15,7 @@ use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioIo, TokioTimer};
 use stratigraph_service::Service;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -64,7 +64,10 @@ async fn connect(stream: TcpStream, router: Router, service: Service) {
     // A client that reads nothing would keep the memory of its reply for ever.
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(MAX_SILENCE));
-    let connection = http1::Builder::new().serve_connection(TokioIo::new(Box::pin(stream)), handler).with_upgrades();
+    // One that has vanished would keep its connection for ever. This also ends a connection that is idle.
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(MAX_SILENCE);
+    let connection = builder.serve_connection(TokioIo::new(Box::pin(stream)), handler).with_upgrades();
     let mut connection = std::pin::pin!(connection);
     // How a connection ends is its client's business.
     tokio::select! {

@@ -55,6 +55,8 @@ async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespons
     let mut params = Params::of(&uri);
     let format = params.parsed("format")?.unwrap_or(Format::Csv);
     let is_raw = params.flag("raw")?;
+    // Without it, Excel reads a CSV in the system's code page.
+    let mark = (params.flag("bom")? && format == Format::Csv).then(|| "\u{feff}".as_bytes().to_vec());
     let request = TableRequest {
         kind: params.one("kind")?,
         text: params.one("text")?.unwrap_or_default(),
@@ -80,7 +82,7 @@ async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespons
         _ => "inline".to_owned(),
     };
     let headers = [(CONTENT_TYPE, format.media_type()), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(others));
+    let body = Body::from_stream(stream::iter(mark.into_iter().chain(first).map(Ok)).chain(others));
     Ok((headers, [(CONTENT_DISPOSITION, disposition)], unlinked, body))
 }
 

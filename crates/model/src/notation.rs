@@ -35,8 +35,8 @@ impl Notation {
         Self { kind, decimal_mark, date_format: None }
     }
 
-    /// Programs put semicolons between cells where the comma is the decimal mark, and there `1.500` is 1500.
-    pub fn among_semicolons(mut self) -> Self {
+    /// For text that may be from a table. In half of the world, `1.500` is 1500 there.
+    pub fn as_people_write(mut self) -> Self {
         if self.decimal_mark == DecimalMark::LikelyPoint {
             self.decimal_mark = DecimalMark::Unknown;
         }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use jmespath::Rcvar;
 use stratigraph_model::{Budget, Code, Error, Payload, Result, Scratch, Setting, SourceKind, message};
-use stratigraph_text::decode;
+use stratigraph_text::decode_as;
 
 use super::records::{self, Syntax};
 use super::{ansible, context, insight, raw};
@@ -133,8 +133,9 @@ impl File {
         matches!(name.as_encoded_bytes(), [b'.', ..] | [.., b'~'] | [b'~', b'$', ..])
     }
 
-    /// Reads it as text. An error names the file.
+    /// Reads it as text, and XML in the encoding that it declares. An error names the file.
     pub fn read<T>(&self, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        decode(&self.bytes).and_then(|text| read(&text)).map_err(|error| error.in_file(&self.name))
+        let encoding = crate::xml::declared_encoding(&self.bytes).unwrap_or(encoding_rs::UTF_8);
+        decode_as(&self.bytes, encoding, || "save the file as UTF-8".into()).and_then(|text| read(&text)).map_err(|error| error.in_file(&self.name))
     }
 }

@@ -1,9 +1,17 @@
 //! What the readers of XML share.
 
+use encoding_rs::Encoding;
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
-use quick_xml::events::BytesRef;
+use quick_xml::events::{BytesRef, Event};
 use stratigraph_model::{Error, Result, quoted};
+
+/// The encoding that a document's declaration names. One that is readable as ASCII cannot be in UTF-16, whatever it says.
+pub fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let bytes = Some(bytes).filter(|bytes| bytes.starts_with(b"<?xml"))?;
+    let Ok(Event::Decl(declaration)) = Reader::from_reader(bytes).read_event() else { return None };
+    Encoding::for_label_no_replacement(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
+}
 
 /// Says in which line of `text` the reader has stopped.
 pub fn at_line(error: Error, text: &str, reader: &Reader<&[u8]>) -> Error {

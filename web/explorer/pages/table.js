@@ -208,7 +208,7 @@ function downloads(table) {
   /** @param {string} format */
   const download = async (format) => {
     const { layers, asOf } = view();
-    const all = { format, ...parametersOf(table), layerIDs: layers, asOf: asOf?.changeset ?? asOf?.time };
+    const all = { format, bom: "true", ...parametersOf(table), layerIDs: layers, asOf: asOf?.changeset ?? asOf?.time };
     // A plain link could not send the token.
     const response = await request(`api/v1/export/table?${searchParameters(all)}`);
     const href = URL.createObjectURL(await response.blob());

@@ -9,6 +9,15 @@ use stratigraph_model::{Budget, Code, Error, Result, quoted};
 use super::table::{Row, Table, first_item};
 use crate::bind::ID;
 
+/// The keywords of plays and tasks, and the functions of templates. Ansible warns of a variable with such a name.
+const RESERVED_NAMES: &str = "action always any_errors_fatal args async async_val become become_exe become_flags \
+    become_method become_user block changed_when check_mode collections connection cycler debugger delay \
+    delegate_facts delegate_to dict diff environment fact_path failed_when force_handlers gather_facts gather_subset \
+    gather_timeout handlers hosts ignore_errors ignore_unreachable joiner lipsum local_action lookup loop loop_control \
+    loop_with max_fail_percentage module_defaults name namespace no_log notify now omit order poll port post_tasks \
+    pre_tasks q query range register remote_user rescue retries roles run_once serial strategy tags tasks throttle \
+    timeout undef until vars vars_files vars_prompt when with_";
+
 pub struct Inventory {
     /// The field that names a host. A CI without it is left out.
     pub host_field: String,
@@ -29,10 +38,11 @@ impl Inventory {
         let mut hosts: BTreeMap<String, Host> = BTreeMap::new();
         let mut groups: BTreeMap<String, Vec<String>> = BTreeMap::new();
         let mut group_values: BTreeMap<String, String> = BTreeMap::new();
+        let variables = table.headings.iter().take(variables).map(|heading| variable_name(heading)).collect_vec();
         let group_by = self.group_by.iter().unique().collect_vec();
         while let Some(row) = table.keep_row(budget)? {
             let Some(name) = first_item(&row, table.column(&self.host_field)) else { continue };
-            let host = self.host(&table, &row, variables)?;
+            let host = self.host(&table, &row, &variables)?;
             check_name(name, &host.ci)?;
             if let Some(other) = hosts.get(name) {
                 let message = format!("the CIs {} and {} are both called {}", other.ci, host.ci, quoted(name));
@@ -64,14 +74,11 @@ impl Inventory {
         Ok(groups.chain([("_meta".to_owned(), json!({"hostvars": hostvars}))]).collect())
     }
 
-    fn host(&self, table: &Table, row: &Row, variables: usize) -> Result<Host> {
+    fn host(&self, table: &Table, row: &Row, variables: &[String]) -> Result<Host> {
         let ci = first_item(row, table.column(ID)).unwrap_or_default().to_owned();
         let mut all = Map::new();
-        for (heading, cell) in table.headings.iter().zip(row).take(variables) {
-            // Such a variable would let a scanned machine choose what Ansible runs to reach it.
-            let name = identifier(heading);
-            let name = if name.starts_with("ansible_") { format!("cmdb_{name}") } else { name };
-            all.extend(cell.as_ref().map(|value| (name, as_data(value.json()))));
+        for (name, cell) in variables.iter().zip(row) {
+            all.extend(cell.as_ref().map(|value| (name.clone(), as_data(value.json()))));
         }
         if let Some(address) = first_item(row, self.address_field.as_ref().and_then(|field| table.column(field))) {
             check_name(address, &ci)?;
@@ -97,6 +104,13 @@ fn check_name(name: &str, ci: &str) -> Result<()> {
         return Err(Error::invalid(message));
     }
     Ok(())
+}
+
+fn variable_name(heading: &str) -> String {
+    let name = identifier(heading);
+    // With the first, a scanned machine could choose what Ansible runs to reach it.
+    let is_ansibles = name.starts_with("ansible_") || RESERVED_NAMES.split(' ').contains(name.as_str());
+    if is_ansibles { format!("cmdb_{name}") } else { name }
 }
 
 fn identifier(text: &str) -> String {

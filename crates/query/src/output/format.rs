@@ -4,7 +4,7 @@ use std::iter::once;
 
 use console::{Alignment, measure_text_width, pad_str};
 use itertools::Itertools;
-use stratigraph_model::{Budget, Error, OwnedValue, Result, one_line};
+use stratigraph_model::{Budget, Error, OwnedValue, Result, one_line, with_formula_guard};
 
 use super::table::{Row, Table, text_of};
 use super::workbook;
@@ -78,7 +78,7 @@ fn objects(Table { headings, rows, .. }: Table) -> impl Iterator<Item = String> 
 
 fn csv_lines(Table { headings, rows, .. }: Table, is_raw: bool) -> impl Iterator<Item = String> {
     let cell = move |text: String| {
-        let text = if !is_raw && could_be_formula(&text) { format!("'{text}") } else { text };
+        let text = if is_raw { text } else { with_formula_guard(text) };
         // Some spreadsheets part cells at a semicolon or a tab, and would see a formula behind it.
         if text.contains([',', '"', '\n', '\r', ';', '\t']) {
             format!("\"{}\"", text.replace('"', "\"\""))
@@ -92,12 +92,6 @@ fn csv_lines(Table { headings, rows, .. }: Table, is_raw: bool) -> impl Iterator
         line if line.is_empty() => "\"\"\n".to_owned(),
         line => line + "\n",
     })
-}
-
-fn could_be_formula(text: &str) -> bool {
-    let is_negative_number = text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite);
-    let has_sign = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    has_sign && !is_negative_number || text.starts_with(['\t', '\r'])
 }
 
 fn aligned_lines(Table { headings, rows, .. }: Table) -> impl Iterator<Item = String> {

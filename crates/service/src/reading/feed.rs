@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{Stream, stream};
-use stratigraph_model::{Changeset, Code, Result};
+use stratigraph_model::{Changeset, Code, Error, Result, Time};
+use stratigraph_store::Reader;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
@@ -17,15 +18,23 @@ use crate::{Service, Session, no_changeset};
 const POLL: Duration = Duration::from_millis(200);
 const BATCH: usize = 100;
 
-/// The last changeset's number, and when it was read. All subscribers share one look at the database.
+/// The last changeset, and when that was read. All subscribers share one look at the database.
 #[derive(Default)]
-pub struct Feed(Mutex<Option<(i64, Instant)>>);
+pub struct Feed(Mutex<Option<(Mark, Instant)>>);
+
+/// A place in the history. After a restore or a failover, the database may give its number to another changeset.
+#[derive(Clone, Copy, PartialEq)]
+struct Mark {
+    number: i64,
+    /// `None` if that changeset is gone, as with its layer.
+    time: Option<Time>,
+}
 
 struct Subscriber {
     session: Arc<Session>,
     layers: Option<Vec<String>>,
-    /// All changesets up to this number have been looked at.
-    seen: i64,
+    /// All changesets up to this one have been looked at.
+    seen: Mark,
     waiting: VecDeque<Changeset>,
 }
 
@@ -42,8 +51,8 @@ impl Session {
         if let Some(unknown) = after.filter(|after| *after > last) {
             return Err(no_changeset(&unknown.to_string()));
         }
-        let subscriber =
-            Subscriber { session: Arc::clone(self), layers, seen: after.unwrap_or(last), waiting: VecDeque::new() };
+        let seen = Mark::at(now.reader().await?, after.unwrap_or(last)).await?;
+        let subscriber = Subscriber { session: Arc::clone(self), layers, seen, waiting: VecDeque::new() };
         Ok(stream::try_unfold(subscriber, async |mut it| Ok(it.next().await?.map(|changeset| (changeset, it)))))
     }
 }
@@ -61,24 +70,42 @@ impl Subscriber {
     }
 
     async fn catch_up(&mut self) -> Result<()> {
-        let last = self.session.service.last_changeset_number().await?;
-        if last > self.seen {
-            self.session.check_still_admitted().await?;
-            let viewer = self.session.viewer();
-            let layers: Vec<_> = viewer.view(self.layers.as_deref(), None).await?.keys().collect();
-            self.waiting = viewer.reader().await?.changesets_after(&layers, self.seen, BATCH).await?.into();
-            self.seen = self.waiting.back().map_or(last, |newest| newest.number);
+        if self.session.service.last_mark().await? == self.seen {
+            return Ok(());
         }
+        self.session.check_still_admitted().await?;
+        let viewer = self.session.viewer();
+        let reader = viewer.reader().await?;
+        let last = reader.last_changeset_number().await?;
+        let same_number = Mark::at(reader, self.seen.number).await?;
+        if last < self.seen.number || same_number.time.is_some_and(|time| Some(time) != self.seen.time) {
+            let fault = "the database has gone back to an earlier state; read what you need again, and subscribe anew";
+            return Err(Error::new(Code::Conflict, fault));
+        }
+        let layers: Vec<_> = viewer.view(self.layers.as_deref(), None).await?.keys().collect();
+        let found = reader.changesets_after(&layers, self.seen.number, BATCH).await?;
+        self.seen = Mark::at(reader, found.last().map_or(last, |newest| newest.number)).await?;
+        self.waiting = found.into();
         Ok(())
     }
 }
 
+impl Mark {
+    async fn at(reader: &Reader, number: i64) -> Result<Self> {
+        let time = reader.changesets_by_number(vec![number]).await?.get(&number).map(|it| it.created_at);
+        Ok(Self { number, time })
+    }
+}
+
 impl Service {
-    async fn last_changeset_number(&self) -> Result<i64> {
+    async fn last_mark(&self) -> Result<Mark> {
         let mut known = self.feed.0.lock().await;
-        match *known {
-            Some((number, read_at)) if read_at.elapsed() < POLL => Ok(number),
-            _ => Ok(known.insert((self.store.check().await?.last_changeset_number().await?, Instant::now())).0),
+        if let Some((mark, _)) = known.filter(|(_, read_at)| read_at.elapsed() < POLL) {
+            return Ok(mark);
         }
+        let reader = self.store.check().await?;
+        let mark = Mark::at(&reader, reader.last_changeset_number().await?).await?;
+        *known = Some((mark, Instant::now()));
+        Ok(mark)
     }
 }

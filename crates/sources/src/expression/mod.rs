@@ -348,9 +348,16 @@ fn find_fault(ast: &Ast, runtime: &Runtime) -> Option<(String, usize)> {
 
 fn describe(text: &str, error: &JmespathError) -> Error {
     match &error.reason {
+        ErrorReason::Parse(_) if text.get(error.offset..).is_some_and(starts_with_foreign_letter) => {
+            fault_at(text, error.offset, "a name with letters beyond A to Z needs double quotes, as in \"größe\"")
+        }
         ErrorReason::Parse(cause) => fault_at(text, error.offset, cause),
         ErrorReason::Runtime(cause) => fault_at(text, error.offset, &cause.to_string()),
     }
+}
+
+fn starts_with_foreign_letter(text: &str) -> bool {
+    text.starts_with(|letter: char| letter.is_alphabetic() && !letter.is_ascii())
 }
 
 fn fault_at(text: &str, offset: usize, cause: &str) -> Error {

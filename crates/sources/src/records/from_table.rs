@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, Setting, is_secret_name};
+use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, Setting, ValueType, is_secret_name};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
 use super::options::Flags;
@@ -117,10 +117,7 @@ impl Layout {
         let mut stored = Vec::new();
         for given in &flags.columns {
             let column = header.column(&given.field)?;
-            let kind = match table.delimiter {
-                Some(b';') => given.kind.clone().map(Notation::among_semicolons),
-                _ => given.kind.clone(),
-            };
+            let kind = given.kind.clone().map(Notation::as_people_write);
             let name = given.name.as_ref().unwrap_or(&header.names[column]).clone();
             stored.push(Stored { column, name, kind, secrecy: Secrecy::None });
         }
@@ -180,8 +177,10 @@ impl Layout {
             let converted = match (kind, row.kind(*column)) {
                 _ if text.is_empty() || !stays => continue,
                 (_, CellKind::Error) => Err(error_cell(text)),
-                (Some(kind), CellKind::Number) => kind.for_stored_number().convert(text).map(|it| (kind.kind, it)),
-                (Some(kind), CellKind::Text) => kind.convert(text).map(|it| (kind.kind, it)),
+                (Some(kind), CellKind::Number) if !matches!(kind.kind, ValueType::Text | ValueType::MultilineText) => {
+                    kind.for_stored_number().convert(row.bare_text(*column)).map(|it| (kind.kind, it))
+                }
+                (Some(kind), _) => kind.convert(text).map(|it| (kind.kind, it)),
                 (None, _) => {
                     builder.add_text(name, text);
                     continue;

@@ -86,7 +86,7 @@ pub fn for_each_document(
     budget: &Budget,
     mut visit: impl FnMut(Document) -> Result<()>,
 ) -> Result<()> {
-    let text = reading.decode(&file.bytes)?;
+    let text = reading.decode(&file.bytes, syntax)?;
     if syntax != Syntax::Jsonl && text.trim().is_empty() {
         return Err(Error::invalid("it is empty"));
     }

@@ -11,6 +11,7 @@ use stratigraph_model::{
 use stratigraph_text::decode_as;
 
 use super::Syntax;
+use crate::xml::declared_encoding;
 use super::table::attribute_name;
 use crate::entities::IDENTITY;
 
@@ -129,8 +130,9 @@ impl Reading {
         }
     }
 
-    pub(super) fn decode<'a>(&self, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
-        let label = self.encoding.as_deref().unwrap_or("utf-8");
+    pub(super) fn decode<'a>(&self, bytes: &'a [u8], syntax: Syntax) -> Result<Cow<'a, str>> {
+        let declared = if syntax == Syntax::Xml { declared_encoding(bytes) } else { None };
+        let label = self.encoding.as_deref().or(declared.map(Encoding::name)).unwrap_or("utf-8");
         let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
             Error::invalid(format_args!("{} is unknown; windows-1252 is a usual one", quoted(label)))
                 .in_setting(Setting::Encoding)

@@ -70,8 +70,8 @@ impl OAuth {
 fn read_token(RawReply { status, body, .. }: &RawReply, hide: Hide) -> Result<String> {
     let reply: TokenReply = serde_json::from_slice(body).unwrap_or_default();
     let error = match (*status, reply.access_token) {
-        (StatusCode::OK, Some(token)) => return Ok(token),
-        (StatusCode::OK, None) => Error::invalid("its reply has no access_token"),
+        (status, Some(token)) if status.is_success() => return Ok(token),
+        (status, None) if status.is_success() => Error::invalid("its reply has no access_token"),
         (StatusCode::BAD_REQUEST, _) => Error::new(Code::Unauthenticated, refusal(*status)),
         _ => refusal(*status),
     };

@@ -73,11 +73,11 @@ impl Reply {
     /// The first message under `errors`, where GraphQL has them. It is not cut short, so that a secret
     /// in it can still be found and hidden.
     pub fn first_error(&self) -> Option<String> {
-        self.body
-            .get_field("errors")
-            .get_index(0)
-            .get_field("message")
-            .as_string()
-            .map(|message| format!("\"{message}\""))
+        let of_graphql = self.body.get_field("errors").get_index(0);
+        // JSON-RPC has only one, whose details are under `data`.
+        let error = if of_graphql.is_null() { self.body.get_field("error") } else { of_graphql };
+        let parts = [error.get_field("message"), error.get_field("data"), error];
+        let texts: Vec<&str> = parts.iter().filter_map(|part| part.as_string()).map(String::as_str).collect();
+        (!texts.is_empty()).then(|| format!("\"{}\"", texts.join(" ")))
     }
 }

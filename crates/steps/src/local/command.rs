@@ -38,6 +38,26 @@ pub struct Invocation {
     pub secrets: Vec<String>,
 }
 
+/// Kills a program with all that it has started, when this is dropped. A script's `ssh` would otherwise go on.
+struct ProcessGroup(Option<u32>);
+
+impl ProcessGroup {
+    /// A program that has succeeded may have left a helper for its next run, as `ssh` does.
+    fn spare(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+            // That fails only if all of them have ended.
+            rustix::process::kill_process_group(leader, rustix::process::Signal::KILL).ok();
+        }
+    }
+}
+
 impl Program {
     pub fn new(run: Vec<Template>, stdin: Option<Template>, timeout_seconds: Option<u32>) -> Result<Self> {
         let mut words = run.into_iter();
@@ -78,9 +98,13 @@ impl Program {
         let child =
             self.start(invocation, folder, environment).map_err(|error| fault(format!("did not start: {error}")))?;
 
+        let group = ProcessGroup(child.id());
         let mut errors = Vec::new();
         let finished = finish(child, invocation.stdin.as_deref().unwrap_or_default(), &mut errors);
         let outcome = tokio::time::timeout(self.timeout, finished).await;
+        if matches!(outcome, Ok(Ok(_))) {
+            group.spare();
+        }
         let too_slow = |_| Err(format!("was stopped after {} s; timeoutSeconds sets that", self.timeout.as_secs()));
         match (outcome.unwrap_or_else(too_slow), hide(&String::from_utf8_lossy(&errors), &invocation.secrets).trim()) {
             (Ok(bytes), _) => Ok(File { name: self.name.clone(), bytes: bytes.into() }),
@@ -94,6 +118,8 @@ impl Program {
         let is_bare = Path::new(&self.name).components().count() == 1;
         let mut command = Command::new(if is_bare { self.name.clone().into() } else { folder.join(&self.name) });
         command.args(&invocation.arguments).current_dir(folder).kill_on_drop(true);
+        #[cfg(unix)]
+        command.process_group(0);
         command.env_clear().envs(environment.variables());
         command.stdin(if invocation.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()

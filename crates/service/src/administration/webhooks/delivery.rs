@@ -10,13 +10,15 @@ use std::time::Duration;
 use stratigraph_model::{Result, Time, Webhook};
 use stratigraph_store::Writer;
 
-use super::call::{self, Receiver};
+use super::call::{self, Failure, Receiver};
 use super::event::Event;
 use super::job_name;
 use crate::jobs::{Job, Lease};
 use crate::{Caller, Service, Viewer};
 
 const MAX_PAUSE: Duration = Duration::from_secs(300);
+/// The longest that a receiver may ask for.
+const MAX_ASKED_PAUSE: Duration = Duration::from_secs(3600);
 
 pub struct Delivery {
     /// The webhook, as far as this delivery has come.
@@ -55,15 +57,15 @@ impl Job for Delivery {
         };
         self.webhook = current;
         let receiver = Receiver::of(&self.webhook)?;
-        while !service.stopping.initialized() {
+        while !service.stopping.initialized() && !self.webhook.is_paused {
             let viewer = viewer(service);
             let Some(event) = Event::next(viewer.reader().await?, &self.webhook).await? else { break };
             let body = event.body(&viewer, &self.webhook).await?;
             drop(viewer);
             if let Some(body) = body
-                && let Err(cause) = receiver.call(&event.id(&self.webhook), body.to_string()).await
+                && let Err(failure) = receiver.call(&event.id(&self.webhook), body.to_string()).await
             {
-                let pause = self.note_failure(cause);
+                let pause = self.note_failure(failure);
                 return self.save(lease.lock().await?).await.map(|()| pause);
             }
             let writer = lease.lock().await?;
@@ -78,12 +80,13 @@ impl Job for Delivery {
 
 impl Delivery {
     /// Gives the pause before the next attempt, which doubles from a second.
-    fn note_failure(&mut self, cause: String) -> Duration {
+    fn note_failure(&mut self, Failure { cause, is_gone, retry_after }: Failure) -> Duration {
         tracing::warn!(webhook = self.webhook.id, cause, "a webhook's call failed");
         let pause = Duration::from_secs(1 << self.webhook.failures.clamp(0, 16)).min(MAX_PAUSE);
         self.webhook.failures = self.webhook.failures.saturating_add(1);
         self.webhook.last_error = Some(cause);
-        pause
+        self.webhook.is_paused = is_gone;
+        pause.max(retry_after.unwrap_or_default().min(MAX_ASKED_PAUSE))
     }
 
     /// `writer` is the lease's. Removing a webhook takes that away, so this cannot bring one back.

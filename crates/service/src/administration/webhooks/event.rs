@@ -42,13 +42,15 @@ impl Event {
         }
     }
 
-    /// It is the same in each attempt, so that a receiver can tell a repeat.
+    /// It is the same in each attempt, so that a receiver can tell a repeat. It has the time, because after a restore
+    /// the database gives its numbers to other events.
     pub fn id(&self, webhook: &Webhook) -> String {
-        match self {
-            Self::Changeset(changeset) => format!("{}-changeset-{}", webhook.id, changeset.number),
-            Self::Failure(run) => format!("{}-run-{}", webhook.id, run.key),
-            Self::Alert(event) => format!("{}-question-{}", webhook.id, event.number),
-        }
+        let numbered = match self {
+            Self::Changeset(changeset) => format!("changeset-{}", changeset.number),
+            Self::Failure(run) => format!("run-{}", run.key),
+            Self::Alert(event) => format!("question-{}", event.number),
+        };
+        format!("{}-{numbered}-{}", webhook.id, self.time().timestamp_micros())
     }
 
     /// The caller then saves the webhook in the same transaction.

@@ -90,7 +90,7 @@ impl Admin {
         Ok(true)
     }
 
-    /// Lets one that came with a backup make its calls. Gives `false` if there is none with this ID.
+    /// Lets one that is paused make its calls. Gives `false` if there is none with this ID.
     pub async fn resume_webhook(&self, id: &str) -> Result<bool> {
         let Some((writer, webhook)) = self.lock_webhook(id).await? else { return Ok(false) };
         writer.save_webhook(&Webhook { is_paused: false, ..webhook }).await?;

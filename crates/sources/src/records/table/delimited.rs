@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 
 use csv::{Reader, ReaderBuilder};
-use stratigraph_model::{Error, Result};
+use stratigraph_model::{Error, Result, without_formula_guard};
 
 use super::header::{Header, Search, no_header};
 use super::{Row, Rows, Table, column_letters};
+
+const UNCLOSED: &str = "a quote is not closed. Close it";
 
 struct Lines<'a> {
     text: &'a str,
@@ -39,7 +41,7 @@ pub(super) fn open<T>(
     }
     match found.into_iter().min_by_key(|(header, _)| (header.number, Reverse(header.width()))) {
         Some((header, mut lines)) => {
-            take(Table { header, sheet: None, delimiter: Some(lines.delimiter), rows: &mut lines })
+            take(Table { header, sheet: None, rows: &mut lines })
         }
         None => Err(first_fault.filter(|_| fullest.len() < 2).unwrap_or_else(|| no_header(key, &fullest))),
     }
@@ -66,7 +68,7 @@ impl<'a> Lines<'a> {
         row.cells.clear();
         while let Some(text) = rest {
             let (quoted, after) = match text.trim_start_matches(is_padding).strip_prefix('"') {
-                Some(inner) => split_at_closing_quote(inner).ok_or_else(|| unclosed(row))?,
+                Some(inner) => split_at_closing_quote(inner).ok_or_else(|| badly_quoted(row, UNCLOSED))?,
                 None => ("", text),
             };
             let (plain, others) = after.split_once(delimiter).map_or((after, None), |(cell, rest)| (cell, Some(rest)));
@@ -75,7 +77,10 @@ impl<'a> Lines<'a> {
                 && quoted.ends_with(delimiter)
                 && quoted.contains(['\r', '\n']);
             if is_ditto || plain.contains(['\r', '\n']) || quoted.contains(['\r', '\n']) && !plain.trim().is_empty() {
-                return Err(unclosed(row));
+                return Err(badly_quoted(row, UNCLOSED));
+            }
+            if plain.contains('"') && after.len() < text.len() {
+                return Err(badly_quoted(row, "a quoted cell goes on behind its closing quote"));
             }
             if quoted.is_empty() {
                 row.cells.push_field(plain);
@@ -106,6 +111,9 @@ impl Rows for Lines<'_> {
         if written.contains('"') {
             self.read_quoted(written, row)?;
         }
+        if written.contains('\'') {
+            row.cells = row.cells.iter().map(without_formula_guard).collect();
+        }
         Ok(true)
     }
 }
@@ -123,10 +131,7 @@ fn split_at_closing_quote(text: &str) -> Option<(&str, &str)> {
 }
 
 /// For the cell that would be the row's next.
-fn unclosed(row: &Row) -> Error {
+fn badly_quoted(row: &Row, fault: &str) -> Error {
     let column = column_letters(row.cells.len());
-    Error::invalid(format_args!(
-        "line {}, column {column}: a quote is not closed. Close it; within quotes, write a quote twice",
-        row.number
-    ))
+    Error::invalid(format_args!("line {}, column {column}: {fault}; within quotes, write a quote twice", row.number))
 }

@@ -20,6 +20,8 @@ const MAX_COLUMNS: usize = 16_384;
 pub struct Header {
     /// Its line or row.
     pub number: u64,
+    /// With the empty ones at its end.
+    pub(super) cell_count: usize,
     /// Up to the last one that is not empty.
     headings: Vec<String>,
     /// Each column's attribute. No two are the same.
@@ -68,7 +70,7 @@ impl Header {
     fn of(row: &Row) -> Self {
         let width = (0..row.cells.len()).rfind(|column| !row.text(*column).is_empty()).map_or(0, |last| last + 1);
         let headings = (0..width).map(|column| row.text(column).to_owned()).collect_vec();
-        Self { number: row.number, names: unique_names(&headings), headings, key: Vec::new() }
+        Self { number: row.number, cell_count: row.cells.len(), names: unique_names(&headings), headings, key: Vec::new() }
     }
 
     pub fn width(&self) -> usize {

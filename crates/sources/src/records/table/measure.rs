@@ -215,18 +215,18 @@ impl OdsSheet {
     }
 }
 
-fn is_ods_cell(name: &str) -> bool {
+pub(super) fn is_ods_cell(name: &str) -> bool {
     name == "table:table-cell" || name == "table:covered-table-cell"
 }
 
 /// The number in an attribute, or 1. No sheet has more rows or columns than the most that this gives.
-fn count_in(tag: &BytesStart, name: &str) -> usize {
+pub(super) fn count_in(tag: &BytesStart, name: &str) -> usize {
     const MAX_COUNT: usize = 1 << 20;
     let attribute = tag.attributes().with_checks(false).flatten().find(|it| it.key.as_ref() == name);
     attribute.map_or(1, |it| it.value.parse().map_or(MAX_COUNT, |count: usize| count.clamp(1, MAX_COUNT)))
 }
 
-fn for_each_event(content: &mut impl BufRead, mut visit: impl FnMut(Event) -> Result<()>) -> Result<()> {
+pub(super) fn for_each_event(content: &mut impl BufRead, mut visit: impl FnMut(Event) -> Result<()>) -> Result<()> {
     let mut reader = Reader::from_reader(content);
     reader.config_mut().expand_empty_elements = true;
     let mut buffer = Vec::new();

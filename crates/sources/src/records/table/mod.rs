@@ -9,6 +9,8 @@ mod header;
 mod measure;
 mod measure_xls;
 mod merged;
+mod number_format;
+mod ods_styles;
 mod workbook;
 
 use csv::StringRecord;
@@ -23,7 +25,6 @@ const TOTALS: [&str; 4] = ["total", "totals", "grand_total", "sum"];
 pub struct Table<'a> {
     pub header: Header,
     pub sheet: Option<&'a str>,
-    pub delimiter: Option<u8>,
     rows: &'a mut dyn Rows,
 }
 
@@ -34,6 +35,8 @@ pub struct Row {
     cells: StringRecord,
     /// The columns in which a workbook has something else than text, in order.
     kinds: Vec<(usize, CellKind)>,
+    /// The columns in which a workbook has a number with a format, each with the number alone, in order.
+    bare_numbers: Vec<(usize, String)>,
     /// The file ends in this row, without a line end.
     is_unterminated: bool,
     /// It is the last row, and a total or a footer.
@@ -66,7 +69,7 @@ pub fn open<T>(
     reading.check(syntax)?;
     match syntax {
         Syntax::Xlsx => workbook::open(bytes, reading.sheet.as_deref(), key, budget, take),
-        _ => delimited::open(&reading.decode(bytes)?, &reading.delimiters()?, key, take),
+        _ => delimited::open(&reading.decode(bytes, syntax)?, &reading.delimiters()?, key, take),
     }
 }
 
@@ -89,6 +92,7 @@ impl Table<'_> {
         let mut row = Row::default();
         let mut next = Row::default();
         let mut has_short_rows = false;
+        let mut cells_before = None;
         let mut has_row = self.read_record(&mut row)?;
         while has_row {
             has_row = self.read_record(&mut next)?;
@@ -102,11 +106,27 @@ impl Table<'_> {
                 )));
             }
             has_short_rows |= is_short;
+            self.check_length(&row, cells_before.or(has_row.then_some(next.cells.len())))?;
+            cells_before = Some(row.cells.len());
             row.is_total = !has_row && self.header.key.iter().any(|column| is_total(row.text(*column)));
             visit(&row)?;
             std::mem::swap(&mut row, &mut next);
         }
         Ok(())
+    }
+
+    /// A delimiter too many moves the cells behind it, which shows in nothing else if the last of them is empty.
+    /// Some programs end every row but the header with a delimiter, so a row is also held against its `neighbour`.
+    fn check_length(&self, row: &Row, neighbour: Option<usize>) -> Result<()> {
+        let cells = row.cells.len();
+        if self.sheet.is_some() || cells <= self.header.cell_count || neighbour.is_none_or(|usual| cells <= usual) {
+            return Ok(());
+        }
+        Err(Error::invalid(format_args!(
+            "line {} has {cells} cells, and the header has {}. Put a value that has the delimiter in quotes, and \
+             within quotes, write a quote twice",
+            row.number, self.header.cell_count
+        )))
     }
 
     fn read_record(&mut self, row: &mut Row) -> Result<bool> {
@@ -138,6 +158,12 @@ impl Row {
     pub fn text(&self, column: usize) -> &str {
         let is_invisible = |letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}');
         self.cells.get(column).unwrap_or_default().trim_matches(is_invisible)
+    }
+
+    /// As [`Self::text`], but without what a number's format has added.
+    pub fn bare_text(&self, column: usize) -> &str {
+        let found = self.bare_numbers.binary_search_by_key(&column, |(each, _)| *each);
+        found.map_or_else(|_| self.text(column), |position| &self.bare_numbers[position].1)
     }
 
     pub fn kind(&self, column: usize) -> CellKind {

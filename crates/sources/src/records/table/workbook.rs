@@ -10,9 +10,11 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{Budget, Code, Error, Message, Result, Scratch, Setting, message, quoted};
 
-use super::cells::{Cell, Shown, text_of_cell};
+use super::cells::{Cell, text_of_cell};
 use super::header::{Header, Search, no_header};
 use super::merged::MergedCells;
+use super::number_format::NumberFormats;
+use super::ods_styles::OdsLayout;
 use super::{CellKind, Row, Rows, Table, measure, measure_xls};
 use crate::records::listed;
 
@@ -48,9 +50,9 @@ pub(super) fn open<T>(
         Some(wanted) => sheet_by_name(&workbook, wanted)?,
         None => only_sheet_with(&mut workbook, key, budget)?,
     };
-    let notes = Notes::of(&mut workbook, &sheet, &scratch)?;
+    let notes = Notes::of(&mut workbook, bytes, &sheet, &scratch)?;
     with_rows(&mut workbook, &sheet, notes, |rows| match Header::find(rows, key)? {
-        Search::Found(header) => take(Table { header, sheet: Some(&sheet), delimiter: None, rows }),
+        Search::Found(header) => take(Table { header, sheet: Some(&sheet), rows }),
         Search::Missing(fullest) => Err(no_header(key, &fullest)),
     })
 }
@@ -120,10 +122,11 @@ struct Notes {
     merged: Vec<Dimensions>,
     /// The formulas without a stored result, which programs other than spreadsheets write.
     uncomputed: HashSet<(u32, u32)>,
+    ods: OdsLayout,
 }
 
 impl Notes {
-    fn of(workbook: &mut Workbook, sheet: &str, scratch: &Scratch) -> Result<Self> {
+    fn of(workbook: &mut Workbook, bytes: &[u8], sheet: &str, scratch: &Scratch) -> Result<Self> {
         let mut notes = Self::default();
         match workbook {
             Sheets::Xlsx(xlsx) => {
@@ -136,7 +139,11 @@ impl Notes {
                 }
             }
             Sheets::Xls(xls) => notes.merged = xls.merge_cells_by_sheet_name(sheet).map_err(damaged)?,
-            _ => {}
+            Sheets::Ods(_) => {
+                notes.ods = OdsLayout::of(bytes, sheet, scratch)?;
+                notes.merged = std::mem::take(&mut notes.ods.merged);
+            }
+            Sheets::Xlsb(_) => {}
         }
         scratch.spend(2 * size_of_val(notes.merged.as_slice()))?;
         Ok(notes)
@@ -149,12 +156,12 @@ fn with_rows<T>(
     notes: Notes,
     read: impl FnOnce(&mut dyn Rows) -> Result<T>,
 ) -> Result<T> {
-    let Notes { merged, uncomputed } = notes;
+    let Notes { merged, uncomputed, ods } = notes;
     let outcome = match workbook {
-        // Only this format comes with its number formats.
         Sheets::Xlsx(xlsx) => xlsx.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
-            let shown = |style: &Style| style.number_format.as_ref().map(|format| Shown::of(&format.format_code));
-            let formats = reader.styles().iter().map(shown).collect_vec();
+            let mut known = NumberFormats::default();
+            let format_of = |style: &Style| style.number_format.as_ref().map_or(Ok(None), |it| known.get(&it.format_code));
+            let formats: Vec<_> = reader.styles().iter().map(format_of).try_collect()?;
             let cells = std::iter::from_fn(|| reader.next_cell_with_style_id().map_err(damaged).transpose());
             let cells = cells.map_ok(|(cell, style)| {
                 let (row, column) = cell.get_position();
@@ -166,7 +173,7 @@ fn with_rows<T>(
                     row,
                     column: column as usize,
                     value,
-                    shown: formats.get(style).copied().flatten().unwrap_or_default(),
+                    format: formats.get(style).cloned().flatten(),
                 }
             });
             read(&mut rows_of(cells, merged))
@@ -174,7 +181,7 @@ fn with_rows<T>(
         Sheets::Xlsb(xlsb) => xlsb.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
             let cells = std::iter::from_fn(|| reader.next_cell().map_err(damaged).transpose()).map_ok(|cell| {
                 let (row, column) = cell.get_position();
-                Cell { row, column: column as usize, value: cell.get_value().clone().into(), shown: Shown::Plain }
+                Cell { row, column: column as usize, value: cell.get_value().clone().into(), format: None }
             });
             read(&mut rows_of(cells, merged))
         }),
@@ -183,7 +190,7 @@ fn with_rows<T>(
             let cells = range.used_cells().map(|(row, column, value)| {
                 let row = top + row as u32;
                 let column = left as usize + column;
-                Ok(Cell { row, column, value: value.clone(), shown: Shown::Plain })
+                Ok(Cell { row, column, value: value.clone(), format: ods.format_at(row as usize, column) })
             });
             read(&mut rows_of(cells, merged))
         }),
@@ -204,6 +211,7 @@ impl<Cells: Iterator<Item = Result<Cell>>> Rows for SheetRows<Cells> {
         row.number = u64::from(index) + 1;
         row.cells.clear();
         row.kinds.clear();
+        row.bare_numbers.clear();
         let mut next = Some(first);
         while let Some(cell) = next {
             for above in self.merged.reaching(index, row.cells.len()..cell.column) {
@@ -224,7 +232,13 @@ impl<Cells: Iterator> SheetRows<Cells> {
     fn push(&mut self, cell: Cell, row: &mut Row) -> Result<()> {
         let out_of_order = || damaged(format_args!("the cells of row {} are out of order", row.number));
         let gap = cell.column.checked_sub(row.cells.len()).ok_or_else(out_of_order)?;
-        let (text, kind) = text_of_cell(cell.value, cell.shown);
+        let (text, kind) = match (cell.value, cell.format) {
+            (Data::Float(value), Some(format)) => {
+                row.bare_numbers.push((cell.column, format.bare(value)));
+                (format.show(value), CellKind::Number)
+            }
+            (value, _) => text_of_cell(value),
+        };
         self.cell_count += gap + 1;
         self.text_bytes += text.len();
         if self.cell_count > MAX_CELLS || self.text_bytes > MAX_TEXT_BYTES {

@@ -1,6 +1,7 @@
 //! GraphQL over a WebSocket.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+mod protocol;
+
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -22,14 +23,13 @@ use stratigraph_model::{Code, Error, Result};
 use stratigraph_service::{Session, off_workers};
 use tokio::sync::{Semaphore, mpsc};
 
+use self::protocol::Referee;
 use super::error::Handled;
 use super::{App, AppState, guard};
 use crate::graphql::{self, refusal};
 
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_OPERATIONS: usize = 100;
-/// The code with which `graphql-transport-ws` closes on a refused token.
-const FORBIDDEN: u16 = 4403;
 const TIME_TO_LOG_IN: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -61,8 +61,8 @@ async fn open(
     let connection = Connection { app, session: Arc::default(), operations: Arc::new(Semaphore::new(MAX_OPERATIONS)) };
     let executor = connection.clone();
     let session = Arc::clone(&connection.session);
-    let is_refused = Arc::new(AtomicBool::new(false));
-    let refusal_flag = Arc::clone(&is_refused);
+    let referee = Referee::default();
+    let at_login = referee.clone();
     let log_in = move |payload: Value| async move {
         let fields = payload.as_object().into_iter().flatten();
         let sent = fields
@@ -70,7 +70,7 @@ async fn open(
             .find(|(name, _)| name.eq_ignore_ascii_case("authorization"))
             .and_then(|(_, it)| it.as_str());
         let opened = guard::open_session(&connection.app, sent.or(guard::authorization(&headers))).await;
-        refusal_flag.store(opened.as_ref().is_err_and(|error| error.code == Code::Unauthenticated), Ordering::Relaxed);
+        let opened = opened.inspect_err(|error| at_login.refuse_login(error));
         connection.session.set(opened.map_err(graphql::library_error)?).ok();
         Ok(Data::default())
     };
@@ -85,17 +85,18 @@ async fn open(
         .max_message_size(MAX_MESSAGE_BYTES)
         .max_frame_size(MAX_MESSAGE_BYTES);
     let serve = move |socket: WebSocket| async move {
-        let (sink, source) = socket.split();
-        // The library would close as for a broken protocol, and on that clients do not try a new token.
-        let sink = sink.with(move |mut message: Message| {
-            if let (Message::Close(Some(frame)), true) = (&mut message, is_refused.load(Ordering::Relaxed)) {
-                frame.code = FORBIDDEN;
-            }
-            ready(Ok::<_, axum::Error>(message))
+        let is_legacy = socket.protocol().is_some_and(|name| name == "graphql-ws");
+        let (mut sink, source) = socket.split();
+        let source = source.take_while(|message| ready(is_legacy || message.iter().all(|it| referee.admits(it))));
+        let mending = (&mut sink).with_flat_map(|message: Message| {
+            stream::iter(if is_legacy { Some(message) } else { referee.mended(message) }.map(Ok))
         });
         tokio::select! {
-            () = GraphQLWebSocket::new_with_pair(sink, source, executor, protocol).on_connection_init(log_in).serve() => {}
-            () = stays_anonymous => {}
+            () = GraphQLWebSocket::new_with_pair(mending, source, executor, protocol).on_connection_init(log_in).serve() => {}
+            () = stays_anonymous => referee.miss_login(),
+        }
+        if let Some(farewell) = referee.farewell() {
+            sink.send(farewell).await.ok();
         }
     };
     Ok(upgrade.on_upgrade(|socket| off_workers(serve(socket)).map(drop)))
