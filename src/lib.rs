@@ -8,6 +8,7 @@ mod cli;
 mod error_body;
 mod graphql;
 mod http;
+mod mcp;
 pub mod steps;
 
 #[doc(hidden)]

@@ -18,7 +18,7 @@ use crate::http::UNLINKED_HEADER;
 pub type Query<'a> = &'a [(&'a str, String)];
 
 /// The options of every command that is a client.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Connection and output")]
 pub struct Client {
     /// The server's address
@@ -106,7 +106,7 @@ impl Client {
     }
 
     /// Says on standard error why a table may lack rows.
-    async fn start_download(&self, route: &str, query: Query<'_>) -> anyhow::Result<Response> {
+    pub async fn start_download(&self, route: &str, query: Query<'_>) -> anyhow::Result<Response> {
         let response = self.answer(self.request(Method::GET, route)?.query(query)).await?;
         for header in response.headers().get_all(UNLINKED_HEADER) {
             if let Some((link, count)) = header.to_str()?.split_once('=')

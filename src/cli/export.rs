@@ -8,7 +8,7 @@ use stratigraph_model::check_layer_id;
 use super::client::Client;
 use super::query::{FilterArgs, ViewArgs, parameters};
 use super::show::find_ci;
-use super::{api, print_json};
+use super::{api, export_tables, print_json};
 use crate::http::EXPORT_ROUTE;
 
 #[derive(clap::Subcommand)]
@@ -26,6 +26,8 @@ pub enum Command {
         #[command(flatten)]
         client: Client,
     },
+    /// Write each kind as a table, and the relations as one more, to SQLite or PostgreSQL
+    Tables(export_tables::Args),
     /// Print a kind's CIs as an inventory for Ansible
     Ansible(Box<AnsibleArgs>),
     /// Print a CI's neighbourhood as a Mermaid flowchart
@@ -76,6 +78,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let (client, route, query) = match command {
         Command::Layer { id, client } => (client, check_layer_id(&id).map(|()| format!("layer/{id}"))?, Vec::new()),
         Command::View { view, client } => (client, "view".to_owned(), view.parameters()),
+        Command::Tables(args) => return export_tables::run(args).await,
         Command::Ansible(args) => return ansible(*args).await,
         Command::Mermaid { ci, depth, predicate, layer, client } => {
             let walk =

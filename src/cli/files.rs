@@ -38,3 +38,11 @@ pub fn list(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     paths.sort();
     Ok(paths)
 }
+
+/// The one value that a file holds, without the line end that editors add.
+pub fn read_secret(file: &Path) -> anyhow::Result<String> {
+    let bytes = read(file)?;
+    let secret = stratigraph_text::decode(&bytes).with_context(|| file.display().to_string())?.trim().to_owned();
+    anyhow::ensure!(!secret.is_empty(), "{} is empty", file.display());
+    Ok(secret)
+}

@@ -6,10 +6,12 @@ mod client;
 mod connectors;
 mod context;
 mod correct;
+mod database;
 mod demo;
 mod erase;
 mod expire;
 mod export;
+mod export_tables;
 mod files;
 mod identity;
 mod impact;
@@ -18,6 +20,7 @@ mod integrations;
 mod kind;
 mod layer;
 mod lists;
+mod mcp;
 mod query;
 mod question;
 mod records;
@@ -95,6 +98,8 @@ enum Command {
     Impact(impact::Args),
     /// Send a GraphQL document, and print the response
     Graphql(query::GraphqlArgs),
+    /// Let an assistant read the inventory, by the Model Context Protocol on standard input and output
+    Mcp(client::Client),
     /// List the layers, with their last runs
     Layers(client::Client),
     /// List the open issues
@@ -128,7 +133,7 @@ enum Command {
     Prune(layer::PruneArgs),
     /// Take an attribute out of the present and the history, for good
     Erase(erase::Args),
-    /// Print a layer, a view, a neighbourhood or an inventory for Ansible
+    /// Print a layer, a view, a neighbourhood or an inventory for Ansible, or write tables for SQL
     #[command(subcommand)]
     Export(export::Command),
     /// Add, list, resume and remove webhooks
@@ -179,6 +184,7 @@ impl Command {
             | Self::Query(_)
             | Self::Show(_)
             | Self::Impact(_)
+            | Self::Mcp(_)
             | Self::Layers(_)
             | Self::Issues(_)
             | Self::Changesets(_)
@@ -226,6 +232,7 @@ pub fn main() -> ExitCode {
             Command::Serve(args) => serve::run(*args).await?,
             Command::Ingest(args) => ingest::run(*args).await?,
             Command::Context(command) => context::run(command).await?,
+            Command::Mcp(client) => mcp::run(client).await?,
             Command::Layers(client) => lists::layers(client).await?,
             Command::Issues(args) => lists::issues(args).await?,
             Command::Changesets(args) => lists::changesets(args).await?,

@@ -14,21 +14,20 @@ use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
+use super::database::{DEFAULT_DATABASE, DatabaseArgs};
+use super::files::read_secret;
 use super::integrations::Folder;
 use super::signals::stop_signal;
 use super::{demo, print};
 use crate::http::{self, Issuer, IssuerSettings, RoleMapping, Roles, Settings, SignInSettings};
-
-pub const DEFAULT_DATABASE: &str = "sqlite://stratigraph.db";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The address and port to listen on
     #[arg(long, env = "STRATIGRAPH_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
     listen: String,
-    /// sqlite://FILE or postgres://USER@HOST/NAME [default: sqlite://stratigraph.db]
-    #[arg(long, env = "STRATIGRAPH_DATABASE", hide_env_values = true, value_name = "URL")]
-    database: Option<String>,
+    #[command(flatten)]
+    database: DatabaseArgs,
     /// Load a small company with a month of history, into a temporary database unless --database names one
     #[arg(long, env = "STRATIGRAPH_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
@@ -41,6 +40,9 @@ pub struct Args {
     /// Turn authentication on: callers must send this token. Prefer the variable, which others cannot see
     #[arg(long, env = "STRATIGRAPH_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     admin_token: Option<String>,
+    /// A file that holds that token
+    #[arg(long, env = "STRATIGRAPH_ADMIN_TOKEN_FILE", conflicts_with = "admin_token", value_name = "FILE")]
+    admin_token_file: Option<PathBuf>,
     /// Turn authentication on, and accept the JWTs of this OpenID Connect issuer
     #[arg(long, env = "STRATIGRAPH_OIDC_ISSUER", requires = "oidc_audience", value_name = "URL")]
     oidc_issuer: Option<Url>,
@@ -131,10 +133,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let settings = args.settings()?;
     let limits = args.limits()?;
     let listener = listen(&args, &settings).await?;
-    let scratch = (args.demo && args.database.is_none()).then(tempfile::tempdir).transpose()?;
+    let named = args.database.url()?;
+    let scratch = (args.demo && named.is_none()).then(tempfile::tempdir).transpose()?;
     let database = match &scratch {
         Some(folder) => format!("sqlite://{}", folder.path().join("demo.db").display()),
-        None => args.database.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
+        None => named.unwrap_or_else(|| DEFAULT_DATABASE.to_owned()),
     };
     let service = Service::open(&database, limits).await?.reconciling(args.reconcile);
     if let Some(folder) = integrations {
@@ -146,7 +149,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
     let address = listener.local_addr()?;
     print(&format!(
-        "GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql\nExplorer     http://{address}/"
+        "GraphQL API  http://{address}/graphql\nGraphiQL     http://{address}/graphiql\nMCP          http://{address}/mcp\nExplorer     http://{address}/"
     ))?;
     service.start_jobs();
     let stopped = service.clone();
@@ -192,7 +195,7 @@ impl Args {
             })
         };
         Ok(Settings {
-            admin_token: self.admin_token.clone(),
+            admin_token: self.admin_token_file.as_deref().map(read_secret).transpose()?.or(self.admin_token.clone()),
             oidc: self.oidc_issuer.clone().zip(self.oidc_audience.clone()).map(issuer),
             allowed_hosts: self.allow_host.clone(),
             cors_origins: self.cors_origin.clone(),

@@ -47,7 +47,11 @@ pub fn foresee(budget: &Budget, list: &Field, items: usize) -> Result<()> {
 
 impl ExtensionFactory for Metering {
     fn create(&self) -> Arc<dyn Extension> {
-        Arc::new(Meter { turns: std::array::from_fn(|_| Mutex::default()), first_write: OnceLock::new(), cut_lists: Mutex::default() })
+        Arc::new(Meter {
+            turns: std::array::from_fn(|_| Mutex::default()),
+            first_write: OnceLock::new(),
+            cut_lists: Mutex::default(),
+        })
     }
 }
 
@@ -172,7 +176,10 @@ fn typename_bytes(set: &SelectionSet) -> usize {
 
 /// Its caller must not take this for a write that has failed.
 fn after_write(refusal: &Error) -> Error {
-    Error::new(Code::LimitExceeded, format_args!("the mutation was carried out, but not all of its answer, as {refusal}"))
+    Error::new(
+        Code::LimitExceeded,
+        format_args!("the mutation was carried out, but not all of its answer, as {refusal}"),
+    )
 }
 
 /// The library gives none to the errors of a dynamic schema.

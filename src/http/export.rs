@@ -31,6 +31,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/layer/{id}", get(layer))
         .route("/view", get(view))
         .route("/table", get(table))
+        .route("/tables", get(tables))
         .route("/ansible", get(ansible))
         .route("/prometheus", get(prometheus));
     Router::new().nest(EXPORT_ROUTE, exports)
@@ -71,19 +72,33 @@ async fn table(Extension(session): Caller, uri: Uri) -> Handled<impl IntoRespons
     let table = ask(session.viewer(), params, request).await?;
     let counted = |it: &Unlinked| format!("{}.{}={}", it.link.kind, it.link.relation, it.count);
     let unlinked = AppendHeaders(table.unlinked.iter().map(|it| (UNLINKED_HEADER, counted(it))).collect::<Vec<_>>());
-    // The first chunk comes before the status, so that a workbook's faults are still an error.
-    let (first, rest) = next_chunk(format.write(table, is_raw, session.budget().clone())).await?;
-    let others = stream::try_unfold(rest, async |rest| {
-        let (chunk, rest) = next_chunk(rest).await?;
-        Ok::<_, Error>(chunk.map(|chunk| (chunk, rest)))
-    });
+    let chunks = format.write(table, is_raw, session.budget().clone());
     let disposition = match format {
         Format::Csv | Format::Xlsx => format!("attachment; filename=\"table.{}\"", <&str>::from(format)),
         _ => "inline".to_owned(),
     };
     let headers = [(CONTENT_TYPE, format.media_type()), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    let body = Body::from_stream(stream::iter(mark.into_iter().chain(first).map(Ok)).chain(others));
+    let body = streamed(Box::new(mark.into_iter().map(Ok).chain(chunks))).await?;
     Ok((headers, [(CONTENT_DISPOSITION, disposition)], unlinked, body))
+}
+
+async fn tables(Extension(session): Caller, uri: Uri) -> Handled<impl IntoResponse> {
+    let mut params = Params::of(&uri);
+    let layers = Some(params.list("layerIDs")).filter(|ids| !ids.is_empty());
+    let moment = params.parsed("asOf")?;
+    params.finish()?;
+    let chunks = session.viewer().export_tables(layers, moment).await?;
+    Ok(([(CONTENT_TYPE, "application/jsonl")], streamed(chunks).await?))
+}
+
+/// The first chunk comes before the status, so that a workbook's faults are still an error.
+async fn streamed(chunks: Chunks) -> Result<Body> {
+    let (first, rest) = next_chunk(chunks).await?;
+    let others = stream::try_unfold(rest, async |rest| {
+        let (chunk, rest) = next_chunk(rest).await?;
+        Ok::<_, Error>(chunk.map(|chunk| (chunk, rest)))
+    });
+    Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(others)))
 }
 
 /// Each is made when the client has taken the one before, so a slow client holds no thread.

@@ -13,6 +13,7 @@ mod guard;
 mod gzip;
 mod ingest;
 mod jupiterone;
+mod mcp;
 mod media_type;
 mod metering;
 mod multipart;
@@ -90,6 +91,7 @@ fn routes(service: Service, settings: Settings) -> Router {
     Router::new()
         .merge(graphql::routes())
         .route("/metrics", get(metrics))
+        .merge(mcp::routes())
         .merge(contexts::routes())
         .merge(jupiterone::routes())
         .route_layer(middleware::from_fn(params::refuse_guards))
@@ -99,9 +101,11 @@ fn routes(service: Service, settings: Settings) -> Router {
         .route_layer(middleware::from_fn(metering::meter))
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), guard::admit))
         .route_layer(middleware::from_fn_with_state(Arc::clone(&app), websocket::divert))
+        .route_layer(middleware::from_fn_with_state(Arc::clone(&app), mcp::point_to_issuer))
         // The guard covers only the routes above.
         .route("/health", get(health))
         .merge(oidc::sign_in::routes())
+        .merge(mcp::open_routes())
         .merge(explorer::routes())
         .merge(graphiql::routes())
         .merge(if app.settings.demo { demo_api::routes() } else { Router::new() })

@@ -161,6 +161,8 @@ const GUARDED: &[(&str, &str, &str, u16)] = &[
     ("/api/v1/ingest/genericjson/manage/context/{id}", "DELETE", "", 403),
     ("/api/v1/export/layer/{id}", "GET", "", 400),
     ("/api/v1/export/view", "GET", "", 200),
+    ("/api/v1/export/tables", "GET", "", 200),
+    ("/mcp", "POST", "", 406),
     ("/persister/synchronization/jobs", "POST", "", 403),
     ("/persister/synchronization/jobs/{id}", "GET", "", 404),
     ("/persister/synchronization/jobs/{id}/entities", "POST", "", 404),
@@ -171,7 +173,7 @@ const GUARDED: &[(&str, &str, &str, u16)] = &[
 ];
 
 /// These serve no data.
-const OPEN: &str = r"^/(health|sign-in/(offer|start|finish|renew|end)|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/[\w/-]+\.(js|css)|)$";
+const OPEN: &str = r"^/(health|\.well-known/oauth-protected-resource(/mcp)?|sign-in/(offer|start|finish|renew|end)|graphiql(/start\.js|/bundles/\{\*path\})?|explorer/[\w/-]+\.(js|css)|)$";
 
 struct Scene {
     test: TestService,

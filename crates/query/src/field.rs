@@ -242,7 +242,9 @@ impl FieldType {
         let misfit = || format!("{} is no {}", quoted(item), <&str>::from(self));
         let parse = |kind: ValueType, text: &str, is_exact: bool| {
             let reader = Notation::plain(kind);
-            if is_exact { reader.for_stored_number() } else { reader.as_people_write() }.convert(text).map_err(|_| misfit())
+            if is_exact { reader.for_stored_number() } else { reader.as_people_write() }
+                .convert(text)
+                .map_err(|_| misfit())
         };
         let is_exact = matches!(stored, ValueType::Integer | ValueType::Double);
         let converted = match (self, scale) {

@@ -47,6 +47,7 @@ use resources::threads::drop_later;
 pub use resources::threads::{compute, off_workers};
 use stratigraph_model::{Error, Result};
 use stratigraph_steps::{Integration, Schedule};
+pub use stratigraph_store::ExportTarget;
 use stratigraph_store::Store;
 pub use stratigraph_store::{IssueFilter, Moment, Pruned, RunFilter, StatedEdge};
 use tokio::sync::{RwLock, SetOnce};

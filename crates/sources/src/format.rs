@@ -136,6 +136,8 @@ impl File {
     /// Reads it as text, and XML in the encoding that it declares. An error names the file.
     pub fn read<T>(&self, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
         let encoding = crate::xml::declared_encoding(&self.bytes).unwrap_or(encoding_rs::UTF_8);
-        decode_as(&self.bytes, encoding, || "save the file as UTF-8".into()).and_then(|text| read(&text)).map_err(|error| error.in_file(&self.name))
+        decode_as(&self.bytes, encoding, || "save the file as UTF-8".into())
+            .and_then(|text| read(&text))
+            .map_err(|error| error.in_file(&self.name))
     }
 }

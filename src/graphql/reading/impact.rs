@@ -29,7 +29,7 @@ struct Impact {
 
 /// A link of which some values find no CI, or several. `findings` lists them.
 #[derive(SimpleObject)]
-struct UnlinkedValues {
+pub struct UnlinkedValues {
     /// The kind that has the link.
     kind: String,
     /// The name of that relation in the kind.
@@ -70,6 +70,12 @@ enum ImpactSide {
     Dependencies,
 }
 
+impl From<Unlinked> for UnlinkedValues {
+    fn from(Unlinked { link, count }: Unlinked) -> Self {
+        Self { kind: link.kind.clone(), relation: link.relation.clone(), count }
+    }
+}
+
 #[Object]
 impl ImpactQuery {
     /// What goes down with a CI, by the `impact` of the kinds' relations. It fails if the CI is not in the view.
@@ -106,16 +112,11 @@ impl ImpactQuery {
         let walked = viewer.impact(&view(&viewer, layers, as_of).await?, asked, paging.page()).await?;
         let meaning = |Guess { predicate, dependent }| PredicateMeaning { predicate, dependent: dependent.into() };
         let Doubts { guesses, skipped, unlinked } = walked.doubts;
-        let values = |Unlinked { link, count }| UnlinkedValues {
-            kind: link.kind.clone(),
-            relation: link.relation.clone(),
-            count,
-        };
         Ok(Impact {
             reached: paging.numbered(walked.reached.map(Reached::from)),
             guesses: guesses.into_iter().map(meaning).collect(),
             skipped,
-            unlinked: unlinked.into_iter().map(values).collect(),
+            unlinked: unlinked.into_iter().map(Into::into).collect(),
         })
     }
 }

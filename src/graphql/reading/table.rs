@@ -7,6 +7,7 @@ use stratigraph_query::question::TableRequest;
 use stratigraph_service::TableQuestion;
 
 use super::cis::AsOf;
+use super::impact::UnlinkedValues;
 use super::values::Value;
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::{FieldResult, ci_ids, ids, viewer};
@@ -101,6 +102,8 @@ struct Table {
     headings: Vec<String>,
     /// Its rows.
     rows: Connection<TableRow>,
+    /// The links that its conditions follow, and of which some values make no relation. So some rows may be missing.
+    unlinked: Vec<UnlinkedValues>,
 }
 
 /// One CI, or one group.
@@ -147,7 +150,7 @@ impl TableQuery {
             rows.push(TableRow { ci: table.cis.get(rows.len()).map(ID::from), cells, conditions });
         }
         let rows = paging.numbered(Listing { items: rows, total: table.total });
-        Ok(Table { headings: table.headings, rows })
+        Ok(Table { headings: table.headings, rows, unlinked: table.unlinked.into_iter().map(Into::into).collect() })
     }
 
     /// The saved questions, in order of name.

@@ -89,6 +89,10 @@ impl Issuer {
         Self { settings, last_fetch: Mutex::default(), known: Mutex::default() }
     }
 
+    pub fn audience(&self) -> &str {
+        &self.settings.audience
+    }
+
     /// `None` if the token is not a valid one of this issuer, for this audience.
     pub async fn caller(&self, token: &str) -> Result<Option<Caller>> {
         let Ok(header) = jsonwebtoken::decode_header(token) else { return refuse("its header cannot be read") };
@@ -149,7 +153,7 @@ impl Issuer {
         Ok(key.and_then(|key| Some((name.clone(), DecodingKey::from_jwk(key).ok()?))))
     }
 
-    async fn discovery(&self) -> Result<Arc<Value>> {
+    pub async fn discovery(&self) -> Result<Arc<Value>> {
         let current = async || {
             let known = self.known.lock().await;
             known.as_ref().filter(|it| it.fetched_at.elapsed() < KEY_LIFETIME).map(|it| Arc::clone(&it.discovery))

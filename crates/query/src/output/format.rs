@@ -54,7 +54,7 @@ impl Format {
     }
 }
 
-fn in_chunks(pieces: impl Iterator<Item = String> + Send + 'static) -> Chunks {
+pub(super) fn in_chunks(pieces: impl Iterator<Item = String> + Send + 'static) -> Chunks {
     Box::new(pieces.batching(|pieces| {
         let mut chunk = pieces.next()?;
         while let Some(piece) = (chunk.len() < CHUNK_BYTES).then(|| pieces.next()).flatten() {

@@ -7,6 +7,7 @@ mod format;
 mod message;
 pub mod prometheus;
 mod series;
+pub mod sql;
 mod table;
 #[cfg(test)]
 mod tests;

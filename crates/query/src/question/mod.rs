@@ -14,7 +14,7 @@ pub use self::clause::{Clause, Operator};
 pub use self::filter::{AttributeWhere, CompareAs, Condition, NODE, Scalar, Way, Where};
 pub(crate) use self::name::{Name, OF_RELATION, steps_of};
 pub use self::period::Series;
-pub(crate) use self::period::relative_time;
+pub use self::period::relative_time;
 pub use self::table::TableRequest;
 
 #[derive(Clone, Debug, Default)]

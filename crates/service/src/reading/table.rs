@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use stratigraph_model::{Code, Error, Offset, Page, Result, View, quoted};
-use stratigraph_query::output::Table;
+use stratigraph_query::output::sql::{AllRelations, KindTable, SqlTables};
+use stratigraph_query::output::{Chunks, Table};
 use stratigraph_query::question::{Question, TableRequest};
-use stratigraph_query::{Binder, Evaluation, Graph, Plan, Setting};
+use stratigraph_query::{Binder, Evaluation, Follow, Graph, Plan, Setting};
 
 use crate::{Moment, Viewer};
 
@@ -18,6 +19,11 @@ pub struct TableQuestion {
     /// The name of a saved question, to which the request adds.
     pub saved: Option<String>,
     pub request: TableRequest,
+}
+
+struct HeldGraph {
+    graph: Arc<Graph>,
+    _reservation: Box<dyn Send + Sync>,
 }
 
 impl Viewer {
@@ -33,6 +39,38 @@ impl Viewer {
         // The closure only owns these, so that their memory stays set aside for as long as the rows are read.
         table.rows = Box::new(table.rows.inspect(move |_| _ = &held));
         Ok(table)
+    }
+
+    /// All kinds and all relations at one moment, for a client who may take its time to read them.
+    pub async fn export_tables(&self, layers: Option<Vec<String>>, moment: Option<Moment>) -> Result<Chunks> {
+        let view = self.view(layers.as_deref(), moment).await?;
+        let kinds = self.kinds().await?;
+        if kinds.all.is_empty() {
+            return Err(Error::invalid("each kind makes a table, and none is saved; see `stratigraph kind`"));
+        }
+        let mut export = SqlTables::default();
+        let mut graphs = Vec::new();
+        for kind in &kinds.all {
+            let table = KindTable::new(kind, moment.is_some());
+            let asked = TableQuestion { layers: layers.clone(), moment, saved: None, request: table.request.clone() };
+            let (answer, graph) = self.table_and_graph(&asked, Page::ALL).await?;
+            export.add_kind(table, answer);
+            graphs.extend(graph.map(|graph| self.hold(graph, &graphs)).transpose()?.flatten());
+        }
+        let relations = AllRelations(self.ways(&view, vec![Follow::default()]).await?);
+        let relations = self.answer(&view, relations, AllRelations::list).await?;
+        graphs.extend(self.hold(relations.loaded.graph, &graphs)?);
+        export.add_relations(relations.value);
+        let held = (graphs, self.budget().clone());
+        Ok(Box::new(export.write()?.inspect(move |_| _ = &held)))
+    }
+
+    /// Sets a graph's memory aside, unless it is among those that are `held` already.
+    fn hold(&self, graph: Arc<Graph>, held: &[HeldGraph]) -> Result<Option<HeldGraph>> {
+        if held.iter().any(|it| Arc::ptr_eq(&it.graph, &graph)) {
+            return Ok(None);
+        }
+        Ok(Some(HeldGraph { _reservation: Box::new(self.session().reserve_for_download(&graph)?), graph }))
     }
 
     /// With the graph that the table keeps, if it does.

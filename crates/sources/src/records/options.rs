@@ -11,9 +11,9 @@ use stratigraph_model::{
 use stratigraph_text::decode_as;
 
 use super::Syntax;
-use crate::xml::declared_encoding;
 use super::table::attribute_name;
 use crate::entities::IDENTITY;
+use crate::xml::declared_encoding;
 
 const MAX_KEY_PARTS: usize = 100;
 const MAX_NAMED_COLUMNS: usize = 2000;

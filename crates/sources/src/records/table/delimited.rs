@@ -40,9 +40,7 @@ pub(super) fn open<T>(
         }
     }
     match found.into_iter().min_by_key(|(header, _)| (header.number, Reverse(header.width()))) {
-        Some((header, mut lines)) => {
-            take(Table { header, sheet: None, rows: &mut lines })
-        }
+        Some((header, mut lines)) => take(Table { header, sheet: None, rows: &mut lines }),
         None => Err(first_fault.filter(|_| fullest.len() < 2).unwrap_or_else(|| no_header(key, &fullest))),
     }
 }

@@ -70,7 +70,13 @@ impl Header {
     fn of(row: &Row) -> Self {
         let width = (0..row.cells.len()).rfind(|column| !row.text(*column).is_empty()).map_or(0, |last| last + 1);
         let headings = (0..width).map(|column| row.text(column).to_owned()).collect_vec();
-        Self { number: row.number, cell_count: row.cells.len(), names: unique_names(&headings), headings, key: Vec::new() }
+        Self {
+            number: row.number,
+            cell_count: row.cells.len(),
+            names: unique_names(&headings),
+            headings,
+            key: Vec::new(),
+        }
     }
 
     pub fn width(&self) -> usize {

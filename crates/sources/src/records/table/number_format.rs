@@ -161,7 +161,8 @@ mod tests {
     fn any_number_reads_back_from_its_padded_text() {
         let mut random = StdRng::seed_from_u64(1);
         for _ in 0..20_000 {
-            let digits = random.random_range(-10_i64.pow(15) + 1..10_i64.pow(15)) / 10_i64.pow(random.random_range(0..15));
+            let digits =
+                random.random_range(-10_i64.pow(15) + 1..10_i64.pow(15)) / 10_i64.pow(random.random_range(0..15));
             let value: f64 = format!("{digits}e-{}", random.random_range(0..8)).parse().unwrap();
             let code = ["0", "0.00", "#,##0.000", "000000"].choose(&mut random).unwrap();
             assert_eq!(shown(value, code).parse(), Ok(value), "{code}");

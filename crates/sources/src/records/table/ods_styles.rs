@@ -179,9 +179,11 @@ impl DataStyle {
             // Its position counts the digits to its right.
             "number:embedded-text" => {
                 let whole = self.code.get(self.digits.clone()).unwrap_or_default();
-                let is_digit = |(at, letter): &(usize, char)| matches!(letter, '0' | '#') && !whole[..*at].ends_with('\\');
+                let is_digit =
+                    |(at, letter): &(usize, char)| matches!(letter, '0' | '#') && !whole[..*at].ends_with('\\');
                 let mut digits = whole.char_indices().rev().filter(is_digit).map(|(at, _)| at);
-                let at = count("number:position").and_then(|it| it.checked_sub(1)).map(|it| digits.nth(it).unwrap_or(0));
+                let at =
+                    count("number:position").and_then(|it| it.checked_sub(1)).map(|it| digits.nth(it).unwrap_or(0));
                 self.text_at = Some(self.digits.start + at.unwrap_or(whole.len()));
             }
             "style:map" if attribute(tag, "style:condition").is_some_and(|it| it.starts_with("value()>")) => {

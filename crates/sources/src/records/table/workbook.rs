@@ -160,7 +160,8 @@ fn with_rows<T>(
     let outcome = match workbook {
         Sheets::Xlsx(xlsx) => xlsx.worksheet_cells_reader(sheet).map_err(damaged).and_then(|mut reader| {
             let mut known = NumberFormats::default();
-            let format_of = |style: &Style| style.number_format.as_ref().map_or(Ok(None), |it| known.get(&it.format_code));
+            let format_of =
+                |style: &Style| style.number_format.as_ref().map_or(Ok(None), |it| known.get(&it.format_code));
             let formats: Vec<_> = reader.styles().iter().map(format_of).try_collect()?;
             let cells = std::iter::from_fn(|| reader.next_cell_with_style_id().map_err(damaged).transpose());
             let cells = cells.map_ok(|(cell, style)| {
@@ -169,12 +170,7 @@ fn with_rows<T>(
                     true => Data::Error(CellErrorType::Other(NO_RESULT.to_owned())),
                     false => cell.get_value().clone().into(),
                 };
-                Cell {
-                    row,
-                    column: column as usize,
-                    value,
-                    format: formats.get(style).cloned().flatten(),
-                }
+                Cell { row, column: column as usize, value, format: formats.get(style).cloned().flatten() }
             });
             read(&mut rows_of(cells, merged))
         }),
