@@ -1,4 +1,4 @@
-# This file and compose.yaml are untested.
+# No test builds this image, as that needs a container engine.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
@@ -6,7 +6,7 @@ RUN cargo install --locked --path . --root /usr/local
 
 FROM debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --home-dir /data stratigraph
+    && useradd --uid 1000 --create-home --home-dir /data stratigraph
 COPY --from=build /usr/local/bin/stratigraph /usr/local/bin/
 USER stratigraph
 WORKDIR /data

@@ -142,10 +142,13 @@ fn a_write_whose_answer_is_too_large_says_that_it_was_carried_out() {
     let server = Server::with(&SMALL_BUDGET);
     let cis: Value = (0..100).map(|n| host(&n.to_string(), "")).collect();
     let typenames: String = (0..4000).map(|n| format!("a{n}: __typename ")).collect();
-    let mutation =
-        format!("mutation($input: IngestInput!) {{ ingest(input: $input) {{ placements {{ {typenames} }} }} }}");
+    let mutation = format!(
+        "mutation($input: IngestInput!) {{ ingest(input: $input) {{ placements {{ {typenames} }} issueCount }} }}"
+    );
 
-    assert_has(&server.refusal(&mutation, ingest_variables("a", json!({"cis": cis}))), "the mutation was carried out");
+    let reply = server.request(&mutation, ingest_variables("a", json!({"cis": cis})));
+    assert_eq!(reply["data"], json!({"ingest": {"placements": [], "issueCount": 0}}));
+    assert_has(text(&reply["errors"][0]["message"]), "the mutation was carried out");
     assert_eq!(server.count("cis"), 100);
 }
 

@@ -35,6 +35,14 @@ impl Socket {
         }
     }
 
+    /// The code with which the server closes it next.
+    pub fn closing_code(&mut self) -> u16 {
+        match self.0.read() {
+            Ok(Message::Close(Some(frame))) => frame.code.into(),
+            other => panic!("{other:?}"),
+        }
+    }
+
     pub fn send(&mut self, message: Value) {
         self.0.send(Message::text(message.to_string())).unwrap();
     }

@@ -150,3 +150,16 @@ def postgres_database():
         yield f"{server.rpartition('/')[0]}/{name}"
     finally:
         subprocess.run(["psql", "-qc", f"DROP DATABASE {name} WITH (FORCE)", server], check=True)
+
+
+def call(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@contextmanager
+def serving(port, *command):
+    with running(*command, stderr=subprocess.DEVNULL):
+        wait_for(lambda: is_listening(port))
+        yield

@@ -5,11 +5,12 @@ import os
 import shutil
 import subprocess
 import urllib.request
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import pytest
-from conftest import free_port, is_listening, outside, running, wait_for
+from conftest import call, free_port, outside, serving, wait_for
+from kube import kubernetes
 
 SECRET = "planted-Secret-4711"
 REGIONS = ["us-east-1", "eu-west-1"]
@@ -64,19 +65,6 @@ output "node_count" { value = 99 }
 """.replace("SECRET", SECRET)
 
 
-def call(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-@contextmanager
-def serving(port, *command):
-    with running(*command, stderr=subprocess.DEVNULL):
-        wait_for(lambda: is_listening(port))
-        yield
-
-
 @pytest.fixture(scope="module", autouse=True)
 def tools():
     """Puts the programs on the PATH, and keeps them from asking anything but loopback."""
@@ -120,41 +108,13 @@ def cloud(tools, tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster(cloud, tmp_path_factory):
     """A kube-apiserver whose one node is the cloud's instance. Gives the variables with which kubectl reaches it."""
-    folder = tmp_path_factory.mktemp("kube")
-    etcd, peer, port = free_port(), free_port(), free_port()
-    call("openssl", "genrsa", "-out", folder / "key.pem", "2048")
-    (folder / "tokens.csv").write_text("test-token,admin,1,system:masters\n")
-    etcd_url = f"http://127.0.0.1:{etcd}"
-    etcd_flags = [f"--listen-client-urls={etcd_url}", f"--advertise-client-urls={etcd_url}"]
-    etcd_flags += [f"--listen-peer-urls=http://127.0.0.1:{peer}", f"--data-dir={folder}/etcd"]
-    flags = [f"--etcd-servers={etcd_url}", f"--secure-port={port}", f"--cert-dir={folder}", "--bind-address=127.0.0.1"]
-    flags += ["--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-account-issuer=test"]
-    flags += [f"--service-account-{name}-file={folder}/key.pem" for name in ["key", "signing-key"]]
-    flags += [f"--token-auth-file={folder}/tokens.csv", "--disable-admission-plugins=ServiceAccount"]
-    config = {
-        "clusters": [
-            {"name": "c", "cluster": {"server": f"https://127.0.0.1:{port}", "insecure-skip-tls-verify": True}}
-        ],
-        "users": [{"name": "u", "user": {"token": "test-token"}}],
-        "contexts": [{"name": "prod", "context": {"cluster": "c", "user": "u"}}],
-    }
-    (folder / "config").write_text(json.dumps(config))
-    variables = {"KUBECONFIG": str(folder / "config"), "KUBECACHEDIR": str(folder / "cache")}
-
-    def kubectl(*arguments, **options):
-        return call("kubectl", "--context=prod", *arguments, env=os.environ | variables, **options)
-
-    def is_ready():
-        with suppress(AssertionError):
-            return kubectl("get", "namespace", "default")
-
-    with serving(etcd, "etcd", *etcd_flags), serving(port, "kube-apiserver", *flags):
-        wait_for(is_ready)
+    with kubernetes(tmp_path_factory.mktemp("kube")) as cluster:
+        kubectl = cluster.kubectl
         kubectl("create", "-f", "-", input=json.dumps(objects_on(cloud.instance)))
         status = {"name": "app", "image": "nginx:1.25", "imageID": "docker.io/library/nginx@sha256:" + "ab" * 32}
         patch = {"status": {"containerStatuses": [status | {"ready": True, "restartCount": 0}]}}
         kubectl("patch", "pod", "web-0", "--subresource=status", "--type=merge", "-p", json.dumps(patch))
-        yield SimpleNamespace(variables=variables, kubectl=kubectl)
+        yield cluster
 
 
 def objects_on(instance):

@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
+export const program = process.env.STRATIGRAPH_BIN ?? `${root}/target/debug/stratigraph`;
 
 /**
  * @param {import("node:test").TestContext} test
@@ -21,7 +22,6 @@ export async function startServer(test, flags = []) {
 
   const url = `http://${address}`;
   const env = { ...process.env, ACME_BASE_URL: `${url}/demo/acme` };
-  const program = process.env.STRATIGRAPH_BIN ?? `${root}/target/debug/stratigraph`;
   const server = spawn(program, ["serve", "--demo", "--log", "error", "--listen", address, ...flags], {
     cwd: root,
     env,

@@ -108,12 +108,7 @@ export async function ciPage(parameters, server) {
     html("h2", {}, "Open issues"),
     issueList({ state: "OPEN", ci: id }),
   ];
-  return [
-    title,
-    subtitle,
-    html("div", { class: "columns" }, html("div", {}, values), html("div", {}, standing)),
-    past,
-  ];
+  return [title, subtitle, html("div", { class: "columns" }, html("div", {}, values), html("div", {}, standing)), past];
 }
 
 /**

@@ -317,3 +317,52 @@ fn xml_has_its_children_as_lists() {
     assert_eq!(rows(&ingest("a.xml", text, "--items host --key name").unwrap()), expected);
     assert_refused(ingest("a.xml", text, "--items host --key port.id"), "children are always lists");
 }
+
+#[test]
+fn a_badly_quoted_cell_is_refused_before_it_can_shift_its_row() {
+    for model in [r#""24"""#, r#""24", black""#, r#""24\", black""#, "24, black", r#""a "spare" one""#] {
+        let file = format!("Tag,Model,Serial,Notes\n\"1\",{model},\"CN1\",\"\"\n\"2\",\"Dock\",\"CN2\",\"\"\n");
+        assert_refused(ingest("a.csv", file, "--key tag"), "line 2");
+    }
+    let every_row_is_longer = ingest("a.csv", "Tag,Model\n1,a,\n2,b,\n", "--key tag").unwrap();
+    assert_eq!(rows(&every_row_is_longer), ["1: model=a tag=1", "2: model=b tag=2"]);
+}
+
+#[test]
+fn three_digits_behind_a_point_need_the_decimal_mark() {
+    let file = "id\twatts\na\t2,5\nb\t1.500\n";
+    let unsure = ingest("a.tsv", file, "--key id --column watts:Double").unwrap();
+    assert_eq!(rows(&unsure), ["a: id=a watts=2.5", "b: id=b"]);
+    assert!(problems(&unsure)[0].contains("give the decimal mark"));
+    assert_eq!(rows(&ingest("a.tsv", file, "--key id --column watts:Double(,)").unwrap())[1], "b: id=b watts=1500");
+}
+
+#[test]
+fn xml_is_read_in_the_encoding_that_it_declares() {
+    let file = b"<?xml version='1.0' encoding='ISO-8859-1'?><all><host id='a' site='Z\xfcrich'/></all>";
+    assert_eq!(rows(&ingest("a.xml", file, "--key id --items host").unwrap()), ["a: id=a site=Zürich"]);
+}
+
+#[test]
+fn a_formatted_number_is_stored_as_shown_unless_its_column_has_a_type() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["id", "price"]).unwrap();
+    sheet.write_with_format(1, 0, 117, &Format::new().set_num_format(r#""AT-"00000"#)).unwrap();
+    sheet.write_with_format(1, 1, 1234.5, &Format::new().set_num_format(r#"#,##0.00 "€""#)).unwrap();
+    let file = workbook.save_to_buffer().unwrap();
+    assert_eq!(rows(&ingest("a.xlsx", file.clone(), "--key id").unwrap()), ["AT-00117: id=AT-00117 price=1234.50 €"]);
+    let typed = ingest("a.xlsx", file, "--key id --column price:Double").unwrap();
+    assert_eq!(rows(&typed), ["AT-00117: id=AT-00117 price=1234.5"]);
+}
+
+/// LibreOffice has saved this file, with formats of its cells and a merged cell.
+#[test]
+fn an_ods_shows_its_numbers_as_a_workbook_would() {
+    let payload = ingest("a.ods", include_bytes!("table/formats.ods"), "--key tag").unwrap();
+    let expected = [
+        "00117: code=AT-00117 load=14% price=1234.50 € release=22.10 room=B2 tag=00117 zip=02134-5678",
+        "00118: code=AT-00118 load=14.25% price=-5.00 € release=22.125 room=B2 tag=00118 zip=90210-0001",
+    ];
+    assert_eq!(rows(&payload), expected);
+}
