@@ -162,7 +162,7 @@ const GUARDED: &[(&str, &str, &str, u16)] = &[
     ("/api/v1/export/layer/{id}", "GET", "", 400),
     ("/api/v1/export/view", "GET", "", 200),
     ("/api/v1/export/tables", "GET", "", 200),
-    ("/mcp", "POST", "", 406),
+    ("/mcp", "POST", "", 400),
     ("/persister/synchronization/jobs", "POST", "", 403),
     ("/persister/synchronization/jobs/{id}", "GET", "", 404),
     ("/persister/synchronization/jobs/{id}/entities", "POST", "", 404),

@@ -5,10 +5,11 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stratigraph_model::{OwnedValue, Time};
+use stratigraph_model::{OwnedValue, Time, quoted};
 
 use super::Tool;
-use super::inventory::{Inventory, Layer, Page, checked_limit, time_of};
+use super::arguments::{Count, checked_limit, time_of};
+use super::inventory::{AttributeName, Inventory, Layer, Page};
 use super::reply::{Reply, Rows, minute_of, text_of};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -19,13 +20,13 @@ pub struct Changes {
     /// `7d` for the last seven days, a date or a time. Without `ci`, it lists all that differs between then and now.
     since: Option<String>,
     /// Lists what the changeset with this number has changed.
-    changeset: Option<u64>,
-    /// Only the changes of this attribute, by the name that its source gives it.
+    changeset: Option<Count>,
+    /// Only the changes of this attribute, by the name that its source gives it, which may not be that of a kind's field.
     attribute: Option<String>,
     /// Only the changes of this layer.
     layer: Option<String>,
     /// The most rows, 50 by default.
-    limit: Option<usize>,
+    limit: Option<Count>,
 }
 
 #[derive(Deserialize)]
@@ -93,6 +94,8 @@ struct ValueChange {
     after: Option<OwnedValue>,
 }
 
+/// The API names no more at a time.
+const MAX_NAMES: usize = 200;
 const CHANGESET_HEADINGS: [&str; 4] = ["changeset", "time", "layer", "author"];
 const CHANGE_HEADINGS: [&str; 3] = ["change", "CI", "what"];
 const ADVICE: &str = "Narrow it with ci, attribute, layer or since, or raise the limit.";
@@ -103,6 +106,9 @@ impl Tool for Changes {
         arguments it lists the latest changesets. For how a count has developed, use query with since.";
 
     async fn run(self, inventory: &Inventory) -> anyhow::Result<Reply> {
+        if let Some(name) = &self.attribute {
+            check_attribute(name, inventory).await?;
+        }
         let since = self.since.as_deref().map(time_of).transpose().context("since")?;
         let mut variables = json!({
             "layers": self.layer.as_ref().map(|layer| [layer]),
@@ -111,7 +117,7 @@ impl Tool for Changes {
             "since": since,
             "first": checked_limit(self.limit)?,
         });
-        if let Some(number) = self.changeset {
+        if let Some(Count(number)) = self.changeset {
             ensure!(
                 self.ci.is_none() && since.is_none() && self.layer.is_none(),
                 "With changeset, leave out ci, since and layer."
@@ -122,11 +128,19 @@ impl Tool for Changes {
         match (&self.ci, since) {
             (Some(ci), _) => {
                 variables["ci"] = inventory.find(ci, &Value::Null).await?.into();
-                Ok(history(inventory.ask_for("History", variables).await?, since))
+                let mut entries: Page<HistoryEntry> = inventory.ask_for("History", variables).await?;
+                name_gone_cis(entries.nodes.iter_mut().map(|entry| &mut entry.change).collect(), inventory).await?;
+                Ok(history(entries, since))
             }
             (None, Some(since)) => {
-                let title = format!("Differences between {} and now", minute_of(&since.to_rfc3339()));
-                Ok(list(&title, inventory.ask_for("Difference", variables).await?))
+                let mut recent: Page<Changeset> = inventory.ask_for("Changesets", variables.clone()).await?;
+                recent.total_count = count_since(&recent, since, |changeset| changeset).unwrap_or(recent.total_count);
+                recent.nodes.retain(|changeset| changeset.created_at >= since);
+                let mut reply = changesets(recent);
+                let title = format!("What differs between {} and now", minute_of(&since.to_rfc3339()));
+                list(&title, inventory.ask_for("Difference", variables).await?, &mut reply);
+                reply.line("What came and went in between is only in the changesets.");
+                Ok(reply)
             }
             (None, None) => {
                 ensure!(self.attribute.is_none(), "With attribute, give ci, since or changeset too.");
@@ -140,25 +154,56 @@ fn of_changeset(changeset: Option<Changeset>) -> anyhow::Result<Reply> {
     let unknown = "There is no such changeset. Without arguments, this tool lists the latest ones.";
     let mut changeset = changeset.context(unknown)?;
     let changes = changeset.changes.take().context(unknown)?;
-    Ok(list(&format!("Changes of changeset {}", changeset.cells().join(", ")), changes))
+    let mut reply = Reply::default();
+    list(&format!("Changes of changeset {}", changeset.cells().join(", ")), changes, &mut reply);
+    Ok(reply)
 }
 
-fn list(title: &str, changes: Page<Change>) -> Reply {
-    let mut reply = Reply::default();
+/// A name that no CI has would give "nothing has changed".
+async fn check_attribute(name: &str, inventory: &Inventory) -> anyhow::Result<()> {
+    let known: Vec<AttributeName> = inventory.ask_for("AttributeNames", json!({})).await?;
+    let advice = "Leave it out, or give one of";
+    let names = || known.iter().map(|it| &it.name).take(MAX_NAMES).join(", ");
+    ensure!(
+        known.iter().any(|it| it.name == name),
+        "No CI has the attribute {} now. {advice}: {}",
+        quoted(name),
+        names()
+    );
+    Ok(())
+}
+
+/// A history has no name for the end of a relation that has gone since.
+async fn name_gone_cis(changes: Vec<&mut Change>, inventory: &Inventory) -> anyhow::Result<()> {
+    let ends = changes.into_iter().flat_map(|change| match &mut change.subject {
+        Subject::Attribute { ci, ci_name, .. } => vec![(ci, ci_name)],
+        Subject::Relation { from, from_name, to, to_name, .. } => vec![(from, from_name), (to, to_name)],
+    });
+    let unnamed = ends.filter(|(_, name)| name.is_none()).take(MAX_NAMES).collect_vec();
+    let cis = unnamed.iter().map(|(id, _)| id).collect_vec();
+    let names: Vec<Option<String>> = inventory.ask_for("LastNames", json!({"cis": cis})).await?;
+    unnamed.into_iter().zip(names).for_each(|((_, name), last)| *name = last);
+    Ok(())
+}
+
+/// The API has no such filter, so the number is known only if the page reaches back so far.
+fn count_since<T>(page: &Page<T>, since: Time, changeset_of: fn(&T) -> &Changeset) -> Option<usize> {
+    let count = page.nodes.iter().filter(|it| changeset_of(it).created_at >= since).count();
+    (count < page.nodes.len() || page.nodes.len() == page.total_count).then_some(count)
+}
+
+fn list(title: &str, changes: Page<Change>, reply: &mut Reply) {
     let rows = changes.nodes.into_iter().map(Change::cells).collect();
     reply.table(Rows { title, headings: &CHANGE_HEADINGS, rows, total: changes.total_count, advice: ADVICE });
-    reply
 }
 
-fn history(Page { total_count, mut nodes }: Page<HistoryEntry>, since: Option<Time>) -> Reply {
-    let fetched = nodes.len();
-    nodes.retain(|entry| Some(entry.changeset.created_at) >= since);
-    // The API has no such filter, so the total is known only if the page has reached back so far.
-    let (title, total) = match since {
-        Some(_) if nodes.len() < fetched || fetched == total_count => ("Changes since then", nodes.len()),
-        _ => ("Changes of all time", total_count),
+fn history(page: Page<HistoryEntry>, since: Option<Time>) -> Reply {
+    let (title, total) = match since.and_then(|since| count_since(&page, since, |entry| &entry.changeset)) {
+        Some(count) => ("Changes since then", count),
+        None => ("Changes of all time", page.total_count),
     };
-    let rows = nodes.into_iter().map(|it| [it.changeset.cells(), it.change.cells()].concat()).collect();
+    let nodes = page.nodes.into_iter().filter(|entry| Some(entry.changeset.created_at) >= since);
+    let rows = nodes.map(|it| [it.changeset.cells(), it.change.cells()].concat()).collect();
     let headings = [CHANGESET_HEADINGS.as_slice(), &CHANGE_HEADINGS].concat();
     let mut reply = Reply::default();
     reply.table(Rows { title, headings: &headings, rows, total, advice: ADVICE });

@@ -8,13 +8,11 @@ use serde_json::json;
 use stratigraph_model::quoted;
 
 use super::Tool;
-use super::inventory::Inventory;
+use super::inventory::{self, AttributeName, Inventory, Named, Page};
 use super::query::Table;
-use super::reply::{Reply, minute_of};
+use super::reply::{Reply, Rows, minute_of};
 
 const EXAMPLES: usize = 3;
-/// Each count is a query of its own.
-const MAX_COUNTED_KINDS: usize = 50;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +26,44 @@ struct Overview {
     kinds: Vec<Kind>,
     layers: Vec<Layer>,
     questions: Vec<Question>,
+    health: Vec<Health>,
+    issues: Page<Issue>,
+}
+
+#[derive(Deserialize)]
+struct Quality {
+    health: Vec<Health>,
+    findings: Page<Finding>,
+}
+
+#[derive(Deserialize)]
+struct Health {
+    kind: String,
+    count: usize,
+    stale: Option<usize>,
+    findings: usize,
+    #[serde(default)]
+    fields: Vec<FieldHealth>,
+}
+
+#[derive(Deserialize)]
+struct FieldHealth {
+    name: String,
+    filled: usize,
+    disputed: usize,
+}
+
+#[derive(Deserialize)]
+struct Finding {
+    ci: Named,
+    field: Option<String>,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    layer: inventory::Layer,
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -83,18 +119,21 @@ struct Question {
     name: String,
     title: Option<String>,
     kind: Option<String>,
+    table: Option<Conditions>,
 }
 
 #[derive(Deserialize)]
-struct AttributeName {
-    name: String,
-    count: usize,
+struct Conditions {
+    #[serde(rename = "where")]
+    holding: Vec<String>,
+    not: Vec<String>,
 }
 
 impl Tool for Describe {
     const NAME: &str = "describe";
     const DESCRIPTION: &str = "Start here. Without a kind, it lists the kinds of CIs, the saved questions, and the sources \
-        with their health. With a kind, it lists the fields and relations that query takes, with some example rows.";
+        with their health and issues. With a kind, it lists the fields and relations that query takes, \
+        how complete they are, which rules are broken, and some example rows.";
 
     async fn run(self, inventory: &Inventory) -> anyhow::Result<Reply> {
         match self.kind.filter(|kind| !kind.is_empty()) {
@@ -105,33 +144,30 @@ impl Tool for Describe {
 }
 
 async fn overview(inventory: &Inventory) -> anyhow::Result<Reply> {
-    let Overview { kinds, layers, questions } = inventory.ask("Overview", json!({})).await?;
+    let Overview { kinds, layers, questions, health, issues } = inventory.ask("Overview", json!({})).await?;
     let mut reply = Reply::default();
     reply.line(format!(
         "It is now {}. You see only the layers that you may read.",
         minute_of(&chrono::Utc::now().to_rfc3339())
     ));
-    let mut rows = Vec::new();
-    for kind in &kinds {
-        let count = match rows.len() < MAX_COUNTED_KINDS {
-            true => rows_of(&kind.name, 0, inventory).await?.rows.total_count.to_string(),
-            false => String::new(),
-        };
-        rows.push(vec![kind.name.clone(), count, kind.description.clone().unwrap_or_default()]);
-    }
-    reply.all("Kinds", &["kind", "CIs", "description"], rows);
-    let question = |it: Question| vec![it.name, it.kind.unwrap_or_default(), it.title.unwrap_or_default()];
-    reply.all(
-        "Saved questions for query",
-        &["question", "kind", "title"],
-        questions.into_iter().map(question).collect(),
-    );
+    let kind_row = |Health { kind, count, stale, findings, .. }| {
+        let description = kinds.iter().find(|it| it.name == kind).and_then(|it| it.description.clone());
+        let stale = stale.map(|count| count.to_string()).unwrap_or_default();
+        vec![kind, count.to_string(), findings.to_string(), stale, description.unwrap_or_default()]
+    };
+    let headings = ["kind", "CIs", "broken rules", "stale", "description"];
+    reply.all("Kinds", &headings, health.into_iter().map(kind_row).collect());
+    let headings = ["question", "kind", "title", "conditions"];
+    reply.all("Saved questions for query", &headings, questions.into_iter().map(question_row).collect());
     let headings = ["layer", "CIs", "state", "last success", "open issues", "description"];
     reply.all(
         "Layers, of which the first wins where they differ",
         &headings,
         layers.into_iter().map(layer_row).collect(),
     );
+    let rows = issues.nodes.into_iter().map(|issue| vec![issue.layer.id, issue.message]).collect();
+    let advice = "A person can read the others in the explorer.";
+    reply.table(Rows { title: "Open issues", headings: &["layer", "issue"], rows, total: issues.total_count, advice });
     if kinds.is_empty() {
         let names: Vec<AttributeName> = inventory.ask_for("AttributeNames", json!({})).await?;
         let commonest = names.into_iter().sorted_by_key(|it| std::cmp::Reverse(it.count));
@@ -139,6 +175,13 @@ async fn overview(inventory: &Inventory) -> anyhow::Result<Reply> {
         reply.all("No kind is saved, so query takes these attributes", &["attribute", "CIs"], rows);
     }
     Ok(reply)
+}
+
+fn question_row(Question { name, title, kind, table }: Question) -> Vec<String> {
+    let conditions = table.into_iter().flat_map(|Conditions { holding, not }| {
+        holding.into_iter().chain(not.into_iter().map(|condition| format!("not {condition}")))
+    });
+    vec![name, kind.unwrap_or_default(), title.unwrap_or_default(), conditions.collect_vec().join("; ")]
 }
 
 fn layer_row(layer: Layer) -> Vec<String> {
@@ -166,11 +209,23 @@ async fn describe_kind(name: &str, inventory: &Inventory) -> anyhow::Result<Repl
     };
     let mut reply = Reply::default();
     reply.line([Some(&kind.name), kind.description.as_ref()].into_iter().flatten().join(": "));
-    reply.all("Fields", &["field", "type", "description"], kind.fields.iter().map(field_row).collect());
+    let Quality { health, findings } = inventory.ask("Quality", json!({"kind": kind.name})).await?;
+    let with_counts = |mut row: Vec<String>| {
+        let of_field = health.iter().flat_map(|it| &it.fields).find(|field| field.name == row[0]);
+        row.extend(of_field.into_iter().flat_map(|it| [it.filled.to_string(), it.disputed.to_string()]));
+        row
+    };
+    let headings = ["field", "type", "description", "CIs that have it", "of which sources disagree"];
+    reply.all("Fields", &headings, kind.fields.iter().map(field_row).map(with_counts).collect());
     let headings = ["relation", "leads to", "its own fields", "description"];
     reply.all("Relations, to follow as RELATION.FIELD", &headings, kind.relations.iter().map(relation_row).collect());
+    let rows =
+        findings.nodes.into_iter().map(|it| vec![it.ci.label(), it.field.unwrap_or_default(), it.message]).collect();
+    let (headings, advice) = (&["CI", "field", "finding"], "show has those of one CI.");
+    reply.table(Rows { title: "Broken rules", headings, rows, total: findings.total_count, advice });
     let advice = "To see which values a field has, use query with groupBy.";
-    rows_of(&kind.name, EXAMPLES, inventory).await?.write("CIs", 0, advice, &mut reply);
+    let examples: Table = inventory.ask_for("Table", json!({"input": {"kind": kind.name}, "first": EXAMPLES})).await?;
+    examples.write("CIs", 0, advice, &mut reply);
     Ok(reply)
 }
 
@@ -184,8 +239,4 @@ fn relation_row(relation: &Relation) -> Vec<String> {
     let target = format!("{} {}", if relation.one { "one" } else { "many" }, relation.kind);
     let own_fields = relation.fields.iter().map(|field| format!("{}@{}", relation.name, field.name)).join(", ");
     vec![relation.name.clone(), target, own_fields, relation.description.clone().unwrap_or_default()]
-}
-
-async fn rows_of(kind: &str, first: usize, inventory: &Inventory) -> anyhow::Result<Table> {
-    inventory.ask_for("Table", json!({"input": {"kind": kind}, "first": first})).await
 }

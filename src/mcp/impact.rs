@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Tool;
-use super::inventory::{Brief, Inventory, Page, Unlinked, as_of, checked_limit};
+use super::arguments::{Count, as_of, checked_limit};
+use super::inventory::{Brief, Inventory, Page, Unlinked};
 use super::reply::{Reply, Rows};
 use super::show::Relation;
 
@@ -19,11 +20,11 @@ pub struct Impact {
     #[serde(default)]
     dependencies: bool,
     /// The most relations in a row. By default there is no limit.
-    depth: Option<u8>,
+    depth: Option<Count>,
     /// Reads the past: `7d` for seven days ago, a date, a time, or a changeset's number.
     as_of: Option<String>,
     /// The most rows, 50 by default.
-    limit: Option<usize>,
+    limit: Option<Count>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +49,7 @@ struct Guess {
 impl Tool for Impact {
     const NAME: &str = "impact";
     const DESCRIPTION: &str = "Lists all that depends on a CI, directly or through others, nearest first. It knows nothing \
-        of redundancy, so a service with a second host is listed too.";
+        of redundancy, so a service with a second host is listed too. Each CI comes once, though it may depend on this one in several ways.";
 
     async fn run(self, inventory: &Inventory) -> anyhow::Result<Reply> {
         let as_of = as_of(self.as_of.as_deref())?;
@@ -57,8 +58,7 @@ impl Tool for Impact {
             true => ("DEPENDENCIES", "CIs that it depends on"),
             false => ("DEPENDENTS", "CIs that depend on it"),
         };
-        let variables =
-            json!({"ci": ci, "side": side, "depth": self.depth, "asOf": as_of, "first": checked_limit(self.limit)?});
+        let variables = json!({"ci": ci, "side": side, "depth": self.depth.map(|Count(depth)| depth), "asOf": as_of, "first": checked_limit(self.limit)?});
         let Walked { reached, guesses, unlinked } = inventory.ask_for("Impact", variables).await?;
 
         let mut reply = Reply::default();
@@ -71,7 +71,7 @@ impl Tool for Impact {
             vec![ci.name.clone().unwrap_or_else(|| ci.id.clone()), ci.sort(), depth.to_string(), via.describe()]
         };
         let rows = reached.nodes.into_iter().map(row).collect();
-        let headings = ["name", "class", "distance", "through"];
+        let headings = ["name", "class", "distance", "one of the ways"];
         let advice = "Lower the depth, or raise the limit.";
         reply.table(Rows { title, headings: &headings, rows, total: reached.total_count, advice });
         Ok(reply)

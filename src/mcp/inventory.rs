@@ -1,22 +1,16 @@
-//! What the tools share: asking the API, finding a CI, and the arguments that several of them take.
+//! What the tools share: asking the API, and finding a CI.
 
-use anyhow::{Context, bail, ensure};
-use chrono::{NaiveDate, NaiveTime, Utc};
+use anyhow::{Context, bail};
 use itertools::Itertools;
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use stratigraph_model::{DISPLAY_NAME, OwnedValue, Time, quoted};
-use stratigraph_query::question::relative_time;
+use stratigraph_model::{DISPLAY_NAME, OwnedValue, quoted};
 
 use super::Backend;
 use super::reply::{Reply, text_of};
 
 const DOCUMENT: &str = include_str!("operations.graphql");
-const DEFAULT_LIMIT: usize = 50;
-/// No more rows would fit into a reply.
-const MAX_LIMIT: usize = 2000;
 const MAX_CHOICES: usize = 20;
 
 pub struct Inventory(Box<dyn Backend>);
@@ -55,21 +49,16 @@ pub struct Attribute {
 }
 
 #[derive(Deserialize)]
+pub struct AttributeName {
+    pub name: String,
+    pub count: usize,
+}
+
+#[derive(Deserialize)]
 pub struct Unlinked {
     kind: String,
     relation: String,
     count: usize,
-}
-
-/// A list of texts, for which assistants often send just the one text.
-#[derive(Default, Deserialize)]
-#[serde(untagged, expecting = "expected a list of texts")]
-pub enum Texts {
-    #[default]
-    #[serde(skip)]
-    None,
-    One(String),
-    Many(Vec<String>),
 }
 
 impl Inventory {
@@ -82,7 +71,8 @@ impl Inventory {
         let mut response =
             self.0.send(json!({"query": DOCUMENT, "operationName": operation, "variables": variables})).await?;
         if let Some(message) = response["errors"][0]["message"].as_str() {
-            bail!("{message}");
+            // An assistant that followed this advice would look for a value with quotes in it.
+            bail!("{}", message.replace("; in a shell, put it in quotes", "; write it as name~web or owner="));
         }
         serde_json::from_value(response["data"].take()).context("the server's answer is not as this version expects")
     }
@@ -111,8 +101,11 @@ impl Inventory {
             [only] => Ok(only.id.clone()),
             [] => {
                 let near = find(json!({"text": given})).await?.nodes;
-                let advice =
-                    if near.is_empty() { "Try search with a part of it." } else { "These have it in some value:" };
+                let advice = if near.is_empty() {
+                    "Try search with a part of it, or asOf if it may be gone."
+                } else {
+                    "These have it in some value:"
+                };
                 bail!("No CI has the name {}. {advice}{}", quoted(given), choices(&near))
             }
             several => {
@@ -136,30 +129,6 @@ impl Brief {
     }
 }
 
-impl Texts {
-    pub fn list(&self) -> &[String] {
-        match self {
-            Self::None => &[],
-            Self::One(text) => std::slice::from_ref(text),
-            Self::Many(texts) => texts,
-        }
-    }
-}
-
-impl JsonSchema for Texts {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "Texts".into()
-    }
-
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        Vec::<String>::json_schema(generator)
-    }
-
-    fn inline_schema() -> bool {
-        true
-    }
-}
-
 impl Reply {
     pub fn warn_of(&mut self, unlinked: &[Unlinked]) {
         for Unlinked { kind, relation, count } in unlinked {
@@ -174,26 +143,4 @@ fn choices(cis: &[Brief]) -> String {
     let choice =
         |ci: &Brief| format!("\n{} {} {}", ci.id, quoted(ci.name.as_deref().unwrap_or_default()), quoted(&ci.sort()));
     cis.iter().map(choice).collect()
-}
-
-pub fn checked_limit(limit: Option<usize>) -> anyhow::Result<usize> {
-    ensure!(limit <= Some(MAX_LIMIT), "limit: it may be {MAX_LIMIT} at most");
-    Ok(limit.unwrap_or(DEFAULT_LIMIT))
-}
-
-/// The API's `AsOf` for an argument, which is null for the present.
-pub fn as_of(moment: Option<&str>) -> anyhow::Result<Value> {
-    Ok(match moment.map(str::trim) {
-        None | Some("" | "now") => Value::Null,
-        Some(number) if number.bytes().all(|byte| byte.is_ascii_digit()) => json!({"changeset": number}),
-        Some(text) => json!({"time": time_of(text).context("asOf")?}),
-    })
-}
-
-/// A period such as `7d` counts back from now.
-pub fn time_of(text: &str) -> anyhow::Result<Time> {
-    let midnight = text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc());
-    let relative = || relative_time(&format!("now-{}", text.trim_start_matches("now-")), Utc::now())?.ok();
-    let time = midnight.or_else(|_| text.parse()).ok().or_else(relative);
-    time.with_context(|| format!("{} is no time; write 7d, 2026-01-31 or 2026-01-31T12:00:00Z", quoted(text)))
 }

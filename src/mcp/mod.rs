@@ -4,6 +4,8 @@
 //! and works alike within the server and as `stratigraph mcp`. The doc comments on a tool's arguments are for the
 //! assistant.
 
+mod arguments;
+mod caveats;
 mod changes;
 mod describe;
 mod impact;

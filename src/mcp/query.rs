@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use stratigraph_model::OwnedValue;
 
 use super::Tool;
-use super::inventory::{Inventory, Page, Texts, Unlinked, as_of, checked_limit};
+use super::arguments::{Count, Texts, as_of, checked_limit};
+use super::caveats::Caveats;
+use super::inventory::{Inventory, Page, Unlinked};
 use super::reply::{Reply, Rows, text_of};
 
 /// The API's largest page.
@@ -21,7 +23,7 @@ pub struct Query {
     kind: Option<String>,
     /// Conditions that must all hold. Each is FIELD, an operator and a value without quotes: `os=Debian 12`, `os!=Debian 12`,
     /// `ramMB>=8192`, `name~web` (contains), `owner=` (has none), `owner!=` (has one), `addresses=10.0.0.0/8`,
-    /// `ends<now+90d`, `hosts.vulnerabilities@severity=CRITICAL`. There is no OR, so ask twice.
+    /// `warrantyEnds<now+90d`, `hosts.vulnerabilities@severity=CRITICAL`. `=` minds letter case. There is no OR, so ask twice.
     #[serde(rename = "where")]
     conditions: Texts,
     /// Conditions of which none may hold. Unlike the opposite operator, this keeps the CIs that lack the field.
@@ -52,21 +54,21 @@ pub struct Query {
     /// Reads the past: `7d` for seven days ago, a date, a time, or a changeset's number.
     as_of: Option<String>,
     /// The most rows, 50 by default. With 0 you get only the total.
-    limit: Option<usize>,
+    limit: Option<Count>,
     /// Leaves out so many rows first.
-    skip: usize,
+    skip: Count,
 }
 
 #[derive(Deserialize)]
 pub struct Table {
-    headings: Vec<String>,
+    pub headings: Vec<String>,
     pub rows: Page<Row>,
     unlinked: Vec<Unlinked>,
 }
 
 #[derive(Deserialize)]
 pub struct Row {
-    cells: Vec<Option<OwnedValue>>,
+    pub cells: Vec<Option<OwnedValue>>,
 }
 
 impl Tool for Query {
@@ -75,17 +77,19 @@ impl Tool for Query {
         those of related CIs. The reply has the total, even if it shows only some rows. describe gives the names.";
 
     async fn run(self, inventory: &Inventory) -> anyhow::Result<Reply> {
-        let first = checked_limit(self.limit)?.saturating_add(self.skip);
+        let first = checked_limit(self.limit)?.saturating_add(self.skip.0);
         ensure!(first <= MAX_REACH, "skip: only the first {MAX_REACH} rows can be reached; add a condition");
-        let layers = Some(self.layers.list()).filter(|layers| !layers.is_empty());
+        let layers = Some(self.layers.names()).filter(|layers| !layers.is_empty());
         let variables =
             json!({"input": self.input(), "layers": layers, "asOf": as_of(self.as_of.as_deref())?, "first": first});
-        let table: Table = inventory.ask_for("Table", variables).await?;
+        let table: Table = inventory.ask_for("Table", variables.clone()).await?;
 
         let mut reply = Reply::default();
         reply.warn_of(&table.unlinked);
         let advice = "Narrow it with where, count with groupBy, choose fewer fields, or go on with skip.";
-        table.write("Rows", self.skip, advice, &mut reply);
+        table.write("Rows", self.skip.0, advice, &mut reply);
+        let caveats = Caveats { inventory, variables: &variables, conditions: self.conditions.list() };
+        caveats.tell(&table, &mut reply).await;
         Ok(reply)
     }
 }
@@ -97,13 +101,13 @@ impl Query {
             "question": self.question,
             "where": self.conditions.list(),
             "not": self.not.list(),
-            "inLayer": self.in_layer.list(),
-            "notInLayer": self.not_in_layer.list(),
+            "inLayer": self.in_layer.names(),
+            "notInLayer": self.not_in_layer.names(),
             "text": self.text.as_deref().unwrap_or_default(),
-            "fields": self.fields.list(),
-            "sort": self.sort.list(),
-            "groupBy": self.group_by.list(),
-            "sums": self.sums.list(),
+            "fields": self.fields.names(),
+            "sort": self.sort.names().iter().map(|order| order.split_whitespace().join(":")).collect_vec(),
+            "groupBy": self.group_by.names(),
+            "sums": self.sums.names(),
             "since": self.since,
             "every": self.every,
         })

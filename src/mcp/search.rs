@@ -8,7 +8,8 @@ use serde_json::json;
 use stratigraph_model::{DISPLAY_NAME, ValueType, fold_case};
 
 use super::Tool;
-use super::inventory::{Attribute, Brief, Inventory, Page, checked_limit};
+use super::arguments::{Count, checked_limit};
+use super::inventory::{Attribute, Brief, Inventory, Page};
 use super::reply::{Reply, Rows};
 
 #[derive(Deserialize, JsonSchema)]
@@ -17,7 +18,7 @@ pub struct Search {
     /// Words that must each be in some value of a CI, in any letter case: a part of a name, an address or a serial number.
     text: String,
     /// The most rows, 50 by default.
-    limit: Option<usize>,
+    limit: Option<Count>,
 }
 
 #[derive(Deserialize)]

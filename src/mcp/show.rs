@@ -9,7 +9,8 @@ use serde_json::json;
 use stratigraph_model::OwnedValue;
 
 use super::Tool;
-use super::inventory::{Attribute, Inventory, Layer, Named, Page, as_of};
+use super::arguments::as_of;
+use super::inventory::{Attribute, Inventory, Layer, Named, Page};
 use super::reply::{Reply, Rows, minute_of, text_of};
 
 const MAX_RELATIONS: usize = 40;

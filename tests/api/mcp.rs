@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::folder::{records, send_records};
 use crate::support::*;
 
 const ADMIN: &str = "secret";
@@ -23,16 +24,22 @@ fn call(server: &Server, token: &str, tool: &str, arguments: Value) -> Result<St
 fn each_tool_answers_in_a_few_lines() {
     let server = demo();
     for (tool, arguments, expected) in [
-        ("describe", json!({}), "Host | 6 | A machine, physical or virtual\n"),
+        ("describe", json!({}), "Host | 6 | 5 | 0 | A machine, physical or virtual\n"),
+        ("describe", json!({}), "Open issues: 1\nlayer | issue\ndemo_monitoring | "),
         ("describe", json!({"kind": "host"}), "vulnerabilities | many Vulnerability | vulnerabilities@severity,"),
         ("search", json!({"text": "DB-1"}), "name | class | match | ID\ndb-1 | Host | name=db-1 | "),
         ("show", json!({"ci": "db-1"}), "os | Debian 12 | demo_manual | Debian 11 (demo_monitoring); Linux (demo_hyp"),
         ("query", json!({"kind": "Host", "where": "cores>8", "groupBy": ["cores"], "text": null}), "64 | 2\n"),
-        ("query", json!({"kind": "Host", "fields": ["name"], "sort": ["name"], "limit": 1, "skip": 1}), "name\ndb-1\n"),
+        (
+            "query",
+            json!({"kind": "Host", "fields": ["name"], "sort": "name ASC", "limit": "1", "skip": 1}),
+            "name\ndb-1\n",
+        ),
         ("impact", json!({"ci": "fqdn=db-1.example.com"}), "orders-db | Service | 1 | orders-db runs_on db-1\n"),
         ("changes", json!({}), "Changesets, newest first: 13\n"),
         ("changes", json!({"changeset": 3, "attribute": "owner"}), "added | db-1 | owner: grace@example.com\n"),
         ("changes", json!({"ci": "db-1", "since": "20d"}), "Changes since then: 2\n"),
+        ("changes", json!({"ci": "db-1"}), "removed | db-1 | relation affected_by CVE-2024-6387"),
         (
             "changes",
             json!({"since": "20d", "layer": "demo_agent"}),
@@ -40,6 +47,20 @@ fn each_tool_answers_in_a_few_lines() {
         ),
     ] {
         assert_has(&call(&server, ADMIN, tool, arguments).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_query_says_what_its_rows_leave_out() {
+    let server = demo();
+    for (condition, expected) in [
+        ("os='Debian 12'", r#"The commonest values of os are: "Debian 12" (3), no value (2), "Windows" (1)"#),
+        ("vulnerabilities@severity=critical", r#""CRITICAL" (2)"#),
+        ("release.eol<now", r#"CIs that have no release.eol, and so cannot meet "release.eol<now": 2."#),
+        ("services.name=wiki", r#"The columns show only those services that meet "services.name=wiki"."#),
+    ] {
+        let arguments = json!({"kind": "Host", "where": [condition], "fields": "name,services"});
+        assert_has(&call(&server, ADMIN, "query", arguments).unwrap(), expected);
     }
 }
 
@@ -52,6 +73,7 @@ fn an_error_says_what_would_have_worked() {
         ("query", json!({"filter": "a"}), "expected one of `kind`, `where`"),
         ("query", json!({"where": {"os": "Linux"}}), "where: expected a list of texts"),
         ("show", json!({"ci": "web"}), "These have it in some value:\n"),
+        ("changes", json!({"ci": "db-1", "attribute": "ramMB"}), "memory_gb"),
         ("changes", json!({"since": "last week"}), "write 7d, 2026-01-31"),
     ] {
         assert_has(&call(&server, ADMIN, tool, arguments).unwrap_err(), expected);
@@ -61,10 +83,10 @@ fn an_error_says_what_would_have_worked() {
 #[test]
 fn a_reply_stays_small_and_no_value_passes_for_a_row() {
     let server = Server::start();
-    let note = format!("note=a|b\nRows:{}", "é".repeat(1000));
-    server.ingest("a", json!({"cis": (0..500).map(|n| host(&format!("box-{n}"), &note)).collect::<Value>()}));
+    let note = format!("a|b\nRows:{}", "é".repeat(1000));
+    send_records(&server, &records(0..500, &json!({"note": note})), "");
     for (tool, arguments) in [
-        ("query", json!({"fields": ["name", "note"], "limit": 2000})),
+        ("query", json!({"fields": ["note"], "limit": 2000})),
         ("search", json!({"text": "rows", "limit": 2000})),
         ("changes", json!({"changeset": 1, "attribute": "note", "limit": 2000})),
     ] {

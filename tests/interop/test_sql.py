@@ -98,7 +98,7 @@ def test_it_replaces_its_own_tables_and_touches_no_other(export, server, target,
     # That the name is free shows that the deleted kind's table has gone.
     target.rows("CREATE TABLE racks AS SELECT 'mine' AS name")
     save_kinds(server, tmp_path, KINDS)
-    assert "a racks that no export has made" in export("--as-of=1").stderr
+    assert "a racks that no export has made" in export().stderr
     assert target.rows("SELECT name FROM racks") == ["mine"]
     assert target.rows("SELECT count(*) FROM names") == ["3"]
 

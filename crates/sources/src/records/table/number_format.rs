@@ -68,10 +68,12 @@ impl NumberFormat {
     pub fn show(&self, value: f64) -> String {
         let bare = self.bare(value);
         let digits = bare.trim_start_matches('-').trim_end_matches('%');
-        if digits.bytes().filter(u8::is_ascii_digit).count() > MAX_DIGITS || !value.is_finite() {
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let decimals = fraction.len();
+        let most_decimals = self.sections.iter().map(decimals_of).fold(decimals, usize::max);
+        if whole.len() + most_decimals > MAX_DIGITS || !value.is_finite() {
             return bare;
         }
-        let decimals = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len());
         let sections = self.sections.iter().map(|section| with_decimals(section, decimals)).collect();
         let shown = ssfmt::NumberFormat::from_sections(sections).format(value, &self.options);
         // The format `#` shows nothing for zero, and one with conditions may drop the sign.
@@ -97,12 +99,16 @@ fn shows_plain_digits(section: &Section) -> bool {
     section.parts.iter().any(is_digit) && section.parts.iter().all(is_plain)
 }
 
+fn decimals_of(section: &Section) -> usize {
+    section.parts.iter().skip_while(|part| **part != FormatPart::DecimalPoint).filter(|part| is_digit(part)).count()
+}
+
 /// The same with room for at least so many decimals.
 fn with_decimals(section: &Section, decimals: usize) -> Section {
+    let present = decimals_of(section);
     let mut section = section.clone();
     let parts = &mut section.parts;
     let point = parts.iter().position(|part| *part == FormatPart::DecimalPoint);
-    let present = point.map_or(0, |point| parts[point..].iter().filter(|part| is_digit(part)).count());
     if present < decimals {
         let last = parts.iter().rposition(is_digit).max(point).unwrap_or_default();
         let new_point = point.is_none().then_some(FormatPart::DecimalPoint);
