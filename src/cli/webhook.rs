@@ -32,7 +32,7 @@ pub enum Command {
     },
     /// List the webhooks, with their lag and last error
     List(Client),
-    /// Let a webhook that came with a backup make its calls
+    /// Let a webhook that is paused make its calls
     Resume {
         id: String,
         #[command(flatten)]
@@ -62,8 +62,11 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::List(client) => {
             let row = |api::Webhook { id, url, events, layers, attributes, question, paused, lag, last_error }| {
-                let pause = paused.then(|| "paused, as it came with a backup; `webhook resume` ends that".to_owned());
-                let last_error = pause.or(last_error).unwrap_or_default();
+                let last_error = match (paused, last_error) {
+                    (true, Some(error)) => format!("paused after {error}; `webhook resume` ends that"),
+                    (true, None) => "paused, as it came with a backup; `webhook resume` ends that".to_owned(),
+                    (false, error) => error.unwrap_or_default(),
+                };
                 let events = events.join(", ") + &question.map(|name| format!(" of {name}")).unwrap_or_default();
                 [id, url, events, layers.join(", "), attributes.join(", "), lag.to_string(), last_error]
             };

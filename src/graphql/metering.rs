@@ -80,17 +80,17 @@ impl Extension for Meter {
         if handles.kind != OperationType::Mutation || place.parent.is_none() || !is_outermost_list() {
             return self.metered(ctx, info, next).await;
         }
-        let earlier = self.cut_lists.lock().await.first().cloned();
-        let error = match earlier {
-            Some(error) => with_path(ServerError { path: Vec::new(), ..error }, place),
-            None => match Box::pin(self.metered(ctx, info, next)).await {
-                Err(error) if handles.session().budget().check().is_err() => {
-                    handles.session().restart();
-                    error
-                }
-                outcome => return outcome,
-            },
+        let position = info.field.name.pos;
+        let budget = handles.session().budget();
+        let cause = if self.cut_lists.lock().await.is_empty() {
+            let outcome = Box::pin(self.metered(ctx, info, next)).await;
+            let Some(cause) = budget.check().err().filter(|_| outcome.is_err()) else { return outcome };
+            handles.session().restart();
+            cause
+        } else {
+            Error::new(Code::LimitExceeded, "an earlier list in it has used up the request's budget")
         };
+        let error = with_path(library_error(after_write(&cause)).into_server_error(position), place);
         self.cut_lists.lock().await.push(error);
         Ok(Some(Value::List(Vec::new())))
     }

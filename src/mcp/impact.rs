@@ -1,5 +1,6 @@
 //! The tool `impact`: what goes down with a CI.
 
+use anyhow::ensure;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -52,6 +53,10 @@ impl Tool for Impact {
         of redundancy, so a service with a second host is listed too. Each CI comes once, though it may depend on this one in several ways.";
 
     async fn run(self, inventory: &Inventory) -> anyhow::Result<Reply> {
+        ensure!(
+            self.depth.is_none_or(|Count(depth)| depth > 0),
+            "depth: give at least 1, or leave it out for no limit"
+        );
         let as_of = as_of(self.as_of.as_deref())?;
         let ci = inventory.find(&self.ci, &as_of).await?;
         let (side, title) = match self.dependencies {

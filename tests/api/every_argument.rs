@@ -239,7 +239,8 @@ fn subscription_errors(server: &Server, query: &str, variables: Value) -> Value 
     server.ingest("scan", json!({"patch": true, "cis": [host(&format!("{}", server.count("changesets") + 100), "")]}));
     let mut socket = Socket::open(server, &[], json!({})).unwrap();
     socket.send(json!({"id": "1", "type": "subscribe", "payload": {"query": query, "variables": variables}}));
-    socket.receive()["payload"]["errors"].take()
+    let mut message = socket.receive();
+    if message["type"] == "error" { message["payload"].take() } else { message["payload"]["errors"].take() }
 }
 
 #[test]

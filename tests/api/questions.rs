@@ -75,7 +75,7 @@ fn a_socket_has_the_checks_of_any_request() {
     assert!(Socket::open(&server, &[("authorization", "Bearer secret")], Value::Null).is_some());
     let mut socket = Socket::open(&server, &[], login).unwrap();
     socket.subscribe("1", &format!("{{ cis(layers: {}) }}", "[".repeat(10_000)));
-    assert_eq!(socket.receive()["payload"]["errors"][0]["extensions"]["code"], "LIMIT_EXCEEDED");
+    assert_eq!(socket.receive()["payload"][0]["extensions"]["code"], "LIMIT_EXCEEDED");
 }
 
 #[test]

@@ -66,7 +66,7 @@ def save_kinds(server, folder, text, *flags):
 
 @pytest.fixture
 def export(server, target, tmp_path):
-    send(server, tmp_path, "hosts", [WEB, {"id": "hv"}])
+    send(server, tmp_path, "hosts", [WEB, {"id": "hv", "bought": "0000-01-01", "booted": "0001-01-01T00:00:00+05:00"}])
     save_kinds(server, tmp_path, KINDS)
     return lambda *flags: server.cli("export", "tables", target.place, *flags)
 
@@ -88,6 +88,11 @@ def test_each_type_arrives_as_itself_and_a_link_as_a_relation(export, target):
 def test_it_replaces_its_own_tables_and_touches_no_other(export, server, target, tmp_path):
     export()
     target.rows("CREATE VIEW names AS SELECT name FROM virtual_hosts")
+    inheritance = "(name text)" if target.is_sqlite else "() INHERITS (virtual_hosts)"
+    target.rows(f"CREATE TABLE archive {inheritance}")
+    target.rows("INSERT INTO archive (name) VALUES ('kept')")
+    assert (export().returncode, target.rows("SELECT name FROM archive")) == (0, ["kept"])
+    target.rows("DROP TABLE archive")
     target.rows("ALTER TABLE relations RENAME TO last_year")
     send(server, tmp_path, "hosts", [WEB, {"id": "hv"}, {"id": "db"}])
     assert server.cli("kind", "delete", "Rack").returncode == 0

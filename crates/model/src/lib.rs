@@ -83,6 +83,7 @@ pub use mapping::{CoinedNames, Mapping, Mappings};
 pub use mermaid::mermaid_label;
 pub use message::{Message, Part, Setting};
 pub use notation::{Notation, TypedValue};
+pub use numbers::is_ambiguous_number;
 pub use own_attributes::{CLASS, DISPLAY_NAME, KEY, MAPPED_BY, SCOPE, SHARED, SOURCE, TYPE, is_own_attribute};
 pub use owned_value::OwnedValue;
 pub use pace::{Pace, SourcePart};

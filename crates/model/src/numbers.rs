@@ -36,6 +36,11 @@ pub fn plain_number(text: &str, mark: DecimalMark) -> Result<Cow<'_, str>, Ambig
     Ok([sign, &groups.concat(), point, fraction].concat().into())
 }
 
+/// Whether its mark may stand for decimals or for thousands, as in `1.500`.
+pub fn is_ambiguous_number(text: &str) -> bool {
+    text.contains(['.', ',']) && plain_number(text, DecimalMark::Unknown).is_err()
+}
+
 fn decimal_mark(unsigned: &str, mark: DecimalMark) -> Result<char, Ambiguous> {
     if let DecimalMark::Given(given) = mark {
         return Ok(given);

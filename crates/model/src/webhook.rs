@@ -51,7 +51,7 @@ pub struct Webhook {
     pub after_changeset: i64,
     /// So are all failed runs up to this key.
     pub after_run: i64,
-    /// It came with a backup, and makes no call until the admin says so.
+    /// It came with a backup, or its receiver is gone. It makes no call until the admin says so.
     pub is_paused: bool,
     /// How many calls have failed in a row.
     pub failures: i32,

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use stratigraph_model::{AttributesBuilder, LayerKey, Notation, Record, Value, ValueType, quoted};
+use stratigraph_model::{AttributesBuilder, LayerKey, Notation, Record, Value, ValueType, is_ambiguous_number, quoted};
 
 use crate::compare::{SortKey, address};
 use crate::question::CompareAs;
@@ -239,7 +239,11 @@ impl FieldType {
 
     /// The canonical text for an item that is stored as `stored`.
     pub fn convert(self, stored: ValueType, item: &str, scale: Option<Scale>) -> Result<String, String> {
-        let misfit = || format!("{} is no {}", quoted(item), <&str>::from(self));
+        let misfit = || {
+            let advice = ", as its mark may stand for decimals or for thousands; give its column a type in the ingest";
+            let advice = if self.is_number() && is_ambiguous_number(item) { advice } else { "" };
+            format!("{} is no {}{advice}", quoted(item), <&str>::from(self))
+        };
         let parse = |kind: ValueType, text: &str, is_exact: bool| {
             let reader = Notation::plain(kind);
             if is_exact { reader.for_stored_number() } else { reader.as_people_write() }

@@ -10,7 +10,9 @@ use stratigraph_model::{Error, Result, quoted};
 pub fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let bytes = Some(bytes).filter(|bytes| bytes.starts_with(b"<?xml"))?;
     let Ok(Event::Decl(declaration)) = Reader::from_reader(bytes).read_event() else { return None };
-    Encoding::for_label_no_replacement(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
+    // The library would read this as windows-1252, while such a file with other letters is most likely UTF-8.
+    let label = declaration.encoding()?.ok().filter(|label| !label.eq_ignore_ascii_case("us-ascii"))?;
+    Encoding::for_label_no_replacement(label.as_bytes()).map(Encoding::output_encoding)
 }
 
 /// Says in which line of `text` the reader has stopped.

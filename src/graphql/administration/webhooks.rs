@@ -71,7 +71,7 @@ struct Webhook {
     question: Option<String>,
     /// The line that it sends for each CI.
     message: Option<String>,
-    /// It came with a backup, and makes no call until `resumeWebhook`.
+    /// It came with a backup, or its receiver has answered 410. It makes no call until `resumeWebhook`.
     paused: bool,
     /// How many events it has yet to deliver or skip.
     lag: usize,
@@ -104,7 +104,7 @@ impl WebhookMutation {
         Ok(NewWebhook { id: ID(webhook.id), secret: webhook.secret })
     }
 
-    /// Lets a webhook that came with a backup make its calls. False if there is no such webhook. For the admin.
+    /// Lets a webhook that is paused make its calls. False if there is no such webhook. For the admin.
     async fn resume_webhook(
         &self,
         ctx: &Context<'_>,

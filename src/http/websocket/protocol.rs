@@ -106,7 +106,12 @@ impl Referee {
     /// What is sent in the place of this message of the library.
     pub fn mended(&self, message: Message) -> Option<Message> {
         let text = match &message {
-            Message::Close(_) => return Some(self.farewell().unwrap_or(message)),
+            Message::Close(frame) => {
+                if let Some(frame) = frame.as_ref().filter(|frame| frame.code == close_code::PROTOCOL) {
+                    self.state().close(BAD_MESSAGE, &frame.reason);
+                }
+                return Some(self.farewell().unwrap_or(message));
+            }
             Message::Text(text) => text,
             _ => return Some(message),
         };

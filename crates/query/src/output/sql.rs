@@ -154,7 +154,8 @@ fn cell(value: Option<OwnedValue>, kind: SqlType, is_list: bool) -> Value {
     }
     let mut items = values.into_iter().map(|text| match kind {
         SqlType::Integer | SqlType::Float | SqlType::Boolean => serde_json::from_str(&text).unwrap_or_default(),
-        SqlType::Time => in_utc(&text).into(),
+        SqlType::Time => in_utc(&text).filter(|time| has_usual_year(time)).into(),
+        SqlType::Date => has_usual_year(&text).then_some(text).into(),
         _ => storable(&text).into(),
     });
     if is_list { items.collect() } else { items.next().unwrap_or_default() }
@@ -180,11 +181,20 @@ fn in_utc(time: &str) -> Option<String> {
     Some(DateTime::parse_from_rfc3339(time).ok()?.to_utc().to_rfc3339_opts(SecondsFormat::Micros, true))
 }
 
+/// PostgreSQL has no year 0, and SQLite would sort the year +10000 first.
+fn has_usual_year(date: &str) -> bool {
+    date.starts_with(|first: char| first.is_ascii_digit()) && !date.starts_with("0000")
+}
+
 /// PostgreSQL cannot store the character NUL, in a text or in JSON.
 fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
+/// Null if it has a number beyond any range, such as `1e999999`.
 fn json_text(json: &str) -> Value {
+    if serde_json::from_str::<Value>(json).is_err() {
+        return Value::Null;
+    }
     json.split(r"\\").map(|part| part.replace(r"\u0000", r"\ufffd")).join(r"\\").into()
 }

@@ -2,7 +2,9 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{AttributesBuilder, Error, Name, Notation, Result, Setting, ValueType, is_secret_name};
+use stratigraph_model::{
+    AttributesBuilder, Error, Name, Notation, Result, Setting, ValueType, is_ambiguous_number, is_secret_name,
+};
 
 use super::collector::{Collector, DisplayName, Identity, Origin};
 use super::options::Flags;
@@ -181,6 +183,10 @@ impl Layout {
                     kind.for_stored_number().convert(row.bare_text(*column)).map(|it| (kind.kind, it))
                 }
                 (Some(kind), _) => kind.convert(text).map(|it| (kind.kind, it)),
+                // As a text, `2.125` would leave open whether it is thousands, which the workbook does not.
+                (None, CellKind::Number) if is_ambiguous_number(text) => {
+                    Notation::plain(ValueType::Double).convert(row.bare_text(*column)).map(|it| (ValueType::Double, it))
+                }
                 (None, _) => {
                     builder.add_text(name, text);
                     continue;

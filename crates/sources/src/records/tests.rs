@@ -324,6 +324,8 @@ fn a_badly_quoted_cell_is_refused_before_it_can_shift_its_row() {
         let file = format!("Tag,Model,Serial,Notes\n\"1\",{model},\"CN1\",\"\"\n\"2\",\"Dock\",\"CN2\",\"\"\n");
         assert_refused(ingest("a.csv", file, "--key tag"), "line 2");
     }
+    assert_refused(ingest("a.csv", "Tag,Model,Serial,Notes\n1,\"24\", black\",CN1\n", "--key tag"), "line 2");
+    assert_refused(ingest("a.csv", "Tag,Model,Notes\n1,a,b,\n2,a,b,\n3,c,\n", "--key tag"), "line 2");
     let every_row_is_longer = ingest("a.csv", "Tag,Model\n1,a,\n2,b,\n", "--key tag").unwrap();
     assert_eq!(rows(&every_row_is_longer), ["1: model=a tag=1", "2: model=b tag=2"]);
 }
@@ -356,13 +358,22 @@ fn a_formatted_number_is_stored_as_shown_unless_its_column_has_a_type() {
     assert_eq!(rows(&typed), ["AT-00117: id=AT-00117 price=1234.5"]);
 }
 
+#[test]
+fn a_workbooks_number_that_would_be_ambiguous_as_text_keeps_its_type() {
+    let mut workbook = Workbook::new();
+    workbook.add_worksheet().write_row(0, 0, ["id", "a", "b"]).unwrap().write_row(1, 0, [1.0, 2.125, 2.5]).unwrap();
+    let payload = ingest("a.xlsx", workbook.save_to_buffer().unwrap(), "--key id").unwrap();
+    let kinds = ["a", "b"].map(|name| payload.cis[0].attributes.valid.get(name).unwrap().kind);
+    assert_eq!(kinds, [stratigraph_model::ValueType::Double, stratigraph_model::ValueType::Text]);
+}
+
 /// LibreOffice has saved this file, with formats of its cells and a merged cell.
 #[test]
 fn an_ods_shows_its_numbers_as_a_workbook_would() {
     let payload = ingest("a.ods", include_bytes!("table/formats.ods"), "--key tag").unwrap();
     let expected = [
-        "00117: code=AT-00117 load=14% price=1234.50 € release=22.10 room=B2 tag=00117 zip=02134-5678",
-        "00118: code=AT-00118 load=14.25% price=-5.00 € release=22.125 room=B2 tag=00118 zip=90210-0001",
+        "00117: code=AT-00117 load=14% phone=(555) 123-4567 price=1234.50 € release=22.10 room=B2 size=1500000 tag=00117 zip=02134-5678",
+        "00118: code=AT-00118 load=14.25% phone=123-4567 price=-5.00 € release=22.125 room=B2 size=2000 tag=00118 zip=02134",
     ];
     assert_eq!(rows(&payload), expected);
 }

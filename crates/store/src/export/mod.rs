@@ -42,9 +42,9 @@ impl ExportTarget {
                 let url = postgres_url::for_driver(target, postgres_url::Defaults::of_this_user())?;
                 (ConnectOptions::new(url), Dialect::Postgres { schema: schema.unwrap_or(DEFAULT_SCHEMA).to_owned() })
             }
-            Some(("sqlite", file)) => (sqlite(file), Dialect::Sqlite),
-            None => (sqlite(target), Dialect::Sqlite),
-            Some(_) => bail!("the target must be a SQLite file or a postgres:// URL"),
+            Some(("sqlite", file)) if !file.contains('?') => (sqlite(file), Dialect::Sqlite),
+            None if !target.starts_with("sqlite:") && target != ":memory:" => (sqlite(target), Dialect::Sqlite),
+            _ => bail!("the target must be the name of a SQLite file, or a postgres:// URL"),
         };
         ensure!(schema.is_none() || dialect != Dialect::Sqlite, "a SQLite file has no schemas");
         options.max_connections(1).sqlx_logging(false);
@@ -57,7 +57,10 @@ impl ExportTarget {
         export.tables.iter().try_for_each(check_names)?;
         self.begin().await?;
         let mut kept = Vec::new();
-        for Present { name, comment } in self.present().await? {
+        let present = self.present().await?;
+        let is_a_servers = ["seaql_migrations", "changeset"].iter().all(|own| present.iter().any(|it| it.name == *own));
+        ensure!(!is_a_servers, "the target has a Stratigraph server's own tables; choose another file or schema");
+        for Present { name, comment } in present {
             let wanted = export.tables.iter().find(|table| table.name.eq_ignore_ascii_case(&name));
             if !comment.contains(&format!("{MARK} {name} (")) {
                 ensure!(
@@ -79,7 +82,7 @@ impl ExportTarget {
     /// `rows` is a JSON list of the export's lines.
     pub async fn insert(&self, table: &SqlTable, rows: String) -> anyhow::Result<()> {
         let inserted = self.txn.execute_raw(self.statement(self.dialect.insert(table), rows)).await;
-        inserted.map(drop).with_context(|| format!("cannot fill the table {}", table.name))
+        inserted.map(drop).map_err(said_once).with_context(|| format!("cannot fill the table {}", table.name))
     }
 
     pub async fn commit(self) -> anyhow::Result<()> {
@@ -129,8 +132,13 @@ impl ExportTarget {
             }
         }
         // TRUNCATE would make a dashboard wait until the export has ended.
-        let verb = if keeps_table { "DELETE FROM" } else { "DROP TABLE" };
-        self.txn.execute_unprepared(&format!("{verb} {table}")).await?;
+        let verb = match self.dialect {
+            _ if !keeps_table => "DROP TABLE",
+            Dialect::Sqlite => "DELETE FROM",
+            // Someone else's table may inherit from it.
+            Dialect::Postgres { .. } => "DELETE FROM ONLY",
+        };
+        self.txn.execute_unprepared(&format!("{verb} {table}")).await.map_err(said_once)?;
         Ok(())
     }
 
@@ -142,6 +150,11 @@ impl ExportTarget {
     fn statement(&self, sql: impl Into<String>, parameter: impl Into<String>) -> Statement {
         Statement::from_sql_and_values(self.txn.get_database_backend(), sql, [parameter.into().into()])
     }
+}
+
+/// The library repeats its cause in each link of the chain.
+fn said_once(error: sea_orm::DbErr) -> anyhow::Error {
+    anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause())
 }
 
 /// The file's name is no URL, and may have any character.

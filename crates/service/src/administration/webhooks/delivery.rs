@@ -86,7 +86,7 @@ impl Delivery {
         self.webhook.failures = self.webhook.failures.saturating_add(1);
         self.webhook.last_error = Some(cause);
         self.webhook.is_paused = is_gone;
-        pause.max(retry_after.unwrap_or_default().min(MAX_ASKED_PAUSE))
+        if is_gone { Duration::ZERO } else { pause.max(retry_after.unwrap_or_default().min(MAX_ASKED_PAUSE)) }
     }
 
     /// `writer` is the lease's. Removing a webhook takes that away, so this cannot bring one back.

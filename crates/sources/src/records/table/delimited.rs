@@ -64,6 +64,7 @@ impl<'a> Lines<'a> {
         let is_padding = |letter: char| letter == ' ' && letter != delimiter;
         let mut rest = Some(written.trim_end_matches(['\r', '\n']));
         row.cells.clear();
+        let mut follows_quoted = false;
         while let Some(text) = rest {
             let (quoted, after) = match text.trim_start_matches(is_padding).strip_prefix('"') {
                 Some(inner) => split_at_closing_quote(inner).ok_or_else(|| badly_quoted(row, UNCLOSED))?,
@@ -77,7 +78,11 @@ impl<'a> Lines<'a> {
             if is_ditto || plain.contains(['\r', '\n']) || quoted.contains(['\r', '\n']) && !plain.trim().is_empty() {
                 return Err(badly_quoted(row, UNCLOSED));
             }
-            if plain.contains('"') && after.len() < text.len() {
+            let is_quoted = after.len() < text.len();
+            // In `"Dell 24", black"`, the second quote was meant as text, and the third to close the cell.
+            let closes_late = follows_quoted && plain.ends_with('"') && plain.matches('"').count() % 2 == 1;
+            follows_quoted = is_quoted;
+            if is_quoted && plain.contains('"') || closes_late {
                 return Err(badly_quoted(row, "a quoted cell goes on behind its closing quote"));
             }
             if quoted.is_empty() {

@@ -13,6 +13,8 @@ mod number_format;
 mod ods_styles;
 mod workbook;
 
+use std::cmp::Ordering;
+
 use csv::StringRecord;
 use stratigraph_model::{Budget, Error, Result, quoted};
 
@@ -92,7 +94,7 @@ impl Table<'_> {
         let mut row = Row::default();
         let mut next = Row::default();
         let mut has_short_rows = false;
-        let mut cells_before = None;
+        let mut lengths = Lengths::default();
         let mut has_row = self.read_record(&mut row)?;
         while has_row {
             has_row = self.read_record(&mut next)?;
@@ -106,27 +108,14 @@ impl Table<'_> {
                 )));
             }
             has_short_rows |= is_short;
-            self.check_length(&row, cells_before.or(has_row.then_some(next.cells.len())))?;
-            cells_before = Some(row.cells.len());
+            if self.sheet.is_none() {
+                lengths.check(&row, self.header.cell_count)?;
+            }
             row.is_total = !has_row && self.header.key.iter().any(|column| is_total(row.text(*column)));
             visit(&row)?;
             std::mem::swap(&mut row, &mut next);
         }
         Ok(())
-    }
-
-    /// A delimiter too many moves the cells behind it, which shows in nothing else if the last of them is empty.
-    /// Some programs end every row but the header with a delimiter, so a row is also held against its `neighbour`.
-    fn check_length(&self, row: &Row, neighbour: Option<usize>) -> Result<()> {
-        let cells = row.cells.len();
-        if self.sheet.is_some() || cells <= self.header.cell_count || neighbour.is_none_or(|usual| cells <= usual) {
-            return Ok(());
-        }
-        Err(Error::invalid(format_args!(
-            "line {} has {cells} cells, and the header has {}. Put a value that has the delimiter in quotes, and \
-             within quotes, write a quote twice",
-            row.number, self.header.cell_count
-        )))
     }
 
     fn read_record(&mut self, row: &mut Row) -> Result<bool> {
@@ -150,6 +139,29 @@ impl Table<'_> {
             )));
         }
         Ok(false)
+    }
+}
+
+/// A delimiter too many moves the cells behind it, which shows in nothing else if the last of them is empty. Some
+/// programs end every line but the header with a delimiter, so long lines are a fault only beside exact ones.
+#[derive(Default)]
+struct Lengths {
+    first_long: Option<u64>,
+    first_exact: Option<u64>,
+}
+
+impl Lengths {
+    fn check(&mut self, row: &Row, of_header: usize) -> Result<()> {
+        match row.cells.len().cmp(&of_header) {
+            Ordering::Greater => _ = self.first_long.get_or_insert(row.number),
+            Ordering::Equal => _ = self.first_exact.get_or_insert(row.number),
+            Ordering::Less => {}
+        }
+        let Some((long, exact)) = self.first_long.zip(self.first_exact) else { return Ok(()) };
+        Err(Error::invalid(format_args!(
+            "line {long} has more cells than the header and line {exact}, so some may have moved. Put a value that has \
+             the delimiter in quotes, or take the delimiter off the line's end"
+        )))
     }
 }
 

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use ssfmt::ast::{DigitPlaceholder, FormatPart};
 use ssfmt::{FormatOptions, Section};
 use stratigraph_model::{Code, Error, Result};
@@ -19,7 +20,17 @@ const MAX_DIGITS: usize = 15;
 pub struct NumberFormat {
     /// One, or one for each of its conditions.
     sections: Vec<Section>,
+    negative: Negative,
     options: FormatOptions,
+}
+
+/// How a number below zero is shown.
+enum Negative {
+    AsOthers,
+    /// By this section, which has the minus sign.
+    Own(Section),
+    /// Its section has brackets or a colour in place of the sign, and no program would read those.
+    Bare,
 }
 
 /// Reads each format code once.
@@ -41,20 +52,18 @@ impl NumberFormats {
 
 impl NumberFormat {
     fn parse(code: &str) -> Option<Self> {
-        if code.chars().count() > MAX_CODE_CHARACTERS {
+        if code.chars().count() > MAX_CODE_CHARACTERS || code.eq_ignore_ascii_case("General") {
             return None;
         }
         let parsed = ssfmt::NumberFormat::parse(code).ok()?;
-        // Further sections show a negative number in brackets, or zero as a dash, and no program would read those.
-        let wanted = if parsed.has_condition() { parsed.sections() } else { parsed.sections().get(..1)? };
-        let mut sections = wanted.to_vec();
-        for section in &mut sections {
-            let is_layout = |part: &FormatPart| {
-                matches!(part, FormatPart::ThousandsSeparator | FormatPart::Fill(_) | FormatPart::Skip(_))
-            };
-            section.parts.retain(|part| !is_layout(part));
-        }
-        sections.iter().all(shows_plain_digits).then(|| Self { sections, options: FormatOptions::default() })
+        let (sections, negative) = match parsed.sections() {
+            all if parsed.has_condition() || all.len() < 2 => (all, Negative::AsOthers),
+            // A third section would show zero as a dash.
+            all => (&all[..1], simplified(&all[1]).filter(has_minus).map_or(Negative::Bare, Negative::Own)),
+        };
+        let sections: Vec<Section> = sections.iter().map(simplified).collect::<Option<_>>()?;
+        let has_one_scale = sections.iter().map(Section::has_percent).all_equal();
+        has_one_scale.then(|| Self { sections, negative, options: FormatOptions::default() })
     }
 
     /// The number without the format's padding and text, which is what a column's type converts.
@@ -70,12 +79,17 @@ impl NumberFormat {
         let digits = bare.trim_start_matches('-').trim_end_matches('%');
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let decimals = fraction.len();
-        let most_decimals = self.sections.iter().map(decimals_of).fold(decimals, usize::max);
+        let (sections, unsigned) = match &self.negative {
+            Negative::Bare if value < 0.0 => return bare,
+            Negative::Own(section) if value < 0.0 => (std::slice::from_ref(section), -value),
+            _ => (self.sections.as_slice(), value),
+        };
+        let most_decimals = sections.iter().map(decimals_of).fold(decimals, usize::max);
         if whole.len() + most_decimals > MAX_DIGITS || !value.is_finite() {
             return bare;
         }
-        let sections = self.sections.iter().map(|section| with_decimals(section, decimals)).collect();
-        let shown = ssfmt::NumberFormat::from_sections(sections).format(value, &self.options);
+        let sections = sections.iter().map(|section| with_decimals(section, decimals)).collect();
+        let shown = ssfmt::NumberFormat::from_sections(sections).format(unsigned, &self.options);
         // The format `#` shows nothing for zero, and one with conditions may drop the sign.
         let is_whole = shown.contains(|letter: char| letter.is_ascii_digit()) && (value >= 0.0 || shown.contains('-'));
         if is_whole { shown.trim().to_owned() } else { bare }
@@ -91,12 +105,34 @@ fn is_digit(part: &FormatPart) -> bool {
     matches!(part, FormatPart::Digit(_))
 }
 
-fn shows_plain_digits(section: &Section) -> bool {
-    let is_plain = |part: &FormatPart| {
-        use FormatPart::{DecimalPoint, Digit, EscapedLiteral, Literal, Locale, Percent};
-        matches!(part, Digit(_) | DecimalPoint | Percent | Literal(_) | EscapedLiteral(_) | Locale(_))
-    };
-    section.parts.iter().any(is_digit) && section.parts.iter().all(is_plain)
+fn has_minus(section: &Section) -> bool {
+    section
+        .parts
+        .iter()
+        .any(|part| matches!(part, FormatPart::Literal(it) | FormatPart::EscapedLiteral(it) if it == "-"))
+}
+
+/// With only digits and text. `None` if it shows a number in another way, or in thousands, as `#,##0,"K"` does.
+fn simplified(section: &Section) -> Option<Section> {
+    use FormatPart as Part;
+    let mut parts = Vec::new();
+    for (position, part) in section.parts.iter().enumerate() {
+        match part {
+            Part::ThousandsSeparator if section.parts.get(position + 1).is_some_and(is_digit) => {}
+            Part::Fill(_) | Part::Skip(_) => {}
+            Part::GeneralNumber => parts.push(Part::Digit(DigitPlaceholder::Zero)),
+            // A decimal that need not be there comes back if the number has it.
+            Part::Digit(digit) if !digit.is_required() && parts.contains(&Part::DecimalPoint) => {}
+            Part::Digit(_) | Part::DecimalPoint | Part::Percent => parts.push(part.clone()),
+            Part::Literal(_) | Part::EscapedLiteral(_) | Part::Locale(_) => parts.push(part.clone()),
+            _ => return None,
+        }
+    }
+    let mut section = Section { parts, ..section.clone() };
+    if decimals_of(&section) == 0 {
+        section.parts.retain(|part| *part != Part::DecimalPoint);
+    }
+    section.parts.iter().any(is_digit).then_some(section)
 }
 
 fn decimals_of(section: &Section) -> usize {
@@ -138,6 +174,9 @@ mod tests {
             (22.1, "0.00", "22.10"),
             (14.0, r"0\%", "14%"),
             (0.14, "0%", "14%"),
+            (5.0, "0.##", "5"),
+            (-3.0, "+0;-0;0", "-3"),
+            (8.0, r#"General" GB""#, "8 GB"),
             (1234.5, r#"#,##0.00 "€""#, "1234.50 €"),
         ] {
             assert_eq!(shown(value, code), expected, "{code}");
@@ -150,7 +189,10 @@ mod tests {
             (22.125, "0.00", "22.125"),
             (2.5, r#"0 "GB""#, "2.5 GB"),
             (0.1425, "0%", "14.25%"),
-            (1_500_000.0, "#,##0,", "1500000"),
+            (1_500_000.0, r#"#,##0,"K""#, "1500000"),
+            (1_500_000.0, r#"0.0,,"M""#, "1500000"),
+            (-3.0, r#"0.0 "up";0.0 "down""#, "-3"),
+            (0.5, "[>=1]0;0%", "0.5"),
             (-5.0, "0;(0);-", "-5"),
             (0.0, "0;(0);-", "0"),
             (0.0, "#", "0"),

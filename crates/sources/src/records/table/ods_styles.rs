@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use calamine::Dimensions;
 use foldhash::HashMap;
+use itertools::Itertools;
 use quick_xml::events::{BytesStart, Event};
 use stratigraph_model::{Result, Scratch};
 use zip::ZipArchive;
@@ -21,6 +22,8 @@ use crate::xml::resolve;
 /// How far a style may refer on to others.
 const MAX_REFERENCES: usize = 8;
 const MAX_PLACES: usize = 30;
+const MAX_CASES: usize = 3;
+const MAX_CODE_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub struct OdsLayout {
@@ -37,7 +40,7 @@ struct FormattedCells {
 
 enum Style {
     Code(String),
-    /// A cell's style names its data style or its parent, and a data style that for positive numbers.
+    /// A cell's style names its data style, or else its parent.
     SeeAlso(String),
 }
 
@@ -51,7 +54,14 @@ struct DataStyle {
     digits: Range<usize>,
     /// Where in the code the text goes that is being read.
     text_at: Option<usize>,
-    positive: Option<String>,
+    /// The other data styles that it hands some numbers to.
+    cases: Vec<Case>,
+}
+
+struct Case {
+    /// Such as `>=0`.
+    condition: String,
+    style: String,
 }
 
 #[derive(Default)]
@@ -92,10 +102,10 @@ impl Reading {
     fn take(&mut self, event: Event, sheet: &str, scratch: &Scratch) -> Result<()> {
         match (event, &mut self.data_style) {
             (Event::End(tag), Some(style)) if is_data_style(tag.name().as_ref()) => {
-                let DataStyle { name, code, positive, .. } = std::mem::take(style);
+                let code = style.whole_code(&self.styles);
+                scratch.spend(size_of::<Style>() + style.name.len() + code.len())?;
+                self.styles.insert(std::mem::take(&mut style.name), Style::Code(code));
                 self.data_style = None;
-                scratch.spend(size_of::<Style>() + name.len() + code.len())?;
-                self.styles.insert(name, positive.map_or(Style::Code(code), Style::SeeAlso));
             }
             (Event::Start(tag), Some(style)) => style.open(&tag),
             (Event::End(_), Some(style)) => style.text_at = None,
@@ -169,10 +179,15 @@ impl DataStyle {
         match tag.name().as_ref() {
             "number:number" => {
                 let start = self.code.len();
-                self.code.push_str(&format!("#{}", "0".repeat(count("number:min-integer-digits").unwrap_or(1))));
+                // Text may be embedded at any of its digits.
+                let zeros = "0".repeat(count("number:min-integer-digits").unwrap_or(1));
+                self.code.push_str(&format!("{zeros:#>16}"));
                 self.digits = start..self.code.len();
                 if let Some(decimals @ 1..) = count("number:min-decimal-places").or(count("number:decimal-places")) {
                     self.code.push_str(&format!(".{}", "0".repeat(decimals)));
+                }
+                if attribute(tag, "number:display-factor").is_some_and(|factor| factor != "1") {
+                    self.code.push(',');
                 }
             }
             "number:text" | "number:currency-symbol" => self.text_at = Some(self.code.len()),
@@ -186,18 +201,31 @@ impl DataStyle {
                     count("number:position").and_then(|it| it.checked_sub(1)).map(|it| digits.nth(it).unwrap_or(0));
                 self.text_at = Some(self.digits.start + at.unwrap_or(whole.len()));
             }
-            "style:map" if attribute(tag, "style:condition").is_some_and(|it| it.starts_with("value()>")) => {
-                self.positive = self.positive.take().or(attribute(tag, "style:apply-style-name"));
+            "style:map" if self.cases.len() < MAX_CASES => {
+                let condition = attribute(tag, "style:condition").map(|it| it.replace("value()", ""));
+                let case = condition.zip(attribute(tag, "style:apply-style-name"));
+                self.cases.extend(case.map(|(condition, style)| Case { condition, style }));
             }
+            "number:scientific-number" | "number:fraction" => self.code.push_str("0E+0"),
             _ => {}
         }
     }
 
+    /// Excel's sections stand for the signs of a number, unless they have other conditions.
+    fn whole_code(&self, styles: &HashMap<String, Style>) -> String {
+        let goes_by_sign = self.cases.iter().all(|case| [">0", ">=0", "<0", "=0"].contains(&case.condition.as_str()));
+        let section = |Case { condition, style }: &Case| {
+            let code = code_of(style, styles).filter(|code| code.len() <= MAX_CODE_BYTES).unwrap_or_default();
+            if goes_by_sign { code.to_owned() } else { format!("[{condition}]{code}") }
+        };
+        self.cases.iter().map(section).chain([self.code.clone()]).join(";")
+    }
+
     fn add_text(&mut self, text: &str) {
         // A longer code is no format anyway.
-        let Some(at) = self.text_at.filter(|_| self.code.len() < 1024) else { return };
+        let Some(at) = self.text_at.filter(|_| self.code.len() < MAX_CODE_BYTES) else { return };
         let literal = |letter| if letter == '%' && self.is_percentage { "%".to_owned() } else { format!("\\{letter}") };
-        let code: String = text.chars().take(1024).map(literal).collect();
+        let code: String = text.chars().take(MAX_CODE_BYTES).map(literal).collect();
         self.code.insert_str(at, &code);
         self.digits.end += if at < self.digits.end { code.len() } else { 0 };
         self.text_at = Some(at + code.len());
@@ -215,7 +243,7 @@ fn code_of<'a>(mut name: &'a str, styles: &'a HashMap<String, Style>) -> Option<
 }
 
 fn is_data_style(name: &str) -> bool {
-    matches!(name, "number:number-style" | "number:percentage-style" | "number:currency-style")
+    matches!(name, "number:number-style" | "number:percentage-style" | "number:currency-style" | "number:text-style")
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
