@@ -1,13 +1,14 @@
 """`stratigraph export tables`, read back by SQLite's and PostgreSQL's own clients."""
 
 import json
+import re
 import sqlite3
 import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from conftest import BINARY, Server, call, postgres_database
+from conftest import BINARY, ROOT, Server, call, postgres_database
 
 KINDS = """kinds:
   VirtualHost:
@@ -135,3 +136,10 @@ def test_a_token_gets_only_the_layers_that_it_may_read(spawn, tmp_path):
             dumps.append("\n".join(database.iterdump()))
     assert dumps[0] == dumps[1]
     assert ("web-1" in dumps[0], "grace@example.com" in dumps[0], "CVE" in dumps[0]) == (True, False, False)
+
+
+def test_the_query_in_the_docs_counts_the_demos_services(spawn, target):
+    server = Server(spawn(BINARY, "serve", "--demo", "--listen=127.0.0.1:0").removesuffix("/graphql"))
+    assert server.cli("export", "tables", target.place).returncode == 0
+    [query] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
+    assert sorted(target.rows(query)) == server.table("Host", "--where=services!=", "--field=name,count(services)")
