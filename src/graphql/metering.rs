@@ -64,7 +64,9 @@ impl Extension for Meter {
     }
 
     /// An error in a list that cannot be null would null all of `data`, and a write that was stored would look as if it
-    /// had failed. So such a list is left empty, with its error. The rest gets a new budget, and so no further list.
+    /// had failed. So such a list is left empty, with its error.
+    ///
+    /// The rest of the answer then gets a new budget. Later lists are left empty too, or each could use up another.
     async fn resolve(
         &self,
         ctx: &ExtensionContext<'_>,
@@ -84,7 +86,11 @@ impl Extension for Meter {
         let budget = handles.session().budget();
         let cause = if self.cut_lists.lock().await.is_empty() {
             let outcome = Box::pin(self.metered(ctx, info, next)).await;
-            let Some(cause) = budget.check().err().filter(|_| outcome.is_err()) else { return outcome };
+            if outcome.is_ok() {
+                return outcome;
+            }
+            // An error that has not ended the budget is the list's own, and is passed on.
+            let Err(cause) = budget.check() else { return outcome };
             handles.session().restart();
             cause
         } else {

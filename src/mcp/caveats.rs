@@ -9,7 +9,7 @@ use super::inventory::Inventory;
 use super::query::Table;
 use super::reply::{Reply, text_of};
 
-/// Each may take two more queries.
+/// Only so many conditions are looked into, as each may take three more queries.
 const MAX_CONDITIONS: usize = 4;
 const COMMONEST: usize = 8;
 const SYNTAX: &str = "A value is taken as it is written, so quotes, *, null, AND and OR have no meaning in it. \
@@ -36,9 +36,9 @@ impl Caveats<'_> {
                 reply.line(format!("No CI meets {}. The commonest values of {name} are: {values}", quoted(text)));
                 has_idle_condition = true;
             }
-            let relation = name.split(['.', '@']).next().filter(|first| *first != name && operator != Operator::IsNot);
-            let is_shown = |first: &&str| table.headings.iter().any(|it| it.split(['.', '@']).next() == Some(first));
-            if let Some(relation) = relation.filter(is_shown) {
+            if operator != Operator::IsNot
+                && let Some(relation) = relation_in_columns(&name, table)
+            {
                 reply.line(format!("The columns show only those {relation} that meet {}.", quoted(text)));
             }
         }
@@ -69,4 +69,12 @@ impl Caveats<'_> {
         variables["first"] = first.into();
         self.inventory.ask_for("Table", variables).await.ok()
     }
+}
+
+/// The relation that a condition's name begins with, as `services.tier` does, if one of the columns begins with it too.
+fn relation_in_columns<'a>(name: &'a str, table: &Table) -> Option<&'a str> {
+    const SEPARATORS: [char; 2] = ['.', '@'];
+    let (relation, _) = name.split_once(SEPARATORS)?;
+    let is_shown = table.headings.iter().any(|heading| heading.split(SEPARATORS).next() == Some(relation));
+    is_shown.then_some(relation)
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stratigraph_model::{OwnedValue, Time, quoted};
+use stratigraph_model::{Counts, OwnedValue, Time, quoted};
 
 use super::Tool;
 use super::arguments::{Count, checked_limit, time_of};
@@ -38,17 +38,6 @@ struct Changeset {
     layer: Layer,
     counts: Option<Counts>,
     changes: Option<Page<Change>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Counts {
-    attributes_added: usize,
-    attributes_changed: usize,
-    attributes_removed: usize,
-    relations_added: usize,
-    relations_changed: usize,
-    relations_removed: usize,
 }
 
 #[derive(Deserialize)]
@@ -94,8 +83,10 @@ struct ValueChange {
     after: Option<OwnedValue>,
 }
 
-/// The API names no more at a time.
-const MAX_NAMES: usize = 200;
+/// The API gives the last names of no more CIs at a time.
+const MAX_LAST_NAMES: usize = 200;
+/// The most attributes that are offered in place of an unknown one.
+const MAX_OFFERED_ATTRIBUTES: usize = 200;
 const CHANGESET_HEADINGS: [&str; 4] = ["changeset", "time", "layer", "author"];
 const CHANGE_HEADINGS: [&str; 3] = ["change", "CI", "what"];
 const ADVICE: &str = "Narrow it with ci, attribute, layer or since, or raise the limit.";
@@ -163,7 +154,7 @@ fn of_changeset(changeset: Option<Changeset>) -> anyhow::Result<Reply> {
 async fn check_attribute(name: &str, inventory: &Inventory) -> anyhow::Result<()> {
     let known: Vec<AttributeName> = inventory.ask_for("AttributeNames", json!({})).await?;
     let advice = "Leave it out, or give one of";
-    let names = || known.iter().map(|it| &it.name).take(MAX_NAMES).join(", ");
+    let names = || known.iter().map(|it| &it.name).take(MAX_OFFERED_ATTRIBUTES).join(", ");
     ensure!(
         known.iter().any(|it| it.name == name),
         "No CI has the attribute {} now. {advice}: {}",
@@ -179,7 +170,7 @@ async fn name_gone_cis(changes: Vec<&mut Change>, inventory: &Inventory) -> anyh
         Subject::Attribute { ci, ci_name, .. } => vec![(ci, ci_name)],
         Subject::Relation { from, from_name, to, to_name, .. } => vec![(from, from_name), (to, to_name)],
     });
-    let unnamed = ends.filter(|(_, name)| name.is_none()).take(MAX_NAMES).collect_vec();
+    let unnamed = ends.filter(|(_, name)| name.is_none()).take(MAX_LAST_NAMES).collect_vec();
     let cis = unnamed.iter().map(|(id, _)| id).collect_vec();
     let names: Vec<Option<String>> = inventory.ask_for("LastNames", json!({"cis": cis})).await?;
     unnamed.into_iter().zip(names).for_each(|((_, name), last)| *name = last);

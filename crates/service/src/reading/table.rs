@@ -1,5 +1,6 @@
 //! Answers a request for a table.
 
+use std::iter::Inspect;
 use std::sync::Arc;
 
 use stratigraph_model::{Code, Error, Offset, Page, Result, View, quoted};
@@ -8,7 +9,7 @@ use stratigraph_query::output::{Chunks, Table};
 use stratigraph_query::question::{Question, TableRequest};
 use stratigraph_query::{Binder, Evaluation, Follow, Graph, Plan, Setting};
 
-use crate::{Moment, Viewer};
+use crate::{Moment, Reservation, Viewer};
 
 /// A request for a table, with its view.
 #[derive(Clone, Default)]
@@ -21,9 +22,10 @@ pub struct TableQuestion {
     pub request: TableRequest,
 }
 
+/// A graph whose memory is set aside for as long as this lives.
 struct HeldGraph {
     graph: Arc<Graph>,
-    _reservation: Box<dyn Send + Sync>,
+    _reservation: Arc<Reservation>,
 }
 
 impl Viewer {
@@ -35,9 +37,7 @@ impl Viewer {
     pub async fn download(&self, asked: &TableQuestion) -> Result<Table> {
         let (mut table, graph) = self.table_and_graph(asked, Page::ALL).await?;
         let reservation = graph.map(|graph| self.session().reserve_for_download(&graph)).transpose()?;
-        let held = (reservation, self.budget().clone());
-        // The closure only owns these, so that their memory stays set aside for as long as the rows are read.
-        table.rows = Box::new(table.rows.inspect(move |_| _ = &held));
+        table.rows = Box::new(keeping(table.rows, (reservation, self.budget().clone())));
         Ok(table)
     }
 
@@ -55,22 +55,25 @@ impl Viewer {
             let asked = TableQuestion { layers: layers.clone(), moment, saved: None, request: table.request.clone() };
             let (answer, graph) = self.table_and_graph(&asked, Page::ALL).await?;
             export.add_kind(table, answer);
-            graphs.extend(graph.map(|graph| self.hold(graph, &graphs)).transpose()?.flatten());
+            if let Some(graph) = graph {
+                self.hold(graph, &mut graphs)?;
+            }
         }
         let relations = AllRelations(self.ways(&view, vec![Follow::default()]).await?);
         let relations = self.answer(&view, relations, AllRelations::list).await?;
-        graphs.extend(self.hold(relations.loaded.graph, &graphs)?);
+        self.hold(relations.loaded.graph, &mut graphs)?;
         export.add_relations(relations.value);
-        let held = (graphs, self.budget().clone());
-        Ok(Box::new(export.write()?.inspect(move |_| _ = &held)))
+        Ok(Box::new(keeping(export.write()?, (graphs, self.budget().clone()))))
     }
 
     /// Sets a graph's memory aside, unless it is among those that are `held` already.
-    fn hold(&self, graph: Arc<Graph>, held: &[HeldGraph]) -> Result<Option<HeldGraph>> {
+    fn hold(&self, graph: Arc<Graph>, held: &mut Vec<HeldGraph>) -> Result<()> {
         if held.iter().any(|it| Arc::ptr_eq(&it.graph, &graph)) {
-            return Ok(None);
+            return Ok(());
         }
-        Ok(Some(HeldGraph { _reservation: Box::new(self.session().reserve_for_download(&graph)?), graph }))
+        let reservation = self.session().reserve_for_download(&graph)?;
+        held.push(HeldGraph { graph, _reservation: reservation });
+        Ok(())
     }
 
     /// With the graph that the table keeps, if it does.
@@ -133,4 +136,10 @@ impl Viewer {
         let kinds = self.kinds().await?;
         Ok(kinds.find(kind).into_iter().flat_map(|kind| &kind.fields).map(|field| field.name.clone()).collect())
     }
+}
+
+/// The same items, which now own `reservations`, so that their memory stays set aside for as long as they are read.
+fn keeping<I: Iterator, R>(items: I, reservations: R) -> Inspect<I, impl FnMut(&I::Item)> {
+    // The closure does nothing but own them.
+    items.inspect(move |_| _ = &reservations)
 }

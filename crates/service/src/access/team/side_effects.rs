@@ -38,7 +38,7 @@ impl Team<'_> {
     /// If a team named its host like another's, the services that run on that one would no longer find it.
     async fn check_links(&self, plan: &LayerPlan) -> Result<()> {
         let ways = self.viewer.ways(&self.view, vec![Follow::default()]).await?;
-        let Some(severing) = Severing::new(ways, plan.layer.key, &plan.delta) else { return Ok(()) };
+        let Some(severing) = Severing::by_write(ways, plan.layer.key, &plan.delta) else { return Ok(()) };
         let starts = self.viewer.answer(&self.view, severing, Severing::starts).await?.value;
         if self.others_among(starts, Probe::before).await?.is_empty() {
             return Ok(());

@@ -96,6 +96,7 @@ impl LayerEditor {
                 warnings.extend(warnings::handing_over(self.count_handed_over(&write, &plan).await?));
                 warnings.extend(draft.warnings(&plan.delta).await?);
             }
+            // Its viewer reads what was before this write, and is let go before that is stored.
             drop(draft);
             Ok(LayerChange { warnings, ..write.finish_edit(plan).await? })
         })
@@ -110,7 +111,10 @@ impl<'a> Corrections<'a> {
         let removing = self.relations.iter().filter(|(_, it)| !matches!(it, RelationCorrection::Add(_)));
         let name_of = |(relation, _): &(&'a KindRelation, _)| &relation.name;
         let mut repeated = fields.chain(adding.map(name_of).duplicates()).chain(removing.map(name_of).duplicates());
-        repeated.next().map_or(Ok(()), |name| Err(Error::invalid("it is named twice").at(format_args!("set.{name}"))))
+        match repeated.next() {
+            Some(name) => Err(Error::invalid("it is named twice").at(format_args!("set.{name}"))),
+            None => Ok(()),
+        }
     }
 
     /// A correction may have taken a CI out of its kind, and must still be able to go.
@@ -143,14 +147,18 @@ impl<'a> Draft<'a> {
     }
 
     async fn check_are_of_kind(&self) -> Result<()> {
-        let test = self.test(&self.kind.names.kind, Where::default(), self.cis.clone()).await?;
-        let passing = self.viewer.probe(&self.view, Probe::before(vec![test])).await?.concat();
-        match self.cis.iter().find(|ci| passing.binary_search(ci).is_err()) {
-            Some(ci) => {
-                Err(Error::saying(Code::NotFound, message![format!("there is no {} ", self.kind.names.kind), *ci]))
-            }
+        let kind = &self.kind.names.kind;
+        match self.not_of_kind(kind, &self.cis).await?.first() {
+            Some(ci) => Err(Error::saying(Code::NotFound, message![format!("there is no {kind} "), *ci])),
             None => Ok(()),
         }
+    }
+
+    /// Those of the CIs that are not of the kind before this write, in order.
+    async fn not_of_kind(&self, kind: &str, cis: &[CiId]) -> Result<Vec<CiId>> {
+        let test = self.test(kind, Where::default(), cis.to_vec()).await?;
+        let passing = self.viewer.probe(&self.view, Probe::before(vec![test])).await?.concat();
+        Ok(cis.iter().copied().filter(|ci| passing.binary_search(ci).is_err()).sorted_unstable().collect())
     }
 
     async fn check_new_ci(&self, plan: &LayerPlan) -> Result<()> {

@@ -91,9 +91,9 @@ impl<'a> Draft<'a> {
             RelationCorrection::Remove(_) => &[],
             RelationCorrection::Unset => return self.unset(relation).await,
         };
-        let strangers = self.not_of_target_kind(relation, wanted).await?;
+        let kind = self.kind.target_of(relation);
+        let strangers = self.not_of_kind(kind, wanted).await?;
         if let Some(stranger) = strangers.first() {
-            let kind = self.kind.target_of(relation);
             let fault = message![format!("there is no {kind} "), *stranger];
             return Err(in_relation(Error::saying(Code::NotFound, fault), relation));
         }
@@ -196,7 +196,7 @@ impl<'a> Draft<'a> {
         stated.retain(|_, statements| statements.iter().any(|it| it.layer == self.layer.key));
         // Another relation of the kind may have the same predicate, and lead to another kind.
         let ends = stated.keys().map(|pair| pair.end).collect_vec();
-        let strangers = self.not_of_target_kind(relation, &ends).await?;
+        let strangers = self.not_of_kind(self.kind.target_of(relation), &ends).await?;
         stated.retain(|pair, _| strangers.binary_search(&pair.end).is_err());
         let own = stated.values().flatten().filter(|it| it.layer == self.layer.key);
         self.edit.unrelate.extend(own.map(|it| it.edge.unmasked()));
@@ -230,13 +230,6 @@ impl<'a> Draft<'a> {
             }
         }
         Ok(by_pair)
-    }
-
-    /// Those of the CIs to which the relation cannot lead, in order.
-    async fn not_of_target_kind(&self, relation: &KindRelation, cis: &[CiId]) -> Result<Vec<CiId>> {
-        let test = self.test(self.kind.target_of(relation), Where::default(), cis.to_vec()).await?;
-        let passing = self.viewer.probe(&self.view, Probe::before(vec![test])).await?.concat();
-        Ok(cis.iter().copied().filter(|ci| passing.binary_search(ci).is_err()).sorted_unstable().collect())
     }
 
     fn expect(&mut self, relation: &'a KindRelation, pairs: Vec<Pair>, leads_there: bool) {

@@ -11,8 +11,9 @@ use ssfmt::ast::{DigitPlaceholder, FormatPart};
 use ssfmt::{FormatOptions, Section};
 use stratigraph_model::{Code, Error, Result};
 
-/// Excel allows no more of either.
+/// Excel's own limit for a format code.
 const MAX_CODE_CHARACTERS: usize = 255;
+/// In one workbook. Each is kept once it is read, so this bounds their memory.
 const MAX_FORMATS: usize = 1000;
 /// A spreadsheet keeps so many digits, and what has more is shown plainly.
 const MAX_DIGITS: usize = 15;
@@ -79,7 +80,8 @@ impl NumberFormat {
         let digits = bare.trim_start_matches('-').trim_end_matches('%');
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let decimals = fraction.len();
-        let (sections, unsigned) = match &self.negative {
+        // A section of its own writes the minus sign itself, and so gets the number without it.
+        let (sections, number) = match &self.negative {
             Negative::Bare if value < 0.0 => return bare,
             Negative::Own(section) if value < 0.0 => (std::slice::from_ref(section), -value),
             _ => (self.sections.as_slice(), value),
@@ -89,16 +91,21 @@ impl NumberFormat {
             return bare;
         }
         let sections = sections.iter().map(|section| with_decimals(section, decimals)).collect();
-        let shown = ssfmt::NumberFormat::from_sections(sections).format(unsigned, &self.options);
+        let shown = ssfmt::NumberFormat::from_sections(sections).format(number, &self.options);
         // The format `#` shows nothing for zero, and one with conditions may drop the sign.
-        let is_whole = shown.contains(|letter: char| letter.is_ascii_digit()) && (value >= 0.0 || shown.contains('-'));
-        if is_whole { shown.trim().to_owned() } else { bare }
+        let has_digits = shown.contains(|letter: char| letter.is_ascii_digit());
+        let keeps_sign = value >= 0.0 || shown.contains('-');
+        if has_digits && keeps_sign { shown.trim().to_owned() } else { bare }
     }
 }
 
 /// Spreadsheets show 15 digits, which hides that 0.1 + 0.2 is not quite 0.3.
 pub fn plain(value: f64) -> String {
-    if value.fract() == 0.0 { value } else { format!("{value:.14e}").parse().unwrap_or(value) }.to_string()
+    if value.fract() == 0.0 {
+        return value.to_string();
+    }
+    let rounded: f64 = format!("{value:.14e}").parse().unwrap_or(value);
+    rounded.to_string()
 }
 
 fn is_digit(part: &FormatPart) -> bool {
