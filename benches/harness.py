@@ -7,13 +7,16 @@ import tempfile
 import time
 import urllib.request
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 Json = dict[str, Any]
+Figures = dict[str, float]
+ROUNDS = 5
 COUNTS = "counts { cisCreated attributesAdded attributesChanged relationsAdded }"
 INGEST = f"mutation($input: IngestInput!) {{ ingest(input: $input) {{ issueCount {COUNTS} }} }}"
 os.environ["no_proxy"] = "127.0.0.1"
@@ -33,6 +36,9 @@ class Server:
         seconds, reply = time.perf_counter() - start, json.loads(text)
         assert "errors" not in reply, reply["errors"]
         return seconds, reply
+
+    def get(self, path: str) -> float:
+        return timed(lambda: urllib.request.urlopen(self.url + path).read())
 
     def query(self, query: str, **variables: object) -> tuple[float, Json]:
         seconds, reply = self.post("/graphql", compact({"query": query, "variables": variables}))
@@ -56,6 +62,7 @@ class Bench:
     binary: str
     postgres: str | None
     size: int
+    beside: str | None = None
 
     @contextmanager
     def database(self) -> Iterator[str]:
@@ -84,6 +91,15 @@ class Bench:
     def server(self) -> Iterator[Server]:
         with self.database() as database, self.server_on(database) as server:
             yield server
+
+    def compare(self, ours: Callable[["Bench"], Figures], peers: Mapping[str, Callable[[], Figures]]) -> None:
+        """Shows medians. The contestants take turns, so that a slow minute of the machine hits them all."""
+        contestants = {**peers, "Stratigraph": lambda: ours(self)}
+        if other := self.beside:
+            contestants[other] = lambda: ours(replace(self, binary=other))
+        rounds = [{name: measure() for name, measure in contestants.items()} for _ in range(ROUNDS)]
+        for name, first in rounds[0].items():
+            show(name, **{figure: median(each[name][figure] for each in rounds) for figure in first})
 
 
 def compact(value: object) -> bytes:

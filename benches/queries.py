@@ -7,7 +7,7 @@ from collections.abc import Callable
 from statistics import median
 
 from harness import Bench, Server, show
-from scale import body
+from sync import body
 
 Question = Callable[[int], str]
 NAMED = 'nodes { id attribute(name: "hostname") { value { json } } }'

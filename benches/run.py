@@ -12,6 +12,7 @@ SUITES = [
     "sync",
     "routes",
     "partial",
+    "growth",
     "joins",
     "scale",
     "shapes",
@@ -32,6 +33,7 @@ if __name__ == "__main__":
     parser.add_argument("--binary", default="target/release/stratigraph")
     parser.add_argument("--postgres", metavar="URL", help="a server on which to create databases; by default SQLite")
     parser.add_argument("--cis", type=int, default=100_000)
+    parser.add_argument("--beside", metavar="BINARY", help="another build, for the suites sync and tables")
     arguments = parser.parse_args()
     for suite in arguments.suites:
-        importlib.import_module(suite).run(Bench(arguments.binary, arguments.postgres, arguments.cis))
+        importlib.import_module(suite).run(Bench(arguments.binary, arguments.postgres, arguments.cis, arguments.beside))

@@ -3,19 +3,8 @@
 from statistics import median
 
 import fleet
-from harness import INGEST, Bench, Server, compact, show
-from sync import PHASES
-
-
-def body(size: int, generation: int) -> bytes:
-    """Written piece by piece, as a million candidates do not fit in Python's memory."""
-    keys, cis = [], []
-    for row in fleet.rows(size, generation):
-        keys.append(row["key"])
-        cis.append(compact(fleet.candidate(row)))
-    given = {"writeLayer": "fleet", "createLayer": True, "cis": "CIS", "relations": list(fleet.links(keys))}
-    head, tail = compact({"query": INGEST, "variables": {"input": given}}).split(b'"CIS"')
-    return b"".join([head, b"[", b",".join(cis), b"]", tail])
+from harness import Bench, Server, show
+from sync import PHASES, body
 
 
 def ten(server: Server) -> float:

@@ -30,6 +30,8 @@ pub struct Model {
     pub indexed_names: String,
     /// A JSON list of those that it indexes for other layers, and that none of its records has ever had since.
     pub unused_names: String,
+    /// Whether `past_lookup` covers those names for all CIs that have left.
+    pub has_past_lookups: bool,
     /// A JSON list of the lists of keys that `key_note` refers to.
     pub key_lists: String,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.
@@ -67,6 +69,8 @@ pub enum Relation {
     Observations,
     #[sea_orm(has_many = "super::pace::Entity")]
     Paces,
+    #[sea_orm(has_many = "super::past_lookup::Entity")]
+    PastLookups,
     #[sea_orm(has_many = "super::past_priority::Entity")]
     PastPriorities,
     #[sea_orm(has_many = "super::past_relation::Entity")]

@@ -44,6 +44,7 @@ pub mod lookup;
 pub mod merged_ci;
 pub mod observation;
 pub mod pace;
+pub mod past_lookup;
 pub mod past_priority;
 pub mod past_relation;
 pub mod prompt;

@@ -26,6 +26,7 @@ mod m0020_questions;
 mod m0021_relation_attributes;
 mod m0022_covering_targets;
 mod m0023_teams;
+mod m0024_growth;
 
 pub use sea_orm_migration::MigratorTrait;
 use sea_orm_migration::prelude::*;
@@ -60,6 +61,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0021_relation_attributes::Migration),
             Box::new(m0022_covering_targets::Migration),
             Box::new(m0023_teams::Migration),
+            Box::new(m0024_growth::Migration),
         ]
     }
 }

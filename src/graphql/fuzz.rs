@@ -16,7 +16,7 @@ use strum::VariantArray;
 use super::Request;
 
 fn destination() -> records::Destination {
-    records::Destination { layer: "a".to_owned(), is_patch: false, allows_empty: false }
+    records::Destination { layer: "a".to_owned(), ..Default::default() }
 }
 
 const PIECES: &[&str] = &[

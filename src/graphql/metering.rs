@@ -166,6 +166,14 @@ impl Meter {
     }
 }
 
+/// What a field with this value adds to an answer. Its own fields count by themselves, but for `__typename`.
+pub fn bytes_of_field(field: &Field, value: &Value) -> usize {
+    let selections = &field.selection_set.node;
+    let is_leaf = selections.items.is_empty();
+    let of_text = if is_leaf { bytes(value) - size_of::<Value>() } else { 0 };
+    key_bytes(field) + typename_bytes(selections) + of_text
+}
+
 fn key_bytes(field: &Field) -> usize {
     FIELD_BYTES + field.response_key().node.len()
 }

@@ -12,6 +12,7 @@ mod error;
 #[cfg(test)]
 mod fuzz;
 mod handles;
+mod in_order;
 mod metering;
 mod objects;
 mod reading;

@@ -39,7 +39,7 @@ pub async fn read_small(app: &App, session: &Session, request: Request) -> Resul
 /// Reads the body's candidates while it arrives.
 pub async fn skim<D: Document>(app: &App, session: &Session, request: Request) -> Result<Skimmer<D>> {
     let mut chunks = Chunks::open(limit_of(session), app, session, request).await?;
-    let mut skimmer = Skimmer::new(chunks.announced);
+    let mut skimmer = Skimmer::new(session.known_items());
     while let Some(chunk) = chunks.next().await? {
         if skimmer.push(&chunk) {
             skimmer = skimmer.skim();

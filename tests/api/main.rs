@@ -44,6 +44,7 @@ mod questions;
 mod records;
 mod relations;
 mod relations_model;
+mod repeats;
 mod requests;
 mod rest;
 mod runs;

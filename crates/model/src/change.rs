@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use itertools::{EitherOrBoth, Itertools};
 
-use super::{CiId, Edge, Record, Value};
+use super::{CiId, Edge, Finger, Record, Value};
 
 /// What a layer can have a record of: a CI or a relation.
 pub trait Recorded: Clone + Ord + Hash {}
@@ -28,7 +28,7 @@ pub struct Content {
 }
 
 /// All that one write does to one layer. Every list is sorted.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delta {
     pub created: Vec<CiId>,
     pub records: Vec<RecordChange>,
@@ -186,8 +186,9 @@ impl<S: Recorded> RecordChange<S> {
     /// A change for each subject whose record differs, in the order of the subjects.
     pub fn between(old: &Records<S>, new: &Records<S>) -> Vec<Self> {
         let mut changes = Vec::new();
+        let mut finger = Finger::default();
         for (subject, after) in new {
-            let before = old.get(subject);
+            let before = finger.get(old, subject);
             if before != Some(after) {
                 let before = before.cloned().unwrap_or_default();
                 changes.push(Self { subject: subject.clone(), before, after: after.clone() });
@@ -195,7 +196,10 @@ impl<S: Recorded> RecordChange<S> {
         }
         // The sizes tell how many are gone, so the search can stop at the last of them. Most often there is none.
         let removed_count = old.len() + count(&changes, ChangeKind::Added) - new.len();
-        for (subject, before) in old.iter().filter(|(subject, _)| !new.contains_key(*subject)).take(removed_count) {
+        let mut finger = Finger::default();
+        for (subject, before) in
+            old.iter().filter(|(subject, _)| finger.get(new, subject).is_none()).take(removed_count)
+        {
             changes.push(Self { subject: subject.clone(), before: before.clone(), after: Record::default() });
         }
         changes.sort_unstable_by(|a, b| a.subject.cmp(&b.subject));

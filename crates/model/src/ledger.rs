@@ -35,6 +35,8 @@ pub struct Layer {
     pub indexed_names: BTreeSet<String>,
     /// Some of those, of which it is sure that no record has them.
     pub unused_names: BTreeSet<String>,
+    /// Whether the CIs that have left it can be found by the indexed names too.
+    pub has_past_lookups: bool,
     /// The lists of keys that its records have been sent with. A list keeps its position.
     pub key_lists: Vec<Vec<Name>>,
     /// The scope or instance ID of the JupiterOne jobs that write it, as they spell it.

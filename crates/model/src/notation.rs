@@ -13,7 +13,7 @@ use super::numbers::{Ambiguous, DecimalMark, plain_number};
 use crate::{DateFault, Error, Result, ValueType, canonical, parse_date, parse_variant, quoted, text_of};
 
 /// A value type, and in brackets how its values are written: `Integer`, `Double(,)` or `Date(%m/%d/%Y)`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Notation {
     pub kind: ValueType,

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
 /// What is known of a column's decimal mark.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum DecimalMark {
     Given(char),
     /// So `1.500` is one and a half, while `1,500` is ambiguous.

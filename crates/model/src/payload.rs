@@ -7,8 +7,8 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::{
     Attributes, AttributesBuilder, CiId, Code, Coverage, Edge, EdgeName, EdgeNames, Error, Flaw, Gap, MAX_KEYS,
-    MAX_NAME_BYTES, Mappings, Name, Record, Result, Time, ValueType, check_count, check_edge_name, check_length,
-    check_predicate,
+    MAX_NAME_BYTES, Mappings, Name, Record, Result, TextHash, Time, ValueType, check_count, check_edge_name,
+    check_length, check_predicate,
 };
 
 const MAX_METHOD_DEPTH: usize = 32;
@@ -53,6 +53,8 @@ pub struct Candidate {
     pub is_removal: bool,
     /// When its thing was looked at, if its record says so itself.
     pub seen_at: Option<Time>,
+    /// The text from which it was read, if the same text is sure to give the same candidate.
+    pub read_from: Option<TextHash>,
 }
 
 /// How a candidate finds its CI.
@@ -224,6 +226,7 @@ impl Candidate {
             attributes,
             is_removal: false,
             seen_at: None,
+            read_from: None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
-use super::{Code, DISPLAY_NAME, Error, Result, Value, ValueType, quoted};
+use super::{Code, DISPLAY_NAME, Error, Result, SHARED, Value, ValueType, quoted};
 
 /// Attributes in order of name. Equal attributes give equal strings, so an unchanged CI is
 /// recognized by one comparison, and costs one allocation however many attributes it has.
@@ -82,6 +82,10 @@ impl Record {
         self.only(|_, value| !value.is_mask())
     }
 
+    pub fn shares_memory_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn packed(&self) -> Arc<str> {
         Arc::clone(&self.0)
     }
@@ -124,7 +128,9 @@ impl Record {
     }
 
     pub fn is_shared(&self) -> bool {
-        self.scalar(crate::SHARED) == Some("true")
+        // Most records lack it, which shows after their first few names.
+        let is_there = self.iter().find(|(name, _)| *name >= SHARED).is_some_and(|(name, _)| name == SHARED);
+        is_there && self.scalar(SHARED) == Some("true")
     }
 
     pub fn display_name(&self) -> Option<&str> {
@@ -135,7 +141,7 @@ impl Record {
 /// Revisions share the records that did not change, and those need not be read.
 impl PartialEq for Record {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+        self.shares_memory_with(other) || self.0 == other.0
     }
 }
 

@@ -90,6 +90,19 @@ impl Stamped {
         (Self { record: after.clone(), revisions }, replaced.into_iter().chain(old).collect())
     }
 
+    /// Only the attributes that were written by that revision.
+    pub fn written_by(self, revision: Revision) -> Self {
+        match self.revisions.iter().all(|since| *since <= revision) {
+            true => self,
+            false => self.iter().filter(|(.., since)| *since <= revision).collect(),
+        }
+    }
+
+    /// Adds the attributes of `other`, which has none of the same names.
+    pub fn with(&self, other: &Self) -> Self {
+        itertools::merge_join_by(self.iter(), other.iter(), |a, b| a.0.cmp(b.0)).map(|pair| pair.into_right()).collect()
+    }
+
     /// The reverse of [`Self::replace`].
     pub fn undo(&self, revision: Revision, replaced: &Self) -> Self {
         let older = self.iter().filter(|(.., since)| *since != revision);

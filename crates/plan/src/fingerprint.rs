@@ -42,6 +42,7 @@ fn add_candidate(digest: &mut Digest, candidate: &Candidate) {
         attributes,
         is_removal,
         seen_at: _,
+        read_from: _,
     } = candidate;
     digest.text(temp_id);
     add_method(digest, id_method);

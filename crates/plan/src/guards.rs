@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, Code, Delta, Error, Issue, IssueKind, Message, Payload, Result, Setting, SourceKind, message, quoted,
+    CiId, Code, Delta, Error, Issue, IssueKind, Message, Payload, RemovalLimit, Result, Setting, SourceKind, message,
+    quoted,
 };
 
 use crate::issues::MAX_LISTED;
@@ -26,7 +27,12 @@ pub struct Guards {
 
 impl Guards {
     /// `covered` measures what the ingest covers.
-    pub(crate) fn check(&self, plan: &Plan, payload: &Payload, covered: impl Fn() -> Measure) -> Result<()> {
+    pub(crate) fn check(
+        &self,
+        plan: &Plan,
+        payload: &Payload,
+        covered: impl Fn(RemovalLimit) -> Measure,
+    ) -> Result<()> {
         if self.needs_a_ci && plan.placements.iter().all(|placement| placement.ci.is_none()) {
             let cause = plan.issues.first().map(|issue| message![issue.message.clone(), "\nSo "]).unwrap_or_default();
             let fault = message![cause, "the input yields no CI; if that is right, use ", Setting::AllowEmpty];
@@ -42,7 +48,7 @@ impl Guards {
         for limit in self.removal_limits.iter().filter(|_| losses > 0) {
             let excess = match limit.of_layer {
                 Some(size) => size.excess(limit.rule, &plan.delta),
-                None => covered().excess(limit.rule, losses, whose),
+                None => covered(limit.rule).excess(limit.rule, losses, whose),
             };
             if let Some(excess) = excess {
                 let refusal = message!["this ingest ", excess, ". ", self.advice(payload)];

@@ -79,7 +79,8 @@ pub fn place_with_moves(
         // relations, and a newcomer may join a CI that was left.
         let new_count = moves.iter().filter(|each| each.joined_by().is_none()).count();
         let stored = Moves::of(&moves).relocate(&snapshot.stored);
-        let moved = Snapshot { stored, first_new: snapshot.first_new.plus(new_count), ..snapshot.clone() };
+        let first_new = snapshot.first_new.plus(new_count);
+        let moved = Snapshot { stored, foresight: None, first_new, ..snapshot.clone() };
         let mut issues = Issues::default();
         let mut targets = place_all(&moved, payload, outline, &mut issues)?;
         // An ID method that finds another CI from there would undo its record's move.
@@ -218,7 +219,7 @@ impl Placed {
             },
             refusal: None,
         };
-        plan.refusal = guards.check(&plan, payload, || covered.measure()).err();
+        plan.refusal = guards.check(&plan, payload, |rule| covered.measure(rule, &plan.delta)).err();
         if !plan.moves.is_empty() {
             plan.delta = Delta::between(&snapshot.stored, &new.content);
             plan.counts = plan.delta.counts();

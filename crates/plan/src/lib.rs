@@ -25,6 +25,7 @@ pub mod testing;
 mod tests;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub use covering::claims::{Claim, ClaimChanges, ClaimQuestions, Claimable, Description, OtherClaims};
 pub use covering::covered::Observed;
@@ -45,9 +46,12 @@ pub use moving::reconcile::{Doubt, KeyedLayer, Regrouping, reconcile};
 pub use moving::revert::{LaterChange, later_moves, moves_back};
 pub use moving::unmerge::Unmerge;
 pub use open_issues::{IssueChanges, NewIssues, issue_changes};
+pub use placing::foresight::{Foresight, Ingested};
 pub use placing::join_notes::JoinNote;
 pub use placing::outline::Outline;
-pub use placing::reach::{Reach, few_sought_values, identity_names, key_names, named_cis, needs_one_of};
+pub use placing::reach::{
+    Reach, few_sought_values, followed_predicates, identity_names, key_names, named_cis, needs_one_of,
+};
 pub use placing::second_look::{Move, Standing};
 pub use prompts::{Prompt, PromptChanges, Prompts};
 pub use removal::{LayerSize, Limit};
@@ -59,6 +63,8 @@ pub struct Snapshot {
     /// The write layer: all of it, or for a partial ingest at least what the payload's [`Reach`] covers.
     pub stored: Content,
     pub has_whole_layer: bool,
+    /// Of the write layer as it is in `stored`. It saves time, and changes no plan.
+    pub foresight: Option<Arc<Foresight>>,
     pub read_layers: Vec<ReadLayer>,
     /// The CIs that the write layer removed and still remembers, as they last were.
     pub remembered: Content,

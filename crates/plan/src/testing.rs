@@ -12,8 +12,8 @@ use stratigraph_model::*;
 use strum::VariantArray;
 
 use crate::{
-    Claim, Decisions, Guards, Moves, OtherClaims, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing, key_changes,
-    place, place_with_moves,
+    Claim, Decisions, Foresight, Guards, Moves, OtherClaims, Outline, Plan, Prompts, ReadLayer, Snapshot, Standing,
+    key_changes, place, place_with_moves,
 };
 
 pub const LAYERS: [&str; 3] = ["a", "b", "c"];
@@ -147,6 +147,8 @@ pub struct World {
     pub notes: BTreeMap<String, KeyNotes>,
     pub prompts: BTreeMap<String, Prompts>,
     pub claims: BTreeMap<String, Vec<(Topic, Claim)>>,
+    /// For the next ingest alone.
+    pub foresight: Option<Arc<Foresight>>,
 }
 
 impl World {
@@ -165,6 +167,7 @@ impl World {
             remembered: self.remembered.clone(),
             first_new: CiId(1).plus(self.created),
             has_whole_layer: true,
+            foresight: self.foresight.take(),
             scope_attributes: Default::default(),
             coined_names: Default::default(),
             prompts: self.prompts.get(layer).cloned().unwrap_or_default(),

@@ -4,7 +4,7 @@ use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{Budget, Delta, Edge, Edges, Record, RecordChange, Result, visible_record};
 
 use super::graph::NamedTie;
-use super::{Graph, Position};
+use super::{Graph, Position, StatedRelation};
 
 impl Graph {
     /// The changes of visible attributes and relations that lead from this graph to the other.
@@ -28,8 +28,16 @@ impl Graph {
 
     /// Links are left out, as they follow from the attributes.
     fn diff_of_relations(&self, other: &Self, budget: &Budget) -> Result<Vec<RecordChange<Edge>>> {
-        let may_have_details = self.may_have_details() || other.may_have_details();
         let mut changes = Vec::new();
+        if let Some(touched) = self.touched_edges(other) {
+            for triple in touched.into_iter().map(Edge::triple) {
+                budget.check()?;
+                let [before, after] = [self, other].map(|graph| visible(graph.stated_with(triple)));
+                changes.extend(RecordChange::between(&before, &after));
+            }
+            return Ok(changes);
+        }
+        let may_have_details = self.may_have_details() || other.may_have_details();
         for pair in self.ties.iter().merge_join_by(other.ties.iter(), |a, b| self.triple(*a).cmp(&other.triple(*b))) {
             if pair.is_both() && !may_have_details {
                 continue;
@@ -41,9 +49,21 @@ impl Graph {
         Ok(changes)
     }
 
+    /// One edge for each tie that may differ, in order. `None` unless the two are near revisions of the same layers.
+    fn touched_edges<'a>(&'a self, other: &'a Self) -> Option<Vec<&'a Edge>> {
+        let mut touched = Vec::new();
+        for pair in self.layers().iter().zip_longest(other.layers()) {
+            let ((_, ours), (_, theirs)) = pair.both()?;
+            if !ours.edges().shares_list_with(theirs.edges()) {
+                return None;
+            }
+            touched.extend(ours.edges().may_differ(theirs.edges()));
+        }
+        Some(touched.into_iter().sorted_unstable().dedup_by(|a, b| a.triple() == b.triple()).collect())
+    }
+
     fn visible_relations(&self, tie: Option<NamedTie>) -> Edges {
-        let relations = tie.into_iter().flat_map(|tie| self.stated(tie));
-        relations.map(|relation| (relation.edge, visible_record(relation.state.records()))).collect()
+        visible(tie.map(|tie| self.stated(tie)).unwrap_or_default())
     }
 
     /// Revisions of a layer share the records that did not change, so most CIs need not be read at all.
@@ -54,4 +74,8 @@ impl Graph {
     fn visible(&self, ci: Option<Position>) -> Record {
         ci.map(|ci| visible_record(self.records(ci))).unwrap_or_default()
     }
+}
+
+fn visible(relations: Vec<StatedRelation>) -> Edges {
+    relations.into_iter().map(|relation| (relation.edge, visible_record(relation.state.records()))).collect()
 }

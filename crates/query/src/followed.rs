@@ -72,7 +72,7 @@ impl Followed<'_> {
     pub fn ties(&self, ci: Position) -> impl Iterator<Item = (NamedTie<'_>, Position)> {
         let derived = self.derived.iter().map(|(derived, taken)| (&derived.ties, taken));
         let all = [(&*self.graph.ties, &self.stored)].into_iter().chain(derived);
-        all.flat_map(move |(ties, taken)| ties.exits(ci, taken).map(|exit| (ties.named(exit.place), exit.end)))
+        all.flat_map(move |(ties, taken)| ties.exits(ci, taken).map(move |exit| (ties.named_exit(ci, exit), exit.end)))
     }
 
     /// Where this part of the way leads from a position, perhaps with repeats.

@@ -1,6 +1,6 @@
 //! One layer at one revision, or a part of it, in memory.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use foldhash::HashSet;
 use itertools::{EitherOrBoth, Itertools};
@@ -16,6 +16,8 @@ pub struct LayerContent {
     /// The CIs that have relations here and no record, in order.
     bare: OnceLock<Vec<CiId>>,
     bytes: usize,
+    /// The last answer of [`Self::bytes_beside`], which the cache asks for again and again.
+    last_measured: Mutex<(Weak<Self>, usize)>,
 }
 
 impl LayerContent {
@@ -28,7 +30,7 @@ impl LayerContent {
     fn of_sorted(records: Vec<(CiId, Record)>, edges: Arc<LayerEdges>) -> Self {
         let of_records: usize = records.iter().map(|(_, record)| Self::bytes_of(record)).sum();
         let bytes = of_records + edges.bytes();
-        Self { records, edges, bare: OnceLock::new(), bytes }
+        Self { records, edges, bare: OnceLock::new(), bytes, last_measured: Mutex::default() }
     }
 
     pub fn after(&self, step: LayerStep) -> Self {
@@ -83,6 +85,22 @@ impl LayerContent {
     /// The memory that it takes, as if it shared nothing.
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// The memory that it takes in addition to another revision.
+    pub fn bytes_beside(&self, other: &Arc<Self>) -> usize {
+        let mut last = self.last_measured.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.0.as_ptr() != Arc::as_ptr(other) {
+            let pairs = self.records.iter().merge_join_by(&other.records, |(ours, _), (theirs, _)| ours.cmp(theirs));
+            let own = pairs.filter_map(|pair| match pair {
+                EitherOrBoth::Both((_, ours), (_, theirs)) if ours.shares_memory_with(theirs) => None,
+                pair => pair.left(),
+            });
+            let of_records: usize = own.map(|(_, record)| allocated_for(record)).sum();
+            let bytes = size_of_val(&*self.records) + of_records + self.edges.bytes_beside(&other.edges);
+            *last = (Arc::downgrade(other), bytes);
+        }
+        last.1
     }
 
     pub fn bytes_of(record: &Record) -> usize {

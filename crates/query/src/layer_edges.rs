@@ -64,9 +64,13 @@ impl LayerEdges {
         present(shared, different)
     }
 
+    pub fn shares_list_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+
     /// At least those that only one of the two has. It is quick if they share their list.
     pub fn may_differ<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Edge> {
-        if Arc::ptr_eq(&self.shared, &other.shared) {
+        if self.shares_list_with(other) {
             let pairs = self.different.iter().merge_join_by(&other.different, |a, b| a.0.cmp(&b.0));
             let differing = pairs.filter(|pair| !matches!(pair, EitherOrBoth::Both(ours, theirs) if ours == theirs));
             return Either::Left(differing.map(|pair| &pair.into_left().0));
@@ -87,6 +91,11 @@ impl LayerEdges {
     /// As if it shared nothing.
     pub fn bytes(&self) -> usize {
         self.of_shared.bytes + self.of_different.bytes
+    }
+
+    /// What it takes in addition to the other.
+    pub fn bytes_beside(&self, other: &Self) -> usize {
+        if self.shares_list_with(other) { self.of_different.bytes } else { self.bytes() }
     }
 }
 

@@ -65,8 +65,11 @@ impl Evaluation<'_> {
     pub fn reach(&self, walk: &Walk, filter: &Filter, page: Page<Offset>) -> Result<Walked> {
         let followed = self.followed(&walk.ways)?;
         let (mut arrivals, doubts) = self.arrivals(walk, &followed, None)?;
-        let passing = self.narrow(arrivals.iter().map(|arrival| arrival.ci).sorted().collect(), filter)?;
-        arrivals.retain(|arrival| passing.binary_search(&arrival.ci).is_ok());
+        if *filter != Filter::ALL {
+            let passing = self.narrow(arrivals.iter().map(|arrival| arrival.ci).sorted().collect(), filter)?;
+            let passes = self.graph.marks(&passing);
+            arrivals.retain(|arrival| passes[arrival.ci as usize]);
+        }
         let Listing { items, total } = page.of(arrivals.into_iter());
         let reached = |Arrival { depth, ci, via }| {
             Some(Reached { ci: self.graph.id(ci), depth: depth as usize, via: followed.first_relation(via)? })

@@ -7,6 +7,7 @@ pub mod expression;
 mod format;
 mod insight;
 pub mod jupiterone;
+mod known;
 pub mod measure;
 pub mod mend;
 pub mod raw;
@@ -19,3 +20,4 @@ mod vocabulary;
 mod xml;
 
 pub use format::{Conversion, File, Format, MAX_FILES};
+pub use known::{KnownItems, LastRead};

@@ -9,12 +9,13 @@ use sea_orm::{
 };
 use stratigraph_model::CiId;
 
-use super::{Reader, Writer};
-use crate::Result;
+use crate::{Reader, Result, Transaction, Writer, binary_copy};
 
 /// PostgreSQL takes each column as one array; SQLite takes a parameter for each cell.
 const ROWS_AS_ARRAYS: usize = 10_000;
 const ROWS_AS_VALUES: usize = 500;
+/// Fewer rows are not worth the second round trip that `COPY` takes.
+const LEAST_ROWS_TO_COPY: usize = 200;
 
 impl Reader {
     pub(super) fn is_postgres(&self) -> bool {
@@ -23,13 +24,25 @@ impl Reader {
 
     /// Runs SQL that both databases understand, with the parameters `$1`, `$2` and so on.
     pub(super) async fn query(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Result<Vec<QueryResult>> {
-        let statement = Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values);
-        Ok(self.txn.query_all_raw(statement).await?)
+        Ok(self.txn.query_all_raw(self.statement(sql, values)).await?)
+    }
+
+    pub(super) fn statement(&self, sql: &str, values: impl IntoIterator<Item = Value>) -> Statement {
+        Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values)
+    }
+
+    /// Follows a table's name. SQLite has no statistics, and would often rather read a whole layer by its primary key.
+    pub(super) fn indexed_by(&self, index: &str) -> String {
+        if self.is_postgres() { String::new() } else { format!("INDEXED BY {index}") }
     }
 
     /// `column IN keys`, with one parameter however long the list is.
     pub(super) fn any_of(&self, column: impl ColumnTrait, keys: impl IntoIterator<Item = i64>) -> Expr {
-        let (column, (function, list)) = (Expr::col(column.as_column_ref()), self.key_list(keys));
+        self.is_among(Expr::col(column.as_column_ref()), keys)
+    }
+
+    pub(super) fn is_among(&self, column: Expr, keys: impl IntoIterator<Item = i64>) -> Expr {
+        let (function, list) = self.key_list(keys);
         if self.is_postgres() {
             return column.eq(PgFunc::any(list));
         }
@@ -133,13 +146,22 @@ impl Writer {
 
     async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {
         let columns = <M::Entity as EntityTrait>::Column::iter;
-        let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column)));
+        let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column))).collect_vec();
+        let width = columns().count();
         let table = M::Entity::default().table_name();
         let names = columns().map(name).join(", ");
+        if let Transaction::PostgresWrite(write) = &self.txn
+            && on_conflict.is_empty()
+            && cells.len() >= LEAST_ROWS_TO_COPY * width
+            && let Some(data) = binary_copy::encode(&cells, width)
+        {
+            drop(cells);
+            return Ok(write.copy_in(&format!("COPY {table} ({names}) FROM STDIN (FORMAT binary)"), data).await?);
+        }
         // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
         let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
         let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");
-        self.in_chunks(cells.collect(), columns().count(), sql).await.map(drop)
+        self.in_chunks(cells, width, sql).await.map(drop)
     }
 }
 

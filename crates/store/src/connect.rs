@@ -19,8 +19,6 @@ const READERS: u32 = 16;
 const CHECKERS: u32 = 2;
 const POSTGRES_WRITERS: u32 = 8;
 const PATIENCE: Duration = Duration::from_secs(15);
-/// No layer has this ID.
-const MIGRATION_LOCK: &str = "(migration)";
 
 impl Store {
     /// Opens `sqlite://FILE`, creating the file if need be, or `postgres://…`.
@@ -127,14 +125,14 @@ impl Store {
 
     /// Runs in one transaction, under a lock, so that servers may start together.
     async fn migrate(&self) -> anyhow::Result<()> {
-        let writer = self.write(&[MIGRATION_LOCK], &[]).await?;
+        let txn = self.begin_migration().await?;
         let known: Vec<String> = Migrator::migrations().iter().map(|each| each.name().to_owned()).collect();
-        let applied = Migrator::get_migration_models(&writer.txn).await?;
+        let applied = Migrator::get_migration_models(&txn).await?;
         if let Some(newer) = applied.iter().find(|each| !known.contains(&each.version)) {
             bail!("a newer version of Stratigraph wrote it (migration {}); use that version", newer.version);
         }
-        Migrator::up(&writer.txn, None).await?;
-        Ok(writer.commit().await?)
+        Migrator::up(&txn, None).await?;
+        Ok(txn.commit().await?)
     }
 }
 

@@ -14,6 +14,9 @@ use crate::reading::views::{pack, unpack};
 /// The end of the lifetime of a relation as it is now.
 pub const OPEN_END: Revision = Revision::MAX;
 
+/// What [`EdgeReader::version`] reads, but for the end of the lifetime.
+pub const VERSION_COLUMNS: &str = "layer, from_ci, name, to_ci, packed, added";
+
 /// The columns that both tables have.
 #[derive(FromQueryResult)]
 pub struct EdgeRow {
@@ -81,10 +84,9 @@ impl EdgeReader {
 
 /// A query for the present rows that meet one condition, and the past ones that meet another.
 pub fn select_versions(present: &str, past: &str) -> String {
-    let columns = "layer, from_ci, name, to_ci, packed, added";
     format!(
-        "SELECT {columns}, {OPEN_END} FROM relation WHERE {present}
-         UNION ALL SELECT {columns}, removed FROM past_relation WHERE {past}"
+        "SELECT {VERSION_COLUMNS}, {OPEN_END} FROM relation WHERE {present}
+         UNION ALL SELECT {VERSION_COLUMNS}, removed FROM past_relation WHERE {past}"
     )
 }
 

@@ -4,6 +4,7 @@
 //! its layers. `docs/storage.md` explains the tables.
 
 mod administration;
+mod binary_copy;
 mod bulk;
 mod connect;
 mod curation;
@@ -17,6 +18,7 @@ mod reading;
 mod sqlite_file;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod transaction;
 mod wal;
 mod writing;
 
@@ -35,11 +37,10 @@ pub use reading::edges::{StatedEdge, visible as visible_edges};
 pub use reading::rewind::Rewind;
 pub use reading::steps::Span;
 pub use reading::whole::Flow;
-use sea_orm::{
-    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, IsolationLevel, TransactionTrait,
-};
+use sea_orm::{AccessMode, ConnectionTrait, DatabaseConnection, DbBackend, IsolationLevel, TransactionTrait};
 use stratigraph_model::Time;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use transaction::Transaction;
 pub use writing::issues::IssueFilter;
 pub use writing::lookup::{Indexer, names_to_index};
 pub use writing::runs::RunFilter;
@@ -65,7 +66,7 @@ pub struct Store {
 }
 
 pub struct Reader {
-    txn: DatabaseTransaction,
+    txn: Transaction,
 }
 
 /// Dropping it without [`Writer::commit`] undoes all that it wrote.
@@ -91,18 +92,18 @@ impl Store {
             }
             _ => self.readers.begin().await,
         };
-        Ok(Reader { txn: txn? })
+        Ok(Reader { txn: Transaction::OfSeaOrm(txn?) })
     }
 
     /// For one quick statement, on a connection that no query can hold.
     pub async fn check(&self) -> Result<Reader> {
-        Ok(Reader { txn: self.checks.begin().await? })
+        Ok(Reader { txn: Transaction::OfSeaOrm(self.checks.begin().await?) })
     }
 
     /// After a bulk write, PostgreSQL plans badly until it has looked at the tables, which takes it up to a minute.
     pub async fn refresh_statistics(&self) -> Result<()> {
         if self.writers.get_database_backend() == DbBackend::Postgres {
-            let sql = "ANALYZE (SKIP_LOCKED) attributes (layer, ci), history (layer, revision, ci), relation, lookup, ci, sighting";
+            let sql = "ANALYZE (SKIP_LOCKED) attributes (layer, ci), history (layer, revision, ci), relation, past_relation, lookup, ci, sighting";
             self.readers.execute_unprepared(sql).await?;
         }
         Ok(())

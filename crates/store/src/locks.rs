@@ -23,8 +23,10 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, Semaphore
 use tokio::time::timeout;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Reader, Result, Store, Writer};
+use crate::{Reader, Result, Store, Transaction, Writer};
 
+/// No layer has this ID.
+const MIGRATION_LOCK: &str = "(migration)";
 const SHARED_LOCK: &str = "SELECT pg_advisory_xact_lock_shared($1)";
 const EXCLUSIVE_LOCK: &str = "SELECT pg_advisory_xact_lock($1)";
 const TRY_LOCKS: &str = "SELECT coalesce(bool_and(CASE WHEN is_exclusive THEN pg_try_advisory_xact_lock(number)
@@ -106,15 +108,32 @@ impl Store {
         Ok(Writer { _local_locks: local_locks, ..writer })
     }
 
-    async fn begin_write(&self) -> Result<Writer> {
+    /// Waits until no other server changes the tables.
+    pub(crate) async fn begin_migration(&self) -> Result<DatabaseTransaction> {
+        let txn = self.begin_for_sea_orm().await?;
+        if self.queues.is_some() {
+            wait_for_locks(&txn, &Locks::from([(lock_number(MIGRATION_LOCK), Mode::Exclusive)])).await?;
+        }
+        Ok(txn)
+    }
+
+    async fn begin_for_sea_orm(&self) -> Result<DatabaseTransaction> {
         let options = TransactionOptions {
             // A snapshot would date from before the wait for the locks.
             isolation_level: self.queues.as_ref().map(|_| IsolationLevel::ReadCommitted),
             access_mode: None,
             sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
         };
+        Ok(self.writers.begin_with_options(options).await?)
+    }
+
+    async fn begin_write(&self) -> Result<Writer> {
         let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::internal)?;
-        let reader = Reader { txn: self.writers.begin_with_options(options).await? };
+        let txn = match self.writers.get_database_backend() {
+            DbBackend::Postgres => Transaction::postgres_write(self.writers.get_postgres_connection_pool()).await?,
+            _ => Transaction::OfSeaOrm(self.begin_for_sea_orm().await?),
+        };
+        let reader = Reader { txn };
         Ok(Writer {
             reader,
             keys: self.keys.clone(),
@@ -138,7 +157,7 @@ impl Writer {
 }
 
 /// Tells whether it got them all.
-async fn try_locks(txn: &DatabaseTransaction, locks: &Locks) -> Result<bool> {
+async fn try_locks(txn: &impl ConnectionTrait, locks: &Locks) -> Result<bool> {
     let numbers = locks.keys().copied().collect_vec();
     let are_exclusive = locks.values().map(|mode| *mode == Mode::Exclusive).collect_vec();
     let values = [numbers.into(), are_exclusive.into()];
@@ -146,7 +165,7 @@ async fn try_locks(txn: &DatabaseTransaction, locks: &Locks) -> Result<bool> {
     Ok(row.map(|row| row.try_get_by_index(0)).transpose()? == Some(true))
 }
 
-async fn wait_for_locks(txn: &DatabaseTransaction, locks: &Locks) -> Result<()> {
+async fn wait_for_locks(txn: &impl ConnectionTrait, locks: &Locks) -> Result<()> {
     for (number, mode) in locks {
         let sql = if *mode == Mode::Exclusive { EXCLUSIVE_LOCK } else { SHARED_LOCK };
         txn.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, [(*number).into()])).await?;

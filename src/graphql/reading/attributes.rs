@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use async_graphql::Object;
+use async_graphql::parser::types::Field;
+use async_graphql::{Object, Value as Answer};
 use foldhash::HashSet;
-use stratigraph_model::{self as model, CiState, LayerKey, Name, Record, Result, visible_record};
+use stratigraph_model::{self as model, CiState, LayerKey, Name, Record, Result, ValueType, visible_record};
 use stratigraph_service::{Ci, RelationView, Viewer};
 
 use super::values::Value;
 use crate::graphql::FieldResult;
+use crate::graphql::in_order::{AtOnce, InMemory, object_at_once};
 use crate::graphql::objects::{Changeset, Layer};
 
 /// What has attributes.
@@ -30,7 +32,7 @@ pub struct Attribute {
 
 impl Holder {
     /// In order of name.
-    pub async fn visible_attributes(&self, names: Option<Vec<String>>) -> Result<Vec<Attribute>> {
+    pub async fn visible_attributes(&self, names: Option<Vec<String>>) -> Result<Vec<AtOnce<Attribute>>> {
         let names: Option<HashSet<String>> = names.map(HashSet::from_iter);
         let state = self.state().await?;
         let visible = visible_record(state.records());
@@ -44,12 +46,14 @@ impl Holder {
             })?;
             Some(self.attribute(state, place, name, value))
         };
-        Ok(wanted.filter_map(attribute).collect())
+        Ok(wanted.filter_map(attribute).map(AtOnce).collect())
     }
 
-    pub async fn visible_attribute(&self, name: &str) -> Result<Option<Attribute>> {
+    pub async fn visible_attribute(&self, name: &str) -> Result<Option<AtOnce<Attribute>>> {
         let state = self.state().await?;
-        Ok(state.get(name).filter(|_| !name.is_empty()).and_then(|_| self.stack(state, name, 0).next()))
+        // The empty name is that of the entry which says that a relation exists.
+        let highest = self.stack(state, name, 0).next().filter(|_| !name.is_empty());
+        Ok(highest.filter(|attribute| attribute.value.0.kind != ValueType::Mask).map(AtOnce))
     }
 
     /// The masks that hide attributes, in order of name.
@@ -87,6 +91,16 @@ impl Holder {
         match self {
             Self::Ci(ci) => &ci.batch.viewer,
             Self::Relation(relation) => &relation.from.batch.viewer,
+        }
+    }
+}
+
+impl InMemory for Attribute {
+    fn field(&self, field: &Field, bytes: &mut usize) -> Option<Answer> {
+        match field.name.node.as_str() {
+            "name" => Some(self.name.as_str().into()),
+            "value" => object_at_once(&self.value, &field.selection_set.node, bytes),
+            _ => None,
         }
     }
 }

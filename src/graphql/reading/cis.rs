@@ -15,6 +15,7 @@ use super::relations::{EdgeCursor, Relation};
 use crate::graphql::connection::{Connection, Paging};
 use crate::graphql::curation::seen::Source;
 use crate::graphql::enums::Direction;
+use crate::graphql::in_order::{AtOnce, InOrder};
 use crate::graphql::objects::{Layer, changeset_number};
 use crate::graphql::{FieldResult, Nullable, ids, nullable, viewer};
 
@@ -44,7 +45,7 @@ impl CiQuery {
         #[graphql(desc = "Puts them in the order of one or several attributes.")] order_by: Option<CiOrder>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> FieldResult<Connection<Ci>> {
+    ) -> FieldResult<Connection<InOrder<Ci>>> {
         let viewer = viewer(ctx);
         let paging = Paging::<CiCursor>::new(first, after)?;
         let view = view(&viewer, layers, as_of).await?;
@@ -54,12 +55,12 @@ impl CiQuery {
                 ..Question::of(filter.map(CiFilter::parse).transpose()?.unwrap_or_default())
             };
             let found = viewer.search(view, &question, paging.page()).await?;
-            return Ok(paging.listed(found.map(|(cursor, ci)| (cursor, Ci(ci)))));
+            return Ok(paging.listed(found.map(|(cursor, ci)| (cursor, InOrder(Ci(ci))))));
         }
         let Page { after, limit } = paging.page();
         let page = Page { after: after.map(|cursor| cursor.ci.0), limit };
         let cis = viewer.cis(Arc::clone(&view), page).await?.into_iter();
-        let nodes = cis.map(|ci| (CiCursor { marks: Vec::new(), ci: ci.id() }, Ci(ci)));
+        let nodes = cis.map(|ci| (CiCursor { marks: Vec::new(), ci: ci.id() }, InOrder(Ci(ci))));
         Ok(paging.connection(nodes, async move { viewer.count_cis(&view).await }))
     }
 
@@ -114,12 +115,12 @@ impl Ci {
     async fn attributes(
         &self,
         #[graphql(desc = "Only these.")] names: Option<Vec<String>>,
-    ) -> FieldResult<Vec<Attribute>> {
+    ) -> FieldResult<Vec<AtOnce<Attribute>>> {
         Ok(self.holder().visible_attributes(names).await?)
     }
 
     /// One attribute, or null if it is missing or masked.
-    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Attribute> {
+    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<AtOnce<Attribute>> {
         nullable(self.holder().visible_attribute(&name)).await
     }
 
@@ -143,7 +144,7 @@ impl Ci {
         #[graphql(desc = "Only those with this predicate.")] predicate: Option<String>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> FieldResult<Connection<Relation>> {
+    ) -> FieldResult<InOrder<Connection<InOrder<Relation>>>> {
         let paging = Paging::<EdgeCursor>::new(first, after)?;
         let Page { after, limit } = paging.page();
         let query = RelationQuery {
@@ -151,7 +152,8 @@ impl Ci {
             page: Page { after: after.map(|EdgeCursor(edge)| edge), limit },
         };
         let found = self.0.relations(query).await?;
-        Ok(paging.listed(found.map(|relation| (EdgeCursor(relation.found().edge.clone()), Relation(relation)))))
+        let listing = found.map(|relation| (EdgeCursor(relation.found().edge.clone()), InOrder(Relation(relation))));
+        Ok(InOrder(paging.listed(listing)))
     }
 }
 

@@ -12,6 +12,7 @@ use stratigraph_service::RelationView;
 
 use super::attributes::{Attribute, Holder};
 use super::cis::Ci;
+use crate::graphql::in_order::{AtOnce, InOrder};
 use crate::graphql::objects::Layer;
 use crate::graphql::{FieldResult, Nullable, nullable};
 
@@ -34,8 +35,8 @@ struct Link {
 #[Object]
 impl Relation {
     /// The CI at which it starts.
-    async fn from(&self) -> Ci {
-        Ci(self.0.from.clone())
+    async fn from(&self) -> InOrder<Ci> {
+        InOrder(Ci(self.0.from.clone()))
     }
 
     /// What it says, such as `runs_on`.
@@ -44,8 +45,8 @@ impl Relation {
     }
 
     /// The CI at which it ends.
-    async fn to(&self) -> Ci {
-        Ci(self.0.to.clone())
+    async fn to(&self) -> InOrder<Ci> {
+        InOrder(Ci(self.0.to.clone()))
     }
 
     /// What tells it from other relations with the same ends and predicate. Most have none.
@@ -73,12 +74,12 @@ impl Relation {
     async fn attributes(
         &self,
         #[graphql(desc = "Only these.")] names: Option<Vec<String>>,
-    ) -> FieldResult<Vec<Attribute>> {
+    ) -> FieldResult<Vec<AtOnce<Attribute>>> {
         Ok(self.holder().visible_attributes(names).await?)
     }
 
     /// One attribute, or null if it is missing or masked.
-    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<Attribute> {
+    async fn attribute(&self, #[graphql(desc = "The attribute's name.")] name: String) -> Nullable<AtOnce<Attribute>> {
         nullable(self.holder().visible_attribute(&name)).await
     }
 }

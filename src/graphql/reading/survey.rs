@@ -10,6 +10,7 @@ use super::cis::{AsOf, Ci, view};
 use super::relations::Relation;
 use crate::graphql::connection::{Connection, MAX_PAGE, Paging};
 use crate::graphql::enums::ValueType;
+use crate::graphql::in_order::{AtOnce, InOrder};
 use crate::graphql::objects::Layer;
 use crate::graphql::{FieldResult, ci_ids, viewer};
 
@@ -123,7 +124,9 @@ impl SurveyQuery {
         let mut nodes = Vec::new();
         for (ci, name) in found.items {
             let ci = Ci(ci);
-            nodes.extend(ci.holder().visible_attribute(&name).await?.map(|attribute| Disagreement { ci, attribute }));
+            nodes.extend(
+                ci.holder().visible_attribute(&name).await?.map(|AtOnce(attribute)| Disagreement { ci, attribute }),
+            );
         }
         Ok(paging.numbered(Listing { items: nodes, total: found.total }))
     }
@@ -156,10 +159,10 @@ impl SurveyQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> FieldResult<Connection<Ci>> {
+    ) -> FieldResult<Connection<InOrder<Ci>>> {
         let paging = Paging::new(first, after)?;
         let found = viewer(ctx).orphans(paging.page()).await?;
-        Ok(paging.numbered(found.map(Ci)))
+        Ok(paging.numbered(found.map(Ci).map(InOrder)))
     }
 
     /// The masks of manual layers that hide relations to some CIs or from them.
@@ -189,9 +192,9 @@ impl SurveyQuery {
         ctx: &Context<'_>,
         #[graphql(desc = "The size of the page.", default = 100)] first: i32,
         #[graphql(desc = "The `endCursor` of the page before.")] after: Option<String>,
-    ) -> FieldResult<Connection<Relation>> {
+    ) -> FieldResult<Connection<InOrder<Relation>>> {
         let paging = Paging::new(first, after)?;
         let found = viewer(ctx).orphaned_relations(paging.page()).await?;
-        Ok(paging.numbered(found.map(Relation)))
+        Ok(paging.numbered(found.map(Relation).map(InOrder)))
     }
 }

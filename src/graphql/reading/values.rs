@@ -1,11 +1,26 @@
 //! Attribute values.
 
-use async_graphql::{Json, Object};
+use async_graphql::parser::types::Field;
+use async_graphql::resolver_utils::enum_value;
+use async_graphql::{Json, Object, Value as Answer};
 use stratigraph_model::OwnedValue;
 
 use crate::graphql::enums::ValueType;
+use crate::graphql::in_order::InMemory;
 
 pub struct Value(pub OwnedValue);
+
+impl InMemory for Value {
+    fn field(&self, field: &Field, _: &mut usize) -> Option<Answer> {
+        match field.name.node.as_str() {
+            "type" => Some(enum_value(ValueType::from(self.0.kind))),
+            "isArray" => Some(self.0.is_array.into()),
+            "values" => Some(self.0.values.iter().map(String::as_str).collect()),
+            "json" => Answer::from_json(self.0.json()).ok(),
+            _ => None,
+        }
+    }
+}
 
 /// An attribute's value.
 #[Object]

@@ -16,6 +16,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use serde_json::value::RawValue;
 use stratigraph_model::{Budget, Candidate, Code, Error, Relation, Result, quoted};
+use stratigraph_sources::skim::Item;
 use stratigraph_text::read_json;
 
 use super::nesting::MAX_WORD_BYTES;
@@ -41,6 +42,18 @@ pub struct ReadCandidate(Candidate);
 impl From<CandidateInput> for ReadCandidate {
     fn from(input: CandidateInput) -> Self {
         Self(input.into())
+    }
+}
+
+impl From<Candidate> for ReadCandidate {
+    fn from(candidate: Candidate) -> Self {
+        Self(candidate)
+    }
+}
+
+impl Item for ReadCandidate {
+    fn as_candidate(&mut self) -> Option<&mut Candidate> {
+        Some(&mut self.0)
     }
 }
 

@@ -248,6 +248,7 @@ impl From<CandidateInput> for Candidate {
             attributes: attributes.finish(),
             is_removal: input.remove == Some(true),
             seen_at: None,
+            read_from: None,
         }
     }
 }

@@ -11,7 +11,7 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, Edge, Extent, Record, Records, Scope};
+use stratigraph_model::{CiId, Content, Edge, Extent, Finger, Record, Records, Scope};
 
 use super::assertions::Assertions;
 use super::fate::{Fate, Fates};
@@ -64,8 +64,9 @@ struct Rules<'a> {
 impl Rules<'_> {
     fn settle_records(&self, new: &mut Rewritten) {
         let records = &mut new.content.records;
+        let mut finger = Finger::default();
         for (ci, old) in &self.stored.records {
-            if let Some(sent) = records.get_mut(ci) {
+            if let Some(sent) = finger.get_mut(records, ci) {
                 self.add_what_stays(*ci, old, sent);
                 continue;
             }
@@ -112,8 +113,9 @@ impl Rules<'_> {
             new.skipped = edges.keys().positions(is_foreign).collect();
             edges.retain(|edge, _| !is_foreign(edge));
         }
+        let mut finger = Finger::default();
         for (edge, old) in &self.stored.edges {
-            if let Some(sent) = edges.get_mut(edge) {
+            if let Some(sent) = finger.get_mut(edges, edge) {
                 if sent != old {
                     self.restate(edge, old, sent, records);
                 }

@@ -13,7 +13,8 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    Candidate, CiId, Concern, Content, Edge, Examined, Extent, Name, Payload, Record, Time, Topic, topics_of,
+    Candidate, CiId, Concern, Content, Delta, Edge, Examined, Extent, Name, Payload, Record, RemovalLimit, Time, Topic,
+    topics_of,
 };
 
 use super::assertions::Assertions;
@@ -102,17 +103,23 @@ impl<'a> Covered<'a> {
         self
     }
 
-    /// How much of the stored layer it covers, and how many CIs that part then has. Shared CIs do not count.
-    pub fn measure(&self) -> Measure {
+    /// How much of the stored layer it covers, as far as the rule asks. Shared CIs do not count.
+    pub fn measure(&self, rule: RemovalLimit, delta: &Delta) -> Measure {
         // A thousand packages that stay must not hide that most hosts go, and an upgrade replaces many of them.
+        let scope = self.payload.coverage.scope();
         let is_inside =
-            |record: &&Record| !record.is_shared() && self.payload.coverage.scope().is_none_or(|it| it.covers(record));
-        let before = self.stored.records.iter().filter(|(_, record)| is_inside(record));
+            |record: &Record| !record.is_empty() && !record.is_shared() && scope.is_none_or(|it| it.covers(record));
+        let were_inside = delta.records.iter().filter(|change| is_inside(&change.before));
+        let are_inside = delta.records.iter().filter(|change| is_inside(&change.after));
+        let shrinkage = were_inside.clone().count().saturating_sub(are_inside.count());
+        // Once there are twice as many as it shrinks by, it is clear that half are left.
+        let cis = self.stored.records.values().filter(|record| is_inside(record)).take(2 * shrinkage).count();
         Measure {
-            content: self.content_size(),
-            cis: before.clone().count(),
-            cis_gone: before.filter(|(ci, _)| !self.new.content.records.contains_key(*ci)).count(),
-            cis_left: self.new.content.records.values().filter(is_inside).count(),
+            // Counting every attribute takes long, and only a percentage has use for it.
+            content: if matches!(rule, RemovalLimit::Percent(_)) { self.content_size() } else { 0 },
+            cis,
+            cis_gone: were_inside.filter(|change| change.after.is_empty()).count(),
+            cis_left: cis - shrinkage,
         }
     }
 

@@ -14,6 +14,7 @@
 //! The first list offers 2. The second has nothing before 12, so the first leaps to 12. Both agree, and that is a hit.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -54,7 +55,8 @@ enum List {
 
 #[derive(Default)]
 pub struct Index {
-    all: Lists,
+    /// Searches do not change these, so an index that is kept between ingests lends them.
+    all: Arc<Lists>,
     /// The copies for the two filters. Most ingests use neither, so each is made at its first search.
     foreign: Option<Lists>,
     unclaimed: Option<Lists>,
@@ -67,6 +69,24 @@ impl List {
         match self {
             Self::One(only) => *self = Self::Many([*only, ci].into()),
             Self::Many(cis) => _ = cis.insert(ci),
+        }
+    }
+
+    /// Tells whether any CI is left.
+    fn remove(&mut self, ci: CiId) -> bool {
+        match self {
+            Self::One(only) => *only != ci,
+            Self::Many(cis) => {
+                cis.remove(&ci);
+                !cis.is_empty()
+            }
+        }
+    }
+
+    fn first_from(&self, from: CiId) -> Option<CiId> {
+        match self {
+            Self::One(only) => (*only >= from).then_some(*only),
+            Self::Many(cis) => cis.range(from..).next().copied(),
         }
     }
 
@@ -88,9 +108,23 @@ impl List {
 impl Index {
     pub fn insert(&mut self, key: Key, ci: CiId) {
         let copies = self.foreign.iter_mut().chain(&mut self.unclaimed);
-        for lists in copies.chain([&mut self.all]) {
+        for lists in copies.chain([Arc::make_mut(&mut self.all)]) {
             lists.entry(key).and_modify(|list| list.insert(ci)).or_insert(List::One(ci));
         }
+    }
+
+    pub fn remove(&mut self, key: Key, ci: CiId) {
+        let copies = self.foreign.iter_mut().chain(&mut self.unclaimed);
+        for lists in copies.chain([Arc::make_mut(&mut self.all)]) {
+            if lists.get_mut(&key).is_some_and(|list| !list.remove(ci)) {
+                lists.remove(&key);
+            }
+        }
+    }
+
+    /// The same lists, for searches of their own.
+    pub fn lend(&self) -> Self {
+        Self { all: Arc::clone(&self.all), ..Self::default() }
     }
 
     /// The CIs that the query finds, best first. `passes` tells whether a CI is eligible.
@@ -203,11 +237,12 @@ impl Walk<'_> {
     fn seek_in_list(&mut self, key: Key, eligibility: Eligibility, from: CiId) -> Option<CiId> {
         let Index { all, foreign, unclaimed, steps } = &mut *self.index;
         *steps += 1;
-        let lists = match eligibility {
-            Eligibility::Any => all,
-            Eligibility::Foreign => foreign.get_or_insert_with(|| all.clone()),
-            Eligibility::Unclaimed => unclaimed.get_or_insert_with(|| all.clone()),
+        let copy = match eligibility {
+            Eligibility::Any => return all.get(&key)?.first_from(from),
+            Eligibility::Foreign => foreign,
+            Eligibility::Unclaimed => unclaimed,
         };
+        let lists = copy.get_or_insert_with(|| Lists::clone(all));
         lists.get_mut(&key)?.seek(from, |ci| (self.passes)(eligibility, ci))
     }
 }

@@ -4,6 +4,7 @@
 //! CI may leave it after a [`second_look`].
 
 mod draft;
+pub mod foresight;
 pub mod holders;
 mod index;
 pub mod join_notes;

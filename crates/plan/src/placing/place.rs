@@ -9,8 +9,8 @@
 
 use foldhash::HashSet;
 use stratigraph_model::{
-    Candidate, CiId, Code, Content, Error, Given, IdMethod, NoTargetHandling, Payload, Result, SameTargetHandling,
-    SameTempIdHandling, quoted,
+    Candidate, CiId, Code, Content, Error, Finger, Given, IdMethod, NoTargetHandling, Payload, Result,
+    SameTargetHandling, SameTempIdHandling, quoted,
 };
 
 use super::draft::Draft;
@@ -19,14 +19,10 @@ use super::index::{Eligibility, Found, Wanted};
 use super::join_notes::Joins;
 use super::joins::{Seeker, join};
 use super::query::{Progress, Query, TempIdState};
-use super::search::{Place, Search};
+use super::search::{Place, Search, allowed_steps};
 use super::targets::Targets;
 use crate::issues::{Issues, MAX_LISTED};
 use crate::{Basis, NamedCi, Outcome, Outline, Placement, Snapshot};
-
-/// A search takes a few steps, but an `except` or an intersection of two long lists takes one for each of their CIs.
-const STEPS_PER_CANDIDATE: usize = 1000;
-const FREE_STEPS: usize = 20_000_000;
 
 const DROPPED: Placement = Placement { outcome: Outcome::Dropped, ci: None, basis: Basis::Fresh };
 
@@ -100,12 +96,13 @@ fn place<'a>(
         joined: HashSet::default(),
     };
     let search = Search::new(snapshot, payload, reserved);
-    let mut placer = Placer { snapshot, placed, search, next_ci: snapshot.first_new, issues };
+    let mut placer =
+        Placer { snapshot, placed, search, next_ci: snapshot.first_new, in_stored: Finger::default(), issues };
     for (position, candidate) in payload.cis.iter().enumerate() {
         placer.issues.position = position;
         let placement = placer.place(position, candidate)?;
         placer.placed.progress.placements.push(placement);
-        if placer.search.steps() > FREE_STEPS + count * STEPS_PER_CANDIDATE {
+        if placer.search.steps() > allowed_steps(count) {
             let message = "the ID methods pass over too many CIs for each candidate. In an except or an intersection, \
                            one part should find few";
             return Err(Error::new(Code::LimitExceeded, message));
@@ -119,19 +116,36 @@ struct Placer<'a, 'i> {
     placed: Targets<'a>,
     search: Search<'a>,
     next_ci: CiId,
+    in_stored: Finger,
     issues: &'i mut Issues,
 }
 
 impl<'a> Placer<'a, '_> {
     fn place(&mut self, position: usize, candidate: &'a Candidate) -> Result<Placement> {
         let progress = &self.placed.progress;
-        let is_repeated = !matches!(progress.state_of(&candidate.temp_id), TempIdState::Unknown);
+        let is_repeated =
+            progress.outline.has_repeats && !matches!(progress.state_of(&candidate.temp_id), TempIdState::Unknown);
         if is_repeated {
             if candidate.same_temp_id == SameTempIdHandling::DropAndWarn {
                 self.issues.same_temp_id(candidate);
             }
             return Ok(DROPPED);
         }
+        let foreseen = self.search.foreseen(candidate, progress).filter(|ci| self.placed.draft.get(*ci).is_none());
+        let placement = match foreseen {
+            Some(ci) => self.found(Outcome::Matched, ci),
+            None => self.seek(position, candidate)?,
+        };
+        self.issues.flaws(candidate, placement.ci);
+        if let Some(ci) = placement.ci {
+            self.placed.draft.place(ci, candidate);
+        }
+        Ok(placement)
+    }
+
+    /// Runs the candidate's ID method.
+    fn seek(&mut self, position: usize, candidate: &Candidate) -> Result<Placement> {
+        let progress = &self.placed.progress;
         candidate.id_method.for_each_leaf(&mut |leaf| {
             if let Some(other) = leaf.temp_id().filter(|other| matches!(progress.state_of(other), TempIdState::Unknown))
             {
@@ -139,29 +153,24 @@ impl<'a> Placer<'a, '_> {
             }
         });
 
-        let placement = match Query::of(&candidate.id_method, &candidate.attributes, progress) {
+        match Query::of(&candidate.id_method, &candidate.attributes, progress) {
             Ok(query) => {
                 if let Some(identity) = self.placed.identities.get_mut(position) {
                     *identity = query.topic();
                 }
                 if candidate.is_removal {
-                    self.choose_to_remove(candidate, &query)?
+                    self.choose_to_remove(candidate, &query)
                 } else {
-                    self.choose(position, candidate, &query)?
+                    self.choose(position, candidate, &query)
                 }
             }
             Err(fault) => {
                 let is_invalid = has_invalid_identity(candidate);
                 self.placed.identity_was_invalid |= is_invalid;
                 self.issues.unidentifiable(candidate, &fault, is_invalid);
-                DROPPED
+                Ok(DROPPED)
             }
-        };
-        self.issues.flaws(candidate, placement.ci);
-        if let Some(ci) = placement.ci {
-            self.placed.draft.place(ci, candidate);
         }
-        Ok(placement)
     }
 
     fn choose(&mut self, position: usize, candidate: &Candidate, query: &Query) -> Result<Placement> {
@@ -252,8 +261,9 @@ impl<'a> Placer<'a, '_> {
     }
 
     /// On a CI that its ID method found.
-    fn found(&self, outcome: Outcome, ci: CiId) -> Placement {
-        let basis = if self.snapshot.stored.records.contains_key(&ci) { Basis::Known } else { Basis::IdMethod };
+    fn found(&mut self, outcome: Outcome, ci: CiId) -> Placement {
+        let is_stored = self.in_stored.get(&self.snapshot.stored.records, &ci).is_some();
+        let basis = if is_stored { Basis::Known } else { Basis::IdMethod };
         Placement { outcome, ci: Some(ci), basis }
     }
 

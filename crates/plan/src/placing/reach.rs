@@ -35,6 +35,12 @@ enum Need<'a> {
     Cheapest(Vec<Need<'a>>),
 }
 
+#[derive(Clone, Copy)]
+enum Hops {
+    AreTaken,
+    AreNotTaken,
+}
+
 impl<'a> Reach<'a> {
     pub fn of(candidates: &'a [Candidate]) -> Self {
         let mut reach = Self { needs: Vec::new(), anchors: anchors(candidates), hops: BTreeSet::new(), depth: 0 };
@@ -51,9 +57,15 @@ impl<'a> Reach<'a> {
             });
             depths.entry(&candidate.temp_id).or_insert(depth);
             reach.depth = reach.depth.max(depth);
-            reach.needs.push(Need::of(&candidate.id_method, &candidate.attributes));
+            reach.needs.push(Need::of(&candidate.id_method, &candidate.attributes, Hops::AreTaken));
         }
         reach
+    }
+
+    /// For CIs that are not loaded by following relations, or by their IDs.
+    pub fn by_values_alone(candidates: &'a [Candidate]) -> Self {
+        let needs = candidates.iter().map(|it| Need::of(&it.id_method, &it.attributes, Hops::AreNotTaken));
+        Self { needs: needs.collect(), anchors: Vec::new(), hops: BTreeSet::new(), depth: 0 }
     }
 
     /// Every probe that [`Self::choose`] might pick.
@@ -83,8 +95,8 @@ impl<'a> Reach<'a> {
 }
 
 impl<'a> Need<'a> {
-    fn of(method: &'a IdMethod, own: &'a Attributes) -> Self {
-        let inner = |parts: &'a [IdMethod]| parts.iter().map(|part| Self::of(part, own)).collect::<Vec<_>>();
+    fn of(method: &'a IdMethod, own: &'a Attributes, hops: Hops) -> Self {
+        let inner = |parts: &'a [IdMethod]| parts.iter().map(|part| Self::of(part, own, hops)).collect::<Vec<_>>();
         match method {
             IdMethod::Attribute(..) | IdMethod::Data(..) => match wanted_values(method, own) {
                 Ok(wanted) if !wanted.is_empty() => Self::Cheapest(
@@ -97,16 +109,19 @@ impl<'a> Need<'a> {
             },
             IdMethod::HasItem { name, item } => Self::Probe((name, item)),
             IdMethod::AttributeExists(_) => Self::Cheapest(Vec::new()),
-            IdMethod::Related { .. } | IdMethod::TempId(_) | IdMethod::Ci(_) => Self::Nothing,
+            IdMethod::Related { .. } | IdMethod::TempId(_) | IdMethod::Ci(_) => match hops {
+                Hops::AreTaken => Self::Nothing,
+                Hops::AreNotTaken => Self::Cheapest(Vec::new()),
+            },
             IdMethod::Union(parts) => Self::Each(inner(parts)),
             IdMethod::Intersect(parts) => match inner(parts) {
                 needs if counts_cis(method) => Self::Each(needs),
                 needs if needs.iter().any(|need| matches!(need, Self::Nothing)) => Self::Nothing,
                 needs => Self::Cheapest(needs),
             },
-            IdMethod::InOtherLayers(method) | IdMethod::OnlyIfUnique(method) => Self::of(method, own),
+            IdMethod::InOtherLayers(method) | IdMethod::OnlyIfUnique(method) => Self::of(method, own, hops),
             IdMethod::Except(pair) if counts_cis(&pair[1]) => Self::Each(inner(pair.as_slice())),
-            IdMethod::Except(pair) => Self::of(&pair[0], own),
+            IdMethod::Except(pair) => Self::of(&pair[0], own, hops),
         }
     }
 
@@ -199,6 +214,19 @@ pub fn identity_names(candidates: &[Candidate]) -> BTreeSet<String> {
 pub fn key_names(candidates: &[Candidate]) -> Vec<String> {
     let keys: BTreeSet<&str> = candidates.iter().flat_map(|candidate| &candidate.keys).map(Name::as_str).collect();
     keys.into_iter().flat_map(|key| [key.to_owned(), key_index_name(key)]).collect()
+}
+
+/// The predicates of the relations that the candidates' ID methods follow.
+pub fn followed_predicates(candidates: &[Candidate]) -> HashSet<&str> {
+    let mut predicates = HashSet::default();
+    for candidate in candidates {
+        candidate.id_method.for_each_leaf(&mut |leaf| {
+            if let IdMethod::Related { predicate, .. } = leaf {
+                predicates.insert(predicate.as_str());
+            }
+        });
+    }
+    predicates
 }
 
 /// The CIs that ID methods name outright.

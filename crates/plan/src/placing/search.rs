@@ -1,14 +1,20 @@
 //! The places where a candidate looks for its CI. All but the view are indexed when first needed.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use stratigraph_model::{CiId, Content, EdgeNames, Payload, for_each_visible_edge, visible_record};
+use stratigraph_model::{
+    Candidate, CiId, Content, EdgeNames, Finger, Payload, Record, for_each_visible_edge, visible_record,
+};
 
 use super::draft::Draft;
 use super::index::{Eligibility, Found, Index, Wanted};
 use super::query::{Progress, Query};
 use super::shapes::Shapes;
-use crate::{ReadLayer, Snapshot};
+use crate::{Foresight, ReadLayer, Snapshot};
+
+/// A search takes a few steps, but an `except` or an intersection of two long lists takes one for each of their CIs.
+const STEPS_PER_CANDIDATE: usize = 1000;
+const FREE_STEPS: usize = 20_000_000;
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -29,17 +35,24 @@ pub struct Search<'a> {
     /// Remembered CIs that some candidate finds among the living, and that no other may take.
     reserved: HashSet<CiId>,
     view: Index,
+    /// Only if the view is the write layer alone.
+    foresight: Option<&'a Foresight>,
     stored: Option<Index>,
     placed: Option<PlacedIndex>,
     remembered: Option<Index>,
 }
 
+/// It is searched only after the stored layer has had nothing. So unless a method has a negation, it can only find a CI
+/// about which the payload says something new, and it leaves out the attributes of all others.
 struct PlacedIndex {
     index: Index,
     /// How many candidates it covers.
     candidates: usize,
     /// The relations that it does not cover yet. The next is last.
     waiting: Vec<WaitingRelation>,
+    edge_names: EdgeNames,
+    /// The attributes that are as stored, of the CIs that have nothing new so far.
+    left_out: HashMap<CiId, Record>,
 }
 
 /// A relation can be followed once both of its ends are placed. All its fields are positions in the payload.
@@ -55,8 +68,16 @@ impl<'a> Search<'a> {
     pub fn new(snapshot: &'a Snapshot, payload: &'a Payload, reserved: HashSet<CiId>) -> Self {
         let shapes = Shapes::of(&payload.cis);
         let layers = snapshot.read_layers.iter().map(|layer| layer.content().unwrap_or(&snapshot.stored));
-        let view = index_view(&shapes, &layers.collect_vec());
-        Self { snapshot, payload, shapes, reserved, view, stored: None, placed: None, remembered: None }
+        let reads_itself_alone = matches!(snapshot.read_layers.as_slice(), [ReadLayer::Own]);
+        let foresight = snapshot.foresight.as_deref().filter(|_| reads_itself_alone && payload.coverage.is_whole());
+        let kept_view = foresight.and_then(|foresight| foresight.index_for(&shapes));
+        let view = kept_view.unwrap_or_else(|| index_view(&shapes, &layers.collect_vec()));
+        Self { snapshot, payload, shapes, reserved, view, foresight, stored: None, placed: None, remembered: None }
+    }
+
+    /// The only CI that the candidate would find in the view, if that is known without a search.
+    pub fn foreseen(&self, candidate: &Candidate, progress: &Progress) -> Option<CiId> {
+        self.foresight?.target(candidate, progress)
     }
 
     /// The work of all searches so far.
@@ -82,7 +103,7 @@ impl<'a> Search<'a> {
             Place::Remembered => self.remembered.get_or_insert_with(|| index_view(&self.shapes, &[remembered])),
             Place::Placed => {
                 let placed = self.placed.get_or_insert_with(|| PlacedIndex::new(&self.shapes, self.payload, progress));
-                placed.catch_up(&self.shapes, self.payload, draft, progress);
+                placed.catch_up(&self.shapes, self.payload, stored, draft, progress);
                 &mut placed.index
             }
         };
@@ -115,7 +136,12 @@ impl OtherLayers {
     }
 }
 
-fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
+/// How much work the searches of so many candidates may be.
+pub fn allowed_steps(candidates: usize) -> usize {
+    FREE_STEPS + candidates * STEPS_PER_CANDIDATE
+}
+
+pub fn index_view(shapes: &Shapes, layers: &[&Content]) -> Index {
     let mut index = Index::default();
     let mut done: HashSet<CiId> = HashSet::default();
     for (position, layer) in layers.iter().enumerate() {
@@ -140,20 +166,33 @@ impl PlacedIndex {
             let relation = WaitingRelation { later_end: from.max(to), from, to, position };
             shapes.follows(&payload.relations[position].predicate).then_some(relation)
         });
-        Self { index: Index::default(), candidates: 0, waiting: positions.sorted_unstable().rev().collect() }
+        let waiting = positions.sorted_unstable().rev().collect();
+        Self {
+            index: Index::default(),
+            candidates: 0,
+            waiting,
+            edge_names: EdgeNames::default(),
+            left_out: HashMap::default(),
+        }
     }
 
-    fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, draft: &Draft, progress: &Progress) {
+    fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, stored: &Content, draft: &Draft, progress: &Progress) {
         let placements = &progress.placements;
+        let mut finger = Finger::default();
         for (candidate, placement) in payload.cis[self.candidates..].iter().zip(&placements[self.candidates..]) {
             let Some(ci) = placement.ci.filter(|_| !candidate.is_removal) else { continue };
             let record = &candidate.attributes.valid;
             match draft.get(ci).and_then(|target| target.merged.as_ref()) {
+                None if !shapes.has_negation && finger.get(&stored.records, &ci) == Some(record) => {
+                    self.left_out.insert(ci, record.clone());
+                }
                 None => shapes.keys_of_record(record, |key| self.index.insert(key, ci)),
-                Some(merged) => record
-                    .iter()
-                    .flat_map(|(name, _)| shapes.keys_with(name, |name| merged.get(name).copied()))
-                    .for_each(|key| self.index.insert(key, ci)),
+                Some(merged) => {
+                    self.enter_after_all(ci, shapes);
+                    let keys =
+                        record.iter().flat_map(|(name, _)| shapes.keys_with(name, |name| merged.get(name).copied()));
+                    keys.for_each(|key| self.index.insert(key, ci));
+                }
             }
         }
         self.candidates = placements.len();
@@ -162,9 +201,18 @@ impl PlacedIndex {
         while let Some(WaitingRelation { from, to, position, .. }) = self.waiting.pop_if(is_ready) {
             let relation = &payload.relations[position];
             if let (Some(from), Some(to), false) = (placements[from].ci, placements[to].ci, relation.is_removal) {
-                let edge = relation.between(from, to, &mut EdgeNames::default());
+                let edge = relation.between(from, to, &mut self.edge_names);
                 shapes.entries_of_edge(&edge).for_each(|(key, ci)| self.index.insert(key, ci));
+                if !self.left_out.is_empty() && !stored.edges.contains_key(&edge) {
+                    [from, to].into_iter().for_each(|ci| self.enter_after_all(ci, shapes));
+                }
             }
+        }
+    }
+
+    fn enter_after_all(&mut self, ci: CiId, shapes: &Shapes) {
+        if let Some(record) = self.left_out.remove(&ci) {
+            shapes.keys_of_record(&record, |key| self.index.insert(key, ci));
         }
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use smallvec::SmallVec;
-use stratigraph_model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, Record, Value};
+use stratigraph_model::{Candidate, CiId, Digest, Direction, Edge, IdMethod, NameSet, Record, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Names one list of CIs, such as "those whose serial is 7". It is a hash of that question; at 128
@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(u64, u64);
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Compare {
     Exactly,
     IgnoringCase,
@@ -19,7 +19,7 @@ pub enum Compare {
 }
 
 /// A set of attributes that some ID method looks at together.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Shape<'a> {
     compare: Compare,
     /// Sorted.
@@ -30,11 +30,15 @@ struct Shape<'a> {
 #[derive(Default)]
 pub struct Shapes<'a> {
     by_any_name: HashMap<&'a str, Vec<Shape<'a>>>,
+    /// The keys of `by_any_name`.
+    names: NameSet<'a>,
     /// Each shape once, under its rarest name, so that a CI meets few shapes that it cannot fill.
     by_rarest_name: HashMap<&'a str, Vec<Shape<'a>>>,
     hops: HashSet<(&'a str, Direction)>,
     /// The attributes of which single items are sought.
     itemized: HashSet<&'a str>,
+    /// Some method may find a CI for what it, or another CI, lacks.
+    pub has_negation: bool,
 }
 
 impl<'a> Shapes<'a> {
@@ -42,6 +46,7 @@ impl<'a> Shapes<'a> {
         let mut shapes = Self::default();
         let mut distinct = HashSet::default();
         for method in candidates.iter().map(|candidate| &candidate.id_method).dedup() {
+            shapes.has_negation |= has_negation(method);
             method.for_each_leaf(&mut |leaf| {
                 if let IdMethod::Related { predicate, direction, .. } = leaf {
                     shapes.hops.insert((predicate, *direction));
@@ -59,12 +64,23 @@ impl<'a> Shapes<'a> {
                 shapes.by_any_name.entry(name).or_default().push(shape.clone());
             }
         }
+        shapes.names = shapes.by_any_name.keys().copied().collect();
         for shape in distinct {
             if let Some(name) = shape.names.iter().min_by_key(|name| shapes.by_any_name.get(*name).map(Vec::len)) {
                 shapes.by_rarest_name.entry(name).or_default().push(shape);
             }
         }
         shapes
+    }
+
+    /// Equal for the payloads that ask the same kinds of question, and that can therefore share an index.
+    pub fn digest(&self) -> u128 {
+        let mut digest = Digest::default();
+        let shapes = self.by_rarest_name.values().flatten().sorted_unstable();
+        digest.list(shapes, |digest, shape| _ = digest.tag(shape.compare as u8).texts(&shape.names));
+        let hops = self.hops.iter().sorted_unstable();
+        digest.list(hops, |digest, (predicate, direction)| _ = digest.text(predicate).tag(*direction as u8));
+        digest.texts(self.itemized.iter().sorted_unstable()).finish()
     }
 
     /// Whether some ID method follows relations with this predicate.
@@ -74,12 +90,7 @@ impl<'a> Shapes<'a> {
 
     /// The keys of the lists in which a CI with these attributes stands.
     pub fn keys_of_record(&self, record: &Record, mut emit: impl FnMut(Key)) {
-        let mut used = SmallVec::<[_; 8]>::new();
-        for (name, value) in record.iter() {
-            if self.by_any_name.contains_key(name) {
-                used.push((name, value));
-            }
-        }
+        let used: SmallVec<[_; 8]> = self.names.pick(record).collect();
         let get = |name: &str| used.binary_search_by_key(&name, |(each, _)| each).ok().map(|found| used[found].1);
         let shapes = used.iter().filter_map(|(name, _)| self.by_rarest_name.get(name)).flatten();
         shapes.filter_map(|shape| shape.key(get)).for_each(&mut emit);
@@ -110,6 +121,11 @@ impl<'a> Shapes<'a> {
             (Key::of_relation(edge.predicate(), direction, other), ci)
         })
     }
+}
+
+fn has_negation(method: &IdMethod) -> bool {
+    let is_one = matches!(method, IdMethod::Except(_) | IdMethod::OnlyIfUnique(_) | IdMethod::InOtherLayers(_));
+    is_one || method.inner().into_iter().flatten().any(has_negation)
 }
 
 impl Shape<'_> {

@@ -1,3 +1,4 @@
+mod foresight;
 mod gaps;
 mod join_oracle;
 mod joins;

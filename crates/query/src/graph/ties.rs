@@ -33,9 +33,18 @@ pub(crate) struct Ties {
     /// In order, so each CI's outgoing ones stand together.
     pub all: Vec<Tie>,
     outgoing_starts: Vec<u32>,
-    /// Places in `all`, by the CI at which they end.
-    incoming: Vec<u32>,
+    /// By the CI at which they end.
+    incoming: Vec<Incoming>,
     incoming_starts: Vec<u32>,
+}
+
+/// It repeats a part of its tie. In a large graph, a leap to that would cost more than all the rest of a step.
+#[derive(Clone, Copy, Default)]
+struct Incoming {
+    /// In [`Ties::all`].
+    place: u32,
+    from: Position,
+    predicate: u32,
 }
 
 /// For each predicate, whether it is followed in that direction. A direction in which none is has an empty list.
@@ -49,6 +58,7 @@ pub(crate) struct Taken {
 pub(crate) struct Exit {
     /// In [`Ties::all`].
     pub place: u32,
+    predicate: u32,
     pub direction: Direction,
     /// The CI to which it leads.
     pub end: Position,
@@ -102,10 +112,10 @@ impl Ties {
         let outgoing_starts = starts(all.iter().map(|tie| tie.from), positions);
         let incoming_starts = starts(all.iter().map(|tie| tie.to), positions);
         let mut next_free = incoming_starts.clone();
-        let mut incoming = vec![0; all.len()];
+        let mut incoming = vec![Incoming::default(); all.len()];
         for (place, tie) in (0..).zip(&all) {
             let free = &mut next_free[tie.to as usize];
-            incoming[*free as usize] = place;
+            incoming[*free as usize] = Incoming { place, from: tie.from, predicate: tie.predicate };
             *free += 1;
         }
         Self { predicates, all, outgoing_starts, incoming, incoming_starts }
@@ -127,17 +137,30 @@ impl Ties {
         let outgoing = (outgoing.start as u32..).zip(&self.all[outgoing]);
         let outgoing = outgoing.filter(|(_, tie)| taken.outgoing[tie.predicate as usize]);
         let incoming = self.incoming[places(&self.incoming_starts, &taken.incoming)].iter();
-        let incoming = incoming.map(|place| (*place, &self.all[*place as usize]));
-        let incoming = incoming.filter(|(_, tie)| taken.incoming[tie.predicate as usize]);
+        let incoming = incoming.filter(|tie| taken.incoming[tie.predicate as usize]);
         outgoing
-            .map(|(place, tie)| Exit { place, direction: Direction::Outgoing, end: tie.to })
-            .chain(incoming.map(|(place, tie)| Exit { place, direction: Direction::Incoming, end: tie.from }))
+            .map(|(place, tie)| Exit { place, predicate: tie.predicate, direction: Direction::Outgoing, end: tie.to })
+            .chain(incoming.map(|tie| Exit {
+                place: tie.place,
+                predicate: tie.predicate,
+                direction: Direction::Incoming,
+                end: tie.from,
+            }))
     }
 
     /// The tie at this place in [`Self::all`].
     pub fn named(&self, place: u32) -> NamedTie<'_> {
         let Tie { from, predicate, to } = self.all[place as usize];
         NamedTie { from, predicate: &self.predicates[predicate as usize], to }
+    }
+
+    /// The tie by which this exit leaves the CI.
+    pub fn named_exit(&self, ci: Position, Exit { predicate, direction, end, .. }: Exit) -> NamedTie<'_> {
+        let predicate = &self.predicates[predicate as usize];
+        match direction {
+            Direction::Outgoing => NamedTie { from: ci, predicate, to: end },
+            Direction::Incoming => NamedTie { from: end, predicate, to: ci },
+        }
     }
 
     /// In order.

@@ -96,6 +96,10 @@ impl Session {
         Ok(Admin::new(Arc::clone(self)))
     }
 
+    pub(crate) fn may_ingest_into(&self, layer: &str) -> bool {
+        self.caller.conditions_for(layer).is_some_and(|only| only.is_empty())
+    }
+
     pub fn may_write_any(&self) -> bool {
         self.caller.grants.iter().any(|grants| grants.is_admin || !grants.write.is_empty())
     }

@@ -10,7 +10,7 @@ use chrono::{TimeDelta, Utc};
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{
-    Code, Error, Layer, Pace, RemovalLimit, Result, Setting, SourcePart, Time, Topic, message, quoted,
+    Code, Content, Error, Layer, Pace, RemovalLimit, Result, Setting, SourcePart, Time, Topic, message, quoted,
 };
 use stratigraph_plan::{LayerSize, PromptChanges, Stale, Visit};
 use stratigraph_store::Reader;
@@ -56,9 +56,14 @@ impl LayerWriter {
         let cutoff = write.now - TimeDelta::days(expiry.days.into());
         let unread = unread_topics(write.reader(), &layer, cutoff, write.now).await?;
         let sightings = write.reader().sightings(&layer, None).await?;
-        let stored = write.reader().content(layer.key).await?;
+        // If all has been seen since, nothing can expire, and the layer need not be read.
+        let mut stored = Content::default();
+        let mut claims = Vec::new();
+        if sightings.times.values().any(|last_seen| *last_seen < cutoff) {
+            stored = write.reader().content(layer.key).await?;
+            claims = write.reader().claims(&layer, None).await?;
+        }
         let size = LayerSize::of(&layer).without_shared(&stored);
-        let claims = write.reader().claims(&layer, None).await?;
         let stale = compute(move || Ok(Stale::find(&stored, &sightings, claims, cutoff, &unread))).await?;
 
         let percent = expiry.max_removal_percent.or(layer.settings.max_removal_percent);

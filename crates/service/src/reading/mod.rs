@@ -21,7 +21,7 @@ pub mod views;
 use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
-use stratigraph_model::{Changeset, LayerKey, LayerStatus, Revision, Time, ViewLayer};
+use stratigraph_model::{Changeset, LayerKey, LayerStatus, Revision, Sightings, Time, ViewLayer};
 use stratigraph_query::Graph;
 use stratigraph_query::kinds::Kinds;
 use tokio::sync::{Mutex, OnceCell};
@@ -34,9 +34,17 @@ pub struct AtHand {
     latest_changesets: OnceCell<HashMap<(LayerKey, Revision), Changeset>>,
     layer_statuses: OnceCell<HashMap<LayerKey, LayerStatus>>,
     graphs: std::sync::Mutex<Vec<GraphAtHand>>,
+    /// The last that were read in full. A scrape asks for them once for each kind.
+    sightings: Mutex<Option<SightingsAtHand>>,
     /// So one request keeps only one core busy.
     turn_to_work: Mutex<()>,
 }
 
 /// The graph of the view that has these layers.
 type GraphAtHand = (Vec<ViewLayer>, Weak<Graph>);
+
+/// The last-seen times of each of these layers.
+struct SightingsAtHand {
+    layers: Vec<ViewLayer>,
+    times: Arc<[Sightings]>,
+}

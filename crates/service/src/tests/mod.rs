@@ -3,6 +3,7 @@
 mod copies;
 mod corrections;
 mod erasures;
+mod growth;
 mod identities;
 mod ingests;
 mod issues;

@@ -82,6 +82,7 @@ impl LayerWriter {
             layer: self.layer().to_owned(),
             is_patch: options.ingest.extent == Extent::Patch,
             allows_empty: options.ingest.allow_empty,
+            known: self.session().known_items(),
         };
         self.ingest_converted(options, move |conversion, budget| conversion.convert(&files?, &destination, budget))
             .await

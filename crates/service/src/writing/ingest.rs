@@ -10,11 +10,11 @@ use stratigraph_model::{
     ALL_LAYERS, Candidate, Cause, Changeset, Counts, Delta, Error, Layer, LayerSettings, Message, Payload, PreviewId,
     Result, Scope, StoredIssue, Time,
 };
-use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Move, Placement, Plan};
+use stratigraph_plan::{self as plan, Fingerprint, JoinNote, Move, Outline, Placement, Plan};
 use stratigraph_store::{Indexer, is_worth_looking_up, names_to_index};
 
 use super::kept_layer::KeptLayer;
-use super::planning::Ingest;
+use super::planning::{Admitted, Ingest};
 use super::write::{IngestRecord, LayerPlan, Purpose, Write};
 use crate::administration::layers::find;
 use crate::{IngestOptions, LayerWriter, compute, drop_later, off_workers};
@@ -81,7 +81,7 @@ impl LayerWriter {
         let task = tokio::spawn(off_workers(async move {
             let started_at = Utc::now();
             let result = match writer.admit(&mut options, payload).await {
-                Ok(payload) => writer.try_ingest(&options, payload, started_at).await,
+                Ok(admitted) => writer.try_ingest(&options, admitted, started_at).await,
                 Err(error) => Err(error),
             };
             writer.note_outcome(&options, started_at, &result).await;
@@ -93,27 +93,27 @@ impl LayerWriter {
     fn try_ingest<'a>(
         &'a self,
         options: &'a IngestOptions,
-        payload: Arc<Payload>,
+        admitted: Admitted,
         started_at: Time,
     ) -> BoxFuture<'a, Result<Report>> {
         Box::pin(async move {
             let mut write = self.begin(&options.read_layer_ids(self.layer()), options.dry_run).await?;
             self.create_layer_if_asked(&mut write, options).await?;
-            let ingest = self.prepare(&write, options, payload).await?;
+            let ingest = self.prepare(&write, options, admitted).await?;
 
             let mut kept = KeptLayer::take(&self.service().cache, &ingest, write.reader()).await?;
-            let (mut plan, fingerprint) = ingest.plan(&write, kept.content.take()).await?;
+            let mut plan = ingest.plan(&write, &mut kept).await?;
             self.session().hold_items(&ingest.payload, Some(plan.issues.len()))?;
 
-            let stored = store(write, &ingest, &mut plan, fingerprint, started_at).await?;
-            kept.put_back(&stored.layer_plan, plan.content.take()).await;
+            let stored = store(write, &ingest, &mut plan, started_at).await?;
+            kept.put_back(&ingest, &mut plan, &stored.layer_plan).await;
             self.index_read_layers(&ingest, &stored.identity_names).await;
             Ok(Report::new(ingest, plan, stored))
         })
     }
 
     /// Refuses a payload that is faulty, or for which there is no room. The options then have all that it says too.
-    async fn admit(&self, options: &mut IngestOptions, payload: Result<Payload>) -> Result<Arc<Payload>> {
+    async fn admit(&self, options: &mut IngestOptions, payload: Result<Payload>) -> Result<Admitted> {
         let mut payload = options.combine_with(self.layer(), payload?)?;
         options.check(self.layer())?;
         let checking = compute(move || {
@@ -126,7 +126,13 @@ impl LayerWriter {
         options.observed_at = payload.observed_at;
         // Many tiny items take more memory than their bytes tell, so they count against `--max-pending` too.
         self.session().hold_items(&payload, None)?;
-        Ok(payload)
+
+        // These two need no layer, and so are made before the locks are taken, each on a core of its own.
+        let [to_outline, to_hash] = [Arc::clone(&payload), Arc::clone(&payload)];
+        let outlining = compute(move || Ok(Arc::new(Outline::of(&to_outline))));
+        let hashing = compute(move || Ok(Fingerprint::of(&to_hash)));
+        let (outline, fingerprint) = tokio::try_join!(outlining, hashing)?;
+        Ok(Admitted { payload, outline, fingerprint })
     }
 
     async fn create_layer_if_asked(&self, write: &mut Write<'_>, options: &IngestOptions) -> Result<()> {
@@ -207,14 +213,8 @@ impl LayerWriter {
 }
 
 /// Applies the plan, with all that is recorded beside it.
-async fn store(
-    write: Write<'_>,
-    ingest: &Ingest<'_>,
-    plan: &mut Plan,
-    fingerprint: Fingerprint,
-    started_at: Time,
-) -> Result<Stored> {
-    let Ingest { options, payload, read_layers, .. } = ingest;
+async fn store(write: Write<'_>, ingest: &Ingest<'_>, plan: &mut Plan, started_at: Time) -> Result<Stored> {
+    let Ingest { options, payload, read_layers, fingerprint, .. } = ingest;
     let mut layer = ingest.layer.clone();
     layer.job_scope = options.job_scope.clone().or(layer.job_scope);
     layer.record_settings = options.record_settings.clone().or(layer.record_settings);
@@ -226,7 +226,7 @@ async fn store(
         extent: &payload.coverage.extent,
         seen_at: write.seen_at(payload),
         shortfall: shortfall.as_ref(),
-        fingerprint,
+        fingerprint: *fingerprint,
         read_layers,
         identity_names: &identity_names,
         observed_at: payload.observed_at,

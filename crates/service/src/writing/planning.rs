@@ -9,10 +9,12 @@ use stratigraph_model::{
     Cause, CiId, Code, Content, Error, Layer, Name, Payload, RemovalLimit, Result, Scope, SourceKind, Time,
 };
 use stratigraph_plan::{
-    self as plan, Fingerprint, Guards, LayerSize, Limit, NamedCi, Observed, Outline, Placed, Plan, Snapshot, Standing,
+    self as plan, Fingerprint, Foresight, Guards, LayerSize, Limit, NamedCi, Observed, Outline, Placed, Plan, Snapshot,
+    Standing,
 };
 use stratigraph_store::{Reader, SnapshotRequest};
 
+use super::kept_layer::KeptLayer;
 use super::uploads::check_job_scope;
 use super::write::Write;
 use crate::administration::layers::find;
@@ -27,10 +29,19 @@ const MAX_CLOCK_LEAD: TimeDelta = TimeDelta::days(1);
 /// By so many different attributes may the ingests of one layer be scoped. Every request reads their names.
 const MAX_SCOPE_ATTRIBUTES: usize = 32;
 
+/// A payload that is checked and settled.
+pub struct Admitted {
+    pub payload: Arc<Payload>,
+    pub outline: Arc<Outline>,
+    pub fingerprint: Fingerprint,
+}
+
 /// An ingest whose layers are found and locked.
 pub struct Ingest<'a> {
     pub options: &'a IngestOptions,
     pub payload: Arc<Payload>,
+    pub outline: Arc<Outline>,
+    pub fingerprint: Fingerprint,
     pub layer: Layer,
     pub read_layers: Vec<Layer>,
     named: HashMap<Name, NamedCi>,
@@ -40,7 +51,6 @@ pub struct Ingest<'a> {
 /// A payload's candidates with their CIs, and what they were placed by.
 struct Placing {
     snapshot: Snapshot,
-    outline: Arc<Outline>,
     placed: Placed,
 }
 
@@ -56,7 +66,7 @@ impl LayerWriter {
         &self,
         write: &Write<'_>,
         options: &'a IngestOptions,
-        payload: Arc<Payload>,
+        Admitted { payload, outline, fingerprint }: Admitted,
     ) -> Result<Ingest<'a>> {
         let layer = find(&write.layers, self.layer())?.clone();
         if layer.settings.is_manual {
@@ -79,7 +89,7 @@ impl LayerWriter {
             writer.lock_vacant_ids().await?;
             named = self.named_cis(write, &payload, first_new).await?;
         }
-        Ok(Ingest { options, payload, layer, read_layers, named, first_new })
+        Ok(Ingest { options, payload, outline, fingerprint, layer, read_layers, named, first_new })
     }
 
     async fn named_cis(&self, write: &Write<'_>, payload: &Payload, first_new: CiId) -> Result<HashMap<Name, NamedCi>> {
@@ -99,23 +109,23 @@ impl LayerWriter {
 }
 
 impl Ingest<'_> {
-    /// `cached_content` is all of the write layer, if that is in memory already.
-    pub async fn plan(&self, write: &Write<'_>, cached_content: Option<Content>) -> Result<(Plan, Fingerprint)> {
+    /// Takes the content out of `kept`.
+    pub async fn plan(&self, write: &Write<'_>, kept: &mut KeptLayer) -> Result<Plan> {
         let reader = write.reader();
-        let payload = Arc::clone(&self.payload);
-        let fingerprinting = compute(move || Ok(Fingerprint::of(&payload)));
-        // Only the guards need the fingerprint, so it is made on another core meanwhile.
-        let (fingerprint, placing) = tokio::try_join!(fingerprinting, self.place(reader, cached_content))?;
-        let Placing { mut snapshot, outline, mut placed } = placing;
+        let Placing { mut snapshot, mut placed } =
+            self.place(reader, kept.content.take(), kept.foresight.clone()).await?;
+        // It goes on to the next ingest, which it can only while nothing else holds it.
+        snapshot.foresight = None;
         self.load_claims(reader, &mut placed).await?;
         if !snapshot.has_whole_layer {
             reader.load_needs(&self.layer, placed.needs(&self.payload), &mut snapshot.stored).await?;
         }
-        let guards = self.guards(fingerprint);
+        let guards = self.guards();
         let payload = Arc::clone(&self.payload);
+        let outline = Arc::clone(&self.outline);
         let plan = compute(move || {
             let plan = placed.plan(&snapshot, &payload, &outline, &guards);
-            drop_later((snapshot, outline));
+            drop_later(snapshot);
             plan
         })
         .await?;
@@ -123,11 +133,16 @@ impl Ingest<'_> {
         if let Some(time) = self.payload.observed_at {
             self.check_not_late(write, time, &plan.observed).await?;
         }
-        plan.refusal.clone().map_or(Ok((plan, fingerprint)), Err)
+        plan.refusal.clone().map_or(Ok(plan), Err)
     }
 
     /// Loads little at first, and places again whenever that shows that more is needed.
-    async fn place(&self, reader: &Reader, cached_content: Option<Content>) -> Result<Placing> {
+    async fn place(
+        &self,
+        reader: &Reader,
+        cached_content: Option<Content>,
+        foresight: Option<Arc<Foresight>>,
+    ) -> Result<Placing> {
         let Self { payload, layer, read_layers, .. } = self;
         let is_large = payload.coverage.is_whole() && payload.cis.len().max(layer.size) > SMALL_INGEST;
         let sources = Sources {
@@ -137,30 +152,30 @@ impl Ingest<'_> {
             // Reading the others takes longer than all the rest of a large ingest that has no use for them.
             other_layers: self.other_layers().is_empty() || !is_large || payload.cis.len() > layer.size,
         };
-        let to_outline = Arc::clone(payload);
-        let outlining = compute(move || Ok(Arc::new(Outline::of(&to_outline))));
-        let (outline, snapshot) = tokio::try_join!(outlining, self.snapshot(reader, sources, cached_content))?;
+        let snapshot =
+            Snapshot { foresight: foresight.clone(), ..self.snapshot(reader, sources, cached_content).await? };
         let all = Sources { memory: true, other_layers: true };
-        let mut placing = match self.place_on(snapshot, Arc::clone(&outline), None).await {
+        let mut placing = match self.place_on(snapshot, None).await {
             Ok(placing) if self.has_enough(reader, sources, &placing).await? => placing,
             Ok(Placing { snapshot, .. }) => {
                 let loaded = snapshot.has_whole_layer.then_some(snapshot.stored);
-                self.place_on(self.snapshot(reader, all, loaded).await?, outline, None).await?
+                let snapshot = Snapshot { foresight, ..self.snapshot(reader, all, loaded).await? };
+                self.place_on(snapshot, None).await?
             }
             Err(error) if sources.other_layers => return Err(error),
             // Two candidates that clash may each find a CI of their own in the other layers.
-            Err(_) => self.place_on(self.snapshot(reader, all, None).await?, outline, None).await?,
+            Err(_) => self.place_on(self.snapshot(reader, all, None).await?, None).await?,
         };
         if !placing.placed.restless_cis().is_empty() {
             let standing = reader.standing(layer, read_layers, placing.placed.restless_cis()).await?;
-            placing = self.place_on(placing.snapshot, placing.outline, Some(standing)).await?;
+            placing = self.place_on(placing.snapshot, Some(standing)).await?;
         }
         Ok(placing)
     }
 
     /// Whether the payload has no use for what was left out of the snapshot.
     async fn has_enough(&self, reader: &Reader, sources: Sources, placing: &Placing) -> Result<bool> {
-        let Placing { snapshot, placed, .. } = placing;
+        let Placing { snapshot, placed } = placing;
         if !sources.other_layers {
             let is_routine = placed.is_routine(snapshot, &self.payload);
             return Ok(is_routine && reader.lack_identities(&self.other_layers(), &self.payload.cis).await?);
@@ -187,14 +202,15 @@ impl Ingest<'_> {
     }
 
     /// Records move only with their `standing`.
-    async fn place_on(&self, snapshot: Snapshot, outline: Arc<Outline>, standing: Option<Standing>) -> Result<Placing> {
+    async fn place_on(&self, snapshot: Snapshot, standing: Option<Standing>) -> Result<Placing> {
         let payload = Arc::clone(&self.payload);
+        let outline = Arc::clone(&self.outline);
         compute(move || {
             let placed = match standing {
                 Some(standing) => plan::place_with_moves(&snapshot, &payload, &outline, &standing)?,
                 None => plan::place(&snapshot, &payload, &outline)?,
             };
-            Ok(Placing { snapshot, outline, placed })
+            Ok(Placing { snapshot, placed })
         })
         .await
     }
@@ -212,8 +228,8 @@ impl Ingest<'_> {
         self.layer.settings.remember_days.unwrap_or(self.options.source.policy().remember_days)
     }
 
-    fn guards(&self, fingerprint: Fingerprint) -> Guards {
-        let Self { options, layer, payload, .. } = self;
+    fn guards(&self) -> Guards {
+        let Self { options, layer, payload, fingerprint, .. } = self;
         // Whoever wrote the file or the data behind it may tighten the limit, but not lift it.
         let of_payload = payload.safeguards.max_removal_percent.map(RemovalLimit::Percent).map(Limit::of_covered);
         Guards {

@@ -29,7 +29,7 @@ use self::lenient::{Scalar, Strays};
 use self::method::ReadMethod;
 pub use self::word::Word;
 pub use self::write::write;
-use super::skim::{self, Document};
+use super::skim::{self, Document, Item};
 
 pub fn read_bytes(bytes: &[u8]) -> Result<Payload> {
     skim::read::<RawPayload>(bytes)
@@ -126,6 +126,19 @@ pub struct RawPayload {
 #[derive(Deserialize)]
 #[serde(try_from = "RawCandidate<'de>")]
 pub struct ReadCandidate(Candidate, Strays);
+
+impl From<Candidate> for ReadCandidate {
+    fn from(candidate: Candidate) -> Self {
+        Self(candidate, Strays::default())
+    }
+}
+
+impl Item for ReadCandidate {
+    fn as_candidate(&mut self) -> Option<&mut Candidate> {
+        let Self(candidate, strays) = self;
+        strays.first().is_none().then_some(candidate)
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", expecting = "a candidate")]
@@ -247,6 +260,7 @@ impl TryFrom<RawCandidate<'_>> for ReadCandidate {
             attributes: builder.finish(),
             is_removal: raw.remove == Some(true),
             seen_at: None,
+            read_from: None,
         };
         Ok(Self(candidate, strays))
     }

@@ -1,3 +1,4 @@
+use rand::prelude::*;
 use serde_json::{Value, json};
 use stratigraph_model::{
     Candidate, Comparison, Direction, IdMethod, NoTargetHandling, Payload, SameTargetHandling, SameTempIdHandling,
@@ -5,7 +6,8 @@ use stratigraph_model::{
 use stratigraph_plan::testing::{CandidateBuilder, by, by_data, ci, payload, related};
 
 use super::{RawPayload, read, read_bytes};
-use crate::skim::assert_like_whole;
+use crate::known::tests::{known_from, recognized, without_hashes};
+use crate::skim::{assert_like_whole, read_in_blocks};
 
 fn with(fields: Value) -> String {
     let mut candidate =
@@ -178,4 +180,43 @@ fn skimming_changes_no_result_and_no_message() {
     assert_eq!(skimmed(format!("{{\"//\": {list}, \"cis\": [{}]}}", candidate(0)).as_bytes()), 0);
     let nested = format!("{{\"tempID\": \"t\", \"idMethod\": {}, \"//\": {list}}}", candidate(0)["idMethod"]);
     skimmed(format!("{{\"cis\": [{}, {nested}, {nested}]}}", candidate(0)).as_bytes());
+}
+
+#[test]
+fn known_items_change_no_result_and_no_message() {
+    let item = |rng: &mut StdRng, id: u32| {
+        let value = ["1", "12", "x\"},{", "é"].choose(rng).unwrap();
+        let attributes = json!([{"name": "n", "value": {"type": "Integer", "values": [value]}}]);
+        let mut item =
+            json!({"tempID": id.to_string(), "idMethod": {"type": "ByID", "id": ""}, "attributes": attributes});
+        if rng.random_bool(0.05) {
+            item["stray"] = id.into();
+        }
+        if rng.random_bool(0.1) { format!("{item:#}") } else { item.to_string() }
+    };
+    let mut count = 0;
+    for seed in 0..30 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut items = Vec::from_iter((0..120).map(|id| item(rng, id)));
+        let mut last = Payload::default();
+        for _ in 0..5 {
+            let text = format!("{{\"cis\": [{}]}}", items.join(", "));
+            let payload = read_in_blocks::<RawPayload>(text.as_bytes(), 4001, known_from(&last));
+            assert_eq!(payload.clone().map(without_hashes), read(&text), "seed {seed}");
+            let Ok(payload) = payload else { break };
+            count += recognized(&payload, &last);
+            last = payload;
+            for _ in 0..5 {
+                let at = rng.random_range(0..items.len());
+                match rng.random_range(0..40) {
+                    0 => items[at].push('}'),
+                    1..10 => items.swap(0, at),
+                    10..20 => drop(items.remove(at)),
+                    20..30 => items.insert(at, item(rng, 200)),
+                    _ => items[at] = item(rng, at as u32),
+                }
+            }
+        }
+    }
+    assert!(count > 3000, "{count}");
 }

@@ -97,6 +97,7 @@ impl Serialize for Raw<&Candidate> {
             attributes,
             is_removal,
             seen_at: _,
+            read_from: _,
         } = self.0;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("tempID", temp_id)?;

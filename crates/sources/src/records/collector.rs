@@ -1,6 +1,7 @@
 //! Gathers the records of an ingest's files as candidates, one for each key.
 
 use std::collections::hash_map::Entry;
+use std::hash::Hash;
 
 use foldhash::HashMap;
 use stratigraph_model::{
@@ -87,6 +88,22 @@ impl<'a> Collector<'a> {
         add_properties: impl FnOnce(&mut AttributesBuilder, &mut Secrets),
     ) -> Result<()> {
         let Identity { number, key, name } = identity;
+        let candidate = self.candidate(key, name, add_properties);
+        self.add_candidate(number, key, candidate)
+    }
+
+    /// All that decides which candidate a record gives, but for the record and its properties.
+    pub fn rules(&self) -> impl Hash {
+        let matches = self.origins.last().map(|origin| &origin.matches);
+        (&self.destination.layer, self.destination.is_patch, self.kind, self.classes, matches)
+    }
+
+    pub fn candidate(
+        &mut self,
+        key: &str,
+        name: DisplayName,
+        add_properties: impl FnOnce(&mut AttributesBuilder, &mut Secrets),
+    ) -> Candidate {
         let text = match name {
             DisplayName::Given(text) => Some(text),
             // A patch leaves a stored name as it is.
@@ -102,13 +119,16 @@ impl<'a> Collector<'a> {
             name: text,
         };
         let matches = self.origins.last().map_or(&[][..], |origin| &origin.matches);
-        let candidate = header.entity(matches, |attributes| {
+        header.entity(matches, |attributes| {
             if let DisplayName::Invalid(cause) = name {
                 attributes.add_invalid(stratigraph_model::DISPLAY_NAME, cause);
             }
             add_properties(attributes, &mut self.secrets);
-        });
+        })
+    }
 
+    /// `number` is its record's line, row or position.
+    pub fn add_candidate(&mut self, number: u64, key: &str, candidate: Candidate) -> Result<()> {
         // Each record repeats the names of its fields, and a workbook's cells may share one long text.
         self.budget.spend(size_of(&candidate))?;
         let record = FirstRecord { candidate: self.candidates.len(), origin: self.origins.len() - 1, number };

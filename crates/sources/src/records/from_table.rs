@@ -3,18 +3,21 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{
-    AttributesBuilder, Error, Name, Notation, Result, Setting, ValueType, is_ambiguous_number, is_secret_name,
+    AttributesBuilder, Candidate, Error, Name, Notation, Result, Setting, TextHasher, ValueType, is_ambiguous_number,
+    is_secret_name,
 };
 
-use super::collector::{Collector, DisplayName, Identity, Origin};
+use super::collector::{Collector, DisplayName, Origin};
 use super::options::Flags;
 use super::table::{self, CellKind, Header, Row, Table};
 use super::{Reading, Syntax};
 use crate::File;
 use crate::entities::joined_key;
+use crate::known::Recognizer;
 use crate::secrets::{Secrets, are_a_pair, may_be_labelled};
 
 /// The flags, in terms of one table's columns.
+#[derive(Hash)]
 struct Layout {
     key: Vec<usize>,
     name: Option<usize>,
@@ -24,6 +27,7 @@ struct Layout {
     descriptions: Vec<String>,
 }
 
+#[derive(Hash)]
 struct Stored {
     column: usize,
     name: String,
@@ -32,12 +36,23 @@ struct Stored {
 }
 
 /// Why a column's cells may be secrets. Those of a column that a flag names never are.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 enum Secrecy {
     None,
     ByHeading,
     /// This other column says in each row what the cell is.
     ByLabel(usize),
+}
+
+/// Makes the candidates of one table's rows, but for those that an earlier ingest has made.
+struct Packer<'a> {
+    layout: &'a Layout,
+    /// How a message names a row, but for its number.
+    place: &'a str,
+    hasher: TextHasher,
+    recognizer: Recognizer<'a>,
+    /// What is hashed of a row.
+    bytes: Vec<u8>,
 }
 
 impl Secrecy {
@@ -62,6 +77,14 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collec
         collector.fields.coined.extend(renamed.map(|it| Name::from(&it.name)));
         clashes.iter().for_each(|clash| collector.report(&clash.name, &clash.message));
 
+        let destination = collector.destination;
+        let mut packer = Packer {
+            layout: &layout,
+            place: &place,
+            hasher: TextHasher::new((&layout, collector.rules())),
+            recognizer: destination.known.recognizer(),
+            bytes: Vec::new(),
+        };
         let mut has_records = false;
         let mut keyless = Vec::new();
         let mut unreadable = Vec::new();
@@ -73,19 +96,49 @@ pub fn add(file: &File, syntax: Syntax, reading: &Reading, flags: &Flags, collec
                 Some(_) if layout.key.iter().any(|it| row.kind(*it) == CellKind::Error) => unreadable.push(row.number),
                 Some(key) => {
                     has_records = true;
-                    let identity = Identity { number: row.number, key: &key, name: layout.display_name(row, &place) };
-                    collector.add(identity, |builder, secrets| layout.add_properties(row, &place, builder, secrets))?;
+                    let candidate = packer.candidate(row, &key, collector);
+                    collector.add_candidate(row.number, &key, candidate)?;
                 }
             }
             Ok(())
         })?;
-        if !has_records && (!collector.destination.allows_empty || !keyless.is_empty()) {
+        if !has_records && (!destination.allows_empty || !keyless.is_empty()) {
             return Err(no_records(keyless.len() + unreadable.len()));
         }
         collector.skip(&keyless);
         collector.skip_and_keep_all(&unreadable);
         Ok(())
     })
+}
+
+impl Packer<'_> {
+    fn candidate(&mut self, row: &Row, key: &str, collector: &mut Collector) -> Candidate {
+        let Self { layout, place, .. } = *self;
+        row.write_content(&mut self.bytes);
+        let hash = self.hasher.hash(&self.bytes);
+        if let Some(known) = self.recognizer.find(hash) {
+            // The ingest still has to say which secrets it has left out.
+            layout.stored.iter().for_each(|stored| _ = stored.sift(row, &mut collector.secrets));
+            return known.clone();
+        }
+        let name = layout.display_name(row, place);
+        let candidate =
+            collector.candidate(key, name, |builder, secrets| layout.add_properties(row, place, builder, secrets));
+        // The message about an invalid value names its line, which may be another next time.
+        Candidate { read_from: candidate.attributes.flaws.is_empty().then_some(hash), ..candidate }
+    }
+}
+
+impl Stored {
+    /// Tells whether the row's cell may be stored. One that may not is noted in `secrets`.
+    fn sift(&self, row: &Row, secrets: &mut Secrets) -> bool {
+        let label = match self.secrecy {
+            Secrecy::None => return true,
+            Secrecy::ByHeading => None,
+            Secrecy::ByLabel(column) => Some(row.text(column)),
+        };
+        secrets.sift_field(&self.name, label, &mut row.text(self.column).into(), &[])
+    }
 }
 
 pub fn no_records(rows: usize) -> Error {
@@ -169,13 +222,9 @@ impl Layout {
 
     fn add_properties(&self, row: &Row, place: &str, builder: &mut AttributesBuilder, secrets: &mut Secrets) {
         builder.reserve(self.stored.len());
-        for Stored { column, name, kind, secrecy } in &self.stored {
+        for stored @ Stored { column, name, kind, .. } in &self.stored {
             let text = row.text(*column);
-            let stays = match secrecy {
-                Secrecy::None => true,
-                Secrecy::ByHeading => secrets.sift_field(name, None, &mut text.into(), &[]),
-                Secrecy::ByLabel(label) => secrets.sift_field(name, Some(row.text(*label)), &mut text.into(), &[]),
-            };
+            let stays = stored.sift(row, secrets);
             let converted = match (kind, row.kind(*column)) {
                 _ if text.is_empty() || !stays => continue,
                 (_, CellKind::Error) => Err(error_cell(text)),

@@ -24,8 +24,8 @@ pub use self::items::{Columns, Item, Items, Parsed};
 pub use self::nested::items_of;
 use self::options::Flags;
 pub use self::options::{Options, Reading};
-use super::File;
 use super::signs::SavedReplies;
+use super::{File, KnownItems};
 
 /// How a file holds its records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
@@ -41,10 +41,12 @@ pub enum Syntax {
 }
 
 /// The ingest for which records are converted.
+#[derive(Default)]
 pub struct Destination {
     pub layer: String,
     pub is_patch: bool,
     pub allows_empty: bool,
+    pub known: KnownItems,
 }
 
 /// Without a `syntax`, each file's extension gives it.

@@ -1,8 +1,10 @@
 use itertools::Itertools;
+use rand::prelude::*;
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
 use stratigraph_model::{Code, Flaw};
 
 use super::*;
+use crate::known::tests::{known_from, recognized, without_hashes};
 
 /// Flags are parted by ` --`, so that their values may have spaces.
 fn options(flags: &str) -> Options {
@@ -33,7 +35,7 @@ fn ingest(name: &str, bytes: impl Into<Vec<u8>>, flags: &str) -> Result<Payload>
         None,
         &options(flags),
         &[],
-        &Destination { layer: "a".into(), is_patch: false, allows_empty: false },
+        &Destination { layer: "a".into(), ..Destination::default() },
         &Budget::default(),
     )
 }
@@ -376,4 +378,42 @@ fn an_ods_shows_its_numbers_as_a_workbook_would() {
         "00118: code=AT-00118 load=14.25% phone=123-4567 price=-5.00 € release=22.125 room=B2 size=2000 tag=00118 zip=02134",
     ];
     assert_eq!(rows(&payload), expected);
+}
+
+#[test]
+fn known_rows_change_no_result_and_no_message() {
+    let row = |rng: &mut StdRng| {
+        let key = rng.random_range(0..30).to_string();
+        let cells = [0; 3].map(|_| *["", "1", "12", "n/a", "\"1,2\"", "hunter22"].choose(rng).unwrap());
+        format!("{key},{}\n", cells.join(","))
+    };
+    let mut count = 0;
+    for seed in 0..100 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut lines = (0..20).map(|_| row(rng)).collect_vec();
+        let mut choice = [0; 4];
+        let mut last = Payload::default();
+        for _ in 0..8 {
+            // The same rows are read now by the same rules, and now by others.
+            if rng.random() {
+                choice[rng.random_range(0..4)] = rng.random_range(0..6);
+            }
+            let header = ["id,a,b,password", "id,b,a,password", "id,a,b,c"][choice[0] % 3];
+            let flags = ["", "--name a", "--match b", "--column a:Integer", "--column x=a", "--only"][choice[1]];
+            let file = File::new("a.csv", format!("{header}\n{}", lines.concat()));
+            let read = |known| {
+                let layer = ["a", "b"][choice[2] % 2].to_owned();
+                let destination = Destination { layer, is_patch: choice[3] % 2 == 1, allows_empty: false, known };
+                let options = options(format!("--key id {flags}").trim());
+                convert(std::slice::from_ref(&file), None, &options, &[], &destination, &Budget::default()).unwrap()
+            };
+            let payload = read(known_from(&last));
+            assert_eq!(without_hashes(payload.clone()), without_hashes(read(KnownItems::default())), "seed {seed}");
+            count += recognized(&payload, &last);
+            last = payload;
+            lines.insert(rng.random_range(0..20), row(rng));
+            lines.swap_remove(rng.random_range(0..20));
+        }
+    }
+    assert!(count > 3000, "{count}");
 }

@@ -43,6 +43,7 @@ impl Store {
             relation,
             past_relation,
             lookup,
+            past_lookup,
             key_note,
             changeset,
             issue,

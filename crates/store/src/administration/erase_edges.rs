@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use sea_orm::sea_query::{Expr, any};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::sea_query::{Expr, Query};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder};
 use stratigraph_entity::{past_relation, relation};
 use stratigraph_model::{CiId, Edge, Layer, Record, Revision, Stamped, Value};
 
@@ -52,19 +52,22 @@ impl Reader {
     ) -> Result<Vec<CiId>> {
         let position = if self.is_postgres() { "position($1 IN packed) > 0" } else { "instr(packed, ?) > 0" };
         let has_name = || Expr::cust_with_values(position, [attribute.as_bytes().to_vec()]);
-        let present = {
-            use relation::Column::{FromCi, Layer, ToCi};
-            let at_ends = ends.map(|cis| any![self.any_ci(FromCi, cis), self.any_ci(ToCi, cis)]);
-            let select = relation::Entity::find().filter(Layer.eq(layer.key)).filter(has_name());
-            let select = select.apply_if(at_ends, QueryFilter::filter).select_only().column(FromCi).distinct();
-            select.into_tuple::<i64>().all(&self.txn).await?
+        // SQLite would use no index for both ends at once.
+        let conditions = match ends {
+            Some(cis) => {
+                ["from_ci", "to_ci"].map(|end| self.is_among(Expr::col(end), cis.iter().map(|ci| ci.0))).to_vec()
+            }
+            None => vec![Expr::value(true)],
         };
-        use past_relation::Column::{FromCi, Layer, ToCi};
-        let at_ends = ends.map(|cis| any![self.any_ci(FromCi, cis), self.any_ci(ToCi, cis)]);
-        let select = past_relation::Entity::find().filter(Layer.eq(layer.key)).filter(has_name());
-        let select = select.apply_if(at_ends, QueryFilter::filter).select_only().column(FromCi).distinct();
-        let past = select.into_tuple::<i64>().all(&self.txn).await?;
-        Ok(present.into_iter().chain(past).sorted_unstable().dedup().map(CiId).collect())
+        let mut starts = Vec::new();
+        for (table, at_end) in ["relation", "past_relation"].into_iter().cartesian_product(conditions).collect_vec() {
+            let mut select = Query::select();
+            select.column("from_ci").from(table).and_where(sea_orm::ExprTrait::eq(Expr::col("layer"), layer.key));
+            for row in self.txn.query_all(select.and_where(has_name()).and_where(at_end)).await? {
+                starts.push(CiId(row.try_get_by_index(0)?));
+            }
+        }
+        Ok(starts.into_iter().sorted_unstable().dedup().collect())
     }
 
     /// Those of the relations that start at these CIs, in order.

@@ -2,7 +2,7 @@
 
 use sea_orm::sea_query::{IntoCondition, all};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, Iterable, QueryFilter, QuerySelect, QueryTrait, RelationTrait};
-use stratigraph_entity::{claim, history, integration_run, issue, layer, past_relation, record_move, run};
+use stratigraph_entity::{claim, history, integration_run, issue, layer, past_lookup, past_relation, record_move, run};
 use stratigraph_model::{Layer, Revision, Time};
 
 use crate::{Result, Writer};
@@ -61,6 +61,8 @@ impl Writer {
     async fn prune_revisions(&self, layer: &Layer, last: Revision) -> Result<()> {
         let steps = all![history::Column::Layer.eq(layer.key), history::Column::Revision.lte(last)];
         self.delete_where::<history::Entity>(steps).await?;
+        let departed = all![past_lookup::Column::Layer.eq(layer.key), past_lookup::Column::Removed.lte(last)];
+        self.delete_where::<past_lookup::Entity>(departed).await?;
         let ended = all![past_relation::Column::Layer.eq(layer.key), past_relation::Column::Removed.lte(last)];
         self.delete_where::<past_relation::Entity>(ended).await?;
         let moves = all![record_move::Column::Layer.eq(layer.key), record_move::Column::Revision.lte(last)];

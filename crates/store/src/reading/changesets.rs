@@ -148,14 +148,17 @@ impl Reader {
         let columns = "from_ci, name, to_ci, packed";
         // A relation that has lost its last attribute looks like one that was added.
         let skips_bare = with_attributes && changeset.counts.relations_changed == 0;
-        let own = if skips_bare { "layer = $1 AND length(packed) > 0" } else { "layer = $1" };
+        let wanted = if skips_bare { "AND length(packed) > 0" } else { "" };
+        let [present, past] =
+            ["relation", "past_relation"].map(|table| self.added_after(table, changeset.revision - 1));
+        let ended = self.ended_relations();
         let order = "is_removal, from_ci, to_ci, name";
         let sql = format!(
             "SELECT page.*, (SELECT packed FROM past_relation AS earlier WHERE layer = $1 AND removed = $2
                  AND (earlier.from_ci, earlier.name, earlier.to_ci) = (page.from_ci, page.name, page.to_ci))
-             FROM (SELECT 0 AS is_removal, {columns} FROM relation WHERE {own} AND added = $2
-                 UNION ALL SELECT 0, {columns} FROM past_relation WHERE {own} AND added = $2
-                 UNION ALL SELECT 1, {columns} FROM past_relation WHERE {own} AND removed = $2 AND NOT is_changed
+             FROM (SELECT 0 AS is_removal, {columns} FROM {present} {wanted} AND added = $2
+                 UNION ALL SELECT 0, {columns} FROM {past} {wanted} AND added = $2
+                 UNION ALL SELECT 1, {columns} FROM {ended} {wanted} AND removed = $2 AND NOT is_changed
                  ORDER BY {order} LIMIT $3 OFFSET $4) AS page
              ORDER BY {order}"
         );

@@ -16,8 +16,7 @@ const STEPS_AT_A_TIME: usize = 64;
 impl Reader {
     /// The revisions of the view's layers that changed the CI's attributes. For each layer, the latest is first.
     pub async fn revisions_of_ci(&self, view: &View, ci: CiId) -> Result<Vec<(LayerKey, Revision)>> {
-        // SQLite would rather read a layer's whole history in the order of its primary key.
-        let index = if self.is_postgres() { "" } else { "INDEXED BY history_by_ci" };
+        let index = self.indexed_by("history_by_ci");
         let (function, layers) = self.key_list(view.keys().map(i64::from));
         let sql = format!(
             "SELECT layer, revision FROM {function}($1) AS value CROSS JOIN history {index} WHERE layer = value.value AND ci = $2"

@@ -12,7 +12,7 @@ use super::views::unpack;
 use crate::edge_rows::EdgeVersion;
 use crate::{Reader, Result};
 
-/// Finding changed relations means a look at all of a layer's. So about this many changes are read ahead.
+/// About this many changes of relations are read with one statement.
 const RELATIONS_AHEAD: i64 = 250_000;
 
 /// How far a layer has been taken back. Its memory follows the layer's size, and not the length of its history.

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, Select, Statement, StreamTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect, Select, StreamTrait};
 use stratigraph_entity::{changeset, history};
-use stratigraph_model::{CiId, Edge, Layer, LayerStep, Record, Revision, Stamped, View, ViewLayer};
+use stratigraph_model::{CiId, Content, Delta, Edge, Layer, LayerStep, Record, Revision, Stamped, View, ViewLayer};
 
-use crate::edge_rows::{EdgeReader, EdgeVersion, select_versions};
+use crate::edge_rows::{EdgeReader, EdgeVersion, OPEN_END, VERSION_COLUMNS};
 use crate::{Reader, Result};
 
 /// How many CIs are read at a time.
@@ -66,6 +66,22 @@ impl Reader {
         Ok(step)
     }
 
+    /// What would put the layer back as it was after that revision. It reads only what has changed since.
+    pub async fn way_back(&self, layer: &Layer, revision: Revision) -> Result<Delta> {
+        let span = Span { layer, from: layer.revision, to: revision };
+        let changed = self.changed_cis(span).await?;
+        let versions = self.changed_edges(span).await?;
+        let part_at = async |revision: Revision| -> Result<Content> {
+            let rows = self.rows_at(layer, revision, &changed).await?;
+            let edges = versions.iter().filter(|version| version.lifetime.contains(&revision));
+            Ok(Content {
+                records: rows.into_iter().map(|(ci, row)| (ci, row.record)).collect(),
+                edges: edges.map(|version| (version.edge.clone(), version.record.clone())).collect(),
+            })
+        };
+        Ok(Delta::between(&part_at(span.from).await?, &part_at(span.to).await?))
+    }
+
     /// It lacks the CIs that had no attributes then.
     pub(super) async fn rows_at(
         &self,
@@ -86,23 +102,41 @@ impl Reader {
     pub(super) async fn changed_edges(&self, span: Span<'_>) -> Result<Vec<EdgeVersion>> {
         let [earlier, later] = span.bounds();
         let values = [span.layer.key.into(), earlier.into(), later.into()];
-        // No index finds relations by their revision, so they are sought only if there are any.
         if with_relations(span).one(&self.txn).await?.is_none() {
             return Ok(Vec::new());
         }
-        let sql = select_versions(
-            "layer = $1 AND added > $2 AND added <= $3",
-            "layer = $1 AND (added > $2 AND added <= $3 OR removed > $2 AND removed <= $3)",
+        let in_span = "added > $2 AND added <= $3";
+        let sql = format!(
+            "SELECT {VERSION_COLUMNS}, {OPEN_END} FROM {} AND {in_span}
+             UNION ALL SELECT {VERSION_COLUMNS}, removed FROM {} AND {in_span} AND removed > $3
+             UNION ALL SELECT {VERSION_COLUMNS}, removed FROM {} AND removed > $2 AND removed <= $3",
+            self.added_after("relation", earlier),
+            self.added_after("past_relation", earlier),
+            self.ended_relations(),
         );
         let mut reader = EdgeReader::default();
         let mut edges = Vec::new();
         // A row takes the driver many times the memory of its relation, so they are not all held at once.
-        let statement = Statement::from_sql_and_values(self.txn.get_database_backend(), sql, values);
+        let statement = self.statement(&sql, values);
         let mut rows = self.txn.stream_raw(statement).await?;
         while let Some(row) = rows.try_next().await? {
             edges.push(reader.version(&row)?.1);
         }
         Ok(edges)
+    }
+
+    /// Follows `FROM`, for some rows of the layer `$1` that were added after this revision. More conditions can follow.
+    pub(super) fn added_after(&self, table: &str, revision: Revision) -> String {
+        // The index leaves out what a layer's first changeset added, and serves only a query that says so too.
+        match revision {
+            0 => format!("{table} WHERE layer = $1"),
+            _ => format!("{table} {} WHERE layer = $1 AND added > 1", self.indexed_by(&format!("{table}_by_start"))),
+        }
+    }
+
+    /// As [`Self::added_after`], for rows that are sought by the revision that ended them.
+    pub(super) fn ended_relations(&self) -> String {
+        format!("past_relation {} WHERE layer = $1", self.indexed_by("past_relation_by_end"))
     }
 }
 

@@ -1,12 +1,15 @@
 //! The attributes of given CIs in a view, present or past.
 
 use foldhash::HashMap;
+use futures_util::TryStreamExt;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QuerySelect};
 use stratigraph_entity::{PackedAttributes, attributes, history};
 use stratigraph_model::{CiId, CiState, Error, LayerKey, Record, Stamped, View};
 
 use crate::{Reader, Result};
+
+type Rows = HashMap<(LayerKey, CiId), Stamped>;
 
 impl Reader {
     /// One state for each of `cis`, which has no repeats.
@@ -16,8 +19,8 @@ impl Reader {
         Ok(cis.iter().map(|ci| CiState { layers: state(*ci) }).collect())
     }
 
-    /// The past is the present with every later revision undone.
-    pub async fn rows(&self, view: &View, cis: &[CiId]) -> Result<HashMap<(LayerKey, CiId), Stamped>> {
+    /// It lacks the CIs that have no attributes in a layer.
+    pub async fn rows(&self, view: &View, cis: &[CiId]) -> Result<Rows> {
         let mut rows = HashMap::default();
         if cis.is_empty() {
             return Ok(rows);
@@ -32,17 +35,38 @@ impl Reader {
             rows.insert((layer, CiId(ci)), unpack(packed)?);
         }
         if !view.is_present() {
-            let later = history::Entity::find()
-                .filter(history::Column::Layer.is_in(view.keys()))
-                .filter(self.any_ci(history::Column::Ci, cis))
-                .filter(later_than(view, history::Column::Layer, history::Column::Revision))
-                .order_by_desc(history::Column::Revision);
-            for step in later.all(&self.txn).await? {
-                let row = rows.entry((step.layer, CiId(step.ci))).or_default();
-                *row = row.undo(step.revision, &unpack(step.replaced)?);
-            }
-            rows.retain(|_, row| !row.record.is_empty());
+            rows = self.in_the_past(view, cis, rows).await?;
         }
+        Ok(rows)
+    }
+
+    /// A value held at a revision if it was written by then, and is either still there or was replaced later. So the
+    /// history can be read in any order, and none of it is held but what belongs to the answer.
+    async fn in_the_past(&self, view: &View, cis: &[CiId], present: Rows) -> Result<Rows> {
+        let past: HashMap<_, _> = view.past_revisions().collect();
+        let as_it_was = |layer: LayerKey, row: Stamped| match past.get(&layer) {
+            Some(revision) => row.written_by(*revision),
+            None => row,
+        };
+        let mut rows: Rows =
+            present.into_iter().map(|((layer, ci), row)| ((layer, ci), as_it_was(layer, row))).collect();
+
+        use history::Column::{Ci, Layer, Replaced, Revision};
+        let later = history::Entity::find()
+            .select_only()
+            .columns([Layer, Ci, Replaced])
+            .filter(Layer.is_in(view.keys()))
+            .filter(self.any_ci(Ci, cis))
+            .filter(later_than(view, Layer, Revision));
+        let mut steps = later.into_tuple().stream(&self.txn).await?;
+        while let Some((layer, ci, replaced)) = steps.try_next().await? {
+            let replaced = as_it_was(layer, unpack(replaced)?);
+            if !replaced.record.is_empty() {
+                let row = rows.entry((layer, CiId(ci))).or_default();
+                *row = row.with(&replaced);
+            }
+        }
+        rows.retain(|_, row| !row.record.is_empty());
         Ok(rows)
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use sea_orm::{FromQueryResult, Iterable};
 use stratigraph_entity::{attributes, ci, history, past_relation, relation};
-use stratigraph_model::{CiId, Counts, Delta, Edge, Layer, RecordChange, Stamped, View};
+use stratigraph_model::{ChangeKind, CiId, Counts, Delta, Edge, Layer, RecordChange, Stamped, View};
 
 use crate::edge_rows::{self, EdgeReader, EdgeRow, pack_edge, stamped};
 use crate::reading::views::pack;
@@ -48,11 +48,12 @@ impl Writer {
         let rows = self.rows(&View::present([layer]), &known).await?;
         let stored: HashMap<CiId, Stamped> = rows.into_iter().map(|((_, ci), stamped)| (ci, stamped)).collect();
 
-        let mut written = Vec::new();
+        let mut arrived = Vec::new();
+        let mut rewritten = Vec::new();
         let mut emptied = Vec::new();
         let mut past = Vec::new();
         let nothing = Stamped::default();
-        for RecordChange { subject: ci, after, .. } in changes {
+        for change @ RecordChange { subject: ci, after, .. } in changes {
             let (present, replaced) = stored.get(ci).unwrap_or(&nothing).replace(after, layer.revision);
             past.push(history::Model {
                 layer: layer.key,
@@ -61,14 +62,17 @@ impl Writer {
                 emptied: after.is_empty(),
                 replaced: pack(replaced),
             });
-            if after.is_empty() {
-                emptied.push([layer.key.into(), ci.0.into()]);
-            } else {
-                written.push(attributes::Model { layer: layer.key, ci: ci.0, packed: pack(present) });
+            let row = attributes::Model { layer: layer.key, ci: ci.0, packed: pack(present) };
+            match change.kind() {
+                ChangeKind::Added => arrived.push(row),
+                ChangeKind::Changed => rewritten.push(row),
+                ChangeKind::Removed => emptied.push([layer.key.into(), ci.0.into()]),
             }
         }
         self.delete::<attributes::Entity, 2>(emptied, &[]).await?;
-        self.upsert(written).await?;
+        // An upsert would take twice as long for these.
+        self.insert(arrived).await?;
+        self.upsert(rewritten).await?;
         self.insert(past).await
     }
 

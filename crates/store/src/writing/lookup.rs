@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
-use stratigraph_entity::lookup;
+use stratigraph_entity::{lookup, past_lookup};
 use stratigraph_model::{
-    Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, MAX_NAME_BYTES, Record, RecordChange, key_index_name, key_spellings,
+    Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, MAX_NAME_BYTES, NameSet, Record, RecordChange, Revision,
+    key_index_name, key_spellings,
 };
 use stratigraph_plan::{few_sought_values, identity_names, needs_one_of};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::removed::removals;
+use crate::reading::views::unpack;
 use crate::{Reader, Result, Writer};
 
 const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
@@ -129,10 +132,19 @@ impl Reader {
 
     /// About how many CIs each look-up would find.
     pub(super) async fn count_hits(&self, layers: &[LayerKey], hashes: Vec<i64>) -> Result<HashMap<i64, usize>> {
+        self.count_hits_in("lookup", layers, hashes).await
+    }
+
+    pub(super) async fn count_hits_in(
+        &self,
+        table: &str,
+        layers: &[LayerKey],
+        hashes: Vec<i64>,
+    ) -> Result<HashMap<i64, usize>> {
         let (function, list) = self.key_list(hashes);
         let sql = format!(
             "SELECT value.value, (SELECT count(*) FROM (
-                 SELECT 1 FROM lookup WHERE layer IN ({}) AND hash = value.value LIMIT {MAX_COUNTED}) AS hits)
+                 SELECT 1 FROM {table} WHERE layer IN ({}) AND hash = value.value LIMIT {MAX_COUNTED}) AS hits)
              FROM {function}($1) AS value",
             layers.iter().join(", ")
         );
@@ -164,6 +176,10 @@ impl Writer {
                 entries.extend(after.difference(&before).map(|hash| (*hash, *ci)));
             }
             self.insert_lookups(layer, entries).await?;
+            layer.has_past_lookups = false;
+        }
+        if !layer.has_past_lookups {
+            self.index_removed_cis(layer).await?;
         }
         Ok(())
     }
@@ -172,14 +188,31 @@ impl Writer {
         let names = IndexedNames::new(&layer.indexed_names);
         let mut gone = Vec::new();
         let mut come = Vec::new();
+        let mut departed = Vec::new();
         for RecordChange { subject: ci, before, after } in changes {
+            if after.is_empty() {
+                departed.extend(names.past_rows(layer.key, layer.revision, *ci, before));
+            }
             let before = names.hashes(before);
             let after = names.hashes(after);
             gone.extend(before.difference(&after).map(|hash| [layer.key.into(), (*hash).into(), ci.0.into()]));
             come.extend(after.difference(&before).map(|hash| (*hash, *ci)));
         }
         self.delete::<lookup::Entity, 3>(gone, &[]).await?;
+        self.insert(departed).await?;
         self.insert_lookups(layer, come).await
+    }
+
+    /// Makes `past_lookup` anew from the history. The caller then saves the layer.
+    pub async fn index_removed_cis(&self, layer: &mut Layer) -> Result<()> {
+        past_lookup::Entity::delete_many().filter(past_lookup::Column::Layer.eq(layer.key)).exec(&self.txn).await?;
+        let names = IndexedNames::new(&layer.indexed_names);
+        let mut rows = Vec::new();
+        for step in removals(layer.key).all(&self.txn).await? {
+            rows.extend(names.past_rows(layer.key, step.revision, CiId(step.ci), &unpack(step.replaced)?.record));
+        }
+        layer.has_past_lookups = true;
+        self.insert(rows).await
     }
 
     async fn insert_lookups(&self, layer: &Layer, mut entries: Vec<(i64, CiId)>) -> Result<()> {
@@ -191,7 +224,7 @@ impl Writer {
 
 /// The attributes and keys that a layer indexes.
 struct IndexedNames<'a> {
-    all: HashSet<&'a str>,
+    all: NameSet<'a>,
     keys: Vec<&'a str>,
 }
 
@@ -202,10 +235,15 @@ impl<'a> IndexedNames<'a> {
         Self { all: all.iter().map(String::as_str).collect(), keys }
     }
 
+    /// For a CI that had this record until that revision.
+    fn past_rows(&self, layer: LayerKey, removed: Revision, ci: CiId, record: &Record) -> Vec<past_lookup::Model> {
+        self.hashes(record).into_iter().map(|hash| past_lookup::Model { layer, hash, ci: ci.0, removed }).collect()
+    }
+
     /// Those under which the record is found.
     fn hashes(&self, record: &Record) -> BTreeSet<i64> {
         let mut hashes = BTreeSet::new();
-        for (name, value) in record.iter().filter(|(name, _)| self.all.contains(name)) {
+        for (name, value) in self.all.pick(record) {
             hashes.extend(value.items().map(|item| hash(name, item)));
         }
         for key in &self.keys {

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::sea_query::Expr;
 use sea_orm::{
     ColumnTrait, EntityTrait, FromQueryResult, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
 };
@@ -136,7 +137,8 @@ impl Writer {
 
 fn failed_after(layers: &[LayerKey], after: i64) -> Select<Entity> {
     let failed = Entity::find().filter(Column::Error.is_not_null()).filter(Column::Key.gt(after));
-    failed.filter(Column::Layer.is_in(layers.iter().copied()))
+    // The sum keeps SQLite from choosing the index of all runs by their layer, over the far smaller one of failures.
+    failed.filter(sea_orm::ExprTrait::is_in(Expr::cust("run.layer + 0"), layers.iter().copied()))
 }
 
 fn row(layer: LayerKey, started_at: Time, cause: Option<&Message>) -> ActiveModel {

@@ -3,13 +3,13 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    Candidate, CiId, Content, Delta, Direction, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Record, Revision, Time,
-    View, key_index_name, key_values,
+    Candidate, CiId, Content, Direction, Edge, Layer, LayerKey, MAX_HOLDERS, Name, Payload, Record, Time, View,
+    key_index_name, key_values,
 };
-use stratigraph_plan::{NamedCi, Reach, ReadLayer, Snapshot, Standing};
+use stratigraph_plan::{NamedCi, Reach, ReadLayer, Snapshot, Standing, followed_predicates};
 
 use super::lookup;
-use crate::{Reader, Result, Span, StatedEdge};
+use crate::{Flow, Reader, Result, StatedEdge};
 
 /// A longer chain of `byRelatedTempID` costs more round trips than a scan is worth.
 const MAX_HOPS: usize = 8;
@@ -17,6 +17,8 @@ const MAX_HOPS: usize = 8;
 const ALWAYS_PARTIAL: usize = 1000;
 /// How many times more a CI costs by look-up than in a scan.
 const LOOKUP_COST: usize = 4;
+/// So many attributes or relations cost about as much to read as a CI does.
+const ITEMS_PER_CI: usize = 10;
 
 pub struct SnapshotRequest<'a> {
     pub write_layer: &'a Layer,
@@ -50,7 +52,7 @@ impl Reader {
         let SnapshotRequest { write_layer, read_layers, payload, named, first_new, remember_days, cached_content } =
             request;
         let others = read_layers.iter().filter(|layer| layer.key != write_layer.key).collect_vec();
-        let remembered = self.remembered(write_layer, remember_days).await?;
+        let remembered = self.remembered(write_layer, remember_days, &payload.cis).await?;
         let named_cis =
             named.values().filter_map(|named| if let NamedCi::Known(ci) = named { Some(*ci) } else { None });
         let known: HashSet<CiId> = named_cis.chain(remembered.records.keys().copied()).collect();
@@ -58,7 +60,8 @@ impl Reader {
         let can_find_scope = payload.coverage.scope().is_none_or(|scope| write_layer.can_look_up(&scope.attribute));
         let all = others.iter().copied().chain([write_layer]).collect_vec();
         let mut parts = None;
-        if !payload.coverage.is_whole() && can_find_scope && is_worth_looking_up(payload.cis.len(), &all) {
+        let sent = payload.cis.len() + payload.relations.len() / ITEMS_PER_CI;
+        if !payload.coverage.is_whole() && can_find_scope && is_worth_looking_up(sent, &all) {
             parts = self.reachable(&all, &payload.cis, known.clone()).await?;
         }
         let has_whole_layer = parts.is_none();
@@ -77,7 +80,7 @@ impl Reader {
             let content = match &mut parts {
                 _ if layer.key == write_layer.key => None,
                 Some(parts) => Some(parts.layers.remove(&layer.key).unwrap_or_default()),
-                None => Some(self.content(layer.key).await?),
+                None => Some(self.content_to_match(layer, &payload.cis).await?),
             };
             let sort = if layer.settings.is_manual { ReadLayer::Manual } else { ReadLayer::Source };
             loaded.push(content.map_or(ReadLayer::Own, sort));
@@ -87,6 +90,7 @@ impl Reader {
             prompts: self.prompts(write_layer, loaded_cis.as_deref()).await?,
             stored,
             has_whole_layer,
+            foresight: None,
             read_layers: loaded,
             remembered,
             named: named.clone(),
@@ -95,6 +99,20 @@ impl Reader {
             scope_attributes: write_layer.scope_attributes.clone(),
             coined_names: write_layer.coined_names.clone(),
         })
+    }
+
+    /// All of a read layer's records, and those of its relations that the candidates' ID methods follow.
+    async fn content_to_match(&self, layer: &Layer, candidates: &[Candidate]) -> Result<Content> {
+        let mut content = Content { records: self.all_records(layer.key).await?, ..Content::default() };
+        let predicates = followed_predicates(candidates);
+        if !predicates.is_empty() {
+            let take = |edges: Vec<(Edge, Record)>| {
+                content.edges.extend(edges.into_iter().filter(|(edge, _)| predicates.contains(edge.predicate())));
+                Flow::Continue(())
+            };
+            let _ = self.read_edges(layer.key, take).await?;
+        }
+        Ok(content)
     }
 
     /// For the CIs whose records an ingest would move.
@@ -110,19 +128,6 @@ impl Reader {
             read_notes,
             decisions: self.decisions().await?,
         })
-    }
-
-    /// What would put the layer back as it was after that revision.
-    pub async fn way_back(&self, layer: &Layer, revision: Revision) -> Result<Delta> {
-        let now = View::present([layer]);
-        let then = View::of_revision(layer.key, revision);
-        let changed = self.changed_cis(Span { layer, from: layer.revision, to: revision }).await?;
-        let content = async |view: &View| -> Result<Content> {
-            let records =
-                self.rows(view, &changed).await?.into_iter().map(|((_, ci), stamped)| (ci, stamped.record)).collect();
-            Ok(Content { records, edges: self.edges_of_layer(view, None).await? })
-        };
-        Ok(Delta::between(&content(&now).await?, &content(&then).await?))
     }
 
     /// All that the layer said about these CIs at that time.
@@ -235,6 +240,6 @@ impl Reader {
 
 /// Whether looking `wanted` CIs up in the layers is cheaper than reading those whole.
 pub fn is_worth_looking_up(wanted: usize, layers: &[&Layer]) -> bool {
-    let size: usize = layers.iter().map(|layer| layer.size).sum();
+    let size: usize = layers.iter().map(|layer| layer.size.max(layer.content_size / ITEMS_PER_CI)).sum();
     !layers.is_empty() && (wanted <= ALWAYS_PARTIAL || wanted * LOOKUP_COST <= size)
 }

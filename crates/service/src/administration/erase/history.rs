@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, CiMerge, Code, Delta, Edge, Error, Layer, Record, RecordChange, Result, Revision, Stay, Trail, Value, message,
+    CiId, CiMerge, Code, Delta, Edge, Error, Layer, Record, RecordChange, Result, Revision, Stay, Trail, Value,
+    key_index_name, message,
 };
 use stratigraph_store::{EdgeTrail, Reader, Writer};
 
@@ -188,6 +189,10 @@ impl LayerErasure {
             writer.mend_edge_trails(layer, trails, &self.attribute).await?;
         }
         layer.erasures += 1;
+        // The hash of a value must not outlast it.
+        if [self.attribute.clone(), key_index_name(&self.attribute)].iter().any(|it| layer.indexed_names.contains(it)) {
+            writer.index_removed_cis(layer).await?;
+        }
         Ok(())
     }
 

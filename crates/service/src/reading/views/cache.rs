@@ -10,15 +10,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use itertools::Itertools;
 use stratigraph_model::{Content, Layer, LayerKey, Result, Revision, Time};
+use stratigraph_plan::Foresight;
 use stratigraph_query::{Graph, LayerContent};
+use stratigraph_sources::LastRead;
 use stratigraph_store::Reader;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+use tokio::task::JoinHandle;
 
 use crate::drop_later;
 
 const MAX_VIEWS: usize = 16;
-/// What an entry of a hash table takes beside its key and value, with the table's unused places.
-const HASH_TABLE_BYTES: usize = 32;
 
 pub struct Cache {
     max_bytes: usize,
@@ -53,10 +54,20 @@ struct CachedView {
     graph: Arc<Graph>,
 }
 
-struct WrittenLayer {
-    version: Version,
-    content: Content,
-    bytes: usize,
+/// A layer as its last whole ingest left it.
+pub struct WrittenLayer {
+    pub id: String,
+    pub version: Version,
+    pub bytes: usize,
+    pub last_read: Option<Arc<LastRead>>,
+    /// It may still be in the making.
+    pub leftover: JoinHandle<Leftover>,
+}
+
+pub struct Leftover {
+    pub content: Content,
+    /// `None` if there was room only for the content.
+    pub foresight: Option<Foresight>,
 }
 
 impl Version {
@@ -115,28 +126,38 @@ impl Cache {
         fits
     }
 
-    /// Keeps what an ingest has left in its layer, if there is room.
-    pub fn keep_written(&self, version: Version, content: Content) {
-        let of_records: usize = content.records.values().map(LayerContent::bytes_of).sum();
-        let of_edges: usize =
-            content.edges.iter().map(|(edge, record)| LayerContent::bytes_of_edge(edge, record)).sum();
-        let bytes = of_records + of_edges + (content.records.len() + content.edges.len()) * HASH_TABLE_BYTES;
-        let older = self.take_any_written(version.layer);
-        if bytes <= self.max_bytes {
-            self.state().written.push_back(WrittenLayer { version, content, bytes });
-            self.make_room(0);
-        }
+    pub fn could_hold(&self, bytes: usize) -> bool {
+        bytes <= self.max_bytes
+    }
+
+    /// Keeps what an ingest has left in its layer, if the views leave room for it.
+    pub fn keep_written(&self, layer: WrittenLayer) {
+        let older = self.take_any_written(layer.version.layer);
+        self.state().written.push_back(layer);
+        self.make_room(0);
         drop(older);
     }
 
     /// Hands that over to the next ingest, if the layer is still as it was left.
-    pub fn take_written(&self, version: Version) -> Option<Content> {
+    pub fn take_written(&self, version: Version) -> Option<WrittenLayer> {
         let kept = self.take_any_written(version.layer)?;
         if kept.version == version {
-            return Some(kept.content);
+            return Some(kept);
         }
         drop_later(kept);
         None
+    }
+
+    /// What the last ingests of the layers with these IDs have read. The latest is first.
+    pub fn last_reads(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<LastRead>> {
+        let state = self.state();
+        state
+            .written
+            .iter()
+            .rev()
+            .filter(|kept| is_wanted(&kept.id))
+            .filter_map(|kept| kept.last_read.clone())
+            .collect()
     }
 
     pub fn forget_written(&self, layer: LayerKey) {
@@ -148,7 +169,7 @@ impl Cache {
         written.remove(written.iter().position(|kept| kept.version.layer == layer)?)
     }
 
-    /// Drops the views that were used longest ago until so many more bytes fit, and tells whether they do.
+    /// Drops views, outdated ones first and then those that were used longest ago, until so many more bytes fit, and tells whether they do.
     pub fn make_room(&self, bytes: usize) -> bool {
         let Some(allowed) = self.max_bytes.checked_sub(bytes) else { return false };
         let mut dropped = Vec::new();
@@ -161,7 +182,9 @@ impl Cache {
                     break;
                 }
             }
-            dropped.extend(state.views.pop_back());
+            // A small layer that is written all the time must not push out a large one that is current.
+            let place = state.superseded_view().unwrap_or(state.views.len() - 1);
+            dropped.extend(state.views.remove(place));
         }
         // Whoever reads after each write leaves views behind that hardly anyone wants again. An ingest has more use
         // for the room.
@@ -225,9 +248,20 @@ impl State {
     }
 }
 
-/// Two revisions of a layer share most records, and yet each counts in full. So this is never too low.
+/// A revision of a layer counts with what it does not share with the next. So this is never too low.
 fn bytes_of<'a>(views: impl IntoIterator<Item = &'a CachedView> + Clone) -> usize {
-    let layers = views.clone().into_iter().flat_map(|view| view.graph.layers()).map(|(_, layer)| layer);
-    let of_layers: usize = layers.unique_by(|layer| Arc::as_ptr(layer)).map(|layer| layer.bytes()).sum();
-    of_layers + views.into_iter().map(|view| view.graph.own_bytes()).sum::<usize>()
+    let all = views.clone().into_iter().flat_map(|view| view.versions.iter().zip(view.graph.layers()));
+    let distinct = all.map(|(version, (_, content))| (version, content)).unique_by(|(_, content)| Arc::as_ptr(content));
+    let sorted = distinct
+        .sorted_by_key(|(version, content)| (version.layer, version.revision, Arc::as_ptr(content)))
+        .collect_vec();
+
+    let mut bytes = views.into_iter().map(|view| view.graph.own_bytes()).sum();
+    for (place, (version, content)) in sorted.iter().enumerate() {
+        bytes += match sorted.get(place + 1) {
+            Some((next, later)) if next.layer == version.layer => content.bytes_beside(later),
+            _ => content.bytes(),
+        };
+    }
+    bytes
 }

@@ -18,8 +18,9 @@ use std::sync::Arc;
 use stratigraph_model::{Budget, Cause, CiId, Layer, Result, Sightings, View, topics_of};
 use stratigraph_query::{Evaluation, Graph, Needs, Position, Task};
 
-pub use self::cache::{Cache, Version};
+pub use self::cache::{Cache, Leftover, Version, WrittenLayer};
 pub use self::parts::FEW;
+use super::SightingsAtHand;
 use crate::{Viewer, compute};
 
 /// A graph, and how much of its view it has.
@@ -94,8 +95,8 @@ impl Viewer {
         answer: impl FnOnce(&Evaluation) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let sightings = match asks_when_seen {
-            true => self.sightings_for(&self.layers_of(view).await?, &loaded.graph).await?,
-            false => Vec::new(),
+            true => self.sightings_for(view, &loaded.graph).await?,
+            false => Arc::default(),
         };
         let Loaded { graph, among, .. } = loaded.clone();
         self.work(move |budget| {
@@ -134,19 +135,37 @@ impl Viewer {
         Ok(layers)
     }
 
-    async fn sightings_for(&self, layers: &[Arc<Layer>], graph: &Graph) -> Result<Vec<Sightings>> {
+    /// Of each layer, at least those of the graph's CIs.
+    async fn sightings_for(&self, view: &View, graph: &Graph) -> Result<Arc<[Sightings]>> {
+        if graph.ids().len() <= FEW {
+            return self.load_sightings(view, Some(graph)).await;
+        }
+        let mut at_hand = self.at_hand.sightings.lock().await;
+        if let Some(known) = at_hand.as_ref().filter(|known| known.layers == view.layers) {
+            return Ok(Arc::clone(&known.times));
+        }
+        let times = self.load_sightings(view, None).await?;
+        *at_hand = Some(SightingsAtHand { layers: view.layers.clone(), times: Arc::clone(&times) });
+        Ok(times)
+    }
+
+    /// All of them, or those of the CIs in the graph.
+    async fn load_sightings(&self, view: &View, graph: Option<&Graph>) -> Result<Arc<[Sightings]>> {
         let mut all = Vec::new();
-        for (layer, (_, content)) in layers.iter().zip(graph.layers()) {
-            let topics_of_ci = |ci: &CiId| {
-                let record = content.record(*ci).cloned().unwrap_or_default();
-                topics_of(&layer.scope_attributes, *ci, &record).collect::<Vec<_>>()
-            };
-            let topics = (graph.ids().len() <= FEW).then(|| graph.ids().iter().flat_map(topics_of_ci).collect());
+        for (place, layer) in self.layers_of(view).await?.iter().enumerate() {
+            let topics = graph.map(|graph| {
+                let (_, content) = &graph.layers()[place];
+                let topics_of_ci = |ci: &CiId| {
+                    let record = content.record(*ci).cloned().unwrap_or_default();
+                    topics_of(&layer.scope_attributes, *ci, &record).collect::<Vec<_>>()
+                };
+                graph.ids().iter().flat_map(topics_of_ci).collect()
+            });
             all.push(match layer.settings.is_manual {
                 true => Sightings::default(),
                 false => self.reader().await?.sightings(layer, topics).await?,
             });
         }
-        Ok(all)
+        Ok(all.into())
     }
 }

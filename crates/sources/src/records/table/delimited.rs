@@ -6,9 +6,12 @@ use csv::{Reader, ReaderBuilder};
 use stratigraph_model::{Error, Result, without_formula_guard};
 
 use super::header::{Header, Search, no_header};
+use super::read_ahead::read_ahead;
 use super::{Row, Rows, Table, column_letters};
 
 const UNCLOSED: &str = "a quote is not closed. Close it";
+/// A shorter file is not worth a second thread.
+const LEAST_BYTES_TO_READ_AHEAD: usize = 1 << 20;
 
 struct Lines<'a> {
     text: &'a str,
@@ -40,6 +43,9 @@ pub(super) fn open<T>(
         }
     }
     match found.into_iter().min_by_key(|(header, _)| (header.number, Reverse(header.width()))) {
+        Some((header, lines)) if text.len() >= LEAST_BYTES_TO_READ_AHEAD => {
+            read_ahead(lines, |rows| take(Table { header, sheet: None, rows }))
+        }
         Some((header, mut lines)) => take(Table { header, sheet: None, rows: &mut lines }),
         None => Err(first_fault.filter(|_| fullest.len() < 2).unwrap_or_else(|| no_header(key, &fullest))),
     }
@@ -54,7 +60,7 @@ impl<'a> Lines<'a> {
     }
 
     fn count_lines(&mut self, text: &str) {
-        self.line += text.bytes().filter(|byte| *byte == self.line_end).count() as u64;
+        self.line += memchr::memchr_iter(self.line_end, text.as_bytes()).count() as u64;
     }
 
     /// The library forgives any use of quotes. A stray one would swallow the rows after it, which would then be

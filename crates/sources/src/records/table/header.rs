@@ -138,7 +138,8 @@ pub(super) fn no_header(key: &[String], fullest: &[String]) -> Error {
 
 /// `Serial No.` gives `serial_no`, and `CPU %` gives `cpu_percent`.
 pub fn attribute_name(heading: &str) -> String {
-    let lower: String = heading.to_lowercase().replace('%', " percent ").nfc().collect();
+    let lower = heading.to_lowercase().replace('%', " percent ");
+    let lower = if lower.is_ascii() { lower } else { lower.nfc().collect() };
     let is_in_word = |letter: char| letter.is_alphanumeric() || is_combining_mark(letter);
     lower.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty()).join("_")
 }

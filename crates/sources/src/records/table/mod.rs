@@ -11,6 +11,7 @@ mod measure_xls;
 mod merged;
 mod number_format;
 mod ods_styles;
+mod read_ahead;
 mod workbook;
 
 use std::cmp::Ordering;
@@ -185,6 +186,28 @@ impl Row {
 
     pub fn is_total(&self) -> bool {
         self.is_total
+    }
+
+    /// Overwrites `bytes` with all that its cells hold. Two rows have the same bytes only if they have the same cells.
+    pub fn write_content(&self, bytes: &mut Vec<u8>) {
+        // UTF-8 has none of these bytes.
+        const CELL_END: u8 = 0xff;
+        const KIND: u8 = 0xfe;
+        const BARE_NUMBER: u8 = 0xfd;
+        bytes.clear();
+        for cell in self.cells.as_byte_record() {
+            bytes.extend_from_slice(cell);
+            bytes.push(CELL_END);
+        }
+        for (column, kind) in &self.kinds {
+            bytes.extend([KIND, *kind as u8]);
+            bytes.extend(column.to_le_bytes());
+        }
+        for (column, number) in &self.bare_numbers {
+            bytes.push(BARE_NUMBER);
+            bytes.extend(column.to_le_bytes());
+            bytes.extend_from_slice(number.as_bytes());
+        }
     }
 
     fn is_blank(&self) -> bool {

@@ -21,7 +21,7 @@ fn saved(documents: &[Value], items: &str) -> Payload {
     let file = |document: &Value| File { name: "a.json".to_owned(), bytes: document.to_string().into() };
     let reading = Reading { items: Some(items.to_owned()), ..Reading::default() };
     let options = Options { key: vec!["id".to_owned()], reading, ..Options::default() };
-    let destination = Destination { layer: "a".to_owned(), is_patch: false, allows_empty: false };
+    let destination = Destination { layer: "a".to_owned(), ..Destination::default() };
     records::convert(&documents.iter().map(file).collect_vec(), None, &options, &[], &destination, &Budget::default())
         .unwrap()
 }

@@ -2,7 +2,7 @@
 //!
 //! The list is cut into blocks, and a block's text is let go once it is read. Where the list starts, and
 //! where to cut it, are guesses. They are checked: a stand-in at the start must turn up as a candidate,
-//! and a block must hold whole items and nothing else. From the first that does not, the text is kept and
+//! and a block must hold whole items and nothing else. From the first thing that is not one, the text is kept and
 //! read in the ordinary way. So this changes no result and no message, except that the limit on nesting
 //! counts from a skimmed item, and so allows it a few levels more.
 //!
@@ -14,27 +14,29 @@
 //! Each block is read on a thread of its own. At the end, the head, one stand-in and the rest are read as an ordinary
 //! document, and the blocks' items take the place of the stand-in.
 
+mod block;
+
 use std::collections::VecDeque;
-use std::iter::repeat_n;
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
-use std::thread::{self, JoinHandle};
+use std::thread;
 
-use bytes::Bytes;
 use serde::de::DeserializeOwned;
-use stratigraph_model::{Error, Result};
+use stratigraph_model::{Candidate, Error, Result};
 use stratigraph_text::decode;
 use uuid::Uuid;
 
+use self::block::{Advance, Block, after_space, read_item};
+use crate::KnownItems;
+
 const BLOCK_BYTES: usize = 2 << 20;
 const MAX_GUESSES: usize = 5000;
-const STACK_BYTES: usize = 8 << 20;
 /// Asked once, because the answer is read from files.
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
 
 /// A document that has a list of `Item`s, each with a tempID, within at most three objects.
 pub trait Document: Sized + 'static {
-    type Item: DeserializeOwned + Send;
+    type Item: Item;
     type Finished;
 
     fn parse(text: &str) -> Result<Self>;
@@ -49,7 +51,15 @@ pub trait Document: Sized + 'static {
     fn finish(self) -> Result<Self::Finished>;
 }
 
+/// A candidate in one spelling.
+pub trait Item: DeserializeOwned + From<Candidate> + Send + 'static {
+    /// `None` if its text says more than its candidate does, and must therefore be read each time.
+    fn as_candidate(&mut self) -> Option<&mut Candidate>;
+}
+
 pub struct Skimmer<D: Document> {
+    /// `None` unless the items go straight to an ingest. Anything else may change a candidate after it is read.
+    known: Option<KnownItems>,
     /// The text before the first item, once that is found.
     head: Vec<u8>,
     items: Vec<D::Item>,
@@ -62,32 +72,17 @@ pub struct Skimmer<D: Document> {
     /// The length of `rest` at which to skim next.
     due: usize,
     block_bytes: usize,
-    expected_bytes: usize,
-}
-
-struct Block<T> {
-    text: Bytes,
-    reader: Option<Reader<T>>,
-}
-
-/// It gives `None` unless the block holds whole items and nothing else.
-type Reader<T> = JoinHandle<Option<(Vec<T>, Advance)>>;
-
-/// How far a text moves the line and column of what follows it.
-#[derive(Default)]
-struct Advance {
-    line_breaks: usize,
-    last_line_bytes: usize,
 }
 
 /// Reads a text that is all there.
 pub fn read<D: Document>(bytes: &[u8]) -> Result<D::Finished> {
-    Skimmer::<D>::fed(bytes, BLOCK_BYTES).finish()
+    Skimmer::<D>::fed(bytes, BLOCK_BYTES, None).finish()
 }
 
 impl<D: Document> Skimmer<D> {
-    pub fn new(expected_bytes: usize) -> Self {
+    pub fn new(known: KnownItems) -> Self {
         Self {
+            known: Some(known),
             head: Vec::new(),
             items: Vec::new(),
             gap: Advance::default(),
@@ -95,12 +90,11 @@ impl<D: Document> Skimmer<D> {
             rest: Vec::new(),
             due: BLOCK_BYTES,
             block_bytes: BLOCK_BYTES,
-            expected_bytes,
         }
     }
 
-    fn fed(bytes: &[u8], block_bytes: usize) -> Self {
-        let mut skimmer = Self { due: block_bytes, block_bytes, ..Self::new(bytes.len()) };
+    fn fed(bytes: &[u8], block_bytes: usize, known: Option<KnownItems>) -> Self {
+        let mut skimmer = Self { known, due: block_bytes, block_bytes, ..Self::new(KnownItems::default()) };
         for chunk in bytes.chunks(block_bytes) {
             if skimmer.push(chunk) {
                 skimmer = skimmer.skim();
@@ -131,12 +125,17 @@ impl<D: Document> Skimmer<D> {
         let Some(cut) = guess_item::<D::Item>(&self.rest, near_the_end, ',') else { return self };
         let mut later = Vec::with_capacity(self.block_bytes * 2);
         later.extend(self.rest.drain(cut..));
-        self.blocks.push_back(Block::start(std::mem::replace(&mut self.rest, later).into()));
+        let text = std::mem::replace(&mut self.rest, later);
+        self.blocks.push_back(Block::start(text.into(), self.known.clone()));
         self.due = self.block_bytes;
         self.wait_until(2 * *CORES)
     }
 
-    pub fn finish(self) -> Result<D::Finished> {
+    pub fn finish(mut self) -> Result<D::Finished> {
+        let is_skimming = !self.head.is_empty() && self.due != usize::MAX;
+        if is_skimming {
+            self.blocks.push_back(Block::start(std::mem::take(&mut self.rest).into(), self.known.clone()));
+        }
         let Self { head, items, gap, rest, .. } = self.wait_until(0);
         if head.is_empty() {
             return D::parse(&decode(&rest)?)?.finish();
@@ -162,59 +161,22 @@ impl<D: Document> Skimmer<D> {
     /// Takes the items of the oldest blocks, until so many are left.
     fn wait_until(mut self, left: usize) -> Self {
         while self.blocks.len() > left {
-            let read = self.blocks.front_mut().and_then(|block| block.reader.take()?.join().ok()?);
-            let Some((mut items, extent)) = read else { return self.give_up() };
-            self.blocks.pop_front();
-            self.items.append(&mut items);
-            self.gap.extend(&extent);
+            let Some(mut read) = self.blocks.front_mut().and_then(Block::wait) else { return self.give_up() };
+            self.items.append(&mut read.items);
+            self.gap.extend(&read.advance);
+            if self.blocks.pop_front_if(|block| block.text.is_empty()).is_none() {
+                return self.give_up();
+            }
         }
         self
     }
 
     /// Puts the blocks' text back, and skims no more. The items that were taken stay valid.
     fn give_up(mut self) -> Self {
-        let mut rest = Vec::with_capacity(self.expected_bytes);
+        let mut rest = Vec::new();
         self.blocks.drain(..).for_each(|block| rest.extend_from_slice(&block.text));
         rest.extend_from_slice(&self.rest);
         Self { rest, due: usize::MAX, ..self }
-    }
-}
-
-impl<T: DeserializeOwned + Send + 'static> Block<T> {
-    fn start(text: Bytes) -> Self {
-        let bytes = text.clone();
-        let read = move || {
-            let text = str::from_utf8(&bytes).ok()?;
-            let mut items = Vec::new();
-            let mut rest = text;
-            while !rest.is_empty() {
-                let (item, after) = read_item(rest).ok()?;
-                items.push(item);
-                rest = after_space(after_space(after).strip_prefix(',')?);
-            }
-            Some((items, Advance::of(text)))
-        };
-        Self { text, reader: thread::Builder::new().stack_size(STACK_BYTES).spawn(read).ok() }
-    }
-}
-
-impl Advance {
-    fn of(text: &str) -> Self {
-        let (lines, last) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
-        Self { line_breaks: lines.matches('\n').count(), last_line_bytes: last.len() }
-    }
-
-    fn extend(&mut self, next: &Self) {
-        self.line_breaks += next.line_breaks;
-        self.last_line_bytes = next.last_line_bytes + if next.line_breaks == 0 { self.last_line_bytes } else { 0 };
-    }
-
-    /// Appends `line`, padded to this extent.
-    fn fill(&self, text: &mut Vec<u8>, line: &str) {
-        let taken = if self.line_breaks == 0 { line.len() } else { 0 };
-        text.extend(line.as_bytes());
-        text.extend(repeat_n(b'\n', self.line_breaks));
-        text.extend(repeat_n(b' ', self.last_line_bytes.saturating_sub(taken)));
     }
 }
 
@@ -248,17 +210,6 @@ fn guess_item<T: DeserializeOwned>(bytes: &[u8], from: usize, sign: char) -> Opt
     None
 }
 
-/// The item at the start of `text`, and what follows it.
-fn read_item<T: DeserializeOwned>(text: &str) -> serde_json::Result<(T, &str)> {
-    let mut items = serde_json::Deserializer::from_str(text).into_iter();
-    let item = items.next().unwrap_or_else(|| Err(serde::de::Error::custom("no item")))?;
-    Ok((item, &text[items.byte_offset()..]))
-}
-
-fn after_space(text: &str) -> &str {
-    text.trim_start_matches([' ', '\t', '\r', '\n'])
-}
-
 /// Reads `bytes` in blocks of many sizes and as a whole. Gives the most items that were skimmed.
 #[cfg(any(test, feature = "testing"))]
 pub fn assert_like_whole<D: Document, T: PartialEq + std::fmt::Debug>(
@@ -267,12 +218,18 @@ pub fn assert_like_whole<D: Document, T: PartialEq + std::fmt::Debug>(
 ) -> usize {
     let whole = decode(bytes).and_then(|text| D::parse(&text)?.finish()).map(&outline);
     let skimmed = [7, 500, 1999, 2500, 4001].map(|block_bytes| {
-        let skimmer = Skimmer::<D>::fed(bytes, block_bytes).wait_until(0);
+        let skimmer = Skimmer::<D>::fed(bytes, block_bytes, None).wait_until(0);
         let count = skimmer.items.len();
         assert_eq!(skimmer.finish().map(&outline), whole, "{}", String::from_utf8_lossy(bytes));
         count
     });
     skimmed.into_iter().max().unwrap_or(0)
+}
+
+/// Reads `bytes` as an ingest's body, in blocks of this size.
+#[cfg(any(test, feature = "testing"))]
+pub fn read_in_blocks<D: Document>(bytes: &[u8], block_bytes: usize, known: KnownItems) -> Result<D::Finished> {
+    Skimmer::<D>::fed(bytes, block_bytes, Some(known)).finish()
 }
 
 #[cfg(test)]
