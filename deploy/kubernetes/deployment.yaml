@@ -38,7 +38,7 @@ spec:
             - --admin-token-file=/run/secrets/stratigraph/admin-token
             - --database-file=/run/secrets/stratigraph/database
             - --log-format=json
-            # These three fit the limit on memory below. docs/operations.md has the sum.
+            # These three fit the limit on memory below. docs/reference/limits.md has the sum.
             - --cache=768MiB
             - --request-memory=64MiB
             - --max-body=256MiB

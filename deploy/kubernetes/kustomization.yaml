@@ -1,4 +1,4 @@
-# Two servers on a PostgreSQL of yours. docs/deployment.md says how to apply it.
+# Two servers on a PostgreSQL of yours. docs/guides/deploy.md says how to apply it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [deployment.yaml, service.yaml, disruption-budget.yaml]

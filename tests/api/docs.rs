@@ -1,4 +1,6 @@
-//! Runs the examples of the README, the docs and GraphiQL's tabs, each page on a demo server. Five start from an empty one.
+//! Runs the examples of the README, the docs and GraphiQL's tabs, and follows their links.
+//!
+//! Each page gets a server of its own: the demo, unless the page asks its reader for "an empty server".
 //!
 //! A `graphql` block must run without an error, and give the `json` block that follows it, if one
 //! does. In a `console` block each `$ ` command must print what stands under it. `…` is any text.
@@ -18,6 +20,24 @@ fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     let mut files: Vec<_> = all.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
     files.sort();
     files
+}
+
+fn pages() -> Vec<PathBuf> {
+    let mut pages = ["docs", "docs/guides", "docs/reference"].map(|folder| files(folder, "md")).concat();
+    pages.push("README.md".into());
+    pages
+}
+
+/// What a page says outside its examples.
+fn prose(page: &Path) -> String {
+    Regex::new(r"(?ms)^```.*?^```").unwrap().replace_all(&std::fs::read_to_string(page).unwrap(), "").into_owned()
+}
+
+/// Those of a page's headings, as GitHub makes them.
+fn anchors(page: &Path) -> Vec<String> {
+    let punctuation = Regex::new(r"[^\w -]").unwrap();
+    let anchor = |heading: &str| punctuation.replace_all(heading.trim(), "").to_lowercase().replace(' ', "-");
+    prose(page).lines().filter(|line| line.starts_with('#')).map(|line| anchor(line.trim_start_matches('#'))).collect()
 }
 
 #[track_caller]
@@ -53,20 +73,13 @@ fn the_examples_in_the_docs_do_what_they_say() {
             .map(|it| files(it, "yaml"))
             .concat();
     let examples: String = examples.iter().map(|it| std::fs::read_to_string(it).unwrap()).collect();
-    for page in files("docs", "md").into_iter().chain(["README.md".into()]) {
-        let (server, markdown) = (
-            Server::with(
-                if ["tutorial.md", "questions.md", "relations.md", "kinds.md", "connectors.md"]
-                    .iter()
-                    .any(|it| page.ends_with(it))
-                {
-                    &[]
-                } else {
-                    &["--demo"]
-                },
-            ),
-            std::fs::read_to_string(&page).unwrap(),
-        );
+    for page in pages() {
+        let markdown = std::fs::read_to_string(&page).unwrap();
+        if !blocks.is_match(&markdown) {
+            continue;
+        }
+        let is_empty = markdown.split_whitespace().collect::<Vec<_>>().join(" ").contains("an empty server");
+        let server = Server::with(if is_empty { &[] } else { &["--demo"] });
         let cis = server.query("{ cis(orderBy: { attribute: \"__name\", descending: true }) { nodes { id name } } }");
         let with_id = |page: String, ci: &Value| page.replace(&format!("ID-OF-{}", text(&ci["name"])), text(&ci["id"]));
         let markdown = items(&cis["cis"]["nodes"]).iter().fold(markdown, with_id);
@@ -91,6 +104,22 @@ fn the_examples_in_the_docs_do_what_they_say() {
                 _ => {}
             }
         }
+    }
+}
+
+#[test]
+fn each_link_leads_to_a_file_and_a_heading_and_the_readme_leads_to_each_page() {
+    let links = Regex::new(r"\]\(([^):#]*)#?([^):]*)\)").unwrap();
+    for page in pages().into_iter().chain(["CHANGELOG.md", "crates/README.md"].map(PathBuf::from)) {
+        for (link, [path, anchor]) in links.captures_iter(&prose(&page)).map(|found| found.extract()) {
+            let target = if path.is_empty() { page.clone() } else { page.with_file_name(path) };
+            let is_there = target.exists() && (anchor.is_empty() || anchors(&target).iter().any(|it| it == anchor));
+            assert!(is_there, "{} has the link {link}", page.display());
+        }
+    }
+    let readme = prose(Path::new("README.md"));
+    for page in pages().iter().filter(|page| page.starts_with("docs")) {
+        assert_has(&readme, &format!("({})", page.display()));
     }
 }
 

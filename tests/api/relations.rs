@@ -1,4 +1,4 @@
-//! Links, impact and the attributes of relations, on the files of `docs/relations.md`.
+//! Links, impact and the attributes of relations, on the files of `docs/reference/relations.md`.
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -189,7 +189,7 @@ fn a_step_keeps_the_properties_that_it_could_not_read() {
     assert_has(&run_changed(&server, &[("key: slot, ", "")]).out, "Give it a key that tells them apart");
     assert_has(
         &run_changed(&server, &[("type: store, key: store", "type: person, key: store")]).err,
-        "docs/relations.md",
+        "docs/reference/relations.md",
     );
 }
 

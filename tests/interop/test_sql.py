@@ -141,5 +141,5 @@ def test_a_token_gets_only_the_layers_that_it_may_read(spawn, tmp_path):
 def test_the_query_in_the_docs_counts_the_demos_services(spawn, target):
     server = Server(spawn(BINARY, "serve", "--demo", "--listen=127.0.0.1:0").removesuffix("/graphql"))
     assert server.cli("export", "tables", target.place).returncode == 0
-    [query] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
+    [query] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reference/sql.md").read_text(), re.DOTALL)
     assert sorted(target.rows(query)) == server.table("Host", "--where=services!=", "--field=name,count(services)")

@@ -1,6 +1,6 @@
 //! Values that firmware and tools write when they have nothing to say.
 
-/// `docs/ingest.md` lists these too.
+/// `docs/reference/ingest.md` lists these too.
 const WORDS: &[&str] = &[
     "na",
     "n/a",

@@ -4,7 +4,7 @@
 //! ingest [needs](Placed::needs), and once that is loaded, [`Placed::plan`] decides what stays. If some
 //! records [would move](Placed::restless_cis), [`place_with_moves`] comes in between.
 //!
-//! Nothing here does I/O, reads a clock, awaits or starts a thread. `docs/ingest.md` states the rules.
+//! Nothing here does I/O, reads a clock, awaits or starts a thread. `docs/reference/ingest.md` states the rules.
 
 mod covering;
 mod decisions;

@@ -1,4 +1,4 @@
-//! The rules of `docs/identity.md` as a slow, plain model, for whole ingests of records that have IDs of their own
+//! The rules of `docs/reference/identity.md` as a slow, plain model, for whole ingests of records that have IDs of their own
 //! and one value for each key. It shares no code with the planner.
 
 use std::collections::{BTreeMap, BTreeSet};

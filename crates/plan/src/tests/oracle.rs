@@ -1,4 +1,4 @@
-//! The rules of `docs/ingest.md` as a slow, plain model. It shares no code with the planner: it scans where that
+//! The rules of `docs/reference/ingest.md` as a slow, plain model. It shares no code with the planner: it scans where that
 //! has indexes, and follows the page sentence by sentence.
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -19,7 +19,7 @@ const MAX_KEY_PARTS: usize = 100;
 const MAX_NAMED_COLUMNS: usize = 2000;
 const MAX_OPTION_BYTES: usize = 256 << 10;
 
-/// The options as they were written. `docs/records.md` explains them.
+/// The options as they were written. `docs/reference/records.md` explains them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     /// The columns or JMESPath expressions that identify a record.

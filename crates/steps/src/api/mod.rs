@@ -63,7 +63,7 @@ impl Meter for Unmetered {
 }
 
 impl Api {
-    /// Takes the settings that stand under `api` in an integration's file; see `docs/integrations.md`.
+    /// Takes the settings that stand under `api` in an integration's file; see `docs/reference/integrations.md`.
     pub fn new(settings: Value) -> Result<Self, StepError> {
         Ok(Self::of(&serde_path_to_error::deserialize(settings)?)?)
     }

@@ -135,7 +135,7 @@ fn makers_of_needs(position: usize, steps: &[Planned]) -> Result<Vec<usize>> {
             let known = steps.iter().filter_map(|each| each.pattern.made_type()).unique().join(", ");
             return Err(Error::invalid(format_args!(
                 "no step makes {}; the types are {known}. To relate to the CIs of another source, keep the value as a \
-                 property and give its kind a link, as docs/relations.md shows",
+                 property and give its kind a link, as docs/reference/relations.md shows",
                 quoted(kind)
             )));
         }
