@@ -37,6 +37,7 @@ mod owned_value;
 mod pace;
 mod page;
 mod payload;
+mod payload_bytes;
 mod placeholder;
 mod policy;
 mod precedence;

@@ -3,9 +3,10 @@
 //! SeaORM keeps the connection of a transaction to itself, and has no `COPY`. So a write on PostgreSQL holds the
 //! driver's own transaction, and runs SeaORM's statements on that.
 
+use async_stream::try_stream;
 use futures_util::future::BoxFuture;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt};
+use futures_util::stream::BoxStream;
+use futures_util::{FutureExt, Stream, StreamExt};
 use sea_orm::entity::prelude::async_trait::async_trait;
 use sea_orm::sea_query::Values;
 use sea_orm::sqlx::query::Query;
@@ -56,6 +57,16 @@ impl PostgresWrite {
         let mut copy = txn.copy_in_raw(statement).await.map_err(failure)?;
         copy.send(data).await.map_err(failure)?;
         copy.finish().await.map(drop).map_err(failure)
+    }
+
+    /// No other statement can run until the stream is dropped.
+    fn rows(&self, statement: Statement) -> impl Stream<Item = Result<QueryResult, DbErr>> {
+        try_stream! {
+            let mut txn = self.0.lock().await;
+            for await row in query(statement).fetch(&mut **txn) {
+                yield QueryResult::from(row.map_err(failure)?);
+            }
+        }
     }
 }
 
@@ -115,12 +126,11 @@ impl StreamTrait for Transaction {
         ConnectionTrait::get_database_backend(self)
     }
 
-    /// A write on PostgreSQL fetches all rows first. It streams only history that it is about to undo.
     fn stream_raw(&self, statement: Statement) -> BoxFuture<'_, Result<Self::Stream<'_>, DbErr>> {
         async move {
             Ok(match self {
                 Self::OfSeaOrm(txn) => txn.stream_raw(statement).await?.boxed(),
-                Self::PostgresWrite(_) => stream::iter(self.query_all_raw(statement).await?).map(Ok).boxed(),
+                Self::PostgresWrite(write) => write.rows(statement).boxed(),
             })
         }
         .boxed()

@@ -28,8 +28,9 @@ impl Stale {
         cutoff: Time,
         unread: &HashSet<Topic>,
     ) -> Self {
-        let is_retired =
-            |label: &Topic| !unread.contains(label) && sightings.times.get(label).is_none_or(|last| *last < cutoff);
+        // A whole ingest has seen every label, and leaves one time for them all.
+        let last_seen = |label: &Topic| sightings.times.get(label).max(sightings.times.get(&Topic::LAYER));
+        let is_retired = |label: &Topic| !unread.contains(label) && last_seen(label).is_none_or(|last| *last < cutoff);
         let (dropped, holding): (Vec<_>, Vec<_>) = claims.into_iter().partition(|(label, _)| is_retired(label));
         let of_failing = holding.iter().filter(|(label, _)| unread.contains(label)).map(|(_, claim)| claim.topic());
         let protected = unread_cis(stored, sightings, &unread.iter().copied().chain(of_failing).collect());

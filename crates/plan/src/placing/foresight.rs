@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
-use stratigraph_model::{Candidate, ChangeKind, CiId, Content, Delta, IdMethod, Record};
+use stratigraph_model::{Candidate, ChangeKind, CiId, Content, Delta, Finger, IdMethod, Record};
 
 use super::index::{Eligibility, Index, Wanted};
 use super::query::{Progress, Query, TempIdState};
@@ -56,10 +56,26 @@ pub struct Ingested {
     pub earlier: Option<(Foresight, Delta)>,
 }
 
-impl Foresight {
-    /// What it takes for each candidate: the candidate with a usual ID method, an answer, and two entries of the index.
-    pub const BYTES_PER_CANDIDATE: usize = size_of::<Candidate>() + 450;
+impl Ingested {
+    /// About how much memory its foresight will take, beside the layer that it has left.
+    pub fn bytes_beside(&self, layer: &Content) -> usize {
+        // An answer, and a few entries in the index and the outline.
+        const BYTES_PER_CANDIDATE: usize = 300;
+        let mut finger = Finger::default();
+        let mut bytes = size_of_val(self.outline.ends.as_slice());
+        for (candidate, placement) in self.candidates.iter().zip(&self.placements) {
+            bytes += BYTES_PER_CANDIDATE + candidate.bytes_without_record();
+            let record = &candidate.attributes.valid;
+            let stored = placement.ci.and_then(|ci| finger.get(&layer.records, &ci));
+            if !stored.is_some_and(|stored| stored.shares_memory_with(record)) {
+                bytes += record.as_packed().len();
+            }
+        }
+        bytes
+    }
+}
 
+impl Foresight {
     /// `layer` is what the ingest has left.
     pub fn after(Ingested { candidates, outline, placements, earlier }: Ingested, layer: &Content) -> Self {
         let shapes = Shapes::of(&candidates);

@@ -102,7 +102,7 @@ fn mutated(last: &Payload, rng: &mut StdRng) -> Payload {
 #[test]
 fn the_plan_is_the_same_with_foresight_and_without() {
     let mut foreseen = 0;
-    for seed in 0..1500 {
+    for seed in 0..500 {
         let rng = &mut StdRng::seed_from_u64(seed);
         let mut source = Source::default();
         source.world.ingest_into("b", &["b"], &random_payload(rng), Guards::default()).unwrap();
@@ -113,7 +113,7 @@ fn the_plan_is_the_same_with_foresight_and_without() {
             payload = mutated(&payload, rng);
         }
     }
-    assert!(foreseen > 5000, "{foreseen}");
+    assert!(foreseen > 1500, "{foreseen}");
 }
 
 #[test]

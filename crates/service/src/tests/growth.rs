@@ -153,3 +153,26 @@ async fn a_caller_knows_the_items_of_only_the_layers_into_which_it_may_ingest() 
     };
     assert_eq!([known_to("a"), known_to("b")], [1, 0]);
 }
+
+#[tokio::test]
+async fn cis_that_were_merged_are_remembered_as_the_last_of_them_to_leave() {
+    let test = remembering().await;
+    let report = test.ingest("a", &["a"], &payload(hosts(9, ""), &[])).await.unwrap();
+    let [from, into] = [0, 1].map(|position| report.placements[position].ci.unwrap());
+    test.ingest("b", &["a", "b"], &payload(hosts(1, ""), &[])).await.unwrap();
+    test.ingest("a", &["a"], &payload(hosts(9, "")[1..].to_vec(), &[])).await.unwrap();
+    test.admin().merge(stratigraph_plan::Merge { from, into, prefer: None }, false).await.unwrap();
+    test.ingest("a", &["a"], &payload([], &[])).await.unwrap();
+
+    let returning = test.ingest("a", &["a"], &payload(hosts(1, ""), &[])).await.unwrap();
+    assert_eq!(returning.counts.cis_created, 1);
+}
+
+#[tokio::test]
+async fn the_candidates_that_an_ingest_has_dropped_count_against_the_cache() {
+    let test = TestService::start().await;
+    let notes = format!("notes={}", "x".repeat(10_000));
+    let dropped = hosts(50, &notes).into_iter().map(|candidate| candidate.missing(NoTargetHandling::Drop));
+    test.ingest("a", &["a"], &payload(dropped, &[])).await.unwrap();
+    assert!(test.service.cache.bytes() > 500_000);
+}

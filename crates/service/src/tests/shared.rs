@@ -67,3 +67,19 @@ async fn a_revert_brings_the_claims_back_with_what_they_are_on() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_expiry_keeps_the_shared_relations_that_a_whole_ingest_has_just_sent() {
+    let test = TestService::start().await;
+    let cis = [ci("h", "name=h site=m"), ci("i", "name=i _shared=true"), ci("p", "name=p _shared=true")];
+    let report = payload(cis, &["h runs i", "i has p"]);
+    test.ingest("a", &["a"], &report.clone().scoped(&["m"])).await.unwrap();
+    test.ingest("a", &["a"], &report).await.unwrap();
+    // This gives the expiry something to do.
+    let old = Candidate { seen_at: Some(chrono::Utc::now() - TimeDelta::days(9)), ..ci("old", "name=old") };
+    let with_old = Payload { cis: Arc::new([report.cis.as_slice(), &[old]].concat()), ..report.clone() };
+    test.ingest("a", &["a"], &with_old).await.unwrap();
+
+    let expired = test.writer("a").expire(Expiry { days: 7, dry_run: false, max_removal_percent: None }).await.unwrap();
+    assert_eq!((expired.ci_count, stored(&test).await.edges.len()), (1, 2));
+}

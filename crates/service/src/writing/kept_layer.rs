@@ -17,8 +17,6 @@ use crate::{Session, compute};
 
 /// What an entry of a hash table takes beside its key and value, with the table's unused places.
 const HASH_TABLE_BYTES: usize = 32;
-/// A candidate shares its record with the content.
-const BYTES_PER_CANDIDATE: usize = Foresight::BYTES_PER_CANDIDATE + LastRead::BYTES_PER_CANDIDATE;
 /// Each new item is sought among the candidates of so many layers, those that were written last.
 const MAX_KNOWN_LAYERS: usize = 64;
 
@@ -67,27 +65,42 @@ impl KeptLayer {
             placements: plan.placements.clone(),
             earlier: self.foresight.and_then(Arc::into_inner).map(|foresight| (foresight, written.delta.clone())),
         };
+        let cache = self.cache;
         // Measuring a large layer takes a while, and so does freeing one that is not kept.
         let keeping = compute(move || {
-            let of_content = bytes_of(&content);
-            let with_candidates = of_content + ingested.candidates.len() * BYTES_PER_CANDIDATE;
-            // A layer that is too large to keep with its candidates is at least not read from the database again.
-            let ingested = self.cache.could_hold(with_candidates).then_some(ingested);
-            let bytes = if ingested.is_some() { with_candidates } else { of_content };
-            if self.cache.could_hold(bytes) {
-                let last_read = ingested.as_ref().and_then(|it| LastRead::of(&it.candidates)).map(Arc::new);
-                let to_prepare = last_read.clone();
-                // The reply does not wait for this. The layer's next ingest does, if it comes that soon.
-                let leftover = spawn_blocking(move || {
-                    to_prepare.inspect(|read| read.prepare());
-                    Leftover { foresight: ingested.map(|it| Foresight::after(it, &content)), content }
-                });
-                self.cache.keep_written(WrittenLayer { id, version, bytes, last_read, leftover });
+            if let Some(layer) = written_layer(&cache, id, version, content, ingested) {
+                cache.keep_written(layer);
             }
             Ok(())
         });
         keeping.await.ok();
     }
+}
+
+/// `None` if the cache is too small for it.
+fn written_layer(
+    cache: &Cache,
+    id: String,
+    version: Version,
+    content: Content,
+    ingested: Ingested,
+) -> Option<WrittenLayer> {
+    let of_content = bytes_of(&content);
+    let of_candidates = ingested.bytes_beside(&content) + ingested.candidates.len() * LastRead::BYTES_PER_CANDIDATE;
+    // A layer that is too large to keep with its candidates is at least not read from the database again.
+    let ingested = cache.could_hold(of_content + of_candidates).then_some(ingested);
+    let bytes = of_content + if ingested.is_some() { of_candidates } else { 0 };
+    if !cache.could_hold(bytes) {
+        return None;
+    }
+    let last_read = ingested.as_ref().and_then(|it| LastRead::of(&it.candidates)).map(Arc::new);
+    let to_prepare = last_read.clone();
+    // The reply does not wait for this. The layer's next ingest does, if it comes that soon.
+    let leftover = spawn_blocking(move || {
+        to_prepare.inspect(|read| read.prepare());
+        Leftover { foresight: ingested.map(|it| Foresight::after(it, &content)), content }
+    });
+    Some(WrittenLayer { id, version, bytes, last_read, leftover })
 }
 
 fn bytes_of(content: &Content) -> usize {

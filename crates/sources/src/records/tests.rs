@@ -38,6 +38,7 @@ fn ingest(name: &str, bytes: impl Into<Vec<u8>>, flags: &str) -> Result<Payload>
         &Destination { layer: "a".into(), ..Destination::default() },
         &Budget::default(),
     )
+    .map(without_hashes)
 }
 
 /// Each candidate as its key and its properties.
@@ -399,7 +400,7 @@ fn known_rows_change_no_result_and_no_message() {
                 choice[rng.random_range(0..4)] = rng.random_range(0..6);
             }
             let header = ["id,a,b,password", "id,b,a,password", "id,a,b,c"][choice[0] % 3];
-            let flags = ["", "--name a", "--match b", "--column a:Integer", "--column x=a", "--only"][choice[1]];
+            let flags = ["", "--name a", "--match b", "--column a:Integer", "--column a=x", "--only"][choice[1]];
             let file = File::new("a.csv", format!("{header}\n{}", lines.concat()));
             let read = |known| {
                 let layer = ["a", "b"][choice[2] % 2].to_owned();

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, Select};
-use stratigraph_entity::{lookup, past_lookup};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect, QueryTrait, Select};
+use stratigraph_entity::{history, lookup, past_lookup};
 use stratigraph_model::{
     Candidate, CiId, DISPLAY_NAME, Layer, LayerKey, MAX_NAME_BYTES, NameSet, Record, RecordChange, Revision,
     key_index_name, key_spellings,
@@ -20,6 +20,8 @@ use crate::{Reader, Result, Writer};
 const ALWAYS_INDEXED: [&str; 2] = [DISPLAY_NAME, "_type"];
 /// To choose between look-ups it is enough to know that one finds at least this many.
 const MAX_COUNTED: usize = 200;
+/// So many removed records are in memory at once, while they are indexed.
+const REMOVALS_AT_A_TIME: usize = 2000;
 
 /// Layers with this many CIs in all are read whole where they lack an index, so that the large ones need not be.
 const SMALL_LAYERS: usize = 2000;
@@ -179,7 +181,8 @@ impl Writer {
             layer.has_past_lookups = false;
         }
         if !layer.has_past_lookups {
-            self.index_removed_cis(layer).await?;
+            self.index_removed_cis(layer, None).await?;
+            layer.has_past_lookups = true;
         }
         Ok(())
     }
@@ -203,16 +206,27 @@ impl Writer {
         self.insert_lookups(layer, come).await
     }
 
-    /// Makes `past_lookup` anew from the history. The caller then saves the layer.
-    pub async fn index_removed_cis(&self, layer: &mut Layer) -> Result<()> {
-        past_lookup::Entity::delete_many().filter(past_lookup::Column::Layer.eq(layer.key)).exec(&self.txn).await?;
+    /// Makes the rows of `past_lookup` anew from the history: those of these CIs, or all.
+    pub async fn index_removed_cis(&self, layer: &Layer, cis: Option<&[CiId]>) -> Result<()> {
+        use history::Column::{Ci, Revision};
+        let old_rows = past_lookup::Entity::delete_many().filter(past_lookup::Column::Layer.eq(layer.key));
+        let of_cis = cis.map(|cis| self.any_ci(past_lookup::Column::Ci, cis));
+        old_rows.apply_if(of_cis, QueryFilter::filter).exec(&self.txn).await?;
+
         let names = IndexedNames::new(&layer.indexed_names);
-        let mut rows = Vec::new();
-        for step in removals(layer.key).all(&self.txn).await? {
-            rows.extend(names.past_rows(layer.key, step.revision, CiId(step.ci), &unpack(step.replaced)?.record));
+        let wanted = removals(layer.key).apply_if(cis.map(|cis| self.any_ci(Ci, cis)), QueryFilter::filter);
+        let keys: Vec<(i32, i64)> = wanted.select_only().columns([Revision, Ci]).into_tuple().all(&self.txn).await?;
+        for some in keys.chunks(REMOVALS_AT_A_TIME) {
+            let keys =
+                some.iter().map(|(revision, ci)| [layer.key.into(), (*revision).into(), (*ci).into()]).collect_vec();
+            let mut rows = Vec::new();
+            for step in self.select::<history::Entity, 3>(keys, &[Revision, Ci, history::Column::Replaced]).await? {
+                let (removed, ci, replaced) = step.try_get_many_by_index()?;
+                rows.extend(names.past_rows(layer.key, removed, CiId(ci), &unpack(replaced)?.record));
+            }
+            self.insert(rows).await?;
         }
-        layer.has_past_lookups = true;
-        self.insert(rows).await
+        Ok(())
     }
 
     async fn insert_lookups(&self, layer: &Layer, mut entries: Vec<(i64, CiId)>) -> Result<()> {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, FromQueryResult, QueryFilter, QuerySelect, Select};
-use stratigraph_entity::{history, past_lookup, past_relation};
+use stratigraph_entity::{history, merged_ci, past_lookup, past_relation};
 use stratigraph_model::{Candidate, CiId, Content, Edge, Edges, Layer, LayerKey, Revision};
 use stratigraph_plan::Reach;
 
@@ -86,6 +86,11 @@ impl Reader {
         let hits = past_lookup::Entity::find().select_only().column(Ci).filter(Layer.eq(layer.key));
         let hits = hits.filter(is_chosen).filter(Removed.gte(first)).into_tuple::<i64>().all(&self.txn).await?;
 
+        // The CIs that were merged into one count as the last of them to leave, which need not be among the hits.
+        if self.has_any_merge(&hits).await? {
+            return Ok(None);
+        }
+
         // A CI counts as it was when it last left, whether or not it had the value then.
         let index = self.indexed_by("history_by_ci");
         let (function, hits) = self.key_list(hits.into_iter().unique());
@@ -95,6 +100,15 @@ impl Reader {
         );
         let rows = self.query(&sql, [hits, layer.key.into(), first.into()]).await?;
         Ok(Some(rows.iter().map(|row| history::Model::from_query_result(row, "")).try_collect()?))
+    }
+
+    async fn has_any_merge(&self, cis: &[i64]) -> Result<bool> {
+        for end in [merged_ci::Column::FromCi, merged_ci::Column::IntoCi] {
+            if merged_ci::Entity::find().filter(self.any_of(end, cis.iter().copied())).one(&self.txn).await?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The relations that went with each CI, or after it.

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use stratigraph_model::{
-    CiId, CiMerge, Code, Delta, Edge, Error, Layer, Record, RecordChange, Result, Revision, Stay, Trail, Value,
-    key_index_name, message,
+    CiId, CiMerge, Code, Delta, Edge, Error, Layer, Record, RecordChange, Result, Revision, Stay, Trail, Value, message,
 };
 use stratigraph_store::{EdgeTrail, Reader, Writer};
 
@@ -190,10 +189,7 @@ impl LayerErasure {
         }
         layer.erasures += 1;
         // The hash of a value must not outlast it.
-        if [self.attribute.clone(), key_index_name(&self.attribute)].iter().any(|it| layer.indexed_names.contains(it)) {
-            writer.index_removed_cis(layer).await?;
-        }
-        Ok(())
+        Ok(writer.index_removed_cis(layer, Some(all.as_slice()).filter(|cis| cis.len() <= CHUNK)).await?)
     }
 
     /// For a past value, which this revision replaced.

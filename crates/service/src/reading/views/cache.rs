@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 use stratigraph_model::{Content, Layer, LayerKey, Result, Revision, Time};
 use stratigraph_plan::Foresight;
 use stratigraph_query::{Graph, LayerContent};
@@ -237,10 +237,16 @@ impl Cache {
 }
 
 impl State {
-    /// The place of the view that was used longest ago, of those whose layers a later used one has at other revisions.
+    /// The place of the view that was used longest ago, of those whose layers another has at later revisions. The view
+    /// that was used last is never one.
     fn superseded_view(&self) -> Option<usize> {
-        let layers = |place: usize| self.views[place].versions.iter().map(|version| version.layer);
-        (0..self.views.len()).rfind(|place| (0..*place).any(|later_used| layers(later_used).eq(layers(*place))))
+        let supersedes = |later: &CachedView, view: &CachedView| {
+            let is_as_late = |pair: EitherOrBoth<&Version>| {
+                pair.both().is_some_and(|(theirs, ours)| theirs.layer == ours.layer && theirs.revision >= ours.revision)
+            };
+            later.versions != view.versions && later.versions.iter().zip_longest(&view.versions).all(is_as_late)
+        };
+        (1..self.views.len()).rfind(|place| self.views.iter().any(|later| supersedes(later, &self.views[*place])))
     }
 
     fn written_bytes(&self) -> usize {

@@ -8,14 +8,17 @@ use stratigraph_model::{Error, Result};
 use super::{Row, Rows};
 
 const ROWS_PER_BATCH: usize = 256;
+/// A larger row ends its batch, and does not keep its memory for the next. So the batches stay small.
+const LARGE_ROW_BYTES: usize = 8 << 10;
 /// They go round between the two threads, so that their rows keep their memory.
 const BATCHES: usize = 4;
 
 struct Batch {
     rows: Vec<Row>,
-    /// How many of them have been read. Fewer than all mean that the file ends there, or has a fault.
+    /// How many of them have been read.
     filled: usize,
-    fault: Option<Error>,
+    /// How the file ends after those, if it does.
+    end: Option<Result<()>>,
 }
 
 struct ReadAhead {
@@ -35,52 +38,51 @@ pub(super) fn read_ahead<T>(mut rows: impl Rows + Send, take: impl FnOnce(&mut d
         let read = move || {
             for mut batch in (1..BATCHES).map(|_| Batch::new()).chain(emptied) {
                 batch.fill(&mut rows);
-                let is_last = batch.is_last();
+                let is_last = batch.end.is_some();
                 if to_taker.send(batch).is_err() || is_last {
                     break;
                 }
             }
         };
         thread::Builder::new().spawn_scoped(scope, read).map_err(Error::internal)?;
-        let used_up = Batch { filled: ROWS_PER_BATCH, ..Batch::new() };
-        take(&mut ReadAhead { filled, emptied: to_reader, current: used_up, next: ROWS_PER_BATCH })
+        take(&mut ReadAhead { filled, emptied: to_reader, current: Batch::new(), next: 0 })
     })
 }
 
 impl Batch {
     fn new() -> Self {
-        Self { rows: (0..ROWS_PER_BATCH).map(|_| Row::default()).collect(), filled: 0, fault: None }
+        Self { rows: (0..ROWS_PER_BATCH).map(|_| Row::default()).collect(), filled: 0, end: None }
     }
 
     fn fill(&mut self, source: &mut impl Rows) {
+        self.rows.iter_mut().filter(|row| is_large(row)).for_each(|row| *row = Row::default());
         self.filled = 0;
         for row in &mut self.rows {
             match source.read(row) {
                 Ok(true) => self.filled += 1,
-                Ok(false) => break,
-                Err(fault) => {
-                    self.fault = Some(fault);
-                    break;
-                }
+                end => self.end = Some(end.map(drop)),
+            }
+            if self.end.is_some() || is_large(row) {
+                break;
             }
         }
     }
+}
 
-    fn is_last(&self) -> bool {
-        self.filled < ROWS_PER_BATCH
-    }
+fn is_large(row: &Row) -> bool {
+    row.cells.as_slice().len() + row.cells.len() * size_of::<usize>() > LARGE_ROW_BYTES
 }
 
 impl Rows for ReadAhead {
     fn read(&mut self, row: &mut Row) -> Result<bool> {
-        if self.next == ROWS_PER_BATCH {
+        while self.next == self.current.filled {
+            if let Some(end) = &self.current.end {
+                return end.clone().map(|()| false);
+            }
             // A reader that has died must not look like the end of the file.
             let batch = self.filled.recv().map_err(Error::internal)?;
             self.emptied.send(std::mem::replace(&mut self.current, batch)).ok();
             self.next = 0;
-        }
-        if self.next == self.current.filled {
-            return self.current.fault.clone().map_or(Ok(false), Err);
         }
         std::mem::swap(row, &mut self.current.rows[self.next]);
         self.next += 1;
@@ -99,6 +101,7 @@ mod tests {
         fn read(&mut self, row: &mut Row) -> Result<bool> {
             let Some(number) = self.0.next() else { return self.1.take().map_or(Ok(false), Err) };
             row.number = number;
+            row.cells = [" ".repeat(if number % 700 == 699 { LARGE_ROW_BYTES } else { 1 })].iter().collect();
             Ok(true)
         }
     }
