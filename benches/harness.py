@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -94,9 +95,9 @@ class Bench:
 
     def compare(self, ours: Callable[["Bench"], Figures], peers: Mapping[str, Callable[[], Figures]]) -> None:
         """Shows medians. The contestants take turns, so that a slow minute of the machine hits them all."""
-        contestants = {**peers, "Stratigraph": lambda: ours(self)}
-        if other := self.beside:
-            contestants[other] = lambda: ours(replace(self, binary=other))
+        contestants: dict[str, Callable[[], Figures]] = {**peers, "Stratigraph": partial(ours, self)}
+        if self.beside:
+            contestants[self.beside] = partial(ours, replace(self, binary=self.beside))
         rounds = [{name: measure() for name, measure in contestants.items()} for _ in range(ROUNDS)]
         for name, first in rounds[0].items():
             show(name, **{figure: median(each[name][figure] for each in rounds) for figure in first})
