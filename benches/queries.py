@@ -56,8 +56,8 @@ def milliseconds(server: Server, query: str) -> float:
 def run(bench: Bench) -> None:
     with bench.database() as database:
         with bench.server_on(database) as server:
-            for generation in (0, 1):
-                server.post("/graphql", body(bench.size, generation))
+            first_load, changed = (server.post("/graphql", body(bench.size, generation))[0] for generation in (0, 1))
+            show(f"Loading {bench.size} CIs, in seconds", first=first_load, changed=changed, MB=server.megabytes())
             root = server.query("{ cis(first: 1) { nodes { id } } }")[1]["cis"]["nodes"][0]["id"]
             asked = questions(root, server.query('{ __type(name: "CIGroup") { name } }')[1]["__type"] is not None)
         first = {}
