@@ -114,7 +114,7 @@ impl Ingest<'_> {
         let reader = write.reader();
         let Placing { mut snapshot, mut placed } =
             self.place(reader, kept.content.take(), kept.foresight.clone()).await?;
-        // It goes on to the next ingest, which it can only while nothing else holds it.
+        // `kept` hands the foresight on to the next ingest, and must be its only holder by then.
         snapshot.foresight = None;
         self.load_claims(reader, &mut placed).await?;
         if !snapshot.has_whole_layer {
