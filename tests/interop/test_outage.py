@@ -31,14 +31,19 @@ def test_an_ingest_is_cut_off_whole_and_the_server_recovers(spawn, tmp_path):
         return server.cli("ingest", tmp_path / "hosts.json", "--layer", "a", "--create-layer")
 
     sql(f"CREATE DATABASE {name}")
-    url = spawn(BINARY, "serve", "--listen", "127.0.0.1:0", "--database", f"{postgres.rsplit('/', 1)[0]}/{name}")
+    database = f"{postgres.rsplit('/', 1)[0]}/{name}"
+    url = spawn(BINARY, "serve", "--listen", "127.0.0.1:0", "--database", database)
     server = Server(url.removesuffix("/graphql"))
     ingest(10)
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(ingest, 100_000)
-        while not sql(
-            f"SELECT 1 FROM pg_stat_activity WHERE datname = '{name}' AND backend_xid IS NOT NULL AND query LIKE 'INSERT%'"
-        ):
+    # The changeset is written after the CIs, so this lock stops the ingest halfway, however fast it is.
+    lock = ["psql", "-qc", "BEGIN; LOCK TABLE changeset IN SHARE MODE; SELECT pg_sleep(60)", database]
+    sessions = f"SELECT 1 FROM pg_stat_activity WHERE datname = '{name}'"
+    with subprocess.Popen(lock, stderr=subprocess.DEVNULL) as locking, ThreadPoolExecutor() as pool:
+        while not sql(f"{sessions} AND wait_event = 'PgSleep'"):
+            assert locking.poll() is None
+            time.sleep(0.01)
+        running = pool.submit(ingest, 1000)
+        while not sql(f"{sessions} AND backend_xid IS NOT NULL AND wait_event_type = 'Lock'"):
             assert not running.done(), running.result()
             time.sleep(0.01)
         subprocess.run(os.environ["POSTGRES_RESTART"], shell=True, check=True)
