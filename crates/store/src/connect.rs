@@ -75,7 +75,8 @@ impl Store {
                 .busy_timeout(wal::BUSY_TIMEOUT)
                 .pragma("temp_store", "memory")
                 .pragma("cache_size", "-32000")
-                .pragma("journal_size_limit", "67108864")
+                .pragma("wal_autocheckpoint", "0")
+                .pragma("journal_size_limit", wal::USUAL_BYTES.to_string())
                 .row_buffer_size(1024)
         });
         // Switching a new file to WAL does not wait for its lock, so of two servers that start together one must try again.

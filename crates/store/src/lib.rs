@@ -117,7 +117,7 @@ impl Store {
 impl Writer {
     pub async fn commit(self) -> Result<()> {
         self.reader.txn.commit().await?;
-        self.log.inspect(|log| log.restart_if_long(self.turn));
+        self.log.inspect(|log| log.checkpoint_if_long(self.turn));
         Ok(())
     }
 }

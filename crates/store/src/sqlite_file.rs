@@ -6,6 +6,7 @@ use std::path::Path;
 
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use stratigraph_model::{Code, Error};
+use tokio::sync::SemaphorePermit;
 
 use crate::{Result, Store};
 
@@ -15,6 +16,12 @@ impl Store {
         if self.writers.get_database_backend() != DbBackend::Sqlite {
             return Ok(());
         }
+        // The last write's checkpoint may hold the connection for longer than its pool would wait.
+        let turn = self.turns.acquire().await.map_err(Error::internal)?;
+        self.fold_log_in(turn).await
+    }
+
+    async fn fold_log_in(&self, _turn: SemaphorePermit<'_>) -> Result<()> {
         let sql = Statement::from_string(DbBackend::Sqlite, "PRAGMA wal_checkpoint(TRUNCATE)");
         let is_busy: Option<bool> =
             self.writers.query_one_raw(sql).await?.map(|row| row.try_get_by_index(0)).transpose()?;
@@ -31,13 +38,13 @@ impl Store {
         if self.writers.get_database_backend() != DbBackend::Sqlite {
             return Ok(());
         }
-        let _turn = self.turns.acquire().await.map_err(Error::internal)?;
+        let turn = self.turns.acquire().await.map_err(Error::internal)?;
         // The copy that this makes is as large as the database, and so must not be in memory.
         self.writers.execute_unprepared("PRAGMA temp_store = file").await?;
         let rewritten = self.writers.execute_unprepared("VACUUM").await;
         self.writers.execute_unprepared("PRAGMA temp_store = memory").await?;
         rewritten?;
-        self.fold_log().await
+        self.fold_log_in(turn).await
     }
 }
 
