@@ -8,20 +8,20 @@ const TRAILER: i16 = -1;
 const NULL_LENGTH: i32 = -1;
 
 /// Each row has `width` cells. `None` if a cell has a type that our large tables do not use.
-pub fn encode(cells: &[Value], width: usize) -> Option<Vec<u8>> {
+pub fn encode(cells: impl Iterator<Item = Value>, width: usize) -> Option<Vec<u8>> {
     let mut data = HEADER.to_vec();
-    for row in cells.chunks(width) {
-        data.extend(i16::try_from(width).ok()?.to_be_bytes());
-        for cell in row {
-            match cell {
-                Value::Bool(Some(flag)) => push_cell(&mut data, &[u8::from(*flag)])?,
-                Value::Int(Some(number)) => push_cell(&mut data, &number.to_be_bytes())?,
-                Value::BigInt(Some(number)) => push_cell(&mut data, &number.to_be_bytes())?,
-                Value::String(Some(text)) => push_cell(&mut data, text.as_bytes())?,
-                Value::Bytes(Some(bytes)) => push_cell(&mut data, bytes)?,
-                _ if !cell.is_some() => data.extend(NULL_LENGTH.to_be_bytes()),
-                _ => return None,
-            }
+    for (cell, column) in cells.zip((0..width).cycle()) {
+        if column == 0 {
+            data.extend(i16::try_from(width).ok()?.to_be_bytes());
+        }
+        match &cell {
+            Value::Bool(Some(flag)) => push_cell(&mut data, &[u8::from(*flag)])?,
+            Value::Int(Some(number)) => push_cell(&mut data, &number.to_be_bytes())?,
+            Value::BigInt(Some(number)) => push_cell(&mut data, &number.to_be_bytes())?,
+            Value::String(Some(text)) => push_cell(&mut data, text.as_bytes())?,
+            Value::Bytes(Some(bytes)) => push_cell(&mut data, bytes)?,
+            _ if !cell.is_some() => data.extend(NULL_LENGTH.to_be_bytes()),
+            _ => return None,
         }
     }
     data.extend(TRAILER.to_be_bytes());

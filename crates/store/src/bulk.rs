@@ -1,5 +1,6 @@
 //! Statements over many rows, in the form that each database takes fastest.
 
+use futures_util::future::{join, lazy};
 use itertools::Itertools;
 use sea_orm::sea_query::extension::postgres::PgFunc;
 use sea_orm::sea_query::{Expr, ExprTrait, Func, Query};
@@ -16,6 +17,9 @@ const ROWS_AS_ARRAYS: usize = 10_000;
 const ROWS_AS_VALUES: usize = 500;
 /// Fewer rows are not worth the second round trip that `COPY` takes.
 const LEAST_ROWS_TO_COPY: usize = 200;
+
+/// The cells of some rows, one row after the other. They take more memory than the rows, and so are made as needed.
+type Cells<'a> = Box<dyn Iterator<Item = Value> + Send + 'a>;
 
 impl Reader {
     pub(super) fn is_postgres(&self) -> bool {
@@ -69,28 +73,50 @@ impl Reader {
     ) -> Result<Vec<QueryResult>> {
         let columns = columns.iter().copied().map(name).join(", ");
         let sql = |rows: &str| format!("SELECT {columns} {}", rows_with_keys::<E>(rows));
-        self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
+        self.in_chunks(cells_of_keys(keys), N, sql).await
     }
 
     /// Runs `sql` around a query that yields rows, until all cells have gone through it.
     async fn in_chunks(
         &self,
-        cells: Vec<Value>,
+        mut cells: Cells<'_>,
         width: usize,
         sql: impl Fn(&str) -> String,
     ) -> Result<Vec<QueryResult>> {
-        // The driver cannot send an array that holds a null.
-        let use_arrays = self.is_postgres() && cells.iter().all(Value::is_some);
-        let mut cells = cells.into_iter();
         let mut results = Vec::new();
-        while cells.len() > 0 {
-            let (rows, values) = match use_arrays {
-                true => as_arrays(cells.by_ref().take(width * ROWS_AS_ARRAYS), width),
-                false => self.as_values(cells.by_ref().take(width * ROWS_AS_VALUES).collect(), width),
-            };
-            results.extend(self.query(&sql(&rows), values).await?);
+        let mut next = self.next_statements(&mut cells, width, &sql);
+        while !next.is_empty() {
+            // The next ones are made while the database is at work.
+            let (rows, following) =
+                join(self.query_each(next), lazy(|_| self.next_statements(&mut cells, width, &sql))).await;
+            results.extend(rows?);
+            next = following;
         }
         Ok(results)
+    }
+
+    async fn query_each(&self, statements: Vec<Statement>) -> Result<Vec<QueryResult>> {
+        let mut results = Vec::new();
+        for statement in statements {
+            results.extend(self.txn.query_all_raw(statement).await?);
+        }
+        Ok(results)
+    }
+
+    /// Those for the next chunk of rows. There are none once the cells have run out.
+    fn next_statements(&self, cells: &mut Cells, width: usize, sql: &dyn Fn(&str) -> String) -> Vec<Statement> {
+        let statement = |(rows, values): (String, Vec<Value>)| self.statement(&sql(&rows), values);
+        let rows = if self.is_postgres() { ROWS_AS_ARRAYS } else { ROWS_AS_VALUES };
+        let chunk = cells.take(width * rows).collect_vec();
+        if chunk.is_empty() {
+            return Vec::new();
+        }
+        // The driver cannot send an array that holds a null.
+        if self.is_postgres() && chunk.iter().all(Value::is_some) {
+            return vec![statement(as_arrays(chunk, width))];
+        }
+        let parts = chunk.into_iter().chunks(width * ROWS_AS_VALUES);
+        parts.into_iter().map(|part| statement(self.as_values(part.collect(), width))).collect()
     }
 
     fn as_values(&self, cells: Vec<Value>, width: usize) -> (String, Vec<Value>) {
@@ -110,12 +136,12 @@ impl Reader {
 }
 
 impl Writer {
-    pub(super) async fn insert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+    pub(super) async fn insert<M: ModelTrait + Sync>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
         self.insert_with(rows, "").await
     }
 
     /// Inserts rows, replacing those that have the same primary key.
-    pub(super) async fn upsert<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
+    pub(super) async fn upsert<M: ModelTrait + Sync>(&self, rows: impl IntoIterator<Item = M>) -> Result<()> {
         let key = <M::Entity as EntityTrait>::PrimaryKey::iter().map(|part| name(part.into_column())).collect_vec();
         let others = <M::Entity as EntityTrait>::Column::iter().map(name).filter(|column| !key.contains(column));
         let updates = others.map(|column| format!("{column} = excluded.{column}")).join(", ");
@@ -133,7 +159,7 @@ impl Writer {
             columns => format!("RETURNING {}", columns.iter().copied().map(name).join(", ")),
         };
         let sql = |rows: &str| format!("DELETE {} {returning}", rows_with_keys::<E>(rows));
-        self.in_chunks(keys.into_iter().flatten().collect(), N, sql).await
+        self.in_chunks(cells_of_keys(keys), N, sql).await
     }
 
     /// Deletes the rows to which a relation leads from its `owners`, which stay.
@@ -144,25 +170,38 @@ impl Writer {
         Ok(())
     }
 
-    async fn insert_with<M: ModelTrait>(&self, rows: impl IntoIterator<Item = M>, on_conflict: &str) -> Result<()> {
+    async fn insert_with<M: ModelTrait + Sync>(
+        &self,
+        rows: impl IntoIterator<Item = M>,
+        on_conflict: &str,
+    ) -> Result<()> {
         let columns = <M::Entity as EntityTrait>::Column::iter;
-        let cells = rows.into_iter().flat_map(|row| columns().map(move |column| row.get(column))).collect_vec();
+        let rows = Vec::from_iter(rows);
+        let is_worth_copying = on_conflict.is_empty() && rows.len() >= LEAST_ROWS_TO_COPY;
         let width = columns().count();
         let table = M::Entity::default().table_name();
         let names = columns().map(name).join(", ");
         if let Transaction::PostgresWrite(write) = &self.txn
-            && on_conflict.is_empty()
-            && cells.len() >= LEAST_ROWS_TO_COPY * width
-            && let Some(data) = binary_copy::encode(&cells, width)
+            && is_worth_copying
+            && let Some(data) = binary_copy::encode(cells_of_rows(&rows), width)
         {
-            drop(cells);
+            drop(rows);
             return Ok(write.copy_in(&format!("COPY {table} ({names}) FROM STDIN (FORMAT binary)"), data).await?);
         }
         // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
         let insert = if self.is_postgres() { "INSERT" } else { "INSERT OR FAIL" };
-        let sql = |rows: &str| format!("{insert} INTO {table} ({names}) {rows} {on_conflict}");
-        self.in_chunks(cells, width, sql).await.map(drop)
+        let sql = |values: &str| format!("{insert} INTO {table} ({names}) {values} {on_conflict}");
+        self.in_chunks(cells_of_rows(&rows), width, sql).await.map(drop)
     }
+}
+
+fn cells_of_rows<M: ModelTrait + Sync>(rows: &[M]) -> Cells<'_> {
+    let columns = <M::Entity as EntityTrait>::Column::iter().collect_vec();
+    Box::new(rows.iter().cartesian_product(columns).map(|(row, column)| row.get(column)))
+}
+
+fn cells_of_keys<const N: usize>(keys: impl IntoIterator<Item = [Value; N]>) -> Cells<'static> {
+    Box::new(Vec::from_iter(keys).into_iter().flatten())
 }
 
 /// `keys` is a query that yields primary keys.
@@ -171,9 +210,9 @@ fn rows_with_keys<E: EntityTrait>(keys: &str) -> String {
     format!("FROM {} WHERE ({key}) IN (SELECT * FROM ({keys}) AS k)", E::default().table_name())
 }
 
-fn as_arrays(cells: impl Iterator<Item = Value>, width: usize) -> (String, Vec<Value>) {
+fn as_arrays(cells: Vec<Value>, width: usize) -> (String, Vec<Value>) {
     let mut columns = vec![Vec::new(); width];
-    for (position, cell) in cells.enumerate() {
+    for (position, cell) in cells.into_iter().enumerate() {
         columns[position % width].push(cell);
     }
     let arrays =

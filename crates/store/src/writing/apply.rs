@@ -62,10 +62,10 @@ impl Writer {
                 emptied: after.is_empty(),
                 replaced: pack(replaced),
             });
-            let row = attributes::Model { layer: layer.key, ci: ci.0, packed: pack(present) };
+            let row = || attributes::Model { layer: layer.key, ci: ci.0, packed: pack(present) };
             match change.kind() {
-                ChangeKind::Added => arrived.push(row),
-                ChangeKind::Changed => rewritten.push(row),
+                ChangeKind::Added => arrived.push(row()),
+                ChangeKind::Changed => rewritten.push(row()),
                 ChangeKind::Removed => emptied.push([layer.key.into(), ci.0.into()]),
             }
         }
