@@ -1,4 +1,9 @@
 //! Follows relations, breadth first.
+//!
+//! A walk notes only which CIs it comes to at each depth. The relation by which it came to one is looked for afterwards,
+//! and only for the few CIs that are shown.
+
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use stratigraph_model::{CiId, Listing, Offset, Page, Result};
@@ -39,11 +44,28 @@ pub struct Walked {
     pub doubts: Doubts,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Arrival<'a> {
-    depth: u32,
+/// A walk that has been made.
+struct Spread<'w> {
+    followed: &'w Followed<'w>,
+    /// Only for an impact.
+    judge: Option<Judge<'w>>,
+    /// For each depth, the CIs that were first reached there, in order. The start is at depth 0.
+    levels: Vec<Vec<Position>>,
+}
+
+#[derive(Clone, Copy)]
+struct Arrival {
+    depth: usize,
     ci: Position,
-    via: NamedTie<'a>,
+}
+
+/// When a walk has come to a CI.
+#[derive(Clone, Copy, PartialEq)]
+enum Met {
+    Never,
+    /// At the depth that is being walked.
+    JustNow,
+    Earlier,
 }
 
 impl Task for WalkTask {
@@ -64,23 +86,33 @@ impl Evaluation<'_> {
     /// The walk goes on through those that do not pass.
     pub fn reach(&self, walk: &Walk, filter: &Filter, page: Page<Offset>) -> Result<Walked> {
         let followed = self.followed(&walk.ways)?;
-        let (mut arrivals, doubts) = self.arrivals(walk, &followed, None)?;
+        let mut spread = self.spread(walk, &followed, None)?;
+        let mut passes = None;
         if *filter != Filter::ALL {
-            let passing = self.narrow(arrivals.iter().map(|arrival| arrival.ci).sorted().collect(), filter)?;
-            let passes = self.graph.marks(&passing);
-            arrivals.retain(|arrival| passes[arrival.ci as usize]);
+            let cis = spread.arrivals().map(|arrival| arrival.ci).sorted().collect();
+            passes = Some(self.graph.marks(&self.narrow(cis, filter)?));
         }
-        let Listing { items, total } = page.of(arrivals.into_iter());
-        let reached = |Arrival { depth, ci, via }| {
-            Some(Reached { ci: self.graph.id(ci), depth: depth as usize, via: followed.first_relation(via)? })
-        };
-        Ok(Walked { reached: Listing { items: items.into_iter().filter_map(reached).collect(), total }, doubts })
+        let passing = || spread.arrivals().filter(|it| passes.as_ref().is_none_or(|passes| passes[it.ci as usize]));
+        let total = passing().count();
+        let shown = passing().skip(page.offset()).take(page.limit).collect_vec();
+
+        let mut items = Vec::with_capacity(shown.len());
+        for of_one_depth in shown.chunk_by(|a, b| a.depth == b.depth) {
+            self.budget.check()?;
+            let depth = of_one_depth[0].depth;
+            let cis = of_one_depth.iter().map(|arrival| arrival.ci).collect_vec();
+            for (ci, tie) in spread.first_ties_to(depth, &cis) {
+                items.extend(followed.first_relation(tie).map(|via| Reached { ci: self.graph.id(ci), depth, via }));
+            }
+        }
+        let doubts = spread.judge.map(|judge| judge.into_doubts(followed.unlinked())).unwrap_or_default();
+        Ok(Walked { reached: Listing { items, total }, doubts })
     }
 
     /// All CIs that the walk comes to.
     pub(crate) fn reached_by(&self, walk: &Walk) -> Result<Vec<Position>> {
         let followed = self.followed(&walk.ways)?;
-        Ok(self.arrivals(walk, &followed, None)?.0.into_iter().map(|arrival| arrival.ci).collect())
+        Ok(self.spread(walk, &followed, None)?.arrivals().map(|arrival| arrival.ci).collect())
     }
 
     /// The relations from the walk's start to `goal`, in order, if it gets there.
@@ -89,43 +121,74 @@ impl Evaluation<'_> {
             return Ok((goal == walk.start).then(Vec::new));
         };
         let followed = self.followed(&walk.ways)?;
+        let mut spread = self.spread(walk, &followed, Some(ci))?;
+        let Some(Arrival { depth: length, .. }) = spread.arrivals().find(|arrival| arrival.ci == ci) else {
+            return Ok(None);
+        };
         let mut path = Vec::new();
-        // Each CI on the way was reached before the one that it leads to.
-        for arrival in self.arrivals(walk, &followed, Some(ci))?.0.into_iter().rev() {
-            if arrival.ci == ci {
-                path.extend(followed.first_relation(arrival.via));
-                ci = if arrival.via.to == ci { arrival.via.from } else { arrival.via.to };
-            }
+        for depth in (1..=length).rev() {
+            let Some(tie) = spread.first_ties_to(depth, &[ci]).remove(&ci) else { return Ok(None) };
+            path.extend(followed.first_relation(tie));
+            ci = if tie.to == ci { tie.from } else { tie.to };
         }
         path.reverse();
-        Ok((!path.is_empty()).then_some(path))
+        Ok(Some(path))
     }
 
-    fn arrivals<'w>(
-        &self,
-        walk: &'w Walk,
-        followed: &'w Followed,
-        goal: Option<Position>,
-    ) -> Result<(Vec<Arrival<'w>>, Doubts)> {
-        let Some(start) = self.graph.position(walk.start) else { return Ok(Default::default()) };
+    fn spread<'w>(&self, walk: &'w Walk, followed: &'w Followed, goal: Option<Position>) -> Result<Spread<'w>> {
+        let Some(start) = self.graph.position(walk.start) else {
+            return Ok(Spread { followed, judge: None, levels: Vec::new() });
+        };
         let mut judge = walk.impact.as_ref().map(|impact| Judge::new(impact, self)).transpose()?;
-        let mut is_reached = self.graph.marks(&[start]);
-        let mut arrivals = Vec::new();
-        let mut frontier = vec![start];
-        for depth in (1..).take(walk.depth) {
+        let mut met = vec![Met::Never; self.graph.ids().len()];
+        met[start as usize] = Met::Earlier;
+        let mut levels = vec![vec![start]];
+        for depth in 0..walk.depth {
             self.budget.check()?;
-            let new = frontier.iter().flat_map(|ci| followed.ties(*ci)).filter(|(_, ci)| !is_reached[*ci as usize]);
-            let taken = new.filter(|(tie, ci)| judge.as_mut().is_none_or(|judge| judge.leads(*tie, *ci)));
-            let mut next = taken.map(|(via, ci)| Arrival { depth, ci, via }).collect_vec();
+            let mut next = Vec::new();
+            for from in &levels[depth] {
+                followed.ties(*from).for_each(|(tie, ci)| {
+                    let when = &mut met[ci as usize];
+                    // The judge sees each of the shortest ways to a CI, so its doubts do not depend on their order.
+                    let is_taken = *when != Met::Earlier && leads(&mut judge, tie, ci);
+                    if is_taken && *when == Met::Never {
+                        *when = Met::JustNow;
+                        next.push(ci);
+                    }
+                });
+            }
             next.sort_unstable();
-            next.dedup_by_key(|arrival| arrival.ci);
-            frontier = next.iter().map(|arrival| arrival.ci).collect();
-            frontier.iter().for_each(|ci| is_reached[*ci as usize] = true);
-            arrivals.extend(next);
-            if frontier.is_empty() || goal.is_some_and(|goal| is_reached[goal as usize]) {
+            next.iter().for_each(|ci| met[*ci as usize] = Met::Earlier);
+            let is_done = next.is_empty() || goal.is_some_and(|goal| met[goal as usize] == Met::Earlier);
+            levels.push(next);
+            if is_done {
                 break;
             }
         }
-        Ok((arrivals, judge.map(|judge| judge.into_doubts(followed.unlinked())).unwrap_or_default()))
+        Ok(Spread { followed, judge, levels })
     }
+}
+
+impl<'w> Spread<'w> {
+    /// By depth and then by ID, without the start.
+    fn arrivals(&self) -> impl Iterator<Item = Arrival> {
+        let levels = self.levels.iter().enumerate().skip(1);
+        levels.flat_map(|(depth, cis)| cis.iter().map(move |ci| Arrival { depth, ci: *ci }))
+    }
+
+    /// For each of these CIs of one depth, which are in order, the first tie that leads to it from the depth before.
+    fn first_ties_to(&mut self, depth: usize, cis: &[Position]) -> BTreeMap<Position, NamedTie<'w>> {
+        let mut firsts: BTreeMap<Position, NamedTie> = BTreeMap::new();
+        for (tie, ci) in self.levels[depth - 1].iter().flat_map(|from| self.followed.ties(*from)) {
+            if cis.binary_search(&ci).is_ok() && leads(&mut self.judge, tie, ci) {
+                firsts.entry(ci).and_modify(|first| *first = tie.min(*first)).or_insert(tie);
+            }
+        }
+        firsts
+    }
+}
+
+/// A walk without a judge goes along each tie that it follows.
+fn leads<'w>(judge: &mut Option<Judge<'w>>, tie: NamedTie<'w>, to: Position) -> bool {
+    judge.as_mut().is_none_or(|judge| judge.leads(tie, to))
 }
