@@ -11,7 +11,7 @@ use stratigraph_sources::records::Syntax;
 use stratigraph_sources::{File, Format};
 use stratigraph_steps::Consent;
 
-use super::client::Client;
+use super::client::{Client, Query};
 use super::layer::date_or_time;
 use super::records::{FileFormat, RecordArgs};
 use super::refusal::Refusal;
@@ -126,14 +126,8 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     query.extend(args.context.iter().map(|id| ("context", id.clone())));
     let for_records = args.records.parameters();
     let format = args.format.map(Format::from).unwrap_or_default();
-    let is_table = |file: &File| args.format.is_none() && Syntax::of_file(&file.name).is_ok_and(Syntax::is_table);
     let reply = match (files.as_slice(), format, &args.context) {
-        ([table], _, None) if for_records.is_empty() && is_table(table) => {
-            Err(anyhow::anyhow!("a table needs --key, which names the column that identifies a row"))
-        }
-        ([payload], Format::Payload, None) if for_records.is_empty() => {
-            client.upload_json(RAW_JSON_ROUTE, &query, payload.bytes.clone()).await
-        }
+        ([file], Format::Payload, None) if for_records.is_empty() => send_payload(args, &query, file).await,
         _ => {
             query.push(("format", <&str>::from(format).to_owned()));
             query.extend(for_records);
@@ -142,6 +136,33 @@ async fn send(args: &Args) -> anyhow::Result<ReportBody> {
     };
     let what = if let [only] = args.paths.as_slice() { only.display().to_string() } else { "the input".to_owned() };
     reply.with_context(|| format!("{what} was not ingested"))
+}
+
+/// Whoever has only forgotten `--key` comes here too, and is told so.
+async fn send_payload(args: &Args, query: Query<'_>, file: &File) -> anyhow::Result<ReportBody> {
+    const NEEDS_KEY: &str = "needs --key, which names the column or field that identifies a record";
+    let syntax = Syntax::of_file(&file.name).ok().filter(|_| args.format.is_none());
+    if syntax.is_some_and(Syntax::is_table) {
+        bail!("a table {NEEDS_KEY}");
+    }
+    let reply = args.client.upload_json(RAW_JSON_ROUTE, query, file.bytes.clone()).await;
+    reply.map_err(|mut error| {
+        if let Some(refusal) = error.downcast_mut::<Refusal>()
+            && refusal.code == <&str>::from(Code::InvalidInput)
+            && args.format.is_none()
+            && may_be_records(&file.bytes)
+        {
+            refusal.message += &format!(". It was read as a payload in JSON; a file of records {NEEDS_KEY}");
+        }
+        error
+    })
+}
+
+/// Whether it has some text, but not the list that each payload has.
+fn may_be_records(bytes: &[u8]) -> bool {
+    let Ok(text) = stratigraph_text::decode(bytes) else { return true };
+    let has_cis = text.to_ascii_lowercase().split(r#""cis""#).skip(1).any(|after| after.trim_start().starts_with(':'));
+    !has_cis && !text.trim().is_empty()
 }
 
 impl Args {

@@ -32,6 +32,23 @@ fn a_failure_exits_with_1_and_says_what_to_do() {
 }
 
 #[test]
+fn records_that_are_read_as_a_payload_ask_for_a_key() {
+    let server = Server::start();
+    let failure = |text: &str| server.cli(&["ingest", "-", "--layer", "a", "--create-layer"], text).err;
+    for records in [r#"[{"benchmark": "CIS"}]"#, r#"{"vms": [{"id": 1}]}"#, "- id: 1\n"] {
+        assert_has(&failure(records), "a file of records needs --key");
+    }
+    for message in [r#"{"cis": 1}"#, ""].map(failure) {
+        assert!(message.contains("INVALID_INPUT") && !message.contains("--key"), "{message}");
+    }
+}
+
+#[test]
+fn a_question_before_any_kind_says_how_to_get_some() {
+    assert_has(&Server::start().cli(&["query", "Host"], "").err, "kind save --standard");
+}
+
+#[test]
 fn the_token_is_sent_and_json_is_the_report() {
     let server = Server::with(&["--admin-token", "secret"]);
     let arguments = ["ingest", "examples/hosts.json", "--layer", "a", "--create-layer", "--json", "--token", "secret"];

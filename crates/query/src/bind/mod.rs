@@ -15,6 +15,7 @@ use itertools::Itertools;
 use stratigraph_model::{Code, Error, Layer, Name, Result, Time, quoted};
 
 use self::clauses::Clauses;
+pub(crate) use self::names::no_kind;
 pub use self::names::{CI_ID, ID, LAST_SEEN, unknown};
 use crate::kinds::{Kind, Kinds};
 use crate::question::{Columns, Groups, Order, Question, Subject, Where};
@@ -93,7 +94,7 @@ impl Binder {
     }
 
     fn kind(&self, name: &str) -> Result<&Kind> {
-        self.kinds.find(name).ok_or_else(|| unknown("kind", name, self.kinds.specs.keys().map(String::as_str)))
+        self.kinds.find(name).ok_or_else(|| no_kind(&self.kinds, name))
     }
 
     fn term<'a>(&'a self, kind: Option<&'a Kind>, subject: &Subject, clauses: &mut Clauses<'a>) -> Result<Term> {

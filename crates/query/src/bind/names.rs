@@ -11,7 +11,7 @@ use stratigraph_model::{Code, DISPLAY_NAME, Error, Result, ValueType, fold_case,
 
 use super::Binder;
 use super::relations::Hop;
-use crate::kinds::{Kind, KindField, KindRelation};
+use crate::kinds::{Kind, KindField, KindRelation, Kinds};
 use crate::question::{CompareAs, Name, OF_RELATION, Subject, steps_of};
 use crate::{Field, FieldType, Filter, Leg, Origin, Reading, Selector, Stored};
 
@@ -214,6 +214,14 @@ impl Ending {
         let selector = Selector { name: name.to_owned(), reading: self.reading, compare_as, peers: None };
         Meaning { hops: Vec::new(), selector, value_type: self.value_type, is_relation: false }
     }
+}
+
+pub(crate) fn no_kind(kinds: &Kinds, name: &str) -> Error {
+    if kinds.specs.is_empty() {
+        let advice = "none is saved yet, and `stratigraph kind save --standard` saves the standard ones";
+        return Error::invalid(format_args!("there is no kind {}; {advice}", quoted(name)));
+    }
+    unknown("kind", name, kinds.specs.keys().map(String::as_str))
 }
 
 fn no_relation(kind: &Kind, name: &str) -> Error {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use stratigraph_model::{Error, Result, quoted};
 
 use super::Kinds;
-use crate::bind::unknown;
+use crate::bind::{no_kind, unknown};
 use crate::question::{Clause, Question, steps_of};
 
 /// A kind, and a condition on one of its own fields.
@@ -30,8 +30,7 @@ impl TeamCondition {
     /// The question whose answer is the team's CIs.
     pub fn question(self, kinds: &Kinds) -> Result<Question> {
         let Self { kind: kind_name, clause } = self;
-        let no_kind = || unknown("kind", &kind_name, kinds.specs.keys().map(String::as_str));
-        let kind = kinds.find(&kind_name).ok_or_else(no_kind)?;
+        let kind = kinds.find(&kind_name).ok_or_else(|| no_kind(kinds, &kind_name))?;
         // Along a relation, a write to one CI could hand another to the team. A path into a field's JSON cannot.
         let first_step = steps_of(&clause.name).into_iter().next().unwrap_or_default();
         if kind.relation(&first_step).is_some() {

@@ -4,11 +4,11 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use stratigraph_model::{
     AttributesBuilder, Candidate, Error, Name, Notation, Result, Setting, TextHasher, ValueType, is_ambiguous_number,
-    is_secret_name,
+    is_secret_name, message,
 };
 
 use super::collector::{Collector, DisplayName, Origin};
-use super::options::Flags;
+use super::options::{Column, Flags};
 use super::table::{self, CellKind, Header, Row, Table};
 use super::{Reading, Syntax};
 use crate::File;
@@ -171,7 +171,7 @@ impl Layout {
         let name = flags.name.as_deref().map(|field| header.column(field)).transpose()?;
         let mut stored = Vec::new();
         for given in &flags.columns {
-            let column = header.column(&given.field)?;
+            let column = given_column(header, given)?;
             let kind = given.kind.clone().map(Notation::as_people_write);
             let name = given.name.as_ref().unwrap_or(&header.names[column]).clone();
             stored.push(Stored { column, name, kind, secrecy: Secrecy::None });
@@ -251,6 +251,16 @@ impl Layout {
     fn locate(&self, cause: &str, row: &Row, column: usize, place: &str) -> String {
         format!("{place} {}, {}: {cause}", row.number, self.descriptions[column])
     }
+}
+
+/// The two settings name their sides in opposite orders, so people swap them.
+fn given_column(header: &Header, given: &Column) -> Result<usize> {
+    header.column(&given.field).map_err(|error| match given.name.as_deref().and_then(|name| header.position(name)) {
+        Some(_) => {
+            error.then(message![". ", Setting::Column, " takes COLUMN=NAME, and ", Setting::Match, " NAME=COLUMN"])
+        }
+        None => error,
+    })
 }
 
 pub fn error_cell(text: &str) -> String {

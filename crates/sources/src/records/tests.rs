@@ -138,6 +138,8 @@ fn flags_name_and_choose_columns() {
     for (flags, cause) in [
         ("--name Nmae", r#"there is no column "Nmae"; the headings are "Host", "VLAN""#),
         ("--match sn", r#"`match`: there is no column "sn""#),
+        ("--column name=Host", "`column` takes COLUMN=NAME"),
+        ("--match Serial=sn", "`match` NAME=COLUMN"),
         ("--column Host=_key", "cannot be stored as"),
         ("--column Host=a --column VLAN=a", "two fields are to be stored as"),
         ("--column Host:Number", "is not one of Text"),
