@@ -1,16 +1,14 @@
 //! The places where a candidate looks for its CI. All but the view are indexed when first needed.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
-use stratigraph_model::{
-    Candidate, CiId, Content, EdgeNames, Finger, Payload, Record, for_each_visible_edge, visible_record,
-};
+use stratigraph_model::{Candidate, CiId, Content, EdgeNames, Finger, Payload, for_each_visible_edge, visible_record};
 
 use super::draft::Draft;
 use super::index::{Eligibility, Found, Index, Wanted};
 use super::query::{Progress, Query};
 use super::shapes::Shapes;
-use crate::{Foresight, ReadLayer, Snapshot};
+use crate::{Foresight, Outcome, ReadLayer, Snapshot};
 
 /// A search takes a few steps, but an `except` or an intersection of two long lists takes one for each of their CIs.
 const STEPS_PER_CANDIDATE: usize = 1000;
@@ -51,8 +49,10 @@ struct PlacedIndex {
     /// The relations that it does not cover yet. The next is last.
     waiting: Vec<WaitingRelation>,
     edge_names: EdgeNames,
-    /// The attributes that are as stored, of the CIs that have nothing new so far.
-    left_out: HashMap<CiId, Record>,
+    /// The CIs whose attributes it has.
+    entered: HashSet<CiId>,
+    /// Where the last candidate's CI stands in the stored layer.
+    in_stored: Finger,
 }
 
 /// A relation can be followed once both of its ends are placed. All its fields are positions in the payload.
@@ -172,27 +172,24 @@ impl PlacedIndex {
             candidates: 0,
             waiting,
             edge_names: EdgeNames::default(),
-            left_out: HashMap::default(),
+            entered: HashSet::default(),
+            in_stored: Finger::default(),
         }
     }
 
     fn catch_up(&mut self, shapes: &Shapes, payload: &Payload, stored: &Content, draft: &Draft, progress: &Progress) {
         let placements = &progress.placements;
-        let mut finger = Finger::default();
         for (candidate, placement) in payload.cis[self.candidates..].iter().zip(&placements[self.candidates..]) {
             let Some(ci) = placement.ci.filter(|_| !candidate.is_removal) else { continue };
             let record = &candidate.attributes.valid;
-            match draft.get(ci).and_then(|target| target.merged.as_ref()) {
-                None if !shapes.has_negation && finger.get(&stored.records, &ci) == Some(record) => {
-                    self.left_out.insert(ci, record.clone());
-                }
-                None => shapes.keys_of_record(record, |key| self.index.insert(key, ci)),
-                Some(merged) => {
-                    self.enter_after_all(ci, shapes);
-                    let keys =
-                        record.iter().flat_map(|(name, _)| shapes.keys_with(name, |name| merged.get(name).copied()));
-                    keys.for_each(|key| self.index.insert(key, ci));
-                }
+            let may_be_left_out = !shapes.has_negation && placement.outcome != Outcome::Merged;
+            if may_be_left_out && self.in_stored.get(&stored.records, &ci) == Some(record) {
+                continue;
+            }
+            self.enter(ci, shapes, draft);
+            if let Some(merged) = draft.get(ci).and_then(|target| target.merged.as_ref()) {
+                let keys = record.iter().flat_map(|(name, _)| shapes.keys_with(name, |name| merged.get(name).copied()));
+                keys.for_each(|key| self.index.insert(key, ci));
             }
         }
         self.candidates = placements.len();
@@ -203,16 +200,19 @@ impl PlacedIndex {
             if let (Some(from), Some(to), false) = (placements[from].ci, placements[to].ci, relation.is_removal) {
                 let edge = relation.between(from, to, &mut self.edge_names);
                 shapes.entries_of_edge(&edge).for_each(|(key, ci)| self.index.insert(key, ci));
-                if !self.left_out.is_empty() && !stored.edges.contains_key(&edge) {
-                    [from, to].into_iter().for_each(|ci| self.enter_after_all(ci, shapes));
+                if !stored.records.is_empty() && !stored.edges.contains_key(&edge) {
+                    [from, to].into_iter().for_each(|ci| self.enter(ci, shapes, draft));
                 }
             }
         }
     }
 
-    fn enter_after_all(&mut self, ci: CiId, shapes: &Shapes) {
-        if let Some(record) = self.left_out.remove(&ci) {
-            shapes.keys_of_record(&record, |key| self.index.insert(key, ci));
+    /// Enters the attributes of the first candidate that describes the CI, unless they are in already.
+    fn enter(&mut self, ci: CiId, shapes: &Shapes, draft: &Draft) {
+        if let Some(target) = draft.get(ci).filter(|target| !target.owner.is_removal)
+            && self.entered.insert(ci)
+        {
+            shapes.keys_of_record(&target.owner.attributes.valid, |key| self.index.insert(key, ci));
         }
     }
 }
