@@ -46,7 +46,7 @@ pub use moving::reconcile::{Doubt, KeyedLayer, Regrouping, reconcile};
 pub use moving::revert::{LaterChange, later_moves, moves_back};
 pub use moving::unmerge::Unmerge;
 pub use open_issues::{IssueChanges, NewIssues, issue_changes};
-pub use placing::foresight::{Foresight, Ingested};
+pub use placing::foresight::{EarlierForesight, Foresight, Ingested};
 pub use placing::join_notes::JoinNote;
 pub use placing::outline::Outline;
 pub use placing::reach::{

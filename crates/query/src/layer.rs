@@ -17,7 +17,13 @@ pub struct LayerContent {
     bare: OnceLock<Vec<CiId>>,
     bytes: usize,
     /// The last answer of [`Self::bytes_beside`], which the cache asks for again and again.
-    last_measured: Mutex<(Weak<Self>, usize)>,
+    last_measured: Mutex<Measurement>,
+}
+
+#[derive(Default)]
+struct Measurement {
+    beside: Weak<LayerContent>,
+    bytes: usize,
 }
 
 impl LayerContent {
@@ -90,7 +96,7 @@ impl LayerContent {
     /// The memory that it takes in addition to another revision.
     pub fn bytes_beside(&self, other: &Arc<Self>) -> usize {
         let mut last = self.last_measured.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.0.as_ptr() != Arc::as_ptr(other) {
+        if last.beside.as_ptr() != Arc::as_ptr(other) {
             let pairs = self.records.iter().merge_join_by(&other.records, |(ours, _), (theirs, _)| ours.cmp(theirs));
             let own = pairs.filter_map(|pair| match pair {
                 EitherOrBoth::Both((_, ours), (_, theirs)) if ours.shares_memory_with(theirs) => None,
@@ -98,9 +104,9 @@ impl LayerContent {
             });
             let of_records: usize = own.map(|(_, record)| allocated_for(record)).sum();
             let bytes = size_of_val(&*self.records) + of_records + self.edges.bytes_beside(&other.edges);
-            *last = (Arc::downgrade(other), bytes);
+            *last = Measurement { beside: Arc::downgrade(other), bytes };
         }
-        last.1
+        last.bytes
     }
 
     pub fn bytes_of(record: &Record) -> usize {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_graphql::parser::types::Field;
 use async_graphql::{Object, Value as Answer};
 use foldhash::HashSet;
-use stratigraph_model::{self as model, CiState, LayerKey, Name, Record, Result, ValueType, visible_record};
+use stratigraph_model::{self as model, CiState, LayerKey, Name, Record, Result, visible_record};
 use stratigraph_service::{Ci, RelationView, Viewer};
 
 use super::values::Value;
@@ -52,8 +52,8 @@ impl Holder {
     pub async fn visible_attribute(&self, name: &str) -> Result<Option<AtOnce<Attribute>>> {
         let state = self.state().await?;
         // The empty name is that of the entry which says that a relation exists.
-        let highest = self.stack(state, name, 0).next().filter(|_| !name.is_empty());
-        Ok(highest.filter(|attribute| attribute.value.0.kind != ValueType::Mask).map(AtOnce))
+        let is_visible = !name.is_empty() && state.get(name).is_some();
+        Ok(self.stack(state, name, 0).next().filter(|_| is_visible).map(AtOnce))
     }
 
     /// The masks that hide attributes, in order of name.

@@ -52,8 +52,14 @@ pub struct Ingested {
     pub candidates: Arc<Vec<Candidate>>,
     pub outline: Arc<Outline>,
     pub placements: Vec<Placement>,
-    /// The foresight that it had, and what it has changed since.
-    pub earlier: Option<(Foresight, Delta)>,
+    pub earlier: Option<EarlierForesight>,
+}
+
+/// The foresight that an ingest had.
+pub struct EarlierForesight {
+    pub foresight: Foresight,
+    /// What that ingest has changed since.
+    pub delta: Delta,
 }
 
 impl Ingested {
@@ -75,15 +81,23 @@ impl Ingested {
     }
 }
 
+impl EarlierForesight {
+    /// With the answers that still hold in the layer. `None` if its index does not answer these shapes.
+    fn brought_to(self, layer: &Content, shapes: &Shapes) -> Option<Foresight> {
+        let Self { mut foresight, delta } = self;
+        if foresight.shapes != shapes.digest() {
+            return None;
+        }
+        foresight.follow(&delta, layer, shapes);
+        Some(foresight)
+    }
+}
+
 impl Foresight {
     /// `layer` is what the ingest has left.
     pub fn after(Ingested { candidates, outline, placements, earlier }: Ingested, layer: &Content) -> Self {
         let shapes = Shapes::of(&candidates);
-        let digest = shapes.digest();
-        let mut earlier = earlier.filter(|(earlier, _)| earlier.shapes == digest).map(|(mut earlier, delta)| {
-            earlier.follow(&delta, layer, &shapes);
-            earlier
-        });
+        let mut earlier = earlier.and_then(|earlier| earlier.brought_to(layer, &shapes));
         let mut index = match &earlier {
             Some(earlier) => earlier.index.lend(),
             None => index_view(&shapes, &[layer]),
@@ -94,15 +108,14 @@ impl Foresight {
             Progress { outline: &outline, named: &named, placements: Vec::with_capacity(placements.len()) };
         let mut answers = Vec::with_capacity(candidates.len());
         for (candidate, placement) in candidates.iter().zip(placements) {
-            let lasting = earlier.as_mut().and_then(|earlier| {
-                let position = earlier.position_of_answer(candidate, &progress)?;
-                earlier.answers[position].take()
-            });
-            let may_search = index.steps <= allowed_steps(candidates.len());
-            answers.push(lasting.or_else(|| may_search.then(|| Answer::find(candidate, &progress, &mut index))?));
+            let mut answer = earlier.as_mut().and_then(|earlier| earlier.take_answer(candidate, &progress));
+            if answer.is_none() && index.steps <= allowed_steps(candidates.len()) {
+                answer = Answer::find(candidate, &progress, &mut index);
+            }
+            answers.push(answer);
             progress.placements.push(placement);
         }
-        Self { shapes: digest, index: index.lend(), answers, candidates: Arc::clone(&candidates), outline }
+        Self { shapes: shapes.digest(), index: index.lend(), answers, candidates: Arc::clone(&candidates), outline }
     }
 
     /// The index of the layer, if it answers these shapes.
@@ -114,6 +127,11 @@ impl Foresight {
     pub(crate) fn target(&self, candidate: &Candidate, progress: &Progress) -> Option<CiId> {
         let position = self.position_of_answer(candidate, progress)?;
         self.answers[position].as_ref().map(|answer| answer.ci)
+    }
+
+    fn take_answer(&mut self, candidate: &Candidate, progress: &Progress) -> Option<Answer> {
+        let position = self.position_of_answer(candidate, progress)?;
+        self.answers[position].take()
     }
 
     /// `progress` has come up to the candidate.

@@ -30,7 +30,8 @@ impl Source {
 
         let outline = Arc::new(Outline::of(payload));
         let foreseen = self.foreseen(payload, &outline, &plan);
-        let earlier = self.foresight.take().map(|foresight| (Arc::into_inner(foresight).unwrap(), plan.delta));
+        let earlier = self.foresight.take().map(|foresight| Arc::into_inner(foresight).unwrap());
+        let earlier = earlier.map(|foresight| crate::EarlierForesight { foresight, delta: plan.delta });
         let ingested = Ingested { candidates: Arc::clone(&payload.cis), outline, placements: plan.placements, earlier };
         self.foresight = Some(Arc::new(Foresight::after(ingested, &self.world.content("a"))));
         foreseen

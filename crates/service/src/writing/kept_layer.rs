@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use stratigraph_model::{Content, Result};
-use stratigraph_plan::{Foresight, Ingested, Plan};
+use stratigraph_plan::{EarlierForesight, Foresight, Ingested, Plan};
 use stratigraph_query::LayerContent;
 use stratigraph_sources::{KnownItems, LastRead};
 use stratigraph_store::Reader;
@@ -33,7 +33,7 @@ impl Session {
     /// The items that this caller's ingest need not read again. They are those of the layers that it may ingest into,
     /// so the time that it takes tells nothing about any other.
     pub fn known_items(&self) -> KnownItems {
-        let reads = self.service.cache.last_reads(|layer| self.may_ingest_into(layer));
+        let reads = self.service.cache.last_reads(|layer| self.check_may_ingest(layer).is_ok());
         reads.into_iter().take(MAX_KNOWN_LAYERS).collect()
     }
 }
@@ -59,11 +59,12 @@ impl KeptLayer {
         let written_at = written.changeset.as_ref().map(|changeset| changeset.created_at).or(old.written_at);
         let version = Version { revision: written.layer.revision, written_at, ..old };
         let id = written.layer.id.clone();
+        let foresight = self.foresight.and_then(Arc::into_inner);
         let ingested = Ingested {
             candidates: Arc::clone(&ingest.payload.cis),
             outline: Arc::clone(&ingest.outline),
             placements: plan.placements.clone(),
-            earlier: self.foresight.and_then(Arc::into_inner).map(|foresight| (foresight, written.delta.clone())),
+            earlier: foresight.map(|foresight| EarlierForesight { foresight, delta: written.delta.clone() }),
         };
         let cache = self.cache;
         // Measuring a large layer takes a while, and so does freeing one that is not kept.

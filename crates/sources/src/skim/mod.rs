@@ -69,8 +69,8 @@ pub struct Skimmer<D: Document> {
     blocks: VecDeque<Block<D::Item>>,
     /// The text that is in no block yet.
     rest: Vec<u8>,
-    /// The length of `rest` at which to skim next.
-    due: usize,
+    /// The length of `rest` at which to skim next. `None` once it has given up.
+    due: Option<usize>,
     block_bytes: usize,
 }
 
@@ -88,13 +88,13 @@ impl<D: Document> Skimmer<D> {
             gap: Advance::default(),
             blocks: VecDeque::new(),
             rest: Vec::new(),
-            due: BLOCK_BYTES,
+            due: Some(BLOCK_BYTES),
             block_bytes: BLOCK_BYTES,
         }
     }
 
     fn fed(bytes: &[u8], block_bytes: usize, known: Option<KnownItems>) -> Self {
-        let mut skimmer = Self { known, due: block_bytes, block_bytes, ..Self::new(KnownItems::default()) };
+        let mut skimmer = Self { known, due: Some(block_bytes), block_bytes, ..Self::new(KnownItems::default()) };
         for chunk in bytes.chunks(block_bytes) {
             if skimmer.push(chunk) {
                 skimmer = skimmer.skim();
@@ -106,13 +106,13 @@ impl<D: Document> Skimmer<D> {
     /// Tells whether it is time to [`Self::skim`].
     pub fn push(&mut self, chunk: &[u8]) -> bool {
         self.rest.extend_from_slice(chunk);
-        self.rest.len() >= self.due
+        self.due.is_some_and(|due| self.rest.len() >= due)
     }
 
     /// Starts to read a block. It waits while all cores are busy.
     pub fn skim(mut self) -> Self {
         // Where there is nothing to cut, ever fewer attempts are made.
-        self.due = self.rest.len() * 2;
+        self.due = Some(self.rest.len() * 2);
         if self.head.is_empty() {
             let Some(first) = guess_item::<D::Item>(&self.rest, 0, '[') else { return self };
             if !opens_list::<D>(&self.rest[..first]) {
@@ -127,12 +127,12 @@ impl<D: Document> Skimmer<D> {
         later.extend(self.rest.drain(cut..));
         let text = std::mem::replace(&mut self.rest, later);
         self.blocks.push_back(Block::start(text.into(), self.known.clone()));
-        self.due = self.block_bytes;
+        self.due = Some(self.block_bytes);
         self.wait_until(2 * *CORES)
     }
 
     pub fn finish(mut self) -> Result<D::Finished> {
-        let is_skimming = !self.head.is_empty() && self.due != usize::MAX;
+        let is_skimming = !self.head.is_empty() && self.due.is_some();
         if is_skimming {
             self.blocks.push_back(Block::start(std::mem::take(&mut self.rest).into(), self.known.clone()));
         }
@@ -176,7 +176,7 @@ impl<D: Document> Skimmer<D> {
         let mut rest = Vec::new();
         self.blocks.drain(..).for_each(|block| rest.extend_from_slice(&block.text));
         rest.extend_from_slice(&self.rest);
-        Self { rest, due: usize::MAX, ..self }
+        Self { rest, due: None, ..self }
     }
 }
 
