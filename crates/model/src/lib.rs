@@ -101,7 +101,8 @@ pub use payload::{
 pub use placeholder::{is_meaningless, is_placeholder};
 pub use policy::{Policy, RemovalLimit, SourceKind};
 pub use precedence::{
-    Masks, for_each_visible_edge, has_visible_attribute, unmasked_values, visible_record, visible_stacks, visible_value,
+    Masks, Winner, for_each_visible_edge, has_visible_attribute, unmasked_values, visible_record, visible_stacks,
+    visible_value, winner,
 };
 pub use preview::PreviewId;
 pub use record::Record;

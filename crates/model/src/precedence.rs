@@ -8,9 +8,23 @@ use foldhash::HashSet;
 
 use super::{CiId, Edge, Record, Value};
 
+/// An attribute's visible value, and where it comes from.
+pub struct Winner<'a> {
+    /// The position of its record among those that were given.
+    pub place: usize,
+    pub value: Value<'a>,
+}
+
 /// The highest layer that has an attribute decides it. If that has a mask, the attribute is hidden.
+pub fn winner<'a>(records: impl IntoIterator<Item = &'a Record>, name: &str) -> Option<Winner<'a>> {
+    let mut records = records.into_iter().enumerate();
+    let highest = records.find_map(|(place, record)| Some(Winner { place, value: record.get(name)? }));
+    highest.filter(|highest| !highest.value.is_mask())
+}
+
+/// The value of the [`winner`].
 pub fn visible_value<'a>(records: impl IntoIterator<Item = &'a Record>, name: &str) -> Option<Value<'a>> {
-    records.into_iter().find_map(|record| record.get(name)).filter(|value| !value.is_mask())
+    winner(records, name).map(|winner| winner.value)
 }
 
 /// Each layer's value from the highest down, as far as no mask hides it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_graphql::parser::types::Field;
 use async_graphql::{Object, Value as Answer};
 use foldhash::HashSet;
-use stratigraph_model::{self as model, CiState, LayerKey, Name, Record, Result, visible_record};
+use stratigraph_model::{self as model, CiState, LayerKey, Name, Record, Result, Winner, visible_record, winner};
 use stratigraph_service::{Ci, RelationView, Viewer};
 
 use super::values::Value;
@@ -52,8 +52,8 @@ impl Holder {
     pub async fn visible_attribute(&self, name: &str) -> Result<Option<AtOnce<Attribute>>> {
         let state = self.state().await?;
         // The empty name is that of the entry which says that a relation exists.
-        let is_visible = !name.is_empty() && state.get(name).is_some();
-        Ok(self.stack(state, name, 0).next().filter(|_| is_visible).map(AtOnce))
+        let winner = winner(state.records(), name).filter(|_| !name.is_empty());
+        Ok(winner.map(|Winner { place, value }| AtOnce(self.attribute(state, place, name, value))))
     }
 
     /// The masks that hide attributes, in order of name.

@@ -69,15 +69,10 @@ impl Session {
 
     /// The answer is the same whether or not the layer exists.
     pub fn writer(self: &Arc<Self>, layer: &str) -> Result<LayerWriter> {
-        self.check_may_ingest(layer)?;
-        Ok(LayerWriter::new(Arc::clone(self), layer))
-    }
-
-    pub(crate) fn check_may_ingest(&self, layer: &str) -> Result<()> {
-        let only = self.conditions_for(layer)?;
-        if only.is_empty() {
-            return Ok(());
+        if self.may_ingest_into(layer) {
+            return Ok(LayerWriter::new(Arc::clone(self), layer));
         }
+        let only = self.conditions_for(layer)?;
         let limit = "so it cannot ingest or expire";
         let message = format!("this token changes only the CIs that pass {}, {limit}", team::listed(&only));
         Err(Error::new(Code::Forbidden, message))
@@ -99,6 +94,11 @@ impl Session {
             return Err(Error::new(Code::Forbidden, "only the admin may do this"));
         }
         Ok(Admin::new(Arc::clone(self)))
+    }
+
+    /// A team may not, as an ingest could change more than the CIs that pass its conditions.
+    pub(crate) fn may_ingest_into(&self, layer: &str) -> bool {
+        self.caller.conditions_for(layer).is_some_and(|only| only.is_empty())
     }
 
     pub fn may_write_any(&self) -> bool {

@@ -149,7 +149,7 @@ async fn a_caller_knows_the_items_of_only_the_layers_into_which_it_may_ingest() 
     let known_to = |write: &str| {
         let grants = Grants { read: vec!["*".to_owned()], write: vec![write.to_owned()], ..Grants::default() };
         let session = test.service.session(Caller { grants: vec![grants], ..Caller::admin("test") });
-        test.service.cache.last_reads(|layer| session.check_may_ingest(layer).is_ok()).len()
+        test.service.cache.last_reads(|layer| session.may_ingest_into(layer)).len()
     };
     assert_eq!([known_to("a"), known_to("b")], [1, 0]);
 }

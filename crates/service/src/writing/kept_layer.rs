@@ -33,7 +33,7 @@ impl Session {
     /// The items that this caller's ingest need not read again. They are those of the layers that it may ingest into,
     /// so the time that it takes tells nothing about any other.
     pub fn known_items(&self) -> KnownItems {
-        let reads = self.service.cache.last_reads(|layer| self.check_may_ingest(layer).is_ok());
+        let reads = self.service.cache.last_reads(|layer| self.may_ingest_into(layer));
         reads.into_iter().take(MAX_KNOWN_LAYERS).collect()
     }
 }
