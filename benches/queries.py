@@ -1,6 +1,6 @@
 """Queries on the fleet, in milliseconds: the first after a start, the median of 11, and the first after a 1% ingest.
 
-Each of the 11 has other values, so that no answer is one that the server has kept.
+If a question has values, each of the 11 has others, so that its answer is not one that the server has kept.
 """
 
 from collections.abc import Callable
@@ -56,7 +56,8 @@ def milliseconds(server: Server, query: str) -> float:
 def run(bench: Bench) -> None:
     with bench.database() as database:
         with bench.server_on(database) as server:
-            first_load, changed = (server.post("/graphql", body(bench.size, generation))[0] for generation in (0, 1))
+            first_load, _ = server.post("/graphql", body(bench.size, 0))
+            changed, _ = server.post("/graphql", body(bench.size, 1))
             show(f"Loading {bench.size} CIs, in seconds", first=first_load, changed=changed, MB=server.megabytes())
             root = server.query("{ cis(first: 1) { nodes { id } } }")[1]["cis"]["nodes"][0]["id"]
             asked = questions(root, server.query('{ __type(name: "CIGroup") { name } }')[1]["__type"] is not None)
