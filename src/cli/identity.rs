@@ -111,10 +111,11 @@ impl ReconcileReport {
         let mut parts = self.regroupings.iter().map(Regrouping::describe).collect_vec();
         parts.extend(render::more(self.regrouping_count, self.regroupings.len(), "CI"));
         if self.doubt_count > 0 {
-            let lines = self
-                .doubts
-                .iter()
-                .map(|doubt| one_line(&format!("  {} ({})", doubt.message, doubt.cis.iter().dedup().join(", "))));
+            let lines = self.doubts.iter().map(|doubt| {
+                // The two records may still share a CI.
+                let cis = doubt.cis.iter().dedup().join(", ");
+                one_line(&format!("  {} ({cis})", doubt.message))
+            });
             let more = render::more(self.doubt_count, self.doubts.len(), "doubt");
             parts.push(format!("Left in doubt:\n{}", lines.chain(more).join("\n")));
         }

@@ -158,10 +158,13 @@ async fn send_payload(args: &Args, query: Query<'_>, file: &File) -> anyhow::Res
     })
 }
 
-/// Whether it has some text, but not the list that each payload has.
+/// Whether it has some text, but not the field `cis`, which each payload has.
 fn may_be_records(bytes: &[u8]) -> bool {
     let Ok(text) = stratigraph_text::decode(bytes) else { return true };
-    let has_cis = text.to_ascii_lowercase().split(r#""cis""#).skip(1).any(|after| after.trim_start().starts_with(':'));
+    let text = text.to_ascii_lowercase();
+    // A colon tells the field from a value such as "CIS".
+    let mut after_mentions = text.split(r#""cis""#).skip(1);
+    let has_cis = after_mentions.any(|after| after.trim_start().starts_with(':'));
     !has_cis && !text.trim().is_empty()
 }
 

@@ -93,6 +93,7 @@ impl Evaluation<'_> {
             passes = Some(self.graph.marks(&self.narrow(cis, filter)?));
         }
         let passing = || spread.arrivals().filter(|it| passes.as_ref().is_none_or(|passes| passes[it.ci as usize]));
+        // `Page::of` would need a list of them all, and a walk may come to millions.
         let total = passing().count();
         let shown = passing().skip(page.offset()).take(page.limit).collect_vec();
 

@@ -86,9 +86,10 @@ impl Reader {
         let mut results = Vec::new();
         let mut next = self.next_statements(&mut cells, width, &sql);
         while !next.is_empty() {
-            // The next ones are made while the database is at work.
-            let (rows, following) =
-                join(self.query_each(next), lazy(|_| self.next_statements(&mut cells, width, &sql))).await;
+            // `join` first starts the statements, so the next ones are made while the database is at work.
+            let running = self.query_each(next);
+            let preparing = lazy(|_| self.next_statements(&mut cells, width, &sql));
+            let (rows, following) = join(running, preparing).await;
             results.extend(rows?);
             next = following;
         }
@@ -103,11 +104,11 @@ impl Reader {
         Ok(results)
     }
 
-    /// Those for the next chunk of rows. There are none once the cells have run out.
+    /// The statements for the next chunk of rows. There are none once the cells have run out.
     fn next_statements(&self, cells: &mut Cells, width: usize, sql: &dyn Fn(&str) -> String) -> Vec<Statement> {
         let statement = |(rows, values): (String, Vec<Value>)| self.statement(&sql(&rows), values);
-        let rows = if self.is_postgres() { ROWS_AS_ARRAYS } else { ROWS_AS_VALUES };
-        let chunk = cells.take(width * rows).collect_vec();
+        let rows_per_chunk = if self.is_postgres() { ROWS_AS_ARRAYS } else { ROWS_AS_VALUES };
+        let chunk = cells.take(width * rows_per_chunk).collect_vec();
         if chunk.is_empty() {
             return Vec::new();
         }
@@ -197,7 +198,8 @@ impl Writer {
 
 fn cells_of_rows<M: ModelTrait + Sync>(rows: &[M]) -> Cells<'_> {
     let columns = <M::Entity as EntityTrait>::Column::iter().collect_vec();
-    Box::new(rows.iter().cartesian_product(columns).map(|(row, column)| row.get(column)))
+    let places = rows.iter().cartesian_product(columns);
+    Box::new(places.map(|(row, column)| row.get(column)))
 }
 
 fn cells_of_keys<const N: usize>(keys: impl IntoIterator<Item = [Value; N]>) -> Cells<'static> {

@@ -18,10 +18,11 @@ impl Store {
         }
         // The last write's checkpoint may hold the connection for longer than its pool would wait.
         let turn = self.turns.acquire().await.map_err(Error::internal)?;
-        self.fold_log_in(turn).await
+        self.fold_log_holding(turn).await
     }
 
-    async fn fold_log_in(&self, _turn: SemaphorePermit<'_>) -> Result<()> {
+    /// Takes the turn to write, so that no other write of this server comes in between.
+    async fn fold_log_holding(&self, _turn: SemaphorePermit<'_>) -> Result<()> {
         let sql = Statement::from_string(DbBackend::Sqlite, "PRAGMA wal_checkpoint(TRUNCATE)");
         let is_busy: Option<bool> =
             self.writers.query_one_raw(sql).await?.map(|row| row.try_get_by_index(0)).transpose()?;
@@ -44,7 +45,7 @@ impl Store {
         let rewritten = self.writers.execute_unprepared("VACUUM").await;
         self.writers.execute_unprepared("PRAGMA temp_store = memory").await?;
         rewritten?;
-        self.fold_log_in(turn).await
+        self.fold_log_holding(turn).await
     }
 }
 

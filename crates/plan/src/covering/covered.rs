@@ -104,7 +104,7 @@ impl<'a> Covered<'a> {
     }
 
     /// How much of the stored layer it covers, as far as the rule asks. Shared CIs do not count.
-    /// The CIs are counted only until it is clear that half of them are left.
+    /// The count of CIs may stop short of the true number, where more would not change the verdict.
     pub fn measure(&self, rule: RemovalLimit, delta: &Delta) -> Measure {
         // A thousand packages that stay must not hide that most hosts go, and an upgrade replaces many of them.
         let scope = self.payload.coverage.scope();
@@ -113,6 +113,7 @@ impl<'a> Covered<'a> {
         let were_inside = delta.records.iter().filter(|change| is_inside(&change.before));
         let are_inside = delta.records.iter().filter(|change| is_inside(&change.after));
         let shrinkage = were_inside.clone().count().saturating_sub(are_inside.count());
+        // Once there are twice as many as it shrinks by, it is clear that half are left.
         let cis = self.stored.records.values().filter(|record| is_inside(record)).take(2 * shrinkage).count();
         Measure {
             // Counting every attribute takes long, and only a percentage has use for it.

@@ -182,6 +182,7 @@ impl PlacedIndex {
         for (candidate, placement) in payload.cis[self.candidates..].iter().zip(&placements[self.candidates..]) {
             let Some(ci) = placement.ci.filter(|_| !candidate.is_removal) else { continue };
             let record = &candidate.attributes.valid;
+            // A merged candidate adds to the attributes of another, so together they may differ from what is stored.
             let may_be_left_out = !shapes.has_negation && placement.outcome != Outcome::Merged;
             if may_be_left_out && self.in_stored.get(&stored.records, &ci) == Some(record) {
                 continue;
@@ -200,6 +201,7 @@ impl PlacedIndex {
             if let (Some(from), Some(to), false) = (placements[from].ci, placements[to].ci, relation.is_removal) {
                 let edge = relation.between(from, to, &mut self.edge_names);
                 shapes.entries_of_edge(&edge).for_each(|(key, ci)| self.index.insert(key, ci));
+                // A new relation is something new about both of its CIs. A layer without records has left none out.
                 if !stored.records.is_empty() && !stored.edges.contains_key(&edge) {
                     [from, to].into_iter().for_each(|ci| self.enter(ci, shapes, draft));
                 }

@@ -253,13 +253,14 @@ impl Layout {
     }
 }
 
-/// The two settings name their sides in opposite orders, so people swap them.
+/// `--column` and `--match` name their two sides in opposite orders, so people swap them. The error then says so.
 fn given_column(header: &Header, given: &Column) -> Result<usize> {
-    header.column(&given.field).map_err(|error| match given.name.as_deref().and_then(|name| header.position(name)) {
-        Some(_) => {
-            error.then(message![". ", Setting::Column, " takes COLUMN=NAME, and ", Setting::Match, " NAME=COLUMN"])
+    header.column(&given.field).map_err(|error| {
+        let looks_swapped = given.name.as_deref().is_some_and(|name| header.position(name).is_some());
+        if !looks_swapped {
+            return error;
         }
-        None => error,
+        error.then(message![". ", Setting::Column, " takes COLUMN=NAME, and ", Setting::Match, " NAME=COLUMN"])
     })
 }
 
